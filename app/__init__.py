@@ -1,0 +1,3 @@
+"""cartserve: train CART decision trees and serve them over HTTP."""
+
+__version__ = "0.1.0"

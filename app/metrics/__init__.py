@@ -1,0 +1,1 @@
+"""Scores: how well a tree's answers match the truth."""

@@ -1,0 +1,118 @@
+"""Turn a table to learn from into a schema and typed rows."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from app.errors import BadInput, quoted
+from app.settings import Settings
+from app.tables.inference import Learned, learn_column
+from app.tables.missing import Missing
+from app.tables.options import ColumnOptions
+from app.tables.reading import rows_that_count
+from app.tables.table import Column, Table
+from app.tables.targets import label_column, learn_target, read_weights
+from app.tree.arrays import Ints
+from app.tree.hyperparameters import Task
+from app.tree.job import Examples
+from app.tree.model import Schema
+from app.tree.report import Notice
+
+Choice = TypeVar("Choice")
+
+
+class TrainingTable:
+    """A table, with the caller's choices matched to its own column names."""
+
+    def __init__(self, table: Table, options: ColumnOptions, limits: Settings) -> None:
+        self._table, self._options, self._limits = table, options, limits
+        self.label = self._find_label()
+        self._types = self._by_column(options.column_types or {}, "column_types")
+        self._cases = self._by_column(options.case_sensitive or {}, "case_sensitive")
+        self._weight = None if options.weight is None else self._find(options.weight, "weight")
+        in_table = self.label.name if self.label is not None and table.labels is None else None
+        ignored = {self._find(name, "ignore") for name in options.ignore or []}
+        if in_table is not None and in_table in (self._weight, *ignored):
+            raise BadInput(
+                f"The target {quoted(in_table)} cannot also be ignored or be the weight.",
+                field="target",
+            )
+        self._inputs = [name for name in table.names if name != in_table]
+        self.offered = [name for name in self._inputs if name not in {self._weight, *ignored}]
+
+    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
+        table, options, label = self._table, self._options, self.label
+        if label is None:
+            raise BadInput("Name the label column in `target`, or send `y`.", field="target")
+        weights = None
+        if self._weight is not None:
+            missing = Missing.of(options.missing_values, table.typed)
+            weights = read_weights(table.column(self._weight), missing, options)
+        # A row of weight 0 is as good as absent, so it must not even bring a class.
+        weighed = None if weights is None or not weights.any() else np.flatnonzero(weights)
+        target = learn_target(
+            label.take(weighed),
+            task,
+            self._types.get(label.name),
+            self._cases.get(label.name),
+            options,
+            self._limits,
+        )
+        targets = np.zeros(len(table))
+        targets[slice(None) if weighed is None else weighed] = target.values
+        rows, notices = rows_that_count(label, targets, weights)
+        kept = slice(None) if rows is None else rows
+
+        matrix = np.empty((len(targets[kept]), len(self.offered)), order="F")
+        features, left_out = [], []
+        for learned in self._learn_all(rows):
+            if learned.feature is None:
+                left_out += learned.notices
+                continue
+            matrix[:, len(features)] = learned.values
+            features.append(learned.feature)
+            notices += learned.notices
+        if not features:
+            reasons = "".join(f" {notice.message}" for notice in left_out[:3])
+            raise BadInput(f"No column is left to learn from.{reasons}", field=table.field)
+        schema = Schema(
+            task=target.task,
+            target=target.feature,
+            classes=target.classes,
+            features=features,
+            input_columns=self._inputs,
+            weight=self._weight,
+            missing_values=options.missing_values,
+        )
+        examples = Examples(
+            matrix[:, : len(features)], targets[kept], None if weights is None else weights[kept]
+        )
+        return schema, examples, [*table.notices, *target.notices, *left_out, *notices]
+
+    def learn_one(self, name: str, rows: Ints | None = None) -> Learned:
+        column = self._table.column(name).take(rows)
+        return learn_column(column, self._options, self._types.get(name), self._cases.get(name))
+
+    def _learn_all(self, rows: Ints | None) -> Iterator[Learned]:
+        return (self.learn_one(name, rows) for name in self.offered)
+
+    def _find_label(self) -> Column | None:
+        table, name = self._table, self._options.target
+        if table.labels is None:
+            return None if name is None else label_column(table, name, "the `target`")
+        if name is None:
+            name = "y" if table.lookup("y") is None else "target"
+        if table.lookup(name) is not None:
+            raise BadInput(
+                f"The labels come as `y`, yet `X` has a column {quoted(name)} too.", field="target"
+            )
+        return label_column(table, name, "the `target`")
+
+    def _find(self, name: str, field: str) -> str:
+        if self.label is not None and name == self.label.name and field != "weight":
+            return name
+        return self._table.find(name, f"named in `{field}`", field)
+
+    def _by_column(self, choices: Mapping[str, Choice], field: str) -> dict[str, Choice]:
+        return {self._find(name, field): choice for name, choice in choices.items()}

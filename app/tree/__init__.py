@@ -1,0 +1,1 @@
+"""The immutable model: feature schema, node arrays, routing and stored format."""

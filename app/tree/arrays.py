@@ -1,0 +1,34 @@
+"""Array types, and the few index tricks that several modules share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
+
+
+def offsets(lengths: Ints) -> Ints:
+    """Where each run starts when runs of these lengths lie end to end, then the total."""
+    starts = np.zeros(len(lengths) + 1, dtype=np.int64)
+    lengths.cumsum(out=starts[1:])
+    return starts
+
+
+def take_runs(starts: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """Pick some runs of a packed array: their new offsets, and their items' old positions."""
+    lengths = starts[runs + 1] - starts[runs]
+    taken = offsets(lengths)
+    return taken, np.arange(taken[-1]) + (starts[runs] - taken[:-1]).repeat(lengths)
+
+
+def run_of_each_item(starts: Ints) -> Ints:
+    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
+
+
+def positions_in(keys: Ints, wanted: Ints) -> tuple[Ints, Flags]:
+    """Where each wanted key lies in the sorted, non-empty `keys`, and whether it is there."""
+    positions = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return positions, keys[positions] == wanted

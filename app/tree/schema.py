@@ -1,0 +1,77 @@
+"""What a model knows about its columns."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, StrictStr
+
+Label = StrictBool | StrictInt | StrictFloat | StrictStr
+ColumnType = Literal["number", "category", "datetime"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["day_first", "month_first"]
+
+_WHOLE_WITH_POINT = re.compile(r"-?(0|[1-9][0-9]*)\.0+")
+_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def label_text(value: Label) -> str:
+    """A cell or label as text, the same for 1 and 1.0."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def name_key(name: str, case_sensitive: bool = False) -> str:
+    """The same for spellings that differ only in case, spacing or Unicode form."""
+    text = " ".join(unicodedata.normalize("NFKC", name).replace("\0", " ").split())
+    return text if case_sensitive else text.casefold()
+
+
+def category_key(value: Label, case_sensitive: bool = False) -> str:
+    """Also the same for 1, 1.0 and "1", but not for "01". Empty for a blank cell."""
+    text = name_key(label_text(value), case_sensitive)
+    return text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
+
+
+class Feature(Frozen):
+    """A column as training met it. Trees see categories as codes, and times as seconds."""
+
+    name: str
+    type: ColumnType
+    categories: list[str] = []
+    other_spellings: dict[str, int] = {}
+    case_sensitive: bool = False
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    time_only: bool = False
+    """Seconds count from midnight, rather than from 1970-01-01 UTC."""
+    whole: bool = False
+    """Every value was a whole number, or a date without a time."""
+    low: float | None = None
+    high: float | None = None
+
+    @cached_property
+    def code_by_spelling(self) -> dict[str, int]:
+        return self.other_spellings | {text: code for code, text in enumerate(self.categories)}
+
+    @cached_property
+    def code_by_key(self) -> dict[str, int]:
+        codes = {
+            category_key(text, self.case_sensitive): code
+            for code, text in enumerate(self.categories)
+        }
+        for key, code in list(codes.items()):
+            # JSON cannot say 1.50, and many programs write true and false as 1 and 0.
+            if _FRACTION.fullmatch(key):
+                codes.setdefault(repr(float(key)), code)
+            elif key in ("false", "true") and len(self.categories) <= 2:
+                codes.setdefault("1" if key == "true" else "0", code)
+        return codes
