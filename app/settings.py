@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 _MEBIBYTE = 1 << 20
@@ -33,6 +33,13 @@ class Settings(BaseSettings):
     takeover_seconds: Annotated[float, Field(ge=2)] = 20
     cache_bytes: PositiveInt = 512 * _MEBIBYTE
     access_log: bool = True
+
+    @field_validator("api_key", "predict_key")
+    @classmethod
+    def _refuse_blank(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and not key.get_secret_value().strip():
+            raise ValueError("a key cannot be blank")
+        return key
 
     @property
     def has_key(self) -> bool:

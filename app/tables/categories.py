@@ -57,19 +57,22 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
 
     code_of_place = np.full(len(cells), nan)
     others: dict[str, int] = {}
+    merged: dict[str, int] = {}
     for code, (label, group) in enumerate(levels):
         code_of_place[group] = code
         spellings = sorted({label_text(cells[place]) for place in group})
-        if len(spellings) > 1 and len(others) < _MOST_OTHER_SPELLINGS:
-            others |= {text: code for text in spellings if text != label_text(label)}
+        strays = {text: code for text in spellings if text != label_text(label)}
+        if len(others) < _MOST_OTHER_SPELLINGS:
+            others |= strays
+            merged |= strays if len(spellings) > 1 else {}
     texts = [label_text(label) for label, _ in levels]
-    if others:
-        text, code = next(iter(others.items()))
+    if merged:
+        text, code = next(iter(merged.items()))
         notices.append(
             column.notice(
                 "merged_spellings",
                 f"In {quoted(column.name)}, spellings that differ only in case, spacing or form "
-                f"are one category: {listed(others)}. So {quoted(text)} is {quoted(texts[code])}.",
+                f"are one category: {listed(merged)}. So {quoted(text)} is {quoted(texts[code])}.",
             )
         )
     feature = Feature(

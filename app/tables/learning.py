@@ -1,6 +1,7 @@
 """Turn a table to learn from into a schema and typed rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
@@ -12,14 +13,26 @@ from app.tables.missing import Missing
 from app.tables.options import ColumnOptions
 from app.tables.reading import rows_that_count
 from app.tables.table import Column, Table
-from app.tables.targets import label_column, learn_target, read_weights
-from app.tree.arrays import Ints
+from app.tables.targets import Target, label_column, learn_target, read_weights
+from app.tree.arrays import Floats, Ints
 from app.tree.hyperparameters import Task
 from app.tree.job import Examples
 from app.tree.model import Schema
 from app.tree.report import Notice
+from app.tree.schema import Feature
 
 Choice = TypeVar("Choice")
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The rows that count (None for all), with their targets and weights."""
+
+    target: Target
+    rows: Ints | None
+    targets: Floats
+    weights: Floats | None
+    notices: list[Notice]
 
 
 class TrainingTable:
@@ -41,7 +54,7 @@ class TrainingTable:
         self._inputs = [name for name in table.names if name != in_table]
         self.offered = [name for name in self._inputs if name not in {self._weight, *ignored}]
 
-    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
+    def learn_labels(self, task: Task | None) -> Labels:
         table, options, label = self._table, self._options, self.label
         if label is None:
             raise BadInput("Name the label column in `target`, or send `y`.", field="target")
@@ -63,10 +76,17 @@ class TrainingTable:
         targets[slice(None) if weighed is None else weighed] = target.values
         rows, notices = rows_that_count(label, targets, weights)
         kept = slice(None) if rows is None else rows
+        weights = None if weights is None else weights[kept]
+        return Labels(target, rows, targets[kept], weights, target.notices + notices)
 
-        matrix = np.empty((len(targets[kept]), len(self.offered)), order="F")
-        features, left_out = [], []
-        for learned in self._learn_all(rows):
+    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
+        table, labels = self._table, self.learn_labels(task)
+        target, notices = labels.target, []
+        matrix = np.empty((len(labels.targets), len(self.offered)), order="F")
+        features: list[Feature] = []
+        left_out = []
+        for name in self.offered:
+            learned = self.learn_one(name, labels.rows)
             if learned.feature is None:
                 left_out += learned.notices
                 continue
@@ -83,19 +103,14 @@ class TrainingTable:
             features=features,
             input_columns=self._inputs,
             weight=self._weight,
-            missing_values=options.missing_values,
+            missing_values=self._options.missing_values,
         )
-        examples = Examples(
-            matrix[:, : len(features)], targets[kept], None if weights is None else weights[kept]
-        )
-        return schema, examples, [*table.notices, *target.notices, *left_out, *notices]
+        examples = Examples(matrix[:, : len(features)], labels.targets, labels.weights)
+        return schema, examples, [*table.notices, *labels.notices, *left_out, *notices]
 
-    def learn_one(self, name: str, rows: Ints | None = None) -> Learned:
+    def learn_one(self, name: str, rows: Ints | None) -> Learned:
         column = self._table.column(name).take(rows)
         return learn_column(column, self._options, self._types.get(name), self._cases.get(name))
-
-    def _learn_all(self, rows: Ints | None) -> Iterator[Learned]:
-        return (self.learn_one(name, rows) for name in self.offered)
 
     def _find_label(self) -> Column | None:
         table, name = self._table, self._options.target

@@ -1,10 +1,8 @@
 """Which cells stand for a missing value. A null or blank cell always does."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from math import isfinite
 
-from app.tree.schema import Label, category_key
+from app.tree.schema import Label, category_key, numbers_among
 
 _SPREADSHEET_ERRORS = frozenset(
     "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!".split()
@@ -25,8 +23,4 @@ class Missing:
         if listed is None:
             return cls() if typed else cls(_IN_NUMBER_COLUMNS | {""}, _SPREADSHEET_ERRORS | {""})
         keys = frozenset(map(category_key, listed)) | {""}
-        numbers = []
-        for key in keys:
-            with suppress(ValueError):
-                numbers.append(float(key))
-        return cls(keys, keys, tuple(filter(isfinite, numbers)))
+        return cls(keys, keys, numbers_among(listed))

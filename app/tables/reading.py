@@ -20,15 +20,13 @@ from app.tree.job import Examples
 from app.tree.model import Schema
 from app.tree.nodes import UNSEEN
 from app.tree.report import Notice
-from app.tree.schema import Feature, Label, name_key
+from app.tree.schema import Feature, Label
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
     examples: Examples
     classes: list[Label] | None
-    rows: Ints | None
-    """The table's rows that count, if not all do."""
     notices: list[Notice]
 
 
@@ -58,7 +56,8 @@ class TableReader:
     def __init__(self, schema: Schema, wanted: Sequence[int]) -> None:
         self._schema = schema
         self._features = [schema.features[index] for index in wanted]
-        self._missing = Missing.of(schema.missing_values, typed=True)
+        self._sentinels = schema.sentinels
+        self._all_numbers = all(feature.type == "number" for feature in self._features)
         self._plain_cells = [
             (index, feature.name, feature.code_by_spelling, feature.type == "number")
             for index, feature in zip(wanted, self._features, strict=True)
@@ -85,7 +84,7 @@ class TableReader:
             cell = row.get(name, ()) if by_name else row[index]
             kind = type(cell)
             if is_number and (kind is float or kind is int):
-                values[index] = nan if cell in self._missing.sentinels else float(cell)
+                values[index] = nan if cell in self._sentinels else float(cell)
             elif kind is str and cell in codes:
                 values[index] = codes[cell]
             elif cell is None:
@@ -100,10 +99,10 @@ class TableReader:
         """Shape (rows, wanted)."""
         missing = self._missing_in(table, options)
         names = self._find_all(table)
-        if rows is None and not missing.sentinels and all(cell[3] for cell in self._plain_cells):
-            if (numbers := table.as_numbers()) is not None:
-                position = {name: index for index, name in enumerate(table.names)}
-                return numbers[:, [position[name] for name in names]], []
+        plain = rows is None and not missing.sentinels and self._all_numbers
+        if plain and (numbers := table.as_numbers()) is not None:
+            places = {name: index for index, name in enumerate(table.names)}
+            return numbers[:, [places[name] for name in names]], []
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
         notices = list(table.notices)
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
@@ -113,9 +112,11 @@ class TableReader:
                 notices.append(_unseen(column, feature, np.flatnonzero(values == UNSEEN)))
         return matrix, notices
 
-    def read_labelled(self, table: Table, options: ReadOptions) -> Labelled:
+    def read_labelled(
+        self, table: Table, options: ReadOptions, label_name: str | None = None
+    ) -> Labelled:
         schema, missing = self._schema, self._missing_in(table, options)
-        label = label_column(table, schema.target.name, "the model's target")
+        label = label_column(table, label_name or schema.target.name, "the model's target")
         target = read_target(label, schema, missing, options)
         weighed_by = table.lookup(schema.weight) if schema.weight is not None else None
         weights = None
@@ -125,7 +126,7 @@ class TableReader:
         matrix, more = self.read(table, options, rows)
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
-        return Labelled(examples, target.classes, rows, target.notices + notices + more)
+        return Labelled(examples, target.classes, target.notices + notices + more)
 
     def _missing_in(self, table: Table, options: ReadOptions) -> Missing:
         asked = options.missing_values
@@ -137,7 +138,7 @@ class TableReader:
             name = feature.name
             if name not in exact:
                 name = table.find(name, "which the model uses")
-                if name in self._schema.input_columns and name_key(name) == name_key(feature.name):
+                if name in self._schema.input_columns:
                     raise BadInput(
                         f"`{table.field}` has no column {quoted(feature.name)}. To this model, "
                         f"{quoted(name)} is another column.",

@@ -91,9 +91,7 @@ def learn_target(
     return Target("classification", found.feature, labels, found.codes, notices + found.notices)
 
 
-def read_target(
-    column: Column, schema: Schema, missing: Missing, options: ReadOptions
-) -> Target:
+def read_target(column: Column, schema: Schema, missing: Missing, options: ReadOptions) -> Target:
     """Labels by a model's classes. A label that it never met becomes one more class."""
     classes, target = schema.classes, schema.target
     if classes is None or all(type(label) in (int, float) for label in classes):

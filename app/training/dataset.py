@@ -107,7 +107,8 @@ class Dataset:
 
     def sorted_values(self, column: int) -> Floats:
         """NaN comes last."""
-        return self.features[self._shared_lists()[column] & ROW_MASK, column]
+        rows: Ints = self._shared_lists()[column] & ROW_MASK
+        return self.features[rows, column]
 
     @cached_property
     def entropy_terms(self) -> tuple[Ints, float]:

@@ -27,7 +27,11 @@ def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
 
     importances = tree.importances(len(schema.features))
     near_perfect = score.score - score.baseline > _NEAR_PERFECT * (1 - score.baseline)
-    if near_perfect and importances.max() > _NEARLY_ALONE and tree.samples[0] >= FEWEST_ROWS_TO_TUNE:
+    if (
+        near_perfect
+        and importances.max() > _NEARLY_ALONE
+        and tree.samples[0] >= FEWEST_ROWS_TO_TUNE
+    ):
         name = schema.features[importances.argmax()].name
         message = (
             f"{quoted(name)} alone all but gives the target away. If it is not known at the "

@@ -134,7 +134,9 @@ class Selector:
             )
 
         self._share_out(try_fold, len(candidates) * len(folds), share)
-        weight = sum(data.weights[held].sum() if len(data.weights) else len(held) for _, held in folds)
+        weight = sum(
+            data.weights[held].sum() if len(data.weights) else len(held) for _, held in folds
+        )
         totals = np.array_split(np.arange(len(curves)), len(candidates))
         return [
             _Path(settings, trees[i], *levels[i], _sum([curves[t] for t in totals[i]]) / weight)

@@ -10,7 +10,7 @@ from app.tree.arrays import Floats, Ints
 from app.tree.hyperparameters import Hyperparameters, Task
 from app.tree.nodes import Tree
 from app.tree.report import CurvePoint, Notice, Score
-from app.tree.schema import Feature, Frozen, Label
+from app.tree.schema import Feature, Frozen, Label, numbers_among
 
 
 class Schema(Frozen):
@@ -24,6 +24,20 @@ class Schema(Frozen):
     """Every column but the target, in order, with those that were left out."""
     weight: str | None = None
     missing_values: list[Label] | None = None
+
+    @cached_property
+    def label_type(self) -> type:
+        """The one type that holds every prediction, for formats that cannot mix types."""
+        labels = self.classes or [0.0]
+        kinds = set(map(type, labels))
+        if kinds == {int}:
+            return int if all(abs(int(label)) < 2**63 for label in labels) else str
+        return bool if kinds == {bool} else float if kinds <= {int, float} else str
+
+    @cached_property
+    def sentinels(self) -> tuple[float, ...]:
+        """The numbers that stand for missing."""
+        return numbers_among(self.missing_values or [])
 
 
 class Outcome(Frozen):

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
+from math import isfinite
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -39,6 +42,14 @@ def category_key(value: Label, case_sensitive: bool = False) -> str:
     """Also the same for 1, 1.0 and "1", but not for "01". Empty for a blank cell."""
     text = name_key(label_text(value), case_sensitive)
     return text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
+
+
+def numbers_among(cells: Iterable[Label]) -> tuple[float, ...]:
+    numbers = set()
+    for cell in cells:
+        with suppress(ValueError):
+            numbers.add(float(label_text(cell)))
+    return tuple(sorted(filter(isfinite, numbers)))
 
 
 class Feature(Frozen):

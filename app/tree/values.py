@@ -59,6 +59,18 @@ class NodeValues:
         matrix[run_of_each_item(part.starts), part.columns] = part.numbers
         return matrix
 
+    def row(self, node: int) -> list[float]:
+        """`dense` for one node, without NumPy's cost per call."""
+        starts, columns, numbers = self.starts.data, self.columns.data, self.numbers.data
+        row = [0.0] * self.width
+        for item in range(starts[node], starts[node + 1]):
+            row[columns[item]] = numbers[item]
+        return row
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        return float(self.numbers.min()), float(self.numbers.max())
+
     def at(self, nodes: Ints, columns: Ints | int) -> Floats:
         """One number per node. A column past the width gives 0."""
         wanted = (nodes.astype(np.int64) << 32) + columns

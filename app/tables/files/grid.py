@@ -115,7 +115,7 @@ class _Grid:
         """Refuses a ragged row, unless told to pad or skip it."""
 
         def widths(rows: pl.Series) -> np.ndarray:
-            return rows.str.count_matches(block.joiner, literal=True).to_numpy() + 1
+            return (rows.str.count_matches(block.joiner, literal=True) + 1).to_numpy()
 
         width, named = widths(block.rows), filled_width(self._names)
         if self._usual == len(self._names) and (width[kept] == self._usual).all():

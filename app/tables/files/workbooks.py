@@ -16,7 +16,9 @@ from app.tables.files.spool import FileTable
 from app.tables.table import check_bytes, check_size
 from app.tree.schema import label_text, name_key
 
-_CELL_WITH_CONTENT = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)([0-9]{1,10})[^>]*(?<!/)>""")
+_CELL_WITH_CONTENT = re.compile(
+    rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)([0-9]{1,10})[^>]*(?<!/)>"""
+)
 _BLOCK_CELLS = 200_000
 
 

@@ -12,7 +12,14 @@ import numba
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: it breaks tests for NaN. No reference counts: threads would contend for them.
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
+_njit: Any = numba.njit  # Its stubs lack some of these options.
 
 
 def _cache_folder() -> Path | None:
@@ -34,11 +41,11 @@ def kernel(function: Function) -> Function:
     config: Any = numba.config
     others_folder, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE_FOLDER or "")
     try:
-        return cast(Function, numba.njit(cache=_CACHE_FOLDER is not None, **_OPTIONS)(function))
+        return cast(Function, _njit(cache=_CACHE_FOLDER is not None, **_OPTIONS)(function))
     finally:
         config.CACHE_DIR = others_folder
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -52,8 +52,8 @@ def _tally_node(node: Record, work: Work, scratch: Scratch) -> int:
 def _is_better(merit: float, margin: float, place: int, best: Record) -> bool:
     """Equal gains go to the wider gap between the sides, then to the earlier column."""
     if merit != best.merit:
-        return merit > best.merit  # type: ignore[no-any-return]
-    return margin > best.margin or (margin == best.margin and place < best.place)  # type: ignore[no-any-return]
+        return merit > best.merit
+    return margin > best.margin or (margin == best.margin and place < best.place)
 
 
 @helper
@@ -160,8 +160,8 @@ def search_children(
 def _comes_first(one: Record, other: Record, best_first: bool) -> bool:
     """Best gain first, or else left to right, which keeps a subtree's rows in the cache."""
     if best_first and one.gain != other.gain:
-        return one.gain > other.gain  # type: ignore[no-any-return]
-    return one.start < other.start  # type: ignore[no-any-return]
+        return one.gain > other.gain
+    return one.start < other.start
 
 
 @kernel
@@ -208,7 +208,7 @@ def next_split(work: Work, heap: Ints, frontier: Records) -> tuple[int, int]:
         heap[at] = heap[below]
         at = below
     heap[at] = last
-    return np.int64(taken), state.next_node - 2  # type: ignore[return-value]
+    return np.int64(taken), state.next_node - 2
 
 
 @kernel

@@ -46,7 +46,7 @@ def mean_score(left_sums: int, left_units: int, sums: int, units: int) -> float:
 def class_term(count: int, units: int, entropy: bool, weighted: bool, table: Ints) -> int:
     """One class's part of the impurity, c² or c log c, as an integer that sums exactly."""
     if not weighted:
-        return table[np.uint64(count)] if entropy else count * count  # type: ignore[no-any-return]
+        return table[np.uint64(count)] if entropy else count * count
     share = count / units
     if entropy:
         return int(share * math.log2(share) * _SHARE_SCALE) if count else 0
@@ -78,7 +78,7 @@ def unsplit_score(rules: Record, node: Record, table: Ints) -> float:
     if rules.by_mean:
         return 0.0
     if rules.criterion == GINI:
-        return np.float64(node.sums) / node.units  # type: ignore[no-any-return]
+        return np.float64(node.sums) / node.units
     entropy = rules.criterion == ENTROPY
     return np.float64(
         node.sums - class_term(node.units, node.units, entropy, rules.weighted, table)
@@ -173,7 +173,7 @@ def _measure_classes(rows: Ints, node: Record, work: Work, tally: Tally) -> bool
         node.sums, whole = tally.total[1], units * units / 2
     node.noise, node.gain = node.impurity * whole / len(rows), node.weight / whole
     clear_tally(tally, np.int64(node.classes))
-    return node.classes > 1  # type: ignore[no-any-return]
+    return node.classes > 1
 
 
 @helper

@@ -83,13 +83,13 @@ def find_collapses(right: Ints, gain: Floats, alpha: Floats, total: Floats, link
 def _goes_left(splits: Splits, node: int, value: float) -> bool:
     low, high = splits.category_starts[node], splits.category_starts[node + 1]
     if value != value:
-        return splits.missing_left[node]  # type: ignore[no-any-return]
+        return splits.missing_left[node]
     if low == high:
-        return value <= splits.threshold[node]  # type: ignore[no-any-return]
+        return value <= splits.threshold[node]
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (middle, high) if splits.categories[middle] <= value else (low, middle)
-    return splits.categories[low] == value  # type: ignore[no-any-return]
+    return splits.categories[low] == value
 
 
 @kernel

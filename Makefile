@@ -1,0 +1,43 @@
+PYTHON ?= python3
+HOST ?= 127.0.0.1
+PORT ?= 8000
+
+UV := .tools/bin/uv
+SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
+
+.PHONY: run test lint install crash-test wheel-check bench
+
+run: $(UV)
+	$(SYNC) --no-dev --inexact
+	exec .venv/bin/cartserve serve --host $(HOST) --port $(PORT)
+
+test: install
+	.venv/bin/pytest $(ARGS)
+
+lint: install
+	$(UV) lock --check --quiet --offline
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
+
+install: $(UV)
+	$(SYNC)
+
+crash-test: install
+	CRASH_TEST_KILLS=50 .venv/bin/pytest -s tests/worker/test_crashes.py
+
+wheel-check: $(UV)
+	scripts/check_install.sh wheel
+
+bench: install
+	$(UV) venv --quiet --allow-existing --python .tools/bin/python .peers/trees
+	$(UV) pip install --quiet --python .peers/trees -r benchmarks/peers/trees.txt
+	$(UV) venv --quiet --allow-existing --python .tools/bin/python .peers/mlserver
+	$(UV) pip install --quiet --python .peers/mlserver -r benchmarks/peers/mlserver.txt
+	.venv/bin/python -m benchmarks $(ARGS)
+
+$(UV):
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11+: set PYTHON.")'
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet 'uv>=0.14,<0.15'

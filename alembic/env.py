@@ -1,0 +1,6 @@
+"""Runs on the connection that `app.storage.migrations` has opened and locked."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"])
+context.run_migrations()

@@ -1,0 +1,1 @@
+"""The JSON routes, and what stands between them and the network."""

@@ -1,0 +1,101 @@
+"""Predict, and ask what would change a prediction."""
+
+from collections.abc import Iterator
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from app.api import bodies
+from app.api.problems import documented
+from app.api.routing import LeanRoute, ModelName, json_response, served_model, services_of
+from app.api.shapes import CounterfactualRequest, PredictionRequest, Predictions, table_body
+from app.errors import BadInput
+from app.explain.counterfactuals import Counterfactuals
+from app.services import predictions
+from app.services.inputs import Upload
+from app.tables.json_text import parse_json
+
+hot_router = APIRouter(tags=["predictions"], route_class=LeanRoute)
+router = APIRouter(tags=["predictions"])
+
+_CSV = {"description": "As CSV, the input rows come back with their answers."}
+_ON_LOOP_ANSWERS = 50_000
+_FLAGS = dict.fromkeys(("true", "1", "yes", "on"), True)
+_FLAGS |= dict.fromkeys(("false", "0", "no", "off"), False)
+
+
+@hot_router.post(
+    "/models/{id}/predict",
+    response_model=Predictions,
+    responses={200: _CSV | {"content": {"text/csv": {}}}} | documented(400, 404, 409, 413),
+    openapi_extra=table_body(PredictionRequest),
+)
+async def predict(
+    request: Request,
+    name: ModelName = ...,  # type: ignore[assignment]
+    explain: Annotated[bool, Query(description="Add each row's path and contributions.")] = False,
+) -> Response:
+    """Columns match by name, and those that the tree does not use are ignored."""
+    limits, monitor = services_of(request).settings, request.app.state.monitor
+    served = await served_model(request, request.path_params["id"])
+    explain = bool(request.scope["query_string"]) and _flag(request, "explain")
+    as_csv = _prefers_csv(request.headers.get("accept", ""))
+    if explain and as_csv:
+        raise BadInput("Explanations come only as JSON.", field="explain")
+
+    def respond(upload: Upload) -> Response:
+        routed = predictions.route(served, upload, limits)
+        monitor.count_predictions(len(routed.leaves), routed.notices)
+        if not as_csv:
+            return json_response(predictions.answer(routed, explain, limits))
+        file = SpooledTemporaryFile(bodies.SMALL_BODY)  # noqa: SIM115 - closed once it is sent
+        predictions.write_csv(routed, limits, file)
+        headers = {"X-Model-Id": served.id, "Content-Length": str(file.tell())}
+        return StreamingResponse(_blocks(file), headers=headers, media_type="text/csv")
+
+    if as_csv or explain or bodies.is_form(request):
+        return await bodies.with_upload(request, limits, respond)
+    text = await bodies.read_bytes(request, limits)
+    if len(text) > bodies.SMALL_BODY or text[:1] != b"{":
+        return await bodies.with_upload(request, limits, respond, text)
+    body = parse_json(text, limits)
+    if (answer := predictions.answer_one_plain_row(served, body)) is not None:
+        monitor.count_predictions(1)
+        return json_response(answer)
+    upload = bodies.json_upload(body)
+    if upload.json_rows * served.model.tree.values.width > _ON_LOOP_ANSWERS:
+        return await bodies.off_loop(lambda: respond(upload), len(text))
+    return respond(upload)
+
+
+@router.post(
+    "/models/{id}/counterfactuals",
+    responses=documented(400, 404, 409, 413),
+    openapi_extra=table_body(CounterfactualRequest),
+)
+async def what_would_change(request: Request, name: ModelName) -> Counterfactuals:
+    """For each row, the nearest leaves of the `wanted` class and the changes that reach each."""
+    served, limits = await served_model(request, name), services_of(request).settings
+    return await bodies.with_upload(
+        request, limits, lambda upload: predictions.counterfactuals(served, upload, limits)
+    )
+
+
+def _flag(request: Request, name: str) -> bool:
+    flag = _FLAGS.get(request.query_params.get(name, "false").lower())
+    if flag is None:
+        raise BadInput(f"`{name}` must be true or false.", field=name)
+    return flag
+
+
+def _prefers_csv(accept: str) -> bool:
+    """Of CSV and JSON, the one named first."""
+    return "text/csv" in accept.lower().partition("json")[0]
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(bodies.SMALL_BODY), b"")

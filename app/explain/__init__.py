@@ -1,0 +1,1 @@
+"""Why a tree answers as it does, in the words of the table that it learned from."""

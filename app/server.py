@@ -1,0 +1,61 @@
+"""Assemble the HTTP application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from app import __version__
+from app.api import aliases, health, inspection, models, predictions, protocol
+from app.api.gateway import Gateway
+from app.api.monitoring import Monitor
+from app.api.openapi import complete_openapi
+from app.api.problems import handle_errors
+from app.errors import StorageUnavailable
+from app.services.context import Services
+from app.web import pages
+
+_REFRESH_SECONDS = 0.3
+_DESCRIPTION = (
+    "Train CART decision trees, and serve them. Run the example of `POST /models`, then use the "
+    "`id` that it returns in the other routes, whose examples fit that model."
+)
+
+
+def build_app(services: Services) -> ASGIApp:
+    app = FastAPIOffline(
+        title="cartserve",
+        version=__version__,
+        description=_DESCRIPTION,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=_follow_other_processes,
+        max_body_size=services.settings.max_bytes,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.services, app.state.monitor = services, Monitor(services)
+    modules = (models, predictions, inspection, aliases, protocol, health, pages)
+    for router in (predictions.hot_router, *(module.router for module in modules)):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=pages.STATIC))
+    handle_errors(app)
+    complete_openapi(app)
+    return Gateway(app, services.settings, app.state.monitor, pages.sign_in_page)
+
+
+@asynccontextmanager
+async def _follow_other_processes(app: FastAPI) -> AsyncIterator[None]:
+    async def follow() -> None:
+        while True:
+            with suppress(StorageUnavailable):  # Loaded models answer on through an outage.
+                await asyncio.to_thread(app.state.services.cache.refresh)
+            await asyncio.sleep(_REFRESH_SECONDS)
+
+    task = asyncio.create_task(follow())
+    yield
+    task.cancel()

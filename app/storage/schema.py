@@ -1,0 +1,45 @@
+"""The tables, as the migrations in `alembic/` leave them."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+def _table(table: str, **columns: type[sa.types.TypeEngine]) -> sa.Table:  # type: ignore[type-arg]
+    return sa.Table(table, metadata, *(sa.Column(name, kind) for name, kind in columns.items()))
+
+
+models = _table(
+    "models",
+    position=sa.BigInteger,
+    id=sa.Text,
+    status=sa.Text,
+    progress=sa.Double,
+    error=sa.Text,
+    attempt=sa.Integer,
+    crashes=sa.Integer,
+    created_at=sa.Text,
+    idempotency_key=sa.Text,
+    fingerprint=sa.Text,
+    summary=sa.Text,
+)
+chunks = _table(
+    "chunks", model_id=sa.Text, kind=sa.Text, position=sa.Integer, content=sa.LargeBinary
+)
+aliases = _table("aliases", name=sa.Text, model_id=sa.Text, updated_at=sa.Text)
+alias_moves = _table(
+    "alias_moves",
+    position=sa.BigInteger,
+    name=sa.Text,
+    model_id=sa.Text,
+    action=sa.Text,
+    moved_at=sa.Text,
+)
+workers = _table("workers", id=sa.Text, seen_at=sa.Double)
+counters = _table("counters", name=sa.Text, value=sa.BigInteger)
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

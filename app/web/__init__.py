@@ -1,0 +1,1 @@
+"""The HTML pages. Whatever they change, they change through the JSON routes."""

@@ -1,0 +1,46 @@
+import { api, byId, element, offerDeletion, showProblem } from "./common.js";
+import { TreeView } from "./tree.js";
+
+const modelId = byId("model").dataset.id;
+const tree = byId("tree") && new TreeView(byId("tree"));
+const short = (number, more) => number.toLocaleString("en", { maximumSignificantDigits: 5, ...more });
+
+offerDeletion(modelId);
+for (const button of document.querySelectorAll("[data-action]")) {
+  button.addEventListener("click", () => tree[button.dataset.action]());
+}
+
+function show({ predictions: [prediction], probabilities, explanations: [explanation] }) {
+  const amount = (number, more) => probabilities
+    ? number.toLocaleString("en", { style: "percent", maximumFractionDigits: 1, ...more })
+    : short(number, more);
+  const answer = probabilities ? `${prediction} (${amount(Math.max(...probabilities[0]))})` : short(prediction);
+  byId("answer").textContent = `${answer}, from ${explanation.samples.toLocaleString("en")} training rows`;
+  byId("path").replaceChildren(...explanation.path.map((step) => element("li", {}, step.condition)));
+  const line = (name, text) => element("tr", {}, element("th", {}, name), element("td", { className: "number" }, text));
+  const added = Object.entries(explanation.contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  byId("contributions").replaceChildren(
+    line("All rows", amount(explanation.base_value)),
+    ...added.map(([name, number]) => line(name, amount(number, { signDisplay: "always" }))),
+  );
+  tree?.light(explanation.leaf);
+}
+
+byId("case").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const cells = [...event.target.querySelectorAll("[data-feature]")].map((input) => {
+    const value = input.type === "number" ? input.valueAsNumber : input.value;
+    return [input.dataset.feature, input.value === "" ? null : value];
+  });
+  try {
+    show(await api(`/models/${modelId}/predict?explain=true`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ data: [Object.fromEntries(cells)] }),
+    }));
+    showProblem("case-problem", null);
+  } catch (error) {
+    showProblem("case-problem", error);
+  }
+  byId("result").hidden = !byId("case-problem").hidden;
+});

@@ -1,0 +1,1 @@
+"""Running jobs: DBOS hands them out, and a child process trains."""
