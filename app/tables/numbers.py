@@ -164,6 +164,8 @@ def _mark_of_file(table: Table) -> DecimalMark | None:
         texts = texts.str.strip_chars()
         texts = texts.filter(texts.str.contains("[0-9]"))
         marks = [mark for mark, form in _WRITTEN_WITH.items() if texts.str.contains(form).all()]
-        if len(marks) == 1:
+        # A column of 1.125 and 2.375 with one 3,5 more likely has a slip than thousands.
+        doubtful = texts.str.contains(_TWO_WAYS).sum()
+        if len(marks) == 1 and 2 * doubtful <= texts.str.contains("[.,]").sum():
             shown.add(marks[0])
     return shown.pop() if len(shown) == 1 else None

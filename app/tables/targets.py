@@ -19,7 +19,7 @@ from app.tree.hyperparameters import LARGEST_NUMBER, MOST_CLASSES, Task
 from app.tree.model import Schema
 from app.tree.nodes import UNSEEN
 from app.tree.report import Notice
-from app.tree.schema import ColumnType, Feature, Label
+from app.tree.schema import ColumnType, Feature, Label, category_key
 
 _MOST_GUESSED_CLASSES = 20
 _EXACT_UP_TO = 2.0**53
@@ -83,12 +83,12 @@ def learn_target(
         column = _as_number_labels(column, values)
 
     _check_class_count(column, len(column.distinct[0]) // 10, limits)  # Spares the slow count.
+    if not column.table.typed:
+        column = _as_boolean_labels(column, missing)
     found = learn_categories(column, missing, case_sensitive)
     _check_class_count(column, len(found.labels), limits)
-    labels = found.labels
-    if not column.table.typed and {str(label).lower() for label in labels} <= {"true", "false"}:
-        labels = [str(label).lower() == "true" for label in labels]
-    return Target("classification", found.feature, labels, found.codes, notices + found.notices)
+    notices += found.notices
+    return Target("classification", found.feature, found.labels, found.codes, notices)
 
 
 def read_target(column: Column, schema: Schema, missing: Missing, options: ReadOptions) -> Target:
@@ -99,6 +99,8 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         if classes is None:
             return Target("regression", target, None, _bounded(column, values), [])
         column = _as_number_labels(column, values)
+    elif schema.label_type is bool:
+        column = _as_boolean_labels(column, missing)
     codes, notices = read_categories(column, target, missing), []
     unseen = np.flatnonzero(codes == UNSEEN)
     if len(unseen):
@@ -130,6 +132,16 @@ def _as_number_labels(column: Column, values: Floats) -> Column:
     labels = pl.Series(values, nan_to_null=True)
     whole = (present == present.round()).all()
     return replace(column, cells=labels.cast(pl.Int64) if whole else labels)
+
+
+def _as_boolean_labels(column: Column, missing: Missing) -> Column:
+    """Text that is all `true` and `false` becomes those labels."""
+    cells, places = column.distinct
+    keys = ["" if cell is None else category_key(cell) for cell in cells]
+    if set(keys) - missing.among_numbers - {"true", "false"} or not {"true", "false"} & set(keys):
+        return column
+    labels = pl.Series([{"true": True, "false": False}.get(key) for key in keys], dtype=pl.Boolean)
+    return replace(column, cells=labels.gather(places))
 
 
 def _bounded(column: Column, values: Floats) -> Floats:

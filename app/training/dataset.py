@@ -43,6 +43,7 @@ def sort_space(size: int) -> SortSpace:
         spare_items=np.empty(size, dtype=np.int32),
         buckets=np.empty(size, dtype=np.int16),
         bucket_ends=np.empty(MOST_BUCKETS, dtype=np.int32),
+        bucket_ranks=np.empty(MOST_BUCKETS, dtype=np.int64),
         pending=np.empty(2 * (size // SMALL_BUCKET + 2), dtype=np.int64),
     )
 
@@ -107,8 +108,7 @@ class Dataset:
 
     def sorted_values(self, column: int) -> Floats:
         """NaN comes last."""
-        rows: Ints = self._shared_lists()[column] & ROW_MASK
-        return self.features[rows, column]
+        return self.features[:, column].take(self._shared_lists()[column] & ROW_MASK)
 
     @cached_property
     def entropy_terms(self) -> tuple[Ints, float]:

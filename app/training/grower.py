@@ -9,14 +9,7 @@ import numpy as np
 from app.training.dataset import Dataset, sort_space
 from app.training.kernels import layout
 from app.training.kernels.flattening import order_nodes, read_splits, read_values
-from app.training.kernels.growth import (
-    ROOT,
-    close_split,
-    grow_alone,
-    next_split,
-    open_split,
-    search_children,
-)
+from app.training.kernels.growth import advance, search_children
 from app.training.kernels.layout import Levels, Records, Scratch, Tally, Work
 from app.training.threads import on_threads
 from app.tree.arrays import Ints
@@ -37,7 +30,6 @@ class Grower:
         self._data = data
         self._threads = threads or data.threads
         self._scratch = [_scratch(data) for _ in range(self._threads)]
-        self._found = np.empty((self._threads, 2), dtype=layout.CANDIDATE)
         self._units = np.empty(len(data.weights), dtype=np.int64)
         self._sums = _NO_INTS if data.class_count else np.empty(len(data), dtype=np.int64)
         self._goes_left = np.empty(len(data), dtype=np.bool_)
@@ -63,48 +55,32 @@ class Grower:
             places=data.places,
             entropy_terms=data.entropy_terms[0] if settings.criterion == "entropy" else _NO_INTS,
         )
-        heap = np.empty(most_leaves, dtype=np.int32)
-        frontier = np.array([(0, 0, most_leaves - 1)], dtype=layout.FRONTIER)
-        if self._threads == 1:
-            grow_alone(size, work, self._scratch[0], self._found, heap, frontier)
-            node_count = int(frontier["next_node"][0])
-        else:
-            node_count = self._grow_together(work, heap, frontier)
+        node_count = self._grow(work, most_leaves, best_first=settings.max_leaf_nodes is not None)
         # Only the list of rows is read from here on, so the others can give up their memory.
         work = work._replace(lists=lists[-1:].copy())
         del lists
         return self._read_tree(work, node_count)
 
-    def _grow_together(self, work: Work, heap: Ints, frontier: Records) -> int:
-        state, size = frontier[0], work.lists.shape[1]
-        best_first = bool(work.rules["best_first"][0])
-        small = _SHARED_CELLS // len(work.lists)
-        state["next_node"] = 1
-        self._split_together(ROOT, 0, work, heap, frontier)
-        subtrees = []
-        while state["waiting"] and state["splits_left"]:
-            node = work.nodes[heap[0]]
-            rows = node["stop"] - node["start"]
-            if best_first and rows <= small:
-                grow_alone(small, work, self._scratch[0], self._found[:1], heap, frontier)
-            elif best_first or rows > max(small, size // (2 * self._threads)):
-                self._split_together(*next_split(work, heap, frontier), work, heap, frontier)
-            else:
-                subtrees.append(next_split(work, heap, frontier)[0])
-                state["next_node"] -= 2
-        top = int(state["next_node"])
-        return top + self._grow_subtrees(subtrees, top, work)
+    def _grow(self, work: Work, most_leaves: int, best_first: bool) -> int:
+        """Returns the number of nodes."""
+        threads, size = self._threads, work.lists.shape[1]
+        order = layout.BEST_FIRST if best_first else layout.LEFT_FIRST
+        most_alone = size if threads == 1 else _SHARED_CELLS // len(work.lists)
+        if threads > 1 and not best_first:
+            order, most_alone = layout.LARGEST_FIRST, max(most_alone, size // (2 * threads))
+        heap, frontier = np.empty(most_leaves, dtype=np.int32), _frontier(order, 0, 0, most_leaves)
+        state, found = frontier[0], _no_candidates(threads)
 
-    def _split_together(
-        self, parent: int, child: int, work: Work, heap: Ints, frontier: Records
-    ) -> None:
         def search(thread: int) -> None:
-            scratch = self._scratch[thread]
-            search_children(parent, child, thread, self._threads, work, scratch, self._found)
+            parent, child = int(state["parent"]), int(state["child"])
+            search_children(parent, child, thread, threads, work, self._scratch[thread], found)
 
-        open_split(parent, child, work, self._scratch[0])
-        on_threads(search, self._threads)
-        close_split(parent, child, work, self._found, heap, frontier)
+        while advance(most_alone, work, self._scratch[0], found, heap, frontier):
+            on_threads(search, threads)
+        top = int(state["next_node"])
+        if order != layout.LARGEST_FIRST:
+            return top
+        return top + self._grow_subtrees(heap[: state["waiting"]].tolist(), top, work)
 
     def _grow_subtrees(self, roots: list[int], first_free: int, work: Work) -> int:
         """Each subtree gets its own range of node records. Returns how many were filled."""
@@ -122,14 +98,14 @@ class Grower:
     def _take_subtrees(
         self, pending: deque[tuple[int, int, int]], filled: list[int], work: Work, thread: int
     ) -> None:
-        found = np.empty((1, 2), dtype=layout.CANDIDATE)
+        found = _no_candidates(1)
         with suppress(IndexError):
             while True:
                 root, first_free, leaves = pending.pop()
                 heap = np.empty(leaves, dtype=np.int32)
                 heap[0] = root
-                frontier = np.array([(1, first_free, leaves)], dtype=layout.FRONTIER)
-                grow_alone(MOST_ROWS, work, self._scratch[thread], found, heap, frontier)
+                frontier = _frontier(layout.LEFT_FIRST, 1, first_free, leaves)
+                advance(MOST_ROWS, work, self._scratch[thread], found, heap, frontier)
                 filled.append(int(frontier["next_node"][0]) - first_free)
 
     def _read_tree(self, work: Work, count: int) -> Tree:
@@ -164,6 +140,17 @@ class Grower:
         )
 
 
+def _frontier(order: int, waiting: int, next_node: int, most_leaves: int) -> Records:
+    state = (order, waiting, next_node, most_leaves - 1, layout.NO_SPLIT, layout.NO_SPLIT)
+    return np.array([state], dtype=layout.FRONTIER)
+
+
+def _no_candidates(threads: int) -> Records:
+    found = np.empty((threads, 2), dtype=layout.CANDIDATE)
+    found["merit"] = -np.inf
+    return found
+
+
 def _most_leaves(rows: int, depth: int, rules: Records) -> int:
     by_depth = 1 << min(int(rules["max_depth"][0]) - depth, 31)
     return max(1, min(rows // int(rules["min_leaf"][0]), by_depth))
@@ -176,7 +163,6 @@ def _rules(data: Dataset, settings: Hyperparameters) -> Records:
         "criterion": _CRITERIA[criterion],
         "by_mean": criterion != "entropy" and data.class_count <= 2,
         "weighted": len(data.weights) > 0,
-        "best_first": settings.max_leaf_nodes is not None,
         "max_depth": depth if depth > 0 else MOST_ROWS,
         "min_split": settings.min_samples_split or 2,
         "min_leaf": settings.min_samples_leaf or 1,

@@ -22,6 +22,8 @@ LARGE_TABLE = 50_000
 _GROWN_LEAVES = 4 * MOST_LEAVES
 _SHRINKAGES = np.array([0.0, 1, 2, 4, 8, 16, 32, 64])
 _TOLERANCE = 0.005
+_LUCK = 4
+"""On pure noise, the best tree can lead a single leaf by about this many rows' loss."""
 _LEVELS = 48
 _SMALL_TABLE, _ROUNDS_WHEN_SMALL = 3_000, 3
 _ENOUGH_HELD_OUT = 60_000
@@ -78,7 +80,8 @@ class Selector:
         path = min(paths, key=lambda path: allowed(path).min())
         shrinkage = int(allowed(path).min(axis=0).argmin())
         losses = allowed(path)[:, shrinkage]
-        level = np.flatnonzero(losses <= losses.min() * (1 + _TOLERANCE))[-1]
+        tolerance = max(_TOLERANCE, _LUCK / len(rows))
+        level = np.flatnonzero(losses <= losses.min() * (1 + tolerance))[-1]
         alpha = max(float(path.alphas[level]), asked.ccp_alpha or 0.0)
         level = path.alphas.searchsorted(alpha, side="right") - 1
         settings = path.settings.changed(

@@ -1,11 +1,28 @@
-"""One pool of threads for all kernels."""
+"""Threads for kernels. An executor's futures cost more than a small node takes to split."""
 
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from queue import SimpleQueue
 
 import numba
+
+Task = Callable[[int], object]
+
+
+class _Helper:
+    def __init__(self) -> None:
+        self.orders: SimpleQueue[tuple[Task, int]] = SimpleQueue()
+        self.failures: SimpleQueue[BaseException | None] = SimpleQueue()
+        threading.Thread(target=self._serve, name="kernel", daemon=True).start()
+
+    def _serve(self) -> None:
+        while True:
+            self.failures.put(_failure_of(*self.orders.get()))
+
+
+_idle: list[_Helper] = []
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 def available_threads() -> int:
@@ -13,17 +30,27 @@ def available_threads() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Kept by process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="kernel")
-
-
-def on_threads(task: Callable[[int], object], threads: int) -> None:
+def on_threads(task: Task, threads: int) -> None:
     """Run `task(0)` to `task(threads - 1)` at once, the first on this thread."""
-    others = [_pool(os.getpid()).submit(task, thread) for thread in range(1, threads)]
+    helpers = [_take_helper() for _ in range(1, threads)]
+    for number, helper in enumerate(helpers, 1):
+        helper.orders.put((task, number))
+    failures = [_failure_of(task, 0), *(helper.failures.get() for helper in helpers)]
+    _idle.extend(helpers)
+    for failure in filter(None, failures):
+        raise failure
+
+
+def _take_helper() -> _Helper:
     try:
-        task(0)
-    finally:
-        for other in others:
-            other.result()
+        return _idle.pop()
+    except IndexError:
+        return _Helper()
+
+
+def _failure_of(task: Task, number: int) -> BaseException | None:
+    try:
+        task(number)
+    except BaseException as failure:
+        return failure
+    return None

@@ -29,12 +29,11 @@ def _detect_encoding(file: IO[bytes], source: Source) -> str:
     sample = block = file.read(_SAMPLE_BYTES)
     while block and block.isascii():
         block = file.read(_SAMPLE_BYTES)
-    if block:
-        sample = block + file.read(_SAMPLE_BYTES)
-        if file.read(1):
-            sample = sample[: sample.rfind(b"\n") + 1 + (sample.rfind(b"\n\0") > 0)] or sample
-    # Only UTF-16 writes a separator or line end with a zero byte, and it always does.
-    wide = sample.count(b"\0") * 10 > len(sample)
+    sample = block + file.read(_SAMPLE_BYTES) if block else sample
+    wide = sample.count(b"\0") * 10 > len(sample)  # UTF-16 has one in every ASCII character.
+    if file.read(1):  # Cut after a whole character.
+        end = sample.rfind(b"\n") + 1
+        sample = sample[: end + (wide and end % 2)] or sample
     allowed = [name for name in _ENCODINGS if ("16" in name) == wide]
     matches = from_bytes(sample, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
     readable = [name for match in matches for name in match.could_be_from_charset]

@@ -58,7 +58,8 @@ def _choose_sheet(book: CalamineWorkbook, source: Source) -> CalamineSheet:
             raise source.refuse(f"has no sheet {quoted(wanted)}, only {listed(book.sheet_names)}.")
     else:
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    with_data = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height > 1]
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    with_data = [sheet for sheet in loaded if sheet.height > 1]
     if len(with_data) > 1:
         raise source.refuse(
             f"has data on several sheets: {listed(sheet.name for sheet in with_data)}. "

@@ -49,3 +49,12 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
     return cast(Function, _njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A helper that becomes part of its one caller.
+
+    Numba optimises a callee again for each caller above it, and a call copies every array's
+    description, so fewer layers both compile and run faster.
+    """
+    return cast(Function, _njit(inline="always", **_OPTIONS)(function))

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from app.training.kernels.compiling import helper, kernel
+from app.training.kernels.compiling import helper, inlined, kernel
+from app.training.kernels.frontier import pop, push
 from app.training.kernels.impurity import clear_tally, measure_node, tally_classes, unsplit_score
 from app.training.kernels.layout import (
     FREE_LEVELS,
+    LARGEST_FIRST,
     MISSING_RANK,
     NO_SPLIT,
     RANK_SHIFT,
@@ -56,7 +58,7 @@ def _is_better(merit: float, margin: float, place: int, best: Record) -> bool:
     return margin > best.margin or (margin == best.margin and place < best.place)
 
 
-@helper
+@inlined
 def _search(
     node: Record, first: int, step: int, work: Work, scratch: Scratch, best: Record
 ) -> None:
@@ -86,7 +88,7 @@ def _search(
     clear_tally(scratch.tally, classes)
 
 
-@helper
+@inlined
 def _mark_subset(entries: Ints, node: Record, work: Work, scratch: Scratch) -> None:
     # Finding the subset again is cheaper than keeping one for every column that led for a time.
     classes = _tally_node(node, work, scratch)
@@ -110,8 +112,8 @@ def _mark_subset(entries: Ints, node: Record, work: Work, scratch: Scratch) -> N
         work.goes_left[entries[i] & ROW_MASK] = on_left[level] != flip
 
 
-@kernel
-def open_split(parent: int, child: int, work: Work, scratch: Scratch) -> None:
+@inlined
+def _open_split(parent: int, child: int, work: Work, scratch: Scratch) -> None:
     """Send the parent's rows to its sides, and measure the two children."""
     rows = work.lists[-1]
     start, middle, stop, depth, sides, learned = 0, len(rows), len(rows), 0, 1, True
@@ -156,74 +158,51 @@ def search_children(
         _search(work.nodes[child + side], first, step, work, scratch, found[first, side])
 
 
-@helper
-def _comes_first(one: Record, other: Record, best_first: bool) -> bool:
-    """Best gain first, or else left to right, which keeps a subtree's rows in the cache."""
-    if best_first and one.gain != other.gain:
-        return one.gain > other.gain
-    return one.start < other.start
-
-
-@kernel
-def close_split(
-    parent: int, child: int, work: Work, found: Records, heap: Ints, frontier: Records
-) -> None:
+@inlined
+def _close_split(work: Work, found: Records, heap: Ints, state: Record) -> None:
     """Give each child the best of the threads' splits, and queue it if that is good enough."""
     rules, nodes = work.rules[0], work.nodes
-    for side in range(1 if parent == ROOT else 2):
-        node, best = nodes[child + side], found[0, side]
+    for side in range(1 if state.parent == ROOT else 2):
+        node, best = nodes[state.child + side], found[0, side]
         for thread in range(1, len(found)):
             other = found[thread, side]
             if other.merit > -np.inf and _is_better(other.merit, other.margin, other.place, best):
                 best = other
+        for thread in range(1, len(found)):
+            found[thread, side].merit = -np.inf  # The next split may not be shared.
         if best.feature == NO_SPLIT:
             continue
         score = best.score - unsplit_score(rules, node, work.entropy_terms)
         node.gain *= max(0.0, score) / nodes[0].weight
-        if node.gain * (1 + ROUNDING) < rules.min_gain:
-            continue
-        node.feature, node.cut, node.missing_left = best.feature, best.cut, best.missing_left
-        at = frontier[0].waiting
-        frontier[0].waiting += 1
-        while at and _comes_first(node, nodes[heap[(at - 1) // 2]], rules.best_first):
-            heap[at] = heap[(at - 1) // 2]
-            at = (at - 1) // 2
-        heap[at] = child + side
+        if node.gain * (1 + ROUNDING) >= rules.min_gain:
+            node.feature, node.cut, node.missing_left = best.feature, best.cut, best.missing_left
+            push(state.child + side, nodes, heap, state)
 
 
 @kernel
-def next_split(work: Work, heap: Ints, frontier: Records) -> tuple[int, int]:
-    """Take the first node off the heap. Returns it, and the place for its children."""
-    state, nodes, best_first = frontier[0], work.nodes, work.rules[0].best_first
-    state.waiting -= 1
-    state.splits_left -= 1
-    state.next_node += 2
-    taken, last, at = heap[0], heap[state.waiting], 0
-    while 2 * at + 1 < state.waiting:
-        below = 2 * at + 1
-        if below + 1 < state.waiting:
-            below += _comes_first(nodes[heap[below + 1]], nodes[heap[below]], best_first)
-        if not _comes_first(nodes[heap[below]], nodes[last], best_first):
-            break
-        heap[at] = heap[below]
-        at = below
-    heap[at] = last
-    return np.int64(taken), state.next_node - 2
-
-
-@kernel
-def grow_alone(
+def advance(
     most_rows: int, work: Work, scratch: Scratch, found: Records, heap: Ints, frontier: Records
-) -> None:
-    """Split nodes on this thread, until none is left or the next has over `most_rows` rows."""
-    state, first = frontier[0], len(found) - 1
-    while state.next_node == 0 or (state.waiting and state.splits_left):
-        if state.next_node == 0:
-            parent, child, state.next_node = ROOT, 0, 1
-        elif work.nodes[heap[0]].stop - work.nodes[heap[0]].start > most_rows:
-            return
-        else:
-            parent, child = next_split(work, heap, frontier)
-        open_split(parent, child, work, scratch)
-        search_children(parent, child, first, first + 1, work, scratch, found)
-        close_split(parent, child, work, found, heap, frontier)
+) -> bool:
+    """Split nodes on this thread until one has over `most_rows` rows, or none is left.
+
+    True means that a large node is open: run `search_children` on all threads, and call again.
+    Going largest first, it stops at the first small node, and leaves the rest on the heap.
+    """
+    state = frontier[0]
+    while True:
+        if state.child != NO_SPLIT:
+            _close_split(work, found, heap, state)
+        state.parent, state.child, rows = ROOT, state.next_node, work.lists.shape[1]
+        if state.next_node:
+            if not (state.waiting and state.splits_left):
+                return False
+            rows = work.nodes[heap[0]].stop - work.nodes[heap[0]].start
+            if state.order == LARGEST_FIRST and rows <= most_rows:
+                return False
+            state.parent = pop(work.nodes, heap, state)
+            state.splits_left -= 1
+        state.next_node += 1 if state.parent == ROOT else 2
+        _open_split(state.parent, state.child, work, scratch)
+        if rows > most_rows:
+            return True
+        search_children(state.parent, state.child, np.int64(0), np.int64(1), work, scratch, found)

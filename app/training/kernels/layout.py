@@ -34,7 +34,6 @@ RULES = _record(
     criterion="i8",
     by_mean="?",  # Regression and two-class Gini need only a running sum.
     weighted="?",
-    best_first="?",
     max_depth="i8",
     min_split="i8",
     min_leaf="i8",
@@ -68,7 +67,15 @@ CANDIDATE = _record(
     merit="f8", margin="f8", score="f8", place="i8", feature="i8", cut="i8", missing_left="?"
 )
 
-FRONTIER = _record(waiting="i8", next_node="i8", splits_left="i8")
+BEST_FIRST, LARGEST_FIRST, LEFT_FIRST = range(3)
+FRONTIER = _record(
+    order="i8",  # Which waiting node is split next.
+    waiting="i8",
+    next_node="i8",
+    splits_left="i8",
+    parent="i8",  # The split under way; `child` is NO_SPLIT if there is none.
+    child="i8",
+)
 
 
 class Matrix(NamedTuple):
@@ -103,6 +110,7 @@ class SortSpace(NamedTuple):
     spare_items: Ints
     buckets: Ints
     bucket_ends: Ints
+    bucket_ranks: Ints
     pending: Ints
 
 

@@ -102,6 +102,43 @@ def copy_columns(matrix: Matrix, columns: Floats, start: int, stop: int) -> None
                 out[i] = matrix.cells[np.uint64(first + i * matrix.row_step)]
 
 
+@helper
+def _count_into_list(entries: Ints, classes: Ints, space: SortSpace) -> int:
+    """One counting pass, for codes and other small whole numbers.
+
+    Returns the number of distinct values, or 0 for a column that is not of this kind.
+    """
+    top, gap = 0, MOST_BUCKETS - 1
+    for row in range(len(entries)):
+        value = np.int64(entries[row]).view(np.float64)
+        code = int(value) if 0 <= value < gap else gap
+        if value == value and (value != code or code == gap):
+            return 0
+        space.buckets[row] = code
+        top = max(top, code if code < gap else 0)
+    ends, ranks = space.bucket_ends, space.bucket_ranks
+    for code in range(top + 1):
+        ends[code] = 0
+    for row in range(len(entries)):
+        ends[np.uint16(space.buckets[row])] += 1
+    filled = distinct = 0
+    for code in range(top + 1):
+        held, ends[code], ranks[code] = ends[code], filled, distinct
+        filled += held
+        distinct += held > 0
+    ends[gap], ranks[gap] = filled, MISSING_RANK
+    for row in range(len(entries)):
+        slot = np.uint16(space.buckets[row])
+        entries[np.uint32(ends[slot])] = _entry(ranks[slot], classes[row], row)
+        ends[slot] += 1
+    return max(1, distinct)
+
+
+@helper
+def _entry(rank: int, label: int, row: int) -> int:
+    return np.int64(rank) << RANK_SHIFT | np.int64(label) << CLASS_SHIFT | row
+
+
 @kernel
 def sort_columns(
     lists: Ints, classes: Ints, distinct: Ints, first: int, step: int, space: SortSpace
@@ -112,6 +149,9 @@ def sort_columns(
     """
     for column in range(first, len(distinct), step):
         entries = lists[column]
+        distinct[column] = _count_into_list(entries, classes, space)
+        if distinct[column]:
+            continue
         present, gaps_from = np.uint64(0), len(entries)
         for row in range(len(entries)):
             value = np.int64(entries[row]).view(np.float64)
@@ -127,8 +167,7 @@ def sort_columns(
         for i in range(len(entries)):
             rank += (space.values[i] != last) & (i < gaps_from)
             last, row = space.values[i], space.items[i] & ROW_MASK
-            shown = rank if i < gaps_from else MISSING_RANK
-            entries[i] = shown << RANK_SHIFT | np.int64(classes[row]) << CLASS_SHIFT | row
+            entries[i] = _entry(rank if i < gaps_from else MISSING_RANK, classes[row], row)
         infinite = gaps_from and max(-space.values[0], space.values[gaps_from - 1]) == np.inf
         distinct[column] = -1 if infinite else rank + 1
 

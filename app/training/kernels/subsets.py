@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.training.kernels.compiling import helper
+from app.training.kernels.compiling import helper, inlined
 from app.training.kernels.impurity import class_of, class_score, class_term, mean_score
 from app.training.kernels.layout import (
     ENTROPY,
@@ -118,7 +118,7 @@ def _plan_every_subset(count: int, levels: Levels) -> int:
     return steps
 
 
-@helper
+@inlined
 def _plan_in_order(count: int, by_mean: bool, scratch: Scratch) -> int:
     """Order levels by their mean, or by their class shares along `levels.direction`."""
     levels, space = scratch.levels, scratch.sort

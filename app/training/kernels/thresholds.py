@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.training.kernels.compiling import helper
+from app.training.kernels.compiling import helper, inlined
 from app.training.kernels.impurity import class_of, class_score, class_term, mean_score
 from app.training.kernels.layout import (
     CLASS_SHIFT,
@@ -18,6 +18,8 @@ from app.training.kernels.layout import (
 from app.tree.arrays import Ints
 
 _BLOCK = 32
+_TERMS_PER_ROW = 4
+"""What `_scan_classes` works out at each row."""
 
 # Each scan moves `ahead` to the left side, then `entries` one by one, and tries every cut in
 # `first..last` that lies between two ranks. It returns the best score and its cut.
@@ -59,36 +61,54 @@ def _scan_two_classes(
 
 @helper
 def _scan_means(
-    ahead: Ints, entries: Ints, first: int, last: int, node: Record, work: Work
+    ahead: Ints,
+    entries: Ints,
+    first: int,
+    last: int,
+    node: Record,
+    to_beat: float,
+    row_units: Ints,
+    row_sums: Ints,
 ) -> tuple[float, int]:
-    weighted, regression = work.rules[0].weighted, work.rules[0].criterion == SQUARED_ERROR
+    """Without weights `row_units` is empty, and with two classes `row_sums` is."""
     best, best_cut, left_sums, left_units = -np.inf, 0, 0, 0
     sums, units = node.sums, node.units
-    for i in range(-len(ahead), last):
-        entry = ahead[i] if i < 0 else entries[i]
-        moved = work.units[entry & ROW_MASK] if weighted else 1
+    for i in range(len(ahead)):
+        moved = row_units[ahead[i] & ROW_MASK] if len(row_units) else 1
         left_units += moved
-        left_sums += work.sums[entry & ROW_MASK] if regression else moved * class_of(entry)
-        if i + 1 >= first and (entry ^ entries[np.uint64(i + 1)]) >> RANK_SHIFT:
-            score = mean_score(left_sums, left_units, sums, units)
-            if score > best:
+        left_sums += row_sums[ahead[i] & ROW_MASK] if len(row_sums) else moved * class_of(ahead[i])
+    for i in range(last):
+        entry = entries[i]
+        moved = row_units[entry & ROW_MASK] if len(row_units) else 1
+        left_units += moved
+        left_sums += row_sums[entry & ROW_MASK] if len(row_sums) else moved * class_of(entry)
+        score = mean_score(left_sums, left_units, sums, units)
+        # The rare condition comes first, so that the branch is easy to predict.
+        if score >= to_beat and score > best:  # noqa: SIM102
+            if i + 1 >= first and (entry ^ entries[i + 1]) >> RANK_SHIFT:
                 best, best_cut = score, i + 1
     return best, best_cut
 
 
 @helper
 def _scan_classes(
-    ahead: Ints, entries: Ints, first: int, last: int, node: Record, work: Work, tally: Tally
+    ahead: Ints,
+    entries: Ints,
+    first: int,
+    last: int,
+    node: Record,
+    entropy: bool,
+    row_units: Ints,
+    table: Ints,
+    tally: Tally,
 ) -> tuple[float, int]:
-    weighted, entropy = work.rules[0].weighted, work.rules[0].criterion == ENTROPY
-    table, units = work.entropy_terms, node.units
-    for i in range(node.classes):
-        tally.left[tally.present[i]] = 0
+    """Keeps the impurity up to date at each row, which costs the same for any number of classes."""
+    weighted, units = len(row_units) > 0, node.units
     best, best_cut, left_units, left_terms, right_terms = -np.inf, 0, 0, 0, node.sums
     for i in range(-len(ahead), last):
         entry = ahead[i] if i < 0 else entries[i]
         label = class_of(entry)
-        moved = work.units[entry & ROW_MASK] if weighted else 1
+        moved = row_units[entry & ROW_MASK] if weighted else 1
         left, right = tally.left[label], tally.total[label] - tally.left[label]
         tally.left[label] = left + moved
         left_units += moved
@@ -106,6 +126,46 @@ def _scan_classes(
 
 
 @helper
+def _scan_runs(
+    ahead: Ints,
+    entries: Ints,
+    first: int,
+    last: int,
+    node: Record,
+    entropy: bool,
+    row_units: Ints,
+    table: Ints,
+    tally: Tally,
+) -> tuple[float, int]:
+    """For few distinct values: only counts within a run, and works out impurity at its end."""
+    weighted, units, counts = len(row_units) > 0, node.units, tally.left
+    best, best_cut = -np.inf, 0
+    for i in range(len(ahead)):
+        counts[class_of(ahead[i])] += row_units[ahead[i] & ROW_MASK] if weighted else 1
+    # The run at the far end is never counted, so start away from a long first run (often of 0).
+    backwards = not len(ahead) and not (entries[0] ^ entries[len(entries) // 3]) >> RANK_SHIFT
+    at, step, end = (len(entries) - 1, -1, first - 1) if backwards else (0, 1, last)
+    while first <= last and (entries[at] ^ entries[end]) >> RANK_SHIFT:
+        opening = entry = entries[at]
+        while not (entry ^ opening) >> RANK_SHIFT:
+            counts[class_of(entry)] += row_units[entry & ROW_MASK] if weighted else 1
+            at += step
+            entry = entries[np.uint64(at)]
+        cut = at + backwards
+        left_units = left_terms = right_terms = 0
+        for i in range(node.classes):
+            label = np.uint64(tally.present[i])
+            left, right = counts[label], tally.total[label] - counts[label]
+            left_units += left
+            left_terms += class_term(left, units, entropy, weighted, table)
+            right_terms += class_term(right, units, entropy, weighted, table)
+        score = class_score(left_terms, right_terms, left_units, units, entropy, weighted, table)
+        if (score > best or (backwards and score == best)) and first <= cut <= last:
+            best, best_cut = score, cut
+    return best, best_cut
+
+
+@helper
 def count_present(entries: Ints) -> int:
     present = len(entries)
     while present and entries[present - 1] >> RANK_SHIFT == MISSING_RANK:
@@ -113,7 +173,7 @@ def count_present(entries: Ints) -> int:
     return present
 
 
-@helper
+@inlined
 def best_threshold(
     entries: Ints, node: Record, work: Work, tally: Tally, to_beat: float
 ) -> tuple[float, int, bool]:
@@ -129,9 +189,22 @@ def best_threshold(
         first = max(1, rules.min_leaf - len(ahead))
         last = min(present - gaps_left, size - rules.min_leaf - len(ahead))
         if not rules.by_mean:
-            score, cut = _scan_classes(ahead, entries, first, last, node, work, tally)
+            for i in range(node.classes):
+                tally.left[tally.present[i]] = 0
+            entropy, units, table = rules.criterion == ENTROPY, work.units, work.entropy_terms
+            runs = (entries[present - 1] >> RANK_SHIFT) - (entries[0] >> RANK_SHIFT)
+            if runs * node.classes < _TERMS_PER_ROW * size:
+                score, cut = _scan_runs(
+                    ahead, entries, first, last, node, entropy, units, table, tally
+                )
+            else:
+                score, cut = _scan_classes(
+                    ahead, entries, first, last, node, entropy, units, table, tally
+                )
         elif rules.weighted or rules.criterion == SQUARED_ERROR:
-            score, cut = _scan_means(ahead, entries, first, last, node, work)
+            score, cut = _scan_means(
+                ahead, entries, first, last, node, to_beat, work.units, work.sums
+            )
         else:
             score, cut = _scan_two_classes(ahead, entries, first, last, node, to_beat)
         if score > best:

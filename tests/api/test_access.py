@@ -1,0 +1,118 @@
+import stat
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.server import refusal, run_command
+
+TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
+
+
+def test_each_key_has_its_rights(launch, store):
+    server = launch(api_key="master-secret", predict_key="reader-secret", **store)
+    model = f"/models/{server.client.train(**TABLE)['id']}"
+
+    def status(method, path, key):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        body = TABLE if method != "GET" else None
+        url = server.url + path
+        return httpx.request(method, url, headers=headers, json=body, trust_env=False).status_code
+
+    reads = [("GET", "/"), ("GET", "/models"), ("GET", "/metrics"), ("GET", f"{model}/export")]
+    reads += [("POST", f"{model}/predict"), ("POST", f"{model}/score"), ("GET", f"/v2{model}")]
+    writes = [("POST", "/models"), ("POST", "/models/import"), ("DELETE", model)]
+    writes += [("PUT", "/aliases/predict"), ("POST", "/aliases/a/rollback")]
+    for key in (None, "master-secre", "master-secret2"):
+        assert {status(*route, key) for route in reads + writes} == {401}
+    assert {status(*route, "reader-secret") for route in reads} == {200}
+    assert {status(*route, "reader-secret") for route in writes} == {403}
+    for path in ("/health", "/health/ready", "/v2/health/live", "/docs", "/openapi.json"):
+        assert status("GET", path, None) == 200
+    assert status("DELETE", model, "master-secret") == 204
+    assert "secret" not in server.log.read_text()
+
+
+def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
+    server = launch(api_key="master-secret")
+    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+        assert browser.post("/ui/sign-in", data={"key": "wrong"}).status_code == 401
+        signed = browser.post("/ui/sign-in", data={"key": "master-secret"})
+        assert "master-secret" not in signed.headers["set-cookie"]
+        assert (
+            browser.post("/models", json=TABLE, headers={"Origin": server.url}).status_code == 202
+        )
+        foreign = browser.post("/models", json=TABLE, headers={"Origin": "http://127.0.0.1:1"})
+        assert "Origin" in refusal(foreign, 403)
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "other.example"}, 403),
+        ({"Host": "localhost.other.example:8000"}, 403),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "localhost:9", "Origin": "http://localhost:9"}, 200),
+        ({"Host": "[::1]:9"}, 200),
+    ],
+)
+def test_without_a_key_a_foreign_host_or_origin_is_refused(client, headers, status):
+    assert client.get("/models", headers=headers).status_code == status
+
+
+def test_a_host_can_be_allowed(launch):
+    client = launch("serve", "--no-worker", allowed_hosts="trees.example, b.example").client
+    assert client.get("/models", headers={"Host": "Trees.example:80"}).status_code == 200
+
+
+def test_it_will_not_start_beyond_loopback_without_a_key(tmp_path):
+    result = run_command("serve", "--host", "0.0.0.0", "--port", "0", data_dir=tmp_path)
+    assert (result.returncode, "CARTSERVE_API_KEY" in result.stderr) == (1, True)
+
+
+def test_the_data_folder_is_private(launch, tmp_path):
+    (tmp_path / "data").mkdir(mode=0o755)
+    launch().client.train(**TABLE)
+    paths = [tmp_path / "data", *(tmp_path / "data").iterdir()]
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in paths} == {0}
+
+
+def test_logs_carry_the_request_id_and_never_a_cell(server, client, loans):
+    row = {"age": "private-cell", "annual_income": 1, "family": "private-cell"}
+    response = client.post(
+        f"/models/{loans['id']}/predict?private-cell",
+        json={"data": [row]},
+        headers={"X-Request-Id": "r-17"},
+    )
+    client.get("/models/private-cell")
+    assert response.headers["x-request-id"] == "r-17"
+    (line,) = [line for line in server.events("request") if line["request_id"] == "r-17"]
+    assert (line["route"], line["status"]) == ("/models/{id}/predict", 422)
+    assert "private-cell" not in server.log.read_text()
+
+
+def test_metrics_count_and_keep_their_labels_bounded(client, loans):
+    def scrape():
+        families = text_string_to_metric_families(client.get("/metrics").text)
+        return {(s.name, *s.labels.values()): s.value for f in families for s in f.samples}
+
+    before = scrape()
+    client.predict(loans, data=[{"age": 1, "annual_income": 1, "family": "new"}] * 3)
+    client.request("PURGE", "/no/such/path")
+    client.train(**TABLE)
+    after = scrape()
+    for name in ("cartserve_predictions_total", "cartserve_unseen_categories_total"):
+        assert after[name,] - before[name,] == 3
+    assert after["cartserve_jobs_total", "ready"] > before["cartserve_jobs_total", "ready"]
+    assert after["cartserve_queue_depth",] == 0
+    assert after["cartserve_request_duration_seconds_count", "other", "other", "404"] >= 1
+    assert loans["id"] not in str(after)
+
+
+def test_a_body_over_a_limit_is_refused_however_it_is_sent(launch):
+    client = launch("serve", "--no-worker", max_bytes=5000, max_json_bytes=2000).client
+    assert "MAX_BYTES" in refusal(client.send_table("/models", file=b"x" * 6000), 413)
+    assert "MAX_JSON_BYTES" in refusal(client.post("/models", content=b" " * 3000), 413)
+    assert "the limit" in refusal(client.post("/models", content=iter([b" " * 1000] * 9)), 413)
+    assert "NESTING" in refusal(client.post("/models", content=b"[" * 1500), 413)

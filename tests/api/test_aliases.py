@@ -1,0 +1,81 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.server import eventually, refusal
+
+ROW = {"X": [[0]]}
+
+
+def constant(client, label):
+    return client.train(X=[[0]], y=[label])["id"]
+
+
+def point(client, name, model_id):
+    response = client.put(f"/aliases/{name}", json={"model_id": model_id})
+    assert response.status_code == 200, response.text
+
+
+def test_an_alias_moves_remembers_and_rolls_back(client):
+    ids = [constant(client, label) for label in "abc"]
+    for model_id in ids:
+        point(client, "credit", model_id)
+        assert client.predict("credit", **ROW)["model_id"] == model_id
+    assert client.read("/models/credit")["id"] == client.read("/models/credit/score")["model_id"]
+    assert "credit" in refusal(client.delete(f"/models/{ids[2]}"), 409)
+    for label in "ba":
+        assert client.post("/aliases/credit/rollback").status_code == 200
+        assert client.predict("credit", **ROW)["predictions"] == [label]
+    assert "no earlier" in refusal(client.post("/aliases/credit/rollback"), 409)
+    history = client.read("/aliases/credit")["history"]
+    assert [ids.index(move["model_id"]) for move in history] == [0, 1, 2, 1, 0]
+    assert "credit" in [alias["name"] for alias in client.read("/aliases")["items"]]
+    assert client.delete("/aliases/credit").status_code == 204
+    refusal(client.post("/models/credit/predict", json=ROW), 404)
+    assert client.delete(f"/models/{ids[0]}").status_code == 204
+    refusal(client.post(f"/models/{ids[0]}/predict", json=ROW), 404)
+
+
+def test_an_alias_needs_a_good_name_and_a_model(client, loans):
+    for name in ("a b", "import", loans["id"]):
+        assert "alias" in refusal(client.put(f"/aliases/{name}", json={"model_id": loans["id"]}))
+    refusal(client.put("/aliases/ghost", json={"model_id": "0" * 32}), 404)
+
+
+def test_another_process_follows_moves_and_deletions_with_no_failed_request(launch, store):
+    first, second = launch(**store).client, launch("serve", "--no-worker", **store).client
+    labels = {constant(first, str(number) + "x"): str(number) + "x" for number in range(6)}
+    ids, done = list(labels), threading.Event()
+    point(first, "live", ids[0])
+
+    def load():
+        count = 0
+        while not done.is_set() and count < 50_000:
+            answer, count = second.predict("live", **ROW), count + 1
+            assert answer["predictions"] == [labels[answer["model_id"]]]
+
+    with ThreadPoolExecutor(3) as pool:
+        loads = [pool.submit(load) for _ in range(3)]
+        try:
+            for old, new in zip(ids, ids[1:], strict=False):
+                point(first, "live", new)
+                assert first.delete(f"/models/{old}").status_code == 204
+                eventually(lambda new=new: second.predict("live", **ROW)["model_id"] == new)
+                assert second.post(f"/models/{old}/predict", json=ROW).status_code == 404
+        finally:
+            done.set()
+    for each in loads:
+        each.result()
+
+
+def test_a_comparison_gives_both_scores_and_the_changed_rows(client):
+    X = [[1], [2], [3], [4]]
+    old, new = (client.train(X=X, y=list(y))["id"] for y in ("aaab", "ABBB"))
+    result = client.post(f"/models/{old}/compare/{new}", json={"X": X, "y": list("abbb")}).json()
+    assert [(s["model_id"], s["score"]) for s in result["scores"]] == [(old, 0.5), (new, 1.0)]
+    assert result["changes"] == [{"row": row, "before": "a", "after": "B"} for row in (1, 2)]
+    unlabelled = client.post(f"/models/{old}/compare/{new}", json={"X": X, "limit": 1}).json()
+    assert (unlabelled["changed"], len(unlabelled["changes"]), unlabelled.get("scores")) == (
+        2,
+        1,
+        None,
+    )

@@ -1,0 +1,114 @@
+import csv
+
+import pytest
+
+from tests.support.server import LOANS, codes, refusal
+from tests.support.tables import mixed_records
+
+APPLICANT = {"age": 40, "annual_income": 45_000, "family": "married"}
+
+
+def test_columns_match_by_name_and_unused_ones_are_ignored(client, loans):
+    loose = {"FAMILY ": " Married", "city": [1], "Annual_Income": "45000", "age": 40.0, "x": {}}
+    answer = client.predict(loans, data=[APPLICANT, loose, APPLICANT | {"family": "single"}])
+    assert answer == {
+        "model_id": loans["id"],
+        "predictions": ["yes", "yes", "no"],
+        "classes": ["no", "yes"],
+        "probabilities": [[0, 1], [0, 1], [1, 0]],
+        "warnings": [],
+    }
+
+
+@pytest.mark.parametrize(
+    ("body", "causes"),
+    [
+        ({"data": [{"age": 1, "anual_income": 2, "family": None}]}, ["'annual_income'", "'anual"]),
+        ({"data": [APPLICANT, {"age": 1, "annual_income": 2}]}, ["row 1", "'family'", "null"]),
+        ({"data": [APPLICANT, APPLICANT | {"age": "forty"}]}, ["row 1", "'age'", "'forty'"]),
+        ({"data": [APPLICANT | {"age": True}]}, ["'age'", "not a number"]),
+        ({"data": [APPLICANT | {"age": "NaN"}]}, ["'age'", "not a number"]),
+        ({"data": [APPLICANT | {"family": ["single"]}]}, ["'family'", "single value"]),
+        ({"X": [[40, 45_000]]}, ["2 values", "5 features"]),
+        ({"data": []}, ["empty"]),
+        (APPLICANT, ["`age` is an unknown field"]),
+    ],
+)
+def test_a_bad_row_is_refused_with_its_place(client, loans, body, causes):
+    detail = refusal(client.post(f"/models/{loans['id']}/predict", json=body))
+    assert all(cause in detail for cause in causes), detail
+
+
+def test_a_boolean_is_no_number_in_a_matrix_either(client):
+    model = client.train(X=[[0], [1]], y=["a", "b"])
+    response = client.post(f"/models/{model['id']}/predict", json={"X": [[0], [True]]})
+    assert (response.json()["row"], response.json()["column"]) == (1, "x0")
+
+
+def test_fractions_are_not_cut_off_in_a_whole_number_column(client):
+    model = client.train(X=[[17], [18]], y=["minor", "adult"])
+    assert client.predict(model, X=[[17.5], [17.6]])["predictions"] == ["minor", "adult"]
+
+
+def test_one_is_one_category_and_a_new_one_follows_the_larger_child(client):
+    model = client.train(
+        X=[[1], [1.0], [2], ["2"], [2]], y=list("aabbb"), column_types={"x0": "category"}
+    )
+    answer = client.predict(model, X=[["1"], [1.0], ["1.0"], [3], [None], ["01"]])
+    assert answer["predictions"] == list("aaabbb")
+    assert (codes(answer), answer["warnings"][0]["rows"]) == (["unseen_category"], [3, 5])
+
+
+def test_rows_by_position_may_keep_the_columns_that_were_left_out(client):
+    model = client.train(X=[[9, 1], [9, 2]], y=[0.5, 1.5], ignore=["x0"])
+    for row in ([2], [1, 2]):
+        assert client.predict(model, X=[row]) == {
+            "model_id": model["id"],
+            "predictions": [1.5],
+            "warnings": [],
+        }
+
+
+def test_a_row_gets_the_same_answer_alone_as_in_a_batch(client):
+    table = {"target": "y", "ignore": ["opened"], "missing_values": [3, "007"]}
+    model = client.train(data=mixed_records(2), hyperparameters={"shrinkage": 4}, **table)
+    rows = mixed_records(3, 60)
+    for row in rows:
+        row["member"] = str(row["member"]).lower() if row["member"] is not None else None
+    alone = [client.predict(model, data=[row])["probabilities"][0] for row in rows]
+    assert alone == client.predict(model, data=rows)["probabilities"]
+
+
+def test_a_model_from_a_file_answers_records_as_it_answers_the_file(client, loans):
+    records = list(csv.DictReader(LOANS.read_text().splitlines()))
+    from_file = client.predict(loans, file=LOANS.read_bytes())
+    assert from_file == client.predict(loans, data=records)
+    assert from_file["predictions"] == [record["approved"] for record in records]
+
+
+def test_csv_answers_keep_the_rows_and_keep_text_as_text(client):
+    model = client.train(X=[[-1, "a"], [1, "b"]], y=["=low", "high"], ignore=["x1"])
+    content = 'x0;=cmd;prediction\n1,5;@SUM(A1);old\n-2;"a;""b";\n;+1+1;-\n'.encode()
+    response = client.send_table(f"/models/{model['id']}/predict", content, {"Accept": "text/csv"})
+    assert response.headers["x-model-id"] == model["id"]
+    assert list(csv.reader(response.text.splitlines())) == [
+        ["x0", "'=cmd", "input_prediction", "prediction", "probability_=low", "probability_high"],
+        ["1,5", "'@SUM(A1)", "old", "high", "0.0", "1.0"],
+        ["-2", 'a;"b', "", "'=low", "1.0", "0.0"],
+        ["", "'+1+1", "'-", "high", "0.0", "1.0"],
+    ]
+
+
+def test_csv_answers_flag_new_categories(client, loans):
+    rows = [APPLICANT, APPLICANT | {"family": "widowed"}]
+    path = f"/models/{loans['id']}/predict"
+    text = client.send_table(path, headers={"Accept": "text/csv"}, data=rows).text
+    assert [row["warning"] for row in csv.DictReader(text.splitlines())] == [
+        "",
+        "unseen_category in family",
+    ]
+
+
+@pytest.mark.parametrize("name", ["0" * 32, "nothing", "%00"])
+def test_an_unknown_model_is_404(client, name):
+    assert "no model" in refusal(client.post(f"/models/{name}/predict", json={}), 404)

@@ -1,0 +1,91 @@
+import os
+import shutil
+
+import pytest
+
+from app.training.warm_up import warm_up
+from tests.support.postgres import Cluster, find_programs
+from tests.support.server import Process
+
+DATABASES = ["sqlite", "postgresql"]
+
+
+def _needed(found, what):
+    if not found:
+        stop = pytest.fail if os.environ.get("REQUIRE_ALL_TESTS") else pytest.skip
+        stop(f"{what} is not installed")
+    return found
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return _needed(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+
+
+@pytest.fixture(scope="session")
+def graphviz():
+    return _needed(shutil.which("dot"), "Graphviz")
+
+
+@pytest.fixture(scope="session")
+def postgres_programs():
+    return _needed(find_programs(), "The PostgreSQL server")
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_programs):
+    cluster = Cluster(postgres_programs)
+    yield cluster
+    cluster.remove()
+
+
+@pytest.fixture(scope="session")
+def kernels():
+    """Compile once here, so that servers find the kernels in the cache."""
+    warm_up()
+
+
+def _store(request, folder):
+    if request.param == "sqlite":
+        return {"data_dir": folder / "data"}
+    return {"database_url": request.getfixturevalue("postgres").new_database()}
+
+
+@pytest.fixture(params=DATABASES)
+def store(request, tmp_path):
+    """The settings for a new store, on each database."""
+    return _store(request, tmp_path)
+
+
+@pytest.fixture
+def launch(tmp_path, kernels):
+    """Starts processes, and ends them after the test."""
+    started = []
+
+    def start(*arguments, **settings):
+        settings = {"data_dir": tmp_path / "data"} | settings
+        started.append(Process(tmp_path / f"{len(started)}.log", *arguments, **settings))
+        return started[-1].start()
+
+    yield start
+    for process in started:
+        process.kill()
+
+
+@pytest.fixture(scope="session", params=DATABASES)
+def server(request, tmp_path_factory, kernels):
+    folder = tmp_path_factory.mktemp("server")
+    process = Process(folder / "log", **_store(request, folder)).start()
+    yield process
+    process.stop()
+    assert process.events("unhandled") + process.events("training_error") == []
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    return server.client
+
+
+@pytest.fixture(scope="session")
+def loans(client):
+    return client.train_loans(hyperparameters={"max_depth": -1})

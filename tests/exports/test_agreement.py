@@ -1,0 +1,152 @@
+"""Train, store and reload; then the server and every export that runs must agree on every row."""
+
+import math
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import duckdb
+import numpy as np
+import onnx
+import onnxruntime
+import psycopg
+import pytest
+
+from tests.support.server import refusal
+from tests.support.tables import mixed_records, slow_job
+
+FULL = {"max_depth": -1}
+TABLE = 'my "rows"'
+
+
+def records(x, y):
+    return [{"x": cell, "y": label} for cell, label in zip(x, y, strict=True)]
+
+
+def doubles():
+    rng = np.random.default_rng(0)
+    x = [*(rng.normal(size=150) * 10.0 ** rng.integers(-300, 300, 150)), 5e-324, 2e-323, 1.7e308]
+    return records([*x, 0.1, 0.2, 2.0**60, 2.0**61], rng.normal(size=157) * 1e-7)
+
+
+CASES = {
+    "classes": {"data": mixed_records(0), "hyperparameters": FULL},
+    "default": {"data": mixed_records(1)},
+    "regression": {"data": mixed_records(2, regression=True), "hyperparameters": FULL},
+    "sentinels": {"data": mixed_records(3), "missing_values": [2, "007"], "hyperparameters": FULL},
+    "doubles": {"data": doubles(), "hyperparameters": FULL},
+    "one leaf": {"data": records([1, 2], [7, 7])},
+    "boolean labels": {"data": records(["a", "A", "b", None], [True, False, False, True])},
+    "presence": {"data": records(["p", "q", None], [1, 1, 2])},
+    "times": {"data": records(["08:00:00", "08:00:01", "17:30:00", None], list("abca"))},
+    "chain": {"data": records(range(2501), slow_job(2501)["y"]), "hyperparameters": FULL},
+}
+
+
+def probes(client, model, data):
+    """The training rows, and rows on and beside each threshold, with gaps and new categories."""
+    names = [feature["name"] for feature in model["features"]]
+    rows = [{name: record[name] for name in names} for record in data[:400]]
+    leaves = client.predict(model, "?explain=true", data=rows)["explanations"]
+    nodes, extra = client.nodes(model), []
+    for node in nodes[:600]:
+        if (split := node["split"]) is None:
+            continue
+        below = (i for i, at in enumerate(leaves) if node["id"] < at["leaf"] < node["right"])
+        row, cut, cells = rows[next(below, 0)], split.get("threshold"), [None]
+        if isinstance(cut, float):
+            cells += [cut, math.nextafter(cut, math.inf), math.nextafter(cut, -math.inf)]
+        elif cut is not None:
+            cells += [cut[:23]]
+        elif isinstance(row[split["feature"]], str) and "categories" in split:
+            cells += ["never met", "", *(name.upper() for name in split["categories"])]
+        extra += [row | {split["feature"]: cell} for cell in cells]
+    return rows + extra
+
+
+def kind_of(feature, rows):
+    cell = next(row[feature["name"]] for row in rows if row[feature["name"]] is not None)
+    if feature["type"] == "datetime":
+        return "TIME" if cell[2] == ":" else "TIMESTAMP"
+    return (
+        "FLOAT8" if feature["type"] == "number" else "BOOLEAN" if cell in (True, False) else "TEXT"
+    )
+
+
+def run_sql(connection, mark, sql, model, rows):
+    def quote(name):
+        return '"' + name.replace('"', '""') + '"'
+
+    columns = [f"{quote(f['name'])} {kind_of(f, rows)}" for f in model["features"]]
+    with closing(connection):
+        cursor = connection.cursor()
+        cursor.execute(f"CREATE TABLE {quote(TABLE)} (place INTEGER, {', '.join(columns)})")
+        cursor.executemany(
+            f"INSERT INTO {quote(TABLE)} VALUES ({', '.join([mark] * (1 + len(columns)))})",
+            [[place, *row.values()] for place, row in enumerate(rows)],
+        )
+        cursor.execute(f"SELECT prediction FROM ({sql}) AS answers ORDER BY place")
+        return [answer for (answer,) in cursor.fetchall()]
+
+
+def onnx_cell(cell, kind):
+    if kind in ("TEXT", "BOOLEAN"):
+        return "" if cell is None else str(cell)
+    if cell is None or kind == "FLOAT8":
+        return np.nan if cell is None else cell
+    text = f"1970-01-01T{cell}" if kind == "TIME" else cell
+    return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, client):
+    table = CASES[request.param]
+    model = client.train(target="y", **table)
+    rows = probes(client, model, table["data"])
+    return model, rows, client.predict(model, data=rows)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
+def test_sql(request, client, case, dialect):
+    model, rows, answer = case
+    sql = client.export(model, "sql", dialect=dialect, table=TABLE).text
+    if dialect == "postgresql":
+        engine = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
+    else:
+        engine = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
+    assert run_sql(*engine, sql, model, rows) == answer["predictions"]
+
+
+def test_onnx(client, case):
+    model, rows, answer = case
+    content = client.export(model, "onnx").content
+    onnx.checker.check_model(content, full_check=True)
+    session = onnxruntime.InferenceSession(content)
+    kinds = {feature["name"]: kind_of(feature, rows) for feature in model["features"]}
+    feeds = {
+        name: np.array(
+            [[onnx_cell(row[name], kinds[name])] for row in rows],
+            dtype=object if tensor.type == "tensor(string)" else float,
+        )
+        for tensor in session.get_inputs()
+        for name in [tensor.name]
+    }
+    outputs = [output.tolist() for output in session.run(None, feeds)]
+    assert outputs == [answer[name] for name in ("predictions", "probabilities") if name in answer]
+
+
+def test_json(client, case):
+    model, rows, answer = case
+    document = client.export(model, "json").content
+    response = client.post("/models/import", content=document)
+    assert response.status_code == 201, response.text
+    copy = response.json()
+    assert copy | {"id": model["id"], "created_at": model["created_at"]} == model
+    assert client.predict(copy, data=rows) == answer | {"model_id": copy["id"]}
+    assert client.export(copy, "json").content == document
+
+
+@pytest.mark.parametrize(("name", "names"), [("sql", ["t", "T"]), ("onnx", ["t", "prediction"])])
+def test_what_an_engine_cannot_hold_is_refused(client, name, names):
+    model = client.train(X=[[0, 0], [0, 1], [1, 0], [1, 1]], y=list("abba"), feature_names=names)
+    assert repr(names[1]) in refusal(client.get(f"/models/{model['id']}/export?format={name}"))

@@ -1,0 +1,85 @@
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.server import refusal
+
+MARKUP = "<i>&amp;\"\\N'</i>"
+
+
+@pytest.fixture(scope="module")
+def small(client):
+    rows = [[48_100, "single"], [48_300, "single"], [48_300, "married"], [48_300, "single"]]
+    return client.train(X=rows, y=["no", "yes", "no", "yes"], feature_names=["income", "family"])
+
+
+@pytest.fixture(scope="module")
+def marked(client):
+    return client.train(X=[[MARKUP], ["b\x01\nc"]], y=[MARKUP, "z"], feature_names=[MARKUP])
+
+
+def test_text(client, small):
+    assert client.export(small, "text").text.splitlines() == [
+        "y: no (50%, 4 rows)",
+        "|-- family is married: no (100%, 1 row)",
+        "|-- family is not married, or is missing",
+        "|   |-- income <= 48,200: no (100%, 1 row)",
+        "|   |-- income > 48,200 or missing: yes (100%, 2 rows)",
+    ]
+
+
+def test_rules_merge_the_conditions_on_a_feature(client):
+    model = client.train(X=[[x] for x in (1, 1, 1, 1, 2, 2, 3)], y=list("aaaabbc"))
+    assert client.export(model, "rules").text.splitlines() == [
+        "if (x0 <= 1.5 or missing) then y = a (100%, 4 rows)",
+        "if x0 > 1.5 and x0 <= 2.5 then y = b (100%, 2 rows)",
+        "if x0 > 2.5 then y = c (100%, 1 row)",
+    ]
+
+
+def test_splits_of_dates_read_as_dates(client):
+    model = client.train(X=[["3 Mar 2025"], ["2025-03-04"]], y=["a", "b"])
+    split = client.nodes(model)[0]["split"]
+    assert (split["threshold"], split["condition"]) == ("2025-03-03T12:00:00", "x0 <= 2025-03-03")
+
+
+def texts_of(svg):
+    return {
+        "".join(element.itertext())
+        for element in ElementTree.fromstring(svg).iterfind(".//{*}text")
+    }
+
+
+def test_names_stay_text_in_svg(client, marked):
+    assert f"{MARKUP} is {MARKUP}" in texts_of(client.export(marked, "svg").content)
+
+
+def test_names_stay_text_in_dot(client, marked, graphviz):
+    dot = client.export(marked, "dot").content
+    drawn = subprocess.run([graphviz, "-Tsvg"], input=dot, capture_output=True, check=True)
+    assert f"{MARKUP} is {MARKUP}" in texts_of(drawn.stdout)
+
+
+@pytest.mark.parametrize(
+    ("node", "change", "cause"),
+    [
+        (2, {"left": 0}, "cycle"),
+        (2, {"right": 99}, "past the last node"),
+        (0, {"right": 1}, "preorder"),
+        (0, {"right": None}, "one child"),
+        (2, {"left": None, "right": None}, "cannot be reached"),
+        (0, {"feature": 2}, "feature index"),
+        (0, {"feature": -1}, "feature"),
+        (0, {"categories": [2]}, "category indexes"),
+        (0, {"threshold": 0.5}, "threshold on a category"),
+        (1, {"classes": [2]}, "class indexes"),
+        (1, {"values": [0.5]}, "add up to 1"),
+        (None, {"version": 2}, "version, 2, is unknown"),
+        (None, {"nodes": []}, "nodes"),
+    ],
+)
+def test_a_broken_document_is_not_imported(client, small, node, change, cause):
+    document = client.export(small, "json").json()
+    (document if node is None else document["nodes"][node]).update(change)
+    assert cause in refusal(client.post("/models/import", json=document))

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from app.metrics.trial import Trial
+from app.training.estimators import TreeClassifier, TreeRegressor
+
+
+def tried(kind, classes, weighted, **settings):
+    rng = np.random.default_rng(classes)
+    X = rng.normal(size=(900, 4))
+    y = X[:, 0] + rng.normal(size=900)
+    y = np.digitize(y, np.linspace(-1, 1, classes - 1)) if classes else y
+    model = kind(max_depth=5, **settings).fit(X[:500], y[:500])
+    X, y, w = X[500:], y[500:], rng.uniform(0.2, 3, 400) if weighted else None
+    trial = Trial.of(model.tree_, model.apply(X), y.astype(float), w, 0.0)
+    return model, X, y, w, trial.score("test", list(range(classes)) or None)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("shrinkage", [0.0, 10.0])
+def test_class_scores_equal_scikit_learns(classes, weighted, shrinkage):
+    model, X, y, w, score = tried(TreeClassifier, classes, weighted, shrinkage=shrinkage)
+    answers, shares, by = model.predict(X), model.predict_proba(X), {"sample_weight": w}
+    areas = [metrics.roc_auc_score(y == k, shares[:, k], **by) for k in range(classes)]
+    assert score.accuracy == pytest.approx(metrics.accuracy_score(y, answers, **by))
+    assert score.balanced_accuracy == pytest.approx(
+        metrics.balanced_accuracy_score(y, answers, **by)
+    )
+    assert score.roc_auc == pytest.approx(np.mean(areas))
+    assert score.log_loss == pytest.approx(metrics.log_loss(y, shares, **by))
+    assert score.baseline == pytest.approx(np.average(y == 0, weights=w))
+    np.testing.assert_allclose(score.confusion_matrix, metrics.confusion_matrix(y, answers, **by))
+    np.testing.assert_allclose(
+        [[row.precision, row.recall, row.f1, row.support] for row in score.per_class],
+        np.transpose(metrics.precision_recall_fscore_support(y, answers, zero_division=0, **by)),
+    )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_number_scores_equal_scikit_learns(weighted):
+    model, X, y, w, score = tried(TreeRegressor, 0, weighted)
+    answers, by = model.predict(X), {"sample_weight": w}
+    assert score.r2 == pytest.approx(metrics.r2_score(y, answers, **by))
+    assert score.rmse == pytest.approx(metrics.root_mean_squared_error(y, answers, **by))
+    assert score.mae == pytest.approx(metrics.mean_absolute_error(y, answers, **by))
+    assert score.baseline == pytest.approx(metrics.r2_score(y, 0 * y, **by))
+
+
+def test_the_accuracy_interval_is_wilsons():
+    score = tried(TreeClassifier, 2, weighted=False)[-1]
+    expected = binomtest(round(score.score * 400), 400).proportion_ci(method="wilson")
+    assert score.interval == pytest.approx(list(expected))
+
+
+def test_the_r2_interval_covers_the_truth_19_times_in_20():
+    rng = np.random.default_rng(0)
+    tree = TreeRegressor().fit([[0], [1]], [-1, 1]).tree_
+    covered = 0
+    for _ in range(1000):
+        X = rng.integers(0, 2, (200, 1)).astype(float)
+        y = 2 * X[:, 0] - 1 + rng.normal(size=200)
+        low, high = Trial.of(tree, tree.leaves_of(X), y, None, 0).score("test", None).interval
+        covered += low <= 0.5 <= high
+    assert 925 <= covered <= 975

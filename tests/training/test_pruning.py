@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
+
+from app.training.dataset import as_matrix, as_vector
+from app.training.estimators import TreeClassifier, TreeRegressor
+from app.training.pruning import held_out, loss_curve, prune_by_cost, prune_by_errors, shrink
+from app.tree.nodes import LEAF
+from tests.support import oracle
+
+TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]
+
+
+def halves(load):
+    X, y = load(return_X_y=True)
+    X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
+    return X[::2], y[::2], X[1::2].copy(), y[1::2]
+
+
+def unseen(X, y):
+    return held_out(as_matrix(X), np.arange(len(y)), as_vector(y), as_vector(None))
+
+
+@pytest.mark.parametrize(("kind", "load"), TABLES)
+def test_shrinkage_scales_each_step(kind, load):
+    X, y, _, _ = halves(load)
+    plain, shrunk = kind().fit(X, y).tree_, kind(shrinkage=7.0).fit(X, y).tree_
+    for node in range(len(plain)):
+        path = plain.path_to(node)
+        steps = np.diff([plain.values.row(at) for at in path], axis=0)
+        scaled = steps / (1 + 7 / plain.samples[path[:-1], None])
+        np.testing.assert_allclose(
+            shrunk.values.row(node), plain.values.row(0) + scaled.sum(axis=0)
+        )
+
+
+@pytest.mark.parametrize(("kind", "load"), TABLES)
+def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
+    X, y, X_new, y_new = halves(load)
+    tree, regression = kind().fit(X, y).tree_, kind is TreeRegressor
+    alphas, shrinkages = np.array([0, 0.003, 0.02, 0.1, 2]) * tree.impurity[0], np.array([0.0, 9])
+    curve = loss_curve(tree, unseen(X_new, y_new), regression, alphas, shrinkages)
+    truth = y_new[:, None] if regression else np.eye(3)[y_new]
+    for (level, k), loss in np.ndenumerate(curve):
+        smaller = shrink(prune_by_cost(tree, alphas[level]), shrinkages[k])
+        answers = smaller.values.dense(smaller.leaves_of(X_new))
+        assert loss == pytest.approx(((answers - truth) ** 2).sum())
+
+
+@pytest.mark.parametrize(("kind", "load"), TABLES)
+def test_reduced_error_keeps_just_the_splits_that_help(kind, load):
+    X, y, X_new, y_new = halves(load)
+    model, regression = kind().fit(X, y), kind is TreeRegressor
+    tree, members = model.tree_, oracle.rows_by_node(model, X_new)
+
+    def best(node):
+        answer = tree.values.numbers[node] if regression else tree.values.best[node]
+        misses = y_new[members[node]] - answer
+        as_leaf = np.array([(misses**2).sum() if regression else (misses != 0).sum(), 1])
+        if tree.right[node] == LEAF:
+            return as_leaf
+        return min(as_leaf, best(node + 1) + best(tree.right[node]), key=tuple)
+
+    assert prune_by_errors(tree, unseen(X_new, y_new), regression).leaf_count == best(0)[1]
+
+
+@pytest.mark.parametrize(("kind", "load"), TABLES)
+def test_after_pruning_on_a_holdout_all_rows_set_the_leaves(kind, load):
+    X, y = load(return_X_y=True)
+    model = kind(pruning="reduced_error").fit(X, y)
+    assert 1 < len(model.tree_) < len(kind().fit(X, y).tree_)
+    for node, rows in enumerate(oracle.rows_by_node(model, X)):
+        mean = [y[rows].mean()] if kind is TreeRegressor else np.eye(3)[y[rows]].mean(axis=0)
+        np.testing.assert_allclose(model.tree_.values.row(node), mean)
+        impurity = oracle.impurity(y[rows], np.ones(rows.sum()), model.hyperparameters_.criterion)
+        assert model.tree_.impurity[node] == pytest.approx(impurity, abs=1e-9)
+
+
+@pytest.mark.parametrize(("kind", "load"), [*TABLES, (TreeClassifier, load_breast_cancer)])
+@pytest.mark.parametrize("pruning", ["cross_validation", "none"])
+def test_the_chosen_hyperparameters_give_the_same_tree(kind, load, pruning):
+    X, y = load(return_X_y=True)
+    chosen = kind(pruning="auto").fit(X, y)
+    again = kind(**chosen.hyperparameters_.model_dump() | {"pruning": pruning}).fit(X, y)
+    oracle.assert_same_tree(chosen.tree_, again.tree_)
+
+
+def test_the_default_is_capped_and_still_repeatable():
+    rng = np.random.default_rng(0)
+    X = rng.random((6000, 3))
+    chosen = TreeRegressor(pruning="auto").fit(X, X.sum(axis=1))
+    assert 200 < chosen.tree_.leaf_count <= 256
+    again = TreeRegressor(**chosen.hyperparameters_.model_dump()).fit(X, X.sum(axis=1))
+    oracle.assert_same_tree(chosen.tree_, again.tree_)
+
+
+def test_the_default_beats_the_full_tree_on_new_rows():
+    X, y, X_new, y_new = halves(load_diabetes)
+    default, full = TreeRegressor(pruning="auto").fit(X, y), TreeRegressor().fit(X, y)
+    assert default.score(X_new, y_new) > full.score(X_new, y_new) + 0.2
+
+
+def test_a_noise_category_with_many_levels_does_not_crowd_out_the_signal():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(1500, 3)), rng.integers(0, 300, 1500)])
+    y = X[:, :3].sum(axis=1) + rng.normal(size=1500) > 0
+    assert TreeClassifier(pruning="auto", categorical=[3]).fit(X, y).feature_importances_[3] < 0.1
+    assert TreeClassifier(max_depth=4, categorical=[3]).fit(X, y).feature_importances_[3] > 0.3
+
+
+@pytest.mark.parametrize("rows", [60, 300, 2000])
+@pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
+def test_noise_gives_a_leaf_or_nearly(kind, rows):
+    leaves = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(rows, 6)), rng.integers(0, 2, rows)
+        leaves.append(kind(pruning="auto").fit(X, y).tree_.leaf_count)
+    assert np.median(leaves) == 1
+    assert max(leaves) <= 5, leaves

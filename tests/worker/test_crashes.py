@@ -1,0 +1,59 @@
+"""Kill processes at random under load. `make crash-test` runs it at full length."""
+
+import os
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+
+from tests.support.tables import mixed_records
+
+KILLS = int(os.environ.get("CRASH_TEST_KILLS", "6"))
+TABLES = [mixed_records(seed, 1500, regression=seed == 2) for seed in range(3)]
+MOST_JOBS = 6 * KILLS
+
+
+def test_no_accepted_job_is_lost_or_changed(launch, store):
+    if "data_dir" in store:
+        processes = [launch(**store)]
+    else:
+        store |= {"takeover_seconds": 3}
+        processes = [launch("serve", "--no-worker", **store)]
+        processes += [launch("worker", **store) for _ in range(2)]
+    client, done, accepted = processes[0].client, threading.Event(), {}
+    calm = [client.train(data=table, target="y") for table in TABLES]
+
+    def submit_jobs():
+        while not done.wait(0.2) and len(accepted) < MOST_JOBS:
+            table, key = len(accepted) % len(TABLES), {"Idempotency-Key": str(len(accepted))}
+            with suppress(httpx.TransportError):
+                accepted[client.submit(headers=key, data=TABLES[table], target="y")] = table
+                client.predict(calm[table], data=TABLES[table][:5])
+
+    chance = random.Random(0)
+    with ThreadPoolExecutor(1) as pool:
+        load = pool.submit(submit_jobs)
+        for _ in range(KILLS):
+            time.sleep(chance.uniform(0.2, 2.5))
+            victim = chance.choice(processes)
+            if chance.random() < 0.5 and victim.children():
+                victim.kill_children()
+            else:
+                victim.kill()
+                victim.start()
+        done.set()
+        load.result()
+
+    assert len(accepted) >= KILLS
+    for model_id, table in accepted.items():
+        model = client.ended(model_id)
+        assert model["status"] == "ready", model
+        assert client.nodes(model) == client.nodes(calm[table])
+    # A reply can be lost after its job was stored, but a retry never stores it twice.
+    stored = [client.ended(model["id"]) for model in client.read("/models?limit=1000")["items"]]
+    assert len(stored) - len(calm) - len(accepted) in (0, 1)
+    assert f'outcome="ready"}} {len(stored)}.0' in client.get("/metrics").text
+    print(f"{KILLS} kills, {len(accepted)} jobs accepted, all ready and unchanged")
