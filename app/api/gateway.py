@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.guard import Guard
 from app.api.monitoring import Monitor
-from app.api.problems import problem
+from app.api.problems import problem, too_large
 from app.logs import describe_error, log_event
 from app.settings import Settings
 
@@ -29,6 +29,7 @@ class Gateway:
         """`sign_in_page` may answer a request without a key, in place of the usual error."""
         self._app, self._monitor, self._sign_in_page = app, monitor, sign_in_page
         self._guard, self._access_log = Guard(settings), settings.access_log
+        self._max_bytes = settings.max_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,14 +49,14 @@ class Gateway:
             await send(message)
 
         refusal = self._guard.refusal(scope["method"], scope["path"], headers)
+        # Starlette enforces this limit too, but would answer in plain text.
+        if refusal is None and int(headers.get(b"content-length", 0)) > self._max_bytes:
+            refusal = 413, too_large(self._max_bytes)
         handler = self._app if refusal is None else self._refuse(scope, *refusal)
         try:
             await handler(scope, receive, send_marked)
         except Exception as error:
             log_event("unhandled", "error", request_id=request_id.decode(), **describe_error(error))
-            if not status:
-                detail = f"An internal error; the log has it as request {request_id.decode()}."
-                await problem(scope["path"], 500, detail)(scope, receive, send_marked)
         seconds = perf_counter() - started
         # The route's pattern, since a path or a query can hold anything.
         route = getattr(scope.get("route"), "path", "other")

@@ -82,6 +82,14 @@ def problem(
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
+def too_large(limit: int) -> str:
+    return f"The request has over {limit:,} bytes, the limit (CARTSERVE_MAX_BYTES)."
+
+
+async def _internal_error(request: Request, error: Exception) -> Response:
+    return problem(request.scope["path"], 500, "An internal error. The log has it by X-Request-Id.")
+
+
 async def _answer(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     if isinstance(error, RequestValidationError):
@@ -92,8 +100,7 @@ async def _answer(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         detail = error.detail
         if error.status_code == 413:
-            limit = request.app.state.services.settings.max_bytes
-            detail = f"The request has over {limit:,} bytes, the limit (CARTSERVE_MAX_BYTES)."
+            detail = too_large(request.app.state.services.settings.max_bytes)
         return problem(path, error.status_code, detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(path, 400, "The request was cut short.")
@@ -112,3 +119,4 @@ def handle_errors(app: FastAPI) -> None:
     )
     for kind in kinds:
         app.add_exception_handler(kind, _answer)
+    app.add_exception_handler(Exception, _internal_error)

@@ -69,6 +69,8 @@ def preview(upload: Upload, limits: Settings) -> Preview:
                     commonest = (-counts).argsort(kind="stable")[:_SHOWN_LEVELS]
                     column.categories = [feature.categories[code] for code in commonest]
                 elif len(levels):
-                    column.low, column.high = (plain_value(feature, levels[i]) for i in (0, -1))
+                    column.low, column.high = (
+                        plain_value(feature, float(levels[i])) for i in (0, -1)
+                    )
     result.warnings += table.notices
     return result

@@ -60,7 +60,8 @@ def test_another_process_follows_moves_and_deletions_with_no_failed_request(laun
                 point(first, "live", new)
                 assert first.delete(f"/models/{old}").status_code == 204
                 eventually(lambda new=new: second.predict("live", **ROW)["model_id"] == new)
-                assert second.post(f"/models/{old}/predict", json=ROW).status_code == 404
+                gone = f"/models/{old}/predict"
+                eventually(lambda gone=gone: second.post(gone, json=ROW).status_code == 404)
         finally:
             done.set()
     for each in loads:

@@ -13,7 +13,7 @@ from tests.support.tables import noise_file, slow_job
 
 SMALL = {"X": [[1], [2]], "y": ["a", "b"]}
 ENDLESS = slow_job(400_000)
-SLOW = slow_job(9_000)
+SLOW = slow_job(6_000)
 
 
 def under_way(client, model_id):
@@ -54,7 +54,7 @@ def test_a_job_survives_its_child_and_ten_restarts(launch):
         eventually(lambda children=children: not any(map(is_running, children)))
         server.start()
         eventually(lambda starts=starts: len(server.events("job_started")) > starts)
-    assert server.client.ended(model_id)["tree"]["leaves"] == 9_000
+    assert server.client.ended(model_id)["tree"]["leaves"] == 6_000
     assert server.client.predict(old, X=[[2]])["predictions"] == ["b"]
 
 

@@ -1,0 +1,1 @@
+"""cartserve beside its peers, in one run. Start it with `make bench`."""
