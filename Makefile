@@ -9,6 +9,7 @@ SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
 
 run: $(UV)
 	$(SYNC) --no-dev --inexact
+	.venv/bin/python -m compileall -q app
 	exec .venv/bin/cartserve serve --host $(HOST) --port $(PORT)
 
 test: install
@@ -23,6 +24,7 @@ lint: install
 
 install: $(UV)
 	$(SYNC)
+	.venv/bin/python -m compileall -q app
 
 crash-test: install
 	CRASH_TEST_KILLS=50 .venv/bin/pytest -s tests/worker/test_crashes.py

@@ -1,6 +1,7 @@
 """The `cartserve` command."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from app import __version__
 from app.errors import CannotStart, CartserveError
 from app.logs import capture_library_logs
 from app.settings import Settings
+from app.worker.trainer import Trainer
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -51,7 +53,10 @@ def _settings() -> Settings:
 
 
 def _run(arguments: argparse.Namespace, settings: Settings) -> None:
-    # Imported here, so that `--help` answers at once.
+    trains = arguments.command == "worker" or not getattr(arguments, "no_worker", True)
+    trainer = Trainer() if trains else None
+    # Imported only now: `--help` answers at once, and the trainer warms up meanwhile.
+    gc.disable()
     from app import processes
     from app.services.context import Services
     from app.storage.backup import back_up
@@ -64,8 +69,8 @@ def _run(arguments: argparse.Namespace, settings: Settings) -> None:
     elif arguments.command == "serve":
         listener = processes.listen(arguments.host, arguments.port, settings)
         migrate(database)
-        processes.serve(Services(settings, database), listener, not arguments.no_worker)
+        processes.serve(Services(settings, database), listener, trainer)
     else:
         migrate(database)
-        if arguments.command == "worker":
-            processes.work(Services(settings, database))
+        if trainer:
+            processes.work(Services(settings, database), trainer)

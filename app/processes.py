@@ -16,6 +16,7 @@ from app.errors import CannotStart
 from app.logs import log_event
 from app.services.context import Services
 from app.settings import Settings
+from app.worker.trainer import Trainer
 from app.worker.worker import Worker
 
 _GRACE_SECONDS = 8
@@ -48,10 +49,11 @@ class _Server(uvicorn.Server):
         self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
 
-def serve(services: Services, listener: socket.socket, with_worker: bool) -> None:
+def serve(services: Services, listener: socket.socket, trainer: Trainer | None) -> None:
+    """With a trainer, a worker runs too."""
     from app.server import build_app  # A worker alone has no use for the web framework.
 
-    worker = Worker(services) if with_worker else None
+    worker = Worker(services, trainer) if trainer else None
     config = uvicorn.Config(
         build_app(services),
         log_config=None,
@@ -64,24 +66,30 @@ def serve(services: Services, listener: socket.socket, with_worker: bool) -> Non
     server.services = services
     if worker:
         worker.start()
-    # A thread that reads a large table must hand the interpreter back to predictions quickly,
-    # and a full collection must not walk through everything that was imported.
+    # A thread that reads a large table must hand the interpreter back to predictions quickly.
     sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.freeze()
+    _resume_collection()
     host, port = listener.getsockname()[:2]
     log_event("listening", url=f"http://{f'[{host}]' if ':' in host else host}:{port}")
     server.run([listener])
     _stop(worker)
 
 
-def work(services: Services) -> None:
+def work(services: Services, trainer: Trainer) -> None:
     asked_to_stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: asked_to_stop.set())
-    worker = Worker(services)
+    worker = Worker(services, trainer)
     worker.start()
+    _resume_collection()
     asked_to_stop.wait()
     _stop(worker)
+
+
+def _resume_collection() -> None:
+    """What start-up made lives for good, so the collector need never walk through it."""
+    gc.freeze()
+    gc.enable()
 
 
 def _stop(worker: Worker | None) -> None:

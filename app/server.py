@@ -15,11 +15,12 @@ from app.api.gateway import Gateway
 from app.api.monitoring import Monitor
 from app.api.openapi import complete_openapi
 from app.api.problems import handle_errors
+from app.api.shortcut import Shortcut
 from app.errors import StorageUnavailable
 from app.services.context import Services
 from app.web import pages
 
-_REFRESH_SECONDS = 0.3
+_REFRESH_SECONDS = 0.4
 _DESCRIPTION = (
     "Train CART decision trees, and serve them. Run the example of `POST /models`, then use the "
     "`id` that it returns in the other routes, whose examples fit that model."
@@ -39,13 +40,12 @@ def build_app(services: Services) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.services, app.state.monitor = services, Monitor(services)
-    modules = (models, predictions, inspection, aliases, protocol, health, pages)
-    for router in (predictions.hot_router, *(module.router for module in modules)):
-        app.include_router(router)
+    for module in (models, predictions, inspection, aliases, protocol, health, pages):
+        app.include_router(module.router)
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     handle_errors(app)
     complete_openapi(app)
-    return Gateway(app, services.settings, app.state.monitor, pages.sign_in_page)
+    return Gateway(Shortcut(app), services.settings, app.state.monitor, pages.sign_in_page)
 
 
 @asynccontextmanager

@@ -42,5 +42,9 @@ class Settings(BaseSettings):
         return key
 
     @property
+    def most_json_bytes(self) -> int:
+        return min(self.max_json_bytes, self.max_bytes)
+
+    @property
     def has_key(self) -> bool:
         return bool(self.api_key or self.predict_key)

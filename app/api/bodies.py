@@ -48,12 +48,12 @@ def is_form(request: Request) -> bool:
 
 
 async def read_bytes(request: Request, limits: Settings) -> bytes:
-    if int(request.headers.get("content-length", 0)) > limits.max_json_bytes:
+    if int(request.headers.get("content-length", 0)) > limits.most_json_bytes:
         raise json_too_large(limits)
     chunks, size = [], 0
     async for chunk in request.stream():
         size += len(chunk)
-        if size > limits.max_json_bytes:
+        if size > limits.most_json_bytes:
             raise json_too_large(limits)
         chunks.append(chunk)
     return b"".join(chunks)

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.guard import Guard
 from app.api.monitoring import Monitor
-from app.api.problems import problem, too_large
+from app.api.problems import internal_error, problem, too_large
 from app.logs import describe_error, log_event
 from app.settings import Settings
 
@@ -57,6 +57,8 @@ class Gateway:
             await handler(scope, receive, send_marked)
         except Exception as error:
             log_event("unhandled", "error", request_id=request_id.decode(), **describe_error(error))
+            if not status:
+                await internal_error(scope["path"])(scope, receive, send_marked)
         seconds = perf_counter() - started
         # The route's pattern, since a path or a query can hold anything.
         route = getattr(scope.get("route"), "path", "other")

@@ -9,7 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from app.api import bodies
 from app.api.problems import documented
-from app.api.routing import LeanRoute, ModelName, json_response, served_model, services_of
+from app.api.routing import ModelName, json_response, served_model, services_of
 from app.api.shapes import CounterfactualRequest, PredictionRequest, Predictions, table_body
 from app.errors import BadInput
 from app.explain.counterfactuals import Counterfactuals
@@ -17,16 +17,13 @@ from app.services import predictions
 from app.services.inputs import Upload
 from app.tables.json_text import parse_json
 
-hot_router = APIRouter(tags=["predictions"], route_class=LeanRoute)
 router = APIRouter(tags=["predictions"])
 
 _CSV = {"description": "As CSV, the input rows come back with their answers."}
 _ON_LOOP_ANSWERS = 50_000
-_FLAGS = dict.fromkeys(("true", "1", "yes", "on"), True)
-_FLAGS |= dict.fromkeys(("false", "0", "no", "off"), False)
 
 
-@hot_router.post(
+@router.post(
     "/models/{id}/predict",
     response_model=Predictions,
     responses={200: _CSV | {"content": {"text/csv": {}}}} | documented(400, 404, 409, 413),
@@ -34,13 +31,12 @@ _FLAGS |= dict.fromkeys(("false", "0", "no", "off"), False)
 )
 async def predict(
     request: Request,
-    name: ModelName = ...,  # type: ignore[assignment]
+    name: ModelName,
     explain: Annotated[bool, Query(description="Add each row's path and contributions.")] = False,
 ) -> Response:
     """Columns match by name, and those that the tree does not use are ignored."""
     limits, monitor = services_of(request).settings, request.app.state.monitor
-    served = await served_model(request, request.path_params["id"])
-    explain = bool(request.scope["query_string"]) and _flag(request, "explain")
+    served = await served_model(request, name)
     as_csv = _prefers_csv(request.headers.get("accept", ""))
     if explain and as_csv:
         raise BadInput("Explanations come only as JSON.", field="explain")
@@ -81,13 +77,6 @@ async def what_would_change(request: Request, name: ModelName) -> Counterfactual
     return await bodies.with_upload(
         request, limits, lambda upload: predictions.counterfactuals(served, upload, limits)
     )
-
-
-def _flag(request: Request, name: str) -> bool:
-    flag = _FLAGS.get(request.query_params.get(name, "false").lower())
-    if flag is None:
-        raise BadInput(f"`{name}` must be true or false.", field=name)
-    return flag
 
 
 def _prefers_csv(accept: str) -> bool:

@@ -86,11 +86,11 @@ def too_large(limit: int) -> str:
     return f"The request has over {limit:,} bytes, the limit (CARTSERVE_MAX_BYTES)."
 
 
-async def _internal_error(request: Request, error: Exception) -> Response:
-    return problem(request.scope["path"], 500, "An internal error. The log has it by X-Request-Id.")
+def internal_error(path: str) -> Response:
+    return problem(path, 500, "An internal error. The log has it under this X-Request-Id.")
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer_error(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     if isinstance(error, RequestValidationError):
         error = first_problem(error.errors())
@@ -118,5 +118,5 @@ def handle_errors(app: FastAPI) -> None:
         OSError,
     )
     for kind in kinds:
-        app.add_exception_handler(kind, _answer)
-    app.add_exception_handler(Exception, _internal_error)
+        app.add_exception_handler(kind, answer_error)
+    app.add_exception_handler(Exception, lambda request, _: internal_error(request.scope["path"]))

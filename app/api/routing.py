@@ -1,24 +1,15 @@
 """What all routes share."""
 
-from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 import orjson
 from fastapi import Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.routing import APIRoute
 
 from app.services.cache import Served
 from app.services.context import Services
 
 ModelName = Annotated[str, Path(alias="id", description="A model's id, or an alias.")]
-
-
-class LeanRoute(APIRoute):
-    """Calls its endpoint with the request alone. Other parameters only document the route."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
 
 
 def services_of(request: Request) -> Services:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from app.explain.paths import Explanation
 from app.services.predictions import CounterfactualOptions
@@ -15,6 +15,8 @@ from app.tree.schema import Label
 
 class JsonTable(BaseModel):
     """Either `data`, or `X`. `null` is a missing value."""
+
+    model_config = ConfigDict(defer_build=True)  # These only ever describe; they never validate.
 
     data: list[dict[str, Label | None]] | None = Field(None, description="Records, by name.")
     X: list[list[Label | None]] | None = Field(None, description="Rows, by position.")

@@ -61,7 +61,7 @@ def holds_numbers(column: Column, numbers: Numbers) -> bool:
     """True also where a few words stray among numbers, which the caller must then refuse."""
     if len(numbers.words) == len(column):
         return False
-    if str in column.kinds and as_text(column.cells).str.contains(r"^\s*0[0-9]+\s*$").any():
+    if str in column.kinds and as_text(column.cells).str.contains(r"^ *0[0-9]+ *$").any():
         return False  # Leading zeros mark codes: 007 is not 7.
     return not len(numbers.words) or _words_are_strays(column, numbers.values, numbers.words)
 

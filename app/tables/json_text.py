@@ -9,14 +9,14 @@ import orjson
 from app.errors import BadInput, OverLimit
 from app.settings import Settings
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_SHORT, _BLOCK = 1 << 14, 1 << 17
 _STEP = np.zeros(256, dtype=np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
 _NOT_A_NUMBER = re.compile(r"-?(NaN|Infinity)")
 
 
 def parse_json(text: bytes, limits: Settings, what: str = "The body") -> Any:
-    if len(text) > limits.max_json_bytes:
+    if len(text) > limits.most_json_bytes:
         raise json_too_large(limits)
     _check_nesting(text, limits.max_nesting)
     try:
@@ -32,17 +32,27 @@ def parse_json(text: bytes, limits: Settings, what: str = "The body") -> Any:
 
 def json_too_large(limits: Settings) -> OverLimit:
     return OverLimit(
-        f"The JSON has over {limits.max_json_bytes:,} bytes, the limit "
-        "(CARTSERVE_MAX_JSON_BYTES). Send a large table as a file."
+        f"The JSON has over {limits.most_json_bytes:,} bytes, the limit "
+        "(CARTSERVE_MAX_JSON_BYTES, or MAX_BYTES if lower). Send a large table as a file."
     )
 
 
 def _check_nesting(text: bytes, most: int) -> None:
+    if len(text) < _SHORT and text.count(b"[") + text.count(b"{") <= most:
+        return
     if b"\\" in text:
         text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = text.translate(None, _NOT_STRUCTURE).replace(b'""', b"")
-    if len(marks) <= most:
-        return
-    outside_strings = np.frombuffer(b"".join(marks.split(b'"')[::2]), dtype=np.uint8)
-    if _STEP[outside_strings].cumsum(dtype=np.int32).max(initial=0) > most:
-        raise OverLimit(f"The JSON nests over {most} deep, the limit (CARTSERVE_MAX_NESTING).")
+    depth, in_string = 0, 0
+    for start in range(0, len(text), _BLOCK):
+        block = np.frombuffer(text, np.uint8, min(_BLOCK, len(text) - start), start)
+        folded = block | 0x20  # Makes square brackets curly.
+        wanted = (folded == ord("{")) | (folded == ord("}")) | (block == ord('"'))
+        marks = block.take(wanted.nonzero()[0])
+        if len(marks):
+            inside = ((marks == ord('"')).cumsum() + in_string) & 1
+            depths = depth + (_STEP[marks] * (1 - inside)).cumsum()
+            if depths.max() > most:
+                raise OverLimit(
+                    f"The JSON nests over {most} deep, the limit (CARTSERVE_MAX_NESTING)."
+                )
+            depth, in_string = depths[-1], inside[-1]

@@ -108,7 +108,8 @@ class Dataset:
 
     def sorted_values(self, column: int) -> Floats:
         """NaN comes last."""
-        return self.features[:, column].take(self._shared_lists()[column] & ROW_MASK)
+        values: Floats = self.features[self._shared_lists()[column] & ROW_MASK, column]
+        return values
 
     @cached_property
     def entropy_terms(self) -> tuple[Ints, float]:

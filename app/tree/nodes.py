@@ -99,10 +99,11 @@ class Tree:
         leaves = nodes = np.zeros(len(rows), dtype=np.int64)
         places = np.arange(len(rows) if len(self) > 1 else 0)
         while len(places):
-            left = self._go_left(nodes, matrix[rows, columns[nodes]])
-            nodes = np.where(left, nodes + 1, self.right[nodes])
-            going = self.right[nodes] != LEAF
-            if not going.all():
+            left = self._go_left(nodes, matrix[rows, columns.take(nodes)])
+            nodes = self._children.take(2 * nodes + left)
+            going = self.right.take(nodes) != LEAF
+            # Rows at a leaf stay there, so they are set aside only once there are many.
+            if 2 * np.count_nonzero(going) <= len(going):
                 leaves[places] = nodes
                 places, rows, nodes = places[going], rows[going], nodes[going]
         return leaves
@@ -146,16 +147,24 @@ class Tree:
         )
 
     def _go_left(self, nodes: Ints, values: Floats) -> Flags:
-        thresholds = self.threshold[nodes]
+        thresholds = self.threshold.take(nodes)
         left = values <= thresholds
         missing = np.isnan(values)
         if len(self.categories):
-            asked = np.flatnonzero(np.isnan(thresholds) & ~missing)
+            asked = np.flatnonzero(np.isnan(thresholds) & ~missing & (self.right[nodes] != LEAF))
             wanted = (nodes[asked].astype(np.int64) << 32) + values[asked].astype(np.int64)
             left[asked] = positions_in(self._category_keys, wanted)[1]
         if missing.any():
             left[missing] = self.missing_left[nodes[missing]]
         return left
+
+    @cached_property
+    def _children(self) -> Ints:
+        """Right, then left, for each node. A leaf is both of its own children."""
+        children = np.arange(len(self)).repeat(2)
+        children[2 * self.splits] = self.right[self.splits]
+        children[2 * self.splits + 1] = self.splits + 1
+        return children
 
     @cached_property
     def _category_keys(self) -> Ints:

@@ -1,6 +1,6 @@
 """The training process. It reads jobs from standard input and reports on standard output.
 
-Each message is one line of JSON. The first that it reads names the database.
+Each message is one line of JSON.
 """
 
 import os
@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,12 +38,12 @@ def main() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
-    database = Database(sa.make_url(orders.get()["database"]))
     warm_up()
+    database_at = cache(lambda url: Database(sa.make_url(url)))
     while True:
-        attempt = Attempt(**orders.get())
+        order = orders.get()
         _report(event="started")
-        _report(event="ended", **_run(database, attempt))
+        _report(event="ended", **_run(database_at(order["database"]), Attempt(**order["attempt"])))
 
 
 def _follow_parent(orders: queue.SimpleQueue[dict[str, Any]]) -> None:

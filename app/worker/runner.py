@@ -31,11 +31,11 @@ class _Ending:
 
 
 class JobRunner:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, trainer: Trainer) -> None:
         self._services, self._database = services, services.database
         self._stopping = threading.Event()
         self._busy, self._replacing = threading.Lock(), threading.Lock()
-        self._trainer = Trainer(self._database)
+        self._trainer = trainer
 
     def run(self, model_id: str) -> None:
         with self._busy:
@@ -54,7 +54,7 @@ class JobRunner:
     def keep_warm(self) -> Trainer:
         with self._replacing:
             if not self._trainer.alive and not self._stopping.is_set():
-                self._trainer = Trainer(self._database)
+                self._trainer = Trainer()
             return self._trainer
 
     def stop(self) -> None:
@@ -83,7 +83,7 @@ class JobRunner:
 
     def _watch(self, trainer: Trainer, attempt: Attempt) -> _Ending:
         limits, started_at = self._services.settings, None
-        trainer.send(asdict(attempt))
+        trainer.send({"database": self._database.url_with_password, "attempt": asdict(attempt)})
         while True:
             message = trainer.receive(_LOOK_EVERY)
             if message["event"] == "ended":

@@ -12,13 +12,11 @@ from typing import Any
 import orjson
 import psutil
 
-from app.storage.database import Database
-
 
 class Trainer:
     """Starts at once, so that the process is warm by the time a job comes."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self) -> None:
         # -P keeps a folder named `app` in the working directory from standing in for ours.
         command = [sys.executable, "-P", "-m", "app.worker.child"]
         # This level compiles the kernels a sixth sooner than Numba's own, and they run as fast.
@@ -28,7 +26,6 @@ class Trainer:
         )
         self._messages: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
-        self.send({"database": database.url_with_password})
 
     @property
     def alive(self) -> bool:

@@ -13,17 +13,18 @@ from app.logs import capture_library_logs, describe_error, log_event
 from app.services.context import Services
 from app.storage import queue
 from app.worker.runner import JobRunner
+from app.worker.trainer import Trainer
 from app.worker.upkeep import Upkeep
 
-_POLL_SECONDS = 1.0
-_LONGEST_ROUND = 2.0
+_POLL_SECONDS = 2.0
+_LONGEST_ROUND = 3.0
 _LOCK_PATIENCE = 3.0
 
 
 class Worker:
     """On SQLite there is one, whose fixed id lets it resume its jobs as soon as it starts."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, trainer: Trainer) -> None:
         self._services, file = services, services.database.file
         self._id = "local" if file else uuid4().hex
         self._stopping, self._launched = threading.Event(), False
@@ -36,7 +37,7 @@ class Worker:
                     f"Another cartserve worker is using {file}. SQLite allows one: stop it, "
                     "add --no-worker, or use PostgreSQL."
                 ) from None
-        self._runner = JobRunner(services)
+        self._runner = JobRunner(services, trainer)
 
     def start(self) -> None:
         self._launch()
@@ -46,7 +47,7 @@ class Worker:
         self._repeat(upkeep.run, pause)
         self._repeat(self._runner.keep_warm, _LONGEST_ROUND)
         if self._services.database.file is None:
-            self._repeat(self._listen, _POLL_SECONDS)
+            self._repeat(self._listen, 1)
         log_event("worker_started", worker_id=self._id)
 
     def stop(self) -> None:
@@ -71,6 +72,7 @@ class Worker:
                 "run_migrations": False,
                 "enable_otlp": False,
                 "log_level": "WARNING",
+                "notification_listener_polling_interval_sec": 60,  # No workflow takes messages.
                 "sys_db_pool_size": 5,
                 "sys_db_idle_transaction_timeout_sec": 15,
             }

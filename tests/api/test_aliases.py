@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 from tests.support.server import eventually, refusal
 
@@ -56,7 +57,7 @@ def test_another_process_follows_moves_and_deletions_with_no_failed_request(laun
     with ThreadPoolExecutor(3) as pool:
         loads = [pool.submit(load) for _ in range(3)]
         try:
-            for old, new in zip(ids, ids[1:], strict=False):
+            for old, new in pairwise(ids):
                 point(first, "live", new)
                 assert first.delete(f"/models/{old}").status_code == 204
                 eventually(lambda new=new: second.predict("live", **ROW)["model_id"] == new)

@@ -88,7 +88,7 @@ def test_a_model_from_a_file_answers_records_as_it_answers_the_file(client, loan
 
 def test_csv_answers_keep_the_rows_and_keep_text_as_text(client):
     model = client.train(X=[[-1, "a"], [1, "b"]], y=["=low", "high"], ignore=["x1"])
-    content = 'x0;=cmd;prediction\n1,5;@SUM(A1);old\n-2;"a;""b";\n;+1+1;-\n'.encode()
+    content = b'x0;=cmd;prediction\n1,5;@SUM(A1);old\n-2;"a;""b";\n;+1+1;-\n'
     response = client.send_table(f"/models/{model['id']}/predict", content, {"Accept": "text/csv"})
     assert response.headers["x-model-id"] == model["id"]
     assert list(csv.reader(response.text.splitlines())) == [

@@ -128,7 +128,7 @@ def test_times_of_day(column):
 
 def test_one_odd_date_does_not_turn_the_others_around(learn, read):
     schema = learn(one_column(["13/01/2024", "14/01/2024"]), target="y")[0]
-    with pytest.raises(BadInput, match="row 3.*day first"):
+    with pytest.raises(BadInput, match=r"row 3.*day first"):
         read(schema, one_column(["02/01/2024", "01/13/2024"]))
 
 

@@ -46,7 +46,7 @@ def _plain(cells: pl.Series) -> pl.Series:
 
 
 def read_json_list(text: IO[str], source: Source) -> Table:
-    content = text.read(source.limits.max_json_bytes + 1).encode()
+    content = text.read(source.limits.most_json_bytes + 1).encode()
     records = parse_json(content, source.limits, f"`{source.field}`")
     table = json_table({"data": records}, source.limits)
     table.field = source.field

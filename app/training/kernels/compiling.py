@@ -36,6 +36,11 @@ def _cache_folder() -> Path | None:
 _CACHE_FOLDER = _cache_folder()
 
 
+def cache_lacks(name: str) -> bool:
+    """There is a cache, and this kernel is not yet in it."""
+    return _CACHE_FOLDER is not None and not any(_CACHE_FOLDER.rglob(f"*.{name}-*.nbi"))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     config: Any = numba.config
