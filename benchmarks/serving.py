@@ -140,6 +140,8 @@ def while_busy(folder, server, url, body):
     X, y = make_classification(1_000_000, 20, random_state=0)
     pl.DataFrame(X).with_columns(y=y).write_csv(folder / "large.csv")
     command = ["curl", "-sSf", "-H", f"Authorization: Bearer {KEY}", "-F", "target=y"]
+    # A full tree for each fold keeps both cores busy for the whole measurement.
+    command += ["-F", 'hyperparameters={"pruning": "cross_validation"}']
     command += ["-F", f"file=@{folder}/large.csv", f"{server.url}/models"]
     idle, uploading, training = [], [], []
     for _ in range(REPEATS):

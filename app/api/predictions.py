@@ -21,6 +21,8 @@ router = APIRouter(tags=["predictions"])
 
 _CSV = {"description": "As CSV, the input rows come back with their answers."}
 _ON_LOOP_ANSWERS = 50_000
+_FEW_ROWS = 1 << 14
+"""The bytes of a body that has only a few rows."""
 
 
 @router.post(
@@ -41,8 +43,7 @@ async def predict(
     if explain and as_csv:
         raise BadInput("Explanations come only as JSON.", field="explain")
 
-    def respond(upload: Upload) -> Response:
-        routed = predictions.route(served, upload, limits)
+    def respond(routed: predictions.Routed) -> Response:
         monitor.count_predictions(len(routed.leaves), routed.notices)
         if not as_csv:
             return json_response(predictions.answer(routed, explain, limits))
@@ -51,19 +52,28 @@ async def predict(
         headers = {"X-Model-Id": served.id, "Content-Length": str(file.tell())}
         return StreamingResponse(_blocks(file), headers=headers, media_type="text/csv")
 
+    def respond_to(upload: Upload) -> Response:
+        return respond(predictions.route(served, upload, limits))
+
     if as_csv or explain or bodies.is_form(request):
-        return await bodies.with_upload(request, limits, respond)
+        return await bodies.with_upload(request, limits, respond_to)
     text = await bodies.read_bytes(request, limits)
     if len(text) > bodies.SMALL_BODY or text[:1] != b"{":
-        return await bodies.with_upload(request, limits, respond, text)
-    body = parse_json(text, limits)
-    if (answer := predictions.answer_one_plain_row(served, body)) is not None:
-        monitor.count_predictions(1)
-        return json_response(answer)
-    upload = bodies.json_upload(body)
-    if upload.json_rows * served.model.tree.values.width > _ON_LOOP_ANSWERS:
-        return await bodies.off_loop(lambda: respond(upload), len(text))
-    return respond(upload)
+        return await bodies.with_upload(request, limits, respond_to, text)
+    routed = (
+        predictions.route_number_matrix(served, text, limits) if len(text) > _FEW_ROWS else None
+    )
+    if routed is None:
+        body = parse_json(text, limits)
+        if (answer := predictions.answer_one_plain_row(served, body)) is not None:
+            monitor.count_predictions(1)
+            return json_response(answer)
+        if len(text) > _FEW_ROWS:  # Cells that need reading take too long for the event loop.
+            return await bodies.off_loop(lambda: respond_to(bodies.json_upload(body)), len(text))
+        routed = predictions.route(served, bodies.json_upload(body), limits)
+    if len(routed.leaves) * served.model.tree.values.width > _ON_LOOP_ANSWERS:
+        return await bodies.off_loop(lambda: respond(routed), len(text))
+    return respond(routed)
 
 
 @router.post(

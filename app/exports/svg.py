@@ -38,7 +38,7 @@ class _Card:
 
     @property
     def width(self) -> float:
-        lines = (self.branch + self.aside, f"{self.answer} {self.support}")
+        lines = (self.branch + self.aside, f"{self.answer} ({self.support})")
         return round(max(map(_columns, lines)) * _CHARACTER + 2 * _PADDING)
 
 
@@ -102,7 +102,7 @@ def as_svg(model: Model, legend: bool = True) -> str:
             f'<text x="{_PADDING}" y="17">{escape(card.branch)}'
             f'<tspan class="soft">{card.aside}</tspan></text>'
             f'<text x="{_PADDING}" y="33"><tspan class="answer">{escape(card.answer)}</tspan>'
-            f'<tspan class="soft"> {card.support}</tspan></text>'
+            f'<tspan class="soft"> ({card.support})</tspan></text>'
             f"{_bar(model, node, width - 2 * _PADDING, colours)}</g>"
         )
     width = max(lefts[-1] - _GAP, keys_width) + _MARGIN

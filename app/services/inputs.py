@@ -57,11 +57,6 @@ class Upload:
         self.resources.callback(table.close)
         return table
 
-    @property
-    def json_rows(self) -> int:
-        rows = self.fields.get("data") or self.fields.get("X")
-        return len(rows) if isinstance(rows, list) else 0
-
     def has_table(self, role: str) -> bool:
         return self.fields.get(role) is not None or f"{role}_file" in self.files
 

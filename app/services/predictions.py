@@ -14,8 +14,9 @@ from app.services.cache import Served
 from app.services.inputs import Upload
 from app.settings import Settings
 from app.tables.csv_answers import write_answers
+from app.tables.number_matrix import NumberMatrix, parse_number_matrix
 from app.tables.options import ReadOptions
-from app.tables.table import Table, as_series
+from app.tables.table import Table, as_series, check_size
 from app.tree.arrays import Floats, Ints
 from app.tree.report import Notice
 from app.tree.schema import Label, category_key, label_text, name_key
@@ -55,6 +56,16 @@ def open_table(served: Served, upload: Upload, options: ReadOptions, limits: Set
 def route(served: Served, upload: Upload, limits: Settings) -> Routed:
     options = upload.options(ReadOptions)
     return Routed.of(served, open_table(served, upload, options, limits), options)
+
+
+def route_number_matrix(served: Served, text: bytes, limits: Settings) -> Routed | None:
+    """Many rows of nothing but numbers, for a tree that uses nothing else. Otherwise None."""
+    numbers = parse_number_matrix(text) if served.reader.all_numbers else None
+    if numbers is None:
+        return None
+    check_size(len(numbers), numbers.shape[1], limits)
+    table = NumberMatrix(numbers, served.reader.names_for(numbers.shape[1]))
+    return Routed.of(served, table, ReadOptions())
 
 
 def answer_one_plain_row(served: Served, body: Any) -> dict[str, Any] | None:

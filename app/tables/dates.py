@@ -57,7 +57,7 @@ class Times:
     def checked(self, column: Column, kind: str = "a date", remedy: str = "") -> Floats:
         if len(self.words):
             order = f" with the {self.order.replace('_', ' ')}" if self.order else ""
-            raise column.refuse(int(self.words[0]), f"is not {kind}{order}.{remedy}")
+            raise column.refuse_word(int(self.words[0]), kind + order, remedy)
         if self.two_ways is not None:
             raise column.refuse(
                 self.two_ways,

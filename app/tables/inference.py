@@ -21,6 +21,9 @@ _FEW_LEVELS, _FEW_WORDS, _RARE = 10, 3, 0.05
 _LOOK_AT = 50
 _EXACT_UP_TO = 2.0**53
 _DAY = 86_400
+STRAY_REMEDY = (
+    " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,13 @@ def learn_column(
         numbers = scan_numbers(column, missing, options.decimal)
         if declared or holds_numbers(column, numbers):
             return _numbers(column, numbers, guard=not declared)
-        if len(numbers.words) and (~np.isnan(numbers.values)).sum() > len(numbers.words):
+        if not len(numbers.words):
+            message = (
+                f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
+                "`number` in `column_types` if it is a quantity."
+            )
+            notices.append(column.notice("read_as_codes", message))
+        elif (~np.isnan(numbers.values)).sum() > len(numbers.words):
             notices.append(
                 column.notice(
                     "mixed_column",
@@ -61,9 +70,19 @@ def holds_numbers(column: Column, numbers: Numbers) -> bool:
     """True also where a few words stray among numbers, which the caller must then refuse."""
     if len(numbers.words) == len(column):
         return False
-    if str in column.kinds and as_text(column.cells).str.contains(r"^ *0[0-9]+ *$").any():
-        return False  # Leading zeros mark codes: 007 is not 7.
+    if _holds_codes(column, numbers.values):
+        return False
     return not len(numbers.words) or _words_are_strays(column, numbers.values, numbers.words)
+
+
+def _holds_codes(column: Column, values: Floats) -> bool:
+    """Leading zeros mark codes, since 007 is not 7. A rare one that hides no other is a slip."""
+    if str not in column.kinds:
+        return False
+    padded = as_text(column.cells).str.contains(r"^ *0[0-9]+ *$").fill_null(False).to_numpy()
+    if not padded.any():
+        return False
+    return bool(padded.mean() > _RARE / 2 or np.isin(values[padded], values[~padded]).any())
 
 
 def _words_are_strays(column: Column, values: Floats, words: Ints) -> bool:
@@ -76,21 +95,10 @@ def _words_are_strays(column: Column, values: Floats, words: Ints) -> bool:
     return len(uses) <= _FEW_WORDS or share < 4 * _RARE
 
 
-def stray_remedy(column: Column, words: Ints) -> str:
-    remedy = (
-        " Correct it, list it in `missing_values`, or set the column to `category` in "
-        "`column_types`."
-    )
-    if column.table.typed or not len(words) or words[0] > 0:
-        return remedy
-    row = column.table.row_number(0 if column.rows is None else int(column.rows[0]))
-    return f"{remedy} If this is a row of units or a second header, set `skip_rows` to [{row}]."
-
-
 def _numbers(column: Column, numbers: Numbers, guard: bool) -> Learned:
     if guard and (reason := number_identifier(column, numbers.values)):
         return Learned(None, np.empty(0), [reason])
-    values = numbers.checked(column, stray_remedy(column, numbers.words))
+    values = numbers.checked(column, STRAY_REMEDY)
     feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
     feature = _with_range(feature, values, 1)
     notices = []
@@ -136,7 +144,7 @@ def _times(
     if not declared and len(times.words) and all(len(key) <= len("2019-20") for key in sample):
         return None  # Seasons such as 2011-12 and 2012-13, or scores such as 1:10.
     kind = "a time of day" if time_only else "a date"
-    values = times.checked(column, kind, stray_remedy(column, times.words))
+    values = times.checked(column, kind, STRAY_REMEDY)
     feature = Feature(
         name=column.name, type="datetime", time_only=time_only, date_order=times.order
     )

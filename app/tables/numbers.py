@@ -40,7 +40,7 @@ class Numbers:
 
     def checked(self, column: Column, remedy: str = "") -> Floats:
         if len(self.words):
-            raise column.refuse(int(self.words[0]), f"is not a number.{remedy}")
+            raise column.refuse_word(int(self.words[0]), "a number", remedy)
         if self.two_ways is not None:
             raise _two_ways(column, self.two_ways)
         infinite = np.isinf(self.values)

@@ -57,7 +57,7 @@ class TableReader:
         self._schema = schema
         self._features = [schema.features[index] for index in wanted]
         self._sentinels = schema.sentinels
-        self._all_numbers = all(feature.type == "number" for feature in self._features)
+        self.all_numbers = all(feature.type == "number" for feature in self._features)
         self._plain_cells = [
             (index, feature.name, feature.code_by_spelling, feature.type == "number")
             for index, feature in zip(wanted, self._features, strict=True)
@@ -99,7 +99,7 @@ class TableReader:
         """Shape (rows, wanted)."""
         missing = self._missing_in(table, options)
         names = self._find_all(table)
-        plain = rows is None and not missing.sentinels and self._all_numbers
+        plain = rows is None and not missing.sentinels and self.all_numbers
         if plain and (numbers := table.as_numbers()) is not None:
             places = {name: index for index, name in enumerate(table.names)}
             return numbers[:, [places[name] for name in names]], []

@@ -158,6 +158,11 @@ class Column:
             row=row,
         )
 
+    def refuse_word(self, index: int, kind: str, remedy: str) -> BadInput:
+        if index == 0 and not self.table.typed:
+            remedy += " If this row holds units or a second header, list it in `skip_rows`."
+        return self.refuse(index, f"is not {kind}.{remedy}")
+
     def notice(self, code: str, message: str, rows: list[int] | None = None) -> Notice:
         return Notice(code=code, column=self.name, message=message, rows=rows)
 

@@ -9,7 +9,7 @@ from app.errors import BadInput, OverLimit, listed, quoted
 from app.settings import Settings
 from app.tables.categories import learn_categories, read_categories
 from app.tables.guards import likely_stand_in
-from app.tables.inference import holds_numbers, stray_remedy
+from app.tables.inference import STRAY_REMEDY, holds_numbers
 from app.tables.missing import Missing
 from app.tables.numbers import scan_numbers
 from app.tables.options import ReadOptions
@@ -63,7 +63,7 @@ def learn_target(
         numeric = holds_numbers(column, numbers)
     notices = []
     if numeric:
-        values = numbers.checked(column, stray_remedy(column, numbers.words))
+        values = numbers.checked(column, STRAY_REMEDY)
         levels = np.unique(values[~np.isnan(values)])
         few_whole = len(levels) <= _MOST_GUESSED_CLASSES and (levels == levels.round()).all()
         if task is None and few_whole and not declared:

@@ -45,6 +45,29 @@ def test_a_boolean_is_no_number_in_a_matrix_either(client):
     assert (response.json()["row"], response.json()["column"]) == (1, "x0")
 
 
+@pytest.mark.parametrize(
+    ("last", "answer"),
+    [
+        ([0, 2], "b"),
+        ([0, 10**30], "b"),
+        ([0, None], "b"),
+        (["unused", "1"], "a"),
+        ([0, True], "row 3000, column 'x1'"),
+        ([0, [2]], "row 3000, column 'x1'"),
+        ([0], "ragged"),
+        (7, "item 3000"),
+    ],
+)
+def test_a_long_matrix_is_read_as_strictly_as_a_short_one(client, last, answer):
+    model = client.train(X=[[0, 1], [0, 2]], y=["a", "b"])
+    body = {"X": [[0.25, 1.5]] * 3000 + [last]}
+    response = client.post(f"/models/{model['id']}/predict", json=body)
+    if response.is_success:
+        assert response.json()["predictions"] == ["a"] * 3000 + [answer]
+    else:
+        assert answer in refusal(response).partition(" is not")[0]
+
+
 def test_fractions_are_not_cut_off_in_a_whole_number_column(client):
     model = client.train(X=[[17], [18]], y=["minor", "adult"])
     assert client.predict(model, X=[[17.5], [17.6]])["predictions"] == ["minor", "adult"]

@@ -101,6 +101,13 @@ def test_categories(column, cells, categories):
     assert column(cells)[0].categories == categories
 
 
+def test_a_rare_leading_zero_is_a_slip_unless_it_marks_another_code(column):
+    ages = [str(age) for age in range(20, 70)] * 2
+    assert column([*ages, "07"])[0].type == "number"
+    feature, _, notices = column([*ages, "021"])
+    assert (feature.type, notices) == ("category", ["read_as_codes"])
+
+
 def test_merging_is_reported_and_the_caller_can_decide(column):
     assert column(["no", "No", "no"])[2] == ["merged_spellings"]
     assert column(["no", "No"], case_sensitive={"x": True})[0].categories == ["No", "no"]

@@ -43,4 +43,5 @@ byId("case").addEventListener("submit", async (event) => {
     showProblem("case-problem", error);
   }
   byId("result").hidden = !byId("case-problem").hidden;
+  byId("answer").scrollIntoView({ block: "nearest" });
 });

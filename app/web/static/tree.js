@@ -1,7 +1,7 @@
 const MARGIN = 16;
 const BOX_HEIGHT = 52;
 const LEAVES_AT_FIRST = 10;
-const READABLE_SCALE = 0.8;
+const READABLE_SCALE = 0.75;
 const KEY_MOVES = { ArrowLeft: [80, 0], ArrowRight: [-80, 0], ArrowUp: [0, 80], ArrowDown: [0, -80] };
 
 /** Pan, zoom and folding for the SVG that the server drew. Nodes come in preorder. */
@@ -45,7 +45,7 @@ export class TreeView {
     this.#frameAround(this.nodes.filter((node) => node.shown), READABLE_SCALE, this.nodes[0]);
   }
 
-  /** Lights the way to a leaf, and folds the branches beside it if the tree is large. */
+  /** Lights the way to a leaf, and folds the branches beside it if there are many. */
   light(leaf) {
     const path = new Set();
     for (let node = this.nodes[leaf]; node; node = node.parent) path.add(node);
@@ -57,13 +57,28 @@ export class TreeView {
       if (path.has(node) && node.edge) this.nodes[0].box.before(node.edge);
     }
     this.#layOut();
-    this.#frameAround(this.nodes.filter((node) => node.shown), READABLE_SCALE, this.nodes[leaf]);
+    const end = this.nodes[leaf];
+    if (large && this.outline) this.#stack(path);
+    this.#frameAround(this.nodes.filter((node) => node.shown), READABLE_SCALE, end);
+  }
+
+  /** A path too long to read across runs downwards, with each branch not taken beside it. */
+  #stack(path) {
+    const beside = MARGIN + Math.max(...[...path].map((node) => node.width)) + this.gap;
+    for (const node of this.nodes) {
+      node.shown = path.has(node) || path.has(node.parent);
+      [node.x, node.y] = [path.has(node) ? MARGIN : beside, node.depth * this.row];
+    }
+    const middle = BOX_HEIGHT / 2;
+    this.#draw((node) => path.has(node)
+      ? `M${3 * MARGIN} ${node.parent.y + BOX_HEIGHT}V${node.y}`
+      : `M${MARGIN + node.parent.width} ${node.parent.y + middle}H${beside - this.gap * 0.7}L${beside} ${node.y + middle}`);
   }
 
   #adopt(box) {
     const parent = this.nodes[box.dataset.parent];
     const width = Number(box.querySelector(".box").getAttribute("width"));
-    const node = { box, parent, width, x: Number(box.dataset.x), children: [], depth: parent ? parent.depth + 1 : 0 };
+    const node = { box, parent, width, column: Number(box.dataset.x), children: [], depth: parent ? parent.depth + 1 : 0 };
     parent?.children.push(node);
     this.nodes.push(node);
     if (!box.classList.contains("split")) return;
@@ -84,31 +99,42 @@ export class TreeView {
   }
 
   #toggle(node) {
-    const before = node.y;
+    const { x, y } = node;
     node.folded = !node.folded;
     this.#layOut();
-    this.#move(0, (before - node.y) * this.view.scale); // The node stays under the pointer.
+    // The node stays under the pointer.
+    this.#move((x - node.x) * this.view.scale, (y - node.y) * this.view.scale);
     if (!node.folded) this.#reveal(node.children[0]);
   }
 
+  /** Left to right while that can be read without moving, and otherwise as an indented outline. */
   #layOut() {
-    let rows = 0;
-    for (const node of this.nodes) {
-      node.shown = !node.parent || (node.parent.shown && !node.parent.folded);
-      if (node.shown && (node.folded || !node.children.length)) node.y = this.row * rows++;
+    for (const node of this.nodes) node.shown = !node.parent || (node.parent.shown && !node.parent.folded);
+    const shown = this.nodes.filter((node) => node.shown);
+    const isEnd = (node) => node.folded || !node.children.length;
+    const width = Math.max(...shown.map((node) => node.column + node.width));
+    const [half, middle] = [this.gap / 2, BOX_HEIGHT / 2];
+    this.outline = width * READABLE_SCALE > this.frame.clientWidth;
+    if (this.outline) {
+      shown.forEach((node, row) => Object.assign(node, { x: MARGIN + node.depth * this.gap, y: row * this.row }));
+      this.#draw((node) => `M${node.x - half} ${node.parent.y + BOX_HEIGHT}V${node.y + middle}h${half}`);
+      return;
     }
-    for (const node of this.nodes.toReversed()) {
-      if (node.shown && !node.folded && node.children.length) {
-        node.y = (node.children[0].y + node.children[1].y) / 2;
-      }
+    shown.filter(isEnd).forEach((node, row) => { node.y = row * this.row; });
+    for (const node of shown.toReversed()) {
+      node.x = node.column;
+      if (!isEnd(node)) node.y = (node.children[0].y + node.children[1].y) / 2;
     }
+    this.#draw((node) => `M${node.x - this.gap} ${node.parent.y + middle}h${half}V${node.y + middle}h${half}`);
+  }
+
+  #draw(edgeInto) {
     for (const node of this.nodes) {
       node.box.classList.toggle("away", !node.shown);
       node.edge?.classList.toggle("away", !node.shown);
       if (!node.shown) continue;
-      const [half, middle] = [this.gap / 2, BOX_HEIGHT / 2];
       node.box.setAttribute("transform", `translate(${node.x} ${node.y})`);
-      node.edge?.setAttribute("d", `M${node.x - this.gap} ${node.parent.y + middle}h${half}V${node.y + middle}h${half}`);
+      node.edge?.setAttribute("d", edgeInto(node));
       if (!node.more) continue;
       node.more.textContent = node.folded ? `+${node.leaves} leaves` : "";
       node.box.setAttribute("aria-expanded", String(!node.folded));
@@ -121,8 +147,8 @@ export class TreeView {
     const width = Math.max(...nodes.map((node) => node.x + node.width + (node.folded ? 90 : 0))) + MARGIN;
     const height = Math.max(...nodes.map((node) => node.y)) + BOX_HEIGHT + 2 * MARGIN;
     const scale = Math.max(least, Math.min(1.15, clientWidth / width, clientHeight / height));
-    const middle = height * scale > clientHeight + 1 ? focus.y + BOX_HEIGHT / 2 : height / 2 - MARGIN;
-    this.view = { scale, x: Math.max(0, (clientWidth - width * scale) / 2), y: clientHeight / 2 - middle * scale };
+    const centred = (room, size) => Math.max(0, (room - size * scale) / 2);
+    this.view = { scale, x: centred(clientWidth, width), y: centred(clientHeight, height) + MARGIN * scale };
     this.#reveal(focus);
   }
 
@@ -159,8 +185,10 @@ export class TreeView {
       this.#move(event.movementX, event.movementY);
     });
     frame.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey && !event.metaKey) return;
+      const zooms = event.ctrlKey || event.metaKey;
+      if (!zooms && !frame.contains(document.activeElement)) return; // Until then, the page scrolls.
       event.preventDefault();
+      if (!zooms) return this.#move(-event.deltaX, -event.deltaY);
       const corner = frame.getBoundingClientRect();
       this.#zoom(Math.exp(-event.deltaY / 400), event.clientX - corner.left, event.clientY - corner.top);
     });

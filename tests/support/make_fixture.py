@@ -1,0 +1,38 @@
+"""Keep a store and an export of today's formats: python -m tests.support.make_fixture NAME."""
+
+import gzip
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.server import Process, run_command
+from tests.support.tables import mixed_records
+
+
+def fill(server, folder):
+    client, expected = server.start().client, {"rows": mixed_records(9, 12)}
+    for alias in ("numbers", "classes"):
+        table = mixed_records(0, 150, regression=alias == "numbers")
+        model = client.train(data=table, target="y", missing_values=[5])
+        for name in {"classes", alias}:
+            client.put(f"/aliases/{name}", json={"model_id": model["id"]})
+        answer = client.predict(model, data=expected["rows"])
+        kept = {key: answer[key] for key in ("predictions", "probabilities") if key in answer}
+        expected[alias] = {"answer": kept, "score": model["score"]}
+    (folder / "model.json").write_bytes(client.export(model, "json").content)
+    server.stop()
+    server.arguments = ("serve", "--no-worker")
+    expected["queued"] = server.start().client.submit(data=table, target="y", test={"data": table})
+    server.stop()
+    (folder / "expected.json").write_text(json.dumps(expected))
+
+
+if __name__ == "__main__":
+    fixture = Path(__file__).parents[1] / "fixtures" / sys.argv[1]
+    fixture.mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        fill(Process(scratch / "log", data_dir=scratch / "data"), fixture)
+        run_command("backup", scratch / "copy", data_dir=scratch / "data").check_returncode()
+        (fixture / "cartserve.db.gz").write_bytes(gzip.compress((scratch / "copy").read_bytes()))
