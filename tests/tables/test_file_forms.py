@@ -207,6 +207,21 @@ def test_a_broken_file_is_refused(learn, content, cause):
         learn(content, target="y")
 
 
+def test_parquet_types_read_as_their_text_would(learn):
+    columns = {
+        "single": pl.Series([0.1], dtype=pl.Float32),
+        "exact": pl.Series(["2.50"]).cast(pl.Decimal(5, 2)),
+        "span": pl.Series([90_000]).cast(pl.Duration("ms")),
+        "clock": pl.Series([61 * 10**9]).cast(pl.Time),
+        "zoned": pl.Series([1500]).cast(pl.Datetime("ms", "Asia/Tokyo")),
+        "y": pl.Series([10**25], dtype=pl.Int128),
+    }
+    pl.DataFrame(columns).write_parquet(out := io.BytesIO())
+    schema, examples, _ = learn(out.getvalue(), target="y")
+    assert examples.features.tolist() == [[0.1, 2.5, 90, 61, 1.5]]
+    assert schema.classes == [str(10**25)]
+
+
 def test_a_label_spelled_like_its_column_is_not_the_header(learn):
     schema, examples, _ = learn(",x,paid\n0,1,paid\n1,2,open\n2,3,paid\n", target="paid")
     assert (schema.classes, len(examples)) == (["open", "paid"], 3)

@@ -38,6 +38,8 @@ def _plain(cells: pl.Series) -> pl.Series:
     if kind == pl.Float32 or kind.is_decimal():
         # Through text, 0.1 stays 0.1, as it does in the same table saved as CSV.
         return cells.cast(pl.String).cast(pl.Float64)
+    if kind in (pl.Int128, pl.UInt128):  # Too long for JSON, in which labels are stored.
+        return cells.cast(pl.String)
     if kind == pl.Time:
         return cells.dt.to_string("%H:%M:%S%.f")
     if kind.is_temporal() or kind in (pl.Categorical, pl.Enum, pl.Null):
