@@ -19,6 +19,7 @@ from app.tree.arrays import Flags, Floats, Ints
 from app.tree.hyperparameters import MOST_CLASSES, MOST_ROWS
 
 _CELLS_PER_THREAD = 30_000
+_CELLS_TO_COPY_ALONE = 300_000
 _SORT_BYTES_PER_ROW = 26
 
 
@@ -129,11 +130,9 @@ class Dataset:
         classes = (self.targets if self.class_count else np.zeros(rows)).astype(np.int16)
         lists = np.empty((columns + 1, rows), dtype=np.int64)
         values = lists[:columns].view(np.float64)
-        edges = [rows * part // self.threads for part in range(self.threads + 1)]
-        on_threads(
-            lambda part: copy_columns(self.matrix, values, edges[part], edges[part + 1]),
-            self.threads,
-        )
+        parts = self.threads if values.size > _CELLS_TO_COPY_ALONE else 1
+        edges = [rows * part // parts for part in range(parts + 1)]
+        on_threads(lambda part: copy_columns(self.matrix, values, *edges[part : part + 2]), parts)
         # All threads' scratch space together stays under half the size of the table.
         sorters = min(self.threads, max(2, 4 * columns // _SORT_BYTES_PER_ROW))
         on_threads(

@@ -69,17 +69,25 @@ class _Estimator:
         raise NotImplementedError
 
     def _features(self, X: ArrayLike, learn: bool) -> Floats:
-        cells = np.array(X, dtype=object) if self._categorical else np.asarray(X, np.float64)
+        numeric = not self._categorical or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf")
+        cells = np.asarray(X, dtype=None if numeric else object)
         if cells.ndim != 2:
             raise BadInput("X must have two dimensions: rows and columns.")
-        for column in self._categorical:
-            values = [cell if cell == cell else None for cell in cells[:, column]]
-            if learn:
-                levels = sorted(set(values) - {None}, key=lambda v: (isinstance(v, str), v))
-                self._codes[column] = {level: code for code, level in enumerate(levels)}
-            codes = self._codes[column]
-            cells[:, column] = [np.nan if v is None else codes.get(v, UNSEEN) for v in values]
+        if self._categorical:
+            coded = [self._coded(column, cells[:, column], learn) for column in self._categorical]
+            cells = cells.astype(np.float64 if numeric else object)
+            cells[:, self._categorical] = np.transpose(coded)
         return np.asarray(cells, dtype=np.float64)
+
+    def _coded(self, column: int, cells: NDArray[Any], learn: bool) -> Floats:
+        distinct = cells if cells.dtype == object else np.unique(cells)
+        values = [cell if cell == cell else None for cell in distinct.tolist()]
+        if learn:
+            levels = sorted(set(values) - {None}, key=lambda level: (isinstance(level, str), level))
+            self._codes[column] = {level: code for code, level in enumerate(levels)}
+        known = self._codes[column]
+        codes = np.array([np.nan if v is None else known.get(v, UNSEEN) for v in values], float)
+        return codes if distinct is cells else codes[distinct.searchsorted(cells)]
 
 
 class TreeClassifier(_Estimator):

@@ -17,7 +17,7 @@ from app.tree.arrays import Ints
 from app.tree.hyperparameters import MOST_ROWS, Hyperparameters
 from app.tree.nodes import Tree
 
-_SHARED_CELLS = 60_000
+_SHARED_CELLS = 45_000
 """Below this many cells in a node, waking a thread costs more than it saves."""
 
 
@@ -75,6 +75,8 @@ class Grower:
         self, pending: deque[tuple[int, int, int]], filled: list[int], work: Work, thread: int
     ) -> None:
         found = _no_candidates(1)
+        # Subtrees' rows are intermixed, so threads would fight over these cache lines.
+        work = work._replace(goes_left=np.empty_like(work.goes_left))
         with suppress(IndexError):
             while True:
                 root, first_free, leaves = pending.pop()

@@ -29,7 +29,7 @@ elif peer == "ydf":
     def fit():
         # YDF counts the root as a level.
         model = ydf.CartLearner(
-            label="y", validation_ratio=0, min_examples=1, max_depth=depth + 1 if depth else -1
+            label="y", validation_ratio=0.0, min_examples=1, max_depth=depth + 1 if depth else -1
         ).train(columns)
         return lambda new: model.predict({f"x{i}": c.copy() for i, c in enumerate(new.T)}) > 0.5
 
