@@ -9,16 +9,23 @@ from app.services.context import Services
 from app.storage import heartbeats, models
 
 _UNDER_WAY = ("ENQUEUED", "PENDING", "DELAYED")
+_REST_SECONDS = 30
 
 
 class Upkeep:
     def __init__(self, services: Services, worker_id: str) -> None:
         self._services, self._worker_id = services, worker_id
         self._last_beat = self._beating_since = float("-inf")
+        self._untidy, self._rest_until = True, 0.0
+        services.job_ended.listeners.add(self._mark_untidy)
+
+    def _mark_untidy(self) -> None:
         self._untidy = True
 
     def run(self) -> None:
         database = self._services.database
+        if time.monotonic() < self._rest_until and not self._untidy:
+            return
         alive = self._beat() if database.file is None else None
         workflows = DBOS.list_workflows(load_input=False, load_output=False)
         if alive is not None:
@@ -39,6 +46,8 @@ class Upkeep:
             self._services.job_queued.send()
         if ended or self._untidy:
             self._untidy = not database.reclaim()
+        idle = database.file and not (workflows or stranded)  # And no heartbeat is due.
+        self._rest_until = time.monotonic() + _REST_SECONDS if idle else 0.0
 
     def _beat(self) -> set[str] | None:
         """The live workers; None until the others have had time to beat after an outage."""

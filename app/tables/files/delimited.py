@@ -15,7 +15,8 @@ from app.tables.files.header import find_header
 from app.tables.files.spool import FileTable
 
 _SEPARATORS = (",", ";", "\t", "|")
-_BLOCK_CHARACTERS = 1 << 24
+_BLOCK_CHARACTERS = 1 << 22
+"""A larger block holds the GIL long enough to delay predictions."""
 _HEAD_CHARACTERS = 1 << 18
 _LONGEST_ROW = 1 << 24
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[^\w\n]*\n', re.IGNORECASE)
