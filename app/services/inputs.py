@@ -71,10 +71,14 @@ def validated(kind: type[Options], value: Any) -> Options:
 def first_problem(problems: Sequence[Any], kind: type[BaseModel] | None = None) -> BadInput:
     """Pydantic's complaint in words. It never repeats the input, which may be huge."""
     problem = problems[0]
-    # Pydantic adds the name of a union's member to the path.
-    path = [str(part)[:80] for part in problem["loc"] if "[" not in str(part)]
+    path, unknown = (
+        [str(part)[:80] for part in problem["loc"]],
+        problem["type"] == "extra_forbidden",
+    )
+    if not unknown:  # Pydantic adds the name of a union's member, such as `dict[str,float]`.
+        path = [part for part in path if not part.startswith(("dict[", "literal["))]
     name = ".".join(path).encode(errors="replace").decode() or "body"
-    if problem["type"] != "extra_forbidden":
+    if not unknown:
         return BadInput(f"`{name}`: {problem['msg'].removeprefix('Value error, ')}.", field=name)
     close = nearest(path[-1], _field_names(kind, path[:-1]))
     hint = f" The nearest known one is {quoted(close)}." if close else ""

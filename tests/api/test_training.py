@@ -87,6 +87,7 @@ def test_a_job_is_accepted_at_once_and_ends_ready(client):
         (GOOD | {"task": "regression"}, "'a' is not a number"),
         (GOOD | {"ignore": ["x1"]}, "no column 'x1'"),
         (GOOD | {"weight": "x0", "X": [[-1], [1]]}, "not a weight"),
+        (GOOD | {"ignore[]": "x0"}, "`ignore[]` is an unknown field"),
         (GOOD | {"hyperparameter": {}}, "'hyperparameters'"),
         (GOOD | {"hyperparameters": {"maxdepth": 2}}, "'max_depth'"),
         (GOOD | {"hyperparameters": {"max_depth": 0}}, "max_depth"),
