@@ -48,20 +48,24 @@ def race(
         return 1 - (misses**2).mean() / y_new.var() if regression else (misses == 0).mean()
 
     kind = TreeRegressor if regression else TreeClassifier
-    seconds, model = median_time(
-        lambda: kind(categorical=categorical, **settings).fit(X, y, weights), repeats + 4
-    )
-    ours, cells = score(model.predict(X_new)), []
-    for peer in peers:
-        result = ask_peer(
-            "trees", "fit.py", peer, folder / "arrays.npz", json.dumps(settings), repeats
+    arguments = folder / "arrays.npz", json.dumps(settings), repeats
+    times, ratios, cells = [], {peer: [] for peer in peers}, {}
+    # A short race is run in turns, since the machine's speed drifts for longer than it lasts.
+    for _ in range(1 if X.size > 1e6 else 9):
+        seconds, model = median_time(
+            lambda: kind(categorical=categorical, **settings).fit(X, y, weights), repeats + 4
         )
-        theirs = score(result["answers"])
-        assert abs(ours - theirs) < 0.02 + 1 / np.sqrt(new), (title, peer, ours, theirs)
-        cells.append(
-            f"{result['seconds'] / seconds:.1f}× {peer} {result['version']} ({theirs:.3f})"
-        )
-    row(title, f"{seconds:.3f} s ({ours:.3f})", "; ".join(cells))
+        times.append(seconds)
+        ours = score(model.predict(X_new))
+        for peer in peers:
+            result = ask_peer("trees", "fit.py", peer, *arguments)
+            theirs = score(result["answers"])
+            assert abs(ours - theirs) < 0.02 + 1 / np.sqrt(new), (title, peer, ours, theirs)
+            ratios[peer].append(result["seconds"] / seconds)
+            cells[peer] = (
+                f"{np.median(ratios[peer]):.1f}× {peer} {result['version']} ({theirs:.3f})"
+            )
+    row(title, f"{np.median(times):.3f} s ({ours:.3f})", "; ".join(cells.values()))
 
 
 def run(folder):
