@@ -72,7 +72,7 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
     host, port = listener.getsockname()[:2]
     log_event("listening", url=f"http://{f'[{host}]' if ':' in host else host}:{port}")
     server.run([listener])
-    _stop(worker)
+    _stop(services, worker)
 
 
 def work(services: Services, trainer: Trainer) -> None:
@@ -83,7 +83,7 @@ def work(services: Services, trainer: Trainer) -> None:
     worker.start()
     _resume_collection()
     asked_to_stop.wait()
-    _stop(worker)
+    _stop(services, worker)
 
 
 def _resume_collection() -> None:
@@ -92,9 +92,10 @@ def _resume_collection() -> None:
     gc.enable()
 
 
-def _stop(worker: Worker | None) -> None:
+def _stop(services: Services, worker: Worker | None) -> None:
     if worker:
         worker.stop()
+    services.database.reclaim()  # Leaves a SQLite store whole in its one file.
     log_event("stopped")
     with suppress(OSError):
         sys.stdout.flush()

@@ -48,6 +48,15 @@ def test_a_backup_of_a_live_store_can_be_served(launch, tmp_path):
         assert connection.execute("PRAGMA auto_vacuum").fetchone() == (2,)
 
 
+def test_after_a_clean_stop_the_one_file_holds_everything(launch, tmp_path):
+    server = launch()
+    model = server.client.train_loans()
+    server.stop()
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "data" / "cartserve.db").rename(tmp_path / "moved" / "cartserve.db")
+    assert launch(data_dir=tmp_path / "moved").client.read(f"/models/{model['id']}") == model
+
+
 @pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda folder: folder.name)
 def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     (tmp_path / "data").mkdir()
