@@ -78,12 +78,12 @@ async def with_upload(
         async with request.form(max_files=4, max_fields=50) as form:
             size = sum(part.size or 0 for part in form.values() if not isinstance(part, str))
             return await off_loop(lambda: run(_form_upload(form, limits)), size)
-    check_not_a_bare_file(request)
+    _check_not_a_bare_file(request)
     body = await read_bytes(request, limits) if text is None else text
     return await off_loop(lambda: run(json_upload(parse_json(body, limits))), len(body))
 
 
-def check_not_a_bare_file(request: Request) -> None:
+def _check_not_a_bare_file(request: Request) -> None:
     if request.headers.get("content-type", "").startswith(_FILE_TYPES):
         raise BadInput("Send a file as the multipart part `file`: curl -F file=@table.csv.")
 

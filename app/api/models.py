@@ -15,7 +15,7 @@ from app.api.shapes import PreviewRequest, TrainingRequest, json_body, table_bod
 from app.errors import StorageUnavailable
 from app.exports.document import ModelDocument
 from app.services import catalogue
-from app.services.catalogue import ModelPage
+from app.services.catalogue import CURSOR_FORM, ModelPage
 from app.services.context import Services
 from app.services.preview import Preview, preview
 from app.services.submission import submit
@@ -58,7 +58,7 @@ async def train_model(
 @router.get("/models", responses=documented())
 def list_models(
     request: Request,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None,
+    cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> ModelPage:
     """Newest first."""

@@ -21,8 +21,7 @@ router = APIRouter(tags=["predictions"])
 
 _CSV = {"description": "As CSV, the input rows come back with their answers."}
 _ON_LOOP_ANSWERS = 50_000
-_FEW_ROWS = 1 << 14
-"""The bytes of a body that has only a few rows."""
+_FEW_ROWS_BYTES = 1 << 14
 
 
 @router.post(
@@ -61,14 +60,16 @@ async def predict(
     if len(text) > bodies.SMALL_BODY or text[:1] != b"{":
         return await bodies.with_upload(request, limits, respond_to, text)
     routed = (
-        predictions.route_number_matrix(served, text, limits) if len(text) > _FEW_ROWS else None
+        predictions.route_number_matrix(served, text, limits)
+        if len(text) > _FEW_ROWS_BYTES
+        else None
     )
     if routed is None:
         body = parse_json(text, limits)
         if (answer := predictions.answer_one_plain_row(served, body)) is not None:
             monitor.count_predictions(1)
             return json_response(answer)
-        if len(text) > _FEW_ROWS:  # Cells that need reading take too long for the event loop.
+        if len(text) > _FEW_ROWS_BYTES:  # Cells that need reading take too long for the event loop.
             return await bodies.off_loop(lambda: respond_to(bodies.json_upload(body)), len(text))
         routed = predictions.route(served, bodies.json_upload(body), limits)
     if len(routed.leaves) * served.model.tree.values.width > _ON_LOOP_ANSWERS:

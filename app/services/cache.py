@@ -1,7 +1,6 @@
 """Loaded models, kept in memory so that a prediction never waits on the database."""
 
 from collections import OrderedDict
-from contextlib import suppress
 from dataclasses import dataclass
 from threading import Lock
 
@@ -91,7 +90,6 @@ class ModelCache:
             if self._revision > revision:
                 return  # It may have been deleted since it was read.
             self._models[served.id] = served
-        with suppress(KeyError):
-            while self.size > self._most_bytes and len(self._models) > 1:
-                with self._lock:
-                    self._models.popitem(last=False)
+            excess = sum(held.size for held in self._models.values()) - self._most_bytes
+            while excess > 0 and len(self._models) > 1:
+                excess -= self._models.popitem(last=False)[1].size

@@ -12,6 +12,8 @@ from app.services.views import ModelView, found, model_summary, view_of
 from app.storage import aliases, blobs, counters, models
 from app.tree.stored import write_model
 
+CURSOR_FORM = r"^[0-9]{1,18}$"
+
 
 class ModelPage(BaseModel):
     items: list[ModelView]

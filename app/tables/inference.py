@@ -10,7 +10,7 @@ from app.tables.categories import learn_categories
 from app.tables.dates import read_time, scan_times
 from app.tables.guards import likely_stand_in, number_identifier, text_identifier
 from app.tables.missing import Missing
-from app.tables.numbers import Numbers, scan_numbers
+from app.tables.numbers import EXACT_UP_TO, Numbers, scan_numbers
 from app.tables.options import ReadOptions
 from app.tables.table import Column, as_text
 from app.tree.arrays import Floats, Ints
@@ -19,7 +19,6 @@ from app.tree.schema import ColumnType, Feature, name_key
 
 _FEW_LEVELS, _FEW_WORDS, _RARE = 10, 3, 0.05
 _LOOK_AT = 50
-_EXACT_UP_TO = 2.0**53
 _DAY = 86_400
 STRAY_REMEDY = (
     " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
@@ -104,7 +103,7 @@ def _numbers(column: Column, numbers: Numbers, guard: bool) -> Learned:
     notices = []
     if feature.low is None or feature.high is None:
         notices.append(column.notice("empty_column", f"{quoted(column.name)} has no values."))
-    elif max(-feature.low, feature.high) >= _EXACT_UP_TO:
+    elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
     if numbers.unit:
         message = f"{quoted(column.name)} is read as the numbers beside its {numbers.unit} signs."
@@ -116,7 +115,7 @@ def _numbers(column: Column, numbers: Numbers, guard: bool) -> Learned:
 
 def _refuse_merged_integers(column: Column, values: Floats) -> None:
     first_with: dict[float, str] = {}
-    for index in np.flatnonzero(np.abs(values) >= _EXACT_UP_TO).tolist():
+    for index in np.flatnonzero(np.abs(values) >= EXACT_UP_TO).tolist():
         text = str(column.cells[index]).strip()
         if text.lstrip("-").isdigit() and first_with.setdefault(values[index], text) != text:
             raise column.refuse(

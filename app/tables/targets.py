@@ -11,7 +11,7 @@ from app.tables.categories import learn_categories, read_categories
 from app.tables.guards import likely_stand_in
 from app.tables.inference import STRAY_REMEDY, holds_numbers
 from app.tables.missing import Missing
-from app.tables.numbers import scan_numbers
+from app.tables.numbers import EXACT_UP_TO, scan_numbers
 from app.tables.options import ReadOptions
 from app.tables.table import Column, Table
 from app.tree.arrays import Floats
@@ -22,7 +22,6 @@ from app.tree.report import Notice
 from app.tree.schema import ColumnType, Feature, Label, category_key
 
 _MOST_GUESSED_CLASSES = 20
-_EXACT_UP_TO = 2.0**53
 _LIGHTEST, _HEAVIEST = 1e-50, 1e50
 
 
@@ -127,7 +126,7 @@ def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floa
 def _as_number_labels(column: Column, values: Floats) -> Column:
     """Text such as `1`, `1.0` and `1,0` becomes the label 1."""
     present = values[~np.isnan(values)]
-    if str not in column.kinds or (np.abs(present) >= _EXACT_UP_TO).any():
+    if str not in column.kinds or (np.abs(present) >= EXACT_UP_TO).any():
         return column
     labels = pl.Series(values, nan_to_null=True)
     whole = (present == present.round()).all()

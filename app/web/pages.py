@@ -16,7 +16,7 @@ from app.explain.wording import plain_value
 from app.exports.svg import as_svg, legend_of
 from app.services.access import TICKET_COOKIE, Keys, ticket_for
 from app.services.aliases import list_aliases
-from app.services.catalogue import get_model, list_models
+from app.services.catalogue import CURSOR_FORM, get_model, list_models
 from app.services.context import Services
 from app.tree.model import Model
 from app.tree.schema import Feature, Label, label_text
@@ -69,7 +69,7 @@ def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
 
 @router.get("/")
 def models_page(
-    request: Request, cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None
+    request: Request, cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None
 ) -> Response:
     services: Services = request.app.state.services
     try:
