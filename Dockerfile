@@ -17,7 +17,7 @@ COPY --from=build /opt/cartserve /opt/cartserve
 ENV PATH=/opt/cartserve/bin:$PATH CARTSERVE_DATA_DIR=/data NUMBA_CPU_NAME=generic
 USER cartserve
 WORKDIR /home/cartserve
-RUN python -m app.training.warm_up
+RUN python -m cartserve.training.warm_up
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=15s \

@@ -1,4 +1,4 @@
-"""Runs on the connection that `app.storage.migrations` has opened and locked."""
+"""Runs on the connection that `cartserve.server.storage.migrations` has opened and locked."""
 
 from alembic import context
 

@@ -9,16 +9,16 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_digits, make_classification, make_regression
 
-from app.training.estimators import TreeClassifier, TreeRegressor
-from app.training.warm_up import warm_up
 from benchmarks.common import HERE, ask_peer, heading, median_time, row, service
+from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve.training.warm_up import warm_up
 
 NEW_ROWS = 5_000
 ALL = ("scikit-learn", "ydf", "lightgbm")
 _MEMORY_SCRIPT = """
 import os, pathlib, sys, numpy as np
-from app.training.estimators import TreeClassifier
-from app.training.warm_up import warm_up
+from cartserve.estimators import TreeClassifier
+from cartserve.training.warm_up import warm_up
 from benchmarks.common import peak_memory
 warm_up()
 X, y = (np.load(f"{sys.argv[1]}/{name}.npy") for name in "Xy")

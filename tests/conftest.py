@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from app.training.warm_up import warm_up
+from cartserve.training.warm_up import warm_up
 from tests.support.postgres import Cluster, find_programs
 from tests.support.server import Process
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from app.metrics.trial import Trial
-from app.training.estimators import TreeClassifier, TreeRegressor
+from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve.metrics.evaluation import Trial
 
 
 def tried(kind, classes, weighted, **settings):

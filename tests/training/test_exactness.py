@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from app.training.estimators import TreeClassifier, TreeRegressor
-from app.tree.nodes import LEAF
+from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve.model.tree import LEAF
 from tests.support import oracle
 
 CRITERIA = ["gini", "entropy", "squared_error"]

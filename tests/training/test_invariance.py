@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from app.errors import BadInput
-from app.training.estimators import TreeClassifier, TreeRegressor
+from cartserve.errors import BadInput
+from cartserve.estimators import TreeClassifier, TreeRegressor
 from tests.support.oracle import assert_same_tree
 
 KINDS = [

@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
-from app.training.dataset import as_matrix, as_vector
-from app.training.estimators import TreeClassifier, TreeRegressor
-from app.training.pruning import held_out, loss_curve, prune_by_cost, prune_by_errors, shrink
-from app.tree.nodes import LEAF
+from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve.model.tree import LEAF
+from cartserve.training.growing.sorted_columns import as_matrix, as_vector
+from cartserve.training.pruning.losses import (
+    held_out,
+    loss_curve,
+    prune_by_cost,
+    prune_by_errors,
+    shrink,
+)
 from tests.support import oracle
 
 TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]

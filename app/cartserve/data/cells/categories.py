@@ -1,0 +1,123 @@
+"""Cells to categories."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from math import nan
+
+import numpy as np
+
+from cartserve.data.cells.missing import Missing
+from cartserve.data.table import Column
+from cartserve.errors import listed, quoted
+from cartserve.model.arrays import Floats
+from cartserve.model.report import Notice
+from cartserve.model.schema import Feature, Label, category_key, label_text
+from cartserve.model.tree import UNSEEN
+
+_MOST_OTHER_SPELLINGS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    feature: Feature
+    codes: Floats
+    labels: list[Label]
+    """Each category's commonest spelling, in the type that it came in."""
+    notices: list[Notice]
+
+
+def _is_missing(cell: Label | None, missing: Missing) -> bool:
+    return cell is None or cell != cell or category_key(cell) in missing.among_categories
+
+
+def learn_categories(column: Column, missing: Missing, case_sensitive: bool | None) -> Categories:
+    """Codes follow the sorted labels, so they do not depend on the order of rows."""
+    cells, places = column.distinct
+    counts = np.bincount(places).tolist()
+    present = [place for place, cell in enumerate(cells) if not _is_missing(cell, missing)]
+    notices = []
+    if case_sensitive is None:
+        case_sensitive = _case_has_meaning([cells[place] for place in present])
+        if case_sensitive:
+            notices.append(
+                column.notice(
+                    "case_kept",
+                    f"{quoted(column.name)} holds one-letter codes in both cases, which stay "
+                    "apart. Set `case_sensitive` to false for the column to merge them.",
+                )
+            )
+    groups: dict[str, list[int]] = defaultdict(list)
+    for place in present:
+        groups[category_key(cells[place], case_sensitive)].append(place)
+    levels = sorted(
+        ((_commonest(group, cells, counts), group) for group in groups.values()),
+        key=lambda level: (isinstance(level[0], str), level[0]),
+    )
+
+    code_of_place = np.full(len(cells), nan)
+    others: dict[str, int] = {}
+    merged: dict[str, int] = {}
+    for code, (label, group) in enumerate(levels):
+        code_of_place[group] = code
+        spellings = sorted({label_text(cells[place]) for place in group})
+        strays = {text: code for text in spellings if text != label_text(label)}
+        if len(others) < _MOST_OTHER_SPELLINGS:
+            others |= strays
+            merged |= strays if len(spellings) > 1 else {}
+    texts = [label_text(label) for label, _ in levels]
+    if merged:
+        text, code = next(iter(merged.items()))
+        notices.append(
+            column.notice(
+                "merged_spellings",
+                f"In {quoted(column.name)}, spellings that differ only in case, spacing or form "
+                f"are one category: {listed(merged)}. So {quoted(text)} is {quoted(texts[code])}.",
+            )
+        )
+    feature = Feature(
+        name=column.name,
+        type="category",
+        categories=texts,
+        other_spellings=others,
+        case_sensitive=case_sensitive,
+    )
+    return Categories(feature, code_of_place[places], [label for label, _ in levels], notices)
+
+
+def _case_has_meaning(cells: list[Label]) -> bool:
+    keys = set()
+    for cell in cells:
+        keys.add(key := category_key(cell, case_sensitive=True))
+        if len(key) > 1 and key.casefold() not in ("na", "none", "null", "n/a"):
+            return False
+    letters = {key for key in keys if len(key) == 1}
+    return len({letter.casefold() for letter in letters}) < len(letters)
+
+
+def _commonest(group: list[int], cells: list[Label], counts: list[int]) -> Label:
+    if len(group) == 1:
+        return _tidy(cells[group[0]])
+    uses: Counter[tuple[str, Label]] = Counter()
+    for place in group:
+        label = _tidy(cells[place])
+        uses[repr(label), label] += counts[place]
+    return min(uses, key=lambda use: (-uses[use], isinstance(use[1], str), use[0]))[1]
+
+
+def _tidy(cell: Label) -> Label:
+    if not isinstance(cell, str):
+        return cell
+    return unicodedata.normalize("NFC", cell).replace("\0", " ").strip()
+
+
+def read_categories(column: Column, feature: Feature, missing: Missing) -> Floats:
+    """Codes, with NaN for missing and `UNSEEN` for a category that training never met."""
+    cells, places = column.distinct
+    codes = [
+        nan
+        if cell is None or _is_missing(cell, missing)
+        else feature.code_by_key.get(category_key(cell, feature.case_sensitive), UNSEEN)
+        for cell in cells
+    ]
+    return np.array(codes, dtype=np.float64)[places]

@@ -1,0 +1,159 @@
+"""Decide what a training column holds: numbers, times or categories."""
+
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from cartserve.data.cells.categories import learn_categories
+from cartserve.data.cells.dates import read_time, scan_times
+from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.numbers import EXACT_UP_TO, Numbers, scan_numbers
+from cartserve.data.identifiers import likely_stand_in, number_identifier, text_identifier
+from cartserve.data.options import ReadOptions
+from cartserve.data.table import Column, as_text
+from cartserve.errors import quoted
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.report import Notice
+from cartserve.model.schema import ColumnType, Feature, name_key
+
+_FEW_LEVELS, _FEW_WORDS, _RARE = 10, 3, 0.05
+_LOOK_AT = 50
+_DAY = 86_400
+STRAY_REMEDY = (
+    " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """A column with its meaning. `feature` is None if it is left out."""
+
+    feature: Feature | None
+    values: Floats
+    notices: list[Notice] = field(default_factory=list)
+
+
+def learn_column(
+    column: Column, options: ReadOptions, declared: ColumnType | None, case_sensitive: bool | None
+) -> Learned:
+    missing = Missing.of(options.missing_values, column.table.typed)
+    notices = []
+    if declared in (None, "number"):
+        numbers = scan_numbers(column, missing, options.decimal)
+        if declared or holds_numbers(column, numbers):
+            return _numbers(column, numbers, guard=not declared)
+        if not len(numbers.words):
+            message = (
+                f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
+                "`number` in `column_types` if it is a quantity."
+            )
+            notices.append(column.notice("read_as_codes", message))
+        elif (~np.isnan(numbers.values)).sum() > len(numbers.words):
+            notices.append(
+                column.notice(
+                    "mixed_column",
+                    f"{quoted(column.name)} mixes numbers with text such as "
+                    f"{quoted(column.cells[int(numbers.words[0])])}, and is read as categories.",
+                )
+            )
+    if declared != "category" and (times := _times(column, missing, options, bool(declared))):
+        return times
+    if not declared and column.kinds and (reason := text_identifier(column)):
+        return Learned(None, np.empty(0), [reason])
+    found = learn_categories(column, missing, case_sensitive)
+    return Learned(found.feature, found.codes, notices + found.notices)
+
+
+def holds_numbers(column: Column, numbers: Numbers) -> bool:
+    """True also where a few words stray among numbers, which the caller must then refuse."""
+    if len(numbers.words) == len(column):
+        return False
+    if _holds_codes(column, numbers.values):
+        return False
+    return not len(numbers.words) or _words_are_strays(column, numbers.values, numbers.words)
+
+
+def _holds_codes(column: Column, values: Floats) -> bool:
+    """Leading zeros mark codes, since 007 is not 7. A rare one that hides no other is a slip."""
+    if str not in column.kinds:
+        return False
+    padded = as_text(column.cells).str.contains(r"^ *0[0-9]+ *$").fill_null(False).to_numpy()
+    if not padded.any():
+        return False
+    return bool(padded.mean() > _RARE / 2 or np.isin(values[padded], values[~padded]).any())
+
+
+def _words_are_strays(column: Column, values: Floats, words: Ints) -> bool:
+    present = values[~np.isnan(values)]
+    share, levels = len(words) / (len(words) + len(present)), len(np.unique(present))
+    uses = as_text(column.cells).gather(words).unique_counts().to_numpy()
+    if levels <= _FEW_LEVELS:
+        # A scale such as 0, 1, 2, 3+ uses its words again and again.
+        return share < 0.5 and (share < _RARE or bool(uses.min() == 1 and len(uses) <= _FEW_WORDS))
+    return len(uses) <= _FEW_WORDS or share < 4 * _RARE
+
+
+def _numbers(column: Column, numbers: Numbers, guard: bool) -> Learned:
+    if guard and (reason := number_identifier(column, numbers.values)):
+        return Learned(None, np.empty(0), [reason])
+    values = numbers.checked(column, STRAY_REMEDY)
+    feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
+    feature = _with_range(feature, values, 1)
+    notices = []
+    if feature.low is None or feature.high is None:
+        notices.append(column.notice("empty_column", f"{quoted(column.name)} has no values."))
+    elif max(-feature.low, feature.high) >= EXACT_UP_TO:
+        _refuse_merged_integers(column, values)
+    if numbers.unit:
+        message = f"{quoted(column.name)} is read as the numbers beside its {numbers.unit} signs."
+        notices.append(column.notice("unit_dropped", message))
+    if stand_in := likely_stand_in(column, values):
+        notices.append(stand_in)
+    return Learned(feature, values, notices)
+
+
+def _refuse_merged_integers(column: Column, values: Floats) -> None:
+    first_with: dict[float, str] = {}
+    for index in np.flatnonzero(np.abs(values) >= EXACT_UP_TO).tolist():
+        text = str(column.cells[index]).strip()
+        if text.lstrip("-").isdigit() and first_with.setdefault(values[index], text) != text:
+            raise column.refuse(
+                index,
+                f"has too many digits to tell from {first_with[values[index]]} as a number. "
+                "Subtract an offset, or set the column to `category` in `column_types`.",
+            )
+
+
+def _times(
+    column: Column, missing: Missing, options: ReadOptions, declared: bool
+) -> Learned | None:
+    # The sorted sample keeps the decision independent of the order of rows.
+    texts = as_text(column.cells).drop_nulls().unique().sort()
+    keys = map(name_key, texts.gather_every(max(1, len(texts) // _LOOK_AT)))
+    sample = list(islice((key for key in keys if key not in missing.among_numbers), 2 * _LOOK_AT))
+    dates, clocks = (
+        sum(not np.isnan(read_time(key, time_only)).all() for key in sample)
+        for time_only in (False, True)
+    )
+    if not declared and 2 * max(dates, clocks) <= len(sample):
+        return None
+    time_only = clocks > dates
+    times = scan_times(column, missing, time_only, options.date_order)
+    if not declared and len(times.words) and all(len(key) <= len("2019-20") for key in sample):
+        return None  # Seasons such as 2011-12 and 2012-13, or scores such as 1:10.
+    kind = "a time of day" if time_only else "a date"
+    values = times.checked(column, kind, STRAY_REMEDY)
+    feature = Feature(
+        name=column.name, type="datetime", time_only=time_only, date_order=times.order
+    )
+    return Learned(_with_range(feature, values, _DAY), values)
+
+
+def _with_range(feature: Feature, values: Floats, step: int) -> Feature:
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if low != low:
+        return feature
+    steps = values / step
+    whole = not (np.floor(steps) < steps).any()
+    return feature.model_copy(update={"low": low + 0.0, "high": high + 0.0, "whole": whole})

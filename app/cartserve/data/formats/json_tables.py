@@ -1,0 +1,171 @@
+"""Tables in a JSON request: records, or rows by position."""
+
+import struct
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from itertools import chain, starmap
+from typing import Any
+
+import numpy as np
+
+from cartserve.data.table import Cells, Table, check_names_differ, check_size
+from cartserve.errors import BadInput, nearest, quoted
+from cartserve.model.arrays import Floats
+from cartserve.model.report import Notice
+from cartserve.model.schema import name_key
+from cartserve.server.settings import Settings
+
+TABLE_FIELDS = ("data", "X", "y", "feature_names")
+NamesByWidth = Callable[[int], list[str]]
+
+
+def numbered_names(width: int) -> list[str]:
+    return [f"x{position}" for position in range(width)]
+
+
+class Records(Table):
+    """Keys that differ only in case or spacing are one column, unless a record has both."""
+
+    def __init__(self, records: list[dict[str, Any]], field: str) -> None:
+        self.field, self._records = field, records
+        self._spellings: dict[str, list[str]] = {}
+        by_key: dict[str, list[str]] = {}
+        for name in dict.fromkeys(chain.from_iterable(records)):
+            by_key.setdefault(name_key(name), []).append(name)
+        for names in by_key.values():
+            if len(names) > 1 and any(len(record.keys() & names) > 1 for record in records):
+                self._spellings |= {name: [name] for name in names}
+            else:
+                self._spellings[names[0]] = names
+        self.names = list(self._spellings)
+        self._absent: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def cells(self, name: str, required: bool) -> Cells:
+        try:
+            return [record[name] for record in self._records]
+        except KeyError:
+            pass
+        cells, absent = [], 0
+        for row, record in enumerate(self._records):
+            key = next((key for key in self._spellings[name] if key in record), None)
+            if key is None and required:
+                raise self._lacks(name, row)
+            absent += key is None
+            cells.append(None if key is None else record[key])
+        self._absent[name] = absent
+        return cells
+
+    def find(self, name: str, role: str, field: str | None = None) -> str:
+        if field is None and self.lookup(name) is None:
+            raise self._lacks(name, 0)
+        return super().find(name, role, field)
+
+    @property
+    def notices(self) -> list[Notice]:  # type: ignore[override]
+        return [
+            Notice(
+                code="absent_keys",
+                column=name,
+                message=f"{count:,} records lack the key {quoted(name)}; it is read as missing.",
+            )
+            for name, count in self._absent.items()
+            if count
+        ]
+
+    def _lacks(self, name: str, row: int) -> BadInput:
+        close = nearest(name, self._records[row])
+        hint = f" The nearest key sent is {quoted(close)}." if close is not None else ""
+        return BadInput(
+            f"In `{self.field}`, row {row} lacks the column {quoted(name)}.{hint} "
+            "Send null to say that a value is missing.",
+            field=self.field,
+            column=name,
+            row=row,
+        )
+
+
+class Rows(Table):
+    def __init__(self, rows: list[list[Any]], names: list[str], field: str) -> None:
+        self.field, self.names, self._rows = field, names, rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def cells(self, name: str, required: bool) -> Cells:
+        position = self._positions[name]
+        return [row[position] for row in self._rows]
+
+    def as_numbers(self) -> Floats | None:
+        try:
+            packed = b"".join(starmap(struct.Struct(f"{len(self.names)}d").pack, self._rows))
+        except struct.error:
+            return None
+        numbers = np.frombuffer(packed).reshape(len(self), len(self.names))
+        # A boolean packs as 0 or 1, so types need a look only when those occur.
+        suspect = ((numbers == 0) | (numbers == 1)).any()
+        return None if suspect and bool in map(type, chain.from_iterable(self._rows)) else numbers
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+
+def json_table(
+    body: Mapping[str, Any],
+    limits: Settings,
+    names_for: NamesByWidth = numbered_names,
+    prefix: str = "",
+) -> Table:
+    """The table in `data`, or in `X`, `y` and `feature_names`."""
+    data, rows, labels, names = map(body.get, TABLE_FIELDS)
+    if (data is None) == (rows is None):
+        raise BadInput(
+            f"Send one table: records as `{prefix}data`, rows as `{prefix}X`, or a file.",
+            field=f"{prefix}data",
+        )
+    table: Table
+    if data is not None:
+        if labels is not None or names is not None:
+            raise BadInput("`y` and `feature_names` go with `X`, not with `data`.", field="data")
+        table = Records(_list_of(dict, "an object", data, f"{prefix}data"), f"{prefix}data")
+    else:
+        table = _rows(_list_of(list, "a list", rows, f"{prefix}X"), names, names_for, prefix)
+    check_size(len(table), len(table.names), limits)
+    if labels is not None and not (isinstance(labels, list) and len(labels) == len(table)):
+        raise BadInput(
+            f"`{prefix}y` must be a list of {len(table)} labels, one for each row of `X`.",
+            field=f"{prefix}y",
+        )
+    table.labels = labels
+    return table
+
+
+def _rows(rows: list[list[Any]], names: Any, names_for: NamesByWidth, prefix: str) -> Rows:
+    field, width = f"{prefix}X", len(rows[0])
+    if names is not None:
+        where = f"{prefix}feature_names"
+        width = len(_list_of(str, "text", names, where))
+        check_names_differ(names, where, "Give each its own.", exact=True)
+    if set(map(len, rows)) != {width}:
+        row = next(index for index, cells in enumerate(rows) if len(cells) != width)
+        source = "row 0 has" if names is None else "`feature_names` has"
+        raise BadInput(
+            f"`{field}` is ragged: row {row} has {len(rows[row])} values, but {source} {width}.",
+            field=field,
+            row=row,
+        )
+    return Rows(rows, names_for(width) if names is None else names, field)
+
+
+def _list_of(kind: type, called: str, items: Any, field: str) -> list[Any]:
+    if not isinstance(items, list):
+        raise BadInput(f"`{field}` must be a list, with {called} for each item.", field=field)
+    if not items:
+        raise BadInput(f"`{field}` is empty.", field=field)
+    if set(map(type, items)) != {kind}:
+        row = next(index for index, item in enumerate(items) if type(item) is not kind)
+        raise BadInput(f"In `{field}`, item {row} is not {called}.", field=field, row=row)
+    return items

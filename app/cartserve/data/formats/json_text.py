@@ -1,0 +1,58 @@
+"""JSON text to Python values, within the limits."""
+
+import re
+from typing import Any
+
+import numpy as np
+import orjson
+
+from cartserve.errors import BadInput, OverLimit
+from cartserve.server.settings import Settings
+
+_SHORT, _BLOCK = 1 << 14, 1 << 17
+_STEP = np.zeros(256, dtype=np.int8)
+_STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
+_NOT_A_NUMBER = re.compile(r"-?(NaN|Infinity)")
+
+
+def parse_json(text: bytes, limits: Settings, what: str = "The body") -> Any:
+    if len(text) > limits.most_json_bytes:
+        raise json_too_large(limits)
+    _check_nesting(text, limits.max_nesting)
+    try:
+        return orjson.loads(text.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        cause = error.msg
+        if found := _NOT_A_NUMBER.search(error.doc, max(0, error.pos - 1), error.pos + 9):
+            cause = f"{found[0]} is not a JSON number; send null for a missing value"
+        raise BadInput(
+            f"{what} is not valid JSON at line {error.lineno}, column {error.colno}: {cause}."
+        ) from None
+
+
+def json_too_large(limits: Settings) -> OverLimit:
+    return OverLimit(
+        f"The JSON has over {limits.most_json_bytes:,} bytes, the limit "
+        "(CARTSERVE_MAX_JSON_BYTES, or MAX_BYTES if lower). Send a large table as a file."
+    )
+
+
+def _check_nesting(text: bytes, most: int) -> None:
+    if len(text) < _SHORT and text.count(b"[") + text.count(b"{") <= most:
+        return
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    depth, in_string = 0, 0
+    for start in range(0, len(text), _BLOCK):
+        block = np.frombuffer(text, np.uint8, min(_BLOCK, len(text) - start), start)
+        folded = block | 0x20  # Makes square brackets curly.
+        wanted = (folded == ord("{")) | (folded == ord("}")) | (block == ord('"'))
+        marks = block.take(wanted.nonzero()[0])
+        if len(marks):
+            inside = ((marks == ord('"')).cumsum() + in_string) & 1
+            depths = depth + (_STEP[marks] * (1 - inside)).cumsum()
+            if depths.max() > most:
+                raise OverLimit(
+                    f"The JSON nests over {most} deep, the limit (CARTSERVE_MAX_NESTING)."
+                )
+            depth, in_string = depths[-1], inside[-1]

@@ -1,0 +1,102 @@
+"""A file's table, kept on disk by column, so that only a little of it is in memory at once."""
+
+import io
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from cartserve.data.table import Cells, Table, check_size
+from cartserve.model.arrays import Ints
+from cartserve.server.settings import Settings
+
+_COLUMN_GROUPS = 32
+_HELD_BYTES = 64 << 20
+_SAMPLE_ROWS = 1000
+
+
+class FileTable(Table):
+    """Batches are added in order, with their columns named by position."""
+
+    def __init__(self, field: str, limits: Settings) -> None:
+        self.field, self._limits = field, limits
+        self.names = []
+        self._positions: dict[str, str] = {}
+        self._held: list[pl.DataFrame] = []
+        self._held_bytes = self._rows = 0
+        self._row_numbers: list[Ints] = []
+        self._file: IO[bytes] | None = None
+        self._group_size = 0
+        self._pieces: list[list[tuple[int, int]]] = []
+        self._loaded: tuple[int, list[pl.DataFrame]] = (-1, [])
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def add(self, batch: pl.DataFrame, row_numbers: Ints) -> None:
+        self._rows += len(row_numbers)
+        check_size(self._rows, batch.width, self._limits)
+        self._row_numbers.append(row_numbers)
+        self._held_bytes += int(batch.estimated_size()) + 16 * batch.height * batch.width
+        if self._held_bytes <= _HELD_BYTES or not self._held:
+            self._held.append(batch)
+            return
+        self._file = self._file or TemporaryFile()  # noqa: SIM115 - lives until `close`
+        self._group_size = self._group_size or -(-batch.width // _COLUMN_GROUPS)
+        pieces = []
+        for first in range(0, batch.width, self._group_size):
+            piece = batch[:, first : first + self._group_size].write_ipc(None).getbuffer()
+            pieces.append((self._file.tell(), self._file.write(piece)))
+        self._pieces.append(pieces)
+
+    def name_columns(self, names: dict[int, str]) -> None:
+        """Give the table its columns: these positions, under these names."""
+        self.names = list(names.values())
+        self._positions = {name: str(position) for position, name in names.items()}
+
+    def cells(self, name: str, required: bool) -> Cells:
+        position = self._positions[name]
+        group = int(position) // (self._group_size or 1)
+        if self._loaded[0] != group:
+            self._loaded = group, [self._read(pieces, group) for pieces in self._pieces]
+        parts = [_column_or_nulls(batch, position) for batch in self._held + self._loaded[1]]
+        kinds = {part.dtype for part in parts if part.count()}
+        if len(kinds) > 1:
+            kinds = {pl.Float64() if all(kind.is_numeric() for kind in kinds) else pl.String()}
+        kind = kinds.pop() if kinds else pl.String()
+        return pl.concat([part.cast(kind) for part in parts])
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        def whole_batches() -> Iterator[pl.DataFrame]:
+            yield from self._held
+            for pieces in self._pieces:
+                groups = (self._read(pieces, group) for group in range(len(pieces)))
+                yield pl.DataFrame([cells for group in groups for cells in group])
+
+        for batch in whole_batches():
+            yield pl.DataFrame(_column_or_nulls(batch, place) for place in self._positions.values())
+
+    def sample(self) -> pl.DataFrame:
+        return self._held[0].head(_SAMPLE_ROWS) if self.separator else pl.DataFrame()
+
+    def row_number(self, index: int) -> int:
+        return int(np.concatenate(self._row_numbers)[index])
+
+    def close(self) -> None:
+        self._held, self._loaded = [], (-1, [])
+        if self._file:
+            self._file.close()
+
+    def _read(self, pieces: list[tuple[int, int]], group: int) -> pl.DataFrame:
+        assert self._file is not None
+        start, size = pieces[group if group < len(pieces) else 0]
+        self._file.seek(start)
+        return pl.read_ipc(io.BytesIO(self._file.read(size)))
+
+
+def _column_or_nulls(batch: pl.DataFrame, position: str) -> pl.Series:
+    """In JSON Lines, a key can first appear after some batches were stored."""
+    found = batch.get_column(position, default=None)
+    return pl.Series(position, [None] * batch.height, pl.String) if found is None else found

@@ -1,0 +1,89 @@
+"""Files whose cells carry their own type: Parquet, JSON Lines and a JSON list of records."""
+
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from cartserve.data.formats.grid import Source
+from cartserve.data.formats.json_tables import Records, json_table
+from cartserve.data.formats.json_text import parse_json
+from cartserve.data.formats.spool import FileTable
+from cartserve.data.table import Table, as_series, check_bytes, check_names_differ, check_size
+from cartserve.model.schema import name_key
+
+_BATCH_CELLS = 2_000_000
+_BATCH_CHARACTERS = 1 << 21
+
+
+def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
+    frame = pl.scan_parquet(file)
+    names = frame.collect_schema().names()
+    check_size(frame.select(pl.len()).collect().item(), len(names), source.limits)
+    size = 0
+    for batch in frame.collect_batches(chunk_size=max(1, _BATCH_CELLS // max(1, len(names)))):
+        size += int(batch.estimated_size())
+        check_bytes(size, source.limits)
+        cells = pl.DataFrame(_plain(part).alias(str(place)) for place, part in enumerate(batch))
+        table.add(cells, np.arange(batch.height) + len(table) + 1)
+    check_names_differ(names, source.field, "Rename one.", exact=True)
+    table.name_columns(dict(enumerate(names)))
+    table.unnamed = frozenset(name for name in names if name.startswith("__index_level_"))
+
+
+def _plain(cells: pl.Series) -> pl.Series:
+    kind = cells.dtype
+    if kind == pl.Duration:
+        return cells.dt.total_microseconds() / 1e6
+    if kind == pl.Float32 or kind.is_decimal():
+        # Through text, 0.1 stays 0.1, as it does in the same table saved as CSV.
+        return cells.cast(pl.String).cast(pl.Float64)
+    if kind in (pl.Int128, pl.UInt128):  # Too long for JSON, in which labels are stored.
+        return cells.cast(pl.String)
+    if kind == pl.Time:
+        return cells.dt.to_string("%H:%M:%S%.f")
+    if kind.is_temporal() or kind in (pl.Categorical, pl.Enum, pl.Null):
+        return cells.cast(pl.String)
+    return cells
+
+
+def read_json_list(text: IO[str], source: Source) -> Table:
+    content = text.read(source.limits.most_json_bytes + 1).encode()
+    records = parse_json(content, source.limits, f"`{source.field}`")
+    table = json_table({"data": records}, source.limits)
+    table.field = source.field
+    return table
+
+
+def read_json_lines(text: IO[str], source: Source, table: FileTable) -> None:
+    """Writers often leave out a null, so a key that only some records lack is missing there."""
+    positions: dict[str, int] = {}
+    names: list[str] = []
+    done = 0
+    while lines := text.readlines(_BATCH_CHARACTERS):
+        numbered = [(number, line) for number, line in enumerate(lines, done + 1) if line.strip()]
+        done += len(lines)
+        records = Records([_record(line, number, source) for number, line in numbered], "")
+        check_names_differ(records.names, source.field, "Rename one.")
+        for name in records.names:
+            if positions.setdefault(name_key(name), len(names)) == len(names):
+                names.append(name)
+        check_size(len(table) + len(records), len(names), source.limits)
+        spelled = {positions[name_key(name)]: name for name in records.names}
+        columns = (
+            records.cells(spelled[place], required=False)
+            if place in spelled
+            else [None] * len(records)
+            for place in range(len(names))
+        )
+        batch = pl.DataFrame(as_series(part).alias(str(i)) for i, part in enumerate(columns))
+        if batch.width:
+            table.add(batch, np.array([number for number, _ in numbered], dtype=np.int64))
+    table.name_columns(dict(enumerate(names)))
+
+
+def _record(line: str, number: int, source: Source) -> dict[str, Any]:
+    record = parse_json(line.encode(), source.limits, f"In `{source.field}`, row {number}")
+    if not isinstance(record, dict):
+        raise source.refuse(f"has something other than a JSON object in row {number}.", number)
+    return record

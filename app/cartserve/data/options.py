@@ -1,0 +1,44 @@
+"""The options that settle how a table is read."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from cartserve.model.schema import ColumnType, DateOrder, DecimalMark, Label
+
+RowNumber = Annotated[int, Field(ge=1, le=2**31)]
+
+
+class ReadOptions(BaseModel):
+    """Rows of a file count from 1, as a spreadsheet shows them."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    missing_values: list[Label] | None = Field(
+        None, description="Cell values that mean missing. Replaces the default list."
+    )
+    decimal: DecimalMark | None = Field(None, description="The decimal mark of numbers in text.")
+    date_order: DateOrder | None = Field(None, description="How to read 01/02/2024.")
+    encoding: str | None = Field(None, description="A text file's encoding, such as cp1251.")
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    sheet: str | None = Field(None, description="The name of a workbook's sheet.")
+    header_row: RowNumber | None = Field(None, description="The row with the column names.")
+    skip_rows: list[RowNumber] | None = Field(None, description="Rows to leave out, such as units.")
+    column_names: list[str] | None = Field(None, description="Replaces the header's names.")
+    ragged_rows: Literal["refuse", "pad", "skip"] | None = Field(
+        None, description="For rows of another length: `pad` adds missing cells at the end."
+    )
+
+
+class ColumnOptions(ReadOptions):
+    """The options that only a table to learn from needs."""
+
+    target: str | None = Field(None, description="The label column.")
+    ignore: list[str] | None = Field(None, description="Columns to leave out.")
+    column_types: dict[str, ColumnType] | None = Field(
+        None, description="Overrides inference, and keeps a column that looks like an identifier."
+    )
+    case_sensitive: dict[str, bool] | None = Field(
+        None, description="By column: whether `a` and `A` are different categories."
+    )
+    weight: str | None = Field(None, description="The column of row weights.")

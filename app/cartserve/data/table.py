@@ -1,0 +1,228 @@
+"""A table whose cells have no meaning yet, wherever it came from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from cartserve.errors import BadInput, OverLimit, listed, nearest, quoted
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.report import Notice
+from cartserve.model.schema import label_text, name_key
+from cartserve.server.settings import Settings
+
+Cells = list[Any] | pl.Series
+"""JSON values, or a series of numbers, booleans or text."""
+
+
+class Table(ABC):
+    names: list[str]
+    field: str
+    """The request field that holds the table."""
+    typed = True
+    """Cells carry their own type. Otherwise all are text, and `NA` can stand for a gap."""
+    separator: str | None = None
+    unnamed: frozenset[str] = frozenset()
+    notices: Sequence[Notice] = ()
+    labels: list[Any] | None = None
+    """Labels that came beside the table, as `y`."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def cells(self, name: str, required: bool) -> Cells:
+        """A column, by its exact name. Unless `required`, a record may lack it."""
+
+    def row_number(self, index: int) -> int:
+        """What the caller calls this row."""
+        return index
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """All rows in order, with columns named by position."""
+        yield pl.DataFrame(
+            as_series(self.cells(name, required=False)).alias(str(position))
+            for position, name in enumerate(self.names)
+        )
+
+    def sample(self) -> pl.DataFrame:
+        """The first rows, where all cells are text."""
+        return pl.DataFrame()
+
+    def as_numbers(self) -> Floats | None:
+        """The whole table at once, if it is nothing but finite numbers."""
+        return None
+
+    def close(self) -> None:  # noqa: B027 - only some tables hold anything to release
+        """Release temporary files."""
+
+    def column(self, name: str, required: bool = False) -> "Column":
+        return Column(name, self.cells(name, required), self)
+
+    def lookup(self, name: str) -> str | None:
+        """The column of this name, in any case and spacing."""
+        matches = self._names_by_key.get(name_key(name), [])
+        if name in matches:
+            return name
+        if len(matches) > 1:
+            raise BadInput(
+                f"{quoted(name)} could be any of the columns {listed(matches)}. "
+                "Spell it exactly, or send only one of them.",
+                field=self.field,
+                column=name,
+            )
+        return matches[0] if matches else None
+
+    def find(self, name: str, role: str, field: str | None = None) -> str:
+        found = self.lookup(name)
+        if found is None:
+            close = nearest(name, self.names)
+            hint = f" The nearest is {quoted(close)}, of {listed(self.names)}." if close else ""
+            raise BadInput(
+                f"`{self.field}` has no column {quoted(name)}, {role}.{hint}",
+                field=field or self.field,
+                column=name,
+            )
+        return found
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, list[str]]:
+        by_key: dict[str, list[str]] = {}
+        for name in self.names:
+            by_key.setdefault(name_key(name), []).append(name)
+        return by_key
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Cells
+    table: Table
+    rows: Ints | None = None
+    """Each cell's row in the table, if some rows were left out."""
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, rows: Ints | None) -> "Column":
+        if rows is None:
+            return self
+        cells = self.cells
+        taken = [cells[i] for i in rows.tolist()] if isinstance(cells, list) else cells.gather(rows)
+        return replace(self, cells=taken, rows=rows)
+
+    @cached_property
+    def kinds(self) -> set[type]:
+        """The Python types of the cells that are not null."""
+        if isinstance(self.cells, list):
+            kinds = set(map(type, self.cells)) - {type(None)}
+        else:
+            kinds = {self.cells.dtype.to_python()} if self.cells.count() else set()
+        if not kinds <= {bool, int, float, str}:
+            index = next(i for i, cell in enumerate(self.cells) if _is_nested(cell))
+            raise self.refuse(index, "is not a single value. Flatten or ignore the column.")
+        return kinds
+
+    @cached_property
+    def distinct(self) -> tuple[list[Any], Ints]:
+        """The different cells, and each row's place among them."""
+        cells = self.cells
+        if not isinstance(cells, list):
+            if not self.kinds:
+                return [None], np.zeros(len(cells), dtype=np.int64)
+            values = cells.unique(maintain_order=True)
+            places = cells.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int64)
+            return values.to_list(), places.to_numpy()
+        # 1, 1.0 and True are equal to a dict, so mixed cells go by their type as well.
+        keys = list(zip(map(type, cells), cells, strict=True)) if len(self.kinds) > 1 else cells
+        place_of = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+        found = np.fromiter(map(place_of.__getitem__, keys), np.int64, len(keys))
+        return [key[1] if isinstance(key, tuple) else key for key in place_of], found
+
+    def first_row_of(self, place: int) -> int:
+        return int((self.distinct[1] == place).argmax())
+
+    def refuse(self, index: int, problem: str) -> BadInput:
+        row = self.table.row_number(index if self.rows is None else int(self.rows[index]))
+        cell = self.cells[index]
+        shown = quoted(cell.to_list() if isinstance(cell, pl.Series) else cell)
+        return BadInput(
+            f"In `{self.table.field}`, row {row}, column {quoted(self.name)}: {shown} {problem}",
+            field=self.table.field,
+            column=self.name,
+            row=row,
+        )
+
+    def refuse_word(self, index: int, kind: str, remedy: str) -> BadInput:
+        if index == 0 and not self.table.typed:
+            remedy += " If this row holds units or a second header, list it in `skip_rows`."
+        return self.refuse(index, f"is not {kind}.{remedy}")
+
+    def notice(self, code: str, message: str, rows: list[int] | None = None) -> Notice:
+        return Notice(code=code, column=self.name, message=message, rows=rows)
+
+
+def _is_nested(cell: object) -> bool:
+    return cell is not None and not isinstance(cell, bool | int | float | str)
+
+
+def as_series(cells: Cells) -> pl.Series:
+    """Cells of one type keep it. Mixed or nested ones become text."""
+    if isinstance(cells, pl.Series):
+        return cells
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {int}:
+        return pl.Series(cells, dtype=pl.Int128)
+    if kinds in ({float}, {int, float}):
+        return pl.Series(cells, dtype=pl.Float64)
+    return pl.Series(cells, dtype=pl.Boolean) if kinds == {bool} else as_text(cells)
+
+
+def as_text(cells: Cells) -> pl.Series:
+    if isinstance(cells, pl.Series):
+        return cells.cast(pl.String)
+    texts = [
+        cell
+        if cell is None or type(cell) is str
+        else (orjson.dumps(cell).decode() if _is_nested(cell) else label_text(cell))
+        for cell in cells
+    ]
+    return pl.Series(texts, dtype=pl.String)
+
+
+def check_size(rows: int, columns: int, limits: Settings) -> None:
+    if columns > limits.max_columns:
+        raise OverLimit(
+            f"The table has {columns:,} columns, over the limit of {limits.max_columns:,} "
+            "(CARTSERVE_MAX_COLUMNS)."
+        )
+    if rows * columns > limits.max_cells:
+        raise OverLimit(
+            f"The table has over {limits.max_cells:,} cells, the limit (CARTSERVE_MAX_CELLS)."
+        )
+
+
+def check_bytes(size: int, limits: Settings) -> None:
+    if size > limits.max_bytes:
+        raise OverLimit(
+            f"Unpacked, the file has over {limits.max_bytes:,} bytes, the limit "
+            "(CARTSERVE_MAX_BYTES)."
+        )
+
+
+def check_names_differ(names: Sequence[str], field: str, remedy: str, exact: bool = False) -> None:
+    seen: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        first = seen.setdefault(name if exact else name_key(name), position)
+        if first != position:
+            raise BadInput(
+                f"In `{field}`, columns {first} and {position} have the duplicate name "
+                f"{quoted(name)}. {remedy}",
+                field=field,
+                column=name,
+            )

@@ -1,0 +1,159 @@
+"""The label column and the weight column."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from cartserve.data.cells.categories import learn_categories, read_categories
+from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.numbers import EXACT_UP_TO, scan_numbers
+from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
+from cartserve.data.identifiers import likely_stand_in
+from cartserve.data.options import ReadOptions
+from cartserve.data.table import Column, Table
+from cartserve.errors import BadInput, OverLimit, listed, quoted
+from cartserve.model.arrays import Floats
+from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES, Task
+from cartserve.model.model import Schema
+from cartserve.model.report import Notice
+from cartserve.model.schema import ColumnType, Feature, Label, category_key
+from cartserve.model.tree import UNSEEN
+from cartserve.server.settings import Settings
+
+_MOST_GUESSED_CLASSES = 20
+_LIGHTEST, _HEAVIEST = 1e-50, 1e50
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """`values` are numbers or class indexes, with NaN for a row without a label."""
+
+    task: Task
+    feature: Feature
+    classes: list[Label] | None
+    values: Floats
+    notices: list[Notice]
+
+
+def label_column(table: Table, name: str, role: str) -> Column:
+    if table.labels is not None:
+        return Column(name, table.labels, table)
+    return table.column(table.find(name, role, field="target"))
+
+
+def learn_target(
+    column: Column,
+    task: Task | None,
+    declared: ColumnType | None,
+    case_sensitive: bool | None,
+    options: ReadOptions,
+    limits: Settings,
+) -> Target:
+    if declared == "datetime" or (declared, task) == ("category", "regression"):
+        raise BadInput(f"The target cannot be a {declared} for this task.", field="column_types")
+    missing = Missing.of(options.missing_values, column.table.typed)
+    numbers = scan_numbers(column, missing, options.decimal)
+    if task == "regression" or declared:
+        numeric = declared != "category"
+    elif column.table.typed and (task or not column.kinds & {int, float}):
+        numeric = column.kinds <= {int, float}
+    else:
+        numeric = holds_numbers(column, numbers)
+    notices = []
+    if numeric:
+        values = numbers.checked(column, STRAY_REMEDY)
+        levels = np.unique(values[~np.isnan(values)])
+        few_whole = len(levels) <= _MOST_GUESSED_CLASSES and (levels == levels.round()).all()
+        if task is None and few_whole and not declared:
+            task = "classification"
+            notices.append(
+                column.notice(
+                    "task_guessed",
+                    f"{quoted(column.name)} holds {len(levels)} different whole numbers, which "
+                    "are taken as classes. Set `task` to `regression` to predict a number.",
+                )
+            )
+        if task != "classification":
+            feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
+            stand_in = likely_stand_in(column, values)
+            notices += [stand_in] if stand_in else []
+            return Target("regression", feature, None, _bounded(column, values), notices)
+        column = _as_number_labels(column, values)
+
+    _check_class_count(column, len(column.distinct[0]) // 10, limits)  # Spares the slow count.
+    if not column.table.typed:
+        column = _as_boolean_labels(column, missing)
+    found = learn_categories(column, missing, case_sensitive)
+    _check_class_count(column, len(found.labels), limits)
+    notices += found.notices
+    return Target("classification", found.feature, found.labels, found.codes, notices)
+
+
+def read_target(column: Column, schema: Schema, missing: Missing, options: ReadOptions) -> Target:
+    """Labels by a model's classes. A label that it never met becomes one more class."""
+    classes, target = schema.classes, schema.target
+    if classes is None or all(type(label) in (int, float) for label in classes):
+        values = scan_numbers(column, missing, options.decimal, target.decimal).checked(column)
+        if classes is None:
+            return Target("regression", target, None, _bounded(column, values), [])
+        column = _as_number_labels(column, values)
+    elif schema.label_type is bool:
+        column = _as_boolean_labels(column, missing)
+    codes, notices = read_categories(column, target, missing), []
+    unseen = np.flatnonzero(codes == UNSEEN)
+    if len(unseen):
+        new = learn_categories(column.take(unseen), missing, target.case_sensitive)
+        if len(new.labels) > MOST_CLASSES:
+            raise column.refuse(int(unseen[0]), "is one of very many labels that the model lacks.")
+        codes[unseen] = len(classes) + new.codes
+        classes = classes + new.labels
+        message = f"The model never met the labels {listed(new.labels)}; those rows count as wrong."
+        notices.append(column.notice("unseen_label", message))
+    return Target("classification", target, classes, codes, notices)
+
+
+def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floats:
+    weights = scan_numbers(column, missing, options.decimal).checked(column)
+    bad = ~((weights == 0) | ((weights >= _LIGHTEST) & (weights <= _HEAVIEST)))
+    if bad.any():
+        raise column.refuse(
+            int(bad.argmax()), f"is not a weight: 0, or a number from {_LIGHTEST} to {_HEAVIEST}."
+        )
+    return weights
+
+
+def _as_number_labels(column: Column, values: Floats) -> Column:
+    """Text such as `1`, `1.0` and `1,0` becomes the label 1."""
+    present = values[~np.isnan(values)]
+    if str not in column.kinds or (np.abs(present) >= EXACT_UP_TO).any():
+        return column
+    labels = pl.Series(values, nan_to_null=True)
+    whole = (present == present.round()).all()
+    return replace(column, cells=labels.cast(pl.Int64) if whole else labels)
+
+
+def _as_boolean_labels(column: Column, missing: Missing) -> Column:
+    """Text that is all `true` and `false` becomes those labels."""
+    cells, places = column.distinct
+    keys = ["" if cell is None else category_key(cell) for cell in cells]
+    if set(keys) - missing.among_numbers - {"true", "false"} or not {"true", "false"} & set(keys):
+        return column
+    labels = pl.Series([{"true": True, "false": False}.get(key) for key in keys], dtype=pl.Boolean)
+    return replace(column, cells=labels.gather(places))
+
+
+def _bounded(column: Column, values: Floats) -> Floats:
+    huge = np.abs(values) > LARGEST_NUMBER
+    if huge.any():
+        raise column.refuse(int(huge.argmax()), f"is beyond the largest target, {LARGEST_NUMBER}.")
+    return values
+
+
+def _check_class_count(column: Column, count: int, limits: Settings) -> None:
+    if count > limits.max_classes:
+        raise OverLimit(
+            f"The target {quoted(column.name)} has over {limits.max_classes:,} classes, the limit "
+            "(CARTSERVE_MAX_CLASSES). To predict a number, set `task` to `regression`.",
+            column=column.name,
+        )

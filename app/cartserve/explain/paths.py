@@ -1,0 +1,63 @@
+"""Each row's path, and what each feature on it added to the answer."""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from cartserve.explain.regions import branch_into
+from cartserve.explain.wording import condition_met_by
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.model import Model
+
+
+class Step(TypedDict):
+    feature: str
+    condition: str
+
+
+class Explanation(TypedDict):
+    """`base_value` plus the contributions is the prediction, or its class's probability."""
+
+    leaf: int
+    samples: int
+    path: list[Step]
+    base_value: float
+    contributions: dict[str, float]
+
+
+def explain_rows(model: Model, matrix: Floats, leaves: Ints) -> list[Explanation]:
+    """`matrix` has a column for each feature that the tree uses."""
+    tree, features = model.tree, model.schema.features
+    branch = cache(lambda child: branch_into(model, child))
+
+    @cache
+    def about(leaf: int) -> tuple[list[int], float, dict[str, float]]:
+        path = tree.path_to(leaf)
+        values = tree.values.at(np.array(path), int(tree.values.best[leaf])).tolist()
+        added: dict[str, float] = {}
+        for child, (before, after) in zip(path[1:], pairwise(values), strict=True):
+            name = features[branch(child)[0]].name
+            added[name] = added.get(name, 0.0) + (after - before)
+        return path[1:], values[0], dict(sorted(added.items(), key=lambda item: -abs(item[1])))
+
+    def step(child: int, row: dict[int, float]) -> Step:
+        index, region = branch(child)
+        text = condition_met_by(features[index], region, row[index])
+        return {"feature": features[index].name, "condition": text}
+
+    explanations: list[Explanation] = []
+    for cells, leaf in zip(matrix, leaves.tolist(), strict=True):
+        row = dict(zip(tree.used_features, cells.tolist(), strict=True))
+        path, base, contributions = about(leaf)
+        explanations.append(
+            {
+                "leaf": leaf,
+                "samples": int(tree.samples[leaf]),
+                "path": [step(child, row) for child in path],
+                "base_value": base,
+                "contributions": contributions,
+            }
+        )
+    return explanations

@@ -1,0 +1,106 @@
+"""Values and conditions in plain words."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime, timedelta
+from math import floor, inf, isnan
+
+from cartserve.explain.regions import Region
+from cartserve.model.schema import Feature, Label
+from cartserve.model.tree import UNSEEN
+
+_EPOCH = datetime(1970, 1, 1)
+_FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))
+_MOST_NAMED = 8
+_GROUP_DIGITS_FROM = 10_000
+"""Below this a number may be a year, which reads badly with a comma."""
+
+
+def moment(seconds: float) -> datetime:
+    """The latest whole microsecond that is not after `seconds`."""
+    seconds = min(max(seconds, _FIRST), _LAST + 86_399)
+    whole = floor(seconds)
+    nearest = _EPOCH + timedelta(seconds=whole, microseconds=round((seconds - whole) * 1e6))
+    return nearest - timedelta(microseconds=(nearest - _EPOCH).total_seconds() > seconds)
+
+
+def time_text(feature: Feature, seconds: float, separator: str = " ") -> str:
+    when = moment(seconds)
+    if feature.time_only:
+        return when.time().isoformat()
+    if feature.whole and when.time() == datetime.min.time():
+        return when.date().isoformat()
+    return when.isoformat(separator)
+
+
+def plain_value(feature: Feature, value: float) -> Label | None:
+    """A typed value as a caller would send it. None for missing, and for an unseen category."""
+    if isnan(value) or (feature.type == "category" and value == UNSEEN):
+        return None
+    if feature.type == "category":
+        return feature.categories[int(value)]
+    if feature.type == "datetime":
+        return time_text(feature, value, "T")
+    return int(value) if float(value).is_integer() and abs(value) < 1e15 else float(value)
+
+
+def bound_text(feature: Feature, value: float) -> str:
+    if feature.type == "datetime":
+        return time_text(feature, value)
+    number = plain_value(feature, value)
+    return f"{number:,}" if abs(value) >= _GROUP_DIGITS_FROM else str(number)
+
+
+def present_condition(feature: Feature, region: Region, most_named: int | None = None) -> str:
+    """What the region asks of a value that is present, without the feature's name."""
+    if not region.present or region.only == frozenset():
+        return "is missing"
+    if region.only is not None:
+        return "is " + _names(feature, region.only, "or", most_named)
+    if region.never:
+        opening = "is not " if len(region.never) == 1 else "is neither "
+        return opening + _names(feature, region.never, "nor", most_named)
+    bounds = [(">", region.shown_low), ("<=", region.shown_high)]
+    parts = [f"{sign} {bound_text(feature, at)}" for sign, at in bounds if abs(at) != inf]
+    return f" and {feature.name} ".join(parts) or "is present"
+
+
+def missing_clause(region: Region) -> str:
+    """Empty unless missing values go this way too."""
+    if not (region.missing and region.present and region.only != frozenset()):
+        return ""
+    bounded_twice = region.low != -inf and region.high != inf
+    return ", or is missing" if region.never or bounded_twice else " or missing"
+
+
+def condition(feature: Feature, region: Region) -> str:
+    """Complete: it says where missing values go, too."""
+    text = f"{feature.name} {present_condition(feature, region)}"
+    return text + missing_clause(region)
+
+
+def condition_met_by(feature: Feature, region: Region, value: float) -> str:
+    """A short condition of this region that is true of the value."""
+    if isnan(value):
+        return f"{feature.name} is missing"
+    if feature.type != "category":
+        if not region.shown_low < value <= region.shown_high:
+            region = replace(region, shown_low=region.low, shown_high=region.high)
+        return f"{feature.name} {present_condition(feature, region)}"
+    if (
+        region.never
+        and value != UNSEEN
+        and len(feature.categories) - len(region.never) <= _MOST_NAMED
+    ):
+        region = Region(only=frozenset(range(len(feature.categories))) - region.never)
+    if len(region.only or region.never) > _MOST_NAMED:
+        own = "a new category" if value == UNSEEN else feature.categories[int(value)]
+        return f"{feature.name} is {own}"
+    return f"{feature.name} {present_condition(feature, region)}"
+
+
+def _names(feature: Feature, codes: Collection[int], last_word: str, most: int | None) -> str:
+    names = [feature.categories[code] for code in sorted(codes)]
+    if most is not None and len(names) > most + 1:
+        names[most:] = [f"{len(names) - most} others"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {last_word} {names[-1]}"

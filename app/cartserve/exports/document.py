@@ -1,0 +1,201 @@
+"""The whole model as one JSON document, and the checks on one that comes back."""
+
+from itertools import pairwise
+from math import inf, isfinite, nan
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from cartserve.errors import BadInput, quoted
+from cartserve.model.arrays import offsets
+from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
+from cartserve.model.model import Model, Outcome, Schema
+from cartserve.model.schema import Frozen, category_key
+from cartserve.model.tree import LEAF, Tree
+from cartserve.model.values import NodeValues
+
+DOCUMENT_VERSION = 1
+
+Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
+Size = Annotated[float, Field(ge=0, le=1e250)]
+
+
+class DocumentNode(Frozen):
+    """A split has a `threshold`, or `categories`, or neither if it parts present from missing."""
+
+    left: Index | None
+    right: Index | None
+    feature: Index | None = None
+    threshold: float | None = None
+    shown_threshold: float | None = None
+    categories: list[Index] = []
+    missing_left: bool = False
+    samples: Index
+    weight: Size
+    impurity: Size
+    gain: Size = 0.0
+    classes: list[Index] = Field([0], description="The classes that `values` are for.")
+    values: list[Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]]
+
+
+class ModelDocument(Frozen):
+    """Nodes are in preorder. Features, categories and classes go by their index in `table`."""
+
+    format: Literal["cartserve-model"]
+    version: Literal[1]
+    table: Schema
+    outcome: Outcome
+    nodes: list[DocumentNode] = Field(min_length=1)
+
+    @staticmethod
+    def check_version(document: Any) -> None:
+        if isinstance(document, dict) and document.get("version", 1) != DOCUMENT_VERSION:
+            raise BadInput(
+                f"The model's format version, {quoted(document['version'])}, is unknown. This "
+                f"cartserve reads version {DOCUMENT_VERSION}.",
+                field="version",
+            )
+
+
+def as_document(model: Model) -> dict[str, Any]:
+    tree, values, nodes = model.tree, model.tree.values, []
+    for index, (start, stop) in enumerate(pairwise(values.starts.tolist())):
+        node: dict[str, Any] = {"left": None, "right": None}
+        if tree.right[index] != LEAF:
+            node = {"left": index + 1, "right": tree.right[index], "feature": tree.feature[index]}
+            node |= {"missing_left": bool(tree.missing_left[index]), "gain": tree.gain[index]}
+            if isfinite(tree.threshold[index]):
+                node["threshold"] = tree.threshold[index]
+                node["shown_threshold"] = model.shown_threshold[index]
+            elif codes := tree.left_categories(index):
+                node["categories"] = codes
+        node |= {"samples": tree.samples[index], "weight": tree.weight[index]}
+        node |= {"impurity": tree.impurity[index], "values": values.numbers[start:stop].tolist()}
+        if model.schema.classes is not None:
+            node["classes"] = values.columns[start:stop].tolist()
+        nodes.append(node)
+    return {
+        "format": "cartserve-model",
+        "version": DOCUMENT_VERSION,
+        "table": model.schema.model_dump(),
+        "outcome": model.outcome.model_dump(),
+        "nodes": nodes,
+    }
+
+
+def model_from(document: ModelDocument) -> Model:
+    schema, nodes = document.table, document.nodes
+    _check_schema(schema, document.outcome)
+    _check_shape(nodes)
+    for index, node in enumerate(nodes):
+        if problem := _value_problem(node, schema) or _split_problem(node, schema):
+            raise _bad_node(index, problem)
+
+    def each(name: str, dtype: type, absent: float = LEAF) -> Any:
+        cells = (getattr(node, name) for node in nodes)
+        return np.array([absent if cell is None else cell for cell in cells], dtype=dtype)
+
+    def packed(name: str, dtype: type) -> tuple[Any, Any]:
+        runs = [getattr(node, name) for node in nodes]
+        items: Any = np.array([item for run in runs for item in run], dtype=dtype)
+        return offsets(np.array(list(map(len, runs)))), items
+
+    right, threshold = each("right", np.int32), each("threshold", float, nan)
+    category_starts, categories = packed("categories", np.int32)
+    threshold[(right != LEAF) & np.isnan(threshold) & (np.diff(category_starts) == 0)] = inf
+    width = len(schema.classes or [None])
+    tree = Tree(
+        right=right,
+        feature=each("feature", np.int32),
+        threshold=threshold,
+        missing_left=each("missing_left", bool),
+        category_starts=category_starts,
+        categories=categories,
+        samples=each("samples", np.int32),
+        weight=each("weight", float),
+        impurity=each("impurity", float),
+        gain=each("gain", float),
+        values=NodeValues(*packed("classes", np.int32), packed("values", float)[1], width),
+    )
+    shown = each("shown_threshold", float, nan)
+    return Model(schema, document.outcome, tree, np.where(np.isnan(shown), threshold, shown))
+
+
+def _bad_node(index: int, problem: str) -> BadInput:
+    return BadInput(f"Node {index} {problem}.", field=f"nodes.{index}")
+
+
+def _check_schema(schema: Schema, outcome: Outcome) -> None:
+    classes, score = schema.classes, outcome.score
+    if (schema.task == "classification") != bool(classes) or classes == []:
+        raise BadInput("Classification needs `classes`; regression has none.", field="table")
+    if len(schema.target.categories) != len(classes or []) or len(classes or []) > MOST_CLASSES:
+        raise BadInput("The target's `categories` must match `classes`.", field="table")
+    if len({feature.name for feature in schema.features}) < len(schema.features):
+        raise BadInput("Two features have the same name.", field="table.features")
+    for feature in [schema.target, *schema.features]:
+        keys = {category_key(text, feature.case_sensitive) for text in feature.categories} - {""}
+        codes = range(len(feature.categories))
+        known = all(code in codes for code in feature.other_spellings.values())
+        stray = codes and feature.type != "category"
+        if len(keys) < len(codes) or not known or stray or (feature.low or 0) > (feature.high or 0):
+            raise BadInput(
+                f"The categories or range of {quoted(feature.name)} are inconsistent.",
+                field="table.features",
+            )
+    sizes = {len(score.classes or []), *map(len, score.confusion_matrix or [])}
+    if len(sizes | {len(score.confusion_matrix or [])}) > 1:
+        raise BadInput("The confusion matrix must match its classes.", field="outcome.score")
+
+
+def _check_shape(nodes: list[DocumentNode]) -> None:
+    """A walk from the root must meet every node once, in order. That rules out cycles."""
+    pending, met = [0], 0
+    while pending:
+        index = pending.pop()
+        if index != met:
+            raise _bad_node(index, f"is reached where node {met} belongs in preorder")
+        node, met = nodes[index], met + 1
+        if (node.left is None) != (node.right is None):
+            raise _bad_node(index, "has only one child")
+        for child in (node.right, node.left):
+            if child is not None and child <= index:
+                raise _bad_node(index, f"points back to node {child}, which makes a cycle")
+            if child is not None and child >= len(nodes):
+                raise _bad_node(index, f"has the child index {child}, past the last node")
+            pending += [] if child is None else [child]
+    if met < len(nodes):
+        raise _bad_node(met, "cannot be reached from the root")
+
+
+def _rises_below(indexes: list[int], count: int) -> bool:
+    return all(one < two for one, two in pairwise([*indexes, count]))
+
+
+def _value_problem(node: DocumentNode, schema: Schema) -> str | None:
+    if not node.values or len(node.values) != len(node.classes):
+        return "needs one value for each of its classes"
+    if not _rises_below(node.classes, len(schema.classes or [None])):
+        return "has class indexes out of order or out of range"
+    if schema.classes and (min(node.values) < 0 or abs(sum(node.values) - 1) > 1e-6):
+        return "has probabilities that do not add up to 1"
+    return None
+
+
+def _split_problem(node: DocumentNode, schema: Schema) -> str | None:
+    if node.left is None:
+        has_split = node.feature is not None or node.threshold is not None or node.categories
+        return "is a leaf, yet has a split" if has_split or node.gain else None
+    if node.feature is None or node.feature >= len(schema.features):
+        return "has a feature index out of range"
+    feature = schema.features[node.feature]
+    if node.threshold is not None and feature.type == "category":
+        return "has a threshold on a category"
+    if not _rises_below(node.categories, len(feature.categories)):
+        return "has category indexes out of order or out of range"
+    if node.threshold is None and node.shown_threshold is not None:
+        return "shows a threshold that it does not have"
+    if node.threshold is None and not node.categories and node.missing_left:
+        return "sends both present and missing values left"
+    return None

@@ -1,0 +1,45 @@
+"""Every export, by name."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import orjson
+
+from cartserve.exports.document import as_document
+from cartserve.exports.sql import Dialect, as_sql
+from cartserve.exports.svg import as_svg
+from cartserve.exports.text import as_dot, as_rules, as_text
+from cartserve.model.model import Model
+
+Format = Literal["text", "rules", "svg", "dot", "sql", "onnx", "json"]
+
+
+@dataclass(frozen=True)
+class FileKind:
+    media_type: str
+    extension: str
+
+
+FILE_KINDS: dict[Format, FileKind] = {
+    "text": FileKind("text/plain", "txt"),
+    "rules": FileKind("text/plain", "rules.txt"),
+    "svg": FileKind("image/svg+xml", "svg"),
+    "dot": FileKind("text/vnd.graphviz", "dot"),
+    "sql": FileKind("text/plain", "sql"),
+    "onnx": FileKind("application/octet-stream", "onnx"),
+    "json": FileKind("application/json", "json"),
+}
+
+
+def export(model: Model, name: Format, dialect: Dialect, table: str) -> bytes:
+    if name == "json":
+        return orjson.dumps(as_document(model), option=orjson.OPT_SERIALIZE_NUMPY)
+    if name == "onnx":
+        from cartserve.exports.onnx_graph import as_onnx  # Slow to import, and seldom needed.
+
+        return as_onnx(model)
+    if name == "sql":
+        return as_sql(model, dialect, table).encode()
+    if name == "svg":
+        return as_svg(model).encode()
+    return {"text": as_text, "rules": as_rules, "dot": as_dot}[name](model).encode()

@@ -1,0 +1,80 @@
+"""The tree as a flat list of nodes, in the table's own names and values."""
+
+from math import inf, isnan
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from cartserve.explain.regions import branch_into
+from cartserve.explain.wording import condition, time_text
+from cartserve.model.model import Model
+from cartserve.model.schema import Label
+from cartserve.model.tree import LEAF
+
+_MOST_PROBABILITIES = 20_000_000
+
+
+class Split(TypedDict):
+    """Values `<= threshold`, or in `categories`, go left. With neither, all present values do."""
+
+    feature: str
+    threshold: NotRequired[float | str]
+    categories: NotRequired[list[str]]
+    missing: Literal["left", "right"]
+    condition: str
+
+
+class Node(TypedDict):
+    id: int
+    samples: int
+    weight: float
+    impurity: float
+    prediction: Label
+    probabilities: NotRequired[list[float]]
+    left: int | None
+    right: int | None
+    split: Split | None
+
+
+class NodeList(TypedDict):
+    """Root first. A time's `threshold` is ISO 8601 text."""
+
+    model_id: str
+    nodes: list[Node]
+
+
+def as_nodes(model: Model) -> list[Node]:
+    tree = model.tree
+    with_shares = model.schema.classes and len(tree) * tree.values.width <= _MOST_PROBABILITIES
+    nodes = []
+    for index, right in enumerate(tree.right.tolist()):
+        node: Node = {
+            "id": index,
+            "samples": int(tree.samples[index]),
+            "weight": float(tree.weight[index]),
+            "impurity": float(tree.impurity[index]),
+            "prediction": model.prediction(index),
+            "left": None if right == LEAF else index + 1,
+            "right": None if right == LEAF else right,
+            "split": None if right == LEAF else _split(model, index),
+        }
+        if with_shares:
+            node["probabilities"] = tree.values.row(index)
+        nodes.append(node)
+    return nodes
+
+
+def _split(model: Model, node: int) -> Split:
+    index, region = branch_into(model, node + 1)
+    feature, threshold = model.schema.features[index], float(model.tree.threshold[node])
+    split: Split = {
+        "feature": feature.name,
+        "missing": "left" if region.missing else "right",
+        "condition": condition(feature, region),
+    }
+    if isnan(threshold):
+        split["categories"] = [feature.categories[code] for code in sorted(region.only or ())]
+    elif threshold != inf:
+        is_time = feature.type == "datetime"
+        split["threshold"] = time_text(feature, threshold, "T") if is_time else threshold
+    return split

@@ -1,0 +1,36 @@
+"""The spellings that an export must match, since it cannot normalise text as the server does."""
+
+import re
+import unicodedata
+from collections import defaultdict
+
+from cartserve.model.model import Schema
+from cartserve.model.schema import Feature, category_key, label_text
+
+_WHOLE = re.compile(r"-?(0|[1-9][0-9]*)")
+
+
+def spellings_by_code(feature: Feature) -> dict[int, set[str]]:
+    """Those met in training, and the usual other ways to write each."""
+    found: dict[int, set[str]] = defaultdict(set)
+    for text, code in [*feature.code_by_spelling.items(), *feature.code_by_key.items()]:
+        cases = {text} if feature.case_sensitive else _cases(text)
+        forms = {unicodedata.normalize(form, case) for case in cases for form in ("NFC", "NFD")}
+        forms |= cases | ({f"{text}.0"} if _WHOLE.fullmatch(text) else set())
+        found[code] |= {
+            form
+            for form in forms
+            if feature.code_by_key.get(category_key(form, feature.case_sensitive)) == code
+        }
+    return found
+
+
+def missing_spellings(schema: Schema) -> set[str]:
+    return {
+        "",
+        *(case for cell in schema.missing_values or [] for case in _cases(label_text(cell))),
+    }
+
+
+def _cases(text: str) -> set[str]:
+    return {text, text.lower(), text.upper(), text.title(), text.capitalize()}

@@ -1,0 +1,105 @@
+"""What a caller can ask of a tree."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from cartserve.errors import BadInput, listed, quoted
+from cartserve.model.schema import Label, category_key, label_text
+
+Task = Literal["classification", "regression"]
+Criterion = Literal["gini", "entropy", "squared_error"]
+Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
+
+MOST_ROWS = (1 << 26) - 1
+MOST_CLASSES = 1 << 11
+LARGEST_NUMBER = 1e100
+"""The bound on targets and weights, which keeps their weighted squares finite."""
+
+Amount = Annotated[float, Field(ge=0, le=1e300, allow_inf_nan=False)]
+Weight = Annotated[float, Field(ge=0, le=1e50, allow_inf_nan=False)]
+_LARGEST_COUNT = 2**31 - 1
+
+
+class Hyperparameters(BaseModel):
+    """Names that scikit-learn has too keep its meaning. `null` is the same as leaving a key out."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+
+    criterion: Criterion | None = None
+    max_depth: int | None = Field(None, ge=-1, le=_LARGEST_COUNT, description="-1 is unlimited.")
+    min_samples_split: int | None = Field(None, ge=2, le=_LARGEST_COUNT)
+    min_samples_leaf: int | None = Field(None, ge=1, le=_LARGEST_COUNT)
+    max_leaf_nodes: int | None = Field(
+        None, ge=2, le=_LARGEST_COUNT, description="Grows the best splits first."
+    )
+    min_impurity_decrease: Amount | None = None
+    ccp_alpha: Amount | None = Field(None, description="Minimal cost-complexity pruning.")
+    class_weight: Literal["balanced"] | dict[str, Weight] | None = None
+    shrinkage: Amount | None = Field(
+        None, description="Scales each step to a child by 1 / (1 + shrinkage / parent's weight)."
+    )
+    category_penalty: Amount | None = Field(
+        None, description="Handicaps categories with many levels, which fit noise easily."
+    )
+    pruning: Pruning | None = Field(
+        None, description="`auto` chooses the tree's size, unless a size control is set."
+    )
+
+    @field_validator("max_depth")
+    @classmethod
+    def _refuse_no_depth(cls, depth: int | None) -> int | None:
+        if depth == 0:
+            raise ValueError("must be at least 1, or -1 for unlimited")
+        return depth
+
+    @property
+    def controls_size(self) -> bool:
+        return bool(
+            self.max_depth
+            or self.max_leaf_nodes
+            or self.min_impurity_decrease
+            or self.ccp_alpha
+            or (self.min_samples_split or 2) > 2
+            or (self.min_samples_leaf or 1) > 1
+        )
+
+    @property
+    def implied_task(self) -> Task | None:
+        if self.criterion is None:
+            return None
+        return "regression" if self.criterion == "squared_error" else "classification"
+
+    def check_task(self, task: Task) -> None:
+        if self.implied_task not in (None, task):
+            raise BadInput(
+                f"The criterion {self.criterion!r} is for {self.implied_task}, not {task}.",
+                field="hyperparameters.criterion",
+            )
+        if task == "regression" and self.class_weight is not None:
+            raise BadInput(
+                "class_weight is for classification, not regression.",
+                field="hyperparameters.class_weight",
+            )
+
+    def listed_class_weights(self, classes: list[Label]) -> list[float]:
+        """The weight that a `class_weight` map gives each class; 1 for those it leaves out."""
+        weights = [1.0] * len(classes)
+        if not isinstance(self.class_weight, dict):
+            return weights
+        by_key = {category_key(label): index for index, label in enumerate(classes)}
+        by_text = {label_text(label): index for index, label in enumerate(classes)}
+        for name, weight in self.class_weight.items():
+            index = by_text.get(name, by_key.get(category_key(name)))
+            if index is None:
+                raise BadInput(
+                    f"class_weight names {quoted(name)}, but the classes are {listed(classes)}.",
+                    field="hyperparameters.class_weight",
+                )
+            weights[index] = weight if weight >= 1e-50 else 0.0
+        if not any(weights):
+            raise BadInput("class_weight is 0 for all.", field="hyperparameters.class_weight")
+        return weights
+
+    def changed(self, **changes: object) -> "Hyperparameters":
+        return self.model_copy(update=changes)

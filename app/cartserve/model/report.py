@@ -1,0 +1,60 @@
+"""What training and scoring have to say about a model."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from cartserve.model.schema import Frozen, Label
+
+ScoreMethod = Literal["test", "cross_validation", "holdout", "training"]
+
+
+class Notice(Frozen):
+    """Something the caller should know. `rows` count from 0, without a file's header."""
+
+    code: str
+    message: str
+    column: str | None = None
+    rows: list[int] | None = None
+
+
+class ClassScore(Frozen):
+    label: Label
+    precision: float
+    recall: float
+    f1: float
+    support: float
+
+
+class Score(Frozen):
+    """Fields of the other task are left out, as is a figure that the rows do not define."""
+
+    method: ScoreMethod
+    rows: int
+    metric: Literal["accuracy", "r2"]
+    score: float
+    interval: list[float] = Field(min_length=2, max_length=2, description="95% interval.")
+    baseline: float = Field(description="The score of the training rows' majority class or mean.")
+    training_score: float | None = None
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    roc_auc: float | None = None
+    log_loss: float | None = None
+    classes: list[Label] | None = None
+    confusion_matrix: list[list[int | float]] | None = Field(
+        None, description="A row per true class, a column per predicted class."
+    )
+    per_class: list[ClassScore] | None = None
+    r2: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    warnings: list[Notice] = []
+
+
+class CurvePoint(Frozen):
+    """One level of pruning, with its mean squared loss over the folds."""
+
+    leaves: int = Field(ge=1)
+    ccp_alpha: float
+    loss: float
+    chosen: bool

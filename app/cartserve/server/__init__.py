@@ -1,0 +1,1 @@
+"""The service: a shell of HTTP, storage and workers around the library."""

@@ -1,0 +1,62 @@
+"""Assemble the HTTP application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from cartserve import __version__
+from cartserve.errors import StorageUnavailable
+from cartserve.server.http.gateway import Gateway
+from cartserve.server.http.monitoring import Monitor
+from cartserve.server.http.problems import handle_errors
+from cartserve.server.openapi import complete_openapi
+from cartserve.server.pages import routes as pages
+from cartserve.server.routes import aliases, health, inspection, models, predictions
+from cartserve.server.services.context import Services
+from cartserve.server.shortcut import Shortcut
+from cartserve.server.v2 import routes as protocol
+
+_REFRESH_SECONDS = 0.4
+_DESCRIPTION = (
+    "Train CART decision trees, and serve them. Run the example of `POST /models`, then use the "
+    "`id` that it returns in the other routes, whose examples fit that model."
+)
+
+
+def build_app(services: Services) -> ASGIApp:
+    app = FastAPIOffline(
+        title="cartserve",
+        version=__version__,
+        description=_DESCRIPTION,
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=_follow_other_processes,
+        max_body_size=services.settings.max_bytes,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.services, app.state.monitor = services, Monitor(services)
+    for module in (models, predictions, inspection, aliases, protocol, health, pages):
+        app.include_router(module.router)
+    app.mount("/static", StaticFiles(directory=pages.STATIC))
+    handle_errors(app)
+    complete_openapi(app)
+    return Gateway(Shortcut(app), services.settings, app.state.monitor, pages.sign_in_page)
+
+
+@asynccontextmanager
+async def _follow_other_processes(app: FastAPI) -> AsyncIterator[None]:
+    async def follow() -> None:
+        while True:
+            with suppress(StorageUnavailable):  # Loaded models answer on through an outage.
+                await asyncio.to_thread(app.state.services.cache.refresh)
+            await asyncio.sleep(_REFRESH_SECONDS)
+
+    task = asyncio.create_task(follow())
+    yield
+    task.cancel()

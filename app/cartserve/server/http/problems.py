@@ -1,0 +1,122 @@
+"""Errors as RFC 9457 problem documents or, under /v2, as that protocol asks."""
+
+import errno
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from cartserve import errors
+from cartserve.server.services.inputs import first_problem
+
+MEDIA_TYPE = "application/problem+json"
+_STATUS = {
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.OverLimit: 413,
+    errors.BadInput: 422,
+    errors.QueueFull: 429,
+    errors.StorageUnavailable: 503,
+    errors.StorageFull: 503,
+}
+_MEANING = {
+    400: "The request is malformed.",
+    401: "No valid key.",
+    403: "The key lacks the right, or the Host or Origin is foreign.",
+    404: "No such model or alias.",
+    409: "The model is not ready, failed, or is held by an alias.",
+    413: "Over a limit.",
+    422: "Bad input.",
+    429: "The queue is full.",
+    503: "Storage is unavailable.",
+}
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class Problem(BaseModel):
+    type: str
+    title: str
+    status: int
+    detail: str
+    field: str | None = None
+    column: str | None = None
+    row: int | None = None
+
+
+class ProtocolError(BaseModel):
+    error: str
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {
+        status: {"description": _MEANING[status], "content": content}
+        for status in sorted({401, 403, 422, 503, *statuses})
+    }
+
+
+def documented_for_protocol(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {
+        status: {"description": _MEANING[status], "model": ProtocolError}
+        for status in sorted({401, 403, 422, 503, *statuses})
+    }
+
+
+def problem(
+    path: str, status: int, detail: str, headers: Mapping[str, str] | None = None, **where: object
+) -> Response:
+    detail = detail.encode(errors="replace").decode()
+    if status in (429, 503):
+        headers = {"Retry-After": "5"}
+    if path == "/v2" or path.startswith("/v2/"):
+        status = 400 if status == 422 else status
+        return Response(orjson.dumps({"error": detail}), status, headers, "application/json")
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    body |= {"detail": detail} | {key: value for key, value in where.items() if value is not None}
+    return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
+
+
+def too_large(limit: int) -> str:
+    return f"The request has over {limit:,} bytes, the limit (CARTSERVE_MAX_BYTES)."
+
+
+def internal_error(path: str) -> Response:
+    return problem(path, 500, "An internal error. The log has it under this X-Request-Id.")
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
+    if isinstance(error, RequestValidationError):
+        error = first_problem(error.errors())
+    if isinstance(error, errors.CartserveError):
+        where = {"field": error.field, "column": error.column, "row": error.row}
+        return problem(path, _STATUS[type(error)], error.detail, None, **where)
+    if isinstance(error, HTTPException):
+        detail = error.detail
+        if error.status_code == 413:
+            detail = too_large(request.app.state.services.settings.max_bytes)
+        return problem(path, error.status_code, detail, error.headers)
+    if isinstance(error, ClientDisconnect):
+        return problem(path, 400, "The request was cut short.")
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        return problem(path, 503, "The disk for temporary files is full.")
+    raise error
+
+
+def handle_errors(app: FastAPI) -> None:
+    kinds = (
+        errors.CartserveError,
+        RequestValidationError,
+        HTTPException,
+        ClientDisconnect,
+        OSError,
+    )
+    for kind in kinds:
+        app.add_exception_handler(kind, answer_error)
+    app.add_exception_handler(Exception, lambda request, _: internal_error(request.scope["path"]))

@@ -1,0 +1,32 @@
+"""The generated OpenAPI document, completed with the bodies that routes read themselves."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic.json_schema import models_json_schema
+
+from cartserve.exports.document import ModelDocument
+from cartserve.server.http.problems import Problem
+from cartserve.server.http.schemas import EXAMPLES
+from cartserve.server.routes.aliases import AliasTarget
+from cartserve.server.v2.tensors import InferenceRequest
+
+
+def complete_openapi(app: FastAPI) -> None:
+    generate = app.openapi
+
+    def completed() -> dict[str, Any]:
+        document = generate()
+        components = document["components"]
+        if "securitySchemes" not in components:
+            shapes: list[Any] = [*EXAMPLES, Problem, AliasTarget, ModelDocument, InferenceRequest]
+            own = models_json_schema(
+                [(shape, "validation") for shape in shapes],
+                ref_template="#/components/schemas/{model}",
+            )
+            components["schemas"] = own[1]["$defs"] | components["schemas"]
+            components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+            document["security"] = [{"key": []}, {}]
+        return document
+
+    app.openapi = completed  # type: ignore[method-assign]

@@ -1,0 +1,127 @@
+"""The pages' routes."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+from starlette.types import Scope
+
+from cartserve.errors import BadInput, CartserveError, NotFound, StorageUnavailable
+from cartserve.explain.wording import plain_value
+from cartserve.exports.svg import as_svg, legend_of
+from cartserve.model.model import Model
+from cartserve.model.schema import Feature, Label, label_text
+from cartserve.server.pages.charts import curve_chart
+from cartserve.server.services.access import TICKET_COOKIE, Keys, ticket_for
+from cartserve.server.services.aliases import list_aliases
+from cartserve.server.services.catalogue import CURSOR_FORM, get_model, list_models
+from cartserve.server.services.context import Services
+
+STATIC = Path(__file__).parent / "static"
+_PAGE_SIZE = 50
+_POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'"
+
+router = APIRouter(include_in_schema=False)
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters["label"] = label_text
+
+
+def _page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
+    html = _templates.get_template(f"{template}.html").render(context)
+    headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
+    return HTMLResponse(html, status, headers)
+
+
+def _error_page(error: CartserveError) -> HTMLResponse:
+    return _page("error", 404 if isinstance(error, NotFound) else 503, detail=error.detail)
+
+
+def sign_in_page(scope: Scope) -> Response | None:
+    """What a browser gets in place of a page when it has no key."""
+    if scope["method"] == "GET" and (scope["path"] == "/" or scope["path"].startswith("/ui/")):
+        return _page("sign_in", 401, wrong=False)
+    return None
+
+
+@router.post("/ui/sign-in")
+def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
+    secret = key.strip().encode(errors="replace")
+    if not Keys(request.app.state.services.settings).right_of_key(secret):
+        return _page("sign_in", 401, wrong=True)
+    response = RedirectResponse("/", 303)
+    secure = request.url.scheme == "https"
+    response.set_cookie(
+        TICKET_COOKIE, ticket_for(secret), httponly=True, samesite="strict", secure=secure
+    )
+    return response
+
+
+@router.get("/")
+def models_page(
+    request: Request, cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None
+) -> Response:
+    services: Services = request.app.state.services
+    try:
+        page, aliases = list_models(services, cursor, _PAGE_SIZE), list_aliases(services).items
+    except StorageUnavailable as error:
+        return _error_page(error)
+    return _page("models", page=page, aliases=aliases)
+
+
+@router.get("/ui/new")
+def upload_page() -> Response:
+    return _page("upload")
+
+
+@router.get("/ui/models/{name}")
+def model_page(request: Request, name: str) -> Response:
+    services: Services = request.app.state.services
+    try:
+        view = get_model(services, name)
+        if view.status != "ready":
+            return _page("unfinished", view=view)
+        model = services.cache.get(view.id).model
+    except (NotFound, StorageUnavailable) as error:
+        return _error_page(error)
+    try:
+        picture, no_picture = Markup(as_svg(model, legend=False)), None
+    except BadInput as error:
+        picture, no_picture = None, error.detail
+    return _page(
+        "model",
+        view=view,
+        score=model.outcome.score,
+        picture=picture,
+        no_picture=no_picture,
+        legend=legend_of(model),
+        curve=curve_chart(view.pruning_curve),
+        inputs=[(feature, *_ends(feature)) for feature in model.used_features],
+        curl=_curl_line(model, f"{request.base_url}models/{view.id}/predict", services),
+    )
+
+
+def _ends(feature: Feature) -> list[Label | None]:
+    return [
+        None if end is None else plain_value(feature, end) for end in (feature.low, feature.high)
+    ]
+
+
+def _curl_line(model: Model, url: str, services: Services) -> str:
+    row = {
+        feature.name: feature.categories[0] if feature.categories else _ends(feature)[1]
+        for feature in model.used_features
+    }
+    key = ' -H "Authorization: Bearer $KEY"' if services.settings.has_key else ""
+    body = shlex.quote(json.dumps({"data": [row]}, ensure_ascii=False))
+    return f"curl {shlex.quote(url)}{key} -H 'Content-Type: application/json' -d {body}"

@@ -1,0 +1,57 @@
+"""Point a stable name at a model, move it, and roll it back."""
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict
+
+from cartserve.server.http.problems import documented
+from cartserve.server.http.routing import services_of
+from cartserve.server.http.schemas import json_body
+from cartserve.server.http.uploads import with_upload
+from cartserve.server.services import aliases
+from cartserve.server.services.aliases import AliasList, AliasWithHistory
+from cartserve.server.services.inputs import validated
+
+router = APIRouter(tags=["aliases"])
+
+
+class AliasTarget(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model_id: str
+
+
+@router.get("/aliases", responses=documented())
+def list_aliases(request: Request) -> AliasList:
+    return aliases.list_aliases(services_of(request))
+
+
+@router.put(
+    "/aliases/{name}",
+    responses=documented(400, 404, 409, 413),
+    openapi_extra=json_body(AliasTarget),
+)
+async def point_alias(request: Request, name: str) -> AliasWithHistory:
+    """Create or move it. Every process follows within a second."""
+    services = services_of(request)
+    target = await with_upload(
+        request, services.settings, lambda upload: validated(AliasTarget, upload.fields)
+    )
+    return await run_in_threadpool(aliases.point_alias, services, name, target.model_id)
+
+
+@router.get("/aliases/{name}", responses=documented(404))
+def get_alias(request: Request, name: str) -> AliasWithHistory:
+    return aliases.get_alias(services_of(request), name)
+
+
+@router.post("/aliases/{name}/rollback", responses=documented(404, 409))
+def roll_back_alias(request: Request, name: str) -> AliasWithHistory:
+    """Undo the latest move. Each further call goes one further back."""
+    return aliases.roll_back_alias(services_of(request), name)
+
+
+@router.delete("/aliases/{name}", status_code=204, responses=documented(404))
+def delete_alias(request: Request, name: str) -> None:
+    """Its history goes with it."""
+    aliases.delete_alias(services_of(request), name)

@@ -1,0 +1,40 @@
+"""Liveness, readiness and metrics."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import BaseModel
+
+from cartserve import __version__
+from cartserve.server.http.problems import documented
+from cartserve.server.http.routing import services_of
+from cartserve.server.services.catalogue import check_storage
+
+router = APIRouter(tags=["operations"], responses=documented())
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    version: str = __version__
+
+
+@router.get("/health")
+@router.get("/health/live")
+async def live() -> Health:
+    """The process answers. Needs no key."""
+    return Health()
+
+
+@router.get("/health/ready")
+def ready(request: Request) -> Health:
+    """The database answers too. Needs no key."""
+    check_storage(services_of(request))
+    return Health()
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(request: Request) -> Response:
+    """For Prometheus."""
+    text = generate_latest(request.app.state.monitor.registry)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,124 @@
+"""Train, list, read, import and delete models."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from cartserve.data.formats.json_text import parse_json
+from cartserve.errors import StorageUnavailable
+from cartserve.exports.document import ModelDocument
+from cartserve.server.http.problems import documented
+from cartserve.server.http.routing import ModelName, services_of
+from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
+from cartserve.server.http.uploads import off_loop, read_bytes, with_upload
+from cartserve.server.services import catalogue
+from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
+from cartserve.server.services.context import Services
+from cartserve.server.services.preview import Preview, preview
+from cartserve.server.services.submission import submit
+from cartserve.server.services.views import ModelView
+
+router = APIRouter(tags=["models"])
+
+Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for training to end.")]
+_POLL_SECONDS = 0.2
+
+
+@router.post(
+    "/models",
+    status_code=202,
+    responses={201: {"model": ModelView, "description": "Ready."}} | documented(400, 404, 413, 429),
+    openapi_extra=table_body(TrainingRequest),
+)
+async def train_model(
+    request: Request,
+    response: Response,
+    wait: Wait = 0,
+    idempotency_key: Annotated[
+        str | None, Header(max_length=255, description="A retry with this key trains only once.")
+    ] = None,
+) -> ModelView:
+    """Check a table at once, and queue a tree to be trained on it."""
+    services = services_of(request)
+    model = await with_upload(
+        request, services.settings, lambda upload: submit(services, upload, idempotency_key or None)
+    )
+    request.scope["model_id"] = model.id
+    with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
+        model = await _when_ended(services, model, wait)
+    response.status_code = 201 if wait and model.status == "ready" else 202
+    response.headers["Location"] = f"/models/{model.id}"
+    return model
+
+
+@router.get("/models", responses=documented())
+def list_models(
+    request: Request,
+    cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> ModelPage:
+    """Newest first."""
+    return catalogue.list_models(services_of(request), cursor, limit)
+
+
+@router.post(
+    "/models/import",
+    status_code=201,
+    responses=documented(400, 413),
+    openapi_extra=json_body(ModelDocument),
+)
+async def import_model(request: Request, response: Response) -> ModelView:
+    """Check a model's `json` export, and serve it."""
+    services = services_of(request)
+    text = await read_bytes(request, services.settings)
+    model = await off_loop(
+        lambda: catalogue.import_model(services, parse_json(text, services.settings)), len(text)
+    )
+    response.headers["Location"] = f"/models/{model.id}"
+    return model
+
+
+@router.get("/models/{id}", responses=documented(404))
+async def get_model(request: Request, name: ModelName, wait: Wait = 0) -> ModelView:
+    services = services_of(request)
+    model = await run_in_threadpool(catalogue.get_model, services, name)
+    return await _when_ended(services, model, wait)
+
+
+@router.delete("/models/{id}", status_code=204, responses=documented(404, 409))
+def delete_model(request: Request, name: ModelName) -> None:
+    """Also stops its job."""
+    catalogue.delete_model(services_of(request), name)
+
+
+@router.post("/preview", responses=documented(400, 413), openapi_extra=table_body(PreviewRequest))
+async def preview_table(request: Request) -> Preview:
+    """How a table would be read, without training on it. `target` is optional."""
+    limits = services_of(request).settings
+    return await with_upload(request, limits, lambda upload: preview(upload, limits))
+
+
+async def _when_ended(services: Services, model: ModelView, wait: float) -> ModelView:
+    deadline, changed = time.monotonic() + wait, asyncio.Event()
+    loop = asyncio.get_running_loop()
+
+    def wake() -> None:
+        loop.call_soon_threadsafe(changed.set)
+
+    services.job_ended.listeners.add(wake)
+    try:
+        changed.set()  # The job may have ended before anyone listened.
+        while model.status in ("queued", "training") and not services.stopping:
+            if (left := deadline - time.monotonic()) <= 0:
+                break
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), min(left, _POLL_SECONDS))
+            changed.clear()
+            model = await run_in_threadpool(catalogue.get_model, services, model.id)
+    finally:
+        services.job_ended.listeners.discard(wake)
+    return model

@@ -1,0 +1,94 @@
+"""Stable names for ready models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from cartserve.errors import BadInput, Conflict, NotFound, quoted
+from cartserve.server.services.context import Services
+from cartserve.server.services.views import found, ready
+from cartserve.server.storage import aliases, counters, models
+
+
+class Move(BaseModel):
+    model_id: str
+    action: aliases.Action
+    moved_at: str
+
+
+class Alias(BaseModel):
+    name: str
+    model_id: str
+    updated_at: str
+
+
+class AliasWithHistory(Alias):
+    history: list[Move] = Field(description="Newest first.")
+
+
+class AliasList(BaseModel):
+    items: list[Alias]
+
+
+def list_aliases(services: Services) -> AliasList:
+    with services.database.read() as connection:
+        return AliasList(items=[Alias(**row) for row in aliases.every(connection)])
+
+
+def get_alias(services: Services, name: str) -> AliasWithHistory:
+    with services.database.read() as connection:
+        return _alias(connection, name)
+
+
+def point_alias(services: Services, name: str, model_name: str) -> AliasWithHistory:
+    if not models.NAME_FORM.fullmatch(name) or models.ID_FORM.fullmatch(name) or name == "import":
+        raise BadInput(
+            "An alias has up to 64 letters, digits, dots, dashes and underscores, and starts with "
+            "a letter or digit. It cannot be `import`, or look like a model's id.",
+            field="name",
+        )
+    with _change(services) as connection:
+        row = ready(found(models.find(connection, model_name), model_name))
+        if not aliases.every(connection, name=name, model_id=row.id):
+            aliases.move(connection, name, row.id, "point")
+        return _alias(connection, name)
+
+
+def roll_back_alias(services: Services, name: str) -> AliasWithHistory:
+    """Undo the latest move that still stands. Each further call goes one further back."""
+    with _change(services) as connection:
+        standing: list[str] = []
+        for move in reversed(_alias(connection, name).history):
+            if move.action == "point":
+                standing.append(move.model_id)
+            else:
+                standing.pop()
+        if len(standing) < 2:
+            raise Conflict(f"The alias {quoted(name)} has no earlier model.")
+        if models.find(connection, standing[-2]) is None:
+            raise Conflict(f"The earlier model, {standing[-2]}, was deleted.")
+        aliases.move(connection, name, standing[-2], "rollback")
+        return _alias(connection, name)
+
+
+def delete_alias(services: Services, name: str) -> None:
+    with _change(services) as connection:
+        aliases.delete(connection, _alias(connection, name).name)
+
+
+@contextmanager
+def _change(services: Services) -> Iterator[sa.Connection]:
+    with services.database.write() as connection:
+        counters.add_one(connection, "revision")  # One change at a time, deletions included.
+        yield connection
+    services.cache.refresh()
+
+
+def _alias(connection: sa.Connection, name: str) -> AliasWithHistory:
+    rows = aliases.every(connection, name=name) if models.NAME_FORM.fullmatch(name) else []
+    if not rows:
+        raise NotFound(f"There is no alias {quoted(name)}.")
+    moves = [Move(**move) for move in reversed(aliases.history(connection, name))]
+    return AliasWithHistory(**rows[0], history=moves)

@@ -1,0 +1,95 @@
+"""Loaded models, kept in memory so that a prediction never waits on the database."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from threading import Lock
+
+from cartserve.data.encoding import TableReader
+from cartserve.model.model import Model
+from cartserve.model.stored import read_model
+from cartserve.server.services.views import found, ready
+from cartserve.server.storage import aliases, blobs, counters, models
+from cartserve.server.storage.database import Database
+
+_MEMORY_PER_STORED_BYTE = 3
+"""Allows for the lookup tables that a model builds as it answers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Served:
+    id: str
+    model: Model
+    reader: TableReader
+    size: int
+
+
+class ModelCache:
+    def __init__(self, database: Database, most_bytes: int) -> None:
+        self._database, self._most_bytes = database, most_bytes
+        self._models: OrderedDict[str, Served] = OrderedDict()
+        self._aliases: dict[str, str] = {}
+        self._revision = -1
+        self._lock, self._loading, self._refreshing = Lock(), Lock(), Lock()
+
+    @property
+    def size(self) -> int:
+        with self._lock:
+            return sum(served.size for served in self._models.values())
+
+    def peek(self, name: str) -> Served | None:
+        """By id or alias, without blocking."""
+        with self._lock:
+            served = self._models.get(self._aliases.get(name, name))
+            if served is not None:
+                self._models.move_to_end(served.id)
+        return served
+
+    def get(self, name: str) -> Served:
+        while (served := self.peek(name)) is None:
+            with self._database.read() as connection:
+                revision = counters.read_all(connection)["revision"]
+                row = ready(found(models.find(connection, name), name))
+            with self._loading:
+                served = self.peek(row.id) or self._load(row.id)
+                if served is not None:  # Otherwise it was deleted meanwhile; an alias has moved.
+                    self._keep(served, revision)
+                    return served
+        return served
+
+    def refresh(self) -> None:
+        """Follow deletions and alias moves, whichever process made them."""
+        with self._refreshing, self._database.read() as connection:
+            revision = counters.read_all(connection)["revision"]
+            if revision == self._revision:
+                return
+            with self._lock:
+                self._revision, held = revision, set(self._models)
+            try:
+                pointers = {row["name"]: row["model_id"] for row in aliases.every(connection)}
+                gone = held - models.existing(connection, held)
+            except BaseException:
+                self._revision = -1
+                raise
+            with self._lock:
+                self._aliases = pointers
+                for model_id in gone:
+                    self._models.pop(model_id, None)
+
+    def _load(self, model_id: str) -> Served | None:
+        with self._database.read() as connection:
+            file = blobs.copy_out(connection, model_id, "model")
+        if file is None:
+            return None
+        with file:
+            model, size = read_model(file), file.seek(0, 2)
+        reader = TableReader(model.schema, model.tree.used_features)
+        return Served(model_id, model, reader, size * _MEMORY_PER_STORED_BYTE)
+
+    def _keep(self, served: Served, revision: int) -> None:
+        with self._lock:
+            if self._revision > revision:
+                return  # It may have been deleted since it was read.
+            self._models[served.id] = served
+            excess = sum(held.size for held in self._models.values()) - self._most_bytes
+            while excess > 0 and len(self._models) > 1:
+                excess -= self._models.popitem(last=False)[1].size

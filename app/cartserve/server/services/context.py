@@ -1,0 +1,28 @@
+"""What every use case works with."""
+
+from collections.abc import Callable
+
+from cartserve.server.services.cache import ModelCache
+from cartserve.server.settings import Settings
+from cartserve.server.storage.database import Database
+from cartserve.server.storage.queue import JobQueue
+
+
+class Signal:
+    """Tells listeners in this process at once what other processes learn by polling."""
+
+    def __init__(self) -> None:
+        self.listeners: set[Callable[[], object]] = set()
+
+    def send(self) -> None:
+        for listener in self.listeners.copy():
+            listener()
+
+
+class Services:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings, self.database = settings, database
+        self.queue = JobQueue(database)
+        self.cache = ModelCache(database, settings.cache_bytes)
+        self.job_queued, self.job_ended = Signal(), Signal()
+        self.stopping = False

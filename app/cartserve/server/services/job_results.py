@@ -1,0 +1,34 @@
+"""The ends of a job. Each is committed once, and deletes the training rows with it."""
+
+from cartserve.model.job import Job
+from cartserve.model.model import Model
+from cartserve.model.stored import read_job, write_model
+from cartserve.server.services.views import model_summary
+from cartserve.server.storage import blobs, counters, models
+from cartserve.server.storage.database import Database
+from cartserve.server.storage.models import Attempt
+
+
+def load_job(database: Database, attempt: Attempt) -> Job | None:
+    with database.read() as connection:
+        file = blobs.copy_out(connection, attempt.model_id, "job")
+    if file is None:
+        return None
+    with file:
+        return read_job(file)
+
+
+def finish(database: Database, attempt: Attempt, model: Model) -> None:
+    values = {"status": "ready", "progress": 1.0, "summary": model_summary(model)}
+    with blobs.serialised(write_model, model) as file, database.write() as connection:
+        if models.update_attempt(connection, attempt, **values) is not None:
+            blobs.drop(connection, attempt.model_id, "job")
+            blobs.put(connection, attempt.model_id, "model", file)
+            counters.add_one(connection, "ready")
+
+
+def fail(database: Database, attempt: Attempt, reason: str) -> None:
+    with database.write() as connection:
+        if models.update_attempt(connection, attempt, status="failed", error=reason) is not None:
+            blobs.drop(connection, attempt.model_id, "job")
+            counters.add_one(connection, "failed")

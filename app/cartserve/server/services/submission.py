@@ -1,0 +1,117 @@
+"""Accept a table to train on: check all of it now, then store it and queue its job at once."""
+
+import hashlib
+from contextlib import suppress
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from cartserve.data.encoding import Labelled, TableReader
+from cartserve.data.options import ColumnOptions
+from cartserve.data.training_table import TrainingTable
+from cartserve.errors import BadInput, QueueFull
+from cartserve.model.hyperparameters import Hyperparameters, Task
+from cartserve.model.job import Job, Plan
+from cartserve.model.stored import write_job
+from cartserve.server.services.context import Services
+from cartserve.server.services.inputs import Upload
+from cartserve.server.services.views import ModelView, job_summary, view_of
+from cartserve.server.settings import Settings
+from cartserve.server.storage import blobs, counters, models
+
+_OTHER_TABLES = ("test", "validation")
+_OF_THE_MAIN_FILE_ONLY = dict.fromkeys(("header_row", "skip_rows"))
+
+
+class TrainingOptions(ColumnOptions):
+    task: Task | None = Field(None, description="By default the criterion or the labels decide.")
+    hyperparameters: Hyperparameters | None = None
+
+    @property
+    def named_columns(self) -> list[str]:
+        named = [self.target, self.weight, *(self.ignore or []), *(self.column_types or {})]
+        return [name for name in named if name is not None]
+
+
+def submit(services: Services, upload: Upload, idempotency_key: str | None) -> ModelView:
+    if idempotency_key is None:
+        with services.database.read() as connection:
+            _check_room(connection, services.settings, needed=1)
+    job = _prepare(upload, services.settings)
+    upload.resources.close()
+    key, fingerprint = None, None
+    if idempotency_key is not None:
+        key, fingerprint = hashlib.sha256(idempotency_key.encode()).hexdigest(), _fingerprint(job)
+    row = None
+    with suppress(sa.exc.IntegrityError):  # The key is taken, maybe by a request still under way.
+        row = _store(services, job, key, fingerprint)
+    if row is None:
+        with services.database.read() as connection:
+            row = models.find_by_key(connection, key or "")
+        if row is None or row.fingerprint != fingerprint:
+            raise BadInput(
+                "This Idempotency-Key was used for another table or other settings.",
+                field="Idempotency-Key",
+            )
+    services.job_queued.send()
+    return view_of(row)
+
+
+def _prepare(upload: Upload, limits: Settings) -> Job:
+    options = upload.options(TrainingOptions, _OTHER_TABLES)
+    asked = options.hyperparameters or Hyperparameters()
+    if options.task:
+        asked.check_task(options.task)
+    if upload.has_table("validation") and asked.pruning not in (None, "auto", "reduced_error"):
+        raise BadInput(
+            f"A `validation` table is for `reduced_error` pruning, not `{asked.pruning}`.",
+            field="validation",
+        )
+    table = upload.table(options, limits, options.named_columns)
+    task = options.task or asked.implied_task
+    schema, examples, notices = TrainingTable(table, options, limits).learn(task)
+    asked.check_task(schema.task)
+    asked.listed_class_weights(schema.classes or [])
+
+    reader = TableReader(schema, range(len(schema.features)))
+    others: dict[str, Labelled] = {}
+    for role in filter(upload.has_table, _OTHER_TABLES):
+        its_options = options.model_copy(update=_OF_THE_MAIN_FILE_ONLY)
+        other = upload.table(its_options, limits, table.names, reader.names_for, role)
+        others[role] = reader.read_labelled(other, its_options)
+        notices += [
+            notice.model_copy(update={"message": f"In `{role}`: {notice.message}", "rows": None})
+            for notice in others[role].notices
+        ]
+    test_classes = others["test"].classes if "test" in others else None
+    plan = Plan(table=schema, hyperparameters=asked, warnings=notices, test_classes=test_classes)
+    return Job(plan, examples, **{role: other.examples for role, other in others.items()})
+
+
+def _fingerprint(job: Job) -> str:
+    digest = hashlib.sha256(job.plan.model_dump_json().encode())
+    for examples in (job.training, job.test, job.validation):
+        for array in vars(examples).values() if examples else [None]:
+            digest.update(b"none" if array is None else array.ravel(order="K").data)
+    return digest.hexdigest()
+
+
+def _store(
+    services: Services, job: Job, key: str | None, fingerprint: str | None
+) -> models.ModelRow:
+    summary = job_summary(job)
+    with blobs.serialised(write_job, job) as file, services.database.write() as connection:
+        row = models.insert(connection, "queued", summary, key, fingerprint)
+        blobs.put(connection, row.id, "job", file)
+        counters.add_one(connection, "accepted")  # From here on, one request at a time.
+        _check_room(connection, services.settings, needed=0)
+        services.queue.enqueue(connection, row.id)
+    return row
+
+
+def _check_room(connection: sa.Connection, settings: Settings, needed: int) -> None:
+    if len(models.unfinished(connection)) + needed > settings.max_queued_jobs:
+        raise QueueFull(
+            f"The queue is full: {settings.max_queued_jobs:,} jobs are waiting or running "
+            "(CARTSERVE_MAX_QUEUED_JOBS). Try again shortly."
+        )

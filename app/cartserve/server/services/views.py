@@ -1,0 +1,105 @@
+"""A model as callers see it."""
+
+import orjson
+from pydantic import BaseModel
+
+from cartserve.errors import Conflict, NotFound, quoted
+from cartserve.model.hyperparameters import Hyperparameters, Task
+from cartserve.model.job import Job
+from cartserve.model.model import Model
+from cartserve.model.report import CurvePoint, Notice
+from cartserve.model.schema import ColumnType, Label
+from cartserve.server.storage.models import ModelRow, Status
+
+
+class FeatureView(BaseModel):
+    name: str
+    type: ColumnType
+    importance: float | None = None
+
+
+class TreeSize(BaseModel):
+    depth: int
+    leaves: int
+    nodes: int
+
+
+class Summary(BaseModel):
+    task: Task
+    target: str
+    classes: list[Label] | None
+    rows: int
+    features: list[FeatureView]
+    hyperparameters: Hyperparameters
+    tree: TreeSize | None = None
+    metric: str | None = None
+    score: float | None = None
+    pruning_curve: list[CurvePoint] | None = None
+    warnings: list[Notice]
+    training_seconds: float | None = None
+
+
+class _Progress(BaseModel):
+    id: str
+    status: Status
+    progress: float
+    error: str | None
+    created_at: str
+
+
+class ModelView(Summary, _Progress):
+    """Until the model is ready, `hyperparameters` are those asked for, and `tree` is null."""
+
+
+def view_of(row: ModelRow) -> ModelView:
+    own = {name: getattr(row, name) for name in _Progress.model_fields}
+    return ModelView.model_validate(own | orjson.loads(row.summary))
+
+
+def job_summary(job: Job) -> str:
+    schema = job.plan.table
+    return Summary(
+        task=schema.task,
+        target=schema.target.name,
+        classes=schema.classes,
+        rows=len(job.training),
+        features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
+        hyperparameters=job.plan.hyperparameters,
+        warnings=job.plan.warnings,
+    ).model_dump_json()
+
+
+def model_summary(model: Model) -> str:
+    schema, tree, outcome = model.schema, model.tree, model.outcome
+    importances = tree.importances(len(schema.features)).tolist()
+    return Summary(
+        task=schema.task,
+        target=schema.target.name,
+        classes=schema.classes,
+        rows=int(tree.samples[0]),
+        features=[
+            FeatureView(name=feature.name, type=feature.type, importance=importance)
+            for feature, importance in zip(schema.features, importances, strict=True)
+        ],
+        hyperparameters=outcome.hyperparameters,
+        tree=TreeSize(depth=int(tree.depths.max()), leaves=tree.leaf_count, nodes=len(tree)),
+        metric=outcome.score.metric,
+        score=outcome.score.score,
+        pruning_curve=outcome.pruning_curve,
+        warnings=outcome.warnings,
+        training_seconds=outcome.training_seconds,
+    ).model_dump_json()
+
+
+def found(row: ModelRow | None, name: str) -> ModelRow:
+    if row is None:
+        raise NotFound(f"There is no model or alias {quoted(name)}.")
+    return row
+
+
+def ready(row: ModelRow) -> ModelRow:
+    if row.status == "failed":
+        raise Conflict(f"The model {row.id} failed: {row.error}")
+    if row.status != "ready":
+        raise Conflict(f"The model {row.id} is not ready; it is {row.status}.")
+    return row

@@ -1,0 +1,53 @@
+"""A model's large contents, in chunks: both databases are slow with one huge value."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import SpooledTemporaryFile
+from typing import IO, Literal, TypeVar
+
+import sqlalchemy as sa
+
+from cartserve.server.storage.schema import chunks
+
+Kind = Literal["job", "model"]
+Content = TypeVar("Content")
+
+_CHUNK_BYTES = 1 << 20
+_IN_MEMORY_BYTES = 32 << 20
+
+
+@contextmanager
+def serialised(
+    write: Callable[[Content, IO[bytes]], None], content: Content
+) -> Iterator[IO[bytes]]:
+    """The content as a file, made before a transaction begins so as to keep that short."""
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+        write(content, file)
+        file.seek(0)
+        yield file
+
+
+def put(connection: sa.Connection, model_id: str, kind: Kind, file: IO[bytes]) -> None:
+    for position, content in enumerate(iter(lambda: file.read(_CHUNK_BYTES), b"")):
+        row = {"model_id": model_id, "kind": kind, "position": position, "content": content}
+        connection.execute(chunks.insert(), row)
+
+
+def copy_out(connection: sa.Connection, model_id: str, kind: Kind) -> IO[bytes] | None:
+    query = sa.select(chunks.c.content).where(_of(model_id, kind)).order_by(chunks.c.position)
+    file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - the caller closes it
+    for content in connection.scalars(query.execution_options(yield_per=8)):
+        file.write(content)
+    if not file.tell():
+        file.close()
+        return None
+    file.seek(0)
+    return file
+
+
+def drop(connection: sa.Connection, model_id: str, kind: Kind) -> None:
+    connection.execute(chunks.delete().where(_of(model_id, kind)))
+
+
+def _of(model_id: str, kind: Kind) -> sa.ColumnElement[bool]:
+    return (chunks.c.model_id == model_id) & (chunks.c.kind == kind)

@@ -1,0 +1,139 @@
+"""The rows of `models`. A job's writes name their attempt, so a superseded one changes nothing."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from typing import Literal
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from cartserve.server.storage.schema import aliases, models, timestamp
+
+Status = Literal["queued", "training", "ready", "failed"]
+ID_FORM = re.compile("[0-9a-f]{32}")
+NAME_FORM = re.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+_UNFINISHED = models.c.status.in_(["queued", "training"])
+
+
+@dataclass(frozen=True)
+class ModelRow:
+    position: int
+    id: str
+    status: Status
+    progress: float
+    error: str | None
+    created_at: str
+    fingerprint: str | None
+    summary: str
+
+
+@dataclass(frozen=True)
+class Attempt:
+    model_id: str
+    number: int
+
+
+_COLUMNS = [models.c[field.name] for field in fields(ModelRow)]
+
+
+def insert(
+    connection: sa.Connection,
+    status: Status,
+    summary: str,
+    idempotency_key: str | None = None,
+    fingerprint: str | None = None,
+) -> ModelRow:
+    values = {
+        "id": uuid4().hex,
+        "status": status,
+        "progress": float(status == "ready"),
+        "attempt": 0,
+        "crashes": 0,
+        "created_at": timestamp(),
+        "idempotency_key": idempotency_key,
+        "fingerprint": fingerprint,
+        "summary": summary,
+    }
+    return ModelRow(*connection.execute(models.insert().returning(*_COLUMNS), values).one())
+
+
+def find(connection: sa.Connection, name: str) -> ModelRow | None:
+    """By id or alias."""
+    if ID_FORM.fullmatch(name):
+        return _one(connection, models.c.id == name)
+    if not NAME_FORM.fullmatch(name):
+        return None
+    target = sa.select(aliases.c.model_id).where(aliases.c.name == name).scalar_subquery()
+    return _one(connection, models.c.id == target)
+
+
+def find_by_key(connection: sa.Connection, idempotency_key: str) -> ModelRow | None:
+    return _one(connection, models.c.idempotency_key == idempotency_key)
+
+
+def _one(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> ModelRow | None:
+    row = connection.execute(sa.select(*_COLUMNS).where(condition)).first()
+    return ModelRow(*row) if row else None
+
+
+def newest(connection: sa.Connection, before: int | None, count: int) -> list[ModelRow]:
+    query = sa.select(*_COLUMNS).order_by(models.c.position.desc()).limit(count)
+    if before is not None:
+        query = query.where(models.c.position < before)
+    return [ModelRow(*row) for row in connection.execute(query)]
+
+
+def existing(connection: sa.Connection, ids: Collection[str]) -> set[str]:
+    return set(connection.scalars(sa.select(models.c.id).where(models.c.id.in_(ids))))
+
+
+def unfinished(connection: sa.Connection) -> dict[str, Status]:
+    query = sa.select(models.c.id, models.c.status).where(_UNFINISHED).order_by(models.c.position)
+    return {row.id: row.status for row in connection.execute(query)}
+
+
+def delete(connection: sa.Connection, model_id: str) -> Status | None:
+    query = models.delete().where(models.c.id == model_id).returning(models.c.status)
+    status: Status | None = connection.scalar(query)
+    return status
+
+
+def begin_attempt(connection: sa.Connection, model_id: str) -> Attempt | None:
+    """Supersedes any earlier attempt. None if the job has ended or was deleted."""
+    query = (
+        models.update()
+        .where(models.c.id == model_id, _UNFINISHED)
+        .values(status="training", attempt=models.c.attempt + 1)
+        .returning(models.c.attempt)
+    )
+    number = connection.scalar(query)
+    return None if number is None else Attempt(model_id, number)
+
+
+def is_superseded(connection: sa.Connection, attempt: Attempt) -> bool:
+    query = sa.select(models.c.attempt).where(models.c.id == attempt.model_id)
+    return bool(connection.scalar(query) != attempt.number)
+
+
+def update_attempt(connection: sa.Connection, attempt: Attempt, **values: object) -> int | None:
+    """Returns the job's count of crashes, or None if this attempt no longer holds the job."""
+    query = (
+        models.update()
+        .where(models.c.id == attempt.model_id, models.c.attempt == attempt.number, _UNFINISHED)
+        .values(**values)
+        .returning(models.c.crashes)
+    )
+    crashes: int | None = connection.scalar(query)
+    return crashes
+
+
+def count_crash(connection: sa.Connection, attempt: Attempt) -> int | None:
+    return update_attempt(connection, attempt, crashes=models.c.crashes + 1)
+
+
+def raise_progress(connection: sa.Connection, attempt: Attempt, progress: float) -> None:
+    """Progress never falls, even when a job starts over."""
+    higher = sa.case((models.c.progress < progress, progress), else_=models.c.progress)
+    update_attempt(connection, attempt, progress=higher)

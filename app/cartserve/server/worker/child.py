@@ -1,0 +1,88 @@
+"""The training process. It reads jobs from standard input and reports on standard output.
+
+Each message is one line of JSON.
+"""
+
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from cartserve.errors import CartserveError, StorageFull, StorageUnavailable
+from cartserve.server.logs import capture_library_logs, describe_error, log_event
+from cartserve.server.services.job_results import finish, load_job
+from cartserve.server.storage.database import Database
+from cartserve.server.storage.models import Attempt
+from cartserve.training.jobs import train
+from cartserve.training.warm_up import warm_up
+
+_NICENESS = 10
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
+    capture_library_logs()
+    # Predictions come before training for the CPU, and this process goes first if memory is short.
+    os.nice(_NICENESS)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+    threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
+    warm_up()
+    database_at = cache(lambda url: Database(sa.make_url(url)))
+    while True:
+        order = orders.get()
+        _report(event="started")
+        _report(event="ended", **_run(database_at(order["database"]), Attempt(**order["attempt"])))
+
+
+def _follow_parent(orders: queue.SimpleQueue[dict[str, Any]]) -> None:
+    for line in sys.stdin.buffer:
+        orders.put(orjson.loads(line))
+    os._exit(0)  # The pipe closes when the parent ends, however it ends.
+
+
+def _report(**message: object) -> None:
+    os.write(sys.stdout.fileno(), orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _run(database: Database, attempt: Attempt) -> dict[str, object]:
+    reported_at = time.monotonic()
+
+    def on_progress(progress: float) -> None:
+        nonlocal reported_at
+        if time.monotonic() - reported_at > _SECONDS_BETWEEN_REPORTS:
+            reported_at = time.monotonic()
+            _report(event="progress", progress=progress)
+
+    try:
+        if (job := load_job(database, attempt)) is not None:
+            finish(database, attempt, train(job, on_progress))
+    except StorageFull:
+        return {"failure": "The disk is full, so the model could not be stored."}
+    except StorageUnavailable:
+        return {"retry": True}
+    except CartserveError as error:
+        return {"failure": error.detail}
+    except MemoryError:
+        return {"failure": "Training ran out of memory."}
+    except OSError as error:
+        return {"failure": f"Training could not use its temporary files: {error.strerror}."}
+    except Exception as error:
+        log_event("training_error", "error", model_id=attempt.model_id, **describe_error(error))
+        return {"failure": f"Training hit an internal error ({type(error).__name__})."}
+    return {}
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""A worker: takes jobs from the DBOS queue, one at a time."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from uuid import uuid4
+
+from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+from filelock import FileLock, Timeout
+
+from cartserve.errors import CannotStart
+from cartserve.server.logs import capture_library_logs, describe_error, log_event
+from cartserve.server.services.context import Services
+from cartserve.server.storage import queue
+from cartserve.server.worker.runner import JobRunner
+from cartserve.server.worker.trainer import Trainer
+from cartserve.server.worker.upkeep import Upkeep
+
+_POLL_SECONDS = 2.0
+_LONGEST_ROUND = 3.0
+_LOCK_PATIENCE = 3.0
+
+
+class Worker:
+    """On SQLite there is one, whose fixed id lets it resume its jobs as soon as it starts."""
+
+    def __init__(self, services: Services, trainer: Trainer) -> None:
+        self._services, file = services, services.database.file
+        self._id = "local" if file else uuid4().hex
+        self._stopping, self._launched = threading.Event(), False
+        if file:
+            self._lock = FileLock(f"{file}.worker.lock", mode=0o600, thread_local=False)
+            try:
+                self._lock.acquire(timeout=_LOCK_PATIENCE)
+            except Timeout:
+                raise CannotStart(
+                    f"Another cartserve worker is using {file}. SQLite allows one: stop it, "
+                    "add --no-worker, or use PostgreSQL."
+                ) from None
+        self._runner = JobRunner(services, trainer)
+
+    def start(self) -> None:
+        self._launch()
+        self._services.job_queued.listeners.add(self._wake)
+        upkeep = Upkeep(self._services, self._id)
+        pause = min(_LONGEST_ROUND, self._services.settings.takeover_seconds / 8)
+        self._repeat(upkeep.run, pause)
+        self._repeat(self._runner.keep_warm, _LONGEST_ROUND)
+        if self._services.database.file is None:
+            self._repeat(self._listen, 1)
+        log_event("worker_started", worker_id=self._id)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._runner.stop()
+        if self._launched:
+            # Bounded, since DBOS waits for a database that is down.
+            closing = threading.Thread(
+                target=DBOS.destroy, kwargs={"workflow_completion_timeout_sec": 2}, daemon=True
+            )
+            closing.start()
+            closing.join(timeout=5)
+
+    def _launch(self) -> None:
+        DBOS(
+            config={
+                "name": queue.APPLICATION,
+                "application_version": queue.APPLICATION_VERSION,
+                "executor_id": self._id,
+                "system_database_url": self._services.database.url_with_password,
+                "serializer": DBOSPortableJSONSerializer(),
+                "run_migrations": False,
+                "enable_otlp": False,
+                "log_level": "WARNING",
+                "notification_listener_polling_interval_sec": 60,  # No workflow takes messages.
+                "sys_db_pool_size": 5,
+                "sys_db_idle_transaction_timeout_sec": 15,
+            }
+        )
+        capture_library_logs()
+
+        # The runner commits the result itself, once, so the workflow needs no checkpoints.
+        @DBOS.workflow(
+            name=queue.WORKFLOW,
+            max_recovery_attempts=None,
+            serialization_type=WorkflowSerializationFormat.PORTABLE,
+        )
+        def train(model_id: str) -> None:
+            self._runner.run(model_id)
+            # The queue has room only once this returns, so wake it just after.
+            for delay in (0.01, 0.05, 0.25):
+                threading.Timer(delay, self._wake).start()
+
+        DBOS.launch()
+        self._launched = True
+        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+        self._wake()
+
+    def _wake(self) -> None:
+        if not self._stopping.is_set():
+            DBOS.wake_queue(queue.QUEUE)
+
+    def _listen(self) -> None:
+        """Wake at each job that any process queues on PostgreSQL."""
+        with self._services.database.engine.connect() as connection:
+            listener = connection.connection.driver_connection
+            assert listener is not None
+            connection.detach()
+            listener.autocommit = True
+            with suppress(listener.OperationalError):
+                listener.execute(f"LISTEN {queue.CHANNEL}")
+                for _ in listener.notifies():
+                    self._wake()
+            connection.invalidate()
+
+    def _repeat(self, task: Callable[[], object], pause: float) -> None:
+        def loop() -> None:
+            while not self._stopping.is_set():
+                try:
+                    task()
+                except Exception as error:
+                    if not self._stopping.is_set():
+                        kind = describe_error(error)["error"]
+                        log_event("worker_task_failed", "warning", task=task.__name__, error=kind)
+                self._stopping.wait(pause)
+
+        threading.Thread(target=loop, daemon=True).start()

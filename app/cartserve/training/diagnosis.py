@@ -1,0 +1,52 @@
+"""Warnings about a trained tree."""
+
+import numpy as np
+
+from cartserve.errors import listed, quoted
+from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.model.model import Schema
+from cartserve.model.report import Notice, Score
+from cartserve.model.tree import LEAF, Tree
+
+_NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
+
+
+def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
+    notices = []
+    if score.method == "training":
+        message = "The rows are too few to hold any out, so the score is on the training rows."
+        notices.append(Notice(code="optimistic_score", message=message))
+    elif score.interval[0] <= score.baseline:
+        low, high = score.interval
+        message = (
+            f"The tree is not clearly better than the baseline: {score.metric} is "
+            f"{score.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
+            f"scores {score.baseline:.3f}."
+        )
+        notices.append(Notice(code="no_better_than_baseline", message=message))
+
+    importances = tree.importances(len(schema.features))
+    near_perfect = score.score - score.baseline > _NEAR_PERFECT * (1 - score.baseline)
+    if (
+        near_perfect
+        and importances.max() > _NEARLY_ALONE
+        and tree.samples[0] >= FEWEST_ROWS_TO_TUNE
+    ):
+        name = schema.features[importances.argmax()].name
+        message = (
+            f"{quoted(name)} alone all but gives the target away. If it is not known at the "
+            "time of the decision, list it in `ignore`."
+        )
+        notices.append(Notice(code="target_leak", column=name, message=message))
+
+    if schema.classes is not None:
+        answered = set(tree.values.best[np.flatnonzero(tree.right == LEAF)].tolist())
+        if never := [label for index, label in enumerate(schema.classes) if index not in answered]:
+            message = (
+                f"No leaf predicts {listed(never)}. Use the probabilities, or set `class_weight` "
+                "to `balanced`."
+            )
+            notices.append(
+                Notice(code="class_never_predicted", column=schema.target.name, message=message)
+            )
+    return notices

@@ -1,0 +1,1 @@
+"""Grow one exact tree on columns that are sorted once."""

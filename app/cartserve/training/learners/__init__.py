@@ -1,0 +1,1 @@
+"""Each learner turns rows into a model."""

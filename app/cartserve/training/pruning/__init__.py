@@ -1,0 +1,1 @@
+"""Make a grown tree smaller or smoother."""

@@ -1,0 +1,81 @@
+import gzip
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from cartserve.server.settings import Settings
+from cartserve.server.storage.database import Database, database_url
+from cartserve.server.storage.schema import metadata
+from tests.support.server import LOANS, run_command
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+
+
+def test_migrations_can_race_and_leave_the_tables_that_the_code_expects(store):
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: run_command("migrate", **store), range(4)))
+    assert [(result.returncode, result.stderr) for result in results] == [(0, "")] * 4
+    inspector = sa.inspect(Database(database_url(Settings(**store))).engine)
+    for name, table in metadata.tables.items():
+        assert [column["name"] for column in inspector.get_columns(name)] == table.columns.keys()
+
+
+def test_a_store_from_a_newer_version_is_refused(store):
+    run_command("migrate", **store)
+    with Database(database_url(Settings(**store))).write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    result = run_command("serve", "--port", "0", **store)
+    assert (result.returncode, "newer version" in result.stderr) == (1, True)
+
+
+def test_a_backup_of_a_live_store_can_be_served(launch, tmp_path):
+    client, copy = launch().client, tmp_path / "restored" / "cartserve.db"
+    model = client.train_loans()
+    client.put("/aliases/loans", json={"model_id": model["id"]})
+    queued = [client.submit(file=LOANS.read_bytes(), target="approved") for _ in range(25)]
+    assert run_command("backup", copy, data_dir=tmp_path / "data").returncode == 0
+    assert "exists" in run_command("backup", copy, data_dir=tmp_path / "data").stderr
+    restored = launch(data_dir=copy.parent).client
+    table = {"file": LOANS.read_bytes()}
+    assert restored.predict("loans", **table) == client.predict(model, **table)
+    assert {restored.ended(model_id)["status"] for model_id in queued} == {"ready"}
+    with closing(sqlite3.connect(copy)) as connection:
+        assert connection.execute("PRAGMA auto_vacuum").fetchone() == (2,)
+
+
+def test_after_a_clean_stop_the_one_file_holds_everything(launch, tmp_path):
+    server = launch()
+    model = server.client.train_loans()
+    server.stop()
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "data" / "cartserve.db").rename(tmp_path / "moved" / "cartserve.db")
+    assert launch(data_dir=tmp_path / "moved").client.read(f"/models/{model['id']}") == model
+
+
+@pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda folder: folder.name)
+def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
+    (tmp_path / "data").mkdir()
+    content = gzip.decompress((folder / "cartserve.db.gz").read_bytes())
+    (tmp_path / "data" / "cartserve.db").write_bytes(content)
+    client, expected = launch().client, json.loads((folder / "expected.json").read_text())
+    imported = client.post("/models/import", content=(folder / "model.json").read_bytes()).json()
+    assert client.ended(expected["queued"])["status"] == "ready"
+    assert len(client.read("/aliases/classes")["history"]) == 2
+    for name, alias in (("classes",) * 2, ("numbers",) * 2, (imported["id"], "classes")):
+        answer = client.predict(name, data=expected["rows"])
+        assert {key: answer[key] for key in expected[alias]["answer"]} == expected[alias]["answer"]
+        assert client.read(f"/models/{name}/score")["score"] == expected[alias]["score"]
+
+
+def test_the_cache_stays_within_its_size_and_still_answers(launch):
+    client = launch(cache_bytes=50_000).client
+    models = [client.train(X=[[0]], y=[f"label {number}"]) for number in range(8)]
+    for number, model in [*enumerate(models)] * 2:
+        assert client.predict(model, X=[[0]])["predictions"] == [f"label {number}"]
+    held = client.get("/metrics").text.split("\ncartserve_model_cache_bytes ")[1].split()[0]
+    assert 0 < float(held) <= 50_000
