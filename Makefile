@@ -5,7 +5,7 @@ PORT ?= 8000
 UV := .tools/bin/uv
 SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
 
-.PHONY: run test lint install crash-test wheel-check bench
+.PHONY: run test lint install crash-test install-check bench
 
 run: $(UV)
 	$(SYNC) --no-dev --inexact
@@ -29,8 +29,9 @@ install: $(UV)
 crash-test: install
 	CRASH_TEST_KILLS=50 .venv/bin/pytest -s tests/worker/test_crashes.py
 
-wheel-check: $(UV)
+install-check: $(UV)
 	scripts/check_install.sh wheel
+	scripts/check_install.sh git
 
 bench: install
 	$(UV) venv --quiet --allow-existing --python .tools/bin/python .peers/trees

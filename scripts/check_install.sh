@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Install cartserve away from the checkout, then train and predict with it.
+# Install cartserve away from the checkout, beside another package called `app`, then train and
+# predict with it.
 # Usage: scripts/check_install.sh wheel|git
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -17,7 +18,29 @@ fi
 "$uv" export --quiet --frozen --no-dev --no-hashes --no-emit-project --project "$checkout" >"$work/pins"
 cd "$work"
 "$uv" venv --quiet --python "$checkout/.tools/bin/python" env
+site=$(env/bin/python -c 'import site; print(site.getsitepackages()[0])')
+# One neighbour is installed, and the other is the project that we are run from.
+for folder in "$site/app" app; do
+  mkdir "$folder"
+  echo 'OWNER = "neighbour"' | tee "$folder/__init__.py" >"$folder/errors.py"
+done
+check_neighbour() {
+  diff --recursive --exclude=__pycache__ app "$site/app" || { echo "$1 changed \`app\`"; exit 1; }
+}
+
 "$uv" pip install --quiet --python env --constraints pins "$package"
+check_neighbour Installing
+env/bin/python - <<'PYTHON'
+from importlib.metadata import files
+
+import app
+from cartserve import TreeClassifier
+
+names = {file.parts[0] for file in files("cartserve")}
+assert {name for name in names if not name.endswith(".dist-info")} == {"cartserve", ".."}, names
+assert app.OWNER == "neighbour"
+assert TreeClassifier().fit([[1], [2]], ["a", "b"]).predict([[3]]).tolist() == ["b"]
+PYTHON
 
 env/bin/cartserve serve --port 0 2>log &
 server=$!
@@ -31,4 +54,7 @@ applicant='{"age": 40, "annual_income": 90000, "family": "single", "city": "Graz
 answer=$(ask "/models/$id/predict" -d "{\"data\": [$applicant]}" | field '["predictions"][0]')
 for page in /docs /static/tree.js "/ui/models/$id"; do ask "$page" >/dev/null; done
 [ "$answer" = yes ] || { echo "Expected yes, got $answer"; exit 1; }
-echo "Installed from $1, cartserve trains and predicts."
+
+"$uv" pip uninstall --quiet --python env cartserve
+check_neighbour Uninstalling
+echo "Installed from $1, cartserve trains and predicts, and leaves \`app\` alone."
