@@ -8,12 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from cartserve.errors import BadInput
 from cartserve.metrics.regression import score_numbers
+from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.hyperparameters import LARGEST_NUMBER, Hyperparameters, Task
-from cartserve.model.schema import Label
-from cartserve.model.tree import UNSEEN, Tree
-from cartserve.training.growing.sorted_columns import Dataset
-from cartserve.training.learners.cart import Learner, training_weights
+from cartserve.model.hyperparameters import LARGEST_NUMBER, Hyperparameters
+from cartserve.model.schema import UNSEEN, Label, Task
+from cartserve.model.tree import Tree
+from cartserve.training.class_weights import training_weights
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.growing.targets import Targets
+from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.learners.cart import CartLearner
 
 
 class _Estimator:
@@ -52,8 +57,9 @@ class _Estimator:
             raise BadInput("There is nothing to learn from: no column, or no row with a weight.")
         is_category = np.zeros(features.shape[1], dtype=np.bool_)
         is_category[self._categorical] = True
-        data = Dataset(features, targets, len(classes or []), is_category, weights, self._threads)
-        choice = Learner(data, self._asked).learn()
+        columns = SortedColumns(features, is_category, threads=self._threads)
+        data = TrainingRows(columns, Targets(targets, len(classes or [])), weights)
+        choice = CartLearner(data, self._asked).learn()
         self.tree_, self.hyperparameters_ = choice.tree, choice.settings
         self.feature_importances_ = choice.tree.importances(features.shape[1])
         return self
@@ -95,7 +101,7 @@ class TreeClassifier(_Estimator):
     classes_: NDArray[Any]
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        return self.classes_[self.tree_.values.best[self.apply(X)]]
+        return self.classes_[self.tree_.values.likeliest[self.apply(X)]]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         return self.tree_.values.dense(self.apply(X))
@@ -120,7 +126,9 @@ class TreeRegressor(_Estimator):
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """R²."""
         truth, answers = np.asarray(y, dtype=np.float64).reshape(-1), self.predict(X)
-        return score_numbers("test", truth, answers, answers, np.ones(len(truth))).score
+        return score_numbers(
+            ScoredRows.of(Answers.from_dense(answers[:, None]), truth, None, 0), "test"
+        ).score
 
     def _targets(self, labels: NDArray[Any]) -> tuple[Floats, list[Label] | None]:
         targets = np.asarray(labels, dtype=np.float64)

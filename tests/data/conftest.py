@@ -38,6 +38,6 @@ def read():
         with upload.resources:
             options = upload.options(ReadOptions)
             table = upload.table(options, Settings(), schema.input_columns)
-            return TableReader(schema, range(len(schema.features))).read(table, options)[0]
+            return TableReader(schema, schema.features).read(table, options)[0]
 
     return read

@@ -4,7 +4,9 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from cartserve.estimators import TreeClassifier, TreeRegressor
-from cartserve.metrics.evaluation import Trial
+from cartserve.metrics.evaluation import score_rows
+from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.answers import Answers
 
 
 def tried(kind, classes, weighted, **settings):
@@ -14,8 +16,8 @@ def tried(kind, classes, weighted, **settings):
     y = np.digitize(y, np.linspace(-1, 1, classes - 1)) if classes else y
     model = kind(max_depth=5, **settings).fit(X[:500], y[:500])
     X, y, w = X[500:], y[500:], rng.uniform(0.2, 3, 400) if weighted else None
-    trial = Trial.of(model.tree_, model.apply(X), y.astype(float), w, 0.0)
-    return model, X, y, w, trial.score("test", list(range(classes)) or None)
+    rows = ScoredRows.of(model.tree_.answer(X), y.astype(float), w, 0.0)
+    return model, X, y, w, score_rows(rows, "test", list(range(classes)) or None)
 
 
 @pytest.mark.parametrize("classes", [2, 5])
@@ -49,6 +51,14 @@ def test_number_scores_equal_scikit_learns(weighted):
     assert score.baseline == pytest.approx(metrics.r2_score(y, 0 * y, **by))
 
 
+def test_a_score_needs_nothing_but_the_answers():
+    model, X, y, w, score = tried(TreeClassifier, 5, weighted=True)
+    rows = ScoredRows.of(Answers.from_dense(model.predict_proba(X)), y.astype(float), w, 0.0)
+    again = score_rows(rows, "test", list(range(5)))
+    assert again.roc_auc == pytest.approx(score.roc_auc)
+    assert again.model_copy(update={"roc_auc": score.roc_auc}) == score
+
+
 def test_the_accuracy_interval_is_wilsons():
     score = tried(TreeClassifier, 2, weighted=False)[-1]
     expected = binomtest(round(score.score * 400), 400).proportion_ci(method="wilson")
@@ -62,6 +72,6 @@ def test_the_r2_interval_covers_the_truth_19_times_in_20():
     for _ in range(1000):
         X = rng.integers(0, 2, (200, 1)).astype(float)
         y = 2 * X[:, 0] - 1 + rng.normal(size=200)
-        low, high = Trial.of(tree, tree.leaves_of(X), y, None, 0).score("test", None).interval
+        low, high = score_rows(ScoredRows.of(tree.answer(X), y, None, 0), "test", None).interval
         covered += low <= 0.5 <= high
     assert 925 <= covered <= 975

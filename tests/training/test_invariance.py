@@ -78,10 +78,9 @@ def test_memory_layout_changes_nothing():
 
 def test_one_row_and_many_take_the_same_way():
     _, X, y = table(800, 3)
-    X[:30, 7] = np.arange(30)  # With every level there, each is its own code.
     model = TreeClassifier(categorical=[7]).fit(X, y)
     _, fresh, _ = table(800, 3, seed=1)
-    assert [model.tree_.leaf_of(row) for row in fresh.tolist()] == model.apply(fresh).tolist()
+    assert [model.apply(row[None])[0] for row in fresh] == model.apply(fresh).tolist()
 
 
 def test_the_library_takes_text_categories_and_labels():

@@ -4,14 +4,12 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 from cartserve.estimators import TreeClassifier, TreeRegressor
 from cartserve.model.tree import LEAF
-from cartserve.training.growing.sorted_columns import as_matrix, as_vector
-from cartserve.training.pruning.losses import (
-    held_out,
-    loss_curve,
-    prune_by_cost,
-    prune_by_errors,
-    shrink,
-)
+from cartserve.training.kernels.arguments import as_matrix, as_vector
+from cartserve.training.kernels.layout import HeldOut
+from cartserve.training.pruning.cost_complexity import prune_by_cost
+from cartserve.training.pruning.losses import loss_curve
+from cartserve.training.pruning.reduced_error import prune_by_errors
+from cartserve.training.pruning.shrinkage import shrink
 from tests.support import oracle
 
 TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]
@@ -24,7 +22,7 @@ def halves(load):
 
 
 def unseen(X, y):
-    return held_out(as_matrix(X), np.arange(len(y)), as_vector(y), as_vector(None))
+    return HeldOut(as_matrix(X), np.arange(len(y)), as_vector(y), as_vector(None))
 
 
 @pytest.mark.parametrize(("kind", "load"), TABLES)
@@ -60,7 +58,7 @@ def test_reduced_error_keeps_just_the_splits_that_help(kind, load):
     tree, members = model.tree_, oracle.rows_by_node(model, X_new)
 
     def best(node):
-        answer = tree.values.numbers[node] if regression else tree.values.best[node]
+        answer = tree.values.numbers[node] if regression else tree.values.likeliest[node]
         misses = y_new[members[node]] - answer
         as_leaf = np.array([(misses**2).sum() if regression else (misses != 0).sum(), 1])
         if tree.right[node] == LEAF:

@@ -8,14 +8,14 @@ import numpy as np
 from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import read_time, scan_times
 from cartserve.data.cells.missing import Missing
-from cartserve.data.cells.numbers import EXACT_UP_TO, Numbers, scan_numbers
+from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.identifiers import likely_stand_in, number_identifier, text_identifier
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
-from cartserve.model.schema import ColumnType, Feature, name_key
+from cartserve.model.schema import EXACT_UP_TO, ColumnType, Feature, name_key
 
 _FEW_LEVELS, _FEW_WORDS, _RARE = 10, 3, 0.05
 _LOOK_AT = 50

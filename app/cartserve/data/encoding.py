@@ -17,10 +17,8 @@ from cartserve.data.targets import label_column, read_target, read_weights
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import Examples
-from cartserve.model.model import Schema
 from cartserve.model.report import Notice
-from cartserve.model.schema import Feature, Label
-from cartserve.model.tree import UNSEEN
+from cartserve.model.schema import UNSEEN, Feature, Label, Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +51,10 @@ def rows_that_count(
 class TableReader:
     """Reads the features at `wanted`, and pays no heed to other columns."""
 
-    def __init__(self, schema: Schema, wanted: Sequence[int]) -> None:
+    def __init__(self, schema: Schema, features: Sequence[Feature]) -> None:
         self._schema = schema
-        self._features = [schema.features[index] for index in wanted]
+        self._features = features
+        wanted = map(schema.features.index, features)
         self._sentinels = schema.sentinels
         self.all_numbers = all(feature.type == "number" for feature in self._features)
         self._plain_cells = [

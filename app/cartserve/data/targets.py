@@ -7,18 +7,25 @@ import polars as pl
 
 from cartserve.data.cells.categories import learn_categories, read_categories
 from cartserve.data.cells.missing import Missing
-from cartserve.data.cells.numbers import EXACT_UP_TO, scan_numbers
+from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.identifiers import likely_stand_in
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.arrays import Floats
-from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES, Task
-from cartserve.model.model import Schema
+from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
 from cartserve.model.report import Notice
-from cartserve.model.schema import ColumnType, Feature, Label, category_key
-from cartserve.model.tree import UNSEEN
+from cartserve.model.schema import (
+    EXACT_UP_TO,
+    UNSEEN,
+    ColumnType,
+    Feature,
+    Label,
+    Schema,
+    Task,
+    category_key,
+)
 from cartserve.server.settings import Settings
 
 _MOST_GUESSED_CLASSES = 20

@@ -14,11 +14,9 @@ from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Task
 from cartserve.model.job import Examples
-from cartserve.model.model import Schema
 from cartserve.model.report import Notice
-from cartserve.model.schema import Feature
+from cartserve.model.schema import Feature, Schema, Task
 from cartserve.server.settings import Settings
 
 Choice = TypeVar("Choice")

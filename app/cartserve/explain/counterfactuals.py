@@ -9,6 +9,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from cartserve.errors import OverLimit
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.model.arrays import Floats
@@ -18,6 +19,7 @@ from cartserve.model.schema import Feature, Label
 
 _EXACT = Context(prec=1000)
 _FINER_STEPS = 20
+_MOST_SEARCHED_LEAVES = 2_000_000
 
 
 class Change(BaseModel):
@@ -53,7 +55,13 @@ def find_counterfactuals(
     model: Model, matrix: Floats, wanted: int, fixed: Collection[int], limit: int
 ) -> list[RowSuggestions]:
     tree, features, sentinels = model.tree, model.schema.features, model.schema.sentinels
-    goals = [goal for goal in leaf_regions(model) if tree.values.best[goal[0]] == wanted]
+    if len(matrix) * tree.leaf_count > _MOST_SEARCHED_LEAVES:
+        raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
+    goals = [
+        (leaf, regions)
+        for leaf, regions in leaf_regions(model)
+        if tree.values.likeliest[leaf] == wanted
+    ]
 
     def suggest(row: dict[int, float], leaf: int, regions: dict[int, Region]) -> Suggestion | None:
         changes, distance = [], 0.0
@@ -82,13 +90,13 @@ def find_counterfactuals(
         )
 
     results = []
-    for cells in matrix.tolist():
+    predictions = model.predictions(model.answer(matrix))
+    for cells, prediction in zip(matrix.tolist(), predictions, strict=True):
         row = dict(zip(tree.used_features, cells, strict=True))
         possible = filter(None, (suggest(row, *goal) for goal in goals))
         best = heapq.nsmallest(
             limit, possible, key=lambda one: (len(one.changes), one.distance, -one.samples)
         )
-        prediction = model.prediction(tree.leaf_of(row))
         results.append(RowSuggestions(prediction=prediction, suggestions=best))
     return results
 

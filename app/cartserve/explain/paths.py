@@ -6,10 +6,13 @@ from itertools import pairwise
 import numpy as np
 from typing_extensions import TypedDict
 
+from cartserve.errors import OverLimit
 from cartserve.explain.regions import branch_into
 from cartserve.explain.wording import condition_met_by
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Floats
 from cartserve.model.model import Model
+
+_MOST_STEPS = 2_000_000
 
 
 class Step(TypedDict):
@@ -27,15 +30,20 @@ class Explanation(TypedDict):
     contributions: dict[str, float]
 
 
-def explain_rows(model: Model, matrix: Floats, leaves: Ints) -> list[Explanation]:
-    """`matrix` has a column for each feature that the tree uses."""
-    tree, features = model.tree, model.schema.features
+def explain_rows(model: Model, matrix: Floats) -> list[Explanation]:
+    """`matrix` has the shape (n_rows, len(model.used_features))."""
+    tree, features, leaves = model.tree, model.schema.features, model.leaves_of(matrix)
+    if (tree.depths[leaves] + 1).sum() > _MOST_STEPS:
+        raise OverLimit(
+            f"The explanations would have over {_MOST_STEPS:,} steps, the limit. "
+            "Send fewer rows at a time."
+        )
     branch = cache(lambda child: branch_into(model, child))
 
     @cache
     def about(leaf: int) -> tuple[list[int], float, dict[str, float]]:
         path = tree.path_to(leaf)
-        values = tree.values.at(np.array(path), int(tree.values.best[leaf])).tolist()
+        values = tree.values.at(np.array(path), int(tree.values.likeliest[leaf])).tolist()
         added: dict[str, float] = {}
         for child, (before, after) in zip(path[1:], pairwise(values), strict=True):
             name = features[branch(child)[0]].name

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf, isnan
 
 from cartserve.model.model import Model
-from cartserve.model.tree import LEAF
+from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, LEAF
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ def branch_into(model: Model, child: int) -> tuple[int, Region]:
     left, feature = child == node + 1, int(tree.feature[node])
     exact, shown = float(tree.threshold[node]), float(model.shown_threshold[node])
     missing = bool(tree.missing_left[node]) == left
-    if exact == inf:
+    if tree.split_kind[node] == BY_PRESENCE:
         return feature, Region(present=left, missing=missing)
-    if isnan(exact):
+    if tree.split_kind[node] == BY_CATEGORIES:
         codes = frozenset(tree.left_categories(node))
-        sides = (codes, frozenset[int]()) if left else (None, codes)
-        return feature, Region(only=sides[0], never=sides[1], missing=missing)
+        if left:
+            return feature, Region(only=codes, missing=missing)
+        return feature, Region(never=codes, missing=missing)
     if left:
         return feature, Region(high=exact, shown_high=shown, missing=missing)
     return feature, Region(low=exact, shown_low=shown, missing=missing)

@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 from math import floor, inf, isnan
 
 from cartserve.explain.regions import Region
-from cartserve.model.schema import Feature, Label
-from cartserve.model.tree import UNSEEN
+from cartserve.model.schema import UNSEEN, Feature, Label
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))

@@ -1,7 +1,7 @@
 """The whole model as one JSON document, and the checks on one that comes back."""
 
 from itertools import pairwise
-from math import inf, isfinite, nan
+from math import inf, nan
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -10,10 +10,11 @@ from pydantic import Field
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import offsets
 from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
-from cartserve.model.model import Model, Outcome, Schema
-from cartserve.model.schema import Frozen, category_key
-from cartserve.model.tree import LEAF, Tree
-from cartserve.model.values import NodeValues
+from cartserve.model.model import Model
+from cartserve.model.report import Outcome
+from cartserve.model.schema import Frozen, Schema, category_key
+from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree, split_kinds
+from cartserve.model.values import ValueTable
 
 DOCUMENT_VERSION = 1
 
@@ -65,7 +66,7 @@ def as_document(model: Model) -> dict[str, Any]:
         if tree.right[index] != LEAF:
             node = {"left": index + 1, "right": tree.right[index], "feature": tree.feature[index]}
             node |= {"missing_left": bool(tree.missing_left[index]), "gain": tree.gain[index]}
-            if isfinite(tree.threshold[index]):
+            if tree.split_kind[index] == BY_THRESHOLD:
                 node["threshold"] = tree.threshold[index]
                 node["shown_threshold"] = model.shown_threshold[index]
             elif codes := tree.left_categories(index):
@@ -104,9 +105,9 @@ def model_from(document: ModelDocument) -> Model:
     right, threshold = each("right", np.int32), each("threshold", float, nan)
     category_starts, categories = packed("categories", np.int32)
     threshold[(right != LEAF) & np.isnan(threshold) & (np.diff(category_starts) == 0)] = inf
-    width = len(schema.classes or [None])
     tree = Tree(
         right=right,
+        split_kind=split_kinds(right, threshold),
         feature=each("feature", np.int32),
         threshold=threshold,
         missing_left=each("missing_left", bool),
@@ -116,7 +117,9 @@ def model_from(document: ModelDocument) -> Model:
         weight=each("weight", float),
         impurity=each("impurity", float),
         gain=each("gain", float),
-        values=NodeValues(*packed("classes", np.int32), packed("values", float)[1], width),
+        values=ValueTable(
+            *packed("classes", np.int32), packed("values", float)[1], schema.n_outputs
+        ),
     )
     shown = each("shown_threshold", float, nan)
     return Model(schema, document.outcome, tree, np.where(np.isnan(shown), threshold, shown))
@@ -176,7 +179,7 @@ def _rises_below(indexes: list[int], count: int) -> bool:
 def _value_problem(node: DocumentNode, schema: Schema) -> str | None:
     if not node.values or len(node.values) != len(node.classes):
         return "needs one value for each of its classes"
-    if not _rises_below(node.classes, len(schema.classes or [None])):
+    if not _rises_below(node.classes, schema.n_outputs):
         return "has class indexes out of order or out of range"
     if schema.classes and (min(node.values) < 0 or abs(sum(node.values) - 1) > 1e-6):
         return "has probabilities that do not add up to 1"

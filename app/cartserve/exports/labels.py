@@ -21,7 +21,7 @@ def branch_text(model: Model, child: int) -> str:
 
 
 def answer_text(model: Model, node: int) -> str:
-    answer = model.prediction(node)
+    answer = model.node_prediction(node)
     if model.schema.classes is not None:
         return one_line(label_text(answer))
     # Enough digits to tell the leaves apart, however large their common offset.

@@ -1,6 +1,5 @@
 """The tree as a flat list of nodes, in the table's own names and values."""
 
-from math import inf, isnan
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -9,7 +8,7 @@ from cartserve.explain.regions import branch_into
 from cartserve.explain.wording import condition, time_text
 from cartserve.model.model import Model
 from cartserve.model.schema import Label
-from cartserve.model.tree import LEAF
+from cartserve.model.tree import BY_CATEGORIES, BY_THRESHOLD, LEAF
 
 _MOST_PROBABILITIES = 20_000_000
 
@@ -45,7 +44,7 @@ class NodeList(TypedDict):
 
 def as_nodes(model: Model) -> list[Node]:
     tree = model.tree
-    with_shares = model.schema.classes and len(tree) * tree.values.width <= _MOST_PROBABILITIES
+    with_shares = model.schema.classes and len(tree) * tree.values.n_outputs <= _MOST_PROBABILITIES
     nodes = []
     for index, right in enumerate(tree.right.tolist()):
         node: Node = {
@@ -53,7 +52,7 @@ def as_nodes(model: Model) -> list[Node]:
             "samples": int(tree.samples[index]),
             "weight": float(tree.weight[index]),
             "impurity": float(tree.impurity[index]),
-            "prediction": model.prediction(index),
+            "prediction": model.node_prediction(index),
             "left": None if right == LEAF else index + 1,
             "right": None if right == LEAF else right,
             "split": None if right == LEAF else _split(model, index),
@@ -72,9 +71,9 @@ def _split(model: Model, node: int) -> Split:
         "missing": "left" if region.missing else "right",
         "condition": condition(feature, region),
     }
-    if isnan(threshold):
+    if model.tree.split_kind[node] == BY_CATEGORIES:
         split["categories"] = [feature.categories[code] for code in sorted(region.only or ())]
-    elif threshold != inf:
+    elif model.tree.split_kind[node] == BY_THRESHOLD:
         is_time = feature.type == "datetime"
         split["threshold"] = time_text(feature, threshold, "T") if is_time else threshold
     return split

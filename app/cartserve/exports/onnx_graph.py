@@ -8,9 +8,10 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from cartserve import __version__
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
+from cartserve.model.answers import Answers
 from cartserve.model.model import Model
 from cartserve.model.schema import label_text
-from cartserve.model.tree import LEAF
+from cartserve.model.tree import BY_PRESENCE, LEAF
 
 _ML = "ai.onnx.ml"
 _OUTPUTS = ("prediction", "probabilities")
@@ -29,14 +30,14 @@ def as_onnx(model: Model) -> bytes:
                 f"ONNX cannot have an input named {quoted(feature.name)}. Rename the column.",
                 column=feature.name,
             )
-    if tree.leaf_count * tree.values.width > _MOST_NUMBERS:
+    if tree.leaf_count * tree.values.n_outputs > _MOST_NUMBERS:
         raise BadInput("This tree is too large for an ONNX file. Export `json`.", field="format")
     graph = _Graph([feature.name for feature in features])
     leaf = _find_leaf(graph, model) if len(tree) > 1 else _only_leaf(graph, features[0].name)
-    leaves = np.flatnonzero(tree.right == LEAF)
-    answers = {"prediction": _labels(model.predictions(leaves), model.schema.label_type)}
+    by_leaf = Answers(tree.values, tree.leaves)
+    answers = {"prediction": _labels(model.predictions(by_leaf), model.schema.label_type)}
     if model.schema.classes is not None:
-        answers["probabilities"] = tree.values.dense(leaves)
+        answers["probabilities"] = by_leaf.probabilities()
     outputs = []
     for name, table in answers.items():
         graph.nodes.append(helper.make_node("Gather", [graph.constant(table), leaf], [name]))
@@ -96,7 +97,7 @@ def _find_leaf(graph: _Graph, model: Model) -> str:
     splits, is_leaf = tree.splits, tree.right == LEAF
     columns: list[str] = []
     column_of = np.zeros(len(tree), dtype=np.int64)
-    thresholds = np.where(np.isnan(tree.threshold), 0.5, tree.threshold)
+    thresholds = tree.threshold.copy()
     for index in tree.used_features:
         feature, nodes = schema.features[index], np.flatnonzero(tree.feature == index)
         if feature.type != "category":
@@ -114,12 +115,13 @@ def _find_leaf(graph: _Graph, model: Model) -> str:
                 domain=_ML,
                 keys_strings=texts,
                 values_int64s=[sides[text] for text in texts],
-                default_int64=int(tree.threshold[node] != np.inf),
+                default_int64=int(tree.split_kind[node] != BY_PRESENCE),
             )
             column_of[node], thresholds[node] = len(columns), 0.5
             columns.append(graph.add("Cast", side, to=TensorProto.DOUBLE))
 
-    place = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
+    # ONNX numbers the splits and the leaves apart.
+    number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
     left, right = splits + 1, tree.right[splits]
     leaf = graph.add(
         "TreeEnsemble",
@@ -131,9 +133,9 @@ def _find_leaf(graph: _Graph, model: Model) -> str:
         nodes_modes=numpy_helper.from_array(np.full(len(splits), _BRANCH_LEQ, dtype=np.uint8)),
         nodes_splits=numpy_helper.from_array(thresholds[splits]),
         nodes_missing_value_tracks_true=tree.missing_left[splits].astype(int).tolist(),
-        nodes_truenodeids=place[left].tolist(),
+        nodes_truenodeids=number[left].tolist(),
         nodes_trueleafs=is_leaf[left].astype(int).tolist(),
-        nodes_falsenodeids=place[right].tolist(),
+        nodes_falsenodeids=number[right].tolist(),
         nodes_falseleafs=is_leaf[right].astype(int).tolist(),
         leaf_targetids=[0] * tree.leaf_count,
         leaf_weights=numpy_helper.from_array(np.arange(tree.leaf_count, dtype=np.float64)),

@@ -4,8 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 
-from cartserve.model.model import Schema
-from cartserve.model.schema import Feature, category_key, label_text
+from cartserve.model.schema import Feature, Schema, category_key, label_text
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]*)")
 

@@ -71,7 +71,7 @@ class _Writer:
         return " AND ".join(self._condition(*item) for item in regions.items())
 
     def answer(self, leaf: int) -> str:
-        label, kind = self._model.prediction(leaf), self._model.schema.label_type
+        label, kind = self._model.node_prediction(leaf), self._model.schema.label_type
         if kind is float:
             return self._double(float(label))
         return self._text(label_text(label)) if kind is str else str(label).upper()

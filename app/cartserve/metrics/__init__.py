@@ -1,1 +1,1 @@
-"""Scores: how well a tree's answers match the truth."""
+"""Scores: how well a model's answers match the truth."""

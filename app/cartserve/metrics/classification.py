@@ -3,51 +3,44 @@
 import numpy as np
 
 from cartserve.metrics.intervals import share_interval
+from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints, offsets, run_of_each_item
 from cartserve.model.report import ClassScore, Score, ScoreMethod
-from cartserve.model.schema import Label
-from cartserve.model.values import NodeValues
+from cartserve.model.schema import EXACT_UP_TO, Label
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-def score_classes(
-    method: ScoreMethod,
-    classes: list[Label],
-    truth: Ints,
-    values: NodeValues,
-    nodes: Ints,
-    guesses: Floats,
-    weights: Floats,
-) -> Score:
-    count = len(classes)
-    confusion = np.bincount(truth * count + values.best[nodes], weights, count * count)
-    confusion = confusion.reshape(count, count)
+def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -> Score:
+    truth, weights, n_classes = rows.targets.astype(np.int64), rows.weights, len(classes)
+    pairs = truth * n_classes + rows.answers.class_indexes()
+    confusion = np.bincount(pairs, weights, n_classes**2).reshape(n_classes, n_classes)
     hits, support, answered = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    recall = _ratio(hits, support)
-    by_class = np.column_stack(
-        [_ratio(hits, answered), recall, _ratio(2 * hits, support + answered), support]
-    )
+    precision, recall = _ratio(hits, answered), _ratio(hits, support)
+    f1 = _ratio(2 * hits, support + answered)
     accuracy = min(1.0, float(hits.sum() / support.sum()))
-    given_to_truth = values.at(nodes, truth)
-    surprise = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
-    whole = (confusion == confusion.round()).all() and confusion.max() < 2**53
+    given_to_truth = rows.answers.probability_of(truth)
+    log_losses = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
+    is_whole = (confusion == confusion.round()).all() and confusion.max() < EXACT_UP_TO
     return Score(
         method=method,
-        rows=len(truth),
+        rows=rows.count,
         metric="accuracy",
         score=accuracy,
-        interval=share_interval(accuracy, weights),
-        baseline=float(np.average(truth == guesses, weights=weights)),
+        interval=share_interval(accuracy, rows),
+        baseline=float(np.average(truth == rows.baseline_answers, weights=weights)),
         accuracy=accuracy,
         balanced_accuracy=float(recall[support > 0].mean()),
-        roc_auc=_roc_auc(truth, given_to_truth, values, nodes, weights / weights.sum()),
-        log_loss=float(np.average(surprise, weights=weights)) + 0.0,
+        roc_auc=_roc_auc(rows.answers, truth, given_to_truth, weights / weights.sum()),
+        log_loss=float(np.average(log_losses, weights=weights)) + 0.0,
         classes=classes,
-        confusion_matrix=(confusion.astype(np.int64) if whole else confusion).tolist(),
+        confusion_matrix=(confusion.astype(np.int64) if is_whole else confusion).tolist(),
         per_class=[
-            ClassScore(label=label, precision=row[0], recall=row[1], f1=row[2], support=row[3])
-            for label, row in zip(classes, by_class.tolist(), strict=True)
+            ClassScore(
+                label=label, precision=precision[i], recall=recall[i], f1=f1[i], support=support[i]
+            )
+            for i, label in enumerate(classes)
         ],
     )
 
@@ -57,28 +50,36 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> Floats:
     return ratio
 
 
-def _roc_auc(
-    truth: Ints, given_to_truth: Floats, values: NodeValues, nodes: Ints, shares: Floats
-) -> float | None:
-    """The mean over the classes present, each against the rest. Works on nodes, not on rows."""
-    rows_by_class, row_starts = _grouped(truth, values.width)
-    items_by_class, item_starts = _grouped(values.columns, len(row_starts))
-    item_shares = np.bincount(nodes, shares, len(values))[run_of_each_item(values.starts)]
+def _roc_auc(answers: Answers, truth: Ints, given_to_truth: Floats, shares: Floats) -> float | None:
+    """The mean over the classes present, each against the rest, from the mean rank of its rows.
+
+    Only the different probabilities are sorted, so many classes do not multiply the rows' cost.
+    """
+    options = answers.options
+    rows_by_class, row_starts = _grouped(truth, options.n_outputs)
+    items_by_class, item_starts = _grouped(options.columns, len(row_starts))
+    option_shares = np.bincount(answers.chosen, shares, len(options))
+    item_shares = option_shares[run_of_each_item(options.starts)]
     areas = []
     for label in np.flatnonzero(np.diff(row_starts)):
-        rows = rows_by_class[row_starts[label] : row_starts[label + 1]]
-        items = items_by_class[item_starts[label] : item_starts[label + 1]]
-        positive = float(shares[rows].sum())
-        if len(rows) == len(truth) or not 0 < positive < 1:
+        positives = rows_by_class[row_starts[label] : row_starts[label + 1]]
+        positive_share = float(shares[positives].sum())
+        if len(positives) == len(truth) or not 0 < positive_share < 1:
             continue
-        levels, level_of = np.unique(np.append(values.numbers[items], 0.0), return_inverse=True)
-        held = item_shares[items]
-        at_level = np.bincount(level_of, np.append(held, 1 - held.sum()))
-        ranks = (at_level.cumsum() - at_level / 2)[levels.searchsorted(given_to_truth[rows])]
-        areas.append(((ranks * shares[rows]).sum() / positive - positive / 2) / (1 - positive))
+        # An answer without an item for this class gives it a probability of 0.
+        items = items_by_class[item_starts[label] : item_starts[label + 1]]
+        probabilities = np.append(options.numbers[items], 0.0)
+        probability_shares = np.append(item_shares[items], 1 - item_shares[items].sum())
+        levels, level_of = np.unique(probabilities, return_inverse=True)
+        level_shares = np.bincount(level_of, probability_shares)
+        midranks = level_shares.cumsum() - level_shares / 2
+        ranks = midranks[levels.searchsorted(given_to_truth[positives])]
+        mean_rank = (ranks * shares[positives]).sum() / positive_share
+        areas.append((mean_rank - positive_share / 2) / (1 - positive_share))
     return float(np.clip(np.mean(areas), 0, 1)) if areas else None
 
 
-def _grouped(labels: Ints, count: int) -> tuple[Ints, Ints]:
+def _grouped(labels: Ints, n_classes: int) -> tuple[Ints, Ints]:
+    """The positions in order of label, and where each label's run of them starts."""
     order = labels.astype(np.int16).argsort(kind="stable")
-    return order, offsets(np.bincount(labels, minlength=count))
+    return order, offsets(np.bincount(labels, minlength=n_classes))

@@ -32,3 +32,8 @@ def positions_in(keys: Ints, wanted: Ints) -> tuple[Ints, Flags]:
     """Where each wanted key lies in the sorted, non-empty `keys`, and whether it is there."""
     positions = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
     return positions, keys[positions] == wanted
+
+
+def pair_keys(firsts: Ints, seconds: Ints | int) -> Ints:
+    """Pairs of 32-bit integers as single ones, which sort as the pairs do."""
+    return (firsts.astype(np.int64) << 32) + seconds

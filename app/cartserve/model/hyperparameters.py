@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.schema import Label, category_key, label_text
+from cartserve.model.schema import Label, Task, category_key, label_text
 
-Task = Literal["classification", "regression"]
 Criterion = Literal["gini", "entropy", "squared_error"]
 Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
 
@@ -15,9 +14,10 @@ MOST_ROWS = (1 << 26) - 1
 MOST_CLASSES = 1 << 11
 LARGEST_NUMBER = 1e100
 """The bound on targets and weights, which keeps their weighted squares finite."""
+LIGHTEST_WEIGHT, HEAVIEST_WEIGHT = 1e-50, 1e50
 
 Amount = Annotated[float, Field(ge=0, le=1e300, allow_inf_nan=False)]
-Weight = Annotated[float, Field(ge=0, le=1e50, allow_inf_nan=False)]
+Weight = Annotated[float, Field(ge=0, le=HEAVIEST_WEIGHT, allow_inf_nan=False)]
 _LARGEST_COUNT = 2**31 - 1
 
 
@@ -96,7 +96,7 @@ class Hyperparameters(BaseModel):
                     f"class_weight names {quoted(name)}, but the classes are {listed(classes)}.",
                     field="hyperparameters.class_weight",
                 )
-            weights[index] = weight if weight >= 1e-50 else 0.0
+            weights[index] = weight if weight >= LIGHTEST_WEIGHT else 0.0
         if not any(weights):
             raise BadInput("class_weight is 0 for all.", field="hyperparameters.class_weight")
         return weights

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from cartserve.model.arrays import Floats
+from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.model import Schema
 from cartserve.model.report import Notice
-from cartserve.model.schema import Frozen, Label
+from cartserve.model.schema import Frozen, Label, Schema
 
 FEWEST_ROWS_TO_TUNE = 20
 """A table with fewer rows is taken as it is: no column is left out, and no size is chosen."""
@@ -14,7 +13,10 @@ FEWEST_ROWS_TO_TUNE = 20
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Labelled rows. `features` is (rows, columns); `targets` holds numbers or class indexes."""
+    """Labelled rows. `features` has the shape (n_rows, n_features).
+
+    `targets` holds numbers or class indexes. `weights` is None where all are 1.
+    """
 
     features: Floats
     targets: Floats
@@ -22,6 +24,10 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.targets)
+
+    def take(self, rows: Ints) -> "Examples":
+        weights = None if self.weights is None else self.weights[rows]
+        return Examples(self.features[rows], self.targets[rows], weights)
 
 
 class Plan(Frozen):

@@ -1,59 +1,23 @@
-"""A trained model: a tree, and all that is needed to read rows for it and to explain it."""
+"""A trained model, with all that is needed to read rows for it and to explain it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from pydantic import Field
+from numpy.typing import NDArray
 
+from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Hyperparameters, Task
-from cartserve.model.report import CurvePoint, Notice, Score
-from cartserve.model.schema import Feature, Frozen, Label, numbers_among
+from cartserve.model.report import Outcome, TreeSize
+from cartserve.model.schema import Feature, Label, Schema
 from cartserve.model.tree import Tree
-
-
-class Schema(Frozen):
-    """The table that a model learns from."""
-
-    task: Task
-    target: Feature
-    classes: list[Label] | None = None
-    features: list[Feature] = Field(min_length=1)
-    input_columns: list[str]
-    """Every column but the target, in order, with those that were left out."""
-    weight: str | None = None
-    missing_values: list[Label] | None = None
-
-    @cached_property
-    def label_type(self) -> type:
-        """The one type that holds every prediction, for formats that cannot mix types."""
-        labels = self.classes or [0.0]
-        kinds = set(map(type, labels))
-        if kinds == {int}:
-            return int if all(abs(int(label)) < 2**63 for label in labels) else str
-        return bool if kinds == {bool} else float if kinds <= {int, float} else str
-
-    @cached_property
-    def sentinels(self) -> tuple[float, ...]:
-        """The numbers that stand for missing."""
-        return numbers_among(self.missing_values or [])
-
-
-class Outcome(Frozen):
-    """What training did and found."""
-
-    hyperparameters: Hyperparameters
-    score: Score
-    pruning_curve: list[CurvePoint] | None = None
-    warnings: list[Notice]
-    guess: float
-    """The baseline's answer: the mean target, or the index of the commonest class."""
-    training_seconds: float
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """It takes rows as a matrix of shape (n_rows, len(used_features))."""
+
     schema: Schema
     outcome: Outcome
     tree: Tree
@@ -64,26 +28,40 @@ class Model:
     def used_features(self) -> list[Feature]:
         return [self.schema.features[index] for index in self.tree.used_features]
 
-    def leaves_of(self, matrix: Floats) -> Ints:
-        """`matrix` has a column for each of `used_features`."""
-        return self.tree.leaves_of(matrix, self._column_of)
+    @property
+    def n_training_rows(self) -> int:
+        return int(self.tree.samples[0])
 
-    def predictions(self, nodes: Ints) -> list[Label]:
-        values = self.tree.values
+    @property
+    def size(self) -> TreeSize:
+        tree = self.tree
+        return TreeSize(depth=int(tree.depths.max()), leaves=tree.leaf_count, nodes=len(tree))
+
+    def importances(self) -> Floats:
+        """Shape (len(schema.features),)."""
+        return self.tree.importances(len(self.schema.features))
+
+    def answer(self, matrix: Floats) -> Answers:
+        return self._tree_of_used_features.answer(matrix)
+
+    def predictions(self, answers: Answers) -> list[Label]:
+        """The number or the label that each row is given."""
         if self.schema.classes is None:
-            return list(values.numbers[nodes].tolist())
-        return list(self._labels[values.best[nodes]].tolist())
+            return list(answers.numbers().tolist())
+        return list(self._labels.take(answers.class_indexes()).tolist())
 
-    def prediction(self, node: int) -> Label:
+    def leaves_of(self, matrix: Floats) -> Ints:
+        return self._tree_of_used_features.leaves_of(matrix)
+
+    def node_prediction(self, node: int) -> Label:
         values, classes = self.tree.values, self.schema.classes
-        return float(values.numbers[node]) if classes is None else classes[values.best[node]]
+        return float(values.numbers[node]) if classes is None else classes[values.likeliest[node]]
 
     @cached_property
-    def _labels(self) -> np.ndarray:
+    def _labels(self) -> NDArray[Any]:
         return np.array(self.schema.classes, dtype=object)
 
     @cached_property
-    def _column_of(self) -> Ints:
-        columns = np.zeros(len(self.schema.features), dtype=np.int64)
-        columns[self.tree.used_features] = np.arange(len(self.used_features))
-        return columns
+    def _tree_of_used_features(self) -> Tree:
+        columns = np.searchsorted(self.tree.used_features, self.tree.feature)
+        return replace(self.tree, feature=columns.astype(np.int32))

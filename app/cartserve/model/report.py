@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.schema import Frozen, Label
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "training"]
@@ -58,3 +59,21 @@ class CurvePoint(Frozen):
     ccp_alpha: float
     loss: float
     chosen: bool
+
+
+class TreeSize(Frozen):
+    depth: int
+    leaves: int
+    nodes: int
+
+
+class Outcome(Frozen):
+    """What training did and found."""
+
+    hyperparameters: Hyperparameters
+    score: Score
+    pruning_curve: list[CurvePoint] | None = None
+    warnings: list[Notice]
+    guess: float
+    """The baseline's answer: the mean target, or the index of the commonest class."""
+    training_seconds: float

@@ -8,12 +8,18 @@ from functools import cached_property
 from math import isfinite
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
+Task = Literal["classification", "regression"]
 ColumnType = Literal["number", "category", "datetime"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
+
+EXACT_UP_TO = 2.0**53
+"""Beyond this, two whole numbers can become one double."""
+UNSEEN = -1.0
+"""The code of a category that training never met."""
 
 _WHOLE_WITH_POINT = re.compile(r"-?(0|[1-9][0-9]*)\.0+")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
@@ -86,3 +92,38 @@ class Feature(Frozen):
             elif key in ("false", "true") and len(self.categories) <= 2:
                 codes.setdefault("1" if key == "true" else "0", code)
         return codes
+
+
+class Schema(Frozen):
+    """The table that a model learns from."""
+
+    task: Task
+    target: Feature
+    classes: list[Label] | None = None
+    features: list[Feature] = Field(min_length=1)
+    input_columns: list[str]
+    """Every column but the target, in order, with those that were left out."""
+    weight: str | None = None
+    missing_values: list[Label] | None = None
+
+    @cached_property
+    def n_outputs(self) -> int:
+        """How many numbers an answer has: one for each class, or just one."""
+        return 1 if self.classes is None else len(self.classes)
+
+    @cached_property
+    def label_type(self) -> type:
+        """The one type that holds every prediction, for formats that cannot mix types."""
+        labels = self.classes or [0.0]
+        kinds = set(map(type, labels))
+        if kinds == {int}:
+            fit_64_bits = all(abs(int(label)) < 2**63 for label in labels)
+            return int if fit_64_bits else str
+        if kinds == {bool}:
+            return bool
+        return float if kinds <= {int, float} else str
+
+    @cached_property
+    def sentinels(self) -> tuple[float, ...]:
+        """The numbers that stand for missing."""
+        return numbers_among(self.missing_values or [])

@@ -1,6 +1,8 @@
-"""The stored format of models and jobs: a NumPy `.npz` of plain arrays and one JSON header."""
+"""The stored format of models and jobs: a NumPy `.npz` of plain arrays and one JSON header.
 
-from dataclasses import fields
+The arrays' names are the format. They are written out, so that renaming a field cannot change it.
+"""
+
 from typing import IO, Any
 
 import numpy as np
@@ -8,54 +10,94 @@ import orjson
 
 from cartserve.errors import Conflict
 from cartserve.model.job import Examples, Job, Plan
-from cartserve.model.model import Model, Outcome, Schema
-from cartserve.model.tree import Tree
-from cartserve.model.values import NodeValues
+from cartserve.model.model import Model
+from cartserve.model.report import Outcome
+from cartserve.model.schema import Schema
+from cartserve.model.tree import Tree, split_kinds
+from cartserve.model.values import ValueTable
 
 FORMAT_VERSION = 1
 
-_TREE_ARRAYS = [field.name for field in fields(Tree) if field.name != "values"]
-_VALUE_ARRAYS = ("starts", "columns", "numbers")
-_TABLES = ("training", "test", "validation")
-
 
 def write_model(model: Model, out: IO[bytes]) -> None:
-    arrays = {name: getattr(model.tree, name) for name in _TREE_ARRAYS}
-    arrays |= {f"value_{name}": getattr(model.tree.values, name) for name in _VALUE_ARRAYS}
+    tree = model.tree
     header = {"schema": model.schema.model_dump(), "outcome": model.outcome.model_dump()}
-    _write(out, header, arrays | {"shown_threshold": model.shown_threshold})
+    arrays = {
+        "right": tree.right,
+        "feature": tree.feature,
+        "threshold": tree.threshold,
+        "missing_left": tree.missing_left,
+        "category_starts": tree.category_starts,
+        "categories": tree.categories,
+        "samples": tree.samples,
+        "weight": tree.weight,
+        "impurity": tree.impurity,
+        "gain": tree.gain,
+        "value_starts": tree.values.starts,
+        "value_columns": tree.values.columns,
+        "value_numbers": tree.values.numbers,
+        "shown_threshold": model.shown_threshold,
+    }
+    _write(out, header, arrays)
 
 
 def read_model(source: IO[bytes]) -> Model:
     header, arrays = _read(source)
     schema = Schema.model_validate(header["schema"])
-    starts, columns, numbers = (arrays[f"value_{name}"] for name in _VALUE_ARRAYS)
-    values = NodeValues(starts, columns, numbers, len(schema.classes or [None]))
-    tree = Tree(values=values, **{name: arrays[name] for name in _TREE_ARRAYS})
+    tree = Tree(
+        right=arrays["right"],
+        split_kind=split_kinds(arrays["right"], arrays["threshold"]),
+        feature=arrays["feature"],
+        threshold=arrays["threshold"],
+        missing_left=arrays["missing_left"],
+        category_starts=arrays["category_starts"],
+        categories=arrays["categories"],
+        samples=arrays["samples"],
+        weight=arrays["weight"],
+        impurity=arrays["impurity"],
+        gain=arrays["gain"],
+        values=ValueTable(
+            starts=arrays["value_starts"],
+            columns=arrays["value_columns"],
+            numbers=arrays["value_numbers"],
+            n_outputs=schema.n_outputs,
+        ),
+    )
     return Model(schema, Outcome.model_validate(header["outcome"]), tree, arrays["shown_threshold"])
 
 
 def write_job(job: Job, out: IO[bytes]) -> None:
-    arrays = {
-        f"{table}_{name}": array
-        for table in _TABLES
-        if (examples := getattr(job, table)) is not None
-        for name, array in vars(examples).items()
-        if array is not None
-    }
-    _write(out, {"plan": job.plan.model_dump()}, arrays)
+    _write(out, {"plan": job.plan.model_dump()}, job_arrays(job))
+
+
+def job_arrays(job: Job) -> dict[str, Any]:
+    tables = {"training": job.training, "test": job.test, "validation": job.validation}
+    arrays = {}
+    for table, examples in tables.items():
+        if examples is not None:
+            arrays[f"{table}_features"] = examples.features
+            arrays[f"{table}_targets"] = examples.targets
+            if examples.weights is not None:
+                arrays[f"{table}_weights"] = examples.weights
+    return arrays
 
 
 def read_job(source: IO[bytes]) -> Job:
     header, arrays = _read(source)
-    tables = {
-        table: Examples(
-            arrays[f"{table}_features"], arrays[f"{table}_targets"], arrays.get(f"{table}_weights")
+
+    def examples(table: str) -> Examples:
+        return Examples(
+            features=arrays[f"{table}_features"],
+            targets=arrays[f"{table}_targets"],
+            weights=arrays.get(f"{table}_weights"),
         )
-        for table in _TABLES
-        if f"{table}_targets" in arrays
-    }
-    return Job(Plan.model_validate(header["plan"]), **tables)
+
+    return Job(
+        plan=Plan.model_validate(header["plan"]),
+        training=examples("training"),
+        test=examples("test") if "test_targets" in arrays else None,
+        validation=examples("validation") if "validation_targets" in arrays else None,
+    )
 
 
 def _write(out: IO[bytes], header: dict[str, Any], arrays: dict[str, Any]) -> None:

@@ -1,46 +1,74 @@
 """A tree as parallel arrays, and the way of a row through it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints, positions_in, run_of_each_item, take_runs
-from cartserve.model.values import NodeValues
+from cartserve.model.answers import Answers
+from cartserve.model.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    pair_keys,
+    positions_in,
+    run_of_each_item,
+    take_runs,
+)
+from cartserve.model.values import ValueTable
 
 LEAF = -1
-UNSEEN = -1.0
-"""The code of a category that training never met."""
+"""A leaf's `right` and `feature`."""
+NO_SPLIT, BY_THRESHOLD, BY_CATEGORIES, BY_PRESENCE = range(4)
+
+_MOST_ROWS_ONE_BY_ONE = 16
+
+
+class _PlainSplits(NamedTuple):
+    """Memory views index as fast as lists, and copy nothing."""
+
+    right: Sequence[int]
+    feature: Sequence[int]
+    threshold: Sequence[float]
+    missing_left: Sequence[int]
+    left_categories: dict[int, frozenset[int]]
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
     """Nodes in preorder: the root is 0, and a split's left child comes right after it.
 
-    A split's `threshold` tells its kind:
+    Arrays have the shape (n_nodes,). A node's `split_kind` says which present values go left:
 
-    - finite: values `<= threshold` go left;
-    - infinite: every present value goes left, and missing ones go right;
-    - NaN: the node's `categories` go left. The left child is never the larger one, so
-      a category that the split did not see follows the larger child.
+    - `BY_THRESHOLD`: those `<= threshold`.
+    - `BY_CATEGORIES`: the node's `categories`. The left child is never the larger one, so a
+      category that the split did not see follows the larger child. The threshold is NaN.
+    - `BY_PRESENCE`: all of them. The threshold is infinite.
     """
 
     right: Ints
+    split_kind: Ints
     feature: Ints
     threshold: Floats
     missing_left: Flags
     category_starts: Ints
+    """Shape (n_nodes + 1,): where each node's sorted run of `categories` starts."""
     categories: Ints
     samples: Ints
     weight: Floats
     impurity: Floats
     gain: Floats
     """The split's fall in impurity, times the node's share of the total weight."""
-    values: NodeValues
+    values: ValueTable
 
     def __len__(self) -> int:
         return len(self.right)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached look-ups, of which memory views cannot be copied."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def leaf_count(self) -> int:
@@ -49,6 +77,10 @@ class Tree:
     @cached_property
     def splits(self) -> Ints:
         return np.flatnonzero(self.right != LEAF)
+
+    @cached_property
+    def leaves(self) -> Ints:
+        return np.flatnonzero(self.right == LEAF)
 
     @cached_property
     def parent(self) -> Ints:
@@ -69,9 +101,9 @@ class Tree:
     def used_features(self) -> list[int]:
         return sorted(set(self.feature[self.splits].tolist()))
 
-    def importances(self, feature_count: int) -> Floats:
+    def importances(self, n_features: int) -> Floats:
         """Each feature's share of the total fall in impurity."""
-        gains = np.zeros(feature_count)
+        gains = np.zeros(n_features)
         np.add.at(gains, self.feature[self.splits], self.gain[self.splits])
         total = self.gain.sum()
         return gains / total if total > 0 else gains
@@ -87,76 +119,75 @@ class Tree:
             path.append(int(self.parent[path[-1]]))
         return path[::-1]
 
-    def leaves_of(
-        self, matrix: Floats, column_of: Ints | None = None, rows: Ints | None = None
-    ) -> Ints:
-        """The leaf of each row of `matrix`, or of those in `rows`. Its shape is (rows, columns).
+    def answer(self, matrix: Floats, rows: Ints | None = None) -> Answers:
+        return Answers(self.values, self.leaves_of(matrix, rows))
 
-        `column_of` gives each feature's column, where the matrix holds only some features.
-        """
-        columns = self.feature if column_of is None else column_of[self.feature]
+    def leaves_of(self, matrix: Floats, rows: Ints | None = None) -> Ints:
+        """The leaf of each row of `matrix`, of shape (n_rows, n_features), or of some rows."""
+        if rows is None and len(matrix) <= _MOST_ROWS_ONE_BY_ONE:
+            # NumPy's cost per call would outweigh the work.
+            return np.array([self._leaf_of(row) for row in matrix.tolist()], dtype=np.int64)
         rows = np.arange(len(matrix)) if rows is None else rows
         leaves = nodes = np.zeros(len(rows), dtype=np.int64)
-        places = np.arange(len(rows) if len(self) > 1 else 0)
-        while len(places):
-            left = self._go_left(nodes, matrix[rows, columns.take(nodes)])
-            nodes = self._children.take(2 * nodes + left)
-            going = self.right.take(nodes) != LEAF
+        under_way = np.arange(len(rows) if len(self) > 1 else 0)
+        while len(under_way):
+            goes_left = self._goes_left(nodes, matrix[rows, self.feature.take(nodes)])
+            nodes = self._children.take(2 * nodes + goes_left)
+            at_split = self.right.take(nodes) != LEAF
             # Rows at a leaf stay there, so they are set aside only once there are many.
-            if 2 * np.count_nonzero(going) <= len(going):
-                leaves[places] = nodes
-                places, rows, nodes = places[going], rows[going], nodes[going]
+            if 2 * np.count_nonzero(at_split) <= len(at_split):
+                leaves[under_way] = nodes
+                under_way, rows, nodes = under_way[at_split], rows[at_split], nodes[at_split]
         return leaves
-
-    def leaf_of(self, row: Sequence[float] | Mapping[int, float]) -> int:
-        """`leaves_of` for one row, without NumPy's cost per call."""
-        right, feature, threshold, missing_left, category_sets = self._plain
-        node = 0
-        while right[node] != LEAF:
-            value = row[feature[node]]
-            if value != value:
-                left = missing_left[node]
-            elif node in category_sets:
-                left = value in category_sets[node]
-            else:
-                left = value <= threshold[node]
-            node = node + 1 if left else right[node]
-        return node
 
     def pruned(self, stays_split: Flags) -> "Tree":
         """The subtree with only these splits. A split's ancestors must stay as well."""
         kept = stays_split[self.parent]
         kept[0] = True
-        nodes = np.flatnonzero(kept)
-        split = stays_split[nodes]
+        nodes, new_index = np.flatnonzero(kept), kept.cumsum(dtype=np.int32) - 1
+        is_split = stays_split[nodes]
         # Leaves take an empty run of categories, appended here.
         runs = np.append(self.category_starts, self.category_starts[-1])
-        category_starts, items = take_runs(runs, np.where(split, nodes, len(self)))
+        category_starts, items = take_runs(runs, np.where(is_split, nodes, len(self)))
         return Tree(
-            right=np.where(split, kept.cumsum(dtype=np.int32)[self.right[nodes]] - 1, LEAF),
-            feature=np.where(split, self.feature[nodes], LEAF),
-            threshold=np.where(split, self.threshold[nodes], np.nan),
-            missing_left=split & self.missing_left[nodes],
+            right=np.where(is_split, new_index[self.right[nodes]], LEAF),
+            split_kind=np.where(is_split, self.split_kind[nodes], NO_SPLIT),
+            feature=np.where(is_split, self.feature[nodes], LEAF),
+            threshold=np.where(is_split, self.threshold[nodes], np.nan),
+            missing_left=is_split & self.missing_left[nodes],
             category_starts=category_starts,
             categories=self.categories[items],
             samples=self.samples[nodes],
             weight=self.weight[nodes],
             impurity=self.impurity[nodes],
-            gain=np.where(split, self.gain[nodes], 0.0),
+            gain=np.where(is_split, self.gain[nodes], 0.0),
             values=self.values.take(nodes),
         )
 
-    def _go_left(self, nodes: Ints, values: Floats) -> Flags:
-        thresholds = self.threshold.take(nodes)
-        left = values <= thresholds
+    def _leaf_of(self, row: list[float]) -> int:
+        right, feature, threshold, missing_left, left_categories = self._plain_splits
+        node = 0
+        while right[node] != LEAF:
+            value = row[feature[node]]
+            if value != value:
+                goes_left = missing_left[node]
+            elif node in left_categories:
+                goes_left = value in left_categories[node]
+            else:
+                goes_left = value <= threshold[node]
+            node = node + 1 if goes_left else right[node]
+        return node
+
+    def _goes_left(self, nodes: Ints, values: Floats) -> Flags:
+        goes_left = values <= self.threshold.take(nodes)
         missing = np.isnan(values)
         if len(self.categories):
-            asked = np.flatnonzero(np.isnan(thresholds) & ~missing & (self.right[nodes] != LEAF))
-            wanted = (nodes[asked].astype(np.int64) << 32) + values[asked].astype(np.int64)
-            left[asked] = positions_in(self._category_keys, wanted)[1]
+            asked = np.flatnonzero((self.split_kind.take(nodes) == BY_CATEGORIES) & ~missing)
+            wanted = pair_keys(nodes[asked], values[asked].astype(np.int64))
+            goes_left[asked] = positions_in(self._category_keys, wanted)[1]
         if missing.any():
-            left[missing] = self.missing_left[nodes[missing]]
-        return left
+            goes_left[missing] = self.missing_left[nodes[missing]]
+        return goes_left
 
     @cached_property
     def _children(self) -> Ints:
@@ -168,20 +199,21 @@ class Tree:
 
     @cached_property
     def _category_keys(self) -> Ints:
-        return (run_of_each_item(self.category_starts) << 32) + self.categories
+        return pair_keys(run_of_each_item(self.category_starts), self.categories)
 
     @cached_property
-    def _plain(
-        self,
-    ) -> tuple[
-        Sequence[int], Sequence[int], Sequence[float], Sequence[int], dict[int, frozenset[int]]
-    ]:
-        by_category = np.flatnonzero(np.diff(self.category_starts)).tolist()
-        # Memory views index as fast as lists, and copy nothing.
-        return (
+    def _plain_splits(self) -> _PlainSplits:
+        by_categories = np.flatnonzero(self.split_kind == BY_CATEGORIES).tolist()
+        return _PlainSplits(
             self.right.data,
             self.feature.data,
             self.threshold.data,
             self.missing_left.data,
-            {node: frozenset(self.left_categories(node)) for node in by_category},
+            {node: frozenset(self.left_categories(node)) for node in by_categories},
         )
+
+
+def split_kinds(right: Ints, threshold: Floats) -> Ints:
+    """For the stored formats, in which a split's threshold tells its kind."""
+    signs = [right == LEAF, np.isnan(threshold), np.isinf(threshold)]
+    return np.select(signs, [NO_SPLIT, BY_CATEGORIES, BY_PRESENCE], BY_THRESHOLD).astype(np.int8)

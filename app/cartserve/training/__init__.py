@@ -1,4 +1,1 @@
-"""Arrays to a tree. Only this package imports Numba.
-
-As a library: `from cartserve.estimators import TreeClassifier, TreeRegressor`.
-"""
+"""Typed rows to a model. Only this package imports Numba."""

@@ -1,12 +1,10 @@
 """Warnings about a trained tree."""
 
-import numpy as np
-
 from cartserve.errors import listed, quoted
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
-from cartserve.model.model import Schema
 from cartserve.model.report import Notice, Score
-from cartserve.model.tree import LEAF, Tree
+from cartserve.model.schema import Schema
+from cartserve.model.tree import Tree
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 
@@ -40,7 +38,7 @@ def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
         notices.append(Notice(code="target_leak", column=name, message=message))
 
     if schema.classes is not None:
-        answered = set(tree.values.best[np.flatnonzero(tree.right == LEAF)].tolist())
+        answered = set(tree.values.likeliest[tree.leaves].tolist())
         if never := [label for index, label in enumerate(schema.classes) if index not in answered]:
             message = (
                 f"No leaf predicts {listed(never)}. Use the probabilities, or set `class_weight` "

@@ -5,72 +5,70 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cartserve.metrics.evaluation import Trial, plain_guess
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Ints
 from cartserve.model.job import Examples, Job
-from cartserve.model.model import Model, Outcome
-from cartserve.model.report import Score
-from cartserve.model.schema import name_key
-from cartserve.model.tree import Tree
+from cartserve.model.model import Model
+from cartserve.model.report import Outcome
+from cartserve.model.schema import Feature, name_key
+from cartserve.training.class_weights import training_weights
 from cartserve.training.diagnosis import diagnose
-from cartserve.training.growing.sorted_columns import Dataset, as_matrix, as_vector
-from cartserve.training.kernels.pruning import HeldOut
-from cartserve.training.learners.cart import Learner, training_weights
-from cartserve.training.pruning.losses import held_out
-from cartserve.training.shown_thresholds import shown_thresholds
-from cartserve.training.validation.folds import Fold, deal
-from cartserve.training.validation.selection import LARGE_TABLE
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.growing.targets import Targets
+from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.kernels.arguments import as_matrix, as_vector
+from cartserve.training.kernels.layout import HeldOut
+from cartserve.training.learners.cart import CartLearner
+from cartserve.training.shown_thresholds import find_threshold_gaps, shown_thresholds
+from cartserve.training.validation.scoring import Scorer
 
-_FEWEST_ROWS_TO_HOLD_OUT = 10
+_MOST_PROGRESS = 0.99
+"""The rest is storing the model."""
 
 
 def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None) -> Model:
     started = time.perf_counter()
-    schema, asked = job.plan.table, job.plan.hyperparameters
-    examples, data = _dataset(job)
-    rows, folds = data.shuffled_rows, []
-    if job.test is None and len(data) >= _FEWEST_ROWS_TO_HOLD_OUT:
-        folds = deal(data, rows, take=1 if len(data) >= LARGE_TABLE else None)
-    done = 0.0
+    schema = job.plan.table
+    examples, data = _training_rows(job)
+    scorer = Scorer(job.plan, examples, data, job.test)
+    progress = 0.0
 
-    def advance(share: float) -> None:
-        nonlocal done
-        done += share / (1 + len(folds))
-        on_progress(min(done, 0.99))
+    def add_progress(share_of_one_tree: float) -> None:
+        nonlocal progress
+        progress += share_of_one_tree / (1 + len(scorer.folds))
+        on_progress(min(progress, _MOST_PROGRESS))
 
-    learner = Learner(data, asked, _validation(job), advance)
-    choice = learner.learn()
-    score = _score(job, examples, rows, choice.tree, folds, learner)
-    shown = shown_thresholds(choice.tree, data, schema.features)
+    learner = CartLearner(data, job.plan.hyperparameters, _validation(job), add_progress)
+    learned = learner.learn()
+    score = scorer.score(learned, learner.learn)
+    gaps = find_threshold_gaps(learned.tree, data.columns)
     outcome = Outcome(
-        hyperparameters=choice.settings,
+        hyperparameters=learned.settings,
         score=score,
-        pruning_curve=choice.curve,
-        warnings=job.plan.warnings + diagnose(schema, choice.tree, score),
-        guess=_guess(job, examples, rows),
+        pruning_curve=learned.curve,
+        warnings=job.plan.warnings + diagnose(schema, learned.tree, score),
+        guess=scorer.baseline_answer(),
         training_seconds=time.perf_counter() - started,
     )
-    return Model(schema, outcome, choice.tree, shown)
+    return Model(schema, outcome, learned.tree, shown_thresholds(learned.tree, gaps, schema))
 
 
-def _dataset(job: Job) -> tuple[Examples, Dataset]:
+def _training_rows(job: Job) -> tuple[Examples, TrainingRows]:
     schema, examples = job.plan.table, job.training
     asked = job.plan.hyperparameters
     weights = training_weights(asked, schema.classes, examples.targets, examples.weights)
     if weights is not None and not weights.all():
-        kept = weights > 0
-        own = None if examples.weights is None else examples.weights[kept]
-        examples = Examples(examples.features[kept], examples.targets[kept], own)
-        weights = weights[kept]
-    # Ties go by name, so that the order of the columns changes nothing.
-    names = [(name_key(feature.name), feature.name) for feature in schema.features]
-    places = np.argsort(sorted(range(len(names)), key=names.__getitem__))
+        kept = np.flatnonzero(weights)
+        examples, weights = examples.take(kept), weights[kept]
     is_category = np.array([feature.type == "category" for feature in schema.features])
-    class_count = len(schema.classes or [])
-    data = Dataset(
-        examples.features, examples.targets, class_count, is_category, weights, places=places
-    )
-    return examples, data
+    columns = SortedColumns(examples.features, is_category, _ranks_by_name(schema.features))
+    targets = Targets(examples.targets, len(schema.classes or []))
+    return examples, TrainingRows(columns, targets, weights)
+
+
+def _ranks_by_name(features: list[Feature]) -> Ints:
+    """Ties go by name, so that the order of the columns changes nothing."""
+    names = [(name_key(feature.name), feature.name) for feature in features]
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 
 def _validation(job: Job) -> HeldOut | None:
@@ -82,33 +80,4 @@ def _validation(job: Job) -> HeldOut | None:
         known = np.minimum(table.targets, len(schema.classes) - 1)  # The rest are wrong anyway.
         weights = training_weights(asked, schema.classes, known, weights)
     rows = np.arange(len(table))
-    return held_out(as_matrix(table.features), rows, as_vector(table.targets), as_vector(weights))
-
-
-def _weights(examples: Examples, rows: Ints) -> Floats | None:
-    return None if examples.weights is None else examples.weights[rows]
-
-
-def _guess(job: Job, examples: Examples, rows: Ints) -> float:
-    regression = job.plan.table.classes is None
-    return plain_guess(examples.targets[rows], _weights(examples, rows), regression)
-
-
-def _score(
-    job: Job, examples: Examples, rows: Ints, tree: Tree, folds: list[Fold], learner: Learner
-) -> Score:
-    def trial(tree: Tree, learned: Ints, table: Examples, tried: Ints) -> Trial:
-        leaves = tree.leaves_of(table.features, rows=tried)
-        guess = _guess(job, examples, learned)
-        return Trial.of(tree, leaves, table.targets[tried], _weights(table, tried), guess)
-
-    classes = job.plan.table.classes
-    score = on_own_rows = trial(tree, rows, examples, rows).score("training", classes)
-    if job.test is not None:
-        tested = trial(tree, rows, job.test, np.arange(len(job.test)))
-        score = tested.score("test", job.plan.test_classes)
-    elif folds:
-        trials = [trial(learner.learn(learn).tree, learn, examples, held) for learn, held in folds]
-        method = "cross_validation" if len(folds) > 1 else "holdout"
-        score = Trial.pooled(trials).score(method, classes)  # type: ignore[arg-type]
-    return score.model_copy(update={"training_score": on_own_rows.score})
+    return HeldOut(as_matrix(table.features), rows, as_vector(table.targets), as_vector(weights))

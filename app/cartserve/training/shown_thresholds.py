@@ -1,23 +1,41 @@
 """Short thresholds for people, which part the training rows just as the exact ones do."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from cartserve.model.arrays import Floats
-from cartserve.model.schema import Feature
-from cartserve.model.tree import Tree
-from cartserve.training.growing.sorted_columns import Dataset
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.schema import Schema
+from cartserve.model.tree import BY_THRESHOLD, Tree
+from cartserve.training.growing.sorted_columns import SortedColumns
 
 _TIME_STEPS = (86_400, 3_600, 60, 1)
+_MOST_DIGITS = 16
+_SMALLEST_SHORTENED, _LARGEST_SHORTENED = 1e-15, 1e22
+"""Beyond these, powers of ten are not exact."""
 
 
-def shown_thresholds(tree: Tree, data: Dataset, features: list[Feature]) -> Floats:
+class ThresholdGaps(NamedTuple):
+    """The nodes that have a threshold, and the nearest training values on each side of it."""
+
+    nodes: Ints
+    below: Floats
+    above: Floats
+
+
+def find_threshold_gaps(tree: Tree, columns: SortedColumns) -> ThresholdGaps:
+    nodes = np.flatnonzero(tree.split_kind == BY_THRESHOLD)
+    return ThresholdGaps(nodes, *columns.neighbours(tree.feature[nodes], tree.threshold[nodes]))
+
+
+def shown_thresholds(tree: Tree, gaps: ThresholdGaps, schema: Schema) -> Floats:
+    """Shape (n_nodes,)."""
     shown = tree.threshold.copy()
-    cuts = np.flatnonzero(np.isfinite(shown))
-    for column in np.unique(tree.feature[cuts]).tolist():
-        nodes, values = cuts[tree.feature[cuts] == column], data.sorted_values(column)
-        above = values.searchsorted(shown[nodes], side="right")
-        shorten = _round_times if features[column].type == "datetime" else _round_numbers
-        shown[nodes] = shorten(shown[nodes], values[above - 1], values[above])
+    is_time_feature = np.array([feature.type == "datetime" for feature in schema.features])
+    is_time = is_time_feature[tree.feature[gaps.nodes]]
+    for shorten, chosen in ((_round_times, is_time), (_round_numbers, ~is_time)):
+        nodes = gaps.nodes[chosen]
+        shown[nodes] = shorten(shown[nodes], gaps.below[chosen], gaps.above[chosen])
     return shown
 
 
@@ -25,11 +43,11 @@ def _round_numbers(exact: Floats, low: Floats, high: Floats) -> Floats:
     """The fewest digits strictly between the neighbours, so that 17.5 stays 17.5."""
     size = np.maximum(np.abs(low), np.abs(high))
     shown, first_digit = exact.copy(), np.floor(np.log10(size))
-    todo = np.flatnonzero((size > 1e-15) & (size < 1e22))
-    for digits in range(16):
-        places = digits - first_digit[todo]
+    todo = np.flatnonzero((size > _SMALLEST_SHORTENED) & (size < _LARGEST_SHORTENED))
+    for digits in range(_MOST_DIGITS):
+        decimals = digits - first_digit[todo]
         # Dividing by an exact power of ten gives the double nearest to the short decimal.
-        up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
+        up, down = 10.0 ** np.maximum(decimals, 0), 10.0 ** np.maximum(-decimals, 0)
         short = np.round(exact[todo] * up / down) * down / up + 0.0
         fits = (low[todo] < short) & (short < high[todo])
         shown[todo[fits]] = short[fits]

@@ -2,17 +2,20 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
+from typing import TypeVar
 
 import numba
 
-Task = Callable[[int], object]
+ThreadTask = Callable[[int], object]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class _Helper:
     def __init__(self) -> None:
-        self.orders: SimpleQueue[tuple[Task, int]] = SimpleQueue()
+        self.orders: SimpleQueue[tuple[ThreadTask, int]] = SimpleQueue()
         self.failures: SimpleQueue[BaseException | None] = SimpleQueue()
         threading.Thread(target=self._serve, name="kernel", daemon=True).start()
 
@@ -30,7 +33,7 @@ def available_threads() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
-def on_threads(task: Task, threads: int) -> None:
+def on_threads(task: ThreadTask, threads: int) -> None:
     """Run `task(0)` to `task(threads - 1)` at once, the first on this thread."""
     helpers = [_take_helper() for _ in range(1, threads)]
     for number, helper in enumerate(helpers, 1):
@@ -41,6 +44,21 @@ def on_threads(task: Task, threads: int) -> None:
         raise failure
 
 
+def map_on_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> list[Result]:
+    """The results, in the order of the items."""
+    waiting = enumerate(items)  # All threads draw from this one iterator.
+    results: dict[int, Result] = {}
+
+    def take_items(thread: int) -> None:
+        for index, item in waiting:
+            results[index] = function(item)
+
+    on_threads(take_items, min(threads, len(items)))
+    return [results[index] for index in range(len(items))]
+
+
 def _take_helper() -> _Helper:
     try:
         return _idle.pop()
@@ -48,7 +66,7 @@ def _take_helper() -> _Helper:
         return _Helper()
 
 
-def _failure_of(task: Task, number: int) -> BaseException | None:
+def _failure_of(task: ThreadTask, number: int) -> BaseException | None:
     try:
         task(number)
     except BaseException as failure:

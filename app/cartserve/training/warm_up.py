@@ -6,51 +6,66 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from cartserve.estimators import TreeClassifier
 from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.training.growing.flattening import read_tree
-from cartserve.training.growing.grower import Grower
-from cartserve.training.growing.sorted_columns import Dataset
-from cartserve.training.growing.workspace import new_scratch, new_work
+from cartserve.training.growing.flattening import flatten
+from cartserve.training.growing.grower import split_all
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.growing.targets import Targets
+from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.growing.workspace import new_growth, new_scratch
 from cartserve.training.kernels.compiling import cache_lacks
-from cartserve.training.kernels.layout import NO_SPLIT, Work
-from cartserve.training.pruning.losses import NO_SHRINKAGE, held_out, loss_curve, prune_by_errors
+from cartserve.training.kernels.layout import NO_NODE
+from cartserve.training.learners.cart import CartLearner
+from cartserve.training.pruning.losses import loss_curve
+from cartserve.training.pruning.reduced_error import prune_by_errors
+from cartserve.training.shown_thresholds import find_threshold_gaps
 from cartserve.training.threads import available_threads
 
-_FEATURES, _LABELS = np.arange(80.0).reshape(40, 2), np.arange(40) // 20
+_ALL_BUT_GROWTH = "--all-but-growth"
 
 
 def warm_up() -> None:
     with ExitStack() as stack:
         # Numba compiles on one core, so a second process takes all kernels but the largest.
-        if cache_lacks("measure_losses") and available_threads() > 1:
-            command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", "--all-but-growth"]
+        if cache_lacks("measure_squared_losses") and available_threads() > 1:
+            command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", _ALL_BUT_GROWTH]
             stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
-            data = _small_dataset()
-            Grower(data).grow_in(_one_row(data))
-        for pruning in ("auto", "reduced_error"):
-            TreeClassifier(pruning=pruning, threads=2).fit(_FEATURES, _LABELS)
+            _compile_growth()
+        data = _small_table()
+        for settings in (Hyperparameters(), Hyperparameters(pruning="reduced_error")):
+            find_threshold_gaps(CartLearner(data, settings).learn().tree, data.columns)
 
 
-def _small_dataset() -> Dataset:
-    return Dataset(_FEATURES, _LABELS, 2, np.zeros(2, dtype=np.bool_))
+def _small_table() -> TrainingRows:
+    features, labels = np.arange(80.0).reshape(40, 2), np.arange(40) // 20
+    columns = SortedColumns(features, np.zeros(2, dtype=np.bool_), threads=2)
+    return TrainingRows(columns, Targets(labels, n_classes=2), weights=None)
 
 
-def _one_row(data: Dataset) -> Work:
-    return new_work(data, Hyperparameters(), np.zeros((1, 1), dtype=np.int64))
+def _compile_growth() -> None:
+    """On one row, whose entry is 0, so that the sort need not be compiled here too."""
+    data = _small_table()
+    entries = np.zeros((data.columns.n_features, 1), dtype=np.int64)
+    growth = new_growth(entries, data.columns, data.targets, None, Hyperparameters(), np.arange(1))
+    split_all(growth, [new_scratch(data.columns, data.targets)], best_first=False)
 
 
 def _compile_all_but_growth() -> None:
-    data = _small_dataset()
-    data.lists(data.shuffled_rows, threads=1)
-    work = _one_row(data)
-    work.nodes[0] = 0
-    work.nodes[["child", "classes", "weight"]][0] = (NO_SPLIT, 1, 1.0)
-    leaf = read_tree(data, work, new_scratch(data), 1)
-    held = held_out(data.matrix, np.arange(len(data)), data.targets, data.weights)
-    loss_curve(leaf, held, False, np.zeros(1), NO_SHRINKAGE)
-    prune_by_errors(leaf, held, False)
+    """On a leaf that is made by hand."""
+    data = _small_table()
+    rows = data.shuffled[:1]
+    entries = data.columns.entries_for_tree(data.targets.classes, rows, threads=1)
+    growth = new_growth(entries, data.columns, data.targets, None, Hyperparameters(), rows)
+    growth.nodes[0] = 0
+    growth.nodes[["left_child", "n_classes", "weight"]][0] = (NO_NODE, 1, 1.0)
+    leaf = flatten(growth, 1, 2, data.columns, new_scratch(data.columns, data.targets))
+    loss_curve(leaf, data.held_out(rows), False, alphas=np.zeros(1), shrinkages=np.zeros(1))
+    prune_by_errors(leaf, data.held_out(rows), regression=False)
+    find_threshold_gaps(leaf, data.columns)
 
 
 if __name__ == "__main__":
-    _compile_all_but_growth() if "--all-but-growth" in sys.argv else warm_up()
+    if _ALL_BUT_GROWTH in sys.argv:
+        _compile_all_but_growth()
+    else:
+        warm_up()

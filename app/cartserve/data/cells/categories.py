@@ -12,8 +12,7 @@ from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
 from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
-from cartserve.model.schema import Feature, Label, category_key, label_text
-from cartserve.model.tree import UNSEEN
+from cartserve.model.schema import UNSEEN, Feature, Label, category_key, label_text
 
 _MOST_OTHER_SPELLINGS = 10_000
 

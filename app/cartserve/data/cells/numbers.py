@@ -24,8 +24,6 @@ _OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 _TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _UNIT = r"^([+-]?)([$€£¥]) ?| ?([$€£¥%])$"
 _QUICK_LOOK = 200
-EXACT_UP_TO = 2.0**53
-"""Beyond this, two whole numbers can become one double."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ async def predict(
         raise BadInput("Explanations come only as JSON.", field="explain")
 
     def respond(routed: predictions.Routed) -> Response:
-        monitor.count_predictions(len(routed.leaves), routed.notices)
+        monitor.count_predictions(len(routed.answers), routed.notices)
         if not as_csv:
             return json_response(predictions.answer(routed, explain, limits))
         file = SpooledTemporaryFile(bodies.SMALL_BODY)  # noqa: SIM115 - closed once it is sent
@@ -77,7 +77,7 @@ async def predict(
         if len(text) > _FEW_ROWS_BYTES:  # Cells that need reading take too long for the event loop.
             return await bodies.off_loop(lambda: respond_to(bodies.json_upload(body)), len(text))
         routed = predictions.route(served, bodies.json_upload(body), limits)
-    if len(routed.leaves) * served.model.tree.values.width > _ON_LOOP_ANSWERS:
+    if len(routed.answers) * served.model.schema.n_outputs > _ON_LOOP_ANSWERS:
         return await bodies.off_loop(lambda: respond(routed), len(text))
     return respond(routed)
 

@@ -82,7 +82,7 @@ class ModelCache:
             return None
         with file:
             model, size = read_model(file), file.seek(0, 2)
-        reader = TableReader(model.schema, model.tree.used_features)
+        reader = TableReader(model.schema, model.used_features)
         return Served(model_id, model, reader, size * _MEMORY_PER_STORED_BYTE)
 
     def _keep(self, served: Served, revision: int) -> None:

@@ -14,15 +14,13 @@ from cartserve.data.table import Table, as_series, check_size
 from cartserve.errors import BadInput, OverLimit
 from cartserve.explain.counterfactuals import Counterfactuals, find_counterfactuals
 from cartserve.explain.paths import explain_rows
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.answers import Answers
+from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label, category_key, label_text, name_key
 from cartserve.server.services.cache import Served
 from cartserve.server.services.inputs import Upload
 from cartserve.server.settings import Settings
-
-_MOST_EXPLAINED_STEPS = 2_000_000
-_MOST_SEARCHED_LEAVES = 2_000_000
 
 
 class CounterfactualOptions(ReadOptions):
@@ -38,13 +36,13 @@ class Routed:
     served: Served
     table: Table
     matrix: Floats
-    leaves: Ints
+    answers: Answers
     notices: list[Notice]
 
     @classmethod
     def of(cls, served: Served, table: Table, options: ReadOptions) -> "Routed":
         matrix, notices = served.reader.read(table, options)
-        return cls(served, table, matrix, served.model.leaves_of(matrix), notices)
+        return cls(served, table, matrix, served.model.answer(matrix), notices)
 
 
 def open_table(served: Served, upload: Upload, options: ReadOptions, limits: Settings) -> Table:
@@ -79,33 +77,28 @@ def answer_one_plain_row(served: Served, body: Any) -> dict[str, Any] | None:
     if values is None:
         return None
     model = served.model
-    leaf = model.tree.leaf_of(values)
-    return _answer(served, [model.prediction(leaf)], [model.tree.values.row(leaf)], [])
+    answers = model.answer(np.array([list(values.values())]))
+    return _answer(served, model.predictions(answers), answers.probabilities(), [])
 
 
 def answer(routed: Routed, explain: bool, limits: Settings) -> dict[str, Any]:
-    model, leaves = routed.served.model, routed.leaves
+    model = routed.served.model
     notices = [notice.model_dump(exclude_none=True) for notice in routed.notices]
     result = _answer(
-        routed.served, model.predictions(leaves), probabilities(routed, limits), notices
+        routed.served, model.predictions(routed.answers), probabilities(routed, limits), notices
     )
     if explain:
-        if (model.tree.depths[leaves] + 1).sum() > _MOST_EXPLAINED_STEPS:
-            raise OverLimit(
-                f"The explanations would have over {_MOST_EXPLAINED_STEPS:,} steps, the limit. "
-                "Send fewer rows at a time."
-            )
-        result["explanations"] = explain_rows(model, routed.matrix, leaves)
+        result["explanations"] = explain_rows(model, routed.matrix)
     return result
 
 
 def probabilities(routed: Routed, limits: Settings) -> Floats:
     _check_answer_size(routed, limits)
-    return routed.served.model.tree.values.dense(routed.leaves)
+    return routed.answers.probabilities()
 
 
 def _check_answer_size(routed: Routed, limits: Settings) -> None:
-    if len(routed.leaves) * routed.served.model.tree.values.width > limits.max_cells:
+    if len(routed.answers) * routed.served.model.schema.n_outputs > limits.max_cells:
         raise OverLimit(
             f"The answer would have over {limits.max_cells:,} probabilities, the limit "
             "(CARTSERVE_MAX_CELLS). Send fewer rows at a time."
@@ -123,17 +116,17 @@ def _answer(
 def write_csv(routed: Routed, limits: Settings, out: IO[bytes]) -> None:
     """A column `warning` is added only if some row has one."""
     _check_answer_size(routed, limits)
-    model, classes = routed.served.model, routed.served.model.schema.classes or []
+    classes = routed.served.model.schema.classes or []
     flagged = [notice for notice in routed.notices if notice.rows]
-    warnings = np.full(len(routed.leaves) if flagged else 0, "", dtype=object)
+    warnings = np.full(len(routed.answers) if flagged else 0, "", dtype=object)
     for notice in flagged:
         warnings[notice.rows] += f"{notice.code} in {notice.column}; "
     labels = as_series(list(classes))
 
     def added(rows: slice) -> list[pl.Series]:
-        values, leaves = model.tree.values, routed.leaves[rows]
-        columns = [labels.gather(values.best[leaves])] if classes else []
-        columns += [pl.Series(column) for column in values.dense(leaves).T]
+        answers = routed.answers[rows]
+        columns = [labels.gather(answers.class_indexes())] if classes else []
+        columns += [pl.Series(column) for column in answers.probabilities().T]
         if flagged:
             columns.append(pl.Series(warnings[rows].tolist()).str.strip_suffix("; "))
         return columns
@@ -156,8 +149,6 @@ def counterfactuals(served: Served, upload: Upload, limits: Settings) -> Counter
     if unknown := fixed - set(map(name_key, schema.input_columns)):
         raise BadInput(f"`fixed` names {min(unknown)!r}, which is no column.", field="fixed")
     routed = Routed.of(served, open_table(served, upload, options, limits), options)
-    if len(routed.leaves) * model.tree.leaf_count > _MOST_SEARCHED_LEAVES:
-        raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
     held = {i for i, feature in enumerate(schema.features) if name_key(feature.name) in fixed}
     results = find_counterfactuals(model, routed.matrix, wanted, held, options.limit)
     return Counterfactuals(

@@ -6,9 +6,8 @@ from pydantic import BaseModel, Field
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
-from cartserve.model.hyperparameters import Task
 from cartserve.model.report import Notice
-from cartserve.model.schema import ColumnType, Label
+from cartserve.model.schema import ColumnType, Label, Task
 from cartserve.server.services.inputs import Upload
 from cartserve.server.services.submission import TrainingOptions
 from cartserve.server.settings import Settings

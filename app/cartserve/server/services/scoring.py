@@ -6,7 +6,8 @@ from pydantic import BaseModel, Field
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput
-from cartserve.metrics.evaluation import Trial
+from cartserve.metrics.evaluation import score_rows
+from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.report import Notice, Score
 from cartserve.model.schema import Label, category_key
 from cartserve.server.services.cache import Served
@@ -57,10 +58,11 @@ def _score(served: Served, table: Table, options: ScoreOptions) -> ModelScore:
     model, outcome = served.model, served.model.outcome
     labelled = served.reader.read_labelled(table, options, options.target)
     rows = labelled.examples
-    leaves = model.leaves_of(rows.features)
-    trial = Trial.of(model.tree, leaves, rows.targets, rows.weights, outcome.guess)
+    scored = ScoredRows.of(model.answer(rows.features), rows.targets, rows.weights, outcome.guess)
     more = {"training_score": outcome.score.training_score, "warnings": labelled.notices}
-    return ModelScore(model_id=served.id, **dict(trial.score("test", labelled.classes)) | more)
+    return ModelScore(
+        model_id=served.id, **dict(score_rows(scored, "test", labelled.classes)) | more
+    )
 
 
 def compare(one: Served, other: Served, upload: Upload, limits: Settings) -> Comparison:
@@ -73,7 +75,7 @@ def compare(one: Served, other: Served, upload: Upload, limits: Settings) -> Com
     routed = [Routed.of(served, table, options) for served in pair]
     changed = np.flatnonzero(_decisions(routed[0]) != _decisions(routed[1]))
     listed = changed[: options.limit]
-    before, after = (each.served.model.predictions(each.leaves[listed]) for each in routed)
+    before, after = (each.served.model.predictions(each.answers[listed]) for each in routed)
     return Comparison(
         model_ids=[served.id for served in pair],
         rows=len(table),
@@ -89,8 +91,8 @@ def compare(one: Served, other: Served, upload: Upload, limits: Settings) -> Com
 
 def _decisions(routed: Routed) -> np.ndarray:
     """Classes go by their key, since two models may spell one class in two ways."""
-    schema, values = routed.served.model.schema, routed.served.model.tree.values
+    schema = routed.served.model.schema
     if schema.classes is None:
-        return values.numbers[routed.leaves]
+        return routed.answers.numbers()
     keys = [category_key(label, schema.target.case_sensitive) for label in schema.classes]
-    return np.array(keys, dtype=object)[values.best[routed.leaves]]
+    return np.array(keys, dtype=object)[routed.answers.class_indexes()]

@@ -10,8 +10,9 @@ from cartserve.data.encoding import Labelled, TableReader
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput, QueueFull
-from cartserve.model.hyperparameters import Hyperparameters, Task
+from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Job, Plan
+from cartserve.model.schema import Task
 from cartserve.model.stored import write_job
 from cartserve.server.services.context import Services
 from cartserve.server.services.inputs import Upload
@@ -73,7 +74,7 @@ def _prepare(upload: Upload, limits: Settings) -> Job:
     asked.check_task(schema.task)
     asked.listed_class_weights(schema.classes or [])
 
-    reader = TableReader(schema, range(len(schema.features)))
+    reader = TableReader(schema, schema.features)
     others: dict[str, Labelled] = {}
     for role in filter(upload.has_table, _OTHER_TABLES):
         its_options = options.model_copy(update=_OF_THE_MAIN_FILE_ONLY)

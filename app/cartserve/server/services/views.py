@@ -4,11 +4,11 @@ import orjson
 from pydantic import BaseModel
 
 from cartserve.errors import Conflict, NotFound, quoted
-from cartserve.model.hyperparameters import Hyperparameters, Task
+from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
-from cartserve.model.report import CurvePoint, Notice
-from cartserve.model.schema import ColumnType, Label
+from cartserve.model.report import CurvePoint, Notice, TreeSize
+from cartserve.model.schema import ColumnType, Label, Task
 from cartserve.server.storage.models import ModelRow, Status
 
 
@@ -16,12 +16,6 @@ class FeatureView(BaseModel):
     name: str
     type: ColumnType
     importance: float | None = None
-
-
-class TreeSize(BaseModel):
-    depth: int
-    leaves: int
-    nodes: int
 
 
 class Summary(BaseModel):
@@ -70,19 +64,19 @@ def job_summary(job: Job) -> str:
 
 
 def model_summary(model: Model) -> str:
-    schema, tree, outcome = model.schema, model.tree, model.outcome
-    importances = tree.importances(len(schema.features)).tolist()
+    schema, outcome = model.schema, model.outcome
+    importances = model.importances().tolist()
     return Summary(
         task=schema.task,
         target=schema.target.name,
         classes=schema.classes,
-        rows=int(tree.samples[0]),
+        rows=model.n_training_rows,
         features=[
             FeatureView(name=feature.name, type=feature.type, importance=importance)
             for feature, importance in zip(schema.features, importances, strict=True)
         ],
         hyperparameters=outcome.hyperparameters,
-        tree=TreeSize(depth=int(tree.depths.max()), leaves=tree.leaf_count, nodes=len(tree)),
+        tree=model.size,
         metric=outcome.score.metric,
         score=outcome.score.score,
         pruning_curve=outcome.pruning_curve,

@@ -126,7 +126,7 @@ async def infer(
         table = tensors.as_table(asked.inputs, schema, served.reader.names_for)
         routed = Routed.of(served, table, ReadOptions())
         request.app.state.monitor.count_predictions(len(table), routed.notices)
-        labels = served.model.predictions(routed.leaves)
+        labels = served.model.predictions(routed.answers)
         data: dict[str, Any] = {
             "prediction": list(map(label_text, labels)) if schema.label_type is str else labels,
             "probabilities": probabilities(routed, limits).ravel(),

@@ -13,7 +13,7 @@ from cartserve.data.formats.json_tables import NamesByWidth, Rows
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.table import check_names_differ, check_size
 from cartserve.errors import BadInput, quoted
-from cartserve.model.model import Schema
+from cartserve.model.schema import Schema
 from cartserve.server.services.inputs import validated
 from cartserve.server.settings import Settings
 

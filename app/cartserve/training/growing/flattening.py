@@ -1,40 +1,47 @@
-"""A grown tree's working records to a `Tree`."""
+"""A grown tree's node records to a `Tree`."""
 
 import numpy as np
 
 from cartserve.model.tree import Tree
-from cartserve.model.values import NodeValues
-from cartserve.training.growing.sorted_columns import Dataset
+from cartserve.model.values import ValueTable
+from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.kernels.flattening import order_nodes, read_splits, read_values
-from cartserve.training.kernels.layout import Scratch, Work
+from cartserve.training.kernels.layout import (
+    Growth,
+    NodeStatistics,
+    Scratch,
+    TreeArrays,
+    ValueArrays,
+)
 
 
-def read_tree(data: Dataset, work: Work, scratch: Scratch, count: int) -> Tree:
-    order, right = np.empty(count, dtype=np.int32), np.empty(count, dtype=np.int32)
-    value_count, category_count = order_nodes(
-        work, order, right, np.empty((count + 1, 2), dtype=np.int32)
-    )
-    whole, real = np.empty((2, count), dtype=np.int32), np.empty((4, count))
-    missing_left = np.empty(count, dtype=np.bool_)
-    starts = np.empty((2, count + 1), dtype=np.int64)
-    categories = np.empty(category_count, dtype=np.int32)
-    last_seen = np.zeros(data.code_count, dtype=np.int32)
-    read_splits(
-        work, scratch, data.matrix, order, whole, real, missing_left, starts[0], categories,
-        last_seen,
-    )  # fmt: skip
-    columns, numbers = np.empty(value_count, dtype=np.int32), np.empty(value_count)
-    read_values(work, scratch, order, starts[1], columns, numbers)
-    return Tree(
+def flatten(
+    growth: Growth, n_nodes: int, n_outputs: int, columns: SortedColumns, scratch: Scratch
+) -> Tree:
+    records, right = np.empty(n_nodes, dtype=np.int32), np.empty(n_nodes, dtype=np.int32)
+    waiting_records, waiting_parents = np.empty((2, n_nodes + 1), dtype=np.int32)
+    n_values, n_categories = order_nodes(growth, records, right, waiting_records, waiting_parents)
+    splits = TreeArrays(
         right=right,
-        feature=whole[0],
-        threshold=real[0],
-        missing_left=missing_left,
-        category_starts=starts[0],
-        categories=categories,
-        samples=whole[1],
-        weight=real[1],
-        impurity=real[2],
-        gain=real[3],
-        values=NodeValues(starts[1], columns, numbers, max(1, data.class_count)),
+        split_kind=np.empty(n_nodes, dtype=np.int8),
+        feature=np.empty(n_nodes, dtype=np.int32),
+        threshold=np.empty(n_nodes),
+        missing_left=np.empty(n_nodes, dtype=np.bool_),
+        category_starts=np.empty(n_nodes + 1, dtype=np.int64),
+        categories=np.empty(n_categories, dtype=np.int32),
     )
+    statistics = NodeStatistics(
+        samples=np.empty(n_nodes, dtype=np.int32),
+        weight=np.empty(n_nodes),
+        impurity=np.empty(n_nodes),
+        gain=np.empty(n_nodes),
+    )
+    values = ValueArrays(
+        starts=np.empty(n_nodes + 1, dtype=np.int64),
+        columns=np.empty(n_values, dtype=np.int32),
+        numbers=np.empty(n_values),
+    )
+    is_listed = np.zeros(len(scratch.levels.on_left), dtype=np.int8)
+    read_splits(growth, columns.matrix, records, splits, statistics, is_listed, scratch.sort)
+    read_values(growth, records, values, scratch)
+    return Tree(**splits._asdict(), **statistics._asdict(), values=ValueTable(*values, n_outputs))

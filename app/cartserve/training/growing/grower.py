@@ -1,98 +1,119 @@
-"""Grow one exact tree: threads share the columns of large nodes, then take subtrees."""
+"""Grow one exact tree: threads share the columns of large nodes, then take whole subtrees."""
 
-from collections import deque
-from contextlib import suppress
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Ints
+from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
 from cartserve.model.tree import Tree
-from cartserve.training.growing.flattening import read_tree
-from cartserve.training.growing.sorted_columns import Dataset
-from cartserve.training.growing.workspace import leaf_bound, new_scratch, new_work
+from cartserve.training.growing.flattening import flatten
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.growing.targets import Targets
+from cartserve.training.growing.workspace import most_leaves, new_growth, new_scratch
 from cartserve.training.kernels import layout
-from cartserve.training.kernels.growth import advance, search_children
-from cartserve.training.kernels.layout import Records, Work
+from cartserve.training.kernels.growth import search_children, split_nodes
+from cartserve.training.kernels.layout import Growth, Records, Scratch
 from cartserve.training.threads import on_threads
 
-_SHARED_CELLS = 45_000
+_FEWEST_SHARED_CELLS = 45_000
 """Below this many cells in a node, waking a thread costs more than it saves."""
+_SUBTREES_PER_THREAD = 2
 
 
-class Grower:
-    """Grows trees on rows of one dataset, one after another, reusing its scratch space."""
+class _Subtree(NamedTuple):
+    """A node that waits to be split, and the range of records that is kept for its descendants."""
 
-    def __init__(self, data: Dataset, threads: int | None = None) -> None:
-        self._data = data
-        self._threads = threads or data.threads
-        self._scratch = [new_scratch(data) for _ in range(self._threads)]
+    root: int
+    first_free_node: int
+    most_leaves: int
 
-    def grow(self, settings: Hyperparameters, rows: Ints | None = None) -> Tree:
-        """The unpruned tree of these rows, or of all."""
-        work = new_work(self._data, settings, self._data.lists(rows, self._threads))
-        node_count = self.grow_in(work, best_first=settings.max_leaf_nodes is not None)
-        # Only the list of rows is read from here on, so the others can give up their memory.
-        work = work._replace(lists=work.lists[-1:].copy())
-        return read_tree(self._data, work, self._scratch[0], node_count)
 
-    def grow_in(self, work: Work, best_first: bool = False) -> int:
-        """Fill the node records, and return how many there are."""
-        threads, size, most_leaves = self._threads, work.lists.shape[1], len(work.nodes) // 2
-        order = layout.BEST_FIRST if best_first else layout.LEFT_FIRST
-        most_alone = size if threads == 1 else _SHARED_CELLS // len(work.lists)
-        if threads > 1 and not best_first:
-            order, most_alone = layout.LARGEST_FIRST, max(most_alone, size // (2 * threads))
-        heap, frontier = np.empty(most_leaves, dtype=np.int32), _frontier(order, 0, 0, most_leaves)
-        state, found = frontier[0], _no_candidates(threads)
+def grow_tree(
+    columns: SortedColumns,
+    targets: Targets,
+    weights: Floats | None,
+    hyperparameters: Hyperparameters,
+    rows: Ints | None = None,
+    threads: int | None = None,
+) -> Tree:
+    """The unpruned tree of these rows, or of all. Their weights must be above 0."""
+    threads = threads or columns.threads
+    entries = columns.entries_for_tree(targets.classes, rows, threads)
+    growth = new_growth(entries, columns, targets, weights, hyperparameters, rows)
+    scratches = [new_scratch(columns, targets) for _ in range(threads)]
+    n_nodes = split_all(growth, scratches, best_first=hyperparameters.max_leaf_nodes is not None)
+    return flatten(growth, n_nodes, max(1, targets.n_classes), columns, scratches[0])
 
-        def search(thread: int) -> None:
-            parent, child = int(state["parent"]), int(state["child"])
-            search_children(parent, child, thread, threads, work, self._scratch[thread], found)
 
-        while advance(most_alone, work, self._scratch[0], found, heap, frontier):
-            on_threads(search, threads)
-        top = int(state["next_node"])
-        if order != layout.LARGEST_FIRST:
-            return top
-        return top + self._grow_subtrees(heap[: state["waiting"]].tolist(), top, work)
+def split_all(growth: Growth, scratches: list[Scratch], best_first: bool) -> int:
+    """Fill the node records, with a thread for each scratch space. Returns how many there are."""
+    threads, n_samples, n_leaves = len(scratches), len(growth.samples), len(growth.nodes) // 2
+    order = layout.BEST_FIRST if best_first else layout.LEFT_FIRST
+    most_rows_alone = n_samples if threads == 1 else _FEWEST_SHARED_CELLS // len(growth.columns)
+    if threads > 1 and not best_first:
+        order = layout.LARGEST_FIRST
+        most_rows_alone = max(most_rows_alone, n_samples // (_SUBTREES_PER_THREAD * threads))
+    heap, best_splits = np.empty(n_leaves, dtype=np.int32), _no_splits(threads)
+    frontiers = _new_frontier(order, n_waiting=0, first_free_node=0, n_leaves=n_leaves)
+    frontier = frontiers[0]
 
-    def _grow_subtrees(self, roots: list[int], first_free: int, work: Work) -> int:
-        """Each subtree gets its own range of node records. Returns how many were filled."""
-        nodes = work.nodes[roots]
-        sizes = (nodes["stop"] - nodes["start"]).tolist()
-        pending: deque[tuple[int, int, int]] = deque()
-        for size, depth, root in sorted(zip(sizes, nodes["depth"].tolist(), roots, strict=True)):
-            leaves = leaf_bound(size, depth, work.rules)
-            pending.append((root, first_free, leaves))
-            first_free += 2 * leaves - 2
-        filled: list[int] = []
-        on_threads(partial(self._take_subtrees, pending, filled, work), self._threads)
-        return sum(filled)
+    def search(thread: int) -> None:
+        parent, left_child = int(frontier["parent"]), int(frontier["left_child"])
+        search_children(parent, left_child, thread, threads, growth, scratches[thread], best_splits)
 
-    def _take_subtrees(
-        self, pending: deque[tuple[int, int, int]], filled: list[int], work: Work, thread: int
-    ) -> None:
-        found = _no_candidates(1)
+    while split_nodes(most_rows_alone, growth, scratches[0], best_splits, heap, frontiers):
+        on_threads(search, threads)
+    n_nodes = int(frontier["next_free_node"])
+    if order == layout.LARGEST_FIRST:
+        subtrees = _reserve_records(heap[: frontier["n_waiting"]], n_nodes, growth)
+        n_nodes += _grow_subtrees(subtrees, growth, scratches)
+    return n_nodes
+
+
+def _reserve_records(roots: Ints, first_free_node: int, growth: Growth) -> list[_Subtree]:
+    """Largest first, so that no thread is left with a large one at the end."""
+    nodes = growth.nodes[roots]
+    sizes, depths = (nodes["stop"] - nodes["start"]).tolist(), nodes["depth"].tolist()
+    subtrees = []
+    for size, depth, root in sorted(zip(sizes, depths, roots.tolist(), strict=True), reverse=True):
+        n_leaves = most_leaves(size, depth, growth.settings)
+        subtrees.append(_Subtree(root, first_free_node, n_leaves))
+        first_free_node += 2 * (n_leaves - 1)
+    return subtrees
+
+
+def _grow_subtrees(subtrees: list[_Subtree], growth: Growth, scratches: list[Scratch]) -> int:
+    """Returns how many records were filled."""
+    waiting = iter(subtrees)  # All threads draw from this one iterator.
+    n_filled = [0] * len(scratches)
+
+    def take_subtrees(thread: int) -> None:
         # Subtrees' rows are intermixed, so threads would fight over these cache lines.
-        work = work._replace(goes_left=np.empty_like(work.goes_left))
-        with suppress(IndexError):
-            while True:
-                root, first_free, leaves = pending.pop()
-                heap = np.empty(leaves, dtype=np.int32)
-                heap[0] = root
-                frontier = _frontier(layout.LEFT_FIRST, 1, first_free, leaves)
-                advance(MOST_ROWS, work, self._scratch[thread], found, heap, frontier)
-                filled.append(int(frontier["next_node"][0]) - first_free)
+        own_growth = growth._replace(goes_left=np.empty_like(growth.goes_left))
+        best_splits = _no_splits(threads=1)
+        for root, first_free_node, n_leaves in waiting:
+            heap = np.empty(n_leaves, dtype=np.int32)
+            heap[0] = root
+            frontiers = _new_frontier(layout.LEFT_FIRST, 1, first_free_node, n_leaves)
+            split_nodes(MOST_ROWS, own_growth, scratches[thread], best_splits, heap, frontiers)
+            n_filled[thread] += int(frontiers["next_free_node"][0]) - first_free_node
+
+    on_threads(take_subtrees, len(scratches))
+    return sum(n_filled)
 
 
-def _frontier(order: int, waiting: int, next_node: int, most_leaves: int) -> Records:
-    state = (order, waiting, next_node, most_leaves - 1, layout.NO_SPLIT, layout.NO_SPLIT)
-    return np.array([state], dtype=layout.FRONTIER)
+def _new_frontier(order: int, n_waiting: int, first_free_node: int, n_leaves: int) -> Records:
+    frontiers = np.empty(1, dtype=layout.FRONTIER)
+    frontier = frontiers[0]
+    frontier["order"], frontier["n_waiting"] = order, n_waiting
+    frontier["next_free_node"], frontier["splits_left"] = first_free_node, n_leaves - 1
+    frontier["parent"] = frontier["left_child"] = layout.NO_NODE
+    return frontiers
 
 
-def _no_candidates(threads: int) -> Records:
-    found = np.empty((threads, 2), dtype=layout.CANDIDATE)
-    found["merit"] = -np.inf
-    return found
+def _no_splits(threads: int) -> Records:
+    """Room for each thread's best split of each of two children."""
+    best_splits = np.empty((threads, 2), dtype=layout.SPLIT_INFO)
+    best_splits["penalized_proxy"] = -np.inf
+    return best_splits

@@ -1,79 +1,110 @@
-"""The arrays that kernels work in, since they allocate none themselves."""
+"""The arrays that kernels grow a tree in, since they allocate none themselves."""
 
 import numpy as np
 
-from cartserve.model.arrays import Ints
+from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
-from cartserve.training.growing.sorted_columns import Dataset, sort_space
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.growing.targets import Targets
 from cartserve.training.kernels import layout
-from cartserve.training.kernels.layout import Levels, Records, Scratch, Tally, Work
+from cartserve.training.kernels.arguments import as_vector, new_sort_space
+from cartserve.training.kernels.layout import ClassTally, Growth, Levels, Records, Scratch
 
 _CRITERIA = {"gini": layout.GINI, "entropy": layout.ENTROPY, "squared_error": layout.SQUARED_ERROR}
+_LARGEST_PENALTY = 1e100
+_CACHE_LINE_PADDING = 16
 
 
-def new_work(data: Dataset, settings: Hyperparameters, lists: Ints) -> Work:
+def new_growth(
+    entries: Ints,
+    columns: SortedColumns,
+    targets: Targets,
+    weights: Floats | None,
+    hyperparameters: Hyperparameters,
+    rows: Ints | None,
+) -> Growth:
     """Has a record for every node that there could be. Pages never touched cost no memory."""
-    rules, size, none = _rules(data, settings), lists.shape[1], np.empty(0, dtype=np.int64)
-    leaves = min(settings.max_leaf_nodes or size, leaf_bound(size, 0, rules))
-    return Work(
-        rules=rules,
-        nodes=np.empty(2 * leaves, dtype=layout.NODE),
-        lists=lists,
-        targets=data.targets,
-        weights=data.weights,
-        units=np.empty(len(data.weights), dtype=np.int64),
-        sums=none if data.class_count else np.empty(len(data), dtype=np.int64),
-        goes_left=np.empty(len(data), dtype=np.bool_),
-        is_category=data.is_category,
-        distinct=data.distinct,
-        places=data.places,
-        entropy_terms=data.entropy_terms[0] if settings.criterion == "entropy" else none,
+    settings = _settings(hyperparameters, targets, is_weighted=weights is not None)
+    n_samples, unused = entries.shape[1], np.empty(0, dtype=np.int64)
+    n_leaves = min(hyperparameters.max_leaf_nodes or n_samples, most_leaves(n_samples, 0, settings))
+    is_entropy = hyperparameters.criterion == "entropy"
+    return Growth(
+        settings=settings,
+        nodes=np.empty(2 * n_leaves, dtype=layout.NODE),
+        columns=columns.info,
+        entries=entries,
+        samples=_samples(targets.classes, rows),
+        targets=targets.values,
+        weights=as_vector(weights),
+        int_weights=unused if weights is None else np.empty(columns.n_rows, dtype=np.int64),
+        int_targets=np.empty(columns.n_rows, dtype=np.int64) if targets.is_regression else unused,
+        goes_left=np.empty(columns.n_rows, dtype=np.bool_),
+        entropy_table=targets.entropy_table.terms if is_entropy else unused,
     )
 
 
-def leaf_bound(rows: int, depth: int, rules: Records) -> int:
-    by_depth = 1 << min(int(rules["max_depth"][0]) - depth, 31)
-    return max(1, min(rows // int(rules["min_leaf"][0]), by_depth))
+def most_leaves(n_samples: int, depth: int, settings: Records) -> int:
+    """Of a subtree whose root has this many rows, and lies at this depth."""
+    by_size = n_samples // int(settings["min_samples_leaf"][0])
+    levels_left = min(int(settings["max_depth"][0]) - depth, MOST_ROWS.bit_length())
+    return max(1, min(by_size, 1 << levels_left))
 
 
-def _rules(data: Dataset, settings: Hyperparameters) -> Records:
-    criterion = settings.criterion or ("gini" if data.class_count else "squared_error")
-    depth = settings.max_depth or -1
+def _samples(classes: Ints, rows: Ints | None) -> Ints:
+    samples = classes.astype(np.int64)
+    samples <<= layout.CLASS_SHIFT
+    samples += np.arange(len(classes), dtype=np.int32)
+    if rows is None:
+        return samples
+    is_sample = np.zeros(len(classes), dtype=np.bool_)
+    is_sample[rows] = True
+    return samples[is_sample]  # In the table's order, which is kinder to the cache.
+
+
+def _settings(asked: Hyperparameters, targets: Targets, is_weighted: bool) -> Records:
+    criterion = asked.criterion or ("squared_error" if targets.is_regression else "gini")
+    max_depth = asked.max_depth or -1
     values = {
         "criterion": _CRITERIA[criterion],
-        "by_mean": criterion != "entropy" and data.class_count <= 2,
-        "weighted": len(data.weights) > 0,
-        "max_depth": depth if depth > 0 else MOST_ROWS,
-        "min_split": settings.min_samples_split or 2,
-        "min_leaf": settings.min_samples_leaf or 1,
-        "min_gain": settings.min_impurity_decrease or 0.0,
-        "penalty": min(settings.category_penalty or 0.0, 1e100),
-        "entropy_scale": data.entropy_terms[1] if criterion == "entropy" else 0.0,
+        "by_mean": criterion != "entropy" and targets.n_classes <= 2,
+        "is_weighted": is_weighted,
+        "max_depth": max_depth if max_depth > 0 else MOST_ROWS,
+        "min_samples_split": asked.min_samples_split or 2,
+        "min_samples_leaf": asked.min_samples_leaf or 1,
+        "min_impurity_decrease": asked.min_impurity_decrease or 0.0,
+        "category_penalty": min(asked.category_penalty or 0.0, _LARGEST_PENALTY),
+        "entropy_scale": targets.entropy_table.scale if criterion == "entropy" else 0.0,
     }
-    return np.array([tuple(values[name] for name in layout.RULES.names or ())], layout.RULES)
+    return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
 
 
-def new_scratch(data: Dataset) -> Scratch:
-    classes, levels = max(2, data.class_count), data.code_count + 2
-    cells = min(len(data), levels * classes)
+def new_scratch(columns: SortedColumns, targets: Targets) -> Scratch:
+    """The columns must have been sorted."""
+    n_classes = max(2, targets.n_classes)
+    n_levels = columns.most_levels + 1  # Missing is one more.
+    n_bins = min(columns.n_rows, n_levels * n_classes)
 
-    def ints(size: int) -> Ints:
+    def zeros(size: int) -> Ints:
         return np.zeros(size, dtype=np.int64)
 
-    return Scratch(
-        spare=np.empty(len(data) + 1, dtype=np.int64),
+    def by_class() -> Ints:
         # Padded, so that two threads' tallies never share a cache line.
-        tally=Tally(*(ints(classes + 16)[:classes] for _ in Tally._fields)),
+        return zeros(n_classes + _CACHE_LINE_PADDING)[:n_classes]
+
+    return Scratch(
+        right_side=np.empty(columns.n_rows + 1, dtype=np.int64),
+        tally=ClassTally(total=by_class(), left=by_class(), present=by_class()),
         levels=Levels(
-            rows=ints(levels),
-            units=ints(levels),
-            starts=ints(levels),
-            cell_class=ints(cells),
-            cell_amount=ints(cells),
-            plan=ints(max(levels, 1 << layout.EXHAUSTIVE_LEVELS)),
-            on_left=np.zeros(levels, dtype=np.bool_),
-            best_left=np.zeros(levels, dtype=np.bool_),
-            direction=np.zeros(classes),
+            n_samples=zeros(n_levels),
+            int_weight=zeros(n_levels),
+            bin_starts=zeros(n_levels + 1),
+            bin_class=zeros(n_bins),
+            bin_sum=zeros(n_bins),
+            latest_bin=by_class(),
+            moves=zeros(max(n_levels, 1 << layout.EXHAUSTIVE_LEVELS)),
+            on_left=np.zeros(n_levels, dtype=np.bool_),
+            best_on_left=np.zeros(n_levels, dtype=np.bool_),
+            direction=np.zeros(n_classes),
         ),
-        sort=sort_space(levels),
+        sort=new_sort_space(n_levels),
     )

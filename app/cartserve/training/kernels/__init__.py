@@ -1,13 +1,14 @@
 """The hot loops, compiled by Numba.
 
-Glossary:
+Three terms run through all of them:
 
-- entry: one row in one column, packed in an integer as (rank, class, row).
-- list: a column's entries in rank order, missing ones last. A node owns the same slice
-  `start:stop` of every list. One more list, the last, only keeps track of the node's rows.
-- units, sums: a row's weight, and its weight times its target, as integers on a grid that is
-  fitted to the node. Integer sums are exact, so a result never depends on the order of rows.
-- score: a split's gain on that grid. Scores compare only within one node.
+- An *entry* is one row in one column, packed into an integer as (rank, class, row). A column's
+  entries lie in order of rank, with missing values last. A node owns the same slice
+  `start:stop` of every column.
+- A name that starts with `int_` is a weight or a target as an integer, on a grid that is fitted
+  to the node. Integer sums are exact, so no result depends on the order of rows.
+- A *proxy* orders the splits of one node as their gains do, and is cheaper to work out, as in
+  scikit-learn. Proxies of different nodes cannot be compared.
 
 Kernels never allocate and never hold the GIL. Their callers pass in all scratch space.
 """

@@ -1,115 +1,150 @@
-"""Read a grown tree out of its working records, in preorder."""
+"""Read a grown tree out of its node records, in preorder.
+
+`records` has the shape (n_nodes,), and gives the record of each node of the tree.
+"""
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints
-from cartserve.training.kernels.compiling import kernel
-from cartserve.training.kernels.impurity import class_of, weigh_rows
+from cartserve.model.arrays import Ints
+from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, BY_THRESHOLD, LEAF, NO_SPLIT
+from cartserve.training.kernels.bucket_sort import sort_pairs
+from cartserve.training.kernels.compiling import helper, kernel
+from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.layout import (
-    NO_SPLIT,
-    ROW_MASK,
+    NO_NODE,
     SQUARED_ERROR,
+    Growth,
     Matrix,
+    NodeStatistics,
+    Record,
     Scratch,
-    Work,
+    SortSpace,
+    TreeArrays,
+    ValueArrays,
 )
-from cartserve.training.kernels.sorting import sort_pairs
+from cartserve.training.kernels.node_statistics import set_int_weights
 
 
 @kernel
-def order_nodes(work: Work, order: Ints, right: Ints, pending: Ints) -> tuple[int, int]:
-    """List the nodes in preorder. Returns how many values and categories they hold."""
-    pending[0, 0], pending[0, 1] = 0, NO_SPLIT
-    top, values, categories = 1, 0, 0
-    for place in range(len(order)):
-        top -= 1
-        order[place], right[place] = pending[top, 0], NO_SPLIT
-        if pending[top, 1] != NO_SPLIT:
-            right[pending[top, 1]] = place
-        node = work.nodes[order[place]]
-        values += node.classes
-        if node.child != NO_SPLIT:
-            categories += node.cut if work.is_category[node.feature] else 0
-            pending[top, 0], pending[top, 1] = node.child + 1, place
-            pending[top + 1, 0], pending[top + 1, 1] = node.child, NO_SPLIT
-            top += 2
-    return values, categories
+def order_nodes(
+    growth: Growth, records: Ints, right: Ints, waiting_records: Ints, waiting_parents: Ints
+) -> tuple[int, int]:
+    """Fill `records` and `right`. Returns how many values and categories the nodes hold.
+
+    The last two arrays are a stack. It names the parent only of a right child.
+    """
+    waiting_records[0], waiting_parents[0] = 0, NO_NODE
+    n_waiting, n_values, n_categories = 1, 0, 0
+    for index in range(len(records)):
+        n_waiting -= 1
+        records[index], right[index] = waiting_records[n_waiting], LEAF
+        if waiting_parents[n_waiting] != NO_NODE:
+            right[waiting_parents[n_waiting]] = index
+        node = growth.nodes[records[index]]
+        n_values += node.n_classes
+        if node.left_child != NO_NODE:
+            if growth.columns[node.feature].is_category:
+                n_categories += node.n_left_levels
+            waiting_records[n_waiting], waiting_parents[n_waiting] = node.left_child + 1, index
+            n_waiting += 1
+            waiting_records[n_waiting], waiting_parents[n_waiting] = node.left_child, NO_NODE
+            n_waiting += 1
+    return n_values, n_categories
+
+
+@helper
+def _threshold_of(node: Record, matrix: Matrix) -> float:
+    """Infinite where the split parts present from missing."""
+    first_cell = node.feature * matrix.column_step
+    below = matrix.cells[first_cell + node.row_below * matrix.row_step]
+    above = matrix.cells[first_cell + node.row_above * matrix.row_step]
+    if above != above:
+        return np.inf
+    midpoint = below / 2 + above / 2
+    # Neighbouring doubles have no midpoint. Adding 0.0 makes -0.0 into 0.0.
+    return (midpoint if below <= midpoint < above else below) + 0.0
+
+
+@helper
+def _list_codes(
+    samples: Ints, feature: int, matrix: Matrix, is_listed: Ints, space: SortSpace, codes: Ints
+) -> None:
+    """Fill `codes` with the rows' categories, in order. `is_listed` is all 0 before and after."""
+    n_codes = 0
+    for i in range(len(samples)):
+        code = matrix.cells[row_of(samples[i]) * matrix.row_step + feature * matrix.column_step]
+        if code == code and not is_listed[int(code)]:
+            is_listed[int(code)] = 1
+            space.values[n_codes] = code
+            n_codes += 1
+    sort_pairs(space, np.int64(n_codes))
+    for i in range(n_codes):
+        codes[i] = space.values[i]
+        is_listed[codes[i]] = 0
 
 
 @kernel
 def read_splits(
-    work: Work,
-    scratch: Scratch,
+    growth: Growth,
     matrix: Matrix,
-    order: Ints,
-    whole: Ints,
-    real: Floats,
-    missing_left: Flags,
-    starts: Ints,
-    categories: Ints,
-    last_seen: Ints,
+    records: Ints,
+    tree: TreeArrays,
+    statistics: NodeStatistics,
+    is_listed: Ints,
+    space: SortSpace,
 ) -> None:
-    """Fill `whole` (feature, samples), `real` (threshold, weight, impurity, gain) and the rest."""
-    starts[0] = 0
-    for place in range(len(order)):
-        node = work.nodes[order[place]]
-        split = node.child != NO_SPLIT
-        threshold, count = np.nan, 0
-        column = node.feature * matrix.column_step
-        if split and not work.is_category[node.feature]:
-            low = matrix.cells[node.low_row * matrix.row_step + column]
-            high = matrix.cells[node.high_row * matrix.row_step + column]
-            threshold = low / 2 + high / 2
-            if high != high:
-                threshold = np.inf
-            elif not low <= threshold < high:  # Neighbouring doubles have no midpoint.
-                threshold = low
-            threshold += 0.0
-        elif split and node.cut == 0:
-            threshold = np.inf
-        elif split:
-            for i in range(node.start, work.nodes[node.child].stop):
-                code = matrix.cells[(work.lists[-1, i] & ROW_MASK) * matrix.row_step + column]
-                if code == code and last_seen[int(code)] != place + 1:
-                    last_seen[int(code)], scratch.sort.values[count] = place + 1, code
-                    count += 1
-            sort_pairs(scratch.sort, np.int64(count))
-            for i in range(count):
-                categories[starts[place] + i] = scratch.sort.values[i]
-        starts[place + 1] = starts[place] + count
-        whole[0, place] = node.feature if split else NO_SPLIT
-        whole[1, place] = node.stop - node.start
-        real[0, place], real[1, place], real[2, place] = threshold, node.weight, node.impurity
-        real[3, place] = node.gain if split else 0.0
-        missing_left[place] = split and node.missing_left
+    """Fill `tree`, whose `right` is known, and `statistics`."""
+    tree.category_starts[0] = n_categories = 0
+    for index in range(len(records)):
+        node = growth.nodes[records[index]]
+        is_split = node.left_child != NO_NODE
+        if not is_split:
+            kind, threshold = NO_SPLIT, np.nan
+        elif not growth.columns[node.feature].is_category:
+            threshold = _threshold_of(node, matrix)
+            kind = BY_PRESENCE if threshold == np.inf else BY_THRESHOLD
+        elif node.n_left_levels == 0:
+            kind, threshold = BY_PRESENCE, np.inf
+        else:
+            kind, threshold = BY_CATEGORIES, np.nan
+            left_samples = growth.samples[node.start : growth.nodes[node.left_child].stop]
+            codes = tree.categories[n_categories:]
+            _list_codes(left_samples, node.feature, matrix, is_listed, space, codes)
+            n_categories += node.n_left_levels
+        tree.split_kind[index], tree.threshold[index] = kind, threshold
+        tree.feature[index] = node.feature if is_split else LEAF
+        tree.missing_left[index] = is_split and node.missing_left
+        tree.category_starts[index + 1] = n_categories
+        statistics.samples[index] = node.stop - node.start
+        statistics.weight[index], statistics.impurity[index] = node.weight, node.impurity
+        statistics.gain[index] = node.gain if is_split else 0.0
 
 
 @kernel
-def read_values(
-    work: Work, scratch: Scratch, order: Ints, starts: Ints, columns: Ints, numbers: Floats
-) -> None:
-    """Fill the arrays of `NodeValues`."""
-    rules, total = work.rules[0], scratch.tally.total
-    starts[0] = filled = 0
-    for place in range(len(order)):
-        node = work.nodes[order[place]]
-        rows = work.lists[-1][node.start : node.stop]
-        if rules.criterion == SQUARED_ERROR:
-            columns[filled], numbers[filled] = 0, node.mean
-        elif node.classes == 1:
-            columns[filled], numbers[filled] = class_of(rows[0]), 1.0
-        elif rules.by_mean:
-            columns[filled], numbers[filled] = 0, (node.units - node.sums) / node.units
-            columns[filled + 1], numbers[filled + 1] = 1, node.sums / node.units
+def read_values(growth: Growth, records: Ints, values: ValueArrays, scratch: Scratch) -> None:
+    """Fill `values` with each node's mean, or its share of each class that it holds."""
+    settings, class_weights = growth.settings[0], scratch.tally.total
+    values.starts[0] = 0
+    for index in range(len(records)):
+        node, item = growth.nodes[records[index]], values.starts[index]
+        values.starts[index + 1] = item + node.n_classes
+        samples = growth.samples[node.start : node.stop]
+        if settings.criterion == SQUARED_ERROR:
+            values.columns[item], values.numbers[item] = 0, node.mean
+        elif node.n_classes == 1:
+            values.columns[item], values.numbers[item] = class_of(samples[0]), 1.0
+        elif settings.by_mean:
+            values.columns[item], values.columns[item + 1] = 0, 1
+            values.numbers[item] = (node.int_weight - node.int_target_sum) / node.int_weight
+            values.numbers[item + 1] = node.int_target_sum / node.int_weight
         else:
-            weigh_rows(rows, work)
-            for i in range(len(rows)):
-                total[class_of(rows[i])] += work.units[rows[i] & ROW_MASK] if rules.weighted else 1
-            at = filled
-            for label in range(len(total)):
-                if total[label]:
-                    columns[at], numbers[at] = label, total[label] / node.units
-                    total[label] = 0
-                    at += 1
-        filled += node.classes
-        starts[place + 1] = filled
+            set_int_weights(samples, growth)
+            for i in range(len(samples)):
+                weight = growth.int_weights[row_of(samples[i])] if settings.is_weighted else 1
+                class_weights[class_of(samples[i])] += weight
+            for label in range(len(class_weights)):
+                if class_weights[label]:
+                    values.columns[item] = label
+                    values.numbers[item] = class_weights[label] / node.int_weight
+                    class_weights[label] = 0
+                    item += 1

@@ -1,4 +1,4 @@
-"""A heap of the nodes that wait to be split."""
+"""A binary heap of the nodes that wait to be split. `heap` holds indexes into `nodes`."""
 
 from cartserve.model.arrays import Ints
 from cartserve.training.kernels.compiling import helper
@@ -16,26 +16,30 @@ def _comes_first(one: Record, other: Record, order: int) -> bool:
 
 
 @helper
-def push(node: int, nodes: Records, heap: Ints, state: Record) -> None:
-    at = state.waiting
-    state.waiting += 1
-    while at and _comes_first(nodes[node], nodes[heap[(at - 1) // 2]], state.order):
-        heap[at] = heap[(at - 1) // 2]
-        at = (at - 1) // 2
-    heap[at] = node
+def push(node: int, nodes: Records, heap: Ints, frontier: Record) -> None:
+    hole = frontier.n_waiting
+    frontier.n_waiting += 1
+    while hole:
+        above = (hole - 1) // 2
+        if not _comes_first(nodes[node], nodes[heap[above]], frontier.order):
+            break
+        heap[hole] = heap[above]
+        hole = above
+    heap[hole] = node
 
 
 @helper
-def pop(nodes: Records, heap: Ints, state: Record) -> int:
-    state.waiting -= 1
-    taken, last, at = heap[0], heap[state.waiting], 0
-    while 2 * at + 1 < state.waiting:
-        below = 2 * at + 1
-        if below + 1 < state.waiting:
-            below += _comes_first(nodes[heap[below + 1]], nodes[heap[below]], state.order)
-        if not _comes_first(nodes[heap[below]], nodes[last], state.order):
+def pop(nodes: Records, heap: Ints, frontier: Record) -> int:
+    frontier.n_waiting -= 1
+    first, last = heap[0], heap[frontier.n_waiting]
+    hole = 0
+    while 2 * hole + 1 < frontier.n_waiting:
+        below = 2 * hole + 1
+        if below + 1 < frontier.n_waiting:
+            below += _comes_first(nodes[heap[below + 1]], nodes[heap[below]], frontier.order)
+        if not _comes_first(nodes[heap[below]], nodes[last], frontier.order):
             break
-        heap[at] = heap[below]
-        at = below
-    heap[at] = last
-    return taken
+        heap[hole] = heap[below]
+        hole = below
+    heap[hole] = last
+    return first

@@ -1,213 +1,259 @@
-"""Split nodes. A split has three steps, of which threads can share the middle one."""
+"""Split nodes. A split has three steps, of which threads can share the middle one.
+
+1. `_make_children` sends the parent's rows to its sides, and measures the two children.
+2. `search_children` partitions the columns, and finds each child's best split among them.
+3. `_queue_children` keeps the best of all threads' splits, if it gains enough.
+"""
 
 import numpy as np
 
 from cartserve.model.arrays import Flags, Ints
 from cartserve.training.kernels.compiling import helper, inlined, kernel
+from cartserve.training.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.frontier import pop, push
-from cartserve.training.kernels.impurity import (
-    clear_tally,
-    measure_node,
-    tally_classes,
-    unsplit_score,
-)
+from cartserve.training.kernels.impurity import proxy_without_gain
 from cartserve.training.kernels.layout import (
     FREE_LEVELS,
     LARGEST_FIRST,
     MISSING_RANK,
-    NO_SPLIT,
-    RANK_SHIFT,
+    NO_FEATURE,
+    NO_NODE,
     ROUNDING,
-    ROW_MASK,
+    Growth,
     Record,
     Records,
     Scratch,
-    Work,
 )
+from cartserve.training.kernels.node_statistics import clear_tally, measure_node, tally_classes
 from cartserve.training.kernels.subsets import best_subset
-from cartserve.training.kernels.thresholds import best_threshold, count_present
-
-ROOT = -1
-"""Stands for the parent of the root, which is node 0."""
+from cartserve.training.kernels.thresholds import best_threshold
 
 
 @helper
-def _partition(entries: Ints, goes_left: Flags, spare: Ints) -> int:
+def _partition(entries: Ints, goes_left: Flags, right_side: Ints) -> int:
     """Stable, and without a branch to mispredict. Returns the size of the left side."""
-    left = right = np.uint64(0)
+    n_left = n_right = np.uint64(0)
     for i in range(len(entries)):
         entry = entries[i]
-        side = np.uint64(goes_left[entry & ROW_MASK])
-        entries[left] = spare[right] = entry
-        left += side
-        right += np.uint64(1) - side
-    rest = entries[left:]
+        is_left = np.uint64(goes_left[row_of(entry)])
+        # The entry is written to both sides, and only the side that it belongs to grows.
+        entries[n_left] = right_side[n_right] = entry
+        n_left += is_left
+        n_right += np.uint64(1) - is_left
+    rest = entries[n_left:]
     for i in range(len(rest)):
-        rest[i] = spare[i]
+        rest[i] = right_side[i]
     return len(entries) - len(rest)
 
 
 @helper
-def _tally_node(node: Record, work: Work, scratch: Scratch) -> int:
-    if work.rules[0].by_mean:
+def _tally_node(node: Record, growth: Growth, scratch: Scratch) -> int:
+    """Returns the number of classes that the tally must be cleared of afterwards."""
+    settings = growth.settings[0]
+    if settings.by_mean:
         return 0
-    rows = work.lists[-1][node.start : node.stop]
-    return tally_classes(rows, work.units, work.rules[0].weighted, scratch.tally)
+    samples = growth.samples[node.start : node.stop]
+    return tally_classes(samples, growth.int_weights, settings.is_weighted, scratch.tally)
 
 
 @helper
-def _is_better(merit: float, margin: float, place: int, best: Record) -> bool:
+def _beats(penalized_proxy: float, rank_gap: float, tie_rank: int, best: Record) -> bool:
     """Equal gains go to the wider gap between the sides, then to the earlier column."""
-    if merit != best.merit:
-        return merit > best.merit
-    return margin > best.margin or (margin == best.margin and place < best.place)
+    if penalized_proxy != best.penalized_proxy:
+        return penalized_proxy > best.penalized_proxy
+    if rank_gap != best.rank_gap:
+        return rank_gap > best.rank_gap
+    return tie_rank < best.tie_rank
 
 
 @inlined
-def _search(
-    node: Record, first: int, step: int, work: Work, scratch: Scratch, best: Record
+def _find_best_split(
+    node: Record, thread: int, n_threads: int, growth: Growth, scratch: Scratch, best: Record
 ) -> None:
-    best.merit, best.margin, best.feature = -np.inf, np.inf, NO_SPLIT
-    if not node.open:
+    best.penalized_proxy, best.rank_gap, best.feature = -np.inf, np.inf, NO_FEATURE
+    if not node.can_split:
         return
-    classes = _tally_node(node, work, scratch)
-    price = work.rules[0].penalty * node.noise
-    for column in range(first, len(work.distinct), step):
-        entries = work.lists[column][node.start : node.stop]
-        if not (entries[0] ^ entries[-1]) >> RANK_SHIFT:
+    n_tallied = _tally_node(node, growth, scratch)
+    penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
+    for feature in range(thread, len(growth.columns), n_threads):
+        column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
+        if not ranks_differ(entries[0], entries[-1]):
             continue
-        if work.is_category[column]:
-            score, count = best_subset(entries, node, work, scratch)
-            cut, missing_left, margin = 0, False, 1 / count
-            merit = score - price * max(0, count - FREE_LEVELS)
+        if column.is_category:
+            proxy, n_levels = best_subset(entries, node, growth, scratch)
+            position, missing_left = 0, False  # `_send_by_subset` settles the sides.
+            penalized_proxy = proxy - penalty_per_level * max(0, n_levels - FREE_LEVELS)
+            rank_gap = 1 / n_levels
         else:
-            score, cut, missing_left = best_threshold(
-                entries, node, work, scratch.tally, best.merit
+            proxy, position, missing_left = best_threshold(
+                entries, node, growth, scratch.tally, best.penalized_proxy
             )
-            gap = (entries[cut] >> RANK_SHIFT) - (entries[cut - 1] >> RANK_SHIFT)
-            merit, margin = score, min(1.0, gap / work.distinct[column])
-        if score > -np.inf and _is_better(merit, margin, work.places[column], best):
-            best.merit, best.margin, best.score = merit, margin, score
-            best.place = work.places[column]
-            best.feature, best.cut, best.missing_left = column, cut, missing_left
-    clear_tally(scratch.tally, classes)
+            penalized_proxy = proxy
+            ranks_apart = rank_of(entries[position]) - rank_of(entries[position - 1])
+            rank_gap = min(1.0, ranks_apart / column.n_distinct)
+        if proxy > -np.inf and _beats(penalized_proxy, rank_gap, column.tie_rank, best):
+            best.proxy, best.penalized_proxy = proxy, penalized_proxy
+            best.rank_gap, best.tie_rank = rank_gap, column.tie_rank
+            best.feature, best.split_position, best.missing_left = feature, position, missing_left
+    clear_tally(scratch.tally, n_tallied)
 
 
 @inlined
-def _mark_subset(entries: Ints, node: Record, work: Work, scratch: Scratch) -> None:
+def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> None:
     # Finding the subset again is cheaper than keeping one for every column that led for a time.
-    classes = _tally_node(node, work, scratch)
-    count = best_subset(entries, node, work, scratch)[1]
-    clear_tally(scratch.tally, classes)
-    on_left, has_gaps = scratch.levels.best_left, entries[-1] >> RANK_SHIFT == MISSING_RANK
-    units = chosen = 0
-    for level in range(count):
-        units += scratch.levels.units[level] * on_left[level]
-        chosen += on_left[level] and level < count - has_gaps
-    # The smaller side goes left; of equal sides, the one with the first level.
-    flip = 2 * units + (not on_left[0]) > node.units
-    by_presence = chosen == 0 or chosen == count - has_gaps
-    if by_presence:
-        flip = chosen == 0
-    node.cut = 0 if by_presence else (count - has_gaps - chosen if flip else chosen)
-    node.missing_left = has_gaps and on_left[count - 1] != flip
+    n_tallied = _tally_node(node, growth, scratch)
+    n_levels = best_subset(entries, node, growth, scratch)[1]
+    clear_tally(scratch.tally, n_tallied)
+
+    on_left = scratch.levels.best_on_left
+    has_missing = rank_of(entries[-1]) == MISSING_RANK
+    n_present_levels = n_levels - has_missing
+    left_weight = n_left_levels = 0
+    for level in range(n_levels):
+        left_weight += scratch.levels.int_weight[level] * on_left[level]
+        n_left_levels += on_left[level] and level < n_present_levels
+
+    if n_left_levels == 0 or n_left_levels == n_present_levels:
+        swap_sides = n_left_levels == 0  # Present values go left, and missing ones right.
+        node.n_left_levels = 0
+    else:
+        # The lighter side goes left. Of equal sides, the one with the first level does.
+        left_is_heavier = 2 * left_weight > node.int_weight
+        is_tie = 2 * left_weight == node.int_weight
+        swap_sides = left_is_heavier or (is_tie and not on_left[0])
+        node.n_left_levels = n_present_levels - n_left_levels if swap_sides else n_left_levels
+    node.missing_left = has_missing and on_left[n_levels - 1] != swap_sides
+
     level = 0
     for i in range(len(entries)):
-        level += i > 0 and (entries[i] ^ entries[i - 1]) >> RANK_SHIFT != 0
-        work.goes_left[entries[i] & ROW_MASK] = on_left[level] != flip
+        level += i > 0 and ranks_differ(entries[i], entries[i - 1])
+        growth.goes_left[row_of(entries[i])] = on_left[level] != swap_sides
+
+
+@helper
+def _send_by_threshold(entries: Ints, node: Record, goes_left: Flags) -> None:
+    n_present = count_present(entries)
+    for i in range(len(entries)):
+        is_left = i < node.split_position or (i >= n_present and node.missing_left)
+        goes_left[row_of(entries[i])] = is_left
+    node.row_below = row_of(entries[node.split_position - 1])
+    node.row_above = row_of(entries[node.split_position])
+
+
+@helper
+def _start_node(
+    node: Record, start: int, stop: int, depth: int, growth: Growth, scratch: Scratch
+) -> None:
+    node.start, node.stop, node.depth = start, stop, depth
+    node.left_child, node.feature = NO_NODE, NO_FEATURE
+    measure_node(node, growth, scratch.tally)
 
 
 @inlined
-def _open_split(parent: int, child: int, work: Work, scratch: Scratch) -> None:
-    """Send the parent's rows to its sides, and measure the two children."""
-    rows = work.lists[-1]
-    start, middle, stop, depth, sides, learned = 0, len(rows), len(rows), 0, 1, True
-    if parent != ROOT:
-        node = work.nodes[parent]
-        start, stop, depth, sides = node.start, node.stop, node.depth + 1, 2
-        entries = work.lists[node.feature][start:stop]
-        if work.is_category[node.feature]:
-            _mark_subset(entries, node, work, scratch)
-        else:
-            present = count_present(entries)
-            for i in range(len(entries)):
-                left = i < node.cut or (i >= present and node.missing_left)
-                work.goes_left[entries[i] & ROW_MASK] = left
-            node.low_row = entries[node.cut - 1] & ROW_MASK
-            node.high_row = entries[node.cut] & ROW_MASK
-            learned = present < len(entries)
-        node.child = child
-        middle = start + _partition(rows[start:stop], work.goes_left, scratch.spare)
-    for side in range(sides):
-        node = work.nodes[child + side]
-        node.start, node.stop = (middle, stop) if side else (start, middle)
-        node.depth, node.child, node.feature = depth, NO_SPLIT, NO_SPLIT
-        measure_node(node, work, scratch.tally)
-    if not learned:
-        work.nodes[parent].missing_left = work.nodes[child].weight > work.nodes[child + 1].weight
+def _make_children(parent: Record, left_child: int, growth: Growth, scratch: Scratch) -> None:
+    start, stop = np.int64(parent.start), np.int64(parent.stop)
+    entries = growth.entries[parent.feature][start:stop]
+    is_category = growth.columns[parent.feature].is_category
+    if is_category:
+        _send_by_subset(entries, parent, growth, scratch)
+    else:
+        _send_by_threshold(entries, parent, growth.goes_left)
+    middle = start + _partition(growth.samples[start:stop], growth.goes_left, scratch.right_side)
+
+    parent.left_child = left_child
+    left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
+    _start_node(left, start, middle, parent.depth + 1, growth, scratch)
+    _start_node(right, middle, stop, parent.depth + 1, growth, scratch)
+    if not is_category and rank_of(entries[-1]) != MISSING_RANK:
+        parent.missing_left = left.weight > right.weight
 
 
 @kernel
 def search_children(
-    parent: int, child: int, first: int, step: int, work: Work, scratch: Scratch, found: Records
+    parent: int,
+    left_child: int,
+    thread: int,
+    n_threads: int,
+    growth: Growth,
+    scratch: Scratch,
+    best_splits: Records,
 ) -> None:
-    """Partition every `step`-th column, and put each child's best split in `found[first]`."""
-    if parent != ROOT and (work.nodes[child].open or work.nodes[child + 1].open):
-        node = work.nodes[parent]
-        for column in range(first, len(work.distinct), step):
-            entries = work.lists[column][node.start : node.stop]
+    """Do one thread's share of the columns. `best_splits` has the shape (n_threads, 2).
+
+    The root is searched as the only child of `NO_NODE`.
+    """
+    nodes = growth.nodes
+    if parent != NO_NODE and (nodes[left_child].can_split or nodes[left_child + 1].can_split):
+        for feature in range(thread, len(growth.columns), n_threads):
+            entries = growth.entries[feature][nodes[parent].start : nodes[parent].stop]
             # A constant column stays constant, so its rows are never read again.
-            if (entries[0] ^ entries[-1]) >> RANK_SHIFT:
-                _partition(entries, work.goes_left, scratch.spare)
-    for side in range(1 if parent == ROOT else 2):
-        _search(work.nodes[child + side], first, step, work, scratch, found[first, side])
+            if ranks_differ(entries[0], entries[-1]):
+                _partition(entries, growth.goes_left, scratch.right_side)
+    for side in range(1 if parent == NO_NODE else 2):
+        best = best_splits[thread, side]
+        _find_best_split(nodes[left_child + side], thread, n_threads, growth, scratch, best)
 
 
 @inlined
-def _close_split(work: Work, found: Records, heap: Ints, state: Record) -> None:
-    """Give each child the best of the threads' splits, and queue it if that is good enough."""
-    rules, nodes = work.rules[0], work.nodes
-    for side in range(1 if state.parent == ROOT else 2):
-        node, best = nodes[state.child + side], found[0, side]
-        for thread in range(1, len(found)):
-            other = found[thread, side]
-            if other.merit > -np.inf and _is_better(other.merit, other.margin, other.place, best):
+def _queue_children(growth: Growth, best_splits: Records, heap: Ints, frontier: Record) -> None:
+    settings, nodes = growth.settings[0], growth.nodes
+    for side in range(1 if frontier.parent == NO_NODE else 2):
+        node, best = nodes[frontier.left_child + side], best_splits[0, side]
+        for thread in range(1, len(best_splits)):
+            other = best_splits[thread, side]
+            has_split = other.penalized_proxy > -np.inf
+            if has_split and _beats(other.penalized_proxy, other.rank_gap, other.tie_rank, best):
                 best = other
-        for thread in range(1, len(found)):
-            found[thread, side].merit = -np.inf  # The next split may not be shared.
-        if best.feature == NO_SPLIT:
+        for thread in range(1, len(best_splits)):
+            best_splits[thread, side].penalized_proxy = -np.inf  # The next split may not be shared.
+        if best.feature == NO_FEATURE:
             continue
-        score = best.score - unsplit_score(rules, node, work.entropy_terms)
-        node.gain *= max(0.0, score) / nodes[0].weight
-        if node.gain * (1 + ROUNDING) >= rules.min_gain:
-            node.feature, node.cut, node.missing_left = best.feature, best.cut, best.missing_left
-            push(state.child + side, nodes, heap, state)
+        improvement = best.proxy - proxy_without_gain(settings, node, growth.entropy_table)
+        node.gain = node.gain_per_proxy * (max(0.0, improvement) / nodes[0].weight)
+        if node.gain * (1 + ROUNDING) >= settings.min_impurity_decrease:
+            node.feature, node.split_position = best.feature, best.split_position
+            node.missing_left = best.missing_left
+            push(frontier.left_child + side, nodes, heap, frontier)
 
 
 @kernel
-def advance(
-    most_rows: int, work: Work, scratch: Scratch, found: Records, heap: Ints, frontier: Records
+def split_nodes(
+    most_rows: int,
+    growth: Growth,
+    scratch: Scratch,
+    best_splits: Records,
+    heap: Ints,
+    frontiers: Records,
 ) -> bool:
     """Split nodes on this thread until one has over `most_rows` rows, or none is left.
 
-    True means that a large node is open: run `search_children` on all threads, and call again.
-    Going largest first, it stops at the first small node, and leaves the rest on the heap.
+    True means that a large node is half split: run `search_children` on all threads, and call
+    again. Going largest first, it stops at the first small node, and leaves the rest on the heap.
     """
-    state = frontier[0]
+    frontier, nodes = frontiers[0], growth.nodes
+    # NumPy integers, since a literal would make Numba compile the callees again.
+    zero, one = np.int64(0), np.int64(1)
     while True:
-        if state.child != NO_SPLIT:
-            _close_split(work, found, heap, state)
-        state.parent, state.child, rows = ROOT, state.next_node, work.lists.shape[1]
-        if state.next_node:
-            if not (state.waiting and state.splits_left):
+        if frontier.left_child != NO_NODE:
+            _queue_children(growth, best_splits, heap, frontier)
+        frontier.left_child = frontier.next_free_node
+        if frontier.next_free_node == 0:
+            n_samples = len(growth.samples)
+            frontier.parent = NO_NODE
+            frontier.next_free_node += 1
+            _start_node(nodes[0], zero, n_samples, zero, growth, scratch)
+        else:
+            if not (frontier.n_waiting and frontier.splits_left):
                 return False
-            rows = work.nodes[heap[0]].stop - work.nodes[heap[0]].start
-            if state.order == LARGEST_FIRST and rows <= most_rows:
+            n_samples = nodes[heap[0]].stop - nodes[heap[0]].start
+            if frontier.order == LARGEST_FIRST and n_samples <= most_rows:
                 return False
-            state.parent = pop(work.nodes, heap, state)
-            state.splits_left -= 1
-        state.next_node += 1 if state.parent == ROOT else 2
-        _open_split(state.parent, state.child, work, scratch)
-        if rows > most_rows:
+            frontier.parent = pop(nodes, heap, frontier)
+            frontier.splits_left -= 1
+            frontier.next_free_node += 2
+            _make_children(nodes[frontier.parent], frontier.left_child, growth, scratch)
+        if n_samples > most_rows:
             return True
-        search_children(state.parent, state.child, np.int64(0), np.int64(1), work, scratch, found)
+        search_children(
+            frontier.parent, frontier.left_child, zero, one, growth, scratch, best_splits
+        )

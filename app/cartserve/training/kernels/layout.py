@@ -9,16 +9,24 @@ from cartserve.model.arrays import Flags, Floats, Ints
 Record = Any
 Records = Any
 
+# The bits of an entry, from the lowest: 26 for the row, 11 for the class, and 26 for the rank.
 CLASS_SHIFT, RANK_SHIFT = 26, 37
 ROW_MASK = (1 << CLASS_SHIFT) - 1
 CLASS_MASK = (1 << (RANK_SHIFT - CLASS_SHIFT)) - 1
 MISSING_RANK = (1 << 26) - 1
 
 GINI, ENTROPY, SQUARED_ERROR = range(3)
-NO_SPLIT = -1
+
+NO_NODE = NO_FEATURE = -1
+LEFT_OUT = -1
+"""Stands in place of the class of a row that a tree does not learn from."""
+
 MOST_BUCKETS = 1 << 11
 SMALL_BUCKET = 16
+"""A bucket of at most this many values is sorted by insertion."""
+
 EXHAUSTIVE_LEVELS = 10
+"""Up to this many levels, every subset can be tried."""
 FREE_LEVELS = 4
 """A category with this many levels fits noise about as well as a number column does."""
 
@@ -30,15 +38,25 @@ def _record(**fields: str) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-RULES = _record(
+COLUMN_INFO = _record(
+    is_category="?",
+    tie_rank="i8",  # Of two columns with equally good splits, the lower wins.
+    # The sort fills in the rest, from the values that are present.
+    n_distinct="i8",
+    low="f8",
+    high="f8",
+    is_whole="?",
+)
+
+SETTINGS = _record(
     criterion="i8",
-    by_mean="?",  # Regression and two-class Gini need only a running sum.
-    weighted="?",
+    by_mean="?",  # Regression and two-class Gini need only a running sum of the targets.
+    is_weighted="?",
     max_depth="i8",
-    min_split="i8",
-    min_leaf="i8",
-    min_gain="f8",
-    penalty="f8",
+    min_samples_split="i8",
+    min_samples_leaf="i8",
+    min_impurity_decrease="f8",
+    category_penalty="f8",
     entropy_scale="f8",
 )
 
@@ -46,35 +64,46 @@ NODE = _record(
     start="i4",
     stop="i4",
     depth="i4",
-    child="i4",  # The left child; the right one follows it.
+    left_child="i4",  # The right child's record follows the left one's.
+    # The split.
     feature="i4",
-    cut="i4",  # Numbers: where in the list the right side starts. Categories: levels on the left.
-    low_row="i4",  # The rows on each side of the threshold.
-    high_row="i4",
-    classes="i2",
+    split_position="i4",  # Of a number: the first of the node's entries that goes right.
+    row_below="i4",  # Of a number: the rows on each side of the threshold.
+    row_above="i4",
+    n_left_levels="i4",  # Of a category. It is 0 where present is parted from missing.
     missing_left="?",
-    open="?",
-    units="i8",
-    sums="i8",
+    # What the node's rows hold.
+    can_split="?",
+    n_classes="i2",
+    int_weight="i8",
+    int_target_sum="i8",  # Where `by_mean` is set. Of two classes, the second counts as 1.
+    class_terms="i8",  # The sum of `class_term` over the classes.
     weight="f8",
     mean="f8",
     impurity="f8",
-    noise="f8",  # One row's worth of impurity, as a score.
-    gain="f8",  # Until the search ends: the gain that a score of 1 stands for.
+    proxy_of_one_row="f8",  # One row's worth of impurity.
+    gain_per_proxy="f8",
+    gain="f8",
 )
 
-CANDIDATE = _record(
-    merit="f8", margin="f8", score="f8", place="i8", feature="i8", cut="i8", missing_left="?"
+SPLIT_INFO = _record(
+    proxy="f8",
+    penalized_proxy="f8",  # Less the `category_penalty`. Columns compete by this.
+    rank_gap="f8",  # Between the two sides, as a share of the column's ranks.
+    tie_rank="i8",
+    feature="i8",
+    split_position="i8",
+    missing_left="?",
 )
 
 BEST_FIRST, LARGEST_FIRST, LEFT_FIRST = range(3)
 FRONTIER = _record(
     order="i8",  # Which waiting node is split next.
-    waiting="i8",
-    next_node="i8",
+    n_waiting="i8",
+    next_free_node="i8",
     splits_left="i8",
-    parent="i8",  # The split under way; `child` is NO_SPLIT if there is none.
-    child="i8",
+    parent="i8",  # The split under way. `left_child` is NO_NODE if there is none.
+    left_child="i8",
 )
 
 
@@ -86,60 +115,108 @@ class Matrix(NamedTuple):
     column_step: int
 
 
-class Work(NamedTuple):
-    """What all threads share while one tree grows. Arrays after `lists` go by row or column."""
+class Growth(NamedTuple):
+    """What all threads share while one tree grows.
 
-    rules: Records
-    nodes: Records
-    lists: Ints
-    targets: Floats
-    weights: Floats
-    units: Ints
-    sums: Ints
-    goes_left: Flags
-    is_category: Flags
-    distinct: Ints
-    places: Ints
-    entropy_terms: Ints
+    The tree learns from `n_samples` of the table's `n_rows` rows.
+    """
+
+    settings: Records  # One SETTINGS.
+    nodes: Records  # (2 * most leaves,) of NODE
+    columns: Records  # (n_features,) of COLUMN_INFO
+    entries: Ints  # (n_features, n_samples)
+    samples: Ints  # (n_samples,): entries without a rank, which only list each node's rows.
+    targets: Floats  # (n_rows,)
+    weights: Floats  # (n_rows,), or empty where all are 1
+    int_weights: Ints  # Like `weights`.
+    int_targets: Ints  # (n_rows,): weight times target. Empty in classification.
+    goes_left: Flags  # (n_rows,)
+    entropy_table: Ints  # (n_rows + 1,): c log c for each count. Empty for other criteria.
 
 
 class SortSpace(NamedTuple):
+    """`values` are sorted, and `items` move with them. The rest is scratch space."""
+
     values: Floats
     items: Ints
     spare_values: Floats
     spare_items: Ints
-    buckets: Ints
-    bucket_ends: Ints
-    bucket_ranks: Ints
-    pending: Ints
+    bucket_of_value: Ints
+    bucket_ends: Ints  # (MOST_BUCKETS,)
+    bucket_ranks: Ints  # (MOST_BUCKETS,)
+    unsorted_starts: Ints  # A stack of the buckets that are still too large.
+    unsorted_stops: Ints
 
 
-class Tally(NamedTuple):
-    """Units by class. `present` lists the node's classes, so that absent ones cost nothing."""
+class ClassTally(NamedTuple):
+    """Integer weights by class, each of shape (n_classes,), and all 0 between nodes."""
 
     total: Ints
     left: Ints
-    present: Ints
+    present: Ints  # Lists the node's classes, so that absent ones cost nothing.
 
 
 class Levels(NamedTuple):
-    """A category column at one node. Level `i` owns cells `starts[i]:starts[i + 1]`."""
+    """A category column at one node, with a bin for each class in each level.
 
-    rows: Ints
-    units: Ints
-    starts: Ints
-    cell_class: Ints
-    cell_amount: Ints
-    plan: Ints
-    on_left: Flags
-    best_left: Flags
-    direction: Floats
+    Level `i` owns the bins `bin_starts[i]:bin_starts[i + 1]`. Where `by_mean` is set, it has
+    just one, for the sum of its targets.
+    """
+
+    n_samples: Ints  # (n_levels,)
+    int_weight: Ints  # (n_levels,)
+    bin_starts: Ints  # (n_levels + 1,)
+    bin_class: Ints  # (n_bins,)
+    bin_sum: Ints  # (n_bins,)
+    latest_bin: Ints  # (n_classes,)
+    moves: Ints  # The levels to move to the other side, one after another.
+    on_left: Flags  # (n_levels,)
+    best_on_left: Flags  # (n_levels,)
+    direction: Floats  # (n_classes,): levels are ordered by their class shares along this.
 
 
 class Scratch(NamedTuple):
     """One thread's own space."""
 
-    spare: Ints
-    tally: Tally
+    right_side: Ints  # (n_rows + 1,): holds the entries that go right during a partition.
+    tally: ClassTally
     levels: Levels
     sort: SortSpace
+
+
+class TreeArrays(NamedTuple):
+    """The arrays of a `Tree` that say where a row goes."""
+
+    right: Ints
+    split_kind: Ints
+    feature: Ints
+    threshold: Floats
+    missing_left: Flags
+    category_starts: Ints
+    categories: Ints
+
+
+class NodeStatistics(NamedTuple):
+    """The arrays of a `Tree` that describe its training rows, each of shape (n_nodes,)."""
+
+    samples: Ints
+    weight: Floats
+    impurity: Floats
+    gain: Floats
+
+
+class ValueArrays(NamedTuple):
+    """The arrays of a `ValueTable`."""
+
+    starts: Ints
+    columns: Ints
+    numbers: Floats
+
+
+class HeldOut(NamedTuple):
+    """Some `rows` of a table, to measure a tree on. `weights` is empty where all are 1."""
+
+    matrix: Matrix
+    rows: Ints
+    targets: Floats
+    weights: Floats

@@ -1,205 +1,164 @@
-"""Sort each column once, into lists of entries."""
+"""Sort each column once, into entries, and read from that sort.
+
+`entries` has the shape (n_features, n_rows). A kernel with a `thread` does that thread's columns.
+"""
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.arrays import Floats, Ints
+from cartserve.training.kernels.bucket_sort import sort_pairs
 from cartserve.training.kernels.compiling import helper, kernel
+from cartserve.training.kernels.entries import pack_entry, rank_of, row_of
 from cartserve.training.kernels.layout import (
     CLASS_SHIFT,
+    LEFT_OUT,
     MISSING_RANK,
     MOST_BUCKETS,
-    RANK_SHIFT,
-    ROW_MASK,
-    SMALL_BUCKET,
     Matrix,
+    Record,
+    Records,
     SortSpace,
 )
 
 _TRANSPOSE_BLOCK = 256
-
-
-@helper
-def _ordered_bits(value: float) -> np.uint64:
-    bits = np.float64(value).view(np.int64)
-    return np.uint64(bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF))
-
-
-@helper
-def _assign_buckets(values: Floats, buckets: Ints, count: int, by_value: bool) -> bool:
-    """Spread values over `count` buckets, in order. False if they are all equal."""
-    low = high = values[0]
-    for i in range(len(values)):
-        low, high = min(low, values[i]), max(high, values[i])
-    if low == high:
-        return False
-    scale = (count - 1) / (high - low)
-    if by_value and 0 < scale < np.inf:
-        for i in range(len(values)):
-            buckets[i] = np.int32((values[i] - low) * scale)
-        return True
-    # Bit patterns bound the number of passes, however skewed the values are.
-    first, shift = _ordered_bits(low), np.uint64(0)
-    while (_ordered_bits(high) - first) >> shift >= np.uint64(count):
-        shift += np.uint64(1)
-    for i in range(len(values)):
-        buckets[i] = (_ordered_bits(values[i]) - first) >> shift
-    return True
-
-
-@helper
-def sort_pairs(space: SortSpace, size: int) -> None:
-    """Stably sort the first `size` of `space.values`, with `space.items` beside them."""
-    ends, pending = space.bucket_ends, space.pending
-    pending[0], pending[1] = 0, size
-    top, passes = 2 if size > SMALL_BUCKET else 0, 0
-    while top:
-        top -= 2
-        start, stop = pending[top], pending[top + 1]
-        values, items = space.values[start:stop], space.items[start:stop]
-        count = min(2 * len(values), MOST_BUCKETS)
-        passes += 1
-        if not _assign_buckets(values, space.buckets, count, passes == 1):
-            continue
-        for bucket in range(count):
-            ends[bucket] = 0
-        for i in range(len(values)):
-            ends[np.uint16(space.buckets[i])] += 1
-        filled = 0
-        for bucket in range(count):
-            held = ends[bucket]
-            if held > SMALL_BUCKET:
-                pending[top], pending[top + 1] = start + filled, start + filled + held
-                top += 2
-            ends[bucket] = filled
-            filled += held
-        for i in range(len(values)):
-            slot = np.uint16(space.buckets[i])
-            place = np.uint32(ends[slot])
-            ends[slot] += 1
-            space.spare_values[place], space.spare_items[place] = values[i], items[i]
-        for i in range(len(values)):
-            values[i], items[i] = space.spare_values[i], space.spare_items[i]
-
-    # Only small buckets are still out of order, so insertion finishes in linear time.
-    values, items, one = space.values, space.items, np.uint64(1)
-    for i in range(1, size):
-        at = np.uint64(i)
-        value, item = values[at], items[at]
-        while at and values[at - one] > value:
-            values[at], items[at] = values[at - one], items[at - one]
-            at -= one
-        values[at], items[at] = value, item
+_MISSING_BUCKET = MOST_BUCKETS - 1
 
 
 @kernel
 def copy_columns(matrix: Matrix, columns: Floats, start: int, stop: int) -> None:
-    """Copy rows `start:stop` to `columns`, of shape (columns, rows), a cache-full at a time."""
+    """Copy rows `start:stop` to `columns`, shaped like `entries`, a cache-full at a time."""
     for block in range(start, stop, _TRANSPOSE_BLOCK):
-        for column in range(len(columns)):
-            out = columns[column, block : min(block + _TRANSPOSE_BLOCK, stop)]
-            first = block * matrix.row_step + column * matrix.column_step
+        for feature in range(len(columns)):
+            out = columns[feature, block : min(block + _TRANSPOSE_BLOCK, stop)]
+            first = block * matrix.row_step + feature * matrix.column_step
             for i in range(len(out)):
                 out[i] = matrix.cells[np.uint64(first + i * matrix.row_step)]
 
 
 @helper
-def _count_into_list(entries: Ints, classes: Ints, space: SortSpace) -> int:
-    """One counting pass, for codes and other small whole numbers.
-
-    Returns the number of distinct values, or 0 for a column that is not of this kind.
-    """
-    top, gap = 0, MOST_BUCKETS - 1
+def _sort_by_counting(entries: Ints, classes: Ints, column: Record, space: SortSpace) -> bool:
+    """For codes and other small whole numbers. False, with nothing changed, for any others."""
+    lowest, highest = _MISSING_BUCKET, -1
     for row in range(len(entries)):
         value = np.int64(entries[row]).view(np.float64)
-        code = int(value) if 0 <= value < gap else gap
-        if value == value and (value != code or code == gap):
-            return 0
-        space.buckets[row] = code
-        top = max(top, code if code < gap else 0)
+        code = int(value) if 0 <= value < _MISSING_BUCKET else _MISSING_BUCKET
+        if value == value and (value != code or code == _MISSING_BUCKET):
+            return False
+        space.bucket_of_value[row] = code
+        lowest = min(lowest, code)
+        highest = max(highest, code if code < _MISSING_BUCKET else -1)
+    if highest < 0:
+        return False
+
     ends, ranks = space.bucket_ends, space.bucket_ranks
-    for code in range(top + 1):
+    for code in range(highest + 1):
         ends[code] = 0
     for row in range(len(entries)):
-        ends[np.uint16(space.buckets[row])] += 1
-    filled = distinct = 0
-    for code in range(top + 1):
-        held, ends[code], ranks[code] = ends[code], filled, distinct
-        filled += held
-        distinct += held > 0
-    ends[gap], ranks[gap] = filled, MISSING_RANK
+        ends[np.uint16(space.bucket_of_value[row])] += 1
+    filled = n_distinct = 0
+    for code in range(highest + 1):
+        bucket_size = ends[code]
+        ends[code], ranks[code] = filled, n_distinct
+        filled += bucket_size
+        n_distinct += bucket_size > 0
+    ends[_MISSING_BUCKET], ranks[_MISSING_BUCKET] = filled, MISSING_RANK
     for row in range(len(entries)):
-        slot = np.uint16(space.buckets[row])
-        entries[np.uint32(ends[slot])] = _entry(ranks[slot], classes[row], row)
-        ends[slot] += 1
-    return max(1, distinct)
+        bucket = np.uint16(space.bucket_of_value[row])
+        entries[np.uint32(ends[bucket])] = pack_entry(ranks[bucket], classes[row], row)
+        ends[bucket] += 1
+    column.n_distinct, column.low, column.high, column.is_whole = n_distinct, lowest, highest, True
+    return True
 
 
 @helper
-def _entry(rank: int, label: int, row: int) -> int:
-    return np.int64(rank) << RANK_SHIFT | np.int64(label) << CLASS_SHIFT | row
+def _sort_by_value(entries: Ints, classes: Ints, column: Record, space: SortSpace) -> None:
+    next_present, n_present = np.uint64(0), len(entries)
+    for row in range(len(entries)):
+        value = np.int64(entries[row]).view(np.float64)
+        if value == value:
+            space.values[next_present] = value + 0.0  # Makes -0.0 into 0.0.
+            space.items[next_present] = row
+            next_present += np.uint64(1)
+        else:
+            n_present -= 1
+            space.items[n_present] = row
+    sort_pairs(space, n_present)
+
+    rank, previous = -1, np.nan
+    for i in range(len(entries)):
+        rank += (space.values[i] != previous) & (i < n_present)
+        previous, row = space.values[i], row_of(space.items[i])
+        entries[i] = pack_entry(rank if i < n_present else MISSING_RANK, classes[row], row)
+
+    n_whole = 0
+    while n_whole < n_present and space.values[n_whole] == np.floor(space.values[n_whole]):
+        n_whole += 1
+    column.n_distinct, column.is_whole = rank + 1, n_whole == n_present
+    column.low = space.values[0] if n_present else np.nan
+    column.high = space.values[n_present - 1] if n_present else np.nan
 
 
 @kernel
 def sort_columns(
-    lists: Ints, classes: Ints, distinct: Ints, first: int, step: int, space: SortSpace
+    entries: Ints, classes: Ints, columns: Records, thread: int, n_threads: int, space: SortSpace
 ) -> None:
-    """Turn every `step`-th column, which holds its values' bits, into a list of entries.
+    """Sort in place: `entries` comes with the bits of the values. Also fills in `columns`."""
+    for feature in range(thread, len(columns), n_threads):
+        if not _sort_by_counting(entries[feature], classes, columns[feature], space):
+            _sort_by_value(entries[feature], classes, columns[feature], space)
 
-    `distinct` gets the number of distinct values, or -1 where one is infinite.
+
+@kernel
+def select_rows(entries: Ints, classes: Ints, out: Ints, thread: int, n_threads: int) -> None:
+    """Copy the entries of the rows that are not `LEFT_OUT`, in order, and add their classes.
+
+    This is how many trees share one sort.
     """
-    for column in range(first, len(distinct), step):
-        entries = lists[column]
-        distinct[column] = _count_into_list(entries, classes, space)
-        if distinct[column]:
-            continue
-        present, gaps_from = np.uint64(0), len(entries)
-        for row in range(len(entries)):
-            value = np.int64(entries[row]).view(np.float64)
-            if value == value:
-                space.values[present] = value + 0.0  # Makes -0.0 into 0.0.
-                space.items[present] = row
-                present += np.uint64(1)
-            else:
-                gaps_from -= 1
-                space.items[gaps_from] = row
-        sort_pairs(space, gaps_from)
-        rank, last = -1, np.nan
-        for i in range(len(entries)):
-            rank += (space.values[i] != last) & (i < gaps_from)
-            last, row = space.values[i], space.items[i] & ROW_MASK
-            entries[i] = _entry(rank if i < gaps_from else MISSING_RANK, classes[row], row)
-        infinite = gaps_from and max(-space.values[0], space.values[gaps_from - 1]) == np.inf
-        distinct[column] = -1 if infinite else rank + 1
-
-
-@kernel
-def select_rows(lists: Ints, chosen: Flags, out: Ints, first: int, step: int) -> None:
-    """Copy the chosen rows' entries, still in order. This is how folds share one sort."""
-    for column in range(first, len(lists), step):
-        entries, kept = lists[column], out[column]
-        size, count = np.uint64(len(kept)), np.uint64(0)
-        for i in range(len(entries)):
-            if count == size:
+    for feature in range(thread, len(entries), n_threads):
+        source, selected = entries[feature], out[feature]
+        n_wanted, n_selected = np.uint64(len(selected)), np.uint64(0)
+        for i in range(len(source)):
+            if n_selected == n_wanted:
                 break
-            kept[count] = entries[i]
-            count += np.uint64(chosen[entries[i] & ROW_MASK])
-
-
-@helper
-def _mix(bits: int, salt: int) -> int:
-    bits = (bits + salt * 0x1E3779B97F4A7C15) * 0x2545F4914F6CDD1D
-    bits = (bits ^ (bits >> 29)) * 0x3F58476D1CE4E5B9
-    return bits ^ (bits >> 32)
+            label = np.int64(classes[row_of(source[i])])
+            # Every entry is written, and the next overwrites one that is left out.
+            selected[n_selected] = source[i] | label << CLASS_SHIFT
+            n_selected += np.uint64(label != LEFT_OUT)
 
 
 @kernel
-def hash_rows(lists: Ints, places: Ints, targets: Floats, weights: Floats, hashes: Ints) -> None:
-    """Hash what each row holds. Ranks stand for values, so a change of units changes nothing."""
-    for row in range(len(hashes)):
-        weight = weights[row] if len(weights) else 1.0
-        target = _mix(np.float64(targets[row] + 0.0).view(np.int64), len(places) + 1)
-        hashes[row] = _mix(np.float64(weight).view(np.int64), target)
-    for column in range(len(places)):
-        entries = lists[column]
-        for i in range(len(entries)):
-            hashes[entries[i] & ROW_MASK] += _mix(entries[i] >> RANK_SHIFT, places[column] + 1)
+def find_neighbours(
+    entries: Ints,
+    columns: Records,
+    matrix: Matrix,
+    features: Ints,
+    thresholds: Floats,
+    below: Floats,
+    above: Floats,
+    row_of_rank: Ints,
+    thread: int,
+    n_threads: int,
+) -> None:
+    """For each threshold, the nearest values of its feature: one at most it, and one above.
+
+    A column's entries may lie in any order. `row_of_rank` is scratch space for n_rows + 1.
+    """
+    for feature in range(thread, len(columns), n_threads):
+        n_distinct, is_indexed = columns[feature].n_distinct, False
+        first_cell = feature * matrix.column_step
+        for split in range(len(features)):
+            if features[split] != feature:
+                continue
+            if not is_indexed:
+                column_entries = entries[feature]
+                for i in range(len(column_entries)):
+                    rank = np.uint64(min(rank_of(column_entries[i]), n_distinct))
+                    row_of_rank[rank] = row_of(column_entries[i])
+                is_indexed = True
+            low, high = 0, n_distinct - 1
+            while high - low > 1:
+                middle = (low + high) // 2
+                value = matrix.cells[first_cell + row_of_rank[middle] * matrix.row_step]
+                low, high = (middle, high) if value <= thresholds[split] else (low, middle)
+            below[split] = matrix.cells[first_cell + row_of_rank[low] * matrix.row_step]
+            above[split] = matrix.cells[first_cell + row_of_rank[high] * matrix.row_step]

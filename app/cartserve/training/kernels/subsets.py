@@ -1,193 +1,224 @@
-"""The best subset of one category column at one node. Missing is one more level."""
+"""The best subset of one category column at one node. Missing is one more level.
+
+A search plans a list of moves, each of one level to the other side, and tries the subset that
+each move leaves on the left.
+"""
 
 import numpy as np
 
 from cartserve.model.arrays import Ints
+from cartserve.training.kernels.bucket_sort import sort_pairs
 from cartserve.training.kernels.compiling import helper, inlined
-from cartserve.training.kernels.impurity import class_of, class_score, class_term, mean_score
+from cartserve.training.kernels.entries import class_of, rank_of, ranks_differ, row_of
+from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy
 from cartserve.training.kernels.layout import (
     ENTROPY,
     EXHAUSTIVE_LEVELS,
     MISSING_RANK,
-    RANK_SHIFT,
-    ROW_MASK,
     SQUARED_ERROR,
+    ClassTally,
+    Growth,
     Levels,
     Record,
     Scratch,
-    Tally,
-    Work,
 )
-from cartserve.training.kernels.sorting import sort_pairs
 
-_STARTING_CLASSES = 8
-_REFINEMENTS = 4
+_MOST_CLASS_ORDERS = 8
+_MOST_REFINEMENTS = 4
+_PROJECTION_SCALE = 2.0**60
+_NO_BIN = _NO_MOVE = -1
 
 
 @helper
-def _gather_levels(entries: Ints, node: Record, work: Work, levels: Levels, tally: Tally) -> int:
-    """Sum up each level: a cell per class in it or, where a mean is enough, a single cell."""
-    rules = work.rules[0]
-    count = cells = 0
-    for i in range(node.classes):
-        tally.left[tally.present[i]] = -1  # Here: the class's latest cell.
+def _gather_levels(
+    entries: Ints, node: Record, growth: Growth, levels: Levels, tally: ClassTally
+) -> int:
+    """Sum up the rows of each level, and return the number of levels."""
+    settings = growth.settings[0]
+    if not settings.by_mean:
+        for i in range(node.n_classes):
+            levels.latest_bin[tally.present[i]] = _NO_BIN
+    level, n_bins = -1, 0
     for i in range(len(entries)):
         entry = entries[i]
-        if i == 0 or (entry ^ entries[i - 1]) >> RANK_SHIFT:
-            levels.rows[count], levels.units[count], levels.starts[count] = 0, 0, cells
-            count += 1
-            if rules.by_mean:
-                levels.cell_class[cells], levels.cell_amount[cells] = 0, 0
-                cells += 1
-        units = work.units[entry & ROW_MASK] if rules.weighted else 1
-        levels.rows[count - 1] += 1
-        levels.units[count - 1] += units
+        if i == 0 or ranks_differ(entry, entries[i - 1]):
+            level += 1
+            levels.n_samples[level] = levels.int_weight[level] = 0
+            levels.bin_starts[level] = n_bins
+            if settings.by_mean:
+                levels.bin_class[n_bins] = levels.bin_sum[n_bins] = 0
+                n_bins += 1
+        weight = growth.int_weights[row_of(entry)] if settings.is_weighted else 1
+        levels.n_samples[level] += 1
+        levels.int_weight[level] += weight
         label = class_of(entry)
-        if rules.criterion == SQUARED_ERROR:
-            levels.cell_amount[cells - 1] += work.sums[entry & ROW_MASK]
-        elif rules.by_mean:
-            levels.cell_amount[cells - 1] += units * label
-        elif tally.left[label] < levels.starts[count - 1]:
-            tally.left[label], levels.cell_class[cells] = cells, label
-            levels.cell_amount[cells] = units
-            cells += 1
+        if settings.criterion == SQUARED_ERROR:
+            levels.bin_sum[level] += growth.int_targets[row_of(entry)]
+        elif settings.by_mean:
+            levels.bin_sum[level] += weight * label
+        elif levels.latest_bin[label] < levels.bin_starts[level]:  # New in this level.
+            levels.latest_bin[label] = n_bins
+            levels.bin_class[n_bins], levels.bin_sum[n_bins] = label, weight
+            n_bins += 1
         else:
-            levels.cell_amount[tally.left[label]] += units
-    levels.starts[count] = cells
-    return count
+            levels.bin_sum[levels.latest_bin[label]] += weight
+    levels.bin_starts[level + 1] = n_bins
+    return level + 1
 
 
 @helper
-def _follow_plan(
-    steps: int, count: int, best: float, node: Record, work: Work, levels: Levels, tally: Tally
+def _try_moves(
+    n_moves: int,
+    n_levels: int,
+    best_proxy: float,
+    node: Record,
+    growth: Growth,
+    levels: Levels,
+    tally: ClassTally,
 ) -> tuple[float, bool]:
-    """Move the planned levels across, one by one, and keep any subset that beats `best`.
+    """Keep any subset that beats `best_proxy`, and return the best proxy after that.
 
     Also tells whether `min_samples_leaf` ruled out a better one.
     """
-    rules, table, units = work.rules[0], work.entropy_terms, node.units
-    entropy, weighted = rules.criterion == ENTROPY, rules.weighted
-    for i in range(node.classes):
+    settings, table, node_weight = growth.settings[0], growth.entropy_table, node.int_weight
+    entropy, weighted = settings.criterion == ENTROPY, settings.is_weighted
+    for i in range(node.n_classes):
         tally.left[tally.present[i]] = 0
-    for level in range(count):
+    for level in range(n_levels):
         levels.on_left[level] = False
-    best_step, ruled_out = -1, -np.inf
-    rows, left_units, left_terms, right_terms = 0, 0, 0, node.sums
-    for step in range(steps):
-        level = levels.plan[step]
+    best_move, best_ruled_out = _NO_MOVE, -np.inf
+    n_left = left_weight = left_sum = left_terms = 0
+    right_terms = node.class_terms
+    for move in range(n_moves):
+        level = levels.moves[move]
         sign = -1 if levels.on_left[level] else 1
         levels.on_left[level] = sign > 0
-        rows += sign * levels.rows[level]
-        left_units += sign * levels.units[level]
-        if rules.by_mean:
-            left_terms += sign * levels.cell_amount[level]
-            score = mean_score(left_terms, left_units, node.sums, units)
+        n_left += sign * levels.n_samples[level]
+        left_weight += sign * levels.int_weight[level]
+        if settings.by_mean:
+            left_sum += sign * levels.bin_sum[level]
+            proxy = mean_proxy(left_sum, left_weight, node.int_target_sum, node_weight)
         else:
-            for cell in range(levels.starts[level], levels.starts[level + 1]):
-                label = levels.cell_class[cell]
-                was, total = tally.left[label], tally.total[label]
-                now = tally.left[label] = was + sign * levels.cell_amount[cell]
-                left_terms += class_term(now, units, entropy, weighted, table)
-                left_terms -= class_term(was, units, entropy, weighted, table)
-                right_terms += class_term(total - now, units, entropy, weighted, table)
-                right_terms -= class_term(total - was, units, entropy, weighted, table)
-            score = class_score(
-                left_terms, right_terms, left_units, units, entropy, weighted, table
+            for index in range(levels.bin_starts[level], levels.bin_starts[level + 1]):
+                label = levels.bin_class[index]
+                before, total = tally.left[label], tally.total[label]
+                after = tally.left[label] = before + sign * levels.bin_sum[index]
+                left_terms += class_term(after, node_weight, entropy, weighted, table)
+                left_terms -= class_term(before, node_weight, entropy, weighted, table)
+                right_terms += class_term(total - after, node_weight, entropy, weighted, table)
+                right_terms -= class_term(total - before, node_weight, entropy, weighted, table)
+            proxy = class_proxy(
+                left_terms, right_terms, left_weight, node_weight, entropy, weighted, table
             )
-        if min(rows, node.stop - node.start - rows) < rules.min_leaf:
-            ruled_out = max(ruled_out, score)
-        elif score > best:
-            best, best_step = score, step
-    if best_step >= 0:
-        for level in range(count):
-            levels.best_left[level] = False
-        for step in range(best_step + 1):
-            levels.best_left[levels.plan[step]] = not levels.best_left[levels.plan[step]]
-    return best, ruled_out > best
+        n_right = node.stop - node.start - n_left
+        if min(n_left, n_right) < settings.min_samples_leaf:
+            best_ruled_out = max(best_ruled_out, proxy)
+        elif proxy > best_proxy:
+            best_proxy, best_move = proxy, move
+
+    if best_move != _NO_MOVE:
+        for level in range(n_levels):
+            levels.best_on_left[level] = False
+        for move in range(best_move + 1):
+            level = levels.moves[move]
+            levels.best_on_left[level] = not levels.best_on_left[level]
+    return best_proxy, best_ruled_out > best_proxy
 
 
 @helper
-def _plan_every_subset(count: int, levels: Levels) -> int:
+def _plan_every_subset(n_levels: int, levels: Levels) -> int:
     """A Gray code: each subset is one move from the last. The last level stays on the right."""
-    steps = (1 << (count - 1)) - 1
-    for step in range(1, steps + 1):
-        level = 0
-        while not step >> level & 1:
-            level += 1
-        levels.plan[step - 1] = level
-    return steps
+    n_moves = (1 << (n_levels - 1)) - 1
+    for number in range(1, n_moves + 1):
+        lowest_set_bit = 0
+        while not number >> lowest_set_bit & 1:
+            lowest_set_bit += 1
+        levels.moves[number - 1] = lowest_set_bit
+    return n_moves
 
 
 @inlined
-def _plan_in_order(count: int, by_mean: bool, scratch: Scratch) -> int:
+def _plan_in_order(n_levels: int, by_mean: bool, scratch: Scratch) -> int:
     """Order levels by their mean, or by their class shares along `levels.direction`."""
     levels, space = scratch.levels, scratch.sort
-    for level in range(count):
-        position = 0  # An integer, so that the order of cells cannot show.
-        for cell in range(levels.starts[level], levels.starts[level + 1]):
-            share = levels.cell_amount[cell] / levels.units[level]
-            position += int(share * levels.direction[levels.cell_class[cell]] * 2.0**60)
-        mean = levels.cell_amount[level] / levels.units[level]
-        space.values[level], space.items[level] = mean if by_mean else position, level
-    sort_pairs(space, count)
-    for step in range(count - 1):
-        levels.plan[step] = space.items[step]
-    return count - 1
+    for level in range(n_levels):
+        projection = 0  # An integer, so that the order of bins cannot show.
+        for index in range(levels.bin_starts[level], levels.bin_starts[level + 1]):
+            share = levels.bin_sum[index] / levels.int_weight[level]
+            projection += int(share * levels.direction[levels.bin_class[index]] * _PROJECTION_SCALE)
+        mean = levels.bin_sum[level] / levels.int_weight[level]
+        space.values[level] = mean if by_mean else projection
+        space.items[level] = level
+    sort_pairs(space, n_levels)
+    for move in range(n_levels - 1):
+        levels.moves[move] = space.items[move]
+    return n_levels - 1
 
 
 @helper
-def _aim_at_class(place: int, node: Record, levels: Levels, tally: Tally) -> None:
-    """Point `direction` at the `place`-th heaviest class. Earlier places must come first."""
-    for i in range(place + 1, node.classes):
-        held, other = tally.present[place], tally.present[i]
-        if tally.total[other] + (other < held) > tally.total[held]:
-            tally.present[place], tally.present[i] = other, held
-    for i in range(node.classes):
-        levels.direction[tally.present[i]] = i == place
+def _aim_at_class(nth: int, node: Record, levels: Levels, tally: ClassTally) -> None:
+    """Point `direction` at the `nth` heaviest class. Call it with 0, then 1, and so on."""
+    for i in range(nth + 1, node.n_classes):
+        chosen, other = tally.present[nth], tally.present[i]
+        is_tie = tally.total[other] == tally.total[chosen]
+        if tally.total[other] > tally.total[chosen] or (is_tie and other < chosen):
+            tally.present[nth], tally.present[i] = other, chosen
+    for i in range(node.n_classes):
+        levels.direction[tally.present[i]] = i == nth
 
 
 @helper
-def _aim_across_best(count: int, node: Record, levels: Levels, tally: Tally) -> None:
+def _aim_across_best(n_levels: int, node: Record, levels: Levels, tally: ClassTally) -> None:
     """Point `direction` from the class shares on one side of the best subset to the other's."""
-    left_units = 0
-    for i in range(node.classes):
+    left_weight = 0
+    for i in range(node.n_classes):
         tally.left[tally.present[i]] = 0
-    for level in range(count):
-        if levels.best_left[level]:
-            left_units += levels.units[level]
-            for cell in range(levels.starts[level], levels.starts[level + 1]):
-                tally.left[levels.cell_class[cell]] += levels.cell_amount[cell]
-    for i in range(node.classes):
+    for level in range(n_levels):
+        if levels.best_on_left[level]:
+            left_weight += levels.int_weight[level]
+            for index in range(levels.bin_starts[level], levels.bin_starts[level + 1]):
+                tally.left[levels.bin_class[index]] += levels.bin_sum[index]
+    for i in range(node.n_classes):
         label = tally.present[i]
-        right_share = (tally.total[label] - tally.left[label]) / (node.units - left_units)
-        levels.direction[label] = tally.left[label] / left_units - right_share
+        right_share = (tally.total[label] - tally.left[label]) / (node.int_weight - left_weight)
+        levels.direction[label] = tally.left[label] / left_weight - right_share
 
 
 @helper
-def best_subset(entries: Ints, node: Record, work: Work, scratch: Scratch) -> tuple[float, int]:
-    """The best score and the number of levels. The subset is left in `levels.best_left`."""
-    levels, tally, by_mean = scratch.levels, scratch.tally, work.rules[0].by_mean
-    count = _gather_levels(entries, node, work, levels, tally)
-    few = count <= EXHAUSTIVE_LEVELS + (entries[-1] >> RANK_SHIFT == MISSING_RANK)
+def best_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> tuple[float, int]:
+    """The best proxy and the number of levels. The subset is left in `levels.best_on_left`."""
+    levels, tally, by_mean = scratch.levels, scratch.tally, growth.settings[0].by_mean
+    n_levels = _gather_levels(entries, node, growth, levels, tally)
+    has_missing = rank_of(entries[-1]) == MISSING_RANK
+    can_try_all = n_levels - has_missing <= EXHAUSTIVE_LEVELS
     # With a mean or two classes, one order holds the optimum, unless the leaf size rules it out.
-    one_order = node.classes <= 2
-    starts = 1 if one_order else min(node.classes, _STARTING_CLASSES)
-    best, exhaustive = -np.inf, few and not one_order
-    for attempt in range(starts + _REFINEMENTS):
-        if exhaustive:
-            steps = _plan_every_subset(count, levels)
+    one_order_suffices = node.n_classes <= 2
+    n_class_orders = 1 if one_order_suffices else min(node.n_classes, _MOST_CLASS_ORDERS)
+
+    best_proxy = -np.inf
+    try_all = can_try_all and not one_order_suffices
+    for attempt in range(n_class_orders + _MOST_REFINEMENTS):
+        is_refinement = attempt >= n_class_orders
+        if try_all:
+            n_moves = _plan_every_subset(n_levels, levels)
         else:
-            if attempt >= starts:
-                _aim_across_best(count, node, levels, tally)
+            if is_refinement:
+                _aim_across_best(n_levels, node, levels, tally)
             elif not by_mean:
                 _aim_at_class(attempt, node, levels, tally)
-            steps = _plan_in_order(count, by_mean, scratch)
-        before = best
-        best, ruled_out = _follow_plan(steps, count, best, node, work, levels, tally)
-        if exhaustive or (one_order and not (few and ruled_out)):
+            n_moves = _plan_in_order(n_levels, by_mean, scratch)
+        proxy_before = best_proxy
+        best_proxy, ruled_out = _try_moves(
+            n_moves, n_levels, best_proxy, node, growth, levels, tally
+        )
+        if try_all:
             break
-        exhaustive = few
-        stalled = best == (before if attempt >= starts else -np.inf)
-        if stalled and not few and attempt + 1 >= starts:
+        if one_order_suffices:
+            try_all = can_try_all and ruled_out
+            if not try_all:
+                break
+        elif is_refinement and best_proxy == proxy_before:
             break
-    return best, count
+        elif attempt + 1 == n_class_orders and best_proxy == -np.inf:
+            break  # There is no subset to refine.
+    return best_proxy, n_levels

@@ -1,212 +1,224 @@
-"""The best threshold in one number column at one node."""
+"""The best threshold in one number column at one node.
+
+Each scan starts with the entries `missing` on the left. It moves `entries` there one by one, and
+tries every position from `first` to `last` that lies between two ranks. It returns the best
+proxy and its position.
+"""
 
 import numpy as np
 
 from cartserve.model.arrays import Ints
 from cartserve.training.kernels.compiling import helper, inlined
-from cartserve.training.kernels.impurity import class_of, class_score, class_term, mean_score
-from cartserve.training.kernels.layout import (
-    CLASS_SHIFT,
-    ENTROPY,
-    MISSING_RANK,
-    RANK_SHIFT,
-    ROW_MASK,
-    SQUARED_ERROR,
-    Record,
-    Tally,
-    Work,
+from cartserve.training.kernels.entries import (
+    class_of,
+    count_present,
+    rank_of,
+    ranks_differ,
+    row_of,
 )
+from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy
+from cartserve.training.kernels.layout import ENTROPY, SQUARED_ERROR, ClassTally, Growth, Record
 
-_BLOCK = 32
+_BLOCK_SIZE = 32
 _TERMS_PER_ROW = 4
-"""What `_scan_classes` works out at each row."""
-
-# Each scan moves `ahead` to the left side, then `entries` one by one, and tries every cut in
-# `first..last` that lies between two ranks. It returns the best score and its cut.
+"""How many class terms `_scan_classes` works out at each row."""
+_LONG_RUN_DIVISOR = 3
+"""A run of equal values is long if it holds a third of the rows."""
 
 
 @helper
 def _scan_two_classes(
-    ahead: Ints, entries: Ints, first: int, last: int, node: Record, to_beat: float
+    missing: Ints, entries: Ints, first: int, last: int, node: Record, to_beat: float
 ) -> tuple[float, int]:
-    """Gini without weights. Skips each block of cuts whose bound is below a known score."""
-    units, sums = node.units, node.sums
-    best, best_cut, ones = -np.inf, 0, 0
-    for i in range(len(ahead)):
-        ones += (ahead[i] >> CLASS_SHIFT) & 1
-    for start in range(0, last, _BLOCK):
-        size = min(_BLOCK, last - start)
-        block, before = entries[start : start + size + 1], len(ahead) + start
+    """Gini without weights. Skips each block of positions whose bound is below a known proxy."""
+    n_samples, n_ones = node.int_weight, node.int_target_sum
+    best_proxy, best_position = -np.inf, 0
+    ones_before = 0
+    for i in range(len(missing)):
+        ones_before += class_of(missing[i])
+    for start in range(0, last, _BLOCK_SIZE):
+        size = min(_BLOCK_SIZE, last - start)
+        block = entries[start : start + size + 1]
+        n_before = len(missing) + start
+        n_after = n_before + size
         block_ones = 0
         for i in range(size):
-            block_ones += (block[i] >> CLASS_SHIFT) & 1
+            block_ones += class_of(block[i])
+
         # The contrast is highest if the block's ones come first, and lowest if they come last.
-        contrast = ones * units - sums * before
-        reach = np.float64(
-            max(contrast + block_ones * (units - sums), (size - block_ones) * sums - contrast)
+        contrast = ones_before * n_samples - n_ones * n_before
+        highest = contrast + block_ones * (n_samples - n_ones)
+        lowest = contrast - (size - block_ones) * n_ones
+        widest = np.float64(max(highest, -lowest))
+        smallest_divisor = min(
+            (n_before + 1) * (n_samples - n_before - 1), n_after * (n_samples - n_after)
         )
-        after = before + size
-        narrowest = min((before + 1) * (units - before - 1), after * (units - after))
-        if reach * reach / narrowest >= max(best, to_beat):
-            left = ones
+        if widest * widest / smallest_divisor >= max(best_proxy, to_beat):
+            left_ones = ones_before
             for i in range(size):
-                left += (block[i] >> CLASS_SHIFT) & 1
-                score = mean_score(left, before + i + 1, sums, units)
-                score = score if (block[i] ^ block[i + 1]) >> RANK_SHIFT else -np.inf
-                if score > best and start + i + 1 >= first:
-                    best, best_cut = score, start + i + 1
-        ones += block_ones
-    return best, best_cut
+                left_ones += class_of(block[i])
+                proxy = mean_proxy(left_ones, n_before + i + 1, n_ones, n_samples)
+                proxy = proxy if ranks_differ(block[i], block[i + 1]) else -np.inf
+                if proxy > best_proxy and start + i + 1 >= first:
+                    best_proxy, best_position = proxy, start + i + 1
+        ones_before += block_ones
+    return best_proxy, best_position
 
 
 @helper
 def _scan_means(
-    ahead: Ints,
+    missing: Ints,
     entries: Ints,
     first: int,
     last: int,
     node: Record,
     to_beat: float,
-    row_units: Ints,
-    row_sums: Ints,
+    int_weights: Ints,
+    int_targets: Ints,
 ) -> tuple[float, int]:
-    """Without weights `row_units` is empty, and with two classes `row_sums` is."""
-    best, best_cut, left_sums, left_units = -np.inf, 0, 0, 0
-    sums, units = node.sums, node.units
-    for i in range(len(ahead)):
-        moved = row_units[ahead[i] & ROW_MASK] if len(row_units) else 1
-        left_units += moved
-        left_sums += row_sums[ahead[i] & ROW_MASK] if len(row_sums) else moved * class_of(ahead[i])
+    """Without weights `int_weights` is empty, and with two classes `int_targets` is."""
+    weighted, regression = len(int_weights) > 0, len(int_targets) > 0
+    target_sum, node_weight = node.int_target_sum, node.int_weight
+    best_proxy, best_position = -np.inf, 0
+    left_sum = left_weight = 0
+    for i in range(len(missing)):
+        entry = missing[i]
+        weight = int_weights[row_of(entry)] if weighted else 1
+        left_weight += weight
+        left_sum += int_targets[row_of(entry)] if regression else weight * class_of(entry)
     for i in range(last):
         entry = entries[i]
-        moved = row_units[entry & ROW_MASK] if len(row_units) else 1
-        left_units += moved
-        left_sums += row_sums[entry & ROW_MASK] if len(row_sums) else moved * class_of(entry)
-        score = mean_score(left_sums, left_units, sums, units)
+        weight = int_weights[row_of(entry)] if weighted else 1
+        left_weight += weight
+        left_sum += int_targets[row_of(entry)] if regression else weight * class_of(entry)
+        proxy = mean_proxy(left_sum, left_weight, target_sum, node_weight)
         # The rare condition comes first, so that the branch is easy to predict.
-        if score >= to_beat and score > best:  # noqa: SIM102
-            if i + 1 >= first and (entry ^ entries[i + 1]) >> RANK_SHIFT:
-                best, best_cut = score, i + 1
-    return best, best_cut
+        if proxy >= to_beat and proxy > best_proxy:  # noqa: SIM102
+            if i + 1 >= first and ranks_differ(entry, entries[i + 1]):
+                best_proxy, best_position = proxy, i + 1
+    return best_proxy, best_position
 
 
 @helper
 def _scan_classes(
-    ahead: Ints,
+    missing: Ints,
     entries: Ints,
     first: int,
     last: int,
     node: Record,
     entropy: bool,
-    row_units: Ints,
+    int_weights: Ints,
     table: Ints,
-    tally: Tally,
+    tally: ClassTally,
 ) -> tuple[float, int]:
     """Keeps the impurity up to date at each row, which costs the same for any number of classes."""
-    weighted, units = len(row_units) > 0, node.units
-    best, best_cut, left_units, left_terms, right_terms = -np.inf, 0, 0, 0, node.sums
-    for i in range(-len(ahead), last):
-        entry = ahead[i] if i < 0 else entries[i]
+    weighted, node_weight = len(int_weights) > 0, node.int_weight
+    best_proxy, best_position = -np.inf, 0
+    left_weight, left_terms, right_terms = 0, 0, node.class_terms
+    for i in range(-len(missing), last):
+        entry = missing[i] if i < 0 else entries[i]
         label = class_of(entry)
-        moved = row_units[entry & ROW_MASK] if weighted else 1
+        weight = int_weights[row_of(entry)] if weighted else 1
         left, right = tally.left[label], tally.total[label] - tally.left[label]
-        tally.left[label] = left + moved
-        left_units += moved
-        left_terms += class_term(left + moved, units, entropy, weighted, table)
-        left_terms -= class_term(left, units, entropy, weighted, table)
-        right_terms += class_term(right - moved, units, entropy, weighted, table)
-        right_terms -= class_term(right, units, entropy, weighted, table)
-        if i + 1 >= first and (entry ^ entries[np.uint64(i + 1)]) >> RANK_SHIFT:
-            score = class_score(
-                left_terms, right_terms, left_units, units, entropy, weighted, table
+        tally.left[label] = left + weight
+        left_weight += weight
+        left_terms += class_term(left + weight, node_weight, entropy, weighted, table)
+        left_terms -= class_term(left, node_weight, entropy, weighted, table)
+        right_terms += class_term(right - weight, node_weight, entropy, weighted, table)
+        right_terms -= class_term(right, node_weight, entropy, weighted, table)
+        if i + 1 >= first and ranks_differ(entry, entries[np.uint64(i + 1)]):
+            proxy = class_proxy(
+                left_terms, right_terms, left_weight, node_weight, entropy, weighted, table
             )
-            if score > best:
-                best, best_cut = score, i + 1
-    return best, best_cut
+            if proxy > best_proxy:
+                best_proxy, best_position = proxy, i + 1
+    return best_proxy, best_position
 
 
 @helper
 def _scan_runs(
-    ahead: Ints,
+    missing: Ints,
     entries: Ints,
     first: int,
     last: int,
     node: Record,
     entropy: bool,
-    row_units: Ints,
+    int_weights: Ints,
     table: Ints,
-    tally: Tally,
+    tally: ClassTally,
 ) -> tuple[float, int]:
     """For few distinct values: only counts within a run, and works out impurity at its end."""
-    weighted, units, counts = len(row_units) > 0, node.units, tally.left
-    best, best_cut = -np.inf, 0
-    for i in range(len(ahead)):
-        counts[class_of(ahead[i])] += row_units[ahead[i] & ROW_MASK] if weighted else 1
+    weighted, node_weight = len(int_weights) > 0, node.int_weight
+    best_proxy, best_position = -np.inf, 0
+    passed = tally.left  # The side that the scan has passed. A proxy is the same for either side.
+    for i in range(len(missing)):
+        passed[class_of(missing[i])] += int_weights[row_of(missing[i])] if weighted else 1
+
     # The run at the far end is never counted, so start away from a long first run (often of 0).
-    backwards = not len(ahead) and not (entries[0] ^ entries[len(entries) // 3]) >> RANK_SHIFT
+    first_run_is_long = not ranks_differ(entries[0], entries[len(entries) // _LONG_RUN_DIVISOR])
+    backwards = first_run_is_long and not len(missing)
     at, step, end = (len(entries) - 1, -1, first - 1) if backwards else (0, 1, last)
-    while first <= last and (entries[at] ^ entries[end]) >> RANK_SHIFT:
-        opening = entry = entries[at]
-        while not (entry ^ opening) >> RANK_SHIFT:
-            counts[class_of(entry)] += row_units[entry & ROW_MASK] if weighted else 1
+    while first <= last and ranks_differ(entries[at], entries[end]):
+        first_of_run = entry = entries[at]
+        while not ranks_differ(entry, first_of_run):
+            passed[class_of(entry)] += int_weights[row_of(entry)] if weighted else 1
             at += step
             entry = entries[np.uint64(at)]
-        cut = at + backwards
-        left_units = left_terms = right_terms = 0
-        for i in range(node.classes):
+        passed_weight = passed_terms = other_terms = 0
+        for i in range(node.n_classes):
             label = np.uint64(tally.present[i])
-            left, right = counts[label], tally.total[label] - counts[label]
-            left_units += left
-            left_terms += class_term(left, units, entropy, weighted, table)
-            right_terms += class_term(right, units, entropy, weighted, table)
-        score = class_score(left_terms, right_terms, left_units, units, entropy, weighted, table)
-        if (score > best or (backwards and score == best)) and first <= cut <= last:
-            best, best_cut = score, cut
-    return best, best_cut
-
-
-@helper
-def count_present(entries: Ints) -> int:
-    present = len(entries)
-    while present and entries[present - 1] >> RANK_SHIFT == MISSING_RANK:
-        present -= 1
-    return present
+            other = tally.total[label] - passed[label]
+            passed_weight += passed[label]
+            passed_terms += class_term(passed[label], node_weight, entropy, weighted, table)
+            other_terms += class_term(other, node_weight, entropy, weighted, table)
+        proxy = class_proxy(
+            passed_terms, other_terms, passed_weight, node_weight, entropy, weighted, table
+        )
+        position = at + 1 if backwards else at
+        # In either direction, a tie goes to the lower threshold.
+        is_better = proxy > best_proxy or (backwards and proxy == best_proxy)
+        if is_better and first <= position <= last:
+            best_proxy, best_position = proxy, position
+    return best_proxy, best_position
 
 
 @inlined
 def best_threshold(
-    entries: Ints, node: Record, work: Work, tally: Tally, to_beat: float
+    entries: Ints, node: Record, growth: Growth, tally: ClassTally, to_beat: float
 ) -> tuple[float, int, bool]:
-    """The best score, its cut, and whether missing values go left.
+    """The best proxy, its position, and whether missing values go left.
 
-    A score below `to_beat` may not be the column's best.
+    A proxy below `to_beat` may not be the column's best.
     """
-    rules, size, present = work.rules[0], len(entries), count_present(entries)
-    best, best_cut, missing_left = -np.inf, 0, False
-    # With the gaps on the right, the last cut is present against missing.
-    for gaps_left in range(1 if present == size else 2):
-        ahead = entries[present if gaps_left else size :]
-        first = max(1, rules.min_leaf - len(ahead))
-        last = min(present - gaps_left, size - rules.min_leaf - len(ahead))
-        if not rules.by_mean:
-            for i in range(node.classes):
+    settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
+    n_samples, n_present = len(entries), count_present(entries)
+    best_proxy, best_position, best_missing_left = -np.inf, 0, False
+    for attempt in range(1 if n_present == n_samples else 2):
+        missing_left = attempt == 1
+        missing = entries[n_present if missing_left else n_samples :]
+        first = max(1, settings.min_samples_leaf - len(missing))
+        # With missing values on the right, the last position parts present from missing.
+        last = n_present - 1 if missing_left else n_present
+        last = min(last, n_samples - settings.min_samples_leaf - len(missing))
+        if not settings.by_mean:
+            for i in range(node.n_classes):
                 tally.left[tally.present[i]] = 0
-            entropy, units, table = rules.criterion == ENTROPY, work.units, work.entropy_terms
-            runs = (entries[present - 1] >> RANK_SHIFT) - (entries[0] >> RANK_SHIFT)
-            if runs * node.classes < _TERMS_PER_ROW * size:
-                score, cut = _scan_runs(
-                    ahead, entries, first, last, node, entropy, units, table, tally
+            entropy = settings.criterion == ENTROPY
+            most_runs = rank_of(entries[n_present - 1]) - rank_of(entries[0])
+            if most_runs * node.n_classes < _TERMS_PER_ROW * n_samples:
+                proxy, position = _scan_runs(
+                    missing, entries, first, last, node, entropy, weights, table, tally
                 )
             else:
-                score, cut = _scan_classes(
-                    ahead, entries, first, last, node, entropy, units, table, tally
+                proxy, position = _scan_classes(
+                    missing, entries, first, last, node, entropy, weights, table, tally
                 )
-        elif rules.weighted or rules.criterion == SQUARED_ERROR:
-            score, cut = _scan_means(
-                ahead, entries, first, last, node, to_beat, work.units, work.sums
+        elif settings.is_weighted or settings.criterion == SQUARED_ERROR:
+            proxy, position = _scan_means(
+                missing, entries, first, last, node, to_beat, weights, growth.int_targets
             )
         else:
-            score, cut = _scan_two_classes(ahead, entries, first, last, node, to_beat)
-        if score > best:
-            best, best_cut, missing_left = score, cut, gaps_left == 1
-    return best, best_cut, missing_left
+            proxy, position = _scan_two_classes(missing, entries, first, last, node, to_beat)
+        if proxy > best_proxy:
+            best_proxy, best_position, best_missing_left = proxy, position, missing_left
+    return best_proxy, best_position, best_missing_left

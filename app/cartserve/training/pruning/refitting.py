@@ -6,31 +6,35 @@ import numpy as np
 
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import Tree
-from cartserve.model.values import NodeValues
-from cartserve.training.growing.sorted_columns import Dataset
+from cartserve.model.values import ValueTable
+from cartserve.training.growing.training_rows import TrainingRows
 
 
-def refit(tree: Tree, data: Dataset, rows: Ints, entropy: bool) -> Tree:
+def refit(tree: Tree, data: TrainingRows, rows: Ints, entropy: bool) -> Tree:
     """The same splits. `rows` include those that grew the tree, so no node is empty."""
-    nodes, targets = tree.leaves_of(data.features, rows=rows), data.targets[rows]
-    weights = data.weights[rows] if len(data.weights) else np.ones(len(rows))
+    nodes, targets = tree.leaves_of(data.columns.features, rows), data.targets.values[rows]
+    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
     samples, weight = np.zeros(len(tree), dtype=np.int32), np.zeros(len(tree))
-    totals, squares = np.zeros((len(tree), tree.values.width)), np.zeros(len(tree))
+    totals, squares = np.zeros((len(tree), tree.values.n_outputs)), np.zeros(len(tree))
     while len(nodes):
         np.add.at(samples, nodes, 1)
         np.add.at(weight, nodes, weights)
-        if data.class_count:
+        if not data.targets.is_regression:
             np.add.at(totals, (nodes, targets.astype(np.int64)), weights)
         else:
             # Measured from the node's earlier mean, so that a large offset cannot cancel.
             residuals = targets - tree.values.numbers[nodes]
             np.add.at(totals[:, 0], nodes, weights * residuals)
             np.add.at(squares, nodes, weights * residuals**2)
-        going = nodes > 0
-        nodes, targets, weights = tree.parent[nodes[going]], targets[going], weights[going]
+        below_root = nodes > 0
+        nodes, targets, weights = (
+            tree.parent[nodes[below_root]],
+            targets[below_root],
+            weights[below_root],
+        )
 
     values: Floats = totals / weight[:, None]
-    if not data.class_count:
+    if data.targets.is_regression:
         impurity = np.maximum(squares / weight - values[:, 0] ** 2, 0)
         values += tree.values.numbers[:, None]
     elif entropy:
@@ -45,5 +49,5 @@ def refit(tree: Tree, data: Dataset, rows: Ints, entropy: bool) -> Tree:
         weight=weight,
         impurity=impurity,
         gain=gain,
-        values=NodeValues.from_dense(values),
+        values=ValueTable.from_dense(values),
     )

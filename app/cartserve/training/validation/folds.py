@@ -1,24 +1,36 @@
 """Stratified folds that depend on what rows hold, never on their order."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cartserve.model.arrays import Ints
-from cartserve.training.growing.sorted_columns import Dataset
+from cartserve.training.growing.training_rows import TrainingRows
 
-FOLDS = 5
-Fold = tuple[Ints, Ints]
-"""The rows to learn from, and the rows held out."""
+N_FOLDS = 5
+LARGE_TABLE = 50_000
+"""From this many rows on, fewer folds and candidates are enough."""
 
 
-def deal(data: Dataset, rows: Ints, folds: int = FOLDS, take: int | None = None) -> list[Fold]:
-    """Deal shuffled rows out like cards, in order of target. Returns the first `take` folds."""
-    folds = min(folds, len(rows))
-    hand = np.empty(len(rows), dtype=np.int64)
-    order = data.targets[rows].argsort(kind="stable")
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+def make_folds(
+    data: TrainingRows, rows: Ints, n_folds: int = N_FOLDS, most: int | None = None
+) -> list[Fold]:
+    """Deal shuffled rows out like cards, in order of target. Returns the first `most` folds."""
+    n_folds = min(n_folds, len(rows))
+    fold_of_row = np.empty(len(rows), dtype=np.int64)
+    order = data.targets.values[rows].argsort(kind="stable")
     # Starting mid-way keeps the lowest and the highest targets from always sharing fold 0.
-    hand[order] = (np.arange(len(rows)) + folds // 2) % folds
-    return [(rows[hand != fold], rows[hand == fold]) for fold in range(min(folds, take or folds))]
+    fold_of_row[order] = (np.arange(len(rows)) + n_folds // 2) % n_folds
+    return [
+        Fold(train=rows[fold_of_row != fold], test=rows[fold_of_row == fold])
+        for fold in range(min(n_folds, most or n_folds))
+    ]
 
 
-def reshuffled(rows: Ints, round_number: int) -> Ints:
-    return rows[np.random.RandomState(round_number).permutation(len(rows))]
+def reshuffled(rows: Ints, seed: int) -> Ints:
+    return rows[np.random.RandomState(seed).permutation(len(rows))]

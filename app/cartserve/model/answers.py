@@ -1,0 +1,56 @@
+"""What a model says of some rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartserve.model.arrays import Floats, Ints, offsets
+from cartserve.model.values import ValueTable
+
+
+@dataclass(eq=False, slots=True)
+class Answers:
+    """A number, or a probability for each class, for each of n_rows rows.
+
+    Many rows may get the same answer, which is then held once: row `i` gets
+    `options[chosen[i]]`. So a million rows of a thousand classes take little room.
+    """
+
+    options: ValueTable
+    chosen: Ints
+
+    @classmethod
+    def from_dense(cls, matrix: Floats) -> "Answers":
+        """`matrix` has the shape (n_rows, n_outputs)."""
+        return cls(ValueTable.from_dense(matrix), np.arange(len(matrix)))
+
+    @classmethod
+    def concatenated(cls, parts: Sequence["Answers"]) -> "Answers":
+        firsts = offsets(np.array([len(part.options) for part in parts]))
+        return cls(
+            ValueTable.stacked([part.options for part in parts]),
+            np.concatenate([part.chosen + firsts[i] for i, part in enumerate(parts)]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def __getitem__(self, rows: Ints | slice) -> "Answers":
+        return Answers(self.options, self.chosen[rows])
+
+    def numbers(self) -> Floats:
+        """In regression. Shape (n_rows,)."""
+        return self.options.numbers.take(self.chosen)
+
+    def class_indexes(self) -> Ints:
+        """In classification, the class that each row is given. Shape (n_rows,)."""
+        return self.options.likeliest.take(self.chosen)
+
+    def probabilities(self) -> Floats:
+        """Shape (n_rows, n_classes)."""
+        return self.options.dense(self.chosen)
+
+    def probability_of(self, class_indexes: Ints) -> Floats:
+        """Each row's probability of one class. A class that the model lacks has 0."""
+        return self.options.at(self.chosen, class_indexes)

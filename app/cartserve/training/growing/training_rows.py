@@ -1,0 +1,44 @@
+"""The rows that one model learns from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.tree import Tree
+from cartserve.training.growing.grower import grow_tree
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.growing.targets import Targets
+from cartserve.training.kernels.arguments import as_vector
+from cartserve.training.kernels.layout import HeldOut
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    columns: SortedColumns
+    targets: Targets
+    weights: Floats | None
+    """Row weights times class weights, all above 0. None where all are 1."""
+
+    def __len__(self) -> int:
+        return len(self.targets.values)
+
+    @cached_property
+    def shuffled(self) -> Ints:
+        """All rows, in an order that looks random but depends only on what they hold."""
+        hashes = self.columns.row_hashes(self.targets.values, self.weights)
+        # Equal rows lie together in hash order, and must not all land in one fold.
+        return np.argsort(hashes)[np.random.RandomState(0).permutation(len(self))]
+
+    def weight_of(self, rows: Ints) -> float:
+        return len(rows) if self.weights is None else float(self.weights[rows].sum())
+
+    def grow(
+        self, settings: Hyperparameters, rows: Ints | None, threads: int | None = None
+    ) -> Tree:
+        return grow_tree(self.columns, self.targets, self.weights, settings, rows, threads)
+
+    def held_out(self, rows: Ints) -> HeldOut:
+        return HeldOut(self.columns.matrix, rows, self.targets.values, as_vector(self.weights))

@@ -1,0 +1,31 @@
+"""Hash what rows hold, so that nothing need depend on their order."""
+
+import numpy as np
+
+from cartserve.model.arrays import Floats, Ints
+from cartserve.training.kernels.compiling import helper, kernel
+from cartserve.training.kernels.entries import rank_of, row_of
+from cartserve.training.kernels.layout import Records
+
+
+@helper
+def _mix(bits: int, salt: int) -> int:
+    """Multiplying by large odd numbers, and folding the high bits down, spreads every bit."""
+    bits = (bits + salt * 0x1E3779B97F4A7C15) * 0x2545F4914F6CDD1D
+    bits = (bits ^ (bits >> 29)) * 0x3F58476D1CE4E5B9
+    return bits ^ (bits >> 32)
+
+
+@kernel
+def hash_rows(
+    entries: Ints, columns: Records, targets: Floats, weights: Floats, hashes: Ints
+) -> None:
+    """Ranks stand for values, so a change of units changes nothing. `weights` may be empty."""
+    for row in range(len(hashes)):
+        weight = weights[row] if len(weights) else 1.0
+        target_hash = _mix(np.float64(targets[row] + 0.0).view(np.int64), len(columns) + 1)
+        hashes[row] = _mix(np.float64(weight).view(np.int64), target_hash)
+    for feature in range(len(columns)):
+        salt = columns[feature].tie_rank + 1
+        for entry in entries[feature]:
+            hashes[row_of(entry)] += _mix(rank_of(entry), salt)

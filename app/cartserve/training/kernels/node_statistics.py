@@ -1,0 +1,138 @@
+"""Measure a new node: its weight, mean or classes, and impurity, on a grid fitted to it."""
+
+import numpy as np
+
+from cartserve.model.arrays import Ints
+from cartserve.training.kernels.compiling import helper
+from cartserve.training.kernels.entries import class_of, row_of
+from cartserve.training.kernels.impurity import SHARE_SCALE, class_term, proxy_without_gain
+from cartserve.training.kernels.layout import ENTROPY, SQUARED_ERROR, ClassTally, Growth, Record
+
+_LARGEST_SUM = 2.0**61
+"""Grids are as fine as they can be while a node's sums stay below this."""
+_MANTISSA_BITS = 52
+
+
+@helper
+def _power_of_two_above(value: float) -> float:
+    """For 0 and subnormal values, the smallest normal number."""
+    exponent = (np.float64(value).view(np.int64) >> _MANTISSA_BITS) + 1
+    return np.int64(exponent << _MANTISSA_BITS).view(np.float64)
+
+
+@helper
+def tally_classes(samples: Ints, int_weights: Ints, weighted: bool, tally: ClassTally) -> int:
+    """Add up `tally.total`, which must be clear. Returns the number of classes present."""
+    n_classes = 0
+    for i in range(len(samples)):
+        label = class_of(samples[i])
+        if tally.total[label] == 0:
+            tally.present[n_classes] = label
+            n_classes += 1
+        tally.total[label] += int_weights[row_of(samples[i])] if weighted else 1
+    return n_classes
+
+
+@helper
+def clear_tally(tally: ClassTally, n_classes: int) -> None:
+    for i in range(n_classes):
+        tally.total[tally.present[i]] = tally.left[tally.present[i]] = 0
+
+
+@helper
+def set_int_weights(samples: Ints, growth: Growth) -> tuple[int, float]:
+    """Returns the rows' total integer weight, and the real weight that 1 stands for."""
+    if not growth.settings[0].is_weighted:
+        return len(samples), 1.0
+    heaviest = 0.0
+    for i in range(len(samples)):
+        heaviest = max(heaviest, growth.weights[row_of(samples[i])])
+    weight_bound = _power_of_two_above(heaviest)
+    grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(len(samples)))
+    total = 0
+    for i in range(len(samples)):
+        row = row_of(samples[i])
+        growth.int_weights[row] = max(1, int(growth.weights[row] / weight_bound * grid_steps))
+        total += growth.int_weights[row]
+    return total, weight_bound / grid_steps
+
+
+@helper
+def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
+    """Also sets the rows' `int_targets`. Tells whether the targets differ."""
+    low, high = np.inf, -np.inf
+    for i in range(len(samples)):
+        target = growth.targets[row_of(samples[i])]
+        low, high = min(low, target), max(high, target)
+    node.mean, node.impurity, node.n_classes = low, 0.0, 1
+    if low == high:
+        return False
+
+    # Centred and scaled for this node, targets keep their precision at any offset or size.
+    centre, span = low / 2 + high / 2, _power_of_two_above(high - low)
+    grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(node.int_weight))
+    weighted = growth.settings[0].is_weighted
+    target_sum = 0
+    for i in range(len(samples)):
+        row = row_of(samples[i])
+        weight = growth.int_weights[row] if weighted else 1
+        growth.int_targets[row] = int((growth.targets[row] - centre) / span * grid_steps * weight)
+        target_sum += growth.int_targets[row]
+    scaled_mean = target_sum / grid_steps / node.int_weight
+
+    square_sum = 0
+    for i in range(len(samples)):
+        row = row_of(samples[i])
+        weight = growth.int_weights[row] if weighted else 1
+        residual = (growth.targets[row] - centre) / span - scaled_mean
+        square_sum += int(residual * residual * grid_steps * weight)
+    scaled_variance = square_sum / grid_steps / node.int_weight
+
+    node.int_target_sum = target_sum
+    node.mean = centre + scaled_mean * span
+    node.impurity = scaled_variance * span * span
+    node.proxy_of_one_row = scaled_variance * (grid_steps * node.int_weight) ** 2 / len(samples)
+    node.gain_per_proxy = node.weight * (span / (grid_steps * node.int_weight)) ** 2
+    return True
+
+
+@helper
+def _measure_classes(samples: Ints, node: Record, growth: Growth, tally: ClassTally) -> bool:
+    """Tells whether the classes differ."""
+    settings, table = growth.settings[0], growth.entropy_table
+    entropy, weighted = settings.criterion == ENTROPY, settings.is_weighted
+    node.n_classes = tally_classes(samples, growth.int_weights, weighted, tally)
+    node.class_terms = 0
+    for i in range(node.n_classes):
+        count = tally.total[tally.present[i]]
+        node.class_terms += class_term(count, node.int_weight, entropy, weighted, table)
+
+    weight = np.float64(node.int_weight)
+    if entropy:
+        proxy_per_impurity = SHARE_SCALE if weighted else settings.entropy_scale * weight
+        node.impurity = 0.0 - proxy_without_gain(settings, node, table) / proxy_per_impurity
+    else:
+        proxy_per_impurity = SHARE_SCALE / weight if weighted else weight
+        purity = node.class_terms / (proxy_per_impurity * weight)
+        node.impurity = 1 - purity if node.n_classes > 1 else 0.0
+    if settings.by_mean:
+        node.int_target_sum = tally.total[1]
+        proxy_per_impurity = weight * weight / 2
+    node.proxy_of_one_row = node.impurity * proxy_per_impurity / len(samples)
+    node.gain_per_proxy = node.weight / proxy_per_impurity
+    clear_tally(tally, np.int64(node.n_classes))
+    return node.n_classes > 1
+
+
+@helper
+def measure_node(node: Record, growth: Growth, tally: ClassTally) -> None:
+    """Fill in a new node from its rows, and decide whether it may split."""
+    settings, samples = growth.settings[0], growth.samples[node.start : node.stop]
+    node.int_weight, weight_step = set_int_weights(samples, growth)
+    node.weight = node.int_weight * weight_step
+    if settings.criterion == SQUARED_ERROR:
+        is_impure = _measure_targets(samples, node, growth)
+    else:
+        is_impure = _measure_classes(samples, node, growth, tally)
+    fewest_rows = max(settings.min_samples_split, 2 * settings.min_samples_leaf)
+    node.can_split = is_impure and len(samples) >= fewest_rows and node.depth < settings.max_depth
