@@ -5,8 +5,8 @@ import pytest
 from cartserve.data.encoding import TableReader
 from cartserve.data.options import ReadOptions
 from cartserve.data.training_table import TrainingTable
-from cartserve.server.services.inputs import Upload
 from cartserve.server.services.submission import TrainingOptions
+from cartserve.server.services.uploads import Upload
 from cartserve.server.settings import Settings
 
 

@@ -7,8 +7,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from cartserve.errors import CartserveError
+from cartserve.server.http.bodies import is_form
 from cartserve.server.http.problems import answer_error
-from cartserve.server.http.uploads import is_form
 from cartserve.server.routes.predictions import predict, router
 
 _PREDICTION = re.compile(r"/models/([^/]+)/predict")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from starlette.requests import cookie_parser
 
-from cartserve.server.services.access import TICKET_COOKIE, Keys, Right
+from cartserve.server.http.keys import TICKET_COOKIE, Keys, Right
 from cartserve.server.settings import Settings
 
 Headers = Mapping[bytes, bytes]

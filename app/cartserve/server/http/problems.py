@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from cartserve import errors
-from cartserve.server.services.inputs import first_problem
+from cartserve.server.services.uploads import first_problem
 
 MEDIA_TYPE = "application/problem+json"
 _STATUS = {

@@ -16,8 +16,8 @@ from cartserve.explain.wording import plain_value
 from cartserve.exports.svg import as_svg, legend_of
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label, label_text
+from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for
 from cartserve.server.pages.charts import curve_chart
-from cartserve.server.services.access import TICKET_COOKIE, Keys, ticket_for
 from cartserve.server.services.aliases import list_aliases
 from cartserve.server.services.catalogue import CURSOR_FORM, get_model, list_models
 from cartserve.server.services.context import Services

@@ -4,13 +4,13 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict
 
+from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
 from cartserve.server.http.routing import services_of
 from cartserve.server.http.schemas import json_body
-from cartserve.server.http.uploads import with_upload
 from cartserve.server.services import aliases
 from cartserve.server.services.aliases import AliasList, AliasWithHistory
-from cartserve.server.services.inputs import validated
+from cartserve.server.services.uploads import validated
 
 router = APIRouter(tags=["aliases"])
 

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from cartserve.exports.formats import FILE_KINDS, Format, export
 from cartserve.exports.node_list import NodeList, as_nodes
 from cartserve.exports.sql import Dialect
+from cartserve.server.http.bodies import off_loop, with_upload
 from cartserve.server.http.problems import documented
 from cartserve.server.http.routing import ModelName, json_response, served_model, services_of
 from cartserve.server.http.schemas import ComparisonRequest, ScoreRequest, table_body
-from cartserve.server.http.uploads import off_loop, with_upload
 from cartserve.server.services import scoring
 from cartserve.server.services.scoring import Comparison, ModelScore
 

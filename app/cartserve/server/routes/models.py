@@ -11,10 +11,10 @@ from fastapi.concurrency import run_in_threadpool
 from cartserve.data.formats.json_text import parse_json
 from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
+from cartserve.server.http.bodies import off_loop, read_bytes, with_upload
 from cartserve.server.http.problems import documented
 from cartserve.server.http.routing import ModelName, services_of
 from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
-from cartserve.server.http.uploads import off_loop, read_bytes, with_upload
 from cartserve.server.services import catalogue
 from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
 from cartserve.server.services.context import Services

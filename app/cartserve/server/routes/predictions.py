@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from cartserve.data.formats.json_text import parse_json
 from cartserve.errors import BadInput
 from cartserve.explain.counterfactuals import Counterfactuals
-from cartserve.server.http import uploads as bodies
+from cartserve.server.http import bodies
 from cartserve.server.http.problems import documented
 from cartserve.server.http.routing import ModelName, json_response, served_model, services_of
 from cartserve.server.http.schemas import (
@@ -20,7 +20,7 @@ from cartserve.server.http.schemas import (
     table_body,
 )
 from cartserve.server.services import predictions
-from cartserve.server.services.inputs import Upload
+from cartserve.server.services.uploads import Upload
 
 router = APIRouter(tags=["predictions"])
 

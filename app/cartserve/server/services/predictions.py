@@ -19,7 +19,7 @@ from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label, category_key, label_text, name_key
 from cartserve.server.services.cache import Served
-from cartserve.server.services.inputs import Upload
+from cartserve.server.services.uploads import Upload
 from cartserve.server.settings import Settings
 
 

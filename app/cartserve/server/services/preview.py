@@ -8,8 +8,8 @@ from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
 from cartserve.model.report import Notice
 from cartserve.model.schema import ColumnType, Label, Task
-from cartserve.server.services.inputs import Upload
 from cartserve.server.services.submission import TrainingOptions
+from cartserve.server.services.uploads import Upload
 from cartserve.server.settings import Settings
 
 _SHOWN_LEVELS = 20

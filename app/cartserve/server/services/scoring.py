@@ -11,8 +11,8 @@ from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.report import Notice, Score
 from cartserve.model.schema import Label, category_key
 from cartserve.server.services.cache import Served
-from cartserve.server.services.inputs import Upload
 from cartserve.server.services.predictions import Routed, open_table
+from cartserve.server.services.uploads import Upload
 from cartserve.server.settings import Settings
 
 

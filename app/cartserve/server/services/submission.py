@@ -15,7 +15,7 @@ from cartserve.model.job import Job, Plan
 from cartserve.model.schema import Task
 from cartserve.model.stored import write_job
 from cartserve.server.services.context import Services
-from cartserve.server.services.inputs import Upload
+from cartserve.server.services.uploads import Upload
 from cartserve.server.services.views import ModelView, job_summary, view_of
 from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models

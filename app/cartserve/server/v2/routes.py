@@ -10,15 +10,15 @@ from cartserve import __version__
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput, NotFound, listed, quoted
 from cartserve.model.schema import label_text
+from cartserve.server.http.bodies import off_loop, read_bytes
 from cartserve.server.http.problems import documented_for_protocol
 from cartserve.server.http.routing import json_response, served_model, services_of
 from cartserve.server.http.schemas import json_body
-from cartserve.server.http.uploads import off_loop, read_bytes
 from cartserve.server.services.cache import Served
 from cartserve.server.services.catalogue import check_storage
 from cartserve.server.services.predictions import Routed, probabilities
-from cartserve.server.v2 import tensors
-from cartserve.server.v2.tensors import InferenceRequest, OutputTensor, Parameters, TensorMetadata
+from cartserve.server.v2 import messages as tensors
+from cartserve.server.v2.messages import InferenceRequest, OutputTensor, Parameters, TensorMetadata
 
 router = APIRouter(
     tags=["Open Inference Protocol"], responses=documented_for_protocol(400, 404, 409, 413)

@@ -13,7 +13,7 @@ from starlette.datastructures import FormData
 
 from cartserve.data.formats.json_text import json_too_large, parse_json
 from cartserve.errors import BadInput, quoted
-from cartserve.server.services.inputs import Upload
+from cartserve.server.services.uploads import Upload
 from cartserve.server.settings import Settings
 
 Result = TypeVar("Result")

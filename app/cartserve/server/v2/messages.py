@@ -14,7 +14,7 @@ from cartserve.data.formats.json_text import parse_json
 from cartserve.data.table import check_names_differ, check_size
 from cartserve.errors import BadInput, quoted
 from cartserve.model.schema import Schema
-from cartserve.server.services.inputs import validated
+from cartserve.server.services.uploads import validated
 from cartserve.server.settings import Settings
 
 Datatype = Literal[
