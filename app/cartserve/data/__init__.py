@@ -1,1 +1,5 @@
-"""Requests and files to typed columns. The same code reads a cell in training and prediction."""
+"""Tables: from bytes to cells (`formats`), and from cells to numbers (`cells`).
+
+Training learns a schema from a table (`training_table`). From then on, every table is encoded by
+that schema (`encoding`). The same code reads a cell in both.
+"""

@@ -1,9 +1,8 @@
-"""Read a table by a model's own column types."""
+"""Encode a table by a schema: a matrix of numbers, with a column for each feature asked for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
-from typing import Any
 
 import numpy as np
 
@@ -13,95 +12,60 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
-from cartserve.data.targets import label_column, read_target, read_weights
+from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import UNSEEN, Feature, Label, Schema
+from cartserve.model.schema import UNSEEN, Feature, Label, Schema, label_text
+
+_MOST_ROWS_ONE_BY_ONE = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledRows:
     examples: Examples
     classes: list[Label] | None
+    """The schema's classes, then any that only this table has."""
     notices: list[Notice]
 
 
-def rows_that_count(
-    label: Column, targets: Floats, weights: Floats | None
-) -> tuple[Ints | None, list[Notice]]:
-    """Those with a label and a weight; None if that is all of them."""
-    kept, notices, table = ~np.isnan(targets), [], label.table
-    if not kept.all():
-        message = f"{(~kept).sum():,} rows of `{table.field}` have no label, and are left out."
-        notices.append(label.notice("missing_labels", message))
-    if weights is not None:
-        kept &= weights > 0
-    if not kept.any():
-        weighed = "" if weights is None else " and a weight above 0"
-        raise BadInput(
-            f"No row of `{table.field}` has a label in {quoted(label.name)}{weighed}.",
-            field=table.field,
-            column=label.name,
-        )
-    return (None if kept.all() else np.flatnonzero(kept)), notices
-
-
-class TableReader:
-    """Reads the features at `wanted`, and pays no heed to other columns."""
+class Encoder:
+    """Reads `features`, which are some of the schema's, and pays no heed to other columns."""
 
     def __init__(self, schema: Schema, features: Sequence[Feature]) -> None:
-        self._schema = schema
-        self._features = features
-        wanted = map(schema.features.index, features)
-        self._sentinels = schema.sentinels
-        self.all_numbers = all(feature.type == "number" for feature in self._features)
-        self._plain_cells = [
-            (index, feature.name, feature.code_by_spelling, feature.type == "number")
-            for index, feature in zip(wanted, self._features, strict=True)
-        ]
+        self._schema, self._features = schema, features
+        self._names = [feature.name for feature in features]
+        self._all_names = [feature.name for feature in schema.features]
+        self._is_number = [feature.type == "number" for feature in features]
+        self._codes = [feature.code_by_spelling for feature in features]
 
     def names_for(self, width: int) -> list[str]:
         """The names of rows sent without any: the features, or all the training columns."""
-        names = [feature.name for feature in self._schema.features]
-        if width not in (len(names), len(self._schema.input_columns)):
-            raise BadInput(
-                f"Each row has {width} values, but the model has {len(names)} features: "
-                f"{listed(names)}. Send them in that order, or name your columns.",
-                field="X",
-            )
-        return names if width == len(names) else self._schema.input_columns
+        for names in (self._all_names, self._schema.input_columns):
+            if len(names) == width:
+                return names
+        raise BadInput(
+            f"Each row has {width} values, but the model has {len(self._all_names)} features: "
+            f"{listed(self._all_names)}. Send them in that order, or name your columns.",
+            field="X",
+        )
 
-    def read_plain(self, row: Any) -> dict[int, float] | None:
-        """A shortcut for one row whose cells need no reading. None leaves it to `read`."""
-        by_name = type(row) is dict
-        if not (by_name or (type(row) is list and len(row) == len(self._schema.features))):
-            return None
-        values: dict[int, float] = {}
-        for index, name, codes, is_number in self._plain_cells:
-            cell = row.get(name, ()) if by_name else row[index]
-            kind = type(cell)
-            if is_number and (kind is float or kind is int):
-                values[index] = nan if cell in self._sentinels else float(cell)
-            elif kind is str and cell in codes:
-                values[index] = codes[cell]
-            elif cell is None:
-                values[index] = nan
-            else:
-                return None
-        return values
+    def encode(self, table: Table, options: ReadOptions) -> tuple[Floats, list[Notice]]:
+        """Shape (n_rows, len(features)). Two fast paths take cells that need no reading."""
+        if options.missing_values is None:
+            matrix = self._encode_plain_rows(table)
+            if matrix is None:
+                matrix = self._encode_all_numbers(table)
+            if matrix is not None:
+                return matrix, []
+        return self.encode_by_column(table, options)
 
-    def read(
+    def encode_by_column(
         self, table: Table, options: ReadOptions, rows: Ints | None = None
     ) -> tuple[Floats, list[Notice]]:
-        """Shape (rows, wanted)."""
-        missing = self._missing_in(table, options)
-        names = self._find_all(table)
-        plain = rows is None and not missing.sentinels and self.all_numbers
-        if plain and (numbers := table.as_numbers()) is not None:
-            places = {name: index for index, name in enumerate(table.names)}
-            return numbers[:, [places[name] for name in names]], []
+        """The plain way to `encode` these rows, or all."""
+        missing, names = self._missing_in(table, options), self._find_columns(table)
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
         notices = list(table.notices)
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
@@ -111,40 +75,74 @@ class TableReader:
                 notices.append(_unseen(column, feature, np.flatnonzero(values == UNSEEN)))
         return matrix, notices
 
-    def read_labelled(
+    def encode_labelled(
         self, table: Table, options: ReadOptions, label_name: str | None = None
-    ) -> Labelled:
+    ) -> LabelledRows:
+        """Only the rows that have a label and a weight."""
         schema, missing = self._schema, self._missing_in(table, options)
         label = label_column(table, label_name or schema.target.name, "the model's target")
         target = read_target(label, schema, missing, options)
-        weighed_by = table.lookup(schema.weight) if schema.weight is not None else None
+        weight_name = table.lookup(schema.weight) if schema.weight is not None else None
         weights = None
-        if weighed_by is not None:
-            weights = read_weights(table.column(weighed_by), missing, options)
-        rows, notices = rows_that_count(label, target.values, weights)
-        matrix, more = self.read(table, options, rows)
+        if weight_name is not None:
+            weights = read_weights(table.column(weight_name), missing, options)
+        rows, row_notices = rows_that_count(label, target.values, weights)
+        matrix, cell_notices = self.encode_by_column(table, options, rows)
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
-        return Labelled(examples, target.classes, target.notices + notices + more)
+        return LabelledRows(examples, target.classes, target.notices + row_notices + cell_notices)
+
+    def _encode_plain_rows(self, table: Table) -> Floats | None:
+        """A few JSON rows of numbers, nulls, and categories that are spelled as in training."""
+        rows = table.json_rows(self._names) if len(table) <= _MOST_ROWS_ONE_BY_ONE else None
+        if rows is None:
+            return None
+        values, sentinels = [], self._schema.sentinels
+        for cells in rows:
+            for cell, is_number, codes in zip(cells, self._is_number, self._codes, strict=True):
+                kind = type(cell)
+                if is_number and (kind is float or kind is int):
+                    values.append(nan if sentinels and float(cell) in sentinels else cell)
+                elif cell is None:
+                    values.append(nan)
+                elif kind is str and cell in codes:
+                    values.append(codes[cell])
+                elif (kind is bool or kind is int) and label_text(cell) in codes:
+                    values.append(codes[label_text(cell)])
+                else:
+                    return None
+        return np.array(values, dtype=np.float64).reshape(len(rows), len(self._names))
+
+    def _encode_all_numbers(self, table: Table) -> Floats | None:
+        numbers = table.as_numbers() if all(self._is_number) else None
+        if numbers is None:
+            return None
+        positions = [table.positions[name] for name in self._find_columns(table)]
+        matrix = numbers if positions == list(range(numbers.shape[1])) else numbers[:, positions]
+        if np.isinf(matrix).any():
+            return None  # The plain way names the cell.
+        sentinels = self._schema.sentinels
+        return np.where(np.isin(matrix, sentinels), nan, matrix) if sentinels else matrix
 
     def _missing_in(self, table: Table, options: ReadOptions) -> Missing:
         asked = options.missing_values
         return Missing.of(self._schema.missing_values if asked is None else asked, table.typed)
 
-    def _find_all(self, table: Table) -> list[str]:
-        exact, names = set(table.names), []
-        for feature in self._features:
-            name = feature.name
-            if name not in exact:
-                name = table.find(name, "which the model uses")
-                if name in self._schema.input_columns:
-                    raise BadInput(
-                        f"`{table.field}` has no column {quoted(feature.name)}. To this model, "
-                        f"{quoted(name)} is another column.",
-                        column=feature.name,
-                    )
-            names.append(name)
-        return names
+    def _find_columns(self, table: Table) -> list[str]:
+        """The table's own name for each feature."""
+        return [
+            name if name in table.positions else self._find(table, name) for name in self._names
+        ]
+
+    def _find(self, table: Table, feature_name: str) -> str:
+        name = table.find(feature_name, "which the model uses")
+        if name in self._schema.input_columns:
+            raise BadInput(
+                f"`{table.field}` has no column {quoted(feature_name)}. To this model, "
+                f"{quoted(name)} is another column.",
+                column=feature_name,
+            )
+        return name
 
 
 def _read_column(
@@ -159,8 +157,8 @@ def _read_column(
 
 
 def _unseen(column: Column, feature: Feature, found: Ints) -> Notice:
-    cells, places = column.distinct
-    new = [cells[place] for place in np.unique(places[found]).tolist()]
+    cells, cell_of_row = column.distinct
+    new = [cells[index] for index in np.unique(cell_of_row[found]).tolist()]
     return Notice(
         code="unseen_category",
         column=feature.name,

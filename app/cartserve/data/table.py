@@ -10,11 +10,10 @@ import numpy as np
 import orjson
 import polars as pl
 
-from cartserve.errors import BadInput, OverLimit, listed, nearest, quoted
+from cartserve.errors import BadInput, listed, nearest, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
 from cartserve.model.schema import label_text, name_key
-from cartserve.server.settings import Settings
 
 Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans or text."""
@@ -55,8 +54,16 @@ class Table(ABC):
         return pl.DataFrame()
 
     def as_numbers(self) -> Floats | None:
-        """The whole table at once, if it is nothing but finite numbers."""
+        """The whole table at once, if it is nothing but numbers. It must not be written to."""
         return None
+
+    def json_rows(self, names: list[str]) -> list[list[Any]] | None:
+        """The cells of these columns by row, if they are JSON values under exactly these names."""
+        return None
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
 
     def close(self) -> None:  # noqa: B027 - only some tables hold anything to release
         """Release temporary files."""
@@ -130,22 +137,22 @@ class Column:
 
     @cached_property
     def distinct(self) -> tuple[list[Any], Ints]:
-        """The different cells, and each row's place among them."""
+        """The different cells, and the index among them of each row's cell."""
         cells = self.cells
         if not isinstance(cells, list):
             if not self.kinds:
                 return [None], np.zeros(len(cells), dtype=np.int64)
             values = cells.unique(maintain_order=True)
-            places = cells.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int64)
-            return values.to_list(), places.to_numpy()
+            indexes = cells.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int64)
+            return values.to_list(), indexes.to_numpy()
         # 1, 1.0 and True are equal to a dict, so mixed cells go by their type as well.
         keys = list(zip(map(type, cells), cells, strict=True)) if len(self.kinds) > 1 else cells
-        place_of = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-        found = np.fromiter(map(place_of.__getitem__, keys), np.int64, len(keys))
-        return [key[1] if isinstance(key, tuple) else key for key in place_of], found
+        index_of = {key: index for index, key in enumerate(dict.fromkeys(keys))}
+        cell_of_row = np.fromiter(map(index_of.__getitem__, keys), np.int64, len(keys))
+        return [key[1] if isinstance(key, tuple) else key for key in index_of], cell_of_row
 
-    def first_row_of(self, place: int) -> int:
-        return int((self.distinct[1] == place).argmax())
+    def first_row_with(self, distinct_index: int) -> int:
+        return int((self.distinct[1] == distinct_index).argmax())
 
     def refuse(self, index: int, problem: str) -> BadInput:
         row = self.table.row_number(index if self.rows is None else int(self.rows[index]))
@@ -193,26 +200,6 @@ def as_text(cells: Cells) -> pl.Series:
         for cell in cells
     ]
     return pl.Series(texts, dtype=pl.String)
-
-
-def check_size(rows: int, columns: int, limits: Settings) -> None:
-    if columns > limits.max_columns:
-        raise OverLimit(
-            f"The table has {columns:,} columns, over the limit of {limits.max_columns:,} "
-            "(CARTSERVE_MAX_COLUMNS)."
-        )
-    if rows * columns > limits.max_cells:
-        raise OverLimit(
-            f"The table has over {limits.max_cells:,} cells, the limit (CARTSERVE_MAX_CELLS)."
-        )
-
-
-def check_bytes(size: int, limits: Settings) -> None:
-    if size > limits.max_bytes:
-        raise OverLimit(
-            f"Unpacked, the file has over {limits.max_bytes:,} bytes, the limit "
-            "(CARTSERVE_MAX_BYTES)."
-        )
 
 
 def check_names_differ(names: Sequence[str], field: str, remedy: str, exact: bool = False) -> None:

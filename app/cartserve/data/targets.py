@@ -10,11 +10,17 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.identifiers import likely_stand_in
+from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
-from cartserve.model.arrays import Floats
-from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.hyperparameters import (
+    HEAVIEST_WEIGHT,
+    LARGEST_NUMBER,
+    LIGHTEST_WEIGHT,
+    MOST_CLASSES,
+)
 from cartserve.model.report import Notice
 from cartserve.model.schema import (
     EXACT_UP_TO,
@@ -26,10 +32,9 @@ from cartserve.model.schema import (
     Task,
     category_key,
 )
-from cartserve.server.settings import Settings
 
 _MOST_GUESSED_CLASSES = 20
-_LIGHTEST, _HEAVIEST = 1e-50, 1e50
+_MOST_SPELLINGS_PER_CLASS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +60,7 @@ def learn_target(
     declared: ColumnType | None,
     case_sensitive: bool | None,
     options: ReadOptions,
-    limits: Settings,
+    limits: Limits,
 ) -> Target:
     if declared == "datetime" or (declared, task) == ("category", "regression"):
         raise BadInput(f"The target cannot be a {declared} for this task.", field="column_types")
@@ -88,7 +93,8 @@ def learn_target(
             return Target("regression", feature, None, _bounded(column, values), notices)
         column = _as_number_labels(column, values)
 
-    _check_class_count(column, len(column.distinct[0]) // 10, limits)  # Spares the slow count.
+    # Merging spellings is slow, so a column with far too many is refused before that.
+    _check_class_count(column, len(column.distinct[0]) // _MOST_SPELLINGS_PER_CLASS, limits)
     if not column.table.typed:
         column = _as_boolean_labels(column, missing)
     found = learn_categories(column, missing, case_sensitive)
@@ -122,12 +128,31 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
 
 def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floats:
     weights = scan_numbers(column, missing, options.decimal).checked(column)
-    bad = ~((weights == 0) | ((weights >= _LIGHTEST) & (weights <= _HEAVIEST)))
+    bad = ~((weights == 0) | ((weights >= LIGHTEST_WEIGHT) & (weights <= HEAVIEST_WEIGHT)))
     if bad.any():
-        raise column.refuse(
-            int(bad.argmax()), f"is not a weight: 0, or a number from {_LIGHTEST} to {_HEAVIEST}."
-        )
+        problem = f"is not a weight: 0, or a number from {LIGHTEST_WEIGHT} to {HEAVIEST_WEIGHT}."
+        raise column.refuse(int(bad.argmax()), problem)
     return weights
+
+
+def rows_that_count(
+    label: Column, targets: Floats, weights: Floats | None
+) -> tuple[Ints | None, list[Notice]]:
+    """Those with a label and a weight; None if that is all of them."""
+    kept, notices, table = ~np.isnan(targets), [], label.table
+    if not kept.all():
+        message = f"{(~kept).sum():,} rows of `{table.field}` have no label, and are left out."
+        notices.append(label.notice("missing_labels", message))
+    if weights is not None:
+        kept &= weights > 0
+    if not kept.any():
+        weighed = "" if weights is None else " and a weight above 0"
+        raise BadInput(
+            f"No row of `{table.field}` has a label in {quoted(label.name)}{weighed}.",
+            field=table.field,
+            column=label.name,
+        )
+    return (None if kept.all() else np.flatnonzero(kept)), notices
 
 
 def _as_number_labels(column: Column, values: Floats) -> Column:
@@ -157,7 +182,7 @@ def _bounded(column: Column, values: Floats) -> Floats:
     return values
 
 
-def _check_class_count(column: Column, count: int, limits: Settings) -> None:
+def _check_class_count(column: Column, count: int, limits: Limits) -> None:
     if count > limits.max_classes:
         raise OverLimit(
             f"The target {quoted(column.name)} has over {limits.max_classes:,} classes, the limit "

@@ -8,16 +8,15 @@ import numpy as np
 
 from cartserve.data.cells.missing import Missing
 from cartserve.data.column_types import Learned, learn_column
-from cartserve.data.encoding import rows_that_count
+from cartserve.data.limits import Limits
 from cartserve.data.options import ColumnOptions
 from cartserve.data.table import Column, Table
-from cartserve.data.targets import Target, label_column, learn_target, read_weights
+from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
 from cartserve.model.schema import Feature, Schema, Task
-from cartserve.server.settings import Settings
 
 Choice = TypeVar("Choice")
 
@@ -36,7 +35,8 @@ class Labels:
 class TrainingTable:
     """A table, with the caller's choices matched to its own column names."""
 
-    def __init__(self, table: Table, options: ColumnOptions, limits: Settings) -> None:
+    def __init__(self, table: Table, options: ColumnOptions, limits: Limits) -> None:
+        limits.check_table(len(table), len(table.names))
         self._table, self._options, self._limits = table, options, limits
         self.label = self._find_label()
         self._types = self._by_column(options.column_types or {}, "column_types")

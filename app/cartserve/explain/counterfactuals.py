@@ -5,17 +5,17 @@ import math
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from decimal import ROUND_FLOOR, Context, Decimal
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from cartserve.errors import OverLimit
+from cartserve.errors import BadInput, OverLimit
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.model.arrays import Floats
 from cartserve.model.model import Model
-from cartserve.model.report import Notice
-from cartserve.model.schema import Feature, Label
+from cartserve.model.schema import Feature, Label, Schema, category_key, name_key
 
 _EXACT = Context(prec=1000)
 _FINER_STEPS = 20
@@ -44,20 +44,36 @@ class RowSuggestions(BaseModel):
     suggestions: list[Suggestion]
 
 
-class Counterfactuals(BaseModel):
-    model_id: str
-    wanted: Label
-    results: list[RowSuggestions]
-    warnings: list[Notice]
+class Goal(NamedTuple):
+    """The class to reach, and the indexes of the features that must not change on the way."""
+
+    label: Label
+    class_index: int
+    fixed: Collection[int]
+
+    @classmethod
+    def of(cls, schema: Schema, wanted: Label, fixed: Collection[str]) -> "Goal":
+        if schema.classes is None:
+            raise BadInput("Counterfactuals need a classification model.", field="wanted")
+        index = schema.target.code_by_key.get(category_key(wanted, schema.target.case_sensitive))
+        if index is None:
+            raise BadInput(f"`wanted` must be one of the classes {schema.classes}.", field="wanted")
+        keys = set(map(name_key, fixed))
+        if unknown := keys - set(map(name_key, schema.input_columns)):
+            raise BadInput(f"`fixed` names {min(unknown)!r}, which is no column.", field="fixed")
+        held = {i for i, feature in enumerate(schema.features) if name_key(feature.name) in keys}
+        return cls(schema.classes[index], index, held)
 
 
 def find_counterfactuals(
-    model: Model, matrix: Floats, wanted: int, fixed: Collection[int], limit: int
+    model: Model, matrix: Floats, goal: Goal, limit: int
 ) -> list[RowSuggestions]:
+    """`matrix` has the shape (n_rows, len(model.used_features))."""
     tree, features, sentinels = model.tree, model.schema.features, model.schema.sentinels
+    wanted, fixed = goal.class_index, goal.fixed
     if len(matrix) * tree.leaf_count > _MOST_SEARCHED_LEAVES:
         raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
-    goals = [
+    wanted_leaves = [
         (leaf, regions)
         for leaf, regions in leaf_regions(model)
         if tree.values.likeliest[leaf] == wanted
@@ -93,7 +109,7 @@ def find_counterfactuals(
     predictions = model.predictions(model.answer(matrix))
     for cells, prediction in zip(matrix.tolist(), predictions, strict=True):
         row = dict(zip(tree.used_features, cells, strict=True))
-        possible = filter(None, (suggest(row, *goal) for goal in goals))
+        possible = filter(None, (suggest(row, leaf, regions) for leaf, regions in wanted_leaves))
         best = heapq.nsmallest(
             limit, possible, key=lambda one: (len(one.changes), one.distance, -one.samples)
         )

@@ -107,6 +107,10 @@ class Schema(Frozen):
     missing_values: list[Label] | None = None
 
     @cached_property
+    def all_columns(self) -> list[str]:
+        return [*self.input_columns, self.target.name]
+
+    @cached_property
     def n_outputs(self) -> int:
         """How many numbers an answer has: one for each class, or just one."""
         return 1 if self.classes is None else len(self.classes)

@@ -14,11 +14,11 @@ from cartserve.errors import StorageUnavailable
 from cartserve.server.http.gateway import Gateway
 from cartserve.server.http.monitoring import Monitor
 from cartserve.server.http.problems import handle_errors
+from cartserve.server.http.rights import Right, handler_of, needs
 from cartserve.server.openapi import complete_openapi
 from cartserve.server.pages import routes as pages
 from cartserve.server.routes import aliases, health, inspection, models, predictions
 from cartserve.server.services.context import Services
-from cartserve.server.shortcut import Shortcut
 from cartserve.server.v2 import routes as protocol
 
 _REFRESH_SECONDS = 0.4
@@ -29,24 +29,37 @@ _DESCRIPTION = (
 
 
 def build_app(services: Services) -> ASGIApp:
-    app = FastAPIOffline(
+    api = build_api(services)
+    return Gateway(api, services.settings, api.state.monitor, pages.sign_in_page)
+
+
+def build_api(services: Services) -> FastAPI:
+    """All routes, without the gateway that guards them."""
+    api = FastAPIOffline(
         title="cartserve",
         version=__version__,
         description=_DESCRIPTION,
         redoc_url=None,
         redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
         lifespan=_follow_other_processes,
         max_body_size=services.settings.max_bytes,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.state.services, app.state.monitor = services, Monitor(services)
-    for module in (models, predictions, inspection, aliases, protocol, health, pages):
-        app.include_router(module.router)
-    app.mount("/static", StaticFiles(directory=pages.STATIC))
-    handle_errors(app)
-    complete_openapi(app)
-    return Gateway(Shortcut(app), services.settings, app.state.monitor, pages.sign_in_page)
+    api.state.services, api.state.monitor = services, Monitor(services)
+    docs_routes = api.routes.copy()
+    for route in docs_routes:
+        needs(Right.NONE)(handler_of(route))
+    # Routes are tried in order, so the busiest come first.
+    api.routes.clear()
+    for module in (predictions, protocol, models, inspection, aliases, health, pages):
+        api.include_router(module.router)
+    api.mount("/static", needs(Right.NONE)(StaticFiles(directory=pages.STATIC)))
+    api.routes.extend(docs_routes)
+    handle_errors(api)
+    complete_openapi(api)
+    return api
 
 
 @asynccontextmanager

@@ -6,10 +6,10 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-_MEBIBYTE = 1 << 20
+from cartserve.data.limits import MEBIBYTE, Limits
 
 
-class Settings(BaseSettings):
+class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="CARTSERVE_", env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Path("data")
@@ -20,18 +20,11 @@ class Settings(BaseSettings):
     allow_no_key: bool = False
     allowed_hosts: str = ""
 
-    max_bytes: PositiveInt = 2048 * _MEBIBYTE
-    max_json_bytes: PositiveInt = 256 * _MEBIBYTE
-    max_cells: PositiveInt = 200_000_000
-    max_columns: PositiveInt = 10_000
-    max_classes: Annotated[int, Field(ge=2, le=2048)] = 1_000
-    max_nesting: Annotated[int, Field(ge=5, le=200)] = 32
-
     max_queued_jobs: PositiveInt = 1_000
     job_seconds: PositiveFloat = 3600
-    job_memory_bytes: PositiveInt = 16_384 * _MEBIBYTE
+    job_memory_bytes: PositiveInt = 16_384 * MEBIBYTE
     takeover_seconds: Annotated[float, Field(ge=2)] = 20
-    cache_bytes: PositiveInt = 512 * _MEBIBYTE
+    cache_bytes: PositiveInt = 512 * MEBIBYTE
     access_log: bool = True
 
     @field_validator("api_key", "predict_key")
@@ -40,10 +33,6 @@ class Settings(BaseSettings):
         if key is not None and not key.get_secret_value().strip():
             raise ValueError("a key cannot be blank")
         return key
-
-    @property
-    def most_json_bytes(self) -> int:
-        return min(self.max_json_bytes, self.max_bytes)
 
     @property
     def has_key(self) -> bool:

@@ -95,7 +95,7 @@ def scan_times(
         values=readings[places, side],
         words=np.flatnonzero((~valid[:, side] & ~blank)[places]),
         order=order if day_proofs or month_proofs or doubtful.any() else None,
-        two_ways=column.first_row_of(int(doubtful.argmax())) if unsettled else None,
+        two_ways=column.first_row_with(int(doubtful.argmax())) if unsettled else None,
     )
 
 

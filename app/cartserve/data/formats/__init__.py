@@ -1,1 +1,1 @@
-"""Uploaded files to tables. The content tells the format; the file's name plays no part."""
+"""Files, JSON, tensors and data frames, to tables of cells."""

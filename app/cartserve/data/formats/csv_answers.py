@@ -1,12 +1,15 @@
-"""The input rows as CSV, with answers beside them."""
+"""The input rows as CSV, with their answers beside them."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import IO
 
+import numpy as np
 import polars as pl
 
-from cartserve.data.table import Table, as_text
-from cartserve.model.schema import name_key
+from cartserve.data.table import Table, as_series, as_text
+from cartserve.model.answers import Answers
+from cartserve.model.report import Notice
+from cartserve.model.schema import Label, label_text, name_key
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"
@@ -14,23 +17,43 @@ _SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"
 
 def write_answers(
     table: Table,
-    added_names: list[str],
-    answers: Callable[[slice], list[pl.Series]],
+    answers: Answers,
+    classes: list[Label] | None,
+    notices: Sequence[Notice],
     out: IO[bytes],
 ) -> None:
-    """`answers` gives the added columns for a run of rows."""
+    """A column `warning` is added only if some row has one."""
+    warnings, labels = _warnings_by_row(notices, len(table)), as_series(list(classes or []))
+    added_names = ["prediction", *(f"probability_{label_text(label)}" for label in classes or [])]
+    added_names += [] if warnings is None else ["warning"]
     taken = set(map(name_key, added_names))
     names = [f"input_{name}" if name_key(name) in taken else name for name in table.names]
     _write([pl.Series([name]) for name in names + added_names], out)
+
     done = 0
     for batch in table.batches():
-        count = batch.height if batch.width else len(table)
-        _write([*batch, *answers(slice(done, done + count))], out)
-        done += count
+        rows = slice(done, done + (batch.height if batch.width else len(table)))
+        if classes is None:
+            added = [pl.Series(answers[rows].numbers())]
+        else:
+            added = [labels.gather(answers[rows].class_indexes())]
+            added += map(pl.Series, answers[rows].probabilities().T)
+        _write([*batch, *added, *([] if warnings is None else [warnings[rows]])], out)
+        done = rows.stop
+
+
+def _warnings_by_row(notices: Sequence[Notice], n_rows: int) -> pl.Series | None:
+    with_rows = [notice for notice in notices if notice.rows]
+    if not with_rows:
+        return None
+    warnings = np.full(n_rows, "", dtype=object)
+    for notice in with_rows:
+        warnings[notice.rows] += f"{notice.code} in {notice.column}; "
+    return pl.Series(warnings.tolist()).str.strip_suffix("; ")
 
 
 def _write(columns: list[pl.Series], out: IO[bytes]) -> None:
-    frame = pl.DataFrame(_inert(cells).alias(str(place)) for place, cells in enumerate(columns))
+    frame = pl.DataFrame(_inert(cells).alias(str(index)) for index, cells in enumerate(columns))
     out.write(frame.write_csv(include_header=False).encode())
 
 

@@ -9,12 +9,12 @@ import polars as pl
 
 from cartserve.data.formats.header import HEAD_ROWS, Header, filled_width, find_header
 from cartserve.data.formats.spool import FileTable
+from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.table import check_names_differ, check_size
+from cartserve.data.table import check_names_differ
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import Flags
 from cartserve.model.report import Notice
-from cartserve.server.settings import Settings
 
 JOINER = "\x1f"
 """Joins cells that may hold the file's own separator."""
@@ -27,7 +27,7 @@ class Source:
 
     field: str
     options: ReadOptions
-    limits: Settings
+    limits: Limits
     known_names: frozenset[str]
 
     def refuse(self, problem: str, row: int | None = None) -> BadInput:
@@ -53,7 +53,7 @@ def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None
         first_blocks.append(block)
         lines = block.rows.head(source.head_rows - len(head))
         widest = np.max(lines.str.count_matches(block.joiner, literal=True).to_numpy(), initial=0)
-        check_size(1, int(widest), source.limits)
+        source.limits.check_table(1, int(widest))
         head += [line.split(block.joiner) for line in lines]
         if len(head) >= source.head_rows:
             break
@@ -84,7 +84,7 @@ class _Grid:
                     f"has {len(self._names)} columns, but `column_names` has {len(renamed)}."
                 )
             self._names, self._usual = renamed, max(self._usual, len(renamed))
-        check_size(1, len(self._names), source.limits)
+        source.limits.check_table(1, len(self._names))
         self._empty = {place for place, name in enumerate(self._names) if not name}
         self._ragged = 0
         self._notices = []

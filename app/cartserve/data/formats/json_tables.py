@@ -1,19 +1,22 @@
 """Tables in a JSON request: records, or rows by position."""
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
+import orjson
 
-from cartserve.data.table import Cells, Table, check_names_differ, check_size
+from cartserve.data.formats.json_text import parse_json
+from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matrix
+from cartserve.data.limits import Limits
+from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadInput, nearest, quoted
 from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import name_key
-from cartserve.server.settings import Settings
 
 TABLE_FIELDS = ("data", "X", "y", "feature_names")
 NamesByWidth = Callable[[int], list[str]]
@@ -28,15 +31,7 @@ class Records(Table):
 
     def __init__(self, records: list[dict[str, Any]], field: str) -> None:
         self.field, self._records = field, records
-        self._spellings: dict[str, list[str]] = {}
-        by_key: dict[str, list[str]] = {}
-        for name in dict.fromkeys(chain.from_iterable(records)):
-            by_key.setdefault(name_key(name), []).append(name)
-        for names in by_key.values():
-            if len(names) > 1 and any(len(record.keys() & names) > 1 for record in records):
-                self._spellings |= {name: [name] for name in names}
-            else:
-                self._spellings[names[0]] = names
+        self._spellings = _spellings_by_name(records)
         self.names = list(self._spellings)
         self._absent: dict[str, int] = {}
 
@@ -57,6 +52,12 @@ class Records(Table):
             cells.append(None if key is None else record[key])
         self._absent[name] = absent
         return cells
+
+    def json_rows(self, names: list[str]) -> list[list[Any]] | None:
+        try:
+            return [[record[name] for name in names] for record in self._records]
+        except KeyError:
+            return None
 
     def find(self, name: str, role: str, field: str | None = None) -> str:
         if field is None and self.lookup(name) is None:
@@ -87,6 +88,22 @@ class Records(Table):
         )
 
 
+def _spellings_by_name(records: list[dict[str, Any]]) -> dict[str, Sequence[str]]:
+    keys = dict.fromkeys(chain.from_iterable(records))
+    if not records or len(records[0]) == len(keys):  # A record with every key keeps all apart.
+        return {key: (key,) for key in keys}
+    alike: dict[str, list[str]] = {}
+    for key in keys:
+        alike.setdefault(name_key(key), []).append(key)
+    spellings: dict[str, Sequence[str]] = {}
+    for group in alike.values():
+        if len(group) > 1 and any(len(record.keys() & group) > 1 for record in records):
+            spellings |= {key: (key,) for key in group}
+        else:
+            spellings[group[0]] = group
+    return spellings
+
+
 class Rows(Table):
     def __init__(self, rows: list[list[Any]], names: list[str], field: str) -> None:
         self.field, self.names, self._rows = field, names, rows
@@ -95,8 +112,17 @@ class Rows(Table):
         return len(self._rows)
 
     def cells(self, name: str, required: bool) -> Cells:
-        position = self._positions[name]
+        position = self.positions[name]
         return [row[position] for row in self._rows]
+
+    def json_rows(self, names: list[str]) -> list[list[Any]] | None:
+        if names == self.names:
+            return self._rows
+        try:
+            positions = [self.positions[name] for name in names]
+        except KeyError:
+            return None
+        return [[row[position] for position in positions] for row in self._rows]
 
     def as_numbers(self) -> Floats | None:
         try:
@@ -108,14 +134,39 @@ class Rows(Table):
         suspect = ((numbers == 0) | (numbers == 1)).any()
         return None if suspect and bool in map(type, chain.from_iterable(self._rows)) else numbers
 
+
+class NumberRows(Table):
+    """`Rows` that were parsed in the fast way. Their cells are parsed only if they are needed."""
+
+    def __init__(self, matrix: NumberMatrix, names: list[str]) -> None:
+        self.field, self.names, self._matrix = "X", names, matrix
+
+    def __len__(self) -> int:
+        return len(self._matrix.numbers)
+
+    def cells(self, name: str, required: bool) -> Cells:
+        return self._as_sent.cells(name, required)
+
+    def as_numbers(self) -> Floats:
+        return self._matrix.numbers
+
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.names)}
+    def _as_sent(self) -> Rows:
+        return Rows(orjson.loads(self._matrix.body)["X"], self.names, self.field)
+
+
+def parse_fields(body: bytes, limits: Limits) -> dict[str, Any]:
+    """The fields of a JSON body that may hold a table."""
+    if (matrix := parse_number_matrix(body)) is not None:
+        return {"X": matrix}
+    fields = parse_json(body, limits)
+    if not isinstance(fields, dict):
+        raise BadInput('The body must be a JSON object, such as {"data": [{"age": 31}]}.')
+    return fields
 
 
 def json_table(
     body: Mapping[str, Any],
-    limits: Settings,
     names_for: NamesByWidth = numbered_names,
     prefix: str = "",
 ) -> Table:
@@ -131,9 +182,10 @@ def json_table(
         if labels is not None or names is not None:
             raise BadInput("`y` and `feature_names` go with `X`, not with `data`.", field="data")
         table = Records(_list_of(dict, "an object", data, f"{prefix}data"), f"{prefix}data")
+    elif isinstance(rows, NumberMatrix):
+        table = NumberRows(rows, names_for(rows.numbers.shape[1]))
     else:
         table = _rows(_list_of(list, "a list", rows, f"{prefix}X"), names, names_for, prefix)
-    check_size(len(table), len(table.names), limits)
     if labels is not None and not (isinstance(labels, list) and len(labels) == len(table)):
         raise BadInput(
             f"`{prefix}y` must be a list of {len(table)} labels, one for each row of `X`.",

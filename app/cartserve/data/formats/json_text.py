@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import orjson
 
+from cartserve.data.limits import Limits
 from cartserve.errors import BadInput, OverLimit
-from cartserve.server.settings import Settings
 
 _SHORT, _BLOCK = 1 << 14, 1 << 17
 _STEP = np.zeros(256, dtype=np.int8)
@@ -15,7 +15,7 @@ _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
 _NOT_A_NUMBER = re.compile(r"-?(NaN|Infinity)")
 
 
-def parse_json(text: bytes, limits: Settings, what: str = "The body") -> Any:
+def parse_json(text: bytes, limits: Limits, what: str = "The body") -> Any:
     if len(text) > limits.most_json_bytes:
         raise json_too_large(limits)
     _check_nesting(text, limits.max_nesting)
@@ -30,7 +30,7 @@ def parse_json(text: bytes, limits: Settings, what: str = "The body") -> Any:
         ) from None
 
 
-def json_too_large(limits: Settings) -> OverLimit:
+def json_too_large(limits: Limits) -> OverLimit:
     return OverLimit(
         f"The JSON has over {limits.most_json_bytes:,} bytes, the limit "
         "(CARTSERVE_MAX_JSON_BYTES, or MAX_BYTES if lower). Send a large table as a file."

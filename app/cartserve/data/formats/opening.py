@@ -18,10 +18,10 @@ from cartserve.data.formats.spool import FileTable
 from cartserve.data.formats.text import open_text
 from cartserve.data.formats.typed import read_json_lines, read_json_list, read_parquet
 from cartserve.data.formats.workbooks import read_workbook
+from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.table import Table, check_bytes
+from cartserve.data.table import Table
 from cartserve.model.schema import name_key
-from cartserve.server.settings import Settings
 
 _DAMAGED = (
     CalamineError,
@@ -36,7 +36,7 @@ _DAMAGED = (
 
 
 def open_file(
-    file: IO[bytes], field: str, options: ReadOptions, limits: Settings, names: Iterable[str]
+    file: IO[bytes], field: str, options: ReadOptions, limits: Limits, names: Iterable[str]
 ) -> Table:
     """`names` are columns that the file should have. They help to find its header."""
     source = Source(field, options, limits, frozenset(map(name_key, names)) - {""})
@@ -86,9 +86,9 @@ def _starts_with(file: IO[bytes], signature: bytes) -> bool:
     return found == signature
 
 
-def _unzipped(file: IO[bytes], out: IO[bytes], limits: Settings) -> IO[bytes]:
+def _unzipped(file: IO[bytes], out: IO[bytes], limits: Limits) -> IO[bytes]:
     with gzip.open(file) as content:
         while block := content.read(1 << 20):
             out.write(block)
-            check_bytes(out.tell(), limits)
+            limits.check_unpacked(out.tell())
     return out

@@ -8,9 +8,9 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from cartserve.data.table import Cells, Table, check_size
+from cartserve.data.limits import Limits
+from cartserve.data.table import Cells, Table
 from cartserve.model.arrays import Ints
-from cartserve.server.settings import Settings
 
 _COLUMN_GROUPS = 32
 _HELD_BYTES = 64 << 20
@@ -20,10 +20,10 @@ _SAMPLE_ROWS = 1000
 class FileTable(Table):
     """Batches are added in order, with their columns named by position."""
 
-    def __init__(self, field: str, limits: Settings) -> None:
+    def __init__(self, field: str, limits: Limits) -> None:
         self.field, self._limits = field, limits
         self.names = []
-        self._positions: dict[str, str] = {}
+        self._stored_names: dict[str, str] = {}
         self._held: list[pl.DataFrame] = []
         self._held_bytes = self._rows = 0
         self._row_numbers: list[Ints] = []
@@ -37,7 +37,7 @@ class FileTable(Table):
 
     def add(self, batch: pl.DataFrame, row_numbers: Ints) -> None:
         self._rows += len(row_numbers)
-        check_size(self._rows, batch.width, self._limits)
+        self._limits.check_table(self._rows, batch.width)
         self._row_numbers.append(row_numbers)
         self._held_bytes += int(batch.estimated_size()) + 16 * batch.height * batch.width
         if self._held_bytes <= _HELD_BYTES or not self._held:
@@ -54,10 +54,10 @@ class FileTable(Table):
     def name_columns(self, names: dict[int, str]) -> None:
         """Give the table its columns: these positions, under these names."""
         self.names = list(names.values())
-        self._positions = {name: str(position) for position, name in names.items()}
+        self._stored_names = {name: str(position) for position, name in names.items()}
 
     def cells(self, name: str, required: bool) -> Cells:
-        position = self._positions[name]
+        position = self._stored_names[name]
         group = int(position) // (self._group_size or 1)
         if self._loaded[0] != group:
             self._loaded = group, [self._read(pieces, group) for pieces in self._pieces]
@@ -76,7 +76,9 @@ class FileTable(Table):
                 yield pl.DataFrame([cells for group in groups for cells in group])
 
         for batch in whole_batches():
-            yield pl.DataFrame(_column_or_nulls(batch, place) for place in self._positions.values())
+            yield pl.DataFrame(
+                _column_or_nulls(batch, place) for place in self._stored_names.values()
+            )
 
     def sample(self) -> pl.DataFrame:
         return self._held[0].head(_SAMPLE_ROWS) if self.separator else pl.DataFrame()

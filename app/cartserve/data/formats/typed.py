@@ -9,7 +9,7 @@ from cartserve.data.formats.grid import Source
 from cartserve.data.formats.json_tables import Records, json_table
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.spool import FileTable
-from cartserve.data.table import Table, as_series, check_bytes, check_names_differ, check_size
+from cartserve.data.table import Table, as_series, check_names_differ
 from cartserve.model.schema import name_key
 
 _BATCH_CELLS = 2_000_000
@@ -19,11 +19,11 @@ _BATCH_CHARACTERS = 1 << 21
 def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     frame = pl.scan_parquet(file)
     names = frame.collect_schema().names()
-    check_size(frame.select(pl.len()).collect().item(), len(names), source.limits)
+    source.limits.check_table(frame.select(pl.len()).collect().item(), len(names))
     size = 0
     for batch in frame.collect_batches(chunk_size=max(1, _BATCH_CELLS // max(1, len(names)))):
         size += int(batch.estimated_size())
-        check_bytes(size, source.limits)
+        source.limits.check_unpacked(size)
         cells = pl.DataFrame(_plain(part).alias(str(place)) for place, part in enumerate(batch))
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
@@ -50,7 +50,7 @@ def _plain(cells: pl.Series) -> pl.Series:
 def read_json_list(text: IO[str], source: Source) -> Table:
     content = text.read(source.limits.most_json_bytes + 1).encode()
     records = parse_json(content, source.limits, f"`{source.field}`")
-    table = json_table({"data": records}, source.limits)
+    table = json_table({"data": records})
     table.field = source.field
     return table
 
@@ -68,7 +68,7 @@ def read_json_lines(text: IO[str], source: Source, table: FileTable) -> None:
         for name in records.names:
             if positions.setdefault(name_key(name), len(names)) == len(names):
                 names.append(name)
-        check_size(len(table) + len(records), len(names), source.limits)
+        source.limits.check_table(len(table) + len(records), len(names))
         spelled = {positions[name_key(name)]: name for name in records.names}
         columns = (
             records.cells(spelled[place], required=False)

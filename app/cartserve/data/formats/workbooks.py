@@ -12,7 +12,6 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from cartserve.data.formats.grid import JOINER, Lines, Source, read_grid
 from cartserve.data.formats.spool import FileTable
-from cartserve.data.table import check_bytes, check_size
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import label_text, name_key
 
@@ -33,7 +32,7 @@ def _check_extent(file: IO[bytes], source: Source) -> None:
     """A sheet loads as a full rectangle, so two far corners could take all the memory."""
     with zipfile.ZipFile(file) as archive:
         parts = archive.infolist()
-        check_bytes(sum(part.file_size for part in parts), source.limits)
+        source.limits.check_unpacked(sum(part.file_size for part in parts))
         if "xl/workbook.xml" not in archive.namelist():
             raise source.refuse("is a zip archive, but not an xlsx workbook.")
         for part in parts:
@@ -47,7 +46,7 @@ def _check_extent(file: IO[bytes], source: Source) -> None:
             columns = 0
             for letter in max(letters, key=lambda name: (len(name), name))[:8]:
                 columns = 26 * columns + letter - ord("A") + 1
-            check_size(rows, columns, source.limits)
+            source.limits.check_table(rows, columns)
 
 
 def _choose_sheet(book: CalamineWorkbook, source: Source) -> CalamineSheet:

@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable
 from time import perf_counter
 
-from fastapi import Response
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from fastapi import FastAPI, Response
+from starlette.types import Message, Receive, Scope, Send
 
-from cartserve.server.http.guard import Guard
+from cartserve.server.http.guard import Guard, Refusal
 from cartserve.server.http.monitoring import Monitor
 from cartserve.server.http.problems import internal_error, problem, too_large
+from cartserve.server.http.rights import RouteRights
 from cartserve.server.logs import describe_error, log_event
 from cartserve.server.settings import Settings
 
@@ -21,7 +22,7 @@ _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "DELETE", "PATCH", "OPTIONS"
 class Gateway:
     def __init__(
         self,
-        app: ASGIApp,
+        app: FastAPI,
         settings: Settings,
         monitor: Monitor,
         sign_in_page: Callable[[Scope], Response | None],
@@ -29,7 +30,7 @@ class Gateway:
         """`sign_in_page` may answer a request without a key, in place of the usual error."""
         self._app, self._monitor, self._sign_in_page = app, monitor, sign_in_page
         self._guard, self._access_log = Guard(settings), settings.access_log
-        self._max_bytes = settings.max_bytes
+        self._rights, self._max_bytes = RouteRights(app.routes), settings.max_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -48,10 +49,11 @@ class Gateway:
                 message["headers"] = [*message.get("headers", ()), *marks]
             await send(message)
 
-        refusal = self._guard.refusal(scope["method"], scope["path"], headers)
+        needed_right = self._rights.needed_for(scope["method"], scope["path"])
+        refusal = self._guard.refusal(needed_right, headers)
         # Starlette enforces this limit too, but would answer in plain text.
         if refusal is None and int(headers.get(b"content-length", 0)) > self._max_bytes:
-            refusal = 413, too_large(self._max_bytes)
+            refusal = Refusal(413, too_large(self._max_bytes))
         handler = self._app if refusal is None else self._refuse(scope, *refusal)
         try:
             await handler(scope, receive, send_marked)

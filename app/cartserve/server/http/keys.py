@@ -1,17 +1,10 @@
-"""Who may do what."""
+"""Which right a key, or a browser's ticket for one, gives."""
 
 import hashlib
 import hmac
-from enum import IntEnum
 
+from cartserve.server.http.rights import Right
 from cartserve.server.settings import Settings
-
-
-class Right(IntEnum):
-    NONE = 0
-    READ = 1
-    """Predict, and read."""
-    WRITE = 2
 
 
 class Keys:

@@ -1,6 +1,6 @@
 """Prometheus metrics. No label holds a model, a column or a path, so their number is bounded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from cartserve.errors import StorageUnavailable
-from cartserve.model.report import Notice
+from cartserve.predictor import Prediction
 from cartserve.server.services.catalogue import job_counts
 from cartserve.server.services.context import Services
 
@@ -34,15 +34,15 @@ class Monitor:
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def count_predictions(self, rows: int, notices: Sequence[Notice] = ()) -> None:
-        self._predictions.inc(rows)
-        for notice in notices:
+    def count_predictions(self, prediction: Prediction) -> None:
+        self._predictions.inc(len(prediction.answers))
+        for notice in prediction.notices:
             if notice.code == "unseen_category":
                 self._unseen.inc(len(notice.rows or []))
 
     def collect(self) -> Iterator[Metric]:
         """Jobs are counted in the database, so any API process reports for all workers."""
-        cached = self._services.cache.size
+        cached = self._services.cache.n_bytes
         yield GaugeMetricFamily("cartserve_model_cache_bytes", "Loaded models.", value=cached)
         with suppress(StorageUnavailable):
             unfinished, ended = job_counts(self._services)

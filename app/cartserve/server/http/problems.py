@@ -13,7 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from cartserve import errors
-from cartserve.server.services.uploads import first_problem
+from cartserve.data.fields import first_problem
+from cartserve.server.http.routing import services_of
 
 MEDIA_TYPE = "application/problem+json"
 _STATUS = {
@@ -100,7 +101,7 @@ async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         detail = error.detail
         if error.status_code == 413:
-            detail = too_large(request.app.state.services.settings.max_bytes)
+            detail = too_large(services_of(request).settings.max_bytes)
         return problem(path, error.status_code, detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(path, 400, "The request was cut short.")

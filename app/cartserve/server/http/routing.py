@@ -1,15 +1,37 @@
 """What all routes share."""
 
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 import orjson
 from fastapi import Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 
-from cartserve.server.services.cache import Served
+from cartserve.server.http.monitoring import Monitor
+from cartserve.server.services.cache import LoadedModel
 from cartserve.server.services.context import Services
 
 ModelName = Annotated[str, Path(alias="id", description="A model's id, or an alias.")]
+
+
+class ModelRoute(APIRoute):
+    """For an endpoint `(request, name: ModelName, ...)` whose other parameters have defaults.
+
+    Solving parameters costs FastAPI more than a prediction takes, so it is spared that where
+    there is no query to solve.
+    """
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        solve_and_call = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            if request.scope["query_string"]:
+                return await solve_and_call(request)
+            response: Response = await self.endpoint(request, request.path_params["id"])
+            return response
+
+        return handle
 
 
 def services_of(request: Request) -> Services:
@@ -17,11 +39,24 @@ def services_of(request: Request) -> Services:
     return services
 
 
-async def served_model(request: Request, name: str) -> Served:
+def monitor_of(request: Request) -> Monitor:
+    monitor: Monitor = request.app.state.monitor
+    return monitor
+
+
+def header(request: Request, name: bytes) -> str:
+    """Empty if it is absent, where `request.headers.get` would raise and catch an error."""
+    for key, value in request.scope["headers"]:
+        if key == name:
+            return str(value, "latin-1")
+    return ""
+
+
+async def loaded_model(request: Request, name: str) -> LoadedModel:
     cache = services_of(request).cache
-    served = cache.peek(name) or await run_in_threadpool(cache.get, name)
-    request.scope["model_id"] = served.id
-    return served
+    loaded = cache.peek(name) or await run_in_threadpool(cache.get, name)
+    request.scope["model_id"] = loaded.id
+    return loaded
 
 
 def json_response(content: Any) -> Response:

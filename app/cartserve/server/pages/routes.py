@@ -17,6 +17,8 @@ from cartserve.exports.svg import as_svg, legend_of
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label, label_text
 from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for
+from cartserve.server.http.rights import Right, needs
+from cartserve.server.http.routing import services_of
 from cartserve.server.pages.charts import curve_chart
 from cartserve.server.services.aliases import list_aliases
 from cartserve.server.services.catalogue import CURSOR_FORM, get_model, list_models
@@ -55,9 +57,10 @@ def sign_in_page(scope: Scope) -> Response | None:
 
 
 @router.post("/ui/sign-in")
+@needs(Right.NONE)
 def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
     secret = key.strip().encode(errors="replace")
-    if not Keys(request.app.state.services.settings).right_of_key(secret):
+    if not Keys(services_of(request).settings).right_of_key(secret):
         return _page("sign_in", 401, wrong=True)
     response = RedirectResponse("/", 303)
     secure = request.url.scheme == "https"
@@ -68,10 +71,11 @@ def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
 
 
 @router.get("/")
+@needs(Right.READ)
 def models_page(
     request: Request, cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None
 ) -> Response:
-    services: Services = request.app.state.services
+    services = services_of(request)
     try:
         page, aliases = list_models(services, cursor, _PAGE_SIZE), list_aliases(services).items
     except StorageUnavailable as error:
@@ -80,13 +84,15 @@ def models_page(
 
 
 @router.get("/ui/new")
+@needs(Right.READ)
 def upload_page() -> Response:
     return _page("upload")
 
 
 @router.get("/ui/models/{name}")
+@needs(Right.READ)
 def model_page(request: Request, name: str) -> Response:
-    services: Services = request.app.state.services
+    services = services_of(request)
     try:
         view = get_model(services, name)
         if view.status != "ready":

@@ -4,13 +4,14 @@ from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict
 
+from cartserve.data.fields import validated
 from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
+from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import services_of
 from cartserve.server.http.schemas import json_body
 from cartserve.server.services import aliases
 from cartserve.server.services.aliases import AliasList, AliasWithHistory
-from cartserve.server.services.uploads import validated
 
 router = APIRouter(tags=["aliases"])
 
@@ -22,6 +23,7 @@ class AliasTarget(BaseModel):
 
 
 @router.get("/aliases", responses=documented())
+@needs(Right.READ)
 def list_aliases(request: Request) -> AliasList:
     return aliases.list_aliases(services_of(request))
 
@@ -31,27 +33,29 @@ def list_aliases(request: Request) -> AliasList:
     responses=documented(400, 404, 409, 413),
     openapi_extra=json_body(AliasTarget),
 )
+@needs(Right.WRITE)
 async def point_alias(request: Request, name: str) -> AliasWithHistory:
     """Create or move it. Every process follows within a second."""
     services = services_of(request)
-    target = await with_upload(
-        request, services.settings, lambda upload: validated(AliasTarget, upload.fields)
-    )
+    target = await with_upload(request, lambda upload: validated(AliasTarget, upload.fields))
     return await run_in_threadpool(aliases.point_alias, services, name, target.model_id)
 
 
 @router.get("/aliases/{name}", responses=documented(404))
+@needs(Right.READ)
 def get_alias(request: Request, name: str) -> AliasWithHistory:
     return aliases.get_alias(services_of(request), name)
 
 
 @router.post("/aliases/{name}/rollback", responses=documented(404, 409))
+@needs(Right.WRITE)
 def roll_back_alias(request: Request, name: str) -> AliasWithHistory:
     """Undo the latest move. Each further call goes one further back."""
     return aliases.roll_back_alias(services_of(request), name)
 
 
 @router.delete("/aliases/{name}", status_code=204, responses=documented(404))
+@needs(Right.WRITE)
 def delete_alias(request: Request, name: str) -> None:
     """Its history goes with it."""
     aliases.delete_alias(services_of(request), name)

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from cartserve import __version__
 from cartserve.server.http.problems import documented
-from cartserve.server.http.routing import services_of
+from cartserve.server.http.rights import Right, needs
+from cartserve.server.http.routing import monitor_of, services_of
 from cartserve.server.services.catalogue import check_storage
 
 router = APIRouter(tags=["operations"], responses=documented())
@@ -19,14 +20,16 @@ class Health(BaseModel):
     version: str = __version__
 
 
-@router.get("/health")
+@router.get("/health", name="health")
 @router.get("/health/live")
+@needs(Right.NONE)
 async def live() -> Health:
     """The process answers. Needs no key."""
     return Health()
 
 
 @router.get("/health/ready")
+@needs(Right.NONE)
 def ready(request: Request) -> Health:
     """The database answers too. Needs no key."""
     check_storage(services_of(request))
@@ -34,7 +37,8 @@ def ready(request: Request) -> Health:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@needs(Right.READ)
 def metrics(request: Request) -> Response:
     """For Prometheus."""
-    text = generate_latest(request.app.state.monitor.registry)
+    text = generate_latest(monitor_of(request).registry)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

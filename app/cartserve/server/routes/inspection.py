@@ -7,10 +7,12 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from cartserve.exports.formats import FILE_KINDS, Format, export
 from cartserve.exports.node_list import NodeList, as_nodes
 from cartserve.exports.sql import Dialect
-from cartserve.server.http.bodies import off_loop, with_upload
+from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
-from cartserve.server.http.routing import ModelName, json_response, served_model, services_of
+from cartserve.server.http.rights import Right, needs
+from cartserve.server.http.routing import ModelName, json_response, loaded_model
 from cartserve.server.http.schemas import ComparisonRequest, ScoreRequest, table_body
+from cartserve.server.http.threads import off_loop
 from cartserve.server.services import scoring
 from cartserve.server.services.scoring import Comparison, ModelScore
 
@@ -18,9 +20,10 @@ router = APIRouter(tags=["scores and trees"])
 
 
 @router.get("/models/{id}/score", response_model_exclude_none=True, responses=documented(404, 409))
-async def stored_score(request: Request, name: ModelName) -> ModelScore:
+@needs(Right.READ)
+async def get_score(request: Request, name: ModelName) -> ModelScore:
     """The score from training, on rows that the scored tree did not see."""
-    return scoring.stored_score(await served_model(request, name))
+    return scoring.stored_score(await loaded_model(request, name))
 
 
 @router.post(
@@ -29,12 +32,11 @@ async def stored_score(request: Request, name: ModelName) -> ModelScore:
     responses=documented(400, 404, 409, 413),
     openapi_extra=table_body(ScoreRequest),
 )
+@needs(Right.READ)
 async def score_table(request: Request, name: ModelName) -> ModelScore:
     """The score on a labelled table."""
-    served, limits = await served_model(request, name), services_of(request).settings
-    return await with_upload(
-        request, limits, lambda upload: scoring.score_table(served, upload, limits)
-    )
+    loaded = await loaded_model(request, name)
+    return await with_upload(request, lambda upload: scoring.score_table(loaded, upload))
 
 
 @router.post(
@@ -43,23 +45,23 @@ async def score_table(request: Request, name: ModelName) -> ModelScore:
     responses=documented(400, 404, 409, 413),
     openapi_extra=table_body(ComparisonRequest),
 )
+@needs(Right.READ)
 async def compare_models(
     request: Request, name: ModelName, other: Annotated[str, Path(description="An id or alias.")]
 ) -> Comparison:
     """Both models' scores on one table, and the rows whose decision changes."""
-    second, first = await served_model(request, other), await served_model(request, name)
-    limits = services_of(request).settings
-    return await with_upload(
-        request, limits, lambda upload: scoring.compare(first, second, upload, limits)
-    )
+    second, first = await loaded_model(request, other), await loaded_model(request, name)
+    return await with_upload(request, lambda upload: scoring.compare(first, second, upload))
 
 
 @router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409))
+@needs(Right.READ)
 async def get_tree(request: Request, name: ModelName) -> Response:
     """The nodes as a flat list, so that depth is no problem for any JSON parser."""
-    served = await served_model(request, name)
+    loaded = await loaded_model(request, name)
     return await off_loop(
-        lambda: json_response({"model_id": served.id, "nodes": as_nodes(served.model)}), served.size
+        lambda: json_response({"model_id": loaded.id, "nodes": as_nodes(loaded.model)}),
+        loaded.n_bytes,
     )
 
 
@@ -69,6 +71,7 @@ async def get_tree(request: Request, name: ModelName) -> Response:
     responses={200: {"content": {kind.media_type: {} for kind in FILE_KINDS.values()}}}
     | documented(404, 409),
 )
+@needs(Right.READ)
 async def export_model(
     request: Request,
     name: ModelName,
@@ -78,11 +81,11 @@ async def export_model(
         str, Query(min_length=1, max_length=200, description="For `sql`. May be schema.table.")
     ] = "data",
 ) -> Response:
-    served, kind = await served_model(request, name), FILE_KINDS[format]
-    content = await off_loop(lambda: export(served.model, format, dialect, table), served.size)
+    loaded, kind = await loaded_model(request, name), FILE_KINDS[format]
+    content = await off_loop(lambda: export(loaded.model, format, dialect, table), loaded.n_bytes)
     headers = {
-        "X-Model-Id": served.id,
-        "Content-Disposition": f'inline; filename="{served.id}.{kind.extension}"',
+        "X-Model-Id": loaded.id,
+        "Content-Disposition": f'inline; filename="{loaded.id}.{kind.extension}"',
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     }
     return Response(content, headers=headers, media_type=kind.media_type)

@@ -11,10 +11,12 @@ from fastapi.concurrency import run_in_threadpool
 from cartserve.data.formats.json_text import parse_json
 from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
-from cartserve.server.http.bodies import off_loop, read_bytes, with_upload
+from cartserve.server.http.bodies import read_bytes, with_upload
 from cartserve.server.http.problems import documented
+from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, services_of
 from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
+from cartserve.server.http.threads import off_loop
 from cartserve.server.services import catalogue
 from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
 from cartserve.server.services.context import Services
@@ -34,6 +36,7 @@ _POLL_SECONDS = 0.2
     responses={201: {"model": ModelView, "description": "Ready."}} | documented(400, 404, 413, 429),
     openapi_extra=table_body(TrainingRequest),
 )
+@needs(Right.WRITE)
 async def train_model(
     request: Request,
     response: Response,
@@ -45,7 +48,7 @@ async def train_model(
     """Check a table at once, and queue a tree to be trained on it."""
     services = services_of(request)
     model = await with_upload(
-        request, services.settings, lambda upload: submit(services, upload, idempotency_key or None)
+        request, lambda upload: submit(services, upload, idempotency_key or None)
     )
     request.scope["model_id"] = model.id
     with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
@@ -56,6 +59,7 @@ async def train_model(
 
 
 @router.get("/models", responses=documented())
+@needs(Right.READ)
 def list_models(
     request: Request,
     cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None,
@@ -71,6 +75,7 @@ def list_models(
     responses=documented(400, 413),
     openapi_extra=json_body(ModelDocument),
 )
+@needs(Right.WRITE)
 async def import_model(request: Request, response: Response) -> ModelView:
     """Check a model's `json` export, and serve it."""
     services = services_of(request)
@@ -83,6 +88,7 @@ async def import_model(request: Request, response: Response) -> ModelView:
 
 
 @router.get("/models/{id}", responses=documented(404))
+@needs(Right.READ)
 async def get_model(request: Request, name: ModelName, wait: Wait = 0) -> ModelView:
     services = services_of(request)
     model = await run_in_threadpool(catalogue.get_model, services, name)
@@ -90,16 +96,17 @@ async def get_model(request: Request, name: ModelName, wait: Wait = 0) -> ModelV
 
 
 @router.delete("/models/{id}", status_code=204, responses=documented(404, 409))
+@needs(Right.WRITE)
 def delete_model(request: Request, name: ModelName) -> None:
     """Also stops its job."""
     catalogue.delete_model(services_of(request), name)
 
 
 @router.post("/preview", responses=documented(400, 413), openapi_extra=table_body(PreviewRequest))
+@needs(Right.WRITE)
 async def preview_table(request: Request) -> Preview:
     """How a table would be read, without training on it. `target` is optional."""
-    limits = services_of(request).settings
-    return await with_upload(request, limits, lambda upload: preview(upload, limits))
+    return await with_upload(request, preview)
 
 
 async def _when_ended(services: Services, model: ModelView, wait: float) -> ModelView:

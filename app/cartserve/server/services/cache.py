@@ -4,9 +4,10 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from threading import Lock
 
-from cartserve.data.encoding import TableReader
+from cartserve.data.limits import Limits
 from cartserve.model.model import Model
 from cartserve.model.stored import read_model
+from cartserve.predictor import Predictor
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, blobs, counters, models
 from cartserve.server.storage.database import Database
@@ -16,45 +17,45 @@ _MEMORY_PER_STORED_BYTE = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Served:
+class LoadedModel:
     id: str
     model: Model
-    reader: TableReader
-    size: int
+    predictor: Predictor
+    n_bytes: int
 
 
 class ModelCache:
-    def __init__(self, database: Database, most_bytes: int) -> None:
-        self._database, self._most_bytes = database, most_bytes
-        self._models: OrderedDict[str, Served] = OrderedDict()
+    def __init__(self, database: Database, most_bytes: int, limits: Limits) -> None:
+        self._database, self._most_bytes, self._limits = database, most_bytes, limits
+        self._models: OrderedDict[str, LoadedModel] = OrderedDict()
         self._aliases: dict[str, str] = {}
         self._revision = -1
         self._lock, self._loading, self._refreshing = Lock(), Lock(), Lock()
 
     @property
-    def size(self) -> int:
+    def n_bytes(self) -> int:
         with self._lock:
-            return sum(served.size for served in self._models.values())
+            return sum(loaded.n_bytes for loaded in self._models.values())
 
-    def peek(self, name: str) -> Served | None:
+    def peek(self, name: str) -> LoadedModel | None:
         """By id or alias, without blocking."""
         with self._lock:
-            served = self._models.get(self._aliases.get(name, name))
-            if served is not None:
-                self._models.move_to_end(served.id)
-        return served
+            loaded = self._models.get(self._aliases.get(name, name))
+            if loaded is not None:
+                self._models.move_to_end(loaded.id)
+        return loaded
 
-    def get(self, name: str) -> Served:
-        while (served := self.peek(name)) is None:
+    def get(self, name: str) -> LoadedModel:
+        while (loaded := self.peek(name)) is None:
             with self._database.read() as connection:
                 revision = counters.read_all(connection)["revision"]
                 row = ready(found(models.find(connection, name), name))
             with self._loading:
-                served = self.peek(row.id) or self._load(row.id)
-                if served is not None:  # Otherwise it was deleted meanwhile; an alias has moved.
-                    self._keep(served, revision)
-                    return served
-        return served
+                loaded = self.peek(row.id) or self._load(row.id)
+                if loaded is not None:  # Otherwise it was deleted meanwhile; an alias has moved.
+                    self._keep(loaded, revision)
+                    return loaded
+        return loaded
 
     def refresh(self) -> None:
         """Follow deletions and alias moves, whichever process made them."""
@@ -75,21 +76,21 @@ class ModelCache:
                 for model_id in gone:
                     self._models.pop(model_id, None)
 
-    def _load(self, model_id: str) -> Served | None:
+    def _load(self, model_id: str) -> LoadedModel | None:
         with self._database.read() as connection:
             file = blobs.copy_out(connection, model_id, "model")
         if file is None:
             return None
         with file:
             model, size = read_model(file), file.seek(0, 2)
-        reader = TableReader(model.schema, model.used_features)
-        return Served(model_id, model, reader, size * _MEMORY_PER_STORED_BYTE)
+        predictor = Predictor(model, self._limits)
+        return LoadedModel(model_id, model, predictor, size * _MEMORY_PER_STORED_BYTE)
 
-    def _keep(self, served: Served, revision: int) -> None:
+    def _keep(self, loaded: LoadedModel, revision: int) -> None:
         with self._lock:
             if self._revision > revision:
                 return  # It may have been deleted since it was read.
-            self._models[served.id] = served
-            excess = sum(held.size for held in self._models.values()) - self._most_bytes
+            self._models[loaded.id] = loaded
+            excess = sum(held.n_bytes for held in self._models.values()) - self._most_bytes
             while excess > 0 and len(self._models) > 1:
-                excess -= self._models.popitem(last=False)[1].size
+                excess -= self._models.popitem(last=False)[1].n_bytes

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from cartserve.data.fields import validated
 from cartserve.errors import Conflict, listed
 from cartserve.exports.document import ModelDocument, model_from
 from cartserve.model.stored import write_model
 from cartserve.server.services.context import Services
-from cartserve.server.services.uploads import validated
 from cartserve.server.services.views import ModelView, found, model_summary, view_of
 from cartserve.server.storage import aliases, blobs, counters, models
 

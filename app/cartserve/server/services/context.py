@@ -23,6 +23,6 @@ class Services:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.queue = JobQueue(database)
-        self.cache = ModelCache(database, settings.cache_bytes)
+        self.cache = ModelCache(database, settings.cache_bytes, settings)
         self.job_queued, self.job_ended = Signal(), Signal()
         self.stopping = False

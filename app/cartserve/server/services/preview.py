@@ -10,7 +10,6 @@ from cartserve.model.report import Notice
 from cartserve.model.schema import ColumnType, Label, Task
 from cartserve.server.services.submission import TrainingOptions
 from cartserve.server.services.uploads import Upload
-from cartserve.server.settings import Settings
 
 _SHOWN_LEVELS = 20
 
@@ -37,10 +36,10 @@ class Preview(BaseModel):
     warnings: list[Notice]
 
 
-def preview(upload: Upload, limits: Settings) -> Preview:
+def preview(upload: Upload) -> Preview:
     options = upload.options(TrainingOptions)
-    table = upload.table(options, limits, options.named_columns)
-    source = TrainingTable(table, options, limits)
+    table = upload.table(options, options.named_columns)
+    source = TrainingTable(table, options, upload.limits)
     result, rows = Preview(rows=len(table), columns=[], warnings=[]), None
     if source.label is not None:
         implied = options.hyperparameters and options.hyperparameters.implied_task

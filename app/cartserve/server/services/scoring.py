@@ -4,16 +4,13 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from cartserve.data.options import ReadOptions
-from cartserve.data.table import Table
 from cartserve.errors import BadInput
-from cartserve.metrics.evaluation import score_rows
-from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.answers import Answers
 from cartserve.model.report import Notice, Score
-from cartserve.model.schema import Label, category_key
-from cartserve.server.services.cache import Served
-from cartserve.server.services.predictions import Routed, open_table
+from cartserve.model.schema import Label, Schema, category_key
+from cartserve.server.services.cache import LoadedModel
+from cartserve.server.services.predictions import decode_table
 from cartserve.server.services.uploads import Upload
-from cartserve.server.settings import Settings
 
 
 class ScoreOptions(ReadOptions):
@@ -45,54 +42,54 @@ class Comparison(BaseModel):
     warnings: list[Notice]
 
 
-def stored_score(served: Served) -> ModelScore:
-    return ModelScore(model_id=served.id, **dict(served.model.outcome.score))
+def stored_score(loaded: LoadedModel) -> ModelScore:
+    return _with_id(loaded, loaded.model.outcome.score)
 
 
-def score_table(served: Served, upload: Upload, limits: Settings) -> ModelScore:
+def score_table(loaded: LoadedModel, upload: Upload) -> ModelScore:
     options = upload.options(ScoreOptions)
-    return _score(served, open_table(served, upload, options, limits), options)
+    table = decode_table(loaded, upload, options)
+    return _with_id(loaded, loaded.predictor.score(table, options, options.target))
 
 
-def _score(served: Served, table: Table, options: ScoreOptions) -> ModelScore:
-    model, outcome = served.model, served.model.outcome
-    labelled = served.reader.read_labelled(table, options, options.target)
-    rows = labelled.examples
-    scored = ScoredRows.of(model.answer(rows.features), rows.targets, rows.weights, outcome.guess)
-    more = {"training_score": outcome.score.training_score, "warnings": labelled.notices}
-    return ModelScore(
-        model_id=served.id, **dict(score_rows(scored, "test", labelled.classes)) | more
-    )
-
-
-def compare(one: Served, other: Served, upload: Upload, limits: Settings) -> Comparison:
-    options, pair = upload.options(ComparisonOptions), (one, other)
-    schema = one.model.schema
-    if schema.task != other.model.schema.task:
+def compare(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comparison:
+    options, schema = upload.options(ComparisonOptions), first.model.schema
+    if schema.task != second.model.schema.task:
         raise BadInput("One model classifies and the other regresses, so they cannot be compared.")
-    table = open_table(one, upload, options, limits)
-    labelled = options.target or table.labels is not None or table.lookup(schema.target.name)
-    routed = [Routed.of(served, table, options) for served in pair]
-    changed = np.flatnonzero(_decisions(routed[0]) != _decisions(routed[1]))
-    listed = changed[: options.limit]
-    before, after = (each.served.model.predictions(each.answers[listed]) for each in routed)
+    table = decode_table(first, upload, options)
+    before = first.predictor.predict(table, options, with_probabilities=False)
+    after = second.predictor.predict(table, options, with_probabilities=False)
+    differ = _decisions(schema, before.answers) != _decisions(second.model.schema, after.answers)
+    listed_rows = np.flatnonzero(differ)[: options.limit]
+    changes = zip(
+        listed_rows.tolist(),
+        first.model.predictions(before.answers[listed_rows]),
+        second.model.predictions(after.answers[listed_rows]),
+        strict=True,
+    )
+    scores = None
+    if options.target or table.labels is not None or table.lookup(schema.target.name):
+        scores = [
+            _with_id(loaded, loaded.predictor.score(table, options, options.target))
+            for loaded in (first, second)
+        ]
     return Comparison(
-        model_ids=[served.id for served in pair],
+        model_ids=[first.id, second.id],
         rows=len(table),
-        scores=[_score(served, table, options) for served in pair] if labelled else None,
-        changed=len(changed),
-        changes=[
-            ChangedRow(row=row, before=was, after=now)
-            for row, was, now in zip(listed.tolist(), before, after, strict=True)
-        ],
-        warnings=routed[0].notices + [n for n in routed[1].notices if n not in routed[0].notices],
+        scores=scores,
+        changed=int(differ.sum()),
+        changes=[ChangedRow(row=row, before=was, after=now) for row, was, now in changes],
+        warnings=before.notices + [each for each in after.notices if each not in before.notices],
     )
 
 
-def _decisions(routed: Routed) -> np.ndarray:
+def _with_id(loaded: LoadedModel, score: Score) -> ModelScore:
+    return ModelScore(model_id=loaded.id, **dict(score))
+
+
+def _decisions(schema: Schema, answers: Answers) -> np.ndarray:
     """Classes go by their key, since two models may spell one class in two ways."""
-    schema = routed.served.model.schema
     if schema.classes is None:
-        return routed.answers.numbers()
+        return answers.numbers()
     keys = [category_key(label, schema.target.case_sensitive) for label in schema.classes]
-    return np.array(keys, dtype=object)[routed.answers.class_indexes()]
+    return np.array(keys, dtype=object)[answers.class_indexes()]

@@ -6,7 +6,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 from pydantic import Field
 
-from cartserve.data.encoding import Labelled, TableReader
+from cartserve.data.encoding import Encoder, LabelledRows
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput, QueueFull
@@ -38,8 +38,8 @@ def submit(services: Services, upload: Upload, idempotency_key: str | None) -> M
     if idempotency_key is None:
         with services.database.read() as connection:
             _check_room(connection, services.settings, needed=1)
-    job = _prepare(upload, services.settings)
-    upload.resources.close()
+    job = _prepare(upload)
+    upload.close()
     key, fingerprint = None, None
     if idempotency_key is not None:
         key, fingerprint = hashlib.sha256(idempotency_key.encode()).hexdigest(), _fingerprint(job)
@@ -58,7 +58,7 @@ def submit(services: Services, upload: Upload, idempotency_key: str | None) -> M
     return view_of(row)
 
 
-def _prepare(upload: Upload, limits: Settings) -> Job:
+def _prepare(upload: Upload) -> Job:
     options = upload.options(TrainingOptions, _OTHER_TABLES)
     asked = options.hyperparameters or Hyperparameters()
     if options.task:
@@ -68,18 +68,19 @@ def _prepare(upload: Upload, limits: Settings) -> Job:
             f"A `validation` table is for `reduced_error` pruning, not `{asked.pruning}`.",
             field="validation",
         )
-    table = upload.table(options, limits, options.named_columns)
+    table = upload.table(options, options.named_columns)
     task = options.task or asked.implied_task
-    schema, examples, notices = TrainingTable(table, options, limits).learn(task)
+    schema, examples, notices = TrainingTable(table, options, upload.limits).learn(task)
     asked.check_task(schema.task)
     asked.listed_class_weights(schema.classes or [])
 
-    reader = TableReader(schema, schema.features)
-    others: dict[str, Labelled] = {}
+    encoder = Encoder(schema, schema.features)
+    others: dict[str, LabelledRows] = {}
     for role in filter(upload.has_table, _OTHER_TABLES):
         its_options = options.model_copy(update=_OF_THE_MAIN_FILE_ONLY)
-        other = upload.table(its_options, limits, table.names, reader.names_for, role)
-        others[role] = reader.read_labelled(other, its_options)
+        other = upload.table(its_options, table.names, encoder.names_for, role)
+        upload.limits.check_table(len(other), len(other.names))
+        others[role] = encoder.encode_labelled(other, its_options)
         notices += [
             notice.model_copy(update={"message": f"In `{role}`: {notice.message}", "rows": None})
             for notice in others[role].notices

@@ -1,12 +1,9 @@
 """A request's fields and files, opened as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, field
-from typing import IO, Any, TypeVar
+from typing import IO, Any, Self
 
-from pydantic import BaseModel, ValidationError
-
+from cartserve.data.fields import Fields, validated
 from cartserve.data.formats.json_tables import (
     TABLE_FIELDS,
     NamesByWidth,
@@ -14,84 +11,68 @@ from cartserve.data.formats.json_tables import (
     numbered_names,
 )
 from cartserve.data.formats.opening import open_file
+from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.errors import BadInput, listed, nearest, quoted
-from cartserve.server.settings import Settings
-
-Options = TypeVar("Options", bound=BaseModel)
+from cartserve.errors import BadInput, listed
 
 
-@dataclass
 class Upload:
-    """Closing it releases the files, and all tables opened from them."""
+    """Closing it releases all tables that were opened from its files."""
 
-    fields: dict[str, Any]
-    files: Mapping[str, IO[bytes]] = field(default_factory=dict)
-    resources: ExitStack = field(default_factory=ExitStack)
+    def __init__(
+        self, fields: dict[str, Any], files: Mapping[str, IO[bytes]], limits: Limits
+    ) -> None:
+        self.fields, self.limits, self._files = fields, limits, files
+        self._opened: list[Table] = []
 
-    def options(self, kind: type[Options], extra_tables: Sequence[str] = ()) -> Options:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._opened:
+            self._opened.pop().close()
+
+    def options(self, kind: type[Fields], other_tables: Sequence[str] = ()) -> Fields:
         """All fields that are no table."""
-        parts = {"file", *(f"{name}_file" for name in extra_tables)}
-        if unknown := self.files.keys() - parts:
-            raise BadInput(
-                f"The file part {listed(unknown)} is not one of {listed(sorted(parts))}."
-            )
-        tables = {*TABLE_FIELDS, *extra_tables}
-        return validated(kind, {k: v for k, v in self.fields.items() if k not in tables})
+        if self._files:
+            parts = {"file", *(f"{role}_file" for role in other_tables)}
+            if unknown := self._files.keys() - parts:
+                known = listed(sorted(parts))
+                raise BadInput(f"The file part {listed(unknown)} is not one of {known}.")
+        tables = (*TABLE_FIELDS, *other_tables)
+        options = {name: value for name, value in self.fields.items() if name not in tables}
+        return validated(kind, options, also_known=TABLE_FIELDS)
+
+    def has_table(self, role: str) -> bool:
+        return self.fields.get(role) is not None or f"{role}_file" in self._files
 
     def table(
         self,
         options: ReadOptions,
-        limits: Settings,
-        known: Iterable[str],
+        known_names: Iterable[str],
         names_for: NamesByWidth = numbered_names,
         role: str | None = None,
     ) -> Table:
         """The main table, or the one in `role`, such as `test`."""
-        part, body = (f"{role}_file", self.fields.get(role)) if role else ("file", self.fields)
-        if role and body is not None:
-            body = {"data": body} if isinstance(body, list) else body
-            if not isinstance(body, dict) or body.keys() - {*TABLE_FIELDS, "target"}:
-                raise BadInput(f"`{role}` takes `data`, or `X` and `y`.", field=role)
-        if part not in self.files:
-            return json_table(body or {}, limits, names_for, f"{role}." if role else "")
-        if body and any(body.get(name) is not None for name in TABLE_FIELDS):
+        part, fields = (f"{role}_file", self._fields_of(role)) if role else ("file", self.fields)
+        if part not in self._files:
+            return json_table(fields, names_for, prefix=f"{role}." if role else "")
+        if any(fields.get(name) is not None for name in TABLE_FIELDS):
             raise BadInput(f"Send either `{part}` or a JSON table, not both.", field=part)
-        table = open_file(self.files[part], part, options, limits, known)
-        self.resources.callback(table.close)
+        table = open_file(self._files[part], part, options, self.limits, known_names)
+        self._opened.append(table)
         return table
 
-    def has_table(self, role: str) -> bool:
-        return self.fields.get(role) is not None or f"{role}_file" in self.files
-
-
-def validated(kind: type[Options], value: Any) -> Options:
-    try:
-        return kind.model_validate(value)
-    except ValidationError as error:
-        raise first_problem(error.errors(), kind) from None
-
-
-def first_problem(problems: Sequence[Any], kind: type[BaseModel] | None = None) -> BadInput:
-    """Pydantic's complaint in words. It never repeats the input, which may be huge."""
-    problem = problems[0]
-    path, unknown = (
-        [str(part)[:80] for part in problem["loc"]],
-        problem["type"] == "extra_forbidden",
-    )
-    if not unknown:  # Pydantic adds the name of a union's member, such as `dict[str,float]`.
-        path = [part for part in path if not part.startswith(("dict[", "literal["))]
-    name = ".".join(path).encode(errors="replace").decode() or "body"
-    if not unknown:
-        return BadInput(f"`{name}`: {problem['msg'].removeprefix('Value error, ')}.", field=name)
-    close = nearest(path[-1], _field_names(kind, path[:-1]))
-    hint = f" The nearest known one is {quoted(close)}." if close else ""
-    return BadInput(f"`{name}` is an unknown field.{hint}", field=name)
-
-
-def _field_names(kind: Any, path: list[str]) -> list[str]:
-    for part in path:
-        known = getattr(kind, "model_fields", {}).get(part)
-        kind = known and getattr(known.annotation, "__args__", [known.annotation])[0]
-    return [*getattr(kind, "model_fields", {}), *([] if path else TABLE_FIELDS)]
+    def _fields_of(self, role: str) -> dict[str, Any]:
+        fields = self.fields.get(role)
+        if fields is None:
+            return {}
+        if isinstance(fields, list):
+            return {"data": fields}
+        if not isinstance(fields, dict) or fields.keys() - {*TABLE_FIELDS, "target"}:
+            raise BadInput(f"`{role}` takes `data`, or `X` and `y`.", field=role)
+        return fields

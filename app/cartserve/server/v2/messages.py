@@ -1,29 +1,38 @@
-"""The tensors of the Open Inference Protocol, to and from tables."""
+"""The protocol's requests and responses."""
 
 import re
-import struct
-from itertools import chain
-from math import prod
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import numpy as np
+import orjson
 from pydantic import BaseModel, Field
 
-from cartserve.data.formats.json_tables import NamesByWidth, Rows
+from cartserve import __version__
+from cartserve.data.fields import validated
 from cartserve.data.formats.json_text import parse_json
-from cartserve.data.table import check_names_differ, check_size
-from cartserve.errors import BadInput, quoted
-from cartserve.model.schema import Schema
-from cartserve.server.services.uploads import validated
-from cartserve.server.settings import Settings
-
-Datatype = Literal[
-    "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64",
-    "FP16", "FP32", "FP64", "BYTES",
-]  # fmt: skip
-Parameters = dict[str, str | int | float | bool | None]
+from cartserve.data.formats.tensors import Datatype, InputTensor, Parameters
+from cartserve.data.limits import Limits
+from cartserve.errors import BadInput, listed
+from cartserve.model.schema import Schema, label_text
 
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
+_DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
+_ANY_LENGTH = -1
+
+
+class ServerMetadata(BaseModel):
+    name: str = "cartserve"
+    version: str = __version__
+    extensions: list[str] = []
+
+
+class ServerState(BaseModel):
+    live: bool = True
+    ready: bool | None = None
+
+
+class ModelState(BaseModel):
+    name: str
+    ready: bool = True
 
 
 class TensorMetadata(BaseModel):
@@ -32,18 +41,12 @@ class TensorMetadata(BaseModel):
     shape: list[int]
 
 
-class OutputTensor(TensorMetadata):
-    data: list[Any]
-
-
-class InputTensor(BaseModel):
-    """Shape [N] or [N, 1] for one feature, or [N, features] for all. Null and NaN are missing."""
-
+class ModelMetadata(BaseModel):
     name: str
-    datatype: Datatype
-    shape: list[Annotated[int, Field(ge=1, le=2**31)]] = Field(min_length=1, max_length=2)
-    parameters: Parameters | None = None
-    data: list[Any] | None = None
+    versions: list[str]
+    platform: str = "cartserve_tree"
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
 
 
 class RequestedOutput(BaseModel):
@@ -58,77 +61,69 @@ class InferenceRequest(BaseModel):
     outputs: list[RequestedOutput] | None = None
 
 
-def read_request(body: bytes, header_length: int | None, limits: Settings) -> InferenceRequest:
-    """With `header_length`, tensors may follow the JSON in binary, as Triton's client sends."""
-    text, binary = body[:header_length], memoryview(body)[header_length or len(body) :]
+class OutputTensor(TensorMetadata):
+    data: list[Any]
+
+
+class InferenceResponse(BaseModel):
+    """`parameters` holds `classes` and any `warnings`, each as JSON text."""
+
+    model_name: str
+    model_version: str
+    id: str | None = None
+    parameters: Parameters
+    outputs: list[OutputTensor]
+
+
+def parse_request(text: bytes, limits: Limits) -> InferenceRequest:
     if b"NaN" in text:  # Tensors have no null, so clients write a gap this way.
         text = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", text)
-    request = validated(InferenceRequest, parse_json(text, limits))
-    for tensor in request.inputs:
-        check_size(tensor.shape[0], prod(tensor.shape[1:]), limits)
-        size = (tensor.parameters or {}).get("binary_data_size")
-        if tensor.data is None and isinstance(size, int):
-            tensor.data, binary = _decode(tensor, binary[:size]), binary[size:]
-        cells = tensor.data or []
-        if cells and all(isinstance(cell, list) for cell in cells):
-            even = set(map(len, cells)) == {prod(tensor.shape[1:])}
-            cells = tensor.data = list(chain.from_iterable(cells)) if even else []
-        if len(cells) != prod(tensor.shape):
-            raise BadInput(
-                f"The data of {quoted(tensor.name)} do not fit its shape {tensor.shape}."
-            )
-    return request
-
-
-def _decode(tensor: InputTensor, content: memoryview) -> list[Any]:
-    try:
-        if tensor.datatype != "BYTES":
-            kind = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
-            return [
-                None if cell != cell else cell for cell in np.frombuffer(content, kind).tolist()
-            ]
-        cells = []
-        while content:
-            end = 4 + struct.unpack_from("<I", content)[0]
-            cells.append(str(content[4:end], "utf-8"))
-            content = content[end:]
-    except (ValueError, struct.error):
-        raise BadInput(
-            f"The binary data of {quoted(tensor.name)} are not {tensor.datatype}."
-        ) from None
-    return cells
-
-
-def as_table(tensors: list[InputTensor], schema: Schema, names_for: NamesByWidth) -> Rows:
-    first, count = tensors[0], tensors[0].shape[0]
-    width, cells = prod(first.shape[1:]), first.data or []
-    if len(tensors) == 1 and (width > 1 or len(schema.features) == 1):
-        rows = [cells[start : start + width] for start in range(0, len(cells), width)]
-        return Rows(rows, names_for(width), "inputs")
-    for tensor in tensors:
-        if tensor.shape not in ([count], [count, 1]):
-            raise BadInput(f"{quoted(tensor.name)} must have the shape [{count}] or [{count}, 1].")
-    names = [tensor.name for tensor in tensors]
-    check_names_differ(names, "inputs", "Send each once.", exact=True)
-    by_row = zip(*(tensor.data or [] for tensor in tensors), strict=True)
-    return Rows(list(map(list, by_row)), names, "inputs")
+    return validated(InferenceRequest, parse_json(text, limits))
 
 
 def input_tensors(schema: Schema) -> list[TensorMetadata]:
     return [
         TensorMetadata(
-            name=feature.name, datatype="FP64" if feature.type == "number" else "BYTES", shape=[-1]
+            name=feature.name,
+            datatype="FP64" if feature.type == "number" else "BYTES",
+            shape=[_ANY_LENGTH],
         )
         for feature in schema.features
     ]
 
 
-def output_tensors(schema: Schema, rows: int = -1) -> list[TensorMetadata]:
-    datatypes: dict[type, Datatype] = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
-    outputs = [
-        TensorMetadata(name="prediction", datatype=datatypes[schema.label_type], shape=[rows])
-    ]
+def output_tensors(schema: Schema, n_rows: int = _ANY_LENGTH) -> list[TensorMetadata]:
+    datatype = _DATATYPES[schema.label_type]
+    outputs = [TensorMetadata(name="prediction", datatype=datatype, shape=[n_rows])]
     if schema.classes is not None:
-        shape = [rows, len(schema.classes)]
+        shape = [n_rows, len(schema.classes)]
         outputs.append(TensorMetadata(name="probabilities", datatype="FP64", shape=shape))
     return outputs
+
+
+def as_response(
+    answer: dict[str, Any], schema: Schema, name: str, asked: InferenceRequest
+) -> dict[str, Any]:
+    """An `InferenceResponse`, from the `answer` that `POST /models/{id}/predict` would give."""
+    labels = answer["predictions"]
+    data = {"prediction": list(map(label_text, labels)) if schema.label_type is str else labels}
+    if schema.classes is not None:
+        data["probabilities"] = answer["probabilities"].ravel()
+    outputs = {
+        tensor.name: tensor.model_dump() | {"data": data[tensor.name]}
+        for tensor in output_tensors(schema, len(labels))
+    }
+    wanted = [output.name for output in asked.outputs or []] or list(outputs)
+    if unknown := set(wanted) - set(outputs):
+        raise BadInput(f"The outputs are {listed(outputs)}, not {listed(unknown)}.")
+    return {
+        "model_name": name,
+        "model_version": answer["model_id"],
+        **({} if asked.id is None else {"id": asked.id}),
+        "parameters": {
+            key: orjson.dumps(answer[key]).decode()
+            for key in ("classes", "warnings")
+            if answer.get(key)
+        },
+        "outputs": [outputs[output] for output in wanted],
+    }

@@ -1,0 +1,37 @@
+"""Say what would change a model's decisions on an upload's rows."""
+
+from pydantic import BaseModel, Field
+
+from cartserve.data.options import ReadOptions
+from cartserve.explain.counterfactuals import Goal, RowSuggestions, find_counterfactuals
+from cartserve.model.report import Notice
+from cartserve.model.schema import Label
+from cartserve.server.services.cache import LoadedModel
+from cartserve.server.services.predictions import decode_table
+from cartserve.server.services.uploads import Upload
+
+
+class CounterfactualOptions(ReadOptions):
+    wanted: Label = Field(description="The class to reach.")
+    fixed: list[str] = Field([], description="Columns that must not change.")
+    limit: int = Field(3, ge=1, le=100, description="The most suggestions for each row.")
+
+
+class Counterfactuals(BaseModel):
+    model_id: str
+    wanted: Label
+    results: list[RowSuggestions]
+    warnings: list[Notice]
+
+
+def suggest_changes(loaded: LoadedModel, upload: Upload) -> Counterfactuals:
+    options = upload.options(CounterfactualOptions)
+    goal = Goal.of(loaded.model.schema, options.wanted, options.fixed)
+    table = decode_table(loaded, upload, options)
+    prediction = loaded.predictor.predict(table, options, with_probabilities=False)
+    return Counterfactuals(
+        model_id=loaded.id,
+        wanted=goal.label,
+        results=find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit),
+        warnings=prediction.notices,
+    )
