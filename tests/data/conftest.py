@@ -12,7 +12,7 @@ from cartserve.server.services.uploads import Upload
 
 def _upload(content, fields, limits):
     content = content.encode() if isinstance(content, str) else content
-    return Upload(fields, {} if content is None else {"file": io.BytesIO(content)}, limits)
+    return Upload(fields, limits, None if content is None else {"file": io.BytesIO(content)})
 
 
 @pytest.fixture(scope="session")

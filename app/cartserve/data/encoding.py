@@ -37,8 +37,11 @@ class Encoder:
         self._schema, self._features = schema, features
         self._names = [feature.name for feature in features]
         self._all_names = [feature.name for feature in schema.features]
-        self._is_number = [feature.type == "number" for feature in features]
-        self._codes = [feature.code_by_spelling for feature in features]
+        self.reads_only_numbers = all(feature.type == "number" for feature in features)
+        self._codes = [
+            None if feature.type == "number" else feature.code_by_spelling for feature in features
+        ]
+        self._sentinels = schema.sentinels
 
     def names_for(self, width: int) -> list[str]:
         """The names of rows sent without any: the features, or all the training columns."""
@@ -97,32 +100,40 @@ class Encoder:
         rows = table.json_rows(self._names) if len(table) <= _MOST_ROWS_ONE_BY_ONE else None
         if rows is None:
             return None
-        values, sentinels = [], self._schema.sentinels
+        values: list[float] = []
         for cells in rows:
-            for cell, is_number, codes in zip(cells, self._is_number, self._codes, strict=True):
+            for cell, codes in zip(cells, self._codes, strict=True):
                 kind = type(cell)
-                if is_number and (kind is float or kind is int):
-                    values.append(nan if sentinels and float(cell) in sentinels else cell)
+                if codes is None and (kind is float or kind is int):
+                    values.append(cell)
                 elif cell is None:
                     values.append(nan)
-                elif kind is str and cell in codes:
-                    values.append(codes[cell])
-                elif (kind is bool or kind is int) and label_text(cell) in codes:
-                    values.append(codes[label_text(cell)])
+                elif codes is None or kind not in (str, bool, int):
+                    return None
+                elif (text := cell if kind is str else label_text(cell)) in codes:
+                    values.append(codes[text])
                 else:
                     return None
-        return np.array(values, dtype=np.float64).reshape(len(rows), len(self._names))
+        return self._without_sentinels(
+            np.array(values, np.float64).reshape(len(rows), len(self._codes))
+        )
 
     def _encode_all_numbers(self, table: Table) -> Floats | None:
-        numbers = table.as_numbers() if all(self._is_number) else None
+        numbers = table.as_numbers() if self.reads_only_numbers else None
         if numbers is None:
             return None
         positions = [table.positions[name] for name in self._find_columns(table)]
         matrix = numbers if positions == list(range(numbers.shape[1])) else numbers[:, positions]
         if np.isinf(matrix).any():
             return None  # The plain way names the cell.
-        sentinels = self._schema.sentinels
-        return np.where(np.isin(matrix, sentinels), nan, matrix) if sentinels else matrix
+        return self._without_sentinels(matrix)
+
+    def _without_sentinels(self, matrix: Floats) -> Floats:
+        if not self._sentinels:
+            return matrix
+        is_number = np.array([codes is None for codes in self._codes], dtype=np.bool_)
+        is_sentinel = np.isin(matrix, self._sentinels)
+        return np.where(is_sentinel & is_number, nan, matrix)
 
     def _missing_in(self, table: Table, options: ReadOptions) -> Missing:
         asked = options.missing_values

@@ -1,6 +1,7 @@
 """How large an input may be."""
 
 import sys
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
@@ -23,7 +24,7 @@ class Limits(BaseModel):
     max_classes: Annotated[int, Field(ge=2, le=MOST_CLASSES)] = 1_000
     max_nesting: Annotated[int, Field(ge=5, le=200)] = 32
 
-    @property
+    @cached_property
     def most_json_bytes(self) -> int:
         return min(self.max_json_bytes, self.max_bytes)
 

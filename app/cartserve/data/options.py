@@ -12,7 +12,7 @@ RowNumber = Annotated[int, Field(ge=1, le=2**31)]
 class ReadOptions(BaseModel):
     """Rows of a file count from 1, as a spreadsheet shows them."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     missing_values: list[Label] | None = Field(
         None, description="Cell values that mean missing. Replaces the default list."

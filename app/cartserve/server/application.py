@@ -41,9 +41,7 @@ def build_api(services: Services) -> FastAPI:
         description=_DESCRIPTION,
         redoc_url=None,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
         lifespan=_follow_other_processes,
-        max_body_size=services.settings.max_bytes,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         swagger_ui_parameters={"validatorUrl": None},
     )
@@ -51,10 +49,10 @@ def build_api(services: Services) -> FastAPI:
     docs_routes = api.routes.copy()
     for route in docs_routes:
         needs(Right.NONE)(handler_of(route))
-    # Routes are tried in order, so the busiest come first.
+    # One flat list, with the busiest first, is the quickest to search.
     api.routes.clear()
     for module in (predictions, protocol, models, inspection, aliases, health, pages):
-        api.include_router(module.router)
+        api.routes.extend(module.router.routes)
     api.mount("/static", needs(Right.NONE)(StaticFiles(directory=pages.STATIC)))
     api.routes.extend(docs_routes)
     handle_errors(api)

@@ -3,6 +3,7 @@
 import logging
 import sys
 import traceback
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -10,9 +11,15 @@ import orjson
 
 
 def log_event(event: str, level: str = "info", **fields: object) -> None:
-    line = {"time": datetime.now(UTC), "level": level, "event": event, **fields}
+    log_events(event, [fields], level)
+
+
+def log_events(event: str, each: Iterable[dict[str, object]], level: str = "info") -> None:
+    """A line for each set of fields, all in one write."""
+    common = {"time": datetime.now(UTC), "level": level, "event": event}
+    lines = [orjson.dumps(common | fields, option=orjson.OPT_APPEND_NEWLINE) for fields in each]
     with suppress(OSError):  # A full disk or a closed pipe must not fail the work itself.
-        sys.stderr.buffer.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+        sys.stderr.buffer.write(b"".join(lines))
         sys.stderr.buffer.flush()
 
 

@@ -1,8 +1,9 @@
-"""The generated OpenAPI document, completed with the bodies that routes read themselves."""
+"""The generated OpenAPI document, with short ids and the bodies that routes read themselves."""
 
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
 from cartserve.exports.document import ModelDocument
@@ -13,6 +14,9 @@ from cartserve.server.v2.messages import InferenceRequest
 
 
 def complete_openapi(app: FastAPI) -> None:
+    for route in app.routes:
+        if isinstance(route, APIRoute):
+            route.operation_id = route.name
     generate = app.openapi
 
     def completed() -> dict[str, Any]:

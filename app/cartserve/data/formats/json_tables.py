@@ -1,7 +1,7 @@
 """Tables in a JSON request: records, or rows by position."""
 
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import chain, starmap
 from typing import Any
@@ -31,8 +31,13 @@ class Records(Table):
 
     def __init__(self, records: list[dict[str, Any]], field: str) -> None:
         self.field, self._records = field, records
-        self._spellings = _spellings_by_name(records)
-        self.names = list(self._spellings)
+        self.names = list(dict.fromkeys(chain.from_iterable(records)))
+        self._spellings: dict[str, list[str]] = {}
+        if records and len(records[0]) < len(
+            self.names
+        ):  # A record with every key keeps all apart.
+            self._spellings = _spellings_by_name(records, self.names)
+            self.names = list(self._spellings)
         self._absent: dict[str, int] = {}
 
     def __len__(self) -> int:
@@ -45,7 +50,7 @@ class Records(Table):
             pass
         cells, absent = [], 0
         for row, record in enumerate(self._records):
-            key = next((key for key in self._spellings[name] if key in record), None)
+            key = next((key for key in self._spellings.get(name, [name]) if key in record), None)
             if key is None and required:
                 raise self._lacks(name, row)
             absent += key is None
@@ -88,17 +93,14 @@ class Records(Table):
         )
 
 
-def _spellings_by_name(records: list[dict[str, Any]]) -> dict[str, Sequence[str]]:
-    keys = dict.fromkeys(chain.from_iterable(records))
-    if not records or len(records[0]) == len(keys):  # A record with every key keeps all apart.
-        return {key: (key,) for key in keys}
+def _spellings_by_name(records: list[dict[str, Any]], keys: list[str]) -> dict[str, list[str]]:
     alike: dict[str, list[str]] = {}
     for key in keys:
         alike.setdefault(name_key(key), []).append(key)
-    spellings: dict[str, Sequence[str]] = {}
+    spellings: dict[str, list[str]] = {}
     for group in alike.values():
         if len(group) > 1 and any(len(record.keys() & group) > 1 for record in records):
-            spellings |= {key: (key,) for key in group}
+            spellings |= {key: [key] for key in group}
         else:
             spellings[group[0]] = group
     return spellings

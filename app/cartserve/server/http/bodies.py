@@ -5,10 +5,10 @@ from typing import IO, Any
 
 from fastapi import Request
 from starlette.datastructures import FormData
+from starlette.requests import ClientDisconnect
 
-from cartserve.data.formats.json_tables import parse_fields
 from cartserve.data.formats.json_text import json_too_large, parse_json
-from cartserve.data.limits import Limits
+from cartserve.data.limits import MEBIBYTE, Limits
 from cartserve.errors import BadInput, quoted
 from cartserve.server.http.routing import header, services_of
 from cartserve.server.http.threads import Result, off_loop
@@ -18,15 +18,19 @@ _TEXT_FIELDS = frozenset(
     "target task weight decimal date_order encoding separator sheet ragged_rows wanted".split()
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
+_MOST_BYTES_ON_LOOP = MEBIBYTE
+"""Parsing JSON holds the GIL, so a thread would not spare the loop much."""
 _MOST_FILES, _MOST_FIELDS = 4, 50
 
 
 async def with_upload(
-    request: Request, use: Callable[[Upload], Result], most_bytes_on_loop: int = 0
+    request: Request,
+    use: Callable[[Upload], Result],
+    is_cheap: Callable[[Upload], bool] | None = None,
 ) -> Result:
     """Decode the body, and hand it to `use`.
 
-    Both run on a thread, unless the body is JSON of at most `most_bytes_on_loop`.
+    That runs on a thread, unless the body is short JSON and `is_cheap` says that it need not.
     """
     limits, content_type = services_of(request).settings, header(request, b"content-type").lower()
     if content_type.startswith("multipart/form-data"):
@@ -40,25 +44,27 @@ async def with_upload(
             return await off_loop(use_form, sum(sizes))
 
     body = await read_bytes(request, limits)
-
-    def use_json() -> Result:
-        if content_type.startswith(_FILE_TYPES) and not body.startswith(b"{"):
-            raise BadInput("Send a file as the multipart part `file`: curl -F file=@table.csv.")
-        return use(Upload(parse_fields(body, limits), {}, limits))
-
-    return use_json() if len(body) <= most_bytes_on_loop else await off_loop(use_json, len(body))
+    if content_type.startswith(_FILE_TYPES) and not body.startswith(b"{"):
+        raise BadInput("Send a file as the multipart part `file`: curl -F file=@table.csv.")
+    if is_cheap is None or len(body) > _MOST_BYTES_ON_LOOP:
+        return await off_loop(lambda: use(Upload.from_json(body, limits)), len(body))
+    upload = Upload.from_json(body, limits)
+    return use(upload) if is_cheap(upload) else await off_loop(lambda: use(upload), len(body))
 
 
 async def read_bytes(request: Request, limits: Limits) -> bytes:
     most_bytes = limits.most_json_bytes
     if int(header(request, b"content-length") or 0) > most_bytes:
         raise json_too_large(limits)
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        size += len(chunk)
+    chunks, size, has_more = [], 0, True
+    while has_more:  # `request.stream` costs a short body twice as much.
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        size, has_more = size + len(chunks[-1]), message.get("more_body", False)
         if size > most_bytes:
             raise json_too_large(limits)
-        chunks.append(chunk)
     return b"".join(chunks)
 
 
@@ -78,4 +84,4 @@ def _form_upload(form: FormData, limits: Limits) -> Upload:
         elif part:
             what = f"The form field {quoted(name)}, which takes JSON text,"
             fields[name] = parse_json(part.encode(errors="replace"), limits, what)
-    return Upload(fields, files, limits)
+    return Upload(fields, limits, files)

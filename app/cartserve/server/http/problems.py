@@ -14,7 +14,6 @@ from starlette.requests import ClientDisconnect
 
 from cartserve import errors
 from cartserve.data.fields import first_problem
-from cartserve.server.http.routing import services_of
 
 MEDIA_TYPE = "application/problem+json"
 _STATUS = {
@@ -83,10 +82,6 @@ def problem(
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
-def too_large(limit: int) -> str:
-    return f"The request has over {limit:,} bytes, the limit (CARTSERVE_MAX_BYTES)."
-
-
 def internal_error(path: str) -> Response:
     return problem(path, 500, "An internal error. The log has it under this X-Request-Id.")
 
@@ -99,10 +94,7 @@ async def answer_error(request: Request, error: Exception) -> Response:
         where = {"field": error.field, "column": error.column, "row": error.row}
         return problem(path, _STATUS[type(error)], error.detail, None, **where)
     if isinstance(error, HTTPException):
-        detail = error.detail
-        if error.status_code == 413:
-            detail = too_large(services_of(request).settings.max_bytes)
-        return problem(path, error.status_code, detail, error.headers)
+        return problem(path, error.status_code, error.detail, error.headers)
     if isinstance(error, ClientDisconnect):
         return problem(path, 400, "The request was cut short.")
     if isinstance(error, OSError) and error.errno in _NO_ROOM:

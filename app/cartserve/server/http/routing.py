@@ -1,12 +1,12 @@
 """What all routes share."""
 
-from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
 import orjson
 from fastapi import Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+from starlette.types import Receive, Scope, Send
 
 from cartserve.server.http.monitoring import Monitor
 from cartserve.server.services.cache import LoadedModel
@@ -22,25 +22,21 @@ class ModelRoute(APIRoute):
     there is no query to solve.
     """
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        solve_and_call = super().get_route_handler()
-
-        async def handle(request: Request) -> Response:
-            if request.scope["query_string"]:
-                return await solve_and_call(request)
-            response: Response = await self.endpoint(request, request.path_params["id"])
-            return response
-
-        return handle
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["query_string"] or scope["method"] not in (self.methods or ()):
+            await super().handle(scope, receive, send)
+        else:
+            response = await self.endpoint(Request(scope, receive), scope["path_params"]["id"])
+            await response(scope, receive, send)
 
 
 def services_of(request: Request) -> Services:
-    services: Services = request.app.state.services
+    services: Services = request.app.state["services"]
     return services
 
 
 def monitor_of(request: Request) -> Monitor:
-    monitor: Monitor = request.app.state.monitor
+    monitor: Monitor = request.app.state["monitor"]
     return monitor
 
 

@@ -35,9 +35,6 @@ from cartserve.server.services.uploads import Upload
 router = APIRouter(tags=["predictions"])
 
 _CSV = {"description": "As CSV, the input rows come back with their answers."}
-_MOST_BYTES_ON_LOOP = 1 << 14
-_MOST_NUMBERS_ON_LOOP = 50_000
-_FEWEST_BYTES_PER_ROW = len("[1],")
 
 
 @needs(Right.READ)
@@ -59,7 +56,10 @@ async def predict(
             return _csv_response(loaded, prediction)
         return json_response(predictions.as_json(loaded, prediction, explain))
 
-    return await with_upload(request, respond, 0 if explain or as_csv else _cheap_bytes(loaded))
+    def is_cheap(upload: Upload) -> bool:
+        return not (explain or as_csv) and predictions.is_cheap(loaded, upload)
+
+    return await with_upload(request, respond, is_cheap)
 
 
 router.add_api_route(
@@ -83,12 +83,6 @@ async def counterfactuals(request: Request, name: ModelName) -> Counterfactuals:
     """For each row, the nearest leaves of the `wanted` class and the changes that reach each."""
     loaded = await loaded_model(request, name)
     return await with_upload(request, lambda upload: suggest_changes(loaded, upload))
-
-
-def _cheap_bytes(loaded: LoadedModel) -> int:
-    """A JSON body up to this size is answered sooner than it could be handed to a thread."""
-    most_rows = _MOST_NUMBERS_ON_LOOP // loaded.model.schema.n_outputs
-    return min(_MOST_BYTES_ON_LOOP, most_rows * _FEWEST_BYTES_PER_ROW)
 
 
 def _prefers_csv(accept: str) -> bool:

@@ -3,12 +3,28 @@
 from typing import IO, Any
 
 from cartserve.data.formats.csv_answers import write_answers
+from cartserve.data.formats.number_matrix import NumberMatrix
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.paths import explain_rows
 from cartserve.predictor import Prediction
 from cartserve.server.services.cache import LoadedModel
 from cartserve.server.services.uploads import Upload
+
+_MOST_CHEAP_BYTES = 1 << 14
+_MOST_CHEAP_NUMBERS = 50_000
+
+
+def is_cheap(loaded: LoadedModel, upload: Upload) -> bool:
+    """Whether JSON takes only a moment: there are few cells to read, and few numbers to give."""
+    rows = upload.fields.get("data") or upload.fields.get("X")
+    if isinstance(rows, NumberMatrix) and loaded.predictor.encoder.reads_only_numbers:
+        n_rows = len(rows.numbers)
+    elif isinstance(rows, list) and upload.json_bytes <= _MOST_CHEAP_BYTES:
+        n_rows = len(rows)
+    else:
+        return False
+    return n_rows * loaded.model.schema.n_outputs <= _MOST_CHEAP_NUMBERS
 
 
 def decode_table(loaded: LoadedModel, upload: Upload, options: ReadOptions) -> Table:

@@ -1,6 +1,7 @@
 """A request's fields and files, opened as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import IO, Any, Self
 
 from cartserve.data.fields import Fields, validated
@@ -9,6 +10,7 @@ from cartserve.data.formats.json_tables import (
     NamesByWidth,
     json_table,
     numbered_names,
+    parse_fields,
 )
 from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
@@ -21,10 +23,19 @@ class Upload:
     """Closing it releases all tables that were opened from its files."""
 
     def __init__(
-        self, fields: dict[str, Any], files: Mapping[str, IO[bytes]], limits: Limits
+        self,
+        fields: dict[str, Any],
+        limits: Limits,
+        files: Mapping[str, IO[bytes]] | None = None,
+        json_bytes: int = 0,
     ) -> None:
-        self.fields, self.limits, self._files = fields, limits, files
+        self.fields, self.limits, self.json_bytes = fields, limits, json_bytes
+        self._files = files or {}
         self._opened: list[Table] = []
+
+    @classmethod
+    def from_json(cls, body: bytes, limits: Limits) -> Self:
+        return cls(parse_fields(body, limits), limits, json_bytes=len(body))
 
     def __enter__(self) -> Self:
         return self
@@ -45,7 +56,8 @@ class Upload:
                 raise BadInput(f"The file part {listed(unknown)} is not one of {known}.")
         tables = (*TABLE_FIELDS, *other_tables)
         options = {name: value for name, value in self.fields.items() if name not in tables}
-        return validated(kind, options, also_known=TABLE_FIELDS)
+        checked: Fields = validated(kind, options, TABLE_FIELDS) if options else _defaults(kind)
+        return checked
 
     def has_table(self, role: str) -> bool:
         return self.fields.get(role) is not None or f"{role}_file" in self._files
@@ -76,3 +88,8 @@ class Upload:
         if not isinstance(fields, dict) or fields.keys() - {*TABLE_FIELDS, "target"}:
             raise BadInput(f"`{role}` takes `data`, or `X` and `y`.", field=role)
         return fields
+
+
+@cache
+def _defaults(kind: type[Fields]) -> Any:
+    return validated(kind, {})
