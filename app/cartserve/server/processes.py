@@ -51,9 +51,9 @@ class _Server(uvicorn.Server):
 
 def serve(services: Services, listener: socket.socket, trainer: Trainer | None) -> None:
     """With a trainer, a worker runs too."""
-    from cartserve.server.application import (
-        build_app,  # A worker alone has no use for the web framework.
-    )
+    # A worker alone has no use for the web framework.
+    from cartserve.server.application import build_app
+    from cartserve.server.http.connections import BatchingProtocol
 
     worker = Worker(services, trainer) if trainer else None
     config = uvicorn.Config(
@@ -61,6 +61,7 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
         log_config=None,
         access_log=False,
         server_header=False,
+        http=BatchingProtocol,
         ws="none",
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
