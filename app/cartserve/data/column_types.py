@@ -9,16 +9,20 @@ from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import read_time, scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
-from cartserve.data.identifiers import likely_stand_in, number_identifier, text_identifier
+from cartserve.data.identifiers import number_identifier, text_identifier
 from cartserve.data.options import ReadOptions
+from cartserve.data.stand_ins import likely_stand_in
 from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
 from cartserve.model.schema import EXACT_UP_TO, ColumnType, Feature, name_key
 
-_FEW_LEVELS, _FEW_WORDS, _RARE = 10, 3, 0.05
-_LOOK_AT = 50
+_MOST_LEVELS_OF_A_SCALE = 10
+_FEW_WORDS = 3
+# The shares of a column's cells up to which odd ones are slips, rather than its nature.
+_STRAY_ZEROS, _STRAY_WORDS_IN_A_SCALE, _STRAY_WORDS = 0.025, 0.05, 0.2
+_SAMPLED_TEXTS = 50
 _DAY = 86_400
 STRAY_REMEDY = (
     " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
@@ -26,7 +30,7 @@ STRAY_REMEDY = (
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class LearnedColumn:
     """A column with its meaning. `feature` is None if it is left out."""
 
     feature: Feature | None
@@ -36,13 +40,13 @@ class Learned:
 
 def learn_column(
     column: Column, options: ReadOptions, declared: ColumnType | None, case_sensitive: bool | None
-) -> Learned:
+) -> LearnedColumn:
     missing = Missing.of(options.missing_values, column.table.typed)
     notices = []
     if declared in (None, "number"):
         numbers = scan_numbers(column, missing, options.decimal)
         if declared or holds_numbers(column, numbers):
-            return _numbers(column, numbers, guard=not declared)
+            return _numbers(column, numbers, may_leave_out=not declared)
         if not len(numbers.words):
             message = (
                 f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
@@ -60,9 +64,9 @@ def learn_column(
     if declared != "category" and (times := _times(column, missing, options, bool(declared))):
         return times
     if not declared and column.kinds and (reason := text_identifier(column)):
-        return Learned(None, np.empty(0), [reason])
+        return LearnedColumn(None, np.empty(0), [reason])
     found = learn_categories(column, missing, case_sensitive)
-    return Learned(found.feature, found.codes, notices + found.notices)
+    return LearnedColumn(found.feature, found.codes, notices + found.notices)
 
 
 def holds_numbers(column: Column, numbers: Numbers) -> bool:
@@ -81,22 +85,23 @@ def _holds_codes(column: Column, values: Floats) -> bool:
     padded = as_text(column.cells).str.contains(r"^ *0[0-9]+ *$").fill_null(False).to_numpy()
     if not padded.any():
         return False
-    return bool(padded.mean() > _RARE / 2 or np.isin(values[padded], values[~padded]).any())
+    return bool(padded.mean() > _STRAY_ZEROS or np.isin(values[padded], values[~padded]).any())
 
 
 def _words_are_strays(column: Column, values: Floats, words: Ints) -> bool:
     present = values[~np.isnan(values)]
     share, levels = len(words) / (len(words) + len(present)), len(np.unique(present))
     uses = as_text(column.cells).gather(words).unique_counts().to_numpy()
-    if levels <= _FEW_LEVELS:
+    if levels <= _MOST_LEVELS_OF_A_SCALE:
         # A scale such as 0, 1, 2, 3+ uses its words again and again.
-        return share < 0.5 and (share < _RARE or bool(uses.min() == 1 and len(uses) <= _FEW_WORDS))
-    return len(uses) <= _FEW_WORDS or share < 4 * _RARE
+        has_lone_word = bool(uses.min() == 1) and len(uses) <= _FEW_WORDS
+        return share < _STRAY_WORDS_IN_A_SCALE or (has_lone_word and len(words) < len(present))
+    return len(uses) <= _FEW_WORDS or share < _STRAY_WORDS
 
 
-def _numbers(column: Column, numbers: Numbers, guard: bool) -> Learned:
-    if guard and (reason := number_identifier(column, numbers.values)):
-        return Learned(None, np.empty(0), [reason])
+def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedColumn:
+    if may_leave_out and (reason := number_identifier(column, numbers.values)):
+        return LearnedColumn(None, np.empty(0), [reason])
     values = numbers.checked(column, STRAY_REMEDY)
     feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
     feature = _with_range(feature, values, 1)
@@ -110,7 +115,7 @@ def _numbers(column: Column, numbers: Numbers, guard: bool) -> Learned:
         notices.append(column.notice("unit_dropped", message))
     if stand_in := likely_stand_in(column, values):
         notices.append(stand_in)
-    return Learned(feature, values, notices)
+    return LearnedColumn(feature, values, notices)
 
 
 def _refuse_merged_integers(column: Column, values: Floats) -> None:
@@ -127,11 +132,13 @@ def _refuse_merged_integers(column: Column, values: Floats) -> None:
 
 def _times(
     column: Column, missing: Missing, options: ReadOptions, declared: bool
-) -> Learned | None:
+) -> LearnedColumn | None:
     # The sorted sample keeps the decision independent of the order of rows.
     texts = as_text(column.cells).drop_nulls().unique().sort()
-    keys = map(name_key, texts.gather_every(max(1, len(texts) // _LOOK_AT)))
-    sample = list(islice((key for key in keys if key not in missing.among_numbers), 2 * _LOOK_AT))
+    keys = map(name_key, texts.gather_every(max(1, len(texts) // _SAMPLED_TEXTS)))
+    sample = list(
+        islice((key for key in keys if key not in missing.among_numbers), 2 * _SAMPLED_TEXTS)
+    )
     dates, clocks = (
         sum(not np.isnan(read_time(key, time_only)).all() for key in sample)
         for time_only in (False, True)
@@ -147,7 +154,7 @@ def _times(
     feature = Feature(
         name=column.name, type="datetime", time_only=time_only, date_order=times.order
     )
-    return Learned(_with_range(feature, values, _DAY), values)
+    return LearnedColumn(_with_range(feature, values, _DAY), values)
 
 
 def _with_range(feature: Feature, values: Floats, step: int) -> Feature:

@@ -1,4 +1,4 @@
-"""Columns that would mislead a tree: identifiers, free text, and stand-ins for missing."""
+"""Columns that would mislead a tree: identifiers and free text."""
 
 import re
 
@@ -10,14 +10,12 @@ from cartserve.errors import quoted
 from cartserve.model.arrays import Floats
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.report import Notice
-from cartserve.model.schema import label_text
 
 _ROW_COUNTER = re.compile(r"|index|idx|row|row (num|number|index)|rownames|unnamed \d+|level 0")
 _ID_WORDS = {"id", "uuid", "guid"}
 _PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 _NEARLY_ALL, _MOST = 0.9, 0.5
 _WORDS_IN_PROSE = 4
-_STAND_IN = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 
 
 def _words(name: str) -> list[str]:
@@ -60,22 +58,4 @@ def text_identifier(column: Column) -> Notice | None:
         return _left_out(column, "free_text", "free text")
     if share > (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
         return _left_out(column, "identifier", "an identifier")
-    return None
-
-
-def likely_stand_in(column: Column, values: Floats) -> Notice | None:
-    """A round number at one end of the column, far from its other values."""
-    for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
-        text = label_text(end)
-        if not _STAND_IN.fullmatch(text):
-            continue
-        count = int((values == end).sum())
-        gaps = np.unique(np.abs(values[(values != end) & ~np.isnan(values)] - end))[:11]
-        apart = len(gaps) > 1 and gaps[0] > max(abs(end) / 2, 5 * np.median(np.diff(gaps)))
-        if apart and (count > 1 or "999" in text):
-            return column.notice(
-                "likely_missing_value",
-                f"{quoted(column.name)} holds {text} in {count:,} rows, far from its other "
-                "values. If it stands for missing, list it in `missing_values`.",
-            )
     return None

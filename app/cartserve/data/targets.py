@@ -9,9 +9,9 @@ from cartserve.data.cells.categories import learn_categories, read_categories
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
-from cartserve.data.identifiers import likely_stand_in
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
+from cartserve.data.stand_ins import likely_stand_in
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.arrays import Floats, Ints
@@ -167,12 +167,12 @@ def _as_number_labels(column: Column, values: Floats) -> Column:
 
 def _as_boolean_labels(column: Column, missing: Missing) -> Column:
     """Text that is all `true` and `false` becomes those labels."""
-    cells, places = column.distinct
+    cells, cell_of_row = column.distinct
     keys = ["" if cell is None else category_key(cell) for cell in cells]
     if set(keys) - missing.among_numbers - {"true", "false"} or not {"true", "false"} & set(keys):
         return column
     labels = pl.Series([{"true": True, "false": False}.get(key) for key in keys], dtype=pl.Boolean)
-    return replace(column, cells=labels.gather(places))
+    return replace(column, cells=labels.gather(cell_of_row))
 
 
 def _bounded(column: Column, values: Floats) -> Floats:

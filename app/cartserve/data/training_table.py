@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from cartserve.data.cells.missing import Missing
-from cartserve.data.column_types import Learned, learn_column
+from cartserve.data.column_types import LearnedColumn, learn_column
 from cartserve.data.limits import Limits
 from cartserve.data.options import ColumnOptions
 from cartserve.data.table import Column, Table
@@ -20,6 +20,8 @@ from cartserve.model.schema import Feature, Schema, Task
 
 Choice = TypeVar("Choice")
 
+_MOST_REASONS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -29,6 +31,14 @@ class Labels:
     rows: Ints | None
     targets: Floats
     weights: Floats | None
+    notices: list[Notice]
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedFeatures:
+    features: list[Feature]
+    matrix: Floats
+    """Shape (n_rows, n_features)."""
     notices: list[Notice]
 
 
@@ -77,36 +87,41 @@ class TrainingTable:
         weights = None if weights is None else weights[kept]
         return Labels(target, rows, targets[kept], weights, target.notices + notices)
 
-    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
-        table, labels = self._table, self.learn_labels(task)
-        target, notices = labels.target, []
-        matrix = np.empty((len(labels.targets), len(self.offered)), order="F")
+    def learn_features(self, rows: Ints | None = None) -> LearnedFeatures:
+        """From these rows, or from all."""
+        n_rows = len(self._table) if rows is None else len(rows)
+        matrix = np.empty((n_rows, len(self.offered)), order="F")
         features: list[Feature] = []
-        left_out = []
+        reasons_to_leave_out, notices = [], []
         for name in self.offered:
-            learned = self.learn_one(name, labels.rows)
+            learned = self.learn_one(name, rows)
             if learned.feature is None:
-                left_out += learned.notices
+                reasons_to_leave_out += learned.notices
                 continue
             matrix[:, len(features)] = learned.values
             features.append(learned.feature)
             notices += learned.notices
         if not features:
-            reasons = "".join(f" {notice.message}" for notice in left_out[:3])
-            raise BadInput(f"No column is left to learn from.{reasons}", field=table.field)
+            reasons = "".join(f" {each.message}" for each in reasons_to_leave_out[:_MOST_REASONS])
+            raise BadInput(f"No column is left to learn from.{reasons}", field=self._table.field)
+        return LearnedFeatures(features, matrix[:, : len(features)], reasons_to_leave_out + notices)
+
+    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
+        labels = self.learn_labels(task)
+        learned = self.learn_features(labels.rows)
         schema = Schema(
-            task=target.task,
-            target=target.feature,
-            classes=target.classes,
-            features=features,
+            task=labels.target.task,
+            target=labels.target.feature,
+            classes=labels.target.classes,
+            features=learned.features,
             input_columns=self._inputs,
             weight=self._weight,
             missing_values=self._options.missing_values,
         )
-        examples = Examples(matrix[:, : len(features)], labels.targets, labels.weights)
-        return schema, examples, [*table.notices, *labels.notices, *left_out, *notices]
+        examples = Examples(learned.matrix, labels.targets, labels.weights)
+        return schema, examples, [*self._table.notices, *labels.notices, *learned.notices]
 
-    def learn_one(self, name: str, rows: Ints | None) -> Learned:
+    def learn_one(self, name: str, rows: Ints | None) -> LearnedColumn:
         column = self._table.column(name).take(rows)
         return learn_column(column, self._options, self._types.get(name), self._cases.get(name))
 

@@ -9,6 +9,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import label_text
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_TELLING_DIGITS, _MOST_DIGITS = 3, 17
 
 
 def one_line(text: str) -> str:
@@ -26,8 +27,10 @@ def answer_text(model: Model, node: int) -> str:
         return one_line(label_text(answer))
     # Enough digits to tell the leaves apart, however large their common offset.
     size, spread = abs(float(answer)), float(model.tree.impurity[0]) ** 0.5 or 1.0
-    digits = min(17, 3 + len(str(int(min(size / spread, 1e17)))))
-    return f"{answer:,.0f}" if 10**digits <= 10 * size < 1e18 else f"{answer:.{digits}g}"
+    common_digits = len(str(int(min(size / spread, 10.0**_MOST_DIGITS))))
+    digits = min(_MOST_DIGITS, common_digits + _TELLING_DIGITS)
+    needs_no_decimals = 10 ** (digits - 1) <= size < 10**_MOST_DIGITS
+    return f"{answer:,.0f}" if needs_no_decimals else f"{answer:.{digits}g}"
 
 
 def support_text(model: Model, node: int) -> str:

@@ -32,12 +32,12 @@ def _is_missing(cell: Label | None, missing: Missing) -> bool:
 
 def learn_categories(column: Column, missing: Missing, case_sensitive: bool | None) -> Categories:
     """Codes follow the sorted labels, so they do not depend on the order of rows."""
-    cells, places = column.distinct
-    counts = np.bincount(places).tolist()
-    present = [place for place, cell in enumerate(cells) if not _is_missing(cell, missing)]
+    cells, cell_of_row = column.distinct
+    counts = np.bincount(cell_of_row).tolist()
+    present = [index for index, cell in enumerate(cells) if not _is_missing(cell, missing)]
     notices = []
     if case_sensitive is None:
-        case_sensitive = _case_has_meaning([cells[place] for place in present])
+        case_sensitive = _case_has_meaning([cells[index] for index in present])
         if case_sensitive:
             notices.append(
                 column.notice(
@@ -47,19 +47,19 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
                 )
             )
     groups: dict[str, list[int]] = defaultdict(list)
-    for place in present:
-        groups[category_key(cells[place], case_sensitive)].append(place)
+    for index in present:
+        groups[category_key(cells[index], case_sensitive)].append(index)
     levels = sorted(
         ((_commonest(group, cells, counts), group) for group in groups.values()),
         key=lambda level: (isinstance(level[0], str), level[0]),
     )
 
-    code_of_place = np.full(len(cells), nan)
+    code_of_cell = np.full(len(cells), nan)
     others: dict[str, int] = {}
     merged: dict[str, int] = {}
     for code, (label, group) in enumerate(levels):
-        code_of_place[group] = code
-        spellings = sorted({label_text(cells[place]) for place in group})
+        code_of_cell[group] = code
+        spellings = sorted({label_text(cells[index]) for index in group})
         strays = {text: code for text in spellings if text != label_text(label)}
         if len(others) < _MOST_OTHER_SPELLINGS:
             others |= strays
@@ -81,7 +81,7 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
         other_spellings=others,
         case_sensitive=case_sensitive,
     )
-    return Categories(feature, code_of_place[places], [label for label, _ in levels], notices)
+    return Categories(feature, code_of_cell[cell_of_row], [label for label, _ in levels], notices)
 
 
 def _case_has_meaning(cells: list[Label]) -> bool:
@@ -97,11 +97,12 @@ def _case_has_meaning(cells: list[Label]) -> bool:
 def _commonest(group: list[int], cells: list[Label], counts: list[int]) -> Label:
     if len(group) == 1:
         return _tidy(cells[group[0]])
-    uses: Counter[tuple[str, Label]] = Counter()
-    for place in group:
-        label = _tidy(cells[place])
-        uses[repr(label), label] += counts[place]
-    return min(uses, key=lambda use: (-uses[use], isinstance(use[1], str), use[0]))[1]
+    # By `repr`, since 1, 1.0 and True are one key to a dict.
+    labels = {repr(label): label for label in (_tidy(cells[index]) for index in group)}
+    uses: Counter[str] = Counter()
+    for index in group:
+        uses[repr(_tidy(cells[index]))] += counts[index]
+    return labels[min(uses, key=lambda key: (-uses[key], isinstance(labels[key], str), key))]
 
 
 def _tidy(cell: Label) -> Label:
@@ -112,11 +113,11 @@ def _tidy(cell: Label) -> Label:
 
 def read_categories(column: Column, feature: Feature, missing: Missing) -> Floats:
     """Codes, with NaN for missing and `UNSEEN` for a category that training never met."""
-    cells, places = column.distinct
+    cells, cell_of_row = column.distinct
     codes = [
         nan
         if cell is None or _is_missing(cell, missing)
         else feature.code_by_key.get(category_key(cell, feature.case_sensitive), UNSEEN)
         for cell in cells
     ]
-    return np.array(codes, dtype=np.float64)[places]
+    return np.array(codes, dtype=np.float64)[cell_of_row]

@@ -75,7 +75,7 @@ def scan_times(
     learned: DateOrder | None = None,
 ) -> Times:
     """`order` is the caller's word. `learned`, from training, stands unless clearly wrong."""
-    cells, places = column.distinct
+    cells, cell_of_row = column.distinct
     texts = ["" if cell is None else name_key(label_text(cell)) for cell in cells]
     blank = np.array([text in missing.among_numbers for text in texts])
     readings = np.array([read_time(text, time_only) for text in texts])
@@ -92,8 +92,8 @@ def scan_times(
     side = int(order == "month_first")
     unsettled = order is None and doubtful.any()
     return Times(
-        values=readings[places, side],
-        words=np.flatnonzero((~valid[:, side] & ~blank)[places]),
+        values=readings[cell_of_row, side],
+        words=np.flatnonzero((~valid[:, side] & ~blank)[cell_of_row]),
         order=order if day_proofs or month_proofs or doubtful.any() else None,
         two_ways=column.first_row_with(int(doubtful.argmax())) if unsettled else None,
     )

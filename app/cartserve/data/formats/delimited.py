@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import IO
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -35,20 +35,27 @@ def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
     read_grid(_blocks(head, text, table.separator, source), source, table)
 
 
-def _likeliest_separator(head: str, source: Source) -> str:
-    """The one under which there is a header with known names, and rows that fit it."""
+class _SeparatorFit(NamedTuple):
+    """How well a separator does, with the weightiest sign first."""
 
-    def merit(separator: str) -> tuple[int, bool, int]:
+    known_names: int = 0
+    rows_fit_header: bool = False
+    n_columns: int = 0
+
+
+def _likeliest_separator(head: str, source: Source) -> str:
+    def fit_of(separator: str) -> _SeparatorFit:
         lines = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
         width = source.limits.max_columns + 1
         rows = [row[:width] for row in islice(lines, source.head_rows)]
         header = find_header(rows, source.known_names, source.options.header_row)
         if header is None:
-            return 0, False, 0
-        columns = len(rows[header.index])
-        return header.known_names, header.fits and (columns > 1 or header.known_names > 0), columns
+            return _SeparatorFit()
+        n_columns = len(rows[header.index])
+        is_table = n_columns > 1 or header.known_names > 0
+        return _SeparatorFit(header.known_names, header.fits and is_table, n_columns)
 
-    return max(_SEPARATORS, key=merit)
+    return max(_SEPARATORS, key=fit_of)
 
 
 def _next_block(text: IO[str], size: int) -> str:

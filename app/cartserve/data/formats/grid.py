@@ -85,7 +85,7 @@ class _Grid:
                 )
             self._names, self._usual = renamed, max(self._usual, len(renamed))
         source.limits.check_table(1, len(self._names))
-        self._empty = {place for place, name in enumerate(self._names) if not name}
+        self._empty = {position for position, name in enumerate(self._names) if not name}
         self._ragged = 0
         self._notices = []
         if above := [row for row in head[: header.index] if filled_width(row)]:
@@ -107,7 +107,9 @@ class _Grid:
             cells = rows.slice(start, step).str.split_exact(block.joiner, width - 1)
             batch = cells.struct.rename_fields(list(map(str, range(width)))).struct.unnest()
             self._empty = {
-                place for place in self._empty if (batch[:, place].str.strip_chars() == "").all()
+                position
+                for position in self._empty
+                if (batch[:, position].str.strip_chars() == "").all()
             }
             self._table.add(batch, numbers[start : start + step])
 
@@ -143,11 +145,13 @@ class _Grid:
     def finish(self) -> None:
         table, source = self._table, self._source
         names = {
-            place: name or f"column_{place + 1}"
-            for place, name in enumerate(self._names)
-            if place not in self._empty
+            position: name or f"column_{position + 1}"
+            for position, name in enumerate(self._names)
+            if position not in self._empty
         }
-        all_names = [names.get(place, f"column_{place + 1}") for place in range(len(self._names))]
+        all_names = [
+            names.get(position, f"column_{position + 1}") for position in range(len(self._names))
+        ]
         check_names_differ(all_names, source.field, "Rename one, or set `column_names`.")
         if self._ragged:
             fate = "left out" if source.options.ragged_rows == "skip" else "padded"
@@ -155,4 +159,6 @@ class _Grid:
             self._notices.append(Notice(code="ragged_rows", message=message))
         table.name_columns(names)
         table.typed, table.notices = False, self._notices
-        table.unnamed = frozenset(name for place, name in names.items() if not self._names[place])
+        table.unnamed = frozenset(
+            name for position, name in names.items() if not self._names[position]
+        )

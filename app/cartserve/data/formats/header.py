@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cartserve.model.schema import name_key
 
@@ -19,53 +20,83 @@ class Header:
     """Those rows are as wide as the header, give or take empty cells at the end."""
 
 
+class _HeaderSigns(NamedTuple):
+    """How much a row looks like the header, with the weightiest sign first."""
+
+    known_names: int
+    is_full: bool
+    is_no_comment: bool
+    earliness: int
+
+
 def filled_width(cells: Sequence[str]) -> int:
-    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
+    """Without the empty cells at the end."""
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def find_header(
     rows: Sequence[Sequence[str]], known: frozenset[str], header_row: int | None
 ) -> Header | None:
     """The first row that is as full as the table and has the most `known` name keys."""
-    filled = {index: sum(bool(cell.strip()) for cell in row) for index, row in enumerate(rows)}
-    filled = {index: count for index, count in filled.items() if count}
+    filled = {index: row for index, row in enumerate(rows) if _count_filled(row)}
     if not filled or (header_row is not None and header_row - 1 not in filled):
         return None
-    # Titles can outnumber the rows of a short file, so the last rows tell the table's width.
-    last = list(filled)[-max(2, len(filled) // 2) :]
-    usual = max(Counter(filled[index] for index in last).items(), key=lambda seen: seen[::-1])[0]
-    width = Counter(len(rows[index]) for index in reversed(last)).most_common(1)[0][0]
+    index = _likeliest_header(filled, known) if header_row is None else header_row - 1
 
-    def named(index: int) -> int:
-        return len(known.intersection(map(name_key, rows[index]))) if known else 0
-
-    def merit(index: int) -> tuple[int, bool, bool, int]:
-        row = rows[index]
-        # One name may be absent: that of a first column of row numbers.
-        full = filled[index] + (usual > 1 and not row[0].strip() and len(row) >= width) >= usual
-        lone_title = filled[index] == 1 and usual > 1 and index != last[-1]
-        names = 0 if lone_title else named(index)
-        return names, full, not row[0].lstrip().startswith("#") or row[0].strip() == "#", -index
-
-    index = max(filled, key=merit) if header_row is None else header_row - 1
-    if header_row is None and named(index):
-        # A label can be spelled like its column, so an earlier row that could be a header wins.
-        index = next(
-            earlier
-            for earlier in filled
-            if earlier == index or _could_head(rows[earlier], rows[index], known)
-        )
-    header, below = rows[index], [rows[other] for other in filled if other > index]
+    header, below = rows[index], [row for other, row in filled.items() if other > index]
     widths = Counter(map(len, below))
     usual_width = max(widths, key=lambda n: (widths[n], n == len(header)), default=len(header))
-    spills = sum(filled_width(row) > len(header) for row in below)
-    fits = usual_width >= filled_width(header) and 2 * spills <= len(below)
-    return Header(index, named(index), usual_width if fits else len(header), fits)
+    n_spilling = sum(filled_width(row) > len(header) for row in below)
+    fits = usual_width >= filled_width(header) and 2 * n_spilling <= len(below)
+    return Header(index, _count_known(header, known), usual_width if fits else len(header), fits)
+
+
+def _likeliest_header(rows: dict[int, Sequence[str]], known: frozenset[str]) -> int:
+    """`rows` are those that are not empty, by index."""
+    # Titles can outnumber the rows of a short file, so the last rows tell the table's width.
+    last_rows = list(rows.values())[-max(2, len(rows) // 2) :]
+    fill_counts = Counter(map(_count_filled, last_rows))
+    usual_fill = max(fill_counts, key=lambda fill: (fill_counts[fill], fill))
+    [(usual_width, _)] = Counter(map(len, reversed(last_rows))).most_common(1)
+    last_index = max(rows)
+
+    def signs(index: int) -> _HeaderSigns:
+        row = rows[index]
+        fill = _count_filled(row)
+        # One name may be absent: that of a first column of row numbers.
+        lacks_first_name = usual_fill > 1 and not row[0].strip() and len(row) >= usual_width
+        is_lone_title = fill == 1 and usual_fill > 1 and index != last_index
+        return _HeaderSigns(
+            known_names=0 if is_lone_title else _count_known(row, known),
+            is_full=fill + lacks_first_name >= usual_fill,
+            is_no_comment=not _is_comment(row) or row[0].strip() == "#",
+            earliness=-index,
+        )
+
+    best = max(rows, key=signs)
+    if not _count_known(rows[best], known):
+        return best
+    # A label can be spelled like its column, so an earlier row that could be a header wins.
+    return next(i for i, row in rows.items() if i == best or _could_head(row, rows[best], known))
 
 
 def _could_head(row: Sequence[str], best: Sequence[str], known: frozenset[str]) -> bool:
-    """It has the same known names in the same places, and is no comment."""
-    places = [place for place, cell in enumerate(best) if name_key(cell) in known]
-    same = len(row) == len(best) and all(name_key(row[p]) == name_key(best[p]) for p in places)
-    several = 2 * sum(bool(cell.strip()) for cell in row) > len(row)
-    return same and several and not row[0].lstrip().startswith("#")
+    """It has the same known names in the same columns, is mostly filled, and is no comment."""
+    same_names = len(row) == len(best) and all(
+        name_key(cell) == name_key(name)
+        for cell, name in zip(row, best, strict=True)
+        if name_key(name) in known
+    )
+    return same_names and 2 * _count_filled(row) > len(row) and not _is_comment(row)
+
+
+def _count_filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _count_known(row: Sequence[str], known: frozenset[str]) -> int:
+    return len(known.intersection(map(name_key, row))) if known else 0
+
+
+def _is_comment(row: Sequence[str]) -> bool:
+    return row[0].lstrip().startswith("#")

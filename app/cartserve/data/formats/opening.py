@@ -23,6 +23,8 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.model.schema import name_key
 
+# The bytes that a format starts with.
+_GZIP, _PARQUET, _ZIP, _OLD_OFFICE = b"\x1f\x8b", b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (
     CalamineError,
     EOFError,
@@ -44,7 +46,7 @@ def open_file(
     with ExitStack() as on_failure, ExitStack() as always:
         on_failure.callback(spool.close)
         try:
-            if _starts_with(file, b"\x1f\x8b"):
+            if _starts_with(file, _GZIP):
                 file = _unzipped(file, always.enter_context(TemporaryFile()), limits)
             table = _read(file, source, spool)
         except UnicodeError as error:
@@ -59,11 +61,11 @@ def open_file(
 
 
 def _read(file: IO[bytes], source: Source, spool: FileTable) -> Table:
-    if _starts_with(file, b"PAR1\x15"):
+    if _starts_with(file, _PARQUET):
         read_parquet(file, source, spool)
-    elif _starts_with(file, b"PK\x03\x04"):
+    elif _starts_with(file, _ZIP):
         read_workbook(file, source, spool)
-    elif _starts_with(file, b"\xd0\xcf\x11\xe0"):
+    elif _starts_with(file, _OLD_OFFICE):
         raise source.refuse("is an old .xls workbook or has a password. Save it as plain .xlsx.")
     else:
         text = open_text(file, source)

@@ -77,7 +77,7 @@ class FileTable(Table):
 
         for batch in whole_batches():
             yield pl.DataFrame(
-                _column_or_nulls(batch, place) for place in self._stored_names.values()
+                _column_or_nulls(batch, position) for position in self._stored_names.values()
             )
 
     def sample(self) -> pl.DataFrame:

@@ -24,7 +24,9 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     for batch in frame.collect_batches(chunk_size=max(1, _BATCH_CELLS // max(1, len(names)))):
         size += int(batch.estimated_size())
         source.limits.check_unpacked(size)
-        cells = pl.DataFrame(_plain(part).alias(str(place)) for place, part in enumerate(batch))
+        cells = pl.DataFrame(
+            _plain(part).alias(str(position)) for position, part in enumerate(batch)
+        )
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
@@ -71,10 +73,10 @@ def read_json_lines(text: IO[str], source: Source, table: FileTable) -> None:
         source.limits.check_table(len(table) + len(records), len(names))
         spelled = {positions[name_key(name)]: name for name in records.names}
         columns = (
-            records.cells(spelled[place], required=False)
-            if place in spelled
+            records.cells(spelled[position], required=False)
+            if position in spelled
             else [None] * len(records)
-            for place in range(len(names))
+            for position in range(len(names))
         )
         batch = pl.DataFrame(as_series(part).alias(str(i)) for i, part in enumerate(columns))
         if batch.width:
