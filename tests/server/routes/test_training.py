@@ -200,6 +200,14 @@ def test_retries_with_one_key_train_once(client):
     assert "Idempotency-Key" in refusal(send(GOOD | {"X": [[1], [3]]}))
 
 
+def test_retries_with_one_key_import_once(client, loans):
+    document, key = client.export(loans, "json").content, {"Idempotency-Key": "import 1"}
+    first, again = (client.post("/models/import", content=document, headers=key) for _ in "12")
+    assert (first.status_code, again.json()) == (201, first.json())
+    other = client.export(client.train(**GOOD), "json").content
+    assert "Idempotency-Key" in refusal(client.post("/models/import", content=other, headers=key))
+
+
 def test_a_preview_shows_the_reading_and_every_problem(client):
     content = b"n,c,d,bad\n1,a,2024-01-31,1\nNA,A a,,2\n3,a,2024-02-01,oops\n"
     n, c, d, bad = client.send_table("/preview", file=content).json()["columns"]

@@ -8,7 +8,6 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cartserve.data.formats.json_text import parse_json
 from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
 from cartserve.server.http.bodies import read_bytes, with_upload
@@ -27,6 +26,9 @@ from cartserve.server.services.views import ModelView
 router = APIRouter(tags=["models"])
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for training to end.")]
+IdempotencyKey = Annotated[
+    str | None, Header(max_length=255, description="A retry with this key makes no second model.")
+]
 _POLL_SECONDS = 0.2
 
 
@@ -41,9 +43,7 @@ async def train_model(
     request: Request,
     response: Response,
     wait: Wait = 0,
-    idempotency_key: Annotated[
-        str | None, Header(max_length=255, description="A retry with this key trains only once.")
-    ] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> ModelView:
     """Check a table at once, and queue a tree to be trained on it."""
     services = services_of(request)
@@ -76,12 +76,14 @@ def list_models(
     openapi_extra=json_body(ModelDocument),
 )
 @needs(Right.WRITE)
-async def import_model(request: Request, response: Response) -> ModelView:
+async def import_model(
+    request: Request, response: Response, idempotency_key: IdempotencyKey = None
+) -> ModelView:
     """Check a model's `json` export, and serve it."""
     services = services_of(request)
     text = await read_bytes(request, services.settings)
     model = await off_loop(
-        lambda: catalogue.import_model(services, parse_json(text, services.settings)), len(text)
+        lambda: catalogue.import_model(services, text, idempotency_key or None), len(text)
     )
     response.headers["Location"] = f"/models/{model.id}"
     return model

@@ -1,14 +1,16 @@
 """Find, list, import and delete models."""
 
-from typing import Any
+from hashlib import sha256
 
 from pydantic import BaseModel, Field
 
 from cartserve.data.fields import validated
+from cartserve.data.formats.json_text import parse_json
 from cartserve.errors import Conflict, listed
 from cartserve.exports.document import ModelDocument, model_from
 from cartserve.model.stored import write_model
 from cartserve.server.services.context import Services
+from cartserve.server.services.idempotency import store_once
 from cartserve.server.services.views import ModelView, found, model_summary, view_of
 from cartserve.server.storage import aliases, blobs, counters, models
 
@@ -33,14 +35,19 @@ def list_models(services: Services, cursor: str | None, limit: int) -> ModelPage
     return ModelPage(items=[view_of(row) for row in rows[:limit]], next=more)
 
 
-def import_model(services: Services, document: Any) -> ModelView:
+def import_model(services: Services, body: bytes, idempotency_key: str | None) -> ModelView:
+    document = parse_json(body, services.settings)
     ModelDocument.check_version(document)
     model = model_from(validated(ModelDocument, document))
-    summary = model_summary(model)
-    with blobs.serialised(write_model, model) as file, services.database.write() as connection:
-        row = models.insert(connection, "ready", summary)
-        blobs.put(connection, row.id, "model", file)
-    return view_of(row)
+    summary, database = model_summary(model), services.database
+
+    def store(key: models.RequestKey | None) -> models.ModelRow:
+        with blobs.serialised(write_model, model) as file, database.write() as connection:
+            row = models.insert(connection, "ready", summary, key)
+            blobs.put(connection, row.id, "model", file)
+        return row
+
+    return view_of(store_once(database, idempotency_key, lambda: sha256(body).hexdigest(), store))
 
 
 def delete_model(services: Services, name: str) -> None:

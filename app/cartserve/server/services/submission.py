@@ -1,7 +1,7 @@
 """Accept a table to train on: check all of it now, then store it and queue its job at once."""
 
 import hashlib
-from contextlib import suppress
+from functools import partial
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -15,6 +15,7 @@ from cartserve.model.job import Job, Plan
 from cartserve.model.schema import Task
 from cartserve.model.stored import write_job
 from cartserve.server.services.context import Services
+from cartserve.server.services.idempotency import store_once
 from cartserve.server.services.uploads import Upload
 from cartserve.server.services.views import ModelView, job_summary, view_of
 from cartserve.server.settings import Settings
@@ -40,20 +41,12 @@ def submit(services: Services, upload: Upload, idempotency_key: str | None) -> M
             _check_room(connection, services.settings, needed=1)
     job = _prepare(upload)
     upload.close()
-    key, fingerprint = None, None
-    if idempotency_key is not None:
-        key, fingerprint = hashlib.sha256(idempotency_key.encode()).hexdigest(), _fingerprint(job)
-    row = None
-    with suppress(sa.exc.IntegrityError):  # The key is taken, maybe by a request still under way.
-        row = _store(services, job, key, fingerprint)
-    if row is None:
-        with services.database.read() as connection:
-            row = models.find_by_key(connection, key or "")
-        if row is None or row.fingerprint != fingerprint:
-            raise BadInput(
-                "This Idempotency-Key was used for another table or other settings.",
-                field="Idempotency-Key",
-            )
+    row = store_once(
+        services.database,
+        idempotency_key,
+        partial(_fingerprint, job),
+        partial(_store, services, job),
+    )
     services.job_queued.send()
     return view_of(row)
 
@@ -93,17 +86,16 @@ def _prepare(upload: Upload) -> Job:
 def _fingerprint(job: Job) -> str:
     digest = hashlib.sha256(job.plan.model_dump_json().encode())
     for examples in (job.training, job.test, job.validation):
-        for array in vars(examples).values() if examples else [None]:
+        arrays = [examples.features, examples.targets, examples.weights] if examples else [None]
+        for array in arrays:
             digest.update(b"none" if array is None else array.ravel(order="K").data)
     return digest.hexdigest()
 
 
-def _store(
-    services: Services, job: Job, key: str | None, fingerprint: str | None
-) -> models.ModelRow:
+def _store(services: Services, job: Job, key: models.RequestKey | None) -> models.ModelRow:
     summary = job_summary(job)
     with blobs.serialised(write_job, job) as file, services.database.write() as connection:
-        row = models.insert(connection, "queued", summary, key, fingerprint)
+        row = models.insert(connection, "queued", summary, key)
         blobs.put(connection, row.id, "job", file)
         counters.add_one(connection, "accepted")  # From here on, one request at a time.
         _check_room(connection, services.settings, needed=0)

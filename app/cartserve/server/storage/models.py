@@ -30,6 +30,14 @@ class ModelRow:
 
 
 @dataclass(frozen=True)
+class RequestKey:
+    """Digests of an `Idempotency-Key`, and of the content that it came with."""
+
+    digest: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
 class Attempt:
     model_id: str
     number: int
@@ -39,11 +47,7 @@ _COLUMNS = [models.c[field.name] for field in fields(ModelRow)]
 
 
 def insert(
-    connection: sa.Connection,
-    status: Status,
-    summary: str,
-    idempotency_key: str | None = None,
-    fingerprint: str | None = None,
+    connection: sa.Connection, status: Status, summary: str, key: RequestKey | None
 ) -> ModelRow:
     values = {
         "id": uuid4().hex,
@@ -52,8 +56,8 @@ def insert(
         "attempt": 0,
         "crashes": 0,
         "created_at": timestamp(),
-        "idempotency_key": idempotency_key,
-        "fingerprint": fingerprint,
+        "idempotency_key": key and key.digest,
+        "fingerprint": key and key.fingerprint,
         "summary": summary,
     }
     return ModelRow(*connection.execute(models.insert().returning(*_COLUMNS), values).one())
