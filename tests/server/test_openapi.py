@@ -39,3 +39,31 @@ def test_schemathesis_finds_no_error_and_no_answer_off_its_schema(launch, store,
     assert result.returncode == 0, result.stdout[-6000:]
     assert len(server.events("request")) > 200
     assert server.events("unhandled") == []
+
+
+def test_a_generated_client_has_every_operation_under_a_short_name(server, client, tmp_path):
+    paths = client.read("/openapi.json")["paths"]
+    names = [operation["operationId"] for path in paths.values() for operation in path.values()]
+    assert len(set(names)) == len(names)
+    assert paths["/models/{id}/predict"]["post"]["operationId"] == "predict"
+    (tmp_path / "openapi.json").write_bytes(client.get("/openapi.json").content)
+    (tmp_path / "config.json").write_text('{"post_hooks": []}')
+    command = [Path(sys.executable).with_name("openapi-python-client"), "generate", "--meta=none"]
+    command += ["--path=openapi.json", "--config=config.json", "--output-path=made"]
+    result = subprocess.run(
+        [*command, "--fail-on-warning"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert {file.stem for file in (tmp_path / "made").glob("api/*/[!_]*.py")} == set(names)
+
+    script = f"""
+from made import Client
+from made.api.models import train_model
+from made.api.predictions import predict
+from made.models import PredictionRequest, TrainingRequest
+client = Client({server.url!r})
+table = TrainingRequest.from_dict({{"X": [[1], [2]], "y": ["a", "b"]}})
+model = train_model.sync(client=client, body=table, wait=100)
+print(predict.sync(model.id, client=client, body=PredictionRequest(x=[[2]])).predictions)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"['b']\n"

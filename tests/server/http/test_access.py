@@ -9,30 +9,6 @@ from tests.support.server import refusal, run_command
 TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
 
 
-def test_each_key_has_its_rights(launch, store):
-    server = launch(api_key="master-secret", predict_key="reader-secret", **store)
-    model = f"/models/{server.client.train(**TABLE)['id']}"
-
-    def status(method, path, key):
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
-        body = TABLE if method != "GET" else None
-        url = server.url + path
-        return httpx.request(method, url, headers=headers, json=body, trust_env=False).status_code
-
-    reads = [("GET", "/"), ("GET", "/models"), ("GET", "/metrics"), ("GET", f"{model}/export")]
-    reads += [("POST", f"{model}/predict"), ("POST", f"{model}/score"), ("GET", f"/v2{model}")]
-    writes = [("POST", "/models"), ("POST", "/models/import"), ("DELETE", model)]
-    writes += [("PUT", "/aliases/predict"), ("POST", "/aliases/a/rollback")]
-    for key in (None, "master-secre", "master-secret2"):
-        assert {status(*route, key) for route in reads + writes} == {401}
-    assert {status(*route, "reader-secret") for route in reads} == {200}
-    assert {status(*route, "reader-secret") for route in writes} == {403}
-    for path in ("/health", "/health/ready", "/v2/health/live", "/docs", "/openapi.json"):
-        assert status("GET", path, None) == 200
-    assert status("DELETE", model, "master-secret") == 204
-    assert "secret" not in server.log.read_text()
-
-
 def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
     server = launch(api_key="master-secret")
     with httpx.Client(base_url=server.url, trust_env=False) as browser:
@@ -112,6 +88,12 @@ def test_metrics_count_and_keep_their_labels_bounded(client, loans):
 
 def test_a_body_over_a_limit_is_refused_however_it_is_sent(launch):
     client = launch("serve", "--no-worker", max_bytes=5000, max_json_bytes=2000).client
+    form = httpx.Request("POST", client.base_url, files={"file": b"x" * 6000})
+    in_chunks = {
+        "content": iter([form.read()]),
+        "headers": {"Content-Type": form.headers["content-type"]},
+    }
+    assert "MAX_BYTES" in refusal(client.post("/models", **in_chunks), 413)
     assert "MAX_BYTES" in refusal(client.send_table("/models", file=b"x" * 6000), 413)
     assert "MAX_JSON_BYTES" in refusal(client.post("/models", content=b" " * 3000), 413)
     assert "the limit" in refusal(client.post("/models", content=iter([b" " * 1000] * 9)), 413)

@@ -135,3 +135,24 @@ def test_csv_answers_flag_new_categories(client, loans):
 @pytest.mark.parametrize("name", ["0" * 32, "nothing", "%00"])
 def test_an_unknown_model_is_404(client, name):
     assert "no model" in refusal(client.post(f"/models/{name}/predict", json={}), 404)
+
+
+@pytest.mark.parametrize("query", ["", "?explain=true"])
+@pytest.mark.parametrize("accept", ["application/json", "text/csv"])
+def test_the_limit_on_columns_holds_however_a_row_is_asked_about(client, loans, query, accept):
+    wide = APPLICANT | {f"unused {number}": 0 for number in range(9_999)}
+    path, headers = f"/models/{loans['id']}/predict{query}", {"Accept": accept}
+    response = client.post(path, json={"data": [wide]}, headers=headers)
+    assert response.status_code == (422 if query and accept == "text/csv" else 413)
+
+
+def test_the_limit_on_answers_holds_for_rows_files_and_tensors(launch):
+    client = launch(max_cells=40).client
+    model = client.train(X=[[label] for label in range(10)], y=list("abcdefghij"))["id"]
+    tensor = {"name": "x0", "datatype": "FP64", "shape": [5], "data": [1] * 5}
+    for response in (
+        client.post(f"/models/{model}/predict", json={"X": [[1]] * 5}),
+        client.send_table(f"/models/{model}/predict", file=b"x0" + b"\n1" * 5),
+        client.post(f"/v2/models/{model}/infer", json={"inputs": [tensor]}),
+    ):
+        assert (response.status_code, "40 probabilities" in response.text) == (413, True)
