@@ -10,14 +10,14 @@ import polars as pl
 from sklearn.datasets import load_digits, make_classification, make_regression
 
 from benchmarks.common import HERE, ask_peer, heading, median_time, row, service
-from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve import TreeClassifier, TreeRegressor
 from cartserve.training.warm_up import warm_up
 
 NEW_ROWS = 5_000
 ALL = ("scikit-learn", "ydf", "lightgbm")
 _MEMORY_SCRIPT = """
 import os, pathlib, sys, numpy as np
-from cartserve.estimators import TreeClassifier
+from cartserve import TreeClassifier
 from cartserve.training.warm_up import warm_up
 from benchmarks.common import peak_memory
 warm_up()
@@ -139,7 +139,7 @@ def hard_shapes():
             seconds, model = median_time(
                 lambda X=X, y=y, c=categorical: TreeClassifier(categorical=c).fit(X, y), 3
             )
-            visits = int(model.tree_.samples[model.tree_.splits].sum()) * X.shape[1]
+            visits = int(model.model_.tree.samples[model.model_.tree.splits].sum()) * X.shape[1]
             times.append(f"{seconds:.2f} s")
             costs.append(f"{seconds / visits * 1e9:.0f}")
         row(title, f"{rows:,}", *times, ", then ".join(costs))

@@ -1,3 +1,28 @@
-"""cartserve: train CART decision trees and serve them over HTTP."""
+"""cartserve: train CART decision trees, explain them, and serve them over HTTP."""
 
-__version__ = "0.1.0"
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cartserve.client import Client
+    from cartserve.estimators.trees import TreeClassifier, TreeRegressor
+
+__version__ = "0.2.0"
+__all__ = ["Client", "TreeClassifier", "TreeRegressor"]
+
+# Each is imported on first use: the service and the client have no need of Numba.
+_MODULES = {
+    "Client": "cartserve.client",
+    "TreeClassifier": "cartserve.estimators.trees",
+    "TreeRegressor": "cartserve.estimators.trees",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cartserve' has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

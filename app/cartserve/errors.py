@@ -1,5 +1,7 @@
 """Failures that a caller can understand and act on. Nothing here knows HTTP."""
 
+import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -24,6 +26,10 @@ class CartserveError(Exception):
 
 class BadInput(CartserveError, ValueError):
     """The input is wrong, or can be read in two ways."""
+
+
+class BadCellType(BadInput, TypeError):
+    """In Python, a cell is an object that no table can hold."""
 
 
 class OverLimit(CartserveError, ValueError):
@@ -52,6 +58,29 @@ class StorageFull(StorageUnavailable):
 
 class CannotStart(CartserveError):
     """The settings or the store do not allow this process to run."""
+
+
+class NotFitted(CartserveError, ValueError, AttributeError):
+    """The estimator has not been fitted."""
+
+
+class ServerError(CartserveError):
+    """The service refused a client's request, or failed to train. `status` is its HTTP status."""
+
+    status: int | None = None
+
+
+class CartserveWarning(UserWarning):
+    """In Python, what the service lists under `warnings`."""
+
+
+def warn_of(messages: Iterable[str]) -> None:
+    """The warnings point at the first caller outside this package."""
+    for message in messages:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "cartserve":
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, CartserveWarning, stacklevel=level)
 
 
 def quoted(value: object) -> str:

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve import TreeClassifier, TreeRegressor
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
@@ -16,7 +16,7 @@ def tried(kind, classes, weighted, **settings):
     y = np.digitize(y, np.linspace(-1, 1, classes - 1)) if classes else y
     model = kind(max_depth=5, **settings).fit(X[:500], y[:500])
     X, y, w = X[500:], y[500:], rng.uniform(0.2, 3, 400) if weighted else None
-    rows = ScoredRows.of(model.tree_.answer(X), y.astype(float), w, 0.0)
+    rows = ScoredRows.of(model.model_.tree.answer(X), y.astype(float), w, 0.0)
     return model, X, y, w, score_rows(rows, "test", list(range(classes)) or None)
 
 
@@ -67,7 +67,7 @@ def test_the_accuracy_interval_is_wilsons():
 
 def test_the_r2_interval_covers_the_truth_19_times_in_20():
     rng = np.random.default_rng(0)
-    tree = TreeRegressor().fit([[0], [1]], [-1, 1]).tree_
+    tree = TreeRegressor().fit([[0], [1]], [-1, 1]).model_.tree
     covered = 0
     for _ in range(1000):
         X = rng.integers(0, 2, (200, 1)).astype(float)

@@ -40,9 +40,9 @@ def best_gain(X, y, w, criterion, categorical, min_leaf):
 
 
 def rows_by_node(model, X):
-    members = np.zeros((len(model.tree_), len(X)), dtype=bool)
+    members = np.zeros((len(model.model_.tree), len(X)), dtype=bool)
     for row, leaf in enumerate(model.apply(X)):
-        members[model.tree_.path_to(leaf), row] = True
+        members[model.model_.tree.path_to(leaf), row] = True
     return members
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.tree import LEAF
 from tests.support import oracle
 
@@ -42,7 +42,7 @@ def test_every_split_has_the_best_gain(criterion, seed):
     w = rng.uniform(0.1, 3, len(y)) if seed % 3 == 0 else np.ones(len(y))
     min_leaf = int(rng.choice([1, 1, 3, 8]))
     model = ours(criterion, categorical=[3, 4], min_samples_leaf=min_leaf).fit(X, y, w)
-    tree, members = model.tree_, oracle.rows_by_node(model, X)
+    tree, members = model.model_.tree, oracle.rows_by_node(model, X)
     for node, rows in enumerate(members):
         assert rows.sum() == tree.samples[node]
         impurity = oracle.impurity(y[rows], w[rows], criterion)
@@ -63,15 +63,31 @@ def test_ordering_finds_the_best_subset_of_many_levels(criterion, seed):
     rng = np.random.default_rng(seed)
     X, w = rng.integers(0, 12, (150, 1)).astype(float), np.ones(150)
     y = rng.normal(size=150) if criterion == "squared_error" else rng.integers(0, 2, 150)
-    tree = ours(criterion, categorical=[0], max_depth=1).fit(X, y).tree_
+    tree = ours(criterion, categorical=[0], max_depth=1).fit(X, y).model_.tree
     assert tree.gain[0] * 150 == pytest.approx(oracle.best_gain(X, y, w, criterion, {0}, 1))
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("seed", range(8))
+def test_a_least_weight_gives_the_best_split_that_it_allows(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, criterion, 80)
+    w = rng.uniform(0.1, 3, len(y))
+    model = ours(criterion, categorical=[3, 4], min_weight_fraction_leaf=0.3, max_depth=1)
+    allowed = [
+        oracle.gain(left, y, w, criterion)
+        for column in range(X.shape[1])
+        for left in oracle.partitions(X[:, column], column in (3, 4))
+        if min(w[left].sum(), w[~left].sum()) >= 0.3 * w.sum()
+    ]
+    assert model.fit(X, y, w).model_.tree.gain[0] * w.sum() == pytest.approx(max(allowed))
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_heuristic_for_many_classes_is_near_the_optimum(seed):
     rng = np.random.default_rng(seed)
     X, y = rng.integers(0, 12, (200, 1)).astype(float), rng.integers(0, 5, 200)
-    tree = TreeClassifier(categorical=[0], max_depth=1).fit(X, y).tree_
+    tree = TreeClassifier(categorical=[0], max_depth=1).fit(X, y).model_.tree
     assert tree.gain[0] * 200 >= 0.95 * oracle.best_gain(X, y, np.ones(200), "gini", {0}, 1)
 
 
@@ -87,7 +103,7 @@ def float32_table(seed, criterion, rows=1500):
 @pytest.mark.parametrize("seed", range(4))
 def test_equals_scikit_learn_down_to_the_first_tie(criterion, seed):
     X, y = float32_table(seed, criterion)
-    tree, peer = ours(criterion).fit(X, y).tree_, theirs(criterion).fit(X, y).tree_
+    tree, peer = ours(criterion).fit(X, y).model_.tree, theirs(criterion).fit(X, y).tree_
     cost, pending, agreed = peer.impurity * peer.n_node_samples / len(y), [(0, 0)], 0
     while pending:
         node, other = pending.pop()
@@ -114,6 +130,7 @@ def test_equals_scikit_learn_down_to_the_first_tie(criterion, seed):
         {"max_depth": 3},
         {"min_samples_split": 300},
         {"min_samples_leaf": 80},
+        {"min_weight_fraction_leaf": 0.06},
         {"max_leaf_nodes": 12},
         {"max_leaf_nodes": 12, "max_depth": 3},
         {"min_impurity_decrease": 0.004},
@@ -128,7 +145,7 @@ def test_size_controls_mean_what_they_do_in_scikit_learn(criterion, settings):
         ours(criterion, **settings).fit(X, y, w),
         theirs(criterion, **settings).fit(X, y, w),
     )
-    assert model.tree_.leaf_count == peer.get_n_leaves()
+    assert model.model_.tree.leaf_count == peer.get_n_leaves()
     np.testing.assert_allclose(model.predict(X), peer.predict(X))
     np.testing.assert_allclose(model.feature_importances_, peer.feature_importances_, atol=1e-9)
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cartserve.errors import BadInput
-from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve import TreeClassifier, TreeRegressor
+from cartserve.errors import BadInput, CartserveWarning
 from tests.support.oracle import assert_same_tree
 
 KINDS = [
@@ -32,7 +32,7 @@ def test_row_order_and_threads_change_nothing(kind, criterion, classes, weighted
     for threads in (1, 2, 5):
         order = rng.permutation(len(y))
         model = kind(criterion=criterion, categorical=[7], threads=threads, **settings)
-        trees.append(model.fit(X[order], y[order], w[order]).tree_)
+        trees.append(model.fit(X[order], y[order], w[order]).model_.tree)
     for other in trees[1:]:
         assert_same_tree(trees[0], other)
 
@@ -44,7 +44,9 @@ def test_choosing_a_size_ignores_row_order(kind, criterion, classes, pruning):
     X, y, w = np.vstack([X, X[:500]]), np.append(y, y[:500]), rng.choice([0.3, 1, 2], 2000)
     order = rng.permutation(len(y))
     one, other = (kind(criterion=criterion, categorical=[7], pruning=pruning) for _ in range(2))
-    assert_same_tree(one.fit(X, y, w).tree_, other.fit(X[order], y[order], w[order]).tree_)
+    assert_same_tree(
+        one.fit(X, y, w).model_.tree, other.fit(X[order], y[order], w[order]).model_.tree
+    )
 
 
 @pytest.mark.parametrize(("kind", "criterion", "classes"), KINDS)
@@ -52,8 +54,8 @@ def test_a_weight_is_that_many_copies_of_the_row(kind, criterion, classes):
     rng, X, y = table(900, classes)
     w = rng.integers(0, 3, len(y))
     settings = {"criterion": criterion, "categorical": [7], "max_depth": 4, "shrinkage": 5.0}
-    weighted = kind(**settings).fit(X, y, w).tree_
-    copied = kind(**settings).fit(X.repeat(w, axis=0), y.repeat(w)).tree_
+    weighted = kind(**settings).fit(X, y, w).model_.tree
+    copied = kind(**settings).fit(X.repeat(w, axis=0), y.repeat(w)).model_.tree
     np.testing.assert_array_equal(weighted.threshold, copied.threshold)
     np.testing.assert_array_equal(weighted.weight, copied.samples)
     np.testing.assert_allclose(weighted.gain, copied.gain, atol=1e-12)
@@ -65,7 +67,9 @@ def test_class_weights_are_row_weights():
     balanced = len(y) / 3 / np.bincount(y)
     for asked, factors in (("balanced", balanced), ({1: 4.0}, np.array([1, 4.0, 1]))):
         by_class = TreeClassifier(class_weight=asked, max_depth=4).fit(X, y)
-        assert_same_tree(by_class.tree_, TreeClassifier(max_depth=4).fit(X, y, factors[y]).tree_)
+        assert_same_tree(
+            by_class.model_.tree, TreeClassifier(max_depth=4).fit(X, y, factors[y]).model_.tree
+        )
 
 
 def test_memory_layout_changes_nothing():
@@ -73,7 +77,9 @@ def test_memory_layout_changes_nothing():
     strided, frozen = np.repeat(X, 2, axis=1)[:, ::2], X.copy()
     frozen.flags.writeable = False
     for other in (np.asfortranarray(X), strided, frozen, X.tolist()):
-        assert_same_tree(TreeClassifier().fit(X, y).tree_, TreeClassifier().fit(other, y).tree_)
+        assert_same_tree(
+            TreeClassifier().fit(X, y).model_.tree, TreeClassifier().fit(other, y).model_.tree
+        )
 
 
 def test_one_row_and_many_take_the_same_way():
@@ -86,7 +92,8 @@ def test_one_row_and_many_take_the_same_way():
 def test_the_library_takes_text_categories_and_labels():
     X = [["ash", 1], ["ash", 2], ["ash", 3], ["elm", 1], [None, 2]]
     model = TreeClassifier(categorical=[0]).fit(X, ["a", "a", "a", "b", "b"])
-    assert model.predict([["elm", 9], ["yew", 1], [None, 1]]).tolist() == ["b", "a", "b"]
+    with pytest.warns(CartserveWarning, match="yew"):
+        assert model.predict([["elm", 9], ["yew", 1], [None, 1]]).tolist() == ["b", "a", "b"]
     assert model.score(X, ["a", "a", "b", "b", "b"]) == 0.8
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
-from cartserve.estimators import TreeClassifier, TreeRegressor
+from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.tree import LEAF
 from cartserve.training.kernels.arguments import as_matrix, as_vector
 from cartserve.training.kernels.layout import HeldOut
@@ -28,7 +28,7 @@ def unseen(X, y):
 @pytest.mark.parametrize(("kind", "load"), TABLES)
 def test_shrinkage_scales_each_step(kind, load):
     X, y, _, _ = halves(load)
-    plain, shrunk = kind().fit(X, y).tree_, kind(shrinkage=7.0).fit(X, y).tree_
+    plain, shrunk = kind().fit(X, y).model_.tree, kind(shrinkage=7.0).fit(X, y).model_.tree
     for node in range(len(plain)):
         path = plain.path_to(node)
         steps = np.diff([plain.values.row(at) for at in path], axis=0)
@@ -41,7 +41,7 @@ def test_shrinkage_scales_each_step(kind, load):
 @pytest.mark.parametrize(("kind", "load"), TABLES)
 def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
     X, y, X_new, y_new = halves(load)
-    tree, regression = kind().fit(X, y).tree_, kind is TreeRegressor
+    tree, regression = kind().fit(X, y).model_.tree, kind is TreeRegressor
     alphas, shrinkages = np.array([0, 0.003, 0.02, 0.1, 2]) * tree.impurity[0], np.array([0.0, 9])
     curve = loss_curve(tree, unseen(X_new, y_new), regression, alphas, shrinkages)
     truth = y_new[:, None] if regression else np.eye(3)[y_new]
@@ -55,7 +55,7 @@ def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
 def test_reduced_error_keeps_just_the_splits_that_help(kind, load):
     X, y, X_new, y_new = halves(load)
     model, regression = kind().fit(X, y), kind is TreeRegressor
-    tree, members = model.tree_, oracle.rows_by_node(model, X_new)
+    tree, members = model.model_.tree, oracle.rows_by_node(model, X_new)
 
     def best(node):
         answer = tree.values.numbers[node] if regression else tree.values.likeliest[node]
@@ -72,12 +72,12 @@ def test_reduced_error_keeps_just_the_splits_that_help(kind, load):
 def test_after_pruning_on_a_holdout_all_rows_set_the_leaves(kind, load):
     X, y = load(return_X_y=True)
     model = kind(pruning="reduced_error").fit(X, y)
-    assert 1 < len(model.tree_) < len(kind().fit(X, y).tree_)
+    assert 1 < len(model.model_.tree) < len(kind().fit(X, y).model_.tree)
     for node, rows in enumerate(oracle.rows_by_node(model, X)):
         mean = [y[rows].mean()] if kind is TreeRegressor else np.eye(3)[y[rows]].mean(axis=0)
-        np.testing.assert_allclose(model.tree_.values.row(node), mean)
+        np.testing.assert_allclose(model.model_.tree.values.row(node), mean)
         impurity = oracle.impurity(y[rows], np.ones(rows.sum()), model.hyperparameters_.criterion)
-        assert model.tree_.impurity[node] == pytest.approx(impurity, abs=1e-9)
+        assert model.model_.tree.impurity[node] == pytest.approx(impurity, abs=1e-9)
 
 
 @pytest.mark.parametrize(("kind", "load"), [*TABLES, (TreeClassifier, load_breast_cancer)])
@@ -86,16 +86,16 @@ def test_the_chosen_hyperparameters_give_the_same_tree(kind, load, pruning):
     X, y = load(return_X_y=True)
     chosen = kind(pruning="auto").fit(X, y)
     again = kind(**chosen.hyperparameters_.model_dump() | {"pruning": pruning}).fit(X, y)
-    oracle.assert_same_tree(chosen.tree_, again.tree_)
+    oracle.assert_same_tree(chosen.model_.tree, again.model_.tree)
 
 
 def test_the_default_is_capped_and_still_repeatable():
     rng = np.random.default_rng(0)
     X = rng.random((6000, 3))
     chosen = TreeRegressor(pruning="auto").fit(X, X.sum(axis=1))
-    assert 200 < chosen.tree_.leaf_count <= 256
+    assert 200 < chosen.model_.tree.leaf_count <= 256
     again = TreeRegressor(**chosen.hyperparameters_.model_dump()).fit(X, X.sum(axis=1))
-    oracle.assert_same_tree(chosen.tree_, again.tree_)
+    oracle.assert_same_tree(chosen.model_.tree, again.model_.tree)
 
 
 def test_the_default_beats_the_full_tree_on_new_rows():
@@ -119,6 +119,6 @@ def test_noise_gives_a_leaf_or_nearly(kind, rows):
     for seed in range(20):
         rng = np.random.default_rng(seed)
         X, y = rng.normal(size=(rows, 6)), rng.integers(0, 2, rows)
-        leaves.append(kind(pruning="auto").fit(X, y).tree_.leaf_count)
+        leaves.append(kind(pruning="auto").fit(X, y).model_.tree.leaf_count)
     assert np.median(leaves) == 1
     assert max(leaves) <= 5, leaves

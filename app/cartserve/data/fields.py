@@ -1,8 +1,9 @@
 """Check a caller's fields against a Pydantic model, and put its complaints in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from cartserve.errors import BadInput, nearest, quoted
@@ -43,3 +44,12 @@ def _field_names(kind: Any, path: list[str]) -> list[str]:
         field = getattr(kind, "model_fields", {}).get(part)
         kind = field and getattr(field.annotation, "__args__", [field.annotation])[0]
     return list(getattr(kind, "model_fields", {}))
+
+
+def as_plain_value(value: Any) -> Any:
+    """NumPy's scalars and arrays, as a search over parameters gives them, to Python's own."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {str(as_plain_value(key)): as_plain_value(item) for key, item in value.items()}
+    return list(map(as_plain_value, value)) if isinstance(value, list | tuple) else value

@@ -184,7 +184,9 @@ def as_series(cells: Cells) -> pl.Series:
         return cells
     kinds = set(map(type, cells)) - {type(None)}
     if kinds == {int}:
-        return pl.Series(cells, dtype=pl.Int128)
+        wide = pl.Series(cells, dtype=pl.Int128)
+        narrow = wide.cast(pl.Int64, strict=False)
+        return narrow if narrow.null_count() == wide.null_count() else wide
     if kinds in ({float}, {int, float}):
         return pl.Series(cells, dtype=pl.Float64)
     return pl.Series(cells, dtype=pl.Boolean) if kinds == {bool} else as_text(cells)
@@ -196,7 +198,7 @@ def as_text(cells: Cells) -> pl.Series:
     texts = [
         cell
         if cell is None or type(cell) is str
-        else (orjson.dumps(cell).decode() if _is_nested(cell) else label_text(cell))
+        else (orjson.dumps(cell, default=str).decode() if _is_nested(cell) else label_text(cell))
         for cell in cells
     ]
     return pl.Series(texts, dtype=pl.String)

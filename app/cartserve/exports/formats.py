@@ -1,10 +1,11 @@
 """Every export, by name."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import orjson
 
+from cartserve.errors import BadInput, listed, quoted
 from cartserve.exports.document import as_document
 from cartserve.exports.sql import Dialect, as_sql
 from cartserve.exports.svg import as_svg
@@ -43,3 +44,13 @@ def export(model: Model, name: Format, dialect: Dialect, table: str) -> bytes:
     if name == "svg":
         return as_svg(model).encode()
     return {"text": as_text, "rules": as_rules, "dot": as_dot}[name](model).encode()
+
+
+def export_for_python(model: Model, name: Format, dialect: Dialect, table: str) -> str | bytes:
+    """With its arguments checked, and as text where the format is text."""
+    for field, value, known in (("format", name, Format), ("dialect", dialect, Dialect)):
+        if value not in get_args(known):
+            choices = listed(get_args(known))
+            raise BadInput(f"`{field}` is one of {choices}, not {quoted(value)}.", field=field)
+    content = export(model, name, dialect, table)
+    return content if name == "onnx" else content.decode()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.schema import Label, Task, category_key, label_text
+from cartserve.model.schema import Label, Task, category_key, is_unset, label_text
 
 Criterion = Literal["gini", "entropy", "squared_error"]
 Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
@@ -30,6 +30,13 @@ class Hyperparameters(BaseModel):
     max_depth: int | None = Field(None, ge=-1, le=_LARGEST_COUNT, description="-1 is unlimited.")
     min_samples_split: int | None = Field(None, ge=2, le=_LARGEST_COUNT)
     min_samples_leaf: int | None = Field(None, ge=1, le=_LARGEST_COUNT)
+    min_weight_fraction_leaf: float | None = Field(
+        None,
+        ge=0,
+        le=0.5,
+        description="A leaf's least share of the total weight.",
+        exclude_if=is_unset,
+    )
     max_leaf_nodes: int | None = Field(
         None, ge=2, le=_LARGEST_COUNT, description="Grows the best splits first."
     )
@@ -58,6 +65,7 @@ class Hyperparameters(BaseModel):
         return bool(
             self.max_depth
             or self.max_leaf_nodes
+            or self.min_weight_fraction_leaf
             or self.min_impurity_decrease
             or self.ccp_alpha
             or (self.min_samples_split or 2) > 2

@@ -29,6 +29,11 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+def is_unset(value: object) -> bool:
+    """For `exclude_if`. What does not use a newer field is stored and hashed as it always was."""
+    return value is None
+
+
 def label_text(value: Label) -> str:
     """A cell or label as text, the same for 1 and 1.0."""
     if isinstance(value, bool):

@@ -12,7 +12,7 @@ _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
     notices = []
     if score.method == "training":
-        message = "The rows are too few to hold any out, so the score is on the training rows."
+        message = "No rows were held out, so the score is on the training rows, which flatters it."
         notices.append(Notice(code="optimistic_score", message=message))
     elif score.interval[0] <= score.baseline:
         low, high = score.interval

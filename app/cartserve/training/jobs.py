@@ -6,18 +6,16 @@ from collections.abc import Callable
 import numpy as np
 
 from cartserve.model.arrays import Ints
-from cartserve.model.job import Examples, Job
+from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
 from cartserve.model.schema import Feature, name_key
 from cartserve.training.class_weights import training_weights
 from cartserve.training.diagnosis import diagnose
-from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.growing.targets import Targets
-from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.arguments import as_matrix, as_vector
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.learners.cart import CartLearner
+from cartserve.training.preparation import prepare_rows
 from cartserve.training.shown_thresholds import find_threshold_gaps, shown_thresholds
 from cartserve.training.validation.scoring import Scorer
 
@@ -27,8 +25,10 @@ _MOST_PROGRESS = 0.99
 
 def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None) -> Model:
     started = time.perf_counter()
-    schema = job.plan.table
-    examples, data = _training_rows(job)
+    schema, asked = job.plan.table, job.plan.hyperparameters
+    is_category = np.array([feature.type == "category" for feature in schema.features])
+    tie_ranks = _ranks_by_name(schema.features)
+    examples, data = prepare_rows(job.training, schema.classes, asked, is_category, tie_ranks)
     scorer = Scorer(job.plan, examples, data, job.test)
     progress = 0.0
 
@@ -37,7 +37,7 @@ def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None
         progress += share_of_one_tree / (1 + len(scorer.folds))
         on_progress(min(progress, _MOST_PROGRESS))
 
-    learner = CartLearner(data, job.plan.hyperparameters, _validation(job), add_progress)
+    learner = CartLearner(data, asked, _validation(job), add_progress)
     learned = learner.learn()
     score = scorer.score(learned, learner.learn)
     gaps = find_threshold_gaps(learned.tree, data.columns)
@@ -50,19 +50,6 @@ def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None
         training_seconds=time.perf_counter() - started,
     )
     return Model(schema, outcome, learned.tree, shown_thresholds(learned.tree, gaps, schema))
-
-
-def _training_rows(job: Job) -> tuple[Examples, TrainingRows]:
-    schema, examples = job.plan.table, job.training
-    asked = job.plan.hyperparameters
-    weights = training_weights(asked, schema.classes, examples.targets, examples.weights)
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        examples, weights = examples.take(kept), weights[kept]
-    is_category = np.array([feature.type == "category" for feature in schema.features])
-    columns = SortedColumns(examples.features, is_category, _ranks_by_name(schema.features))
-    targets = Targets(examples.targets, len(schema.classes or []))
-    return examples, TrainingRows(columns, targets, weights)
 
 
 def _ranks_by_name(features: list[Feature]) -> Ints:

@@ -8,6 +8,7 @@ import polars as pl
 from cartserve.data.formats.grid import Source
 from cartserve.data.formats.json_tables import Records, json_table
 from cartserve.data.formats.json_text import parse_json
+from cartserve.data.formats.series import plain_cells
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import Table, as_series, check_names_differ
 from cartserve.model.schema import name_key
@@ -25,28 +26,12 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
         size += int(batch.estimated_size())
         source.limits.check_unpacked(size)
         cells = pl.DataFrame(
-            _plain(part).alias(str(position)) for position, part in enumerate(batch)
+            plain_cells(part).alias(str(position)) for position, part in enumerate(batch)
         )
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
     table.unnamed = frozenset(name for name in names if name.startswith("__index_level_"))
-
-
-def _plain(cells: pl.Series) -> pl.Series:
-    kind = cells.dtype
-    if kind == pl.Duration:
-        return cells.dt.total_microseconds() / 1e6
-    if kind == pl.Float32 or kind.is_decimal():
-        # Through text, 0.1 stays 0.1, as it does in the same table saved as CSV.
-        return cells.cast(pl.String).cast(pl.Float64)
-    if kind in (pl.Int128, pl.UInt128):  # Too long for JSON, in which labels are stored.
-        return cells.cast(pl.String)
-    if kind == pl.Time:
-        return cells.dt.to_string("%H:%M:%S%.f")
-    if kind.is_temporal() or kind in (pl.Categorical, pl.Enum, pl.Null):
-        return cells.cast(pl.String)
-    return cells
 
 
 def read_json_list(text: IO[str], source: Source) -> Table:

@@ -9,6 +9,7 @@ from cartserve.training.kernels.arguments import as_matrix, as_vector, new_sort_
 from cartserve.training.kernels.hashing import hash_rows
 from cartserve.training.kernels.layout import COLUMN_INFO, LEFT_OUT
 from cartserve.training.kernels.sorting import (
+    NeighbourSpace,
     copy_columns,
     find_neighbours,
     select_rows,
@@ -86,11 +87,13 @@ class SortedColumns:
         threads = self._threads_for_one_pass
 
         def find(thread: int) -> None:
-            row_of_rank = np.empty(self.n_rows + 1, dtype=np.int32)
-            table = (entries, self.info, self.matrix)
-            find_neighbours(
-                *table, features, thresholds, below, above, row_of_rank, thread, threads
+            space = NeighbourSpace(
+                row_of_rank=np.empty(self.n_rows + 1, dtype=np.int32),
+                splits=np.empty(len(thresholds) + 1, dtype=np.int32),
+                ranks=np.empty(len(thresholds) + 1, dtype=np.int32),
             )
+            table = (entries, self.info, self.matrix)
+            find_neighbours(*table, features, thresholds, below, above, space, thread, threads)
 
         on_threads(find, threads)
         return below, above

@@ -71,6 +71,7 @@ def _settings(asked: Hyperparameters, targets: Targets, is_weighted: bool) -> Re
         "max_depth": max_depth if max_depth > 0 else MOST_ROWS,
         "min_samples_split": asked.min_samples_split or 2,
         "min_samples_leaf": asked.min_samples_leaf or 1,
+        "min_weight_fraction_leaf": asked.min_weight_fraction_leaf or 0.0,
         "min_impurity_decrease": asked.min_impurity_decrease or 0.0,
         "category_penalty": min(asked.category_penalty or 0.0, _LARGEST_PENALTY),
         "entropy_scale": targets.entropy_table.scale if criterion == "entropy" else 0.0,

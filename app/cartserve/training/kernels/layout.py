@@ -55,6 +55,7 @@ SETTINGS = _record(
     max_depth="i8",
     min_samples_split="i8",
     min_samples_leaf="i8",
+    min_weight_fraction_leaf="f8",
     min_impurity_decrease="f8",
     category_penalty="f8",
     entropy_scale="f8",

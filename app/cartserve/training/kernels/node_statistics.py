@@ -58,6 +58,13 @@ def set_int_weights(samples: Ints, growth: Growth) -> tuple[int, float]:
 
 
 @helper
+def least_child_weight(node: Record, growth: Growth) -> float:
+    """What `min_weight_fraction_leaf` asks of each side, on the node's grid."""
+    weight = growth.settings[0].min_weight_fraction_leaf * growth.nodes[0].weight
+    return weight * (node.int_weight / node.weight)
+
+
+@helper
 def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
     """Also sets the rows' `int_targets`. Tells whether the targets differ."""
     low, high = np.inf, -np.inf

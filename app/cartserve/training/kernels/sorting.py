@@ -3,6 +3,8 @@
 `entries` has the shape (n_features, n_rows). A kernel with a `thread` does that thread's columns.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cartserve.model.arrays import Floats, Ints
@@ -22,6 +24,12 @@ from cartserve.training.kernels.layout import (
 
 _TRANSPOSE_BLOCK = 256
 _MISSING_BUCKET = MOST_BUCKETS - 1
+
+
+class NeighbourSpace(NamedTuple):
+    row_of_rank: Ints  # (n_rows + 1,)
+    splits: Ints  # (n_thresholds + 1,): those of one feature
+    ranks: Ints  # (n_thresholds + 1,): of the value at or below each
 
 
 @kernel
@@ -135,30 +143,35 @@ def find_neighbours(
     thresholds: Floats,
     below: Floats,
     above: Floats,
-    row_of_rank: Ints,
+    space: NeighbourSpace,
     thread: int,
     n_threads: int,
 ) -> None:
     """For each threshold, the nearest values of its feature: one at most it, and one above.
 
-    A column's entries may lie in any order. `row_of_rank` is scratch space for n_rows + 1.
+    A column's entries may lie in any order.
     """
+    row_of_rank, splits, ranks = space
     for feature in range(thread, len(columns), n_threads):
-        n_distinct, is_indexed = columns[feature].n_distinct, False
-        first_cell = feature * matrix.column_step
+        n_splits = 0
         for split in range(len(features)):
-            if features[split] != feature:
-                continue
-            if not is_indexed:
-                column_entries = entries[feature]
-                for i in range(len(column_entries)):
-                    rank = np.uint64(min(rank_of(column_entries[i]), n_distinct))
-                    row_of_rank[rank] = row_of(column_entries[i])
-                is_indexed = True
-            low, high = 0, n_distinct - 1
-            while high - low > 1:
-                middle = (low + high) // 2
-                value = matrix.cells[first_cell + row_of_rank[middle] * matrix.row_step]
-                low, high = (middle, high) if value <= thresholds[split] else (low, middle)
-            below[split] = matrix.cells[first_cell + row_of_rank[low] * matrix.row_step]
-            above[split] = matrix.cells[first_cell + row_of_rank[high] * matrix.row_step]
+            splits[n_splits], ranks[n_splits] = split, 0
+            n_splits += features[split] == feature
+        if not n_splits:
+            continue
+        n_distinct, column_entries = columns[feature].n_distinct, entries[feature]
+        for i in range(len(column_entries)):
+            rank = np.uint64(min(rank_of(column_entries[i]), n_distinct))
+            row_of_rank[rank] = row_of(column_entries[i])
+
+        # All the binary searches take each step together, so that their cache misses overlap.
+        cells, n_candidates = matrix.cells[feature * matrix.column_step :], n_distinct
+        while n_candidates > 1:
+            half = n_candidates // 2
+            n_candidates -= half
+            for i in range(n_splits):
+                value = cells[row_of_rank[ranks[i] + half] * matrix.row_step]
+                ranks[i] += half * (value <= thresholds[splits[i]])
+        for i in range(n_splits):
+            below[splits[i]] = cells[row_of_rank[ranks[i]] * matrix.row_step]
+            above[splits[i]] = cells[row_of_rank[ranks[i] + 1] * matrix.row_step]

@@ -22,6 +22,7 @@ from cartserve.training.kernels.layout import (
     Record,
     Scratch,
 )
+from cartserve.training.kernels.node_statistics import least_child_weight
 
 _MOST_CLASS_ORDERS = 8
 _MOST_REFINEMENTS = 4
@@ -78,7 +79,7 @@ def _try_moves(
 ) -> tuple[float, bool]:
     """Keep any subset that beats `best_proxy`, and return the best proxy after that.
 
-    Also tells whether `min_samples_leaf` ruled out a better one.
+    Also tells whether a limit on the leaves' size ruled out a better one.
     """
     settings, table, node_weight = growth.settings[0], growth.entropy_table, node.int_weight
     entropy, weighted = settings.criterion == ENTROPY, settings.is_weighted
@@ -86,6 +87,7 @@ def _try_moves(
         tally.left[tally.present[i]] = 0
     for level in range(n_levels):
         levels.on_left[level] = False
+    least_weight = least_child_weight(node, growth)
     best_move, best_ruled_out = _NO_MOVE, -np.inf
     n_left = left_weight = left_sum = left_terms = 0
     right_terms = node.class_terms
@@ -111,7 +113,8 @@ def _try_moves(
                 left_terms, right_terms, left_weight, node_weight, entropy, weighted, table
             )
         n_right = node.stop - node.start - n_left
-        if min(n_left, n_right) < settings.min_samples_leaf:
+        is_too_light = min(left_weight, node_weight - left_weight) < least_weight
+        if is_too_light or min(n_left, n_right) < settings.min_samples_leaf:
             best_ruled_out = max(best_ruled_out, proxy)
         elif proxy > best_proxy:
             best_proxy, best_move = proxy, move

@@ -18,6 +18,7 @@ from cartserve.training.kernels.entries import (
 )
 from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy
 from cartserve.training.kernels.layout import ENTROPY, SQUARED_ERROR, ClassTally, Growth, Record
+from cartserve.training.kernels.node_statistics import least_child_weight
 
 _BLOCK_SIZE = 32
 _TERMS_PER_ROW = 4
@@ -158,7 +159,7 @@ def _scan_runs(
     first_run_is_long = not ranks_differ(entries[0], entries[len(entries) // _LONG_RUN_DIVISOR])
     backwards = first_run_is_long and not len(missing)
     at, step, end = (len(entries) - 1, -1, first - 1) if backwards else (0, 1, last)
-    while first <= last and ranks_differ(entries[at], entries[end]):
+    while ranks_differ(entries[at], entries[end]):
         first_of_run = entry = entries[at]
         while not ranks_differ(entry, first_of_run):
             passed[class_of(entry)] += int_weights[row_of(entry)] if weighted else 1
@@ -182,6 +183,20 @@ def _scan_runs(
     return best_proxy, best_position
 
 
+@helper
+def _positions_by_weight(
+    missing: Ints, entries: Ints, node: Record, least_weight: float, int_weights: Ints
+) -> tuple[int, int]:
+    """The first and the last position that leave each side at least `least_weight`."""
+    first, last, left_weight = len(entries), 0, 0
+    for i in range(-len(missing), len(entries) - len(missing)):
+        entry = missing[i] if i < 0 else entries[i]
+        left_weight += int_weights[row_of(entry)] if len(int_weights) else 1
+        if min(left_weight, node.int_weight - left_weight) >= least_weight:
+            first, last = min(first, i + 1), max(last, i + 1)
+    return first, last
+
+
 @inlined
 def best_threshold(
     entries: Ints, node: Record, growth: Growth, tally: ClassTally, to_beat: float
@@ -200,6 +215,12 @@ def best_threshold(
         # With missing values on the right, the last position parts present from missing.
         last = n_present - 1 if missing_left else n_present
         last = min(last, n_samples - settings.min_samples_leaf - len(missing))
+        if settings.min_weight_fraction_leaf:
+            least_weight = least_child_weight(node, growth)
+            lowest, highest = _positions_by_weight(missing, entries, node, least_weight, weights)
+            first, last = max(first, lowest), min(last, highest)
+        if first > last:
+            continue
         if not settings.by_mean:
             for i in range(node.n_classes):
                 tally.left[tally.present[i]] = 0

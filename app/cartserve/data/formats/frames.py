@@ -1,0 +1,211 @@
+"""Tables that are in memory already: pandas and polars frames, arrays, and lists."""
+
+import sys
+from collections.abc import Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from cartserve.data.formats.json_tables import NamesByWidth, Records
+from cartserve.data.formats.series import plain_cells
+from cartserve.data.table import Cells, Table, check_names_differ
+from cartserve.errors import BadCellType, BadInput
+from cartserve.model.arrays import Floats
+from cartserve.model.schema import ColumnType
+
+_NUMBER_KINDS = "biuf"
+_CELL_TYPES = {bool, int, float, str, type(None)}
+
+
+class MemoryTable(Table):
+    field = "X"
+    has_names = True
+    """Otherwise its columns go by position."""
+
+    def stated_type(self, name: str) -> ColumnType | None:
+        """The type that the column's own dtype gives it, if it gives one."""
+        return None
+
+
+def memory_table(X: Any, names_for: NamesByWidth, by_position: bool = False) -> MemoryTable:
+    """`names_for` names the columns of a table that has no names, or that goes `by_position`."""
+    pandas = sys.modules.get("pandas")  # Whoever has a pandas frame has imported pandas.
+    table: MemoryTable
+    if isinstance(X, pl.DataFrame | pl.LazyFrame):
+        table = _PolarsFrame(X.collect() if isinstance(X, pl.LazyFrame) else X)
+    elif pandas and isinstance(X, pandas.DataFrame):
+        table = _PandasFrame(X)
+    elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
+        return _RecordList(X)
+    else:
+        table = _Array(_as_2d_array(X))
+    if by_position or not table.has_names:
+        table.names, table.has_names = names_for(len(table.names)), False
+    check_names_differ(table.names, "X", "Rename one.", exact=True)
+    return table
+
+
+class _PolarsFrame(MemoryTable):
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame, self.names = frame, frame.columns
+
+    def __len__(self) -> int:
+        return self._frame.height
+
+    def cells(self, name: str, required: bool) -> Cells:
+        series = self._frame.to_series(self.positions[name])
+        if series.dtype == pl.Object:
+            return list(map(_plain_cell, series))
+        return _without_nan(plain_cells(series))
+
+    def as_numbers(self) -> Floats | None:
+        if all(kind == pl.Float64 or kind.is_integer() for kind in self._frame.dtypes):
+            return self._frame.cast(pl.Float64).to_numpy()
+        return None
+
+    def stated_type(self, name: str) -> ColumnType | None:
+        kind = self._frame.to_series(self.positions[name]).dtype
+        if kind.is_numeric() or kind == pl.Duration:
+            return "number"
+        if kind in (pl.Categorical, pl.Enum):
+            return "category"
+        return "datetime" if kind.is_temporal() else None
+
+
+class _PandasFrame(MemoryTable):
+    """Its index is no column."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, self._dtypes = frame, list(frame.dtypes)
+        self.names = list(map(str, frame.columns))
+        self.has_names = any(isinstance(name, str) for name in frame.columns)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def cells(self, name: str, required: bool) -> Cells:
+        series = self._frame.iloc[:, self.positions[name]]
+        if getattr(series.dtype, "tz", None) is not None:
+            series = series.dt.tz_convert("UTC").dt.tz_localize(None)
+        if isinstance(series.dtype, np.dtype):
+            return _array_cells(series.to_numpy())
+        if series.dtype.kind == "f":
+            return _array_cells(series.to_numpy(na_value=np.nan))
+        return _array_cells(series.astype(object).to_numpy(na_value=None))
+
+    def as_numbers(self) -> Floats | None:
+        if all(isinstance(kind, np.dtype) and _is_exact_as_double(kind) for kind in self._dtypes):
+            numbers: Floats = self._frame.to_numpy(dtype=np.float64)
+            return numbers
+        return None
+
+    def stated_type(self, name: str) -> ColumnType | None:
+        kind = self._dtypes[self.positions[name]]
+        if kind.name == "category":
+            return "category"
+        return "number" if kind.kind in "iufm" else "datetime" if kind.kind == "M" else None
+
+
+class _Array(MemoryTable):
+    has_names = False
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array, self.names = array, [""] * array.shape[1]
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def cells(self, name: str, required: bool) -> Cells:
+        column = self._array[:, self.positions[name]]
+        cells = _array_cells(column.astype(np.float64) if column.dtype.kind in "bf" else column)
+        if isinstance(cells, list) and (others := set(map(type, cells)) - _CELL_TYPES):
+            raise BadCellType(
+                "Each cell of the `X` argument must be a string, a number, a date or missing, but "
+                f"column {self.positions[name]} holds a {others.pop().__name__}.",
+                field="X",
+            )
+        return cells
+
+    def as_numbers(self) -> Floats | None:
+        if self._array.dtype.kind not in _NUMBER_KINDS:
+            return None
+        return np.asarray(self._array, dtype=np.float64)
+
+    def stated_type(self, name: str) -> ColumnType | None:
+        if self._array.dtype.kind in _NUMBER_KINDS:
+            return "number"
+        return "number" if self.column(name).kinds <= {int, float} else None
+
+
+class _RecordList(Records, MemoryTable):
+    def __init__(self, records: list[Mapping[Any, Any]]) -> None:
+        plain = [{str(key): _plain_cell(cell) for key, cell in row.items()} for row in records]
+        super().__init__(plain, "X")
+
+
+def _as_2d_array(X: Any) -> NDArray[Any]:
+    if hasattr(X, "toarray"):
+        raise BadInput("Sparse matrices are not supported. Pass `X.toarray()`.", field="X")
+    try:
+        array = np.asarray(X)
+    except ValueError:
+        raise BadInput("The rows of `X` differ in length.", field="X") from None
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        array = np.asarray(X, dtype=object)  # NumPy has made text of the numbers beside text.
+    if array.dtype.kind == "c":
+        raise BadInput("Complex data not supported.", field="X")
+    if array.ndim != 2:
+        raise BadInput(
+            f"`X` must have two dimensions, rows and columns, not {array.ndim}. Reshape your "
+            "data: `X.reshape(-1, 1)` is one column, and `X.reshape(1, -1)` one row.",
+            field="X",
+        )
+    return np.ma.filled(X.astype(np.float64), np.nan) if np.ma.isMaskedArray(X) else array
+
+
+def _is_exact_as_double(kind: np.dtype[Any]) -> bool:
+    """A narrower float is read as the decimal that it shows, as it is from a file."""
+    return kind.kind in "iu" or kind == np.float64
+
+
+def _array_cells(column: NDArray[Any]) -> Cells:
+    if column.dtype.kind in "Mm":
+        column = column.astype(f"{column.dtype.kind}8[us]")
+    elif column.dtype == np.float16:
+        column = column.astype(np.float32)
+    if column.dtype.kind in _NUMBER_KINDS + "Mm":
+        return _without_nan(plain_cells(pl.Series(column)))
+    cells = column.tolist()
+    if set(map(type, cells)) <= {str, type(None)}:
+        return pl.Series(cells, dtype=pl.String)
+    return list(map(_plain_cell, cells))
+
+
+def _without_nan(cells: pl.Series) -> pl.Series:
+    return cells.fill_nan(None) if cells.dtype.is_float() else cells
+
+
+def _plain_cell(cell: Any) -> Any:
+    """As JSON would have it. Anything that JSON has no form for is left to be refused."""
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        cell = cell.astype(f"{cell.dtype.kind}8[us]")
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    pandas = sys.modules.get("pandas")
+    if pandas and (cell is pandas.NA or cell is pandas.NaT):
+        return None
+    if pandas and isinstance(cell, pandas.Interval):
+        return str(cell)
+    if pandas and isinstance(cell, pandas.Period):
+        cell = cell.start_time
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, float | Decimal):
+        return None if cell != cell else float(cell)
+    return cell

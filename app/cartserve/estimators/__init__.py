@@ -1,0 +1,1 @@
+"""The core as a Python library, in scikit-learn's conventions."""

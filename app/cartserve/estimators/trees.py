@@ -1,0 +1,249 @@
+"""`TreeClassifier` and `TreeRegressor`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cartserve.data.array_targets import learn_classes, read_number_targets, read_sample_weights
+from cartserve.data.formats.frames import memory_table
+from cartserve.data.formats.json_tables import numbered_names
+from cartserve.errors import BadInput, warn_of
+from cartserve.estimators import parameters
+from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
+from cartserve.estimators.fitted import Fitted, Labelling, fit_table
+from cartserve.explain.counterfactuals import Goal, find_counterfactuals
+from cartserve.explain.paths import Explanation, explain_rows
+from cartserve.exports.formats import Format, export_for_python
+from cartserve.exports.notebook import as_notebook_html
+from cartserve.exports.sql import Dialect
+from cartserve.metrics.regression import score_numbers
+from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.hyperparameters import Criterion, Hyperparameters, Pruning
+from cartserve.model.model import Model
+from cartserve.model.schema import ColumnType, DateOrder, DecimalMark, Label
+from cartserve.predictor import Prediction
+
+
+class _Tree(Estimator):
+    """Takes the service's hyperparameters, but grows the full tree by default.
+
+    `X` is a pandas or polars frame, a 2-D array, or a list of rows or records. None, NaN and
+    `pd.NA` are missing. `categorical` lists columns, by name or position, whose numbers are codes.
+    The options after it say how text is read, as they do for the service.
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: Criterion | None = None,
+        max_depth: int | None = None,
+        min_samples_split: int | None = None,
+        min_samples_leaf: int | None = None,
+        min_weight_fraction_leaf: float | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float | None = None,
+        ccp_alpha: float | None = None,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        shrinkage: float | None = None,
+        category_penalty: float | None = None,
+        pruning: Pruning = "none",
+        threads: int | None = None,
+        categorical: Sequence[int | str] = (),
+        column_types: Mapping[str, ColumnType] | None = None,
+        case_sensitive: Mapping[str, bool] | None = None,
+        missing_values: Sequence[Label] | None = None,
+        decimal: DecimalMark | None = None,
+        date_order: DateOrder | None = None,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.class_weight = class_weight
+        self.shrinkage = shrinkage
+        self.category_penalty = category_penalty
+        self.pruning = pruning
+        self.threads = threads
+        self.categorical = categorical
+        self.column_types = column_types
+        self.case_sensitive = case_sensitive
+        self.missing_values = missing_values
+        self.decimal = decimal
+        self.date_order = date_order
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        asked, threads = parameters.hyperparameters_of(self), parameters.threads_of(self)
+        asked.check_task(self._task)
+        table = memory_table(X, numbered_names)
+        shape = len(table), len(table.names)
+        if 0 in shape:
+            what = "sample(s)" if shape[0] == 0 else "feature(s)"
+            raise BadInput(f"Found 0 {what} (shape={shape}) while a minimum of 1 is required.")
+        labels, classes = as_labels(y, len(table)), None
+        if self._task == "classification":
+            classes, targets = learn_classes(labels)
+        else:
+            targets = read_number_targets(labels)
+        labelling = Labelling(
+            name=_target_name(y, table.names),
+            classes=None if classes is None else classes.labels,
+            targets=targets,
+            weights=read_sample_weights(sample_weight, len(table)),
+        )
+        options = parameters.options_of(self, table)
+        self._fitted_table = fit_table(table, labelling, options, asked, threads)
+        self._class_array = None if classes is None else classes.array
+        warn_of(notice.message for notice in self._fitted_table.notices)
+        return self
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Each row's path, and what each feature on it added to the answer."""
+        return explain_rows(self.model_, self._predict(X).matrix)
+
+    def export(
+        self,
+        format: Format = "json",  # noqa: A002 - the service's name for it
+        dialect: Dialect = "sqlite",
+        table: str = "data",
+    ) -> str | bytes:
+        """Text, but bytes for `onnx`. `dialect` and `table` are for `sql`."""
+        return export_for_python(self.model_, format, dialect, table)
+
+    def apply(self, X: Any) -> Ints:
+        """The id of each row's leaf, as in its explanation."""
+        return self.model_.leaves_of(self._predict(X).matrix)
+
+    @property
+    def model_(self) -> Model:
+        return self._fitted.predictor.model
+
+    @property
+    def hyperparameters_(self) -> Hyperparameters:
+        """The values used, with those that were chosen."""
+        return self._fitted.fit.learned.settings
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._fitted.column_names)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        if not self._fitted.has_names:
+            raise AttributeError("This estimator was fitted on columns without names.")
+        return np.array(self._fitted.column_names, dtype=object)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Shape (n_features_in_,). A column that was left out has 0."""
+        names = [feature.name for feature in self.model_.schema.features]
+        by_name = dict(zip(names, self.model_.importances(), strict=True))
+        return np.array([by_name.get(name, 0.0) for name in self._fitted.column_names])
+
+    def get_depth(self) -> int:
+        return self.model_.size.depth
+
+    def get_n_leaves(self) -> int:
+        return self.model_.size.leaves
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fitted_table" in vars(self)
+
+    def _repr_html_(self) -> str | None:
+        return as_notebook_html(self.model_, repr(self)) if self.__sklearn_is_fitted__() else None
+
+    def _repr_svg_(self) -> str | bytes | None:
+        if self.__sklearn_is_fitted__():
+            with suppress(BadInput):  # Too large to draw.
+                return self.export("svg")
+        return None
+
+    @property
+    def _fitted(self) -> Fitted:
+        if not self.__sklearn_is_fitted__():
+            raise not_fitted(self)
+        return self._fitted_table
+
+    def _predict(self, X: Any) -> Prediction:
+        """Columns match by name where both this table and the training table have names."""
+        fitted = self._fitted
+
+        def names_for(width: int) -> list[str]:
+            if width != self.n_features_in_:
+                raise BadInput(
+                    f"X has {width} features, but {type(self).__name__} is expecting "
+                    f"{self.n_features_in_} features as input.",
+                    field="X",
+                )
+            return fitted.column_names
+
+        table = memory_table(X, names_for, by_position=not fitted.has_names)
+        prediction = fitted.predictor.predict(table, fitted.options)
+        warn_of(notice.message for notice in prediction.notices)
+        return prediction
+
+
+class TreeClassifier(_Tree):
+    """An exact CART tree for classes."""
+
+    _task = "classification"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        if not self.__sklearn_is_fitted__() or self._class_array is None:
+            raise not_fitted(self)
+        return self._class_array
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return self.classes_[self._predict(X).answers.class_indexes()]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (n_rows, len(classes_))."""
+        return self._predict(X).answers.probabilities()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy."""
+        predictions = self.predict(X)
+        hits = predictions == as_labels(y, len(predictions))
+        return float(np.average(hits, weights=read_sample_weights(sample_weight, len(hits))))
+
+    def counterfactuals(
+        self, X: Any, wanted: Any, fixed: Collection[str] = (), limit: int = 3
+    ) -> list[dict[str, Any]]:
+        """For each row, the nearest leaves of the `wanted` class, and how to reach each."""
+        goal = Goal.of(self.model_.schema, np.asarray(wanted).item(), fixed)
+        found = find_counterfactuals(self.model_, self._predict(X).matrix, goal, limit)
+        return [row.model_dump() for row in found]
+
+
+class TreeRegressor(_Tree):
+    """An exact CART tree for a number."""
+
+    _task = "regression"
+
+    def predict(self, X: Any) -> Floats:
+        return self._predict(X).answers.numbers()
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R²."""
+        answers = self._predict(X).answers
+        targets = read_number_targets(as_labels(y, len(answers)))
+        weights = read_sample_weights(sample_weight, len(answers))
+        rows = ScoredRows.of(answers, targets, weights, self.model_.outcome.guess)
+        return score_numbers(rows, "test").score
+
+
+def _target_name(y: Any, columns: list[str]) -> str:
+    """A series' own name. It must differ from every column's."""
+    name = getattr(y, "name", None)
+    name = name if isinstance(name, str) and name else "y"
+    while name in columns:
+        name += "_"
+    return name
