@@ -1,0 +1,113 @@
+"""Train, publish and find models."""
+
+from typing import Any, Protocol, Self
+from uuid import uuid4
+
+import orjson
+
+from cartserve.client.connection import Connection
+from cartserve.client.forms import Source, as_source, form
+from cartserve.client.progress import ProgressLine
+from cartserve.client.remote_model import RemoteModel, model_path
+from cartserve.data.fields import as_plain_value
+from cartserve.data.formats.frames import MemoryTable
+from cartserve.data.formats.json_tables import numbered_names
+from cartserve.errors import ServerError, warn_of
+from cartserve.model.schema import name_key
+
+_OTHER_TABLES = ("test", "validation")
+_SECONDS_PER_WAIT = 1
+
+
+class Exportable(Protocol):
+    def export(self) -> str | bytes: ...
+
+
+class Client:
+    """`timeout` is the longest wait for one answer, in seconds.
+
+    A request that finds the service unreachable or busy is tried again, up to `retries` times. A
+    refusal raises `cartserve.errors.ServerError`, with the server's own message.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        key: str | None = None,
+        *,
+        timeout: float = 600,
+        retries: int = 5,
+        progress: bool = True,
+    ) -> None:
+        self._connection, self._shows_progress = Connection(url, key, timeout, retries), progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def train(self, table: Any = None, **fields: Any) -> RemoteModel:
+        """Train on a frame or a file, and wait. It takes any field of `POST /models`.
+
+        `test` and `validation` may be frames or files too. Without a `table`, the fields are sent
+        as they are, and hold it as `data`, or as `X` and `y`.
+        """
+        # With this key, a second try finds the first one's model instead of training another.
+        headers = {"Idempotency-Key": uuid4().hex}
+        if table is None:
+            body = orjson.dumps(as_plain_value(fields))
+            response = self._connection.request("POST", "/models", content=body, headers=headers)
+        else:
+            sources = {"file": as_source(table, numbered_names)} | _take_other_tables(fields)
+            fields["column_types"] = _column_types(sources["file"], fields)
+            with form(sources, fields) as parts:
+                response = self._connection.request("POST", "/models", headers=headers, **parts)
+        model = self._when_ready(response.json())
+        warn_of(warning["message"] for warning in model.info["warnings"])
+        return model
+
+    def publish(self, estimator: Exportable) -> RemoteModel:
+        """Serve an estimator that was fitted here."""
+        headers = {"Idempotency-Key": uuid4().hex, "Content-Type": "application/json"}
+        response = self._connection.request(
+            "POST", "/models/import", content=estimator.export(), headers=headers
+        )
+        return RemoteModel(self._connection, response.json())
+
+    def model(self, name: str) -> RemoteModel:
+        """By id or alias. It waits for one that is still training."""
+        return self._when_ready(self._connection.request("GET", model_path(name)).json())
+
+    def _when_ready(self, info: dict[str, Any]) -> RemoteModel:
+        path, wait = model_path(info["id"]), {"wait": _SECONDS_PER_WAIT}
+        with ProgressLine(self._shows_progress) as line:
+            while info["status"] in ("queued", "training"):
+                info = self._connection.request("GET", path, params=wait).json()
+                line.show(info)
+        if info["status"] == "failed":
+            raise ServerError(info["error"])
+        return RemoteModel(self._connection, info)
+
+
+def _take_other_tables(fields: dict[str, Any]) -> dict[str, Source]:
+    """Moves them out of `fields`. One in the form of the JSON API stays a field."""
+    sources = {}
+    for role in _OTHER_TABLES:
+        for name in (role, f"{role}_file"):
+            if fields.get(name) is not None and not isinstance(fields[name], dict):
+                sources[f"{role}_file"] = as_source(fields.pop(name), numbered_names)
+    return sources
+
+
+def _column_types(source: Source, fields: dict[str, Any]) -> dict[str, str] | None:
+    """A frame's columns of the dtype `category` stay categories, though their cells are numbers."""
+    asked: dict[str, str] = fields.get("column_types") or {}
+    if not isinstance(source, MemoryTable):
+        return asked or None
+    settled = set(map(name_key, asked))
+    categories = [name for name in source.names if source.stated_type(name) == "category"]
+    return {name: "category" for name in categories if name_key(name) not in settled} | asked

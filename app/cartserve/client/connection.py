@@ -1,0 +1,62 @@
+"""Requests that are tried again where that is safe, and fail with the server's own words."""
+
+import time
+from typing import Any
+
+import httpx
+
+from cartserve.errors import ServerError
+
+_TRY_AGAIN = frozenset({429, 502, 503, 504})
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
+_CONNECT_SECONDS = 10
+_LONGEST_QUOTE = 200
+
+
+class Connection:
+    """Every request must be safe to repeat: it only reads, or it has an `Idempotency-Key`."""
+
+    def __init__(self, url: str, key: str | None, timeout: float, retries: int) -> None:
+        self._retries = retries
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        attempt = 0
+        while True:
+            pause = _FIRST_PAUSE * 2**attempt
+            try:
+                response = self._http.request(method, path, **arguments)
+            except httpx.TransportError as error:
+                # A request that ran out of time may still be keeping the server busy.
+                is_hopeless = isinstance(error, httpx.ReadTimeout | httpx.UnsupportedProtocol)
+                if is_hopeless or attempt == self._retries:
+                    url = self._http.base_url.copy_with(userinfo=b"")
+                    raise ServerError(f"No answer from {url}: {error}") from error
+            else:
+                if response.is_success:
+                    return response
+                if response.status_code not in _TRY_AGAIN or attempt == self._retries:
+                    raise _refusal(response)
+                asked = response.headers.get("retry-after", "")
+                pause = float(asked) if asked.isdigit() else pause
+            time.sleep(min(pause, _LONGEST_PAUSE))
+            attempt += 1
+
+
+def _refusal(response: httpx.Response) -> ServerError:
+    if response.headers.get("content-type") == "application/problem+json":
+        problem = response.json()
+        where = {name: problem.get(name) for name in ("field", "column", "row")}
+        error = ServerError(problem["detail"], **where)
+    else:  # From a proxy, or from some other service.
+        status = f"{response.status_code} {response.reason_phrase}"
+        error = ServerError(f"{status}: {response.text[:_LONGEST_QUOTE]}")
+    error.status = response.status_code
+    return error

@@ -1,0 +1,55 @@
+"""Tables and fields, as the parts of a multipart form."""
+
+import io
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+import polars as pl
+
+from cartserve.data.fields import as_plain_value
+from cartserve.data.formats.frames import MemoryTable, memory_table
+from cartserve.data.formats.json_tables import NamesByWidth
+from cartserve.data.table import as_series
+
+Source = MemoryTable | Path | bytes
+"""A table in memory, or a file in any format that the service reads."""
+
+
+def as_source(table: Any, names_for: NamesByWidth) -> Source:
+    if isinstance(table, str | os.PathLike):
+        return Path(table).expanduser()
+    if hasattr(table, "read"):
+        table = table.read()  # All of it now, since a second try could not read it again.
+        table = table.encode() if isinstance(table, str) else table
+    return table if isinstance(table, bytes) else memory_table(table, names_for)
+
+
+@contextmanager
+def form(sources: Mapping[str, Source], fields: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The `files` and `data` arguments of httpx."""
+    with ExitStack() as stack:
+        files: dict[str, tuple[str, IO[bytes]]] = {}
+        for part, source in sources.items():
+            if isinstance(source, Path):
+                files[part] = source.name, stack.enter_context(source.open("rb"))
+            elif isinstance(source, bytes):
+                files[part] = "table", io.BytesIO(source)
+            else:
+                files[part] = "table.parquet", _as_parquet(source)
+        data = {name: _field_text(value) for name, value in fields.items() if value is not None}
+        yield {"files": files, "data": data}
+
+
+def _as_parquet(table: MemoryTable) -> IO[bytes]:
+    """The very cells that an estimator would read, so that both give the same answers."""
+    columns = {name: as_series(table.cells(name, required=False)) for name in table.names}
+    pl.DataFrame(columns).write_parquet(file := io.BytesIO(), compression="lz4")
+    return file
+
+
+def _field_text(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(as_plain_value(value)).decode()

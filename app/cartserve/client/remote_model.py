@@ -1,0 +1,85 @@
+"""A model that the service holds."""
+
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cartserve.client.connection import Connection
+from cartserve.client.forms import as_source, form
+from cartserve.errors import BadInput, listed, warn_of
+from cartserve.model.arrays import Floats
+
+
+def model_path(name: str) -> str:
+    return f"/models/{quote(name, safe='')}"
+
+
+class RemoteModel:
+    """It stays with one model, even if the alias that it was found by moves on.
+
+    `info` is what `GET /models/{id}` gave. A `table` is a frame, an array, records or the path of
+    a file, and `options` are the service's reading options.
+    """
+
+    def __init__(self, connection: Connection, info: dict[str, Any]) -> None:
+        self._connection, self.info = connection, info
+        self.id: str = info["id"]
+        self._path = model_path(self.id)
+
+    def __repr__(self) -> str:
+        return f"<cartserve model {self.id} of {self.info['target']!r}>"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """In the order of the columns of `predict_proba`."""
+        if self.info["classes"] is None:
+            raise AttributeError("A regression model has no classes.")
+        return np.array(self.info["classes"], dtype=self._label_dtype)
+
+    def predict(self, table: Any, **options: Any) -> NDArray[Any]:
+        predictions = self._post("predict", table, options)["predictions"]
+        return np.array(predictions, dtype=self._label_dtype)
+
+    def predict_proba(self, table: Any, **options: Any) -> Floats:
+        """Shape (n_rows, len(classes_))."""
+        if self.info["classes"] is None:
+            raise BadInput("A regression model has no probabilities.")
+        return np.array(self._post("predict", table, options)["probabilities"], dtype=np.float64)
+
+    def explain(self, table: Any, **options: Any) -> list[dict[str, Any]]:
+        """Each row's path, and what each feature on it added to the answer."""
+        return list(self._post("predict?explain=true", table, options)["explanations"])
+
+    def score(self, table: Any = None, **options: Any) -> dict[str, Any]:
+        """The score from training, or that on a table which has the target's column."""
+        if table is None:
+            return dict(self._connection.request("GET", f"{self._path}/score").json())
+        return self._post("score", table, options)
+
+    def export(self, format: str = "json", **query: str) -> str | bytes:  # noqa: A002
+        """Text, but bytes for `onnx`. For `sql`, it takes `dialect` and `table`."""
+        query |= {"format": format}
+        response = self._connection.request("GET", f"{self._path}/export", params=query)
+        return response.content if format == "onnx" else response.text
+
+    @property
+    def _label_dtype(self) -> type:
+        kinds = set(map(type, self.info["classes"] or [0.0]))
+        return kinds.pop() if kinds in ({bool}, {int}, {float}) else object
+
+    def _post(self, route: str, table: Any, options: dict[str, Any]) -> dict[str, Any]:
+        with form({"file": as_source(table, self._names_for)}, options) as parts:
+            answer = self._connection.request("POST", f"{self._path}/{route}", **parts).json()
+        warn_of(warning["message"] for warning in answer["warnings"])
+        return dict(answer)
+
+    def _names_for(self, width: int) -> list[str]:
+        names = [feature["name"] for feature in self.info["features"]]
+        if width != len(names):
+            raise BadInput(
+                f"Each row has {width} values, but the model has {len(names)} features: "
+                f"{listed(names)}. Send them in that order, or as a frame."
+            )
+        return names
