@@ -1,0 +1,30 @@
+"""The examples in the docs run as they stand, against a real server."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_python_examples_run(server, page, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    script = "\n".join(examples(page, "python")).replace("http://127.0.0.1:8000", server.url)
+    exec(script, {})
+    assert "annual_income" in capsys.readouterr().out
+
+
+def test_the_readmes_curl_lines_run(server):
+    (script,) = (block for block in examples("README.md", "sh") if "curl" in block)
+    script = script.replace("localhost:8000", f"127.0.0.1:{server.port}")
+    result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, check=True)
+    for expected in (b'"explanations"', b'"cross_validation"', b"|-- annual_income"):
+        assert expected in result.stdout
