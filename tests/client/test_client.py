@@ -75,6 +75,8 @@ def test_it_raises_and_warns_in_the_servers_own_words(remote, loans):
     assert (caught.value.status, caught.value.field) == (422, "target")
     with pytest.raises(ServerError, match="no model or alias"):
         remote.model("nothing?wait=1")
+    with pytest.raises(ServerError, match="row 1 lacks the column"):
+        remote.model(loans["id"]).predict([{"age": 1, "annual_income": 1, "family": None}, {}])
     with pytest.warns(CartserveWarning, match="never met 'widowed'"):
         remote.model(loans["id"]).predict([{"age": 1, "annual_income": 1, "family": "widowed"}])
 

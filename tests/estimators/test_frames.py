@@ -78,6 +78,23 @@ def test_columns_match_by_name_and_a_lacking_one_is_refused():
         fitted.predict(frame.rename(columns={"b": "a"}))
 
 
+def test_columns_that_are_labelled_by_number_keep_their_place_when_moved():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    frame, y = pd.DataFrame(X), X[:, 0] - 2 * X[:, 2]
+    for fitted in (TreeRegressor().fit(X, y), TreeRegressor().fit(frame, y)):
+        assert fitted.predict(frame[[2, 0, 1]]).tolist() == y.tolist()
+        with pytest.warns(CartserveWarning, match="go by their position"):
+            assert fitted.predict(frame.set_axis(list("abc"), axis=1)).tolist() == y.tolist()
+
+
+def test_slips_that_would_spoil_a_score_are_named():
+    frame = pd.DataFrame({"x": [1, 2], "label": ["a", "b"]})
+    with pytest.warns(CartserveWarning, match="holds the target 'label'"):
+        fitted = TreeClassifier().fit(frame, frame.label)
+    with pytest.raises(BadInput, match="same type"):
+        fitted.score(frame, [0, 1])
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_plain_numbers_give_the_model_that_reading_them_by_column_gives(seed):
     rng = np.random.default_rng(seed)

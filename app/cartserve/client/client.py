@@ -3,16 +3,13 @@
 from typing import Any, Protocol, Self
 from uuid import uuid4
 
-import orjson
-
 from cartserve.client.connection import Connection
-from cartserve.client.forms import Source, as_source, form
+from cartserve.client.forms import Source, as_source, form, json_text
 from cartserve.client.progress import ProgressLine
 from cartserve.client.remote_model import RemoteModel, model_path
-from cartserve.data.fields import as_plain_value
 from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.formats.json_tables import numbered_names
-from cartserve.errors import ServerError, warn_of
+from cartserve.errors import BadInput, ServerError, warn_of
 from cartserve.model.schema import name_key
 
 _OTHER_TABLES = ("test", "validation")
@@ -59,8 +56,10 @@ class Client:
         # With this key, a second try finds the first one's model instead of training another.
         headers = {"Idempotency-Key": uuid4().hex}
         if table is None:
-            body = orjson.dumps(as_plain_value(fields))
+            body = json_text(fields)
             response = self._connection.request("POST", "/models", content=body, headers=headers)
+        elif "y" in fields:
+            raise BadInput("Put the labels in the table, and name their column in `target`.")
         else:
             sources = {"file": as_source(table, numbered_names)} | _take_other_tables(fields)
             fields["column_types"] = _column_types(sources["file"], fields)

@@ -11,7 +11,7 @@ import orjson
 import polars as pl
 
 from cartserve.data.fields import as_plain_value
-from cartserve.data.formats.frames import MemoryTable, memory_table
+from cartserve.data.formats.frames import MemoryTable, RecordList, memory_table
 from cartserve.data.formats.json_tables import NamesByWidth
 from cartserve.data.table import as_series
 
@@ -44,6 +44,20 @@ def form(sources: Mapping[str, Source], fields: Mapping[str, Any]) -> Iterator[d
         yield {"files": files, "data": data}
 
 
+@contextmanager
+def table_body(source: Source, fields: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Records go as JSON, where a key that one lacks is not mistaken for a missing value."""
+    if isinstance(source, RecordList):
+        yield {"content": json_text({"data": source.records, **fields})}
+    else:
+        with form({"file": source}, fields) as parts:
+            yield parts
+
+
+def json_text(value: Any) -> str:
+    return orjson.dumps(as_plain_value(value)).decode()
+
+
 def _as_parquet(table: MemoryTable) -> IO[bytes]:
     """The very cells that an estimator would read, so that both give the same answers."""
     columns = {name: as_series(table.cells(name, required=False)) for name in table.names}
@@ -52,4 +66,4 @@ def _as_parquet(table: MemoryTable) -> IO[bytes]:
 
 
 def _field_text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(as_plain_value(value)).decode()
+    return value if isinstance(value, str) else json_text(value)

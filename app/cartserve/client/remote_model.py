@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.client.connection import Connection
-from cartserve.client.forms import as_source, form
+from cartserve.client.forms import as_source, table_body
 from cartserve.errors import BadInput, listed, warn_of
 from cartserve.model.arrays import Floats
 
@@ -70,7 +70,7 @@ class RemoteModel:
         return kinds.pop() if kinds in ({bool}, {int}, {float}) else object
 
     def _post(self, route: str, table: Any, options: dict[str, Any]) -> dict[str, Any]:
-        with form({"file": as_source(table, self._names_for)}, options) as parts:
+        with table_body(as_source(table, self._names_for), options) as parts:
             answer = self._connection.request("POST", f"{self._path}/{route}", **parts).json()
         warn_of(warning["message"] for warning in answer["warnings"])
         return dict(answer)

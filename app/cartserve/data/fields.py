@@ -47,9 +47,9 @@ def _field_names(kind: Any, path: list[str]) -> list[str]:
 
 
 def as_plain_value(value: Any) -> Any:
-    """NumPy's scalars and arrays, as a search over parameters gives them, to Python's own."""
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
+    """NumPy's scalars, arrays and series to Python's own types."""
+    if hasattr(value, "__array__"):
+        return np.asarray(value).tolist()
     if isinstance(value, Mapping):
         return {str(as_plain_value(key)): as_plain_value(item) for key, item in value.items()}
     return list(map(as_plain_value, value)) if isinstance(value, list | tuple) else value

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.data.array_targets import learn_classes, read_number_targets, read_sample_weights
-from cartserve.data.formats.frames import memory_table
+from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
-from cartserve.errors import BadInput, warn_of
+from cartserve.data.table import Table
+from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
 from cartserve.estimators.fitted import Fitted, Labelling, fit_table
@@ -93,7 +94,7 @@ class _Tree(Estimator):
         else:
             targets = read_number_targets(labels)
         labelling = Labelling(
-            name=_target_name(y, table.names),
+            name=_target_name(y, table),
             classes=None if classes is None else classes.labels,
             targets=targets,
             weights=read_sample_weights(sample_weight, len(table)),
@@ -184,7 +185,12 @@ class _Tree(Estimator):
                 )
             return fitted.column_names
 
-        table = memory_table(X, names_for, by_position=not fitted.has_names)
+        table = memory_table(X, names_for)
+        if not (fitted.has_names or set(table.names) >= set(fitted.column_names)):
+            if isinstance(table, RecordList):
+                raise BadInput("This estimator was fitted without names, so it takes no records.")
+            warn_of(["This estimator was fitted without names, so columns go by their position."])
+            table.names = names_for(len(table.names))
         prediction = fitted.predictor.predict(table, fitted.options)
         warn_of(notice.message for notice in prediction.notices)
         return prediction
@@ -211,7 +217,12 @@ class TreeClassifier(_Tree):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
         predictions = self.predict(X)
-        hits = predictions == as_labels(y, len(predictions))
+        labels = as_labels(y, len(predictions))
+        kinds = {isinstance(label, str) for label in self.classes_}
+        if len(labels) and isinstance(labels[0], str) not in kinds:
+            classes = listed(self.classes_.tolist())
+            raise BadInput(f"The labels of `y` are not of the same type as the classes {classes}.")
+        hits = predictions == labels
         return float(np.average(hits, weights=read_sample_weights(sample_weight, len(hits))))
 
     def counterfactuals(
@@ -240,10 +251,13 @@ class TreeRegressor(_Tree):
         return score_numbers(rows, "test").score
 
 
-def _target_name(y: Any, columns: list[str]) -> str:
+def _target_name(y: Any, table: Table) -> str:
     """A series' own name. It must differ from every column's."""
     name = getattr(y, "name", None)
-    name = name if isinstance(name, str) and name else "y"
-    while name in columns:
+    if not (isinstance(name, str) and name):
+        name = "y"
+    elif name in table.names and list(table.cells(name, required=False)) == list(y):
+        warn_of([f"`X` holds the target {quoted(name)} too, which gives every answer away."])
+    while name in table.names:
         name += "_"
     return name

@@ -31,8 +31,8 @@ class MemoryTable(Table):
         return None
 
 
-def memory_table(X: Any, names_for: NamesByWidth, by_position: bool = False) -> MemoryTable:
-    """`names_for` names the columns of a table that has no names, or that goes `by_position`."""
+def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
+    """`names_for` names the columns of a table that has no names."""
     pandas = sys.modules.get("pandas")  # Whoever has a pandas frame has imported pandas.
     table: MemoryTable
     if isinstance(X, pl.DataFrame | pl.LazyFrame):
@@ -40,11 +40,11 @@ def memory_table(X: Any, names_for: NamesByWidth, by_position: bool = False) -> 
     elif pandas and isinstance(X, pandas.DataFrame):
         table = _PandasFrame(X)
     elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
-        return _RecordList(X)
+        table = RecordList(X)
     else:
         table = _Array(_as_2d_array(X))
-    if by_position or not table.has_names:
-        table.names, table.has_names = names_for(len(table.names)), False
+    if not table.has_names:
+        table.names = names_for(len(table.names))
     check_names_differ(table.names, "X", "Rename one.", exact=True)
     return table
 
@@ -81,8 +81,10 @@ class _PandasFrame(MemoryTable):
 
     def __init__(self, frame: Any) -> None:
         self._frame, self._dtypes = frame, list(frame.dtypes)
-        self.names = list(map(str, frame.columns))
-        self.has_names = any(isinstance(name, str) for name in frame.columns)
+        # A column labelled 3 was an array's fourth, and stays that wherever it is moved to.
+        labels = frame.columns.tolist()
+        self.names = [f"x{label}" if type(label) is int else str(label) for label in labels]
+        self.has_names = labels != list(range(len(labels)))
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -141,10 +143,10 @@ class _Array(MemoryTable):
         return "number" if self.column(name).kinds <= {int, float} else None
 
 
-class _RecordList(Records, MemoryTable):
+class RecordList(Records, MemoryTable):
     def __init__(self, records: list[Mapping[Any, Any]]) -> None:
-        plain = [{str(key): _plain_cell(cell) for key, cell in row.items()} for row in records]
-        super().__init__(plain, "X")
+        self.records = [{str(key): _plain_cell(row[key]) for key in row} for row in records]
+        super().__init__(self.records, "X")
 
 
 def _as_2d_array(X: Any) -> NDArray[Any]:
