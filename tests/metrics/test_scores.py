@@ -55,8 +55,9 @@ def test_a_score_needs_nothing_but_the_answers():
     model, X, y, w, score = tried(TreeClassifier, 5, weighted=True)
     rows = ScoredRows.of(Answers.from_dense(model.predict_proba(X)), y.astype(float), w, 0.0)
     again = score_rows(rows, "test", list(range(5)))
+    areas = {"roc_auc", "roc_auc_interval"}
     assert again.roc_auc == pytest.approx(score.roc_auc)
-    assert again.model_copy(update={"roc_auc": score.roc_auc}) == score
+    assert again.model_dump(exclude=areas) == score.model_dump(exclude=areas)
 
 
 def test_the_accuracy_interval_is_wilsons():
@@ -75,3 +76,14 @@ def test_the_r2_interval_covers_the_truth_19_times_in_20():
         low, high = score_rows(ScoredRows.of(tree.answer(X), y, None, 0), "test", None).interval
         covered += low <= 0.5 <= high
     assert 925 <= covered <= 975
+
+
+def test_the_auc_interval_covers_the_truth_at_least_19_times_in_20():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        y = rng.random(600) < 0.1
+        share = 1 / (1 + np.exp(-rng.normal(y * np.sqrt(2))))
+        answers = Answers.from_dense(np.column_stack([1 - share, share]))
+        score = score_rows(ScoredRows.of(answers, y * 1.0, None, 0), "test", [False, True])
+        covered += score.roc_auc_interval[0] <= 0.8413 <= score.roc_auc_interval[1]
+    assert 376 <= covered <= 398

@@ -5,7 +5,12 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.tree import LEAF
 from cartserve.training.kernels.arguments import as_matrix, as_vector
-from cartserve.training.kernels.layout import HeldOut
+from cartserve.training.kernels.layout import (
+    LOG_LOSS,
+    SQUARED_LOSS_OF_NUMBERS,
+    SQUARED_LOSS_OF_SHARES,
+    HeldOut,
+)
 from cartserve.training.pruning.cost_complexity import prune_by_cost
 from cartserve.training.pruning.losses import loss_curve
 from cartserve.training.pruning.reduced_error import prune_by_errors
@@ -43,12 +48,17 @@ def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
     X, y, X_new, y_new = halves(load)
     tree, regression = kind().fit(X, y).model_.tree, kind is TreeRegressor
     alphas, shrinkages = np.array([0, 0.003, 0.02, 0.1, 2]) * tree.impurity[0], np.array([0.0, 9])
-    curve = loss_curve(tree, unseen(X_new, y_new), regression, alphas, shrinkages)
+    loss_kind = SQUARED_LOSS_OF_NUMBERS if regression else SQUARED_LOSS_OF_SHARES
+    curve = loss_curve(tree, unseen(X_new, y_new), loss_kind, alphas, shrinkages)
     truth = y_new[:, None] if regression else np.eye(3)[y_new]
     for (level, k), loss in np.ndenumerate(curve):
         smaller = shrink(prune_by_cost(tree, alphas[level]), shrinkages[k])
         answers = smaller.values.dense(smaller.leaves_of(X_new))
         assert loss == pytest.approx(((answers - truth) ** 2).sum())
+        if not regression:
+            log_losses = loss_curve(tree, unseen(X_new, y_new), LOG_LOSS, alphas, shrinkages)
+            surprises = -np.log(np.maximum(answers[truth == 1], 1e-6))
+            assert log_losses[level, k] == pytest.approx(surprises.sum())
 
 
 @pytest.mark.parametrize(("kind", "load"), TABLES)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.metrics.intervals import share_interval
+from cartserve.metrics.intervals import auc_interval, share_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints, offsets, run_of_each_item
@@ -23,6 +23,7 @@ def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -
     given_to_truth = rows.answers.probability_of(truth)
     log_losses = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
     is_whole = (confusion == confusion.round()).all() and confusion.max() < EXACT_UP_TO
+    roc_auc = _roc_auc(rows.answers, truth, given_to_truth, weights / weights.sum())
     return Score(
         method=method,
         rows=rows.count,
@@ -32,7 +33,8 @@ def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -
         baseline=float(np.average(truth == rows.baseline_answers, weights=weights)),
         accuracy=accuracy,
         balanced_accuracy=float(recall[support > 0].mean()),
-        roc_auc=_roc_auc(rows.answers, truth, given_to_truth, weights / weights.sum()),
+        roc_auc=roc_auc,
+        roc_auc_interval=None if roc_auc is None else auc_interval(roc_auc, rows),
         log_loss=float(np.average(log_losses, weights=weights)) + 0.0,
         classes=classes,
         confusion_matrix=(confusion.astype(np.int64) if is_whole else confusion).tolist(),

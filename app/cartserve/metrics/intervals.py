@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.arrays import Floats
 
@@ -11,7 +13,7 @@ _WIDEST_LOG_RATIO = 50.0
 
 def share_interval(share: float, rows: ScoredRows) -> list[float]:
     """Wilson's interval, on the number of equal, independent rows that these are worth."""
-    pull = _Z * _Z * rows.variance_of_sum(rows.weights / rows.weights.sum())
+    pull = _Z * _Z / rows.effective_count
     spread = math.sqrt(pull * share * (1 - share) + pull * pull / 4)
     low, high = ((share + pull / 2 + sign * spread) / (1 + pull) for sign in (-1, 1))
     return [max(0.0, min(low, share)), min(1.0, max(high, share))]
@@ -23,3 +25,20 @@ def r2_interval(errors: Floats, deviations: Floats, rows: ScoredRows) -> list[fl
     influence = errors / errors.sum() - deviations / deviations.sum()
     reach = min(_Z * math.sqrt(rows.variance_of_sum(influence)), _WIDEST_LOG_RATIO)
     return [1 - ratio * math.exp(reach), 1 - ratio * math.exp(-reach)]
+
+
+def auc_interval(auc: float, rows: ScoredRows) -> list[float]:
+    """Hanley and McNeil's, for each class against the rest, as if the classes were independent."""
+    class_weights = np.bincount(rows.targets.astype(np.int64), rows.weights)
+    positives = class_weights[class_weights > 0] / class_weights.sum() * rows.effective_count
+    positives = np.maximum(positives, 1)
+    negatives = np.maximum(rows.effective_count - positives, 1)
+    variances = (
+        auc * (1 - auc)
+        + (positives - 1) * (auc / (2 - auc) - auc**2)
+        + (negatives - 1) * (2 * auc**2 / (1 + auc) - auc**2)
+    ) / (positives * negatives)
+    # Two classes give one curve twice, and the rarer says how sure it is.
+    variance = variances.max() if len(variances) == 2 else variances.mean() / len(variances)
+    reach = _Z * math.sqrt(max(variance, 0.0))
+    return [max(0.0, auc - reach), min(1.0, auc + reach)]

@@ -1,6 +1,7 @@
 """A model's answers beside the truth."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class ScoredRows:
     @property
     def count(self) -> int:
         return round(float(self.repeats.sum()))
+
+    @cached_property
+    def effective_count(self) -> float:
+        """The number of equal, independent rows that these are worth."""
+        return 1 / self.variance_of_sum(self.weights / self.weights.sum())
 
     def variance_of_sum(self, terms: Floats) -> float:
         """Of a sum with a term for each row, where the terms have a mean of 0."""

@@ -40,6 +40,7 @@ class Score(Frozen):
     accuracy: float | None = None
     balanced_accuracy: float | None = None
     roc_auc: float | None = None
+    roc_auc_interval: list[float] | None = Field(None, min_length=2, max_length=2)
     log_loss: float | None = None
     classes: list[Label] | None = None
     confusion_matrix: list[list[int | float]] | None = Field(

@@ -7,6 +7,7 @@ from cartserve.model.schema import Schema
 from cartserve.model.tree import Tree
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
+_USEFUL_AUC = 0.6
 
 
 def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
@@ -14,7 +15,7 @@ def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
         notices.append(Notice(code="optimistic_score", message=message))
-    elif score.interval[0] <= score.baseline:
+    elif score.interval[0] <= score.baseline and not _ranks_well(score):
         low, high = score.interval
         message = (
             f"The tree is not clearly better than the baseline: {score.metric} is "
@@ -48,3 +49,8 @@ def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
                 Notice(code="class_never_predicted", column=schema.target.name, message=message)
             )
     return notices
+
+
+def _ranks_well(score: Score) -> bool:
+    """With a rare class, a model can be of great use and still hardly raise the accuracy."""
+    return score.roc_auc_interval is not None and score.roc_auc_interval[0] > _USEFUL_AUC

@@ -14,7 +14,7 @@ from cartserve.training.growing.targets import Targets
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.growing.workspace import new_growth, new_scratch
 from cartserve.training.kernels.compiling import cache_lacks
-from cartserve.training.kernels.layout import NO_NODE
+from cartserve.training.kernels.layout import LOG_LOSS, NO_NODE
 from cartserve.training.learners.cart import CartLearner
 from cartserve.training.pruning.losses import loss_curve
 from cartserve.training.pruning.reduced_error import prune_by_errors
@@ -27,7 +27,7 @@ _ALL_BUT_GROWTH = "--all-but-growth"
 def warm_up() -> None:
     with ExitStack() as stack:
         # Numba compiles on one core, so a second process takes all kernels but the largest.
-        if cache_lacks("measure_squared_losses") and available_threads() > 1:
+        if cache_lacks("measure_shrunk_losses") and available_threads() > 1:
             command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", _ALL_BUT_GROWTH]
             stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
             _compile_growth()
@@ -59,7 +59,7 @@ def _compile_all_but_growth() -> None:
     growth.nodes[0] = 0
     growth.nodes[["left_child", "n_classes", "weight"]][0] = (NO_NODE, 1, 1.0)
     leaf = flatten(growth, 1, 2, data.columns, new_scratch(data.columns, data.targets))
-    loss_curve(leaf, data.held_out(rows), False, alphas=np.zeros(1), shrinkages=np.zeros(1))
+    loss_curve(leaf, data.held_out(rows), LOG_LOSS, alphas=np.zeros(1), shrinkages=np.zeros(1))
     prune_by_errors(leaf, data.held_out(rows), regression=False)
     find_threshold_gaps(leaf, data.columns)
 

@@ -14,6 +14,9 @@ from cartserve.training.growing.targets import Targets
 from cartserve.training.kernels.arguments import as_vector
 from cartserve.training.kernels.layout import HeldOut
 
+_RARE_AGAINST_EVEN = 0.34
+"""A class is rare under this part of an even share: of two classes, under 17%."""
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
@@ -31,6 +34,14 @@ class TrainingRows:
         hashes = self.columns.row_hashes(self.targets.values, self.weights)
         # Equal rows lie together in hash order, and must not all land in one fold.
         return np.argsort(hashes)[np.random.RandomState(0).permutation(len(self))]
+
+    @cached_property
+    def has_rare_class(self) -> bool:
+        if self.targets.is_regression:
+            return False
+        totals = np.bincount(self.targets.classes, self.weights)
+        totals = totals[totals > 0]
+        return bool(totals.min() < _RARE_AGAINST_EVEN * totals.mean())
 
     def weight_of(self, rows: Ints) -> float:
         return len(rows) if self.weights is None else float(self.weights[rows].sum())

@@ -4,12 +4,22 @@ Both kernels walk the tree in preorder. They reorder `held.rows` as they go, so 
 are the slice from its `RowSlices.starts` to its `RowSlices.stops`.
 """
 
+import math
 from typing import NamedTuple
 
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import BY_CATEGORIES, LEAF
 from cartserve.training.kernels.compiling import helper, kernel
-from cartserve.training.kernels.layout import HeldOut, TreeArrays, ValueArrays
+from cartserve.training.kernels.layout import (
+    LOG_LOSS,
+    SQUARED_LOSS_OF_NUMBERS,
+    HeldOut,
+    TreeArrays,
+    ValueArrays,
+)
+
+_LEAST_PROBABILITY = 1e-6
+"""Keeps the log loss finite where a leaf meets a class that it never saw."""
 
 
 class RowSlices(NamedTuple):
@@ -102,19 +112,19 @@ def _sum_classes(rows: Ints, held: HeldOut, class_weights: Floats) -> float:
 
 
 @kernel
-def measure_squared_losses(
+def measure_shrunk_losses(
     tree: TreeArrays,
     values: ValueArrays,
     node_weights: Floats,
     parents: Ints,
     held: HeldOut,
-    regression: bool,
+    loss_kind: int,
     shrinkages: Floats,
     losses: Floats,
     slices: RowSlices,
     space: ShrinkageSpace,
 ) -> None:
-    """Fill `losses`, of shape (n_nodes, n_shrinkages), with the squared loss of shrunk values."""
+    """Fill `losses`, of shape (n_nodes, n_shrinkages), with the loss of the shrunk values."""
     mean, sums, n_outputs = space.node_mean, space.held_out_sums, len(space.node_mean)
     slices.starts[0], slices.stops[0] = 0, len(held.rows)
     top = 0
@@ -126,7 +136,7 @@ def measure_squared_losses(
 
         # The rows are summed once, about an origin. The loss of any value follows from the sums.
         rows = held.rows[slices.starts[node] : slices.stops[node]]
-        if regression:
+        if loss_kind == SQUARED_LOSS_OF_NUMBERS:
             origin = mean[0]
             weight, sums[0], loss_at_origin = _sum_residuals(rows, held, origin)
         else:
@@ -136,12 +146,15 @@ def measure_squared_losses(
         for k in range(len(shrinkages)):
             step_in = 1 / (1 + shrinkages[k] / node_weights[parents[node]]) if node else 1.0
             step_out = 1 / (1 + shrinkages[k] / node_weights[node])
-            loss = loss_at_origin
+            loss = 0.0 if loss_kind == LOG_LOSS else loss_at_origin
             for output in range(n_outputs):
                 inherited = space.inherited[top, k, output] if node else 0.0
                 value = inherited + step_in * mean[output]
-                offset = value - origin
-                loss += offset * (offset * weight - 2 * sums[output])
+                if loss_kind != LOG_LOSS:
+                    offset = value - origin
+                    loss += offset * (offset * weight - 2 * sums[output])
+                elif sums[output]:
+                    loss -= sums[output] * math.log(max(value, _LEAST_PROBABILITY))
                 for_children = value - step_out * mean[output]
                 space.inherited[top, k, output] = space.inherited[top + 1, k, output] = for_children
             losses[node, k] = max(0.0, loss)

@@ -85,8 +85,9 @@ def _with_defaults(
         pruning = "reduced_error"
     elif pruning == "auto" and (asked.controls_size or len(data) < FEWEST_ROWS_TO_TUNE):
         pruning = "none"
+    criterion = asked.criterion or ("squared_error" if data.targets.is_regression else "gini")
     return asked.changed(
-        criterion=asked.criterion or ("squared_error" if data.targets.is_regression else "gini"),
+        criterion=asked.criterion if pruning == "auto" else criterion,
         max_depth=asked.max_depth or -1,
         min_samples_split=asked.min_samples_split or 2,
         min_samples_leaf=asked.min_samples_leaf or 1,

@@ -10,7 +10,7 @@ from cartserve.training.kernels.losses import (
     RowSlices,
     ShrinkageSpace,
     measure_errors,
-    measure_squared_losses,
+    measure_shrunk_losses,
 )
 from cartserve.training.kernels.pruning import sum_leaf_losses
 from cartserve.training.pruning.cost_complexity import collapse_alphas
@@ -27,9 +27,9 @@ def node_errors(tree: Tree, held: HeldOut, regression: bool) -> Floats:
 
 
 def loss_curve(
-    tree: Tree, held: HeldOut, regression: bool, alphas: Floats, shrinkages: Floats
+    tree: Tree, held: HeldOut, loss_kind: int, alphas: Floats, shrinkages: Floats
 ) -> Floats:
-    """The total squared loss, of shape (n_alphas, n_shrinkages). `alphas` rise."""
+    """The total loss, of shape (n_alphas, n_shrinkages). `alphas` rise."""
     n_outputs = tree.values.n_outputs
     node_losses = np.empty((len(tree), len(shrinkages)))
     space = ShrinkageSpace(
@@ -38,13 +38,13 @@ def loss_curve(
         node_mean=np.empty(n_outputs),
         held_out_sums=np.empty(n_outputs),
     )
-    measure_squared_losses(
+    measure_shrunk_losses(
         as_tree_arrays(tree),
         as_value_arrays(tree.values),
         tree.weight,
         tree.parent,
         _to_reorder(held),
-        regression,
+        loss_kind,
         shrinkages,
         node_losses,
         _new_slices(tree),

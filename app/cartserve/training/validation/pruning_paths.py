@@ -43,6 +43,7 @@ def measure_paths(
     folds: list[Fold],
     candidates: list[Hyperparameters],
     shrinkages: Floats,
+    loss_kind: int,
     on_progress: Callable[[float], None],
 ) -> list[PruningPath]:
     """`on_progress` hears shares that add up to 1."""
@@ -63,7 +64,7 @@ def measure_paths(
         candidate, fold = task
         tree, alphas = grow(candidates[candidate], fold.train), levels[candidate][0]
         held = data.held_out(fold.test)
-        return loss_curve(tree, held, data.targets.is_regression, alphas, shrinkages)
+        return loss_curve(tree, held, loss_kind, alphas, shrinkages)
 
     tasks = list(product(range(len(candidates)), folds))
     curves = map_on_threads(try_on_fold, tasks, trees_at_once)

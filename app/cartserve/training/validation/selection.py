@@ -3,15 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.hyperparameters import Criterion, Hyperparameters
 from cartserve.model.report import CurvePoint
 from cartserve.model.tree import Tree
 from cartserve.training.growing.training_rows import TrainingRows
-from cartserve.training.kernels.layout import FREE_LEVELS
+from cartserve.training.kernels.layout import (
+    FREE_LEVELS,
+    LOG_LOSS,
+    SQUARED_LOSS_OF_NUMBERS,
+    SQUARED_LOSS_OF_SHARES,
+)
 from cartserve.training.validation.folds import LARGE_TABLE, N_FOLDS, Fold, make_folds, reshuffled
 from cartserve.training.validation.pruning_paths import (
     MOST_LEAVES,
@@ -21,14 +27,43 @@ from cartserve.training.validation.pruning_paths import (
 )
 
 _GROWN_LEAVES = 4 * MOST_LEAVES
-_LEAF_SIZES, _LEAF_SIZES_WHEN_LARGE = (1, 3, 10, 20), (1, 20)
 _FEWEST_LEAVES_OF_A_SIZE = 10
-_SHRINKAGES = np.array([0.0, 1, 2, 4, 8, 16, 32, 64])
-_TOLERANCE = 0.005
 _LUCKY_ROWS = 4
 """On pure noise, the best tree can lead a single leaf by about this many rows' loss."""
 _SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
 _ENOUGH_HELD_OUT_ROWS = 60_000
+
+
+class _Search(NamedTuple):
+    """What is tried, and how it is judged."""
+
+    criteria: tuple[Criterion, ...]
+    leaf_sizes: tuple[int, ...]
+    leaf_sizes_when_large: tuple[int, ...]
+    most_shrinkage: int
+    loss_kind: int
+    tolerance: float
+
+
+_FOR_NUMBERS = _Search(
+    criteria=("squared_error",),
+    leaf_sizes=(1, 3, 10, 20),
+    leaf_sizes_when_large=(1, 20),
+    most_shrinkage=64,
+    loss_kind=SQUARED_LOSS_OF_NUMBERS,
+    tolerance=0.005,
+)
+_FOR_CLASSES = _FOR_NUMBERS._replace(criteria=("gini",), loss_kind=SQUARED_LOSS_OF_SHARES)
+# Squared loss hardly tells a risk of 0.1% from one of 2%, so it prunes the ranking away. A node
+# holds few rows of the rare class, so its share needs more shrinkage.
+_FOR_A_RARE_CLASS = _Search(
+    criteria=("entropy", "gini"),
+    leaf_sizes=(1, 5, 20),
+    leaf_sizes_when_large=(20,),
+    most_shrinkage=1024,
+    loss_kind=LOG_LOSS,
+    tolerance=0.003,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,13 +86,14 @@ def select_tree(
 
     With the other settings fixed to those chosen, the choice comes out the same again.
     """
-    automatic = asked.pruning == "auto"
-    candidates = _candidates(data, len(rows), asked) if automatic else [asked]
+    automatic, search = asked.pruning == "auto", _search_for(data)
+    candidates = _candidates(data, len(rows), asked, search) if automatic else [asked]
     shrinkages = np.array([asked.shrinkage or 0.0])
     if automatic and asked.shrinkage is None:
-        shrinkages = _SHRINKAGES * rounded(data.weight_of(rows) / len(rows))
+        doublings = 2.0 ** np.arange(search.most_shrinkage.bit_length())
+        shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / len(rows))
     folds = _folds(data, rows, thorough)
-    paths = measure_paths(data, rows, folds, candidates, shrinkages, on_progress)
+    paths = measure_paths(data, rows, folds, candidates, shrinkages, search.loss_kind, on_progress)
 
     def allowed_losses(path: PruningPath) -> Floats:
         too_large = automatic & (path.n_leaves > MOST_LEAVES)
@@ -66,7 +102,7 @@ def select_tree(
     path = min(paths, key=lambda path: allowed_losses(path).min())
     best_shrinkage = int(allowed_losses(path).min(axis=0).argmin())
     losses = allowed_losses(path)[:, best_shrinkage]
-    tolerance = max(_TOLERANCE, _LUCKY_ROWS / len(rows))
+    tolerance = max(search.tolerance, _LUCKY_ROWS / len(rows))
     smallest_good_level = np.flatnonzero(losses <= losses.min() * (1 + tolerance))[-1]
     alpha = max(float(path.alphas[smallest_good_level]), asked.ccp_alpha or 0.0)
     settings = path.settings.changed(
@@ -75,10 +111,19 @@ def select_tree(
     return Selection(settings, path.tree, _curve(path, best_shrinkage, alpha) if thorough else None)
 
 
-def _candidates(data: TrainingRows, n_rows: int, asked: Hyperparameters) -> list[Hyperparameters]:
-    sizes = _LEAF_SIZES_WHEN_LARGE if n_rows >= LARGE_TABLE else _LEAF_SIZES
+def _search_for(data: TrainingRows) -> _Search:
+    if data.targets.is_regression:
+        return _FOR_NUMBERS
+    return _FOR_A_RARE_CLASS if data.has_rare_class else _FOR_CLASSES
+
+
+def _candidates(
+    data: TrainingRows, n_rows: int, asked: Hyperparameters, search: _Search
+) -> list[Hyperparameters]:
+    sizes = search.leaf_sizes_when_large if n_rows >= LARGE_TABLE else search.leaf_sizes
     candidates = [
-        asked.changed(max_leaf_nodes=_GROWN_LEAVES, min_samples_leaf=size)
+        asked.changed(criterion=criterion, max_leaf_nodes=_GROWN_LEAVES, min_samples_leaf=size)
+        for criterion in ([asked.criterion] if asked.criterion else search.criteria)
         for size in sizes
         if size == 1 or size * _FEWEST_LEAVES_OF_A_SIZE <= n_rows
     ]
