@@ -87,5 +87,15 @@ def client(server):
 
 
 @pytest.fixture(scope="session")
+def one_client(tmp_path_factory, kernels):
+    """For tests of what does not depend on the database."""
+    folder = tmp_path_factory.mktemp("one-server")
+    process = Process(folder / "log", data_dir=folder / "data").start()
+    yield process.client
+    process.stop()
+    assert process.events("unhandled") + process.events("training_error") == []
+
+
+@pytest.fixture(scope="session")
 def loans(client):
     return client.train_loans(hyperparameters={"max_depth": -1})

@@ -9,6 +9,7 @@ from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
+from cartserve.explain.doubts import Doubts
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
@@ -32,6 +33,7 @@ class Predictor:
     def __init__(self, model: Model, limits: Limits) -> None:
         self.model, self._limits = model, limits
         self.encoder = Encoder(model.schema, model.used_features)
+        self._doubts = Doubts(model)
 
     def predict(
         self, table: Table, options: ReadOptions, with_probabilities: bool = True
@@ -41,6 +43,7 @@ class Predictor:
         if with_probabilities:
             self._limits.check_answer(len(table), self.model.schema.n_outputs)
         matrix, notices = self.encoder.encode(table, options)
+        notices += self._doubts.about(matrix)
         return Prediction(table, matrix, self.model.answer(matrix), notices)
 
     def score(self, table: Table, options: ReadOptions, label_name: str | None = None) -> Score:
@@ -50,6 +53,6 @@ class Predictor:
         examples, outcome = labelled.examples, self.model.outcome
         answers = self.model.answer(examples.features)
         rows = ScoredRows.of(answers, examples.targets, examples.weights, outcome.guess)
-        return score_rows(rows, "test", labelled.classes).model_copy(
-            update={"training_score": outcome.score.training_score, "warnings": labelled.notices}
-        )
+        of_training = outcome.score.model_dump(include={"training_score", "split", "split_reason"})
+        score = score_rows(rows, "test", labelled.classes)
+        return score.model_copy(update=of_training | {"warnings": labelled.notices})

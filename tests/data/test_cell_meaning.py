@@ -153,7 +153,11 @@ ROWS = range(40)
         ("id", ROWS, "identifier"),
         ("customerId", [10**18 + row for row in ROWS], "identifier"),
         ("index", ROWS, "identifier"),
-        ("", ROWS, "identifier"),
+        *(
+            (name, ROWS, "identifier")
+            for name in ("No", "Sr. No.", "X", "...1", "loanid", "#", "Nr")
+        ),
+        *((name, ROWS, "identifier") for name in ("S.No", "row_number", "Obs", "Loan No", "序号")),
         ("code", [f"K{row}" for row in ROWS], "identifier"),
         ("remark", [f"called on day {row} again" for row in ROWS], "free_text"),
     ],
@@ -165,9 +169,31 @@ def test_identifiers_and_free_text_are_left_out(column, name, cells, code):
     assert column(cells[:1], name)[0].name != "k"
 
 
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "Unnamed: 0.1", "__index_level_0__"])
+@pytest.mark.parametrize("cells", [[0, 1, 2], [row % 9 for row in ROWS]])
+def test_a_pandas_index_is_always_left_out(column, name, cells):
+    feature, _, notices = column(cells, name)
+    assert (feature.name, notices) == ("k", ["identifier"])
+    assert column(cells, name, column_types={name or "column_1": "number"})[0].name != "k"
+
+
+def test_one_to_n_is_a_counter_under_any_name_beside_other_columns(learn):
+    rows = [[row + 1, row + 1, row % 2, row % 3, row % 5] for row in reversed(ROWS)]
+    schema = learn(X=rows, y=list("ab") * 20, feature_names=["Sıra", "day", *"abc"])[0]
+    assert [feature.name for feature in schema.features] == ["day", *"abc"]
+
+
 @pytest.mark.parametrize(
     ("name", "cells"),
-    [("x", ROWS), ("paid", ROWS), ("price index", ROWS), ("shop_id", [row % 4 for row in ROWS])],
+    [
+        ("x", ROWS),
+        ("paid", ROWS),
+        ("No of rooms", ROWS),
+        ("humid", ROWS),
+        ("X", [1000 * row for row in ROWS]),
+        ("price index", ROWS),
+        ("shop_id", [row % 4 for row in ROWS]),
+    ],
 )
 def test_real_features_stay(column, name, cells):
     feature, _, notices = column(cells, name)

@@ -21,7 +21,7 @@ def marked(client):
 
 def test_text(client, small):
     assert client.export(small, "text").text.splitlines() == [
-        "y: no (50%, 4 rows)",
+        "y: no (50%, 4 rows: 2 no, 2 yes)",
         "|-- family is married: no (100%, 1 row)",
         "|-- family is not married, or is missing",
         "|   |-- income <= 48,200: no (100%, 1 row)",
@@ -75,7 +75,7 @@ def test_names_stay_text_in_dot(client, marked, graphviz):
         (0, {"threshold": 0.5}, "threshold on a category"),
         (1, {"classes": [2]}, "class indexes"),
         (1, {"values": [0.5]}, "add up to 1"),
-        (None, {"version": 2}, "version, 2, is unknown"),
+        (None, {"version": 3}, "version, 3, is unknown"),
         (None, {"nodes": []}, "nodes"),
     ],
 )

@@ -23,7 +23,9 @@ def fill(server, folder):
     (folder / "model.json").write_bytes(client.export(model, "json").content)
     server.stop()
     server.arguments = ("serve", "--no-worker")
-    expected["queued"] = server.start().client.submit(data=table, target="y", test={"data": table})
+    expected["queued"] = server.start().client.submit(
+        data=table, target="y", test={"data": table}, group="count"
+    )
     server.stop()
     (folder / "expected.json").write_text(json.dumps(expected))
 

@@ -107,7 +107,9 @@ def is_running(process):
 
 
 def form(fields):
-    return {k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items()}
+    return {
+        k: v if isinstance(v, str) else json.dumps(v) for k, v in fields.items() if v is not None
+    }
 
 
 class Client(httpx.Client):

@@ -1,9 +1,47 @@
 """Seeded tables."""
 
 import io
+from itertools import product
 
 import numpy as np
+import pandas as pd
 import polars as pl
+
+# The people aboard the Titanic (Dawson, 1995), counted.
+TITANIC = pd.DataFrame(
+    product(["No", "Yes"], ["Child", "Adult"], ["Male", "Female"], ["1st", "2nd", "3rd", "Crew"]),
+    columns=["y", "age", "sex", "class"],
+)
+TITANIC["count"] = [
+    *(0, 0, 35, 0, 0, 0, 17, 0, 118, 154, 387, 670, 4, 13, 89, 3),
+    *(5, 11, 13, 0, 1, 13, 14, 0, 57, 14, 75, 192, 140, 80, 76, 20),
+]
+
+
+def as_csv(frame):
+    return frame.to_csv(index=False).encode()
+
+
+def repeated(frame, times):
+    return frame.loc[frame.index.repeat(times)]
+
+
+def applicants(seed, rows):
+    """Independent rows, of which about three in ten are `bad`, by a noisy rule."""
+    rng = np.random.default_rng(seed)
+    income, debt = rng.normal(size=(2, rows)).round(2)
+    home, years = rng.choice(["own", "rent", "parents"], rows), rng.integers(0, 30, rows)
+    risk = debt - 1.2 * income + (home == "rent") - years / 15 - 0.6
+    y = np.where(rng.logistic(size=rows) < risk, "bad", "good")
+    return pd.DataFrame({"income": income, "debt": debt, "home": home, "years": years, "y": y})
+
+
+def drifting_days():
+    """Sixteen rows a day. Each day has a level of its own, which no earlier row foretells."""
+    rng, day = np.random.default_rng(0), np.arange(4000) // 16
+    load = rng.integers(0, 2, 4000)
+    y = 3 * load + rng.normal(size=250)[day] + rng.normal(scale=0.2, size=4000)
+    return pd.DataFrame({"day": np.datetime64("2023-01-01") + day, "load": load, "y": y})
 
 
 def mixed_records(seed, rows=300, regression=False):

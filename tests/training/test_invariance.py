@@ -38,6 +38,7 @@ def test_row_order_and_threads_change_nothing(kind, criterion, classes, weighted
 
 
 @pytest.mark.parametrize(("kind", "criterion", "classes"), KINDS)
+@pytest.mark.filterwarnings("ignore:500 rows repeat")
 @pytest.mark.parametrize("pruning", ["auto", "cross_validation", "reduced_error"])
 def test_choosing_a_size_ignores_row_order(kind, criterion, classes, pruning):
     rng, X, y = table(1500, classes)

@@ -9,9 +9,10 @@ from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import read_time, scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
-from cartserve.data.identifiers import number_identifier, text_identifier
+from cartserve.data.groups import Candidate
+from cartserve.data.identifiers import number_identifier, pandas_index, text_identifier
 from cartserve.data.options import ReadOptions
-from cartserve.data.stand_ins import likely_stand_in
+from cartserve.data.stand_ins import find_stand_in
 from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
 from cartserve.model.arrays import Floats, Ints
@@ -36,17 +37,29 @@ class LearnedColumn:
     feature: Feature | None
     values: Floats
     notices: list[Notice] = field(default_factory=list)
+    stand_in: float | None = None
+    """A number in it that looks like a stand-in for missing."""
+    group_candidate: Candidate | None = None
 
 
 def learn_column(
-    column: Column, options: ReadOptions, declared: ColumnType | None, case_sensitive: bool | None
+    column: Column,
+    options: ReadOptions,
+    declared: ColumnType | None,
+    case_sensitive: bool | None,
+    keep: bool = False,
 ) -> LearnedColumn:
+    """Unless it is `declared` or to `keep`, a column that would mislead a tree is left out."""
+    may_leave_out = not (declared or keep)
     missing = Missing.of(options.missing_values, column.table.typed)
+    if may_leave_out and (reason := pandas_index(column)):
+        # Dates stay, since they may be all that tells the order of the rows in time.
+        return _times(column, missing, options, False) or LearnedColumn(None, np.empty(0), [reason])
     notices = []
     if declared in (None, "number"):
         numbers = scan_numbers(column, missing, options.decimal)
         if declared or holds_numbers(column, numbers):
-            return _numbers(column, numbers, may_leave_out=not declared)
+            return _numbers(column, numbers, may_leave_out)
         if not len(numbers.words):
             message = (
                 f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
@@ -63,7 +76,7 @@ def learn_column(
             )
     if declared != "category" and (times := _times(column, missing, options, bool(declared))):
         return times
-    if not declared and column.kinds and (reason := text_identifier(column)):
+    if may_leave_out and column.kinds and (reason := text_identifier(column)):
         return LearnedColumn(None, np.empty(0), [reason])
     found = learn_categories(column, missing, case_sensitive)
     return LearnedColumn(found.feature, found.codes, notices + found.notices)
@@ -104,7 +117,7 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
         return LearnedColumn(None, np.empty(0), [reason])
     values = numbers.checked(column, STRAY_REMEDY)
     feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
-    feature = _with_range(feature, values, 1)
+    feature = with_range(feature, values)
     notices = []
     if feature.low is None or feature.high is None:
         notices.append(column.notice("empty_column", f"{quoted(column.name)} has no values."))
@@ -113,9 +126,7 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     if numbers.unit:
         message = f"{quoted(column.name)} is read as the numbers beside its {numbers.unit} signs."
         notices.append(column.notice("unit_dropped", message))
-    if stand_in := likely_stand_in(column, values):
-        notices.append(stand_in)
-    return LearnedColumn(feature, values, notices)
+    return LearnedColumn(feature, values, notices, find_stand_in(values))
 
 
 def _refuse_merged_integers(column: Column, values: Floats) -> None:
@@ -154,13 +165,13 @@ def _times(
     feature = Feature(
         name=column.name, type="datetime", time_only=time_only, date_order=times.order
     )
-    return LearnedColumn(_with_range(feature, values, _DAY), values)
+    return LearnedColumn(with_range(feature, values), values)
 
 
-def _with_range(feature: Feature, values: Floats, step: int) -> Feature:
+def with_range(feature: Feature, values: Floats) -> Feature:
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     if low != low:
         return feature
-    steps = values / step
+    steps = values / _DAY if feature.type == "datetime" else values
     whole = not (np.floor(steps) < steps).any()
     return feature.model_copy(update={"low": low + 0.0, "high": high + 0.0, "whole": whole})

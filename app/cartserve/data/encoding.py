@@ -14,7 +14,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
 from cartserve.model.schema import UNSEEN, Feature, Label, Schema, label_text
@@ -41,7 +41,12 @@ class Encoder:
         self._codes = [
             None if feature.type == "number" else feature.code_by_spelling for feature in features
         ]
-        self._sentinels = schema.sentinels
+        self._columns_by_sentinel: dict[float, Flags] = {}
+        for position, feature in enumerate(features):
+            for number in schema.sentinels_of(feature):
+                self._columns_by_sentinel.setdefault(number, np.zeros(len(features), np.bool_))[
+                    position
+                ] = True
 
     def names_for(self, width: int) -> list[str]:
         """The names of rows sent without any: the features, or all the training columns."""
@@ -73,7 +78,9 @@ class Encoder:
         notices = list(table.notices)
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
             column = table.column(name, required=True).take(rows)
-            matrix[:, position] = values = _read_column(column, feature, missing, options)
+            matrix[:, position] = values = _read_column(
+                column, feature, missing.plus(feature.missing_values), options
+            )
             if feature.type == "category" and (values == UNSEEN).any():
                 notices.append(_unseen(column, feature, np.flatnonzero(values == UNSEEN)))
         return matrix, notices
@@ -129,11 +136,9 @@ class Encoder:
         return self._without_sentinels(matrix)
 
     def _without_sentinels(self, matrix: Floats) -> Floats:
-        if not self._sentinels:
-            return matrix
-        is_number = np.array([codes is None for codes in self._codes], dtype=np.bool_)
-        is_sentinel = np.isin(matrix, self._sentinels)
-        return np.where(is_sentinel & is_number, nan, matrix)
+        for number, in_column in self._columns_by_sentinel.items():
+            matrix = np.where((matrix == number) & in_column, nan, matrix)
+        return matrix
 
     def _missing_in(self, table: Table, options: ReadOptions) -> Missing:
         asked = options.missing_values

@@ -1,4 +1,4 @@
-"""Columns that would mislead a tree: identifiers and free text."""
+"""Columns that would mislead a tree: row counters, identifiers and free text."""
 
 import re
 
@@ -11,38 +11,109 @@ from cartserve.model.arrays import Floats
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.report import Notice
 
-_ROW_COUNTER = re.compile(r"|index|idx|row|row (num|number|index)|rownames|unnamed \d+|level 0")
-_ID_WORDS = {"id", "uuid", "guid"}
-_PROSE_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
+
+def _words_of(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ID_WORDS = _words_of("id uuid guid")
+_ORDINARY_WORD_IN_ID = re.compile(
+    r".*(aid|oid|acid|valid|liquid|fluid|solid|lipid|rapid|humid|hybrid|covid|amid)"
+    r"|(over|under|out|max|min)?(bid|mid|kid|lid|grid)"
+)
+_NUMBERING_WORDS = _words_of(
+    "no nos nr nro num number numero nummer sno srno slno serial seq sequence key pk code ref "
+    "index idx rownum rownumber rownames recno lp п 序号 编号 番号 번호 номер"
+)
+_ROW_WORDS = _words_of("row line record rec obs observation case entry item instance counter")
+_ENTITY_WORDS = _words_of(
+    "customer cust client user patient subject person individual member account household student "
+    "employee participant respondent borrower applicant policyholder device session"
+)
+_PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)*(_\w+)?|__index_level_\d+__")
+_MADE_UP_NAME = re.compile(r"X(\.\d+)?|(\.\.\.|V|_c|[Cc]olumn ?|[Ff]ield ?|Unnamed: |level_)\d+")
+_COUNTS_BY_NATURE = re.compile(
+    r"[a-z]\d*|.*(year|quarter|month|week|day|hour|minute|second|time|date|period|step|age|rank).*"
+)
+_PROSE_WORDS = _words_of("comment comments note notes remark remarks description")
 _NEARLY_ALL, _MOST = 0.9, 0.5
 _WORDS_IN_PROSE = 4
+_THINNEST_COUNTER = 5
+"""A sample of numbered rows still has one in this many of the numbers."""
+_FEWEST_COLUMNS_BESIDE_A_COUNTER = 3
 
 
 def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("[#№]|[Nn][°º]", " no ", name))
     return re.findall(r"[^\W_]+", spaced.lower())
 
 
-def _left_out(column: Column, code: str, what: str) -> Notice:
-    return column.notice(
-        code,
-        f"{quoted(column.name)} looks like {what}, and is left out. "
-        "Name it in `column_types` to keep it.",
-    )
+def names_an_identifier(name: str) -> bool:
+    """As `customer_id`, `loanid`, `Patient No` and `subject` do."""
+    words = _words(name)
+    if not words:
+        return False
+    if _ID_WORDS & {words[0], words[-1]} or (len(words) == 1 and words[0] in _ENTITY_WORDS):
+        return True
+    if words[-1].endswith("id") and not _ORDINARY_WORD_IN_ID.fullmatch(words[-1]):
+        return True
+    *owner, last = words
+    return bool(_ENTITY_WORDS.intersection(owner)) and last in _NUMBERING_WORDS | {"name"}
+
+
+def may_name_an_identifier(name: str) -> bool:
+    """So may `nr` and `contract_no`, though such a name can also be a quantity's."""
+    return names_an_identifier(name) or not _NUMBERING_WORDS.isdisjoint(_words(name)[-1:])
+
+
+def pandas_index(column: Column) -> Notice | None:
+    """Whatever it holds, and however few the rows."""
+    if _PANDAS_INDEX.fullmatch(column.name) or column.name in column.table.index_names:
+        return identifier_notice(column.name, "the index of a data frame")
+    return None
 
 
 def number_identifier(column: Column, values: Floats) -> Notice | None:
-    """Only its name can tell a number column from a real feature that counts up."""
-    words = [] if column.name in column.table.unnamed else _words(column.name)
-    counter = _ROW_COUNTER.fullmatch(" ".join(words))
-    if len(values) < FEWEST_ROWS_TO_TUNE or not (counter or _ID_WORDS & {words[0], words[-1]}):
+    """Values alone cannot tell a counter from a real feature that counts up. The name must help."""
+    if len(values) < FEWEST_ROWS_TO_TUNE:
         return None
     present = values[~np.isnan(values)]
+    if not len(present) or (present != present.round()).any():
+        return None
+    words = [] if column.name in column.table.unnamed else _words(column.name)
+    low, high, has_others = present.min(), present.max(), len(column.table.names) > 2
+    is_dense = low >= 0 and high <= _THINNEST_COUNTER * len(present)
+    is_made_up = _MADE_UP_NAME.fullmatch(column.name) and is_dense and has_others
+    if not words or _ID_WORDS & {words[0], words[-1]} or set(words) <= {"index", "idx", "row"}:
+        least_distinct = _MOST
+    elif is_made_up or names_an_identifier(column.name) or _is_numbering(words, is_dense):
+        least_distinct = _NEARLY_ALL
+    elif _counts_rows(column, present):
+        return identifier_notice(column.name, "a row counter")
+    else:
+        return None
     # Long identifiers can round to one double, so the cells are counted rather than the values.
-    distinct = as_text(column.cells).n_unique()
-    if (present == present.round()).all() and distinct > _MOST * len(present) > 0:
-        return _left_out(column, "identifier", "an identifier")
+    if as_text(column.cells).n_unique() > least_distinct * len(present):
+        return identifier_notice(column.name)
     return None
+
+
+def _is_numbering(words: list[str], is_dense: bool) -> bool:
+    """As `No`, `Sr. No.` and `order_number` are. A `price index` is not."""
+    if words[-1] in _ROW_WORDS or words[-1] == "index":
+        return is_dense and (len(words) == 1 or words[0] in _ROW_WORDS)
+    return words[-1] in _NUMBERING_WORDS
+
+
+def _counts_rows(column: Column, values: Floats) -> bool:
+    """In any language: exactly 1 to n, in a table that has other columns to learn from."""
+    n_others = len(column.table.names) - 2
+    if n_others < _FEWEST_COLUMNS_BESIDE_A_COUNTER or _COUNTS_BY_NATURE.fullmatch(
+        column.name.lower()
+    ):
+        return False
+    is_in_range = values.min() == 1 and len(values) <= values.max() <= len(column.table)
+    return bool(is_in_range and len(np.unique(values)) == len(values))
 
 
 def text_identifier(column: Column) -> Notice | None:
@@ -55,7 +126,14 @@ def text_identifier(column: Column) -> Notice | None:
     length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
     if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
-        return _left_out(column, "free_text", "free text")
+        return identifier_notice(column.name, "free text", "free_text")
     if share > (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
-        return _left_out(column, "identifier", "an identifier")
+        return identifier_notice(column.name)
     return None
+
+
+def identifier_notice(name: str, what: str = "an identifier", code: str = "identifier") -> Notice:
+    message = (
+        f"{quoted(name)} looks like {what}, and is left out. Name it in `column_types` to keep it."
+    )
+    return Notice(code=code, column=name, message=message)

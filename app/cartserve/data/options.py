@@ -42,3 +42,8 @@ class ColumnOptions(ReadOptions):
         None, description="By column: whether `a` and `A` are different categories."
     )
     weight: str | None = Field(None, description="The column of row weights.")
+    group: str | None = Field(
+        None, description="The column whose equal values belong together, such as a customer."
+    )
+    time: str | None = Field(None, description="The column that orders rows in time.")
+    independent_rows: bool | None = Field(None, description="Look for no copies, groups or time.")

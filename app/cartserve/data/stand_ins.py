@@ -1,11 +1,12 @@
 """Numbers such as -999 that stand in for a missing value."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 
-from cartserve.data.table import Column
-from cartserve.errors import quoted
+from cartserve.errors import listed, quoted
 from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import label_text
@@ -14,23 +15,55 @@ _STAND_IN = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11
 _STEPS_APART = 5
 """A stand-in lies this many times further from the nearest values than those do from each other."""
+_BEYOND_A_TOP_CODE = 5
+"""A top code caps a scale, so it is at most this many times the highest real value."""
 
 
-def likely_stand_in(column: Column, values: Floats) -> Notice | None:
+def find_stand_in(values: Floats) -> float | None:
     """A round number at one end of the column, far from its other values."""
     for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         text = label_text(end)
         if not _STAND_IN.fullmatch(text):
             continue
-        count = int((values == end).sum())
-        others = values[(values != end) & ~np.isnan(values)]
-        distances = np.unique(np.abs(others - end))[:_NEAREST_VALUES]
-        if len(distances) < 2 or (count == 1 and "999" not in text):
-            continue
-        if distances[0] > max(abs(end) / 2, _STEPS_APART * np.median(np.diff(distances))):
-            return column.notice(
-                "likely_missing_value",
-                f"{quoted(column.name)} holds {text} in {count:,} rows, far from its other "
-                "values. If it stands for missing, list it in `missing_values`.",
-            )
+        if (np.count_nonzero(values == end) > 1 or "999" in text) and stands_out(end, values):
+            return end
     return None
+
+
+def stands_out(number: float, values: Floats) -> bool:
+    """Whether it lies, or would lie, far beyond one end of the column's other values."""
+    others = values[(values != number) & ~np.isnan(values)]
+    if not len(others) or others.min() < number < others.max():
+        return False
+    distances = np.unique(np.abs(others - number))[:_NEAREST_VALUES]
+    if len(distances) < 2:
+        return False
+    return bool(distances[0] > max(abs(number) / 2, _STEPS_APART * np.median(np.diff(distances))))
+
+
+def may_be_top_code(number: float, values: Floats) -> bool:
+    return bool(0 < number <= _BEYOND_A_TOP_CODE * np.nanmax(values[values != number]))
+
+
+def shared_stand_ins(found: Iterable[float | None]) -> list[float]:
+    """Those that stand out in several columns."""
+    counts = Counter(number for number in found if number is not None)
+    return sorted(number for number, count in counts.items() if count > 1)
+
+
+def suspect_notice(column_name: str, number: float, values: Floats) -> Notice:
+    message = (
+        f"{quoted(column_name)} holds {label_text(number)} in "
+        f"{np.count_nonzero(values == number):,} rows, far from its other values. If it stands "
+        "for missing, list it in `missing_values`."
+    )
+    return Notice(code="likely_missing_value", column=column_name, message=message)
+
+
+def treated_notice(number: float, column_names: list[str]) -> Notice:
+    message = (
+        f"{label_text(number)} lies far from the other values of {listed(column_names)}, and is "
+        "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
+    )
+    column = column_names[0] if len(column_names) == 1 else None
+    return Notice(code="read_as_missing", column=column, message=message)

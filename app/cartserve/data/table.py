@@ -27,6 +27,8 @@ class Table(ABC):
     """Cells carry their own type. Otherwise all are text, and `NA` can stand for a gap."""
     separator: str | None = None
     unnamed: frozenset[str] = frozenset()
+    index_names: frozenset[str] = frozenset()
+    """The columns that were a data frame's index."""
     notices: Sequence[Notice] = ()
     labels: list[Any] | None = None
     """Labels that came beside the table, as `y`."""

@@ -11,7 +11,7 @@ from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.stand_ins import likely_stand_in
+from cartserve.data.stand_ins import find_stand_in, may_be_top_code, suspect_notice
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.arrays import Floats, Ints
@@ -31,6 +31,7 @@ from cartserve.model.schema import (
     Schema,
     Task,
     category_key,
+    whole_if_can,
 )
 
 _MOST_GUESSED_CLASSES = 20
@@ -72,9 +73,19 @@ def learn_target(
         numeric = column.kinds <= {int, float}
     else:
         numeric = holds_numbers(column, numbers)
-    notices = []
+    notices: list[Notice] = []
+    markers: list[Label] | None = None
     if numeric:
         values = numbers.checked(column, STRAY_REMEDY)
+        if (stand_in := find_stand_in(values)) is not None:
+            if options.missing_values is None and not may_be_top_code(stand_in, values):
+                markers = [whole_if_can(stand_in)]
+                missing, values = (
+                    missing.plus(markers),
+                    np.where(values == stand_in, np.nan, values),
+                )
+            else:
+                notices.append(suspect_notice(column.name, stand_in, values))
         levels = np.unique(values[~np.isnan(values)])
         few_whole = len(levels) <= _MOST_GUESSED_CLASSES and (levels == levels.round()).all()
         if task is None and few_whole and not declared:
@@ -87,9 +98,9 @@ def learn_target(
                 )
             )
         if task != "classification":
-            feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
-            stand_in = likely_stand_in(column, values)
-            notices += [stand_in] if stand_in else []
+            feature = Feature(
+                name=column.name, type="number", decimal=numbers.decimal, missing_values=markers
+            )
             return Target("regression", feature, None, _bounded(column, values), notices)
         column = _as_number_labels(column, values)
 
@@ -100,12 +111,14 @@ def learn_target(
     found = learn_categories(column, missing, case_sensitive)
     _check_class_count(column, len(found.labels), limits)
     notices += found.notices
-    return Target("classification", found.feature, found.labels, found.codes, notices)
+    feature = found.feature.model_copy(update={"missing_values": markers})
+    return Target("classification", feature, found.labels, found.codes, notices)
 
 
 def read_target(column: Column, schema: Schema, missing: Missing, options: ReadOptions) -> Target:
     """Labels by a model's classes. A label that it never met becomes one more class."""
     classes, target = schema.classes, schema.target
+    missing = missing.plus(target.missing_values)
     if classes is None or all(type(label) in (int, float) for label in classes):
         values = scan_numbers(column, missing, options.decimal, target.decimal).checked(column)
         if classes is None:

@@ -1,22 +1,27 @@
 """Turn a table to learn from into a schema and typed rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
+from cartserve.data import stand_ins
 from cartserve.data.cells.missing import Missing
 from cartserve.data.column_types import LearnedColumn, learn_column
+from cartserve.data.extreme_targets import extreme_target_notices
+from cartserve.data.features import LearnedFeatures
+from cartserve.data.groups import candidate_of, read_groups
 from cartserve.data.limits import Limits
 from cartserve.data.options import ColumnOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
+from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import Feature, Schema, Task
+from cartserve.model.schema import ColumnType, Feature, Schema, Task
 
 Choice = TypeVar("Choice")
 
@@ -35,32 +40,72 @@ class Labels:
 
 
 @dataclass(frozen=True, eq=False)
-class LearnedFeatures:
+class Inputs:
+    """All but the labels. `matrix` has the shape (n_rows, n_features)."""
+
     features: list[Feature]
     matrix: Floats
-    """Shape (n_rows, n_features)."""
+    group: str | None
+    groups: Ints | None
+    time: str | None
+    times: Floats | None
     notices: list[Notice]
 
 
 class TrainingTable:
-    """A table, with the caller's choices matched to its own column names."""
+    """A table, with the caller's choices matched to its own column names.
 
-    def __init__(self, table: Table, options: ColumnOptions, limits: Limits) -> None:
+    `dtypes` are the types that a frame's columns have already. Their numbers are taken as they are.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        options: ColumnOptions,
+        limits: Limits,
+        dtypes: Mapping[str, ColumnType] | None = None,
+    ) -> None:
         limits.check_table(len(table), len(table.names))
-        self._table, self._options, self._limits = table, options, limits
+        self._table, self._options, self._limits, self._dtypes = table, options, limits, dtypes
+        self._missing = Missing.of(options.missing_values, table.typed)
         self.label = self._find_label()
         self._types = self._by_column(options.column_types or {}, "column_types")
         self._cases = self._by_column(options.case_sensitive or {}, "case_sensitive")
-        self._weight = None if options.weight is None else self._find(options.weight, "weight")
+        self._weight = self._find_role(options.weight, "weight")
+        self._group = self._find_role(options.group, "group")
+        self._time = self._find_role(options.time, "time")
         in_table = self.label.name if self.label is not None and table.labels is None else None
         ignored = {self._find(name, "ignore") for name in options.ignore or []}
-        if in_table is not None and in_table in (self._weight, *ignored):
+        if in_table is not None and in_table in (self._weight, self._group, self._time, *ignored):
             raise BadInput(
-                f"The target {quoted(in_table)} cannot also be ignored or be the weight.",
+                f"The target {quoted(in_table)} cannot also be ignored, or be the weight, the "
+                "group or the time.",
                 field="target",
             )
         self._inputs = [name for name in table.names if name != in_table]
-        self.offered = [name for name in self._inputs if name not in {self._weight, *ignored}]
+        no_features = {self._weight, self._group, *ignored}
+        self.offered = [name for name in self._inputs if name not in no_features]
+
+    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
+        labels = self.learn_labels(task)
+        inputs = self.learn_inputs(labels)
+        self.check_has_features(inputs)
+        schema = Schema(
+            task=labels.target.task,
+            target=labels.target.feature,
+            classes=labels.target.classes,
+            features=inputs.features,
+            input_columns=self._inputs,
+            weight=self._weight,
+            missing_values=self._options.missing_values,
+            group=inputs.group,
+            time=inputs.time,
+            independent_rows=self._options.independent_rows,
+        )
+        examples = Examples(
+            inputs.matrix, labels.targets, labels.weights, inputs.groups, inputs.times
+        )
+        return schema, examples, [*self._table.notices, *labels.notices, *inputs.notices]
 
     def learn_labels(self, task: Task | None) -> Labels:
         table, options, label = self._table, self._options, self.label
@@ -68,8 +113,7 @@ class TrainingTable:
             raise BadInput("Name the label column in `target`, or send `y`.", field="target")
         weights = None
         if self._weight is not None:
-            missing = Missing.of(options.missing_values, table.typed)
-            weights = read_weights(table.column(self._weight), missing, options)
+            weights = read_weights(table.column(self._weight), self._missing, options)
         # A row of weight 0 is as good as absent, so it must not even bring a class.
         weighed = None if weights is None or not weights.any() else np.flatnonzero(weights)
         target = learn_target(
@@ -84,46 +128,85 @@ class TrainingTable:
         targets[slice(None) if weighed is None else weighed] = target.values
         rows, notices = rows_that_count(label, targets, weights)
         kept = slice(None) if rows is None else rows
-        weights = None if weights is None else weights[kept]
-        return Labels(target, rows, targets[kept], weights, target.notices + notices)
+        targets, weights = targets[kept], None if weights is None else weights[kept]
+        if target.task == "regression":
+            notices += extreme_target_notices(label.take(rows), targets, weights)
+        return Labels(target, rows, targets, weights, target.notices + notices)
 
-    def learn_features(self, rows: Ints | None = None) -> LearnedFeatures:
-        """From these rows, or from all."""
-        n_rows = len(self._table) if rows is None else len(rows)
-        matrix = np.empty((n_rows, len(self.offered)), order="F")
-        features: list[Feature] = []
-        reasons_to_leave_out, notices = [], []
-        for name in self.offered:
-            learned = self.learn_one(name, rows)
-            if learned.feature is None:
-                reasons_to_leave_out += learned.notices
-                continue
-            matrix[:, len(features)] = learned.values
-            features.append(learned.feature)
-            notices += learned.notices
-        if not features:
-            reasons = "".join(f" {each.message}" for each in reasons_to_leave_out[:_MOST_REASONS])
-            raise BadInput(f"No column is left to learn from.{reasons}", field=self._table.field)
-        return LearnedFeatures(features, matrix[:, : len(features)], reasons_to_leave_out + notices)
+    def learn_inputs(
+        self, labels: Labels | None = None, problems: dict[str, BadInput] | None = None
+    ) -> Inputs:
+        """From the labelled rows, or from all. A bad column is raised, or put in `problems`."""
+        rows = None if labels is None else labels.rows
+        looks_for_groups = self._group is None and not self._options.independent_rows
 
-    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
-        labels = self.learn_labels(task)
-        learned = self.learn_features(labels.rows)
-        schema = Schema(
-            task=labels.target.task,
-            target=labels.target.feature,
-            classes=labels.target.classes,
-            features=learned.features,
-            input_columns=self._inputs,
-            weight=self._weight,
-            missing_values=self._options.missing_values,
+        def learn(name: str) -> LearnedColumn:
+            try:
+                return self.learn_one(name, rows, looks_for_groups)
+            except BadInput as error:
+                if problems is None:
+                    raise
+                problems[name] = error
+                return LearnedColumn(None, np.empty(0))
+
+        learned = LearnedFeatures.collect(
+            self.offered, len(self._table if rows is None else rows), learn
         )
-        examples = Examples(learned.matrix, labels.targets, labels.weights)
-        return schema, examples, [*self._table.notices, *labels.notices, *learned.notices]
+        notices = self._settle_stand_ins(learned, labels)
+        group, groups = self._group, None
+        if group is not None:
+            groups = read_groups(self._table.column(group).take(rows), self._missing)
+        elif found := learned.take_group():
+            group, groups = found
+        times, time_notices = self._read_times(learned, rows)
+        notices = [*learned.reasons_to_leave_out, *learned.notices, *notices, *time_notices]
+        return Inputs(learned.features, learned.matrix, group, groups, self._time, times, notices)
 
-    def learn_one(self, name: str, rows: Ints | None) -> LearnedColumn:
+    def check_has_features(self, inputs: Inputs) -> None:
+        if not inputs.features:
+            reasons = "".join(f" {each.message}" for each in inputs.notices[:_MOST_REASONS])
+            raise BadInput(f"No column is left to learn from.{reasons}", field=self._table.field)
+
+    def learn_one(self, name: str, rows: Ints | None, may_be_group: bool = False) -> LearnedColumn:
         column = self._table.column(name).take(rows)
-        return learn_column(column, self._options, self._types.get(name), self._cases.get(name))
+        declared = self._types.get(name) or (self._dtypes or {}).get(name)
+        learned = learn_column(column, self._options, declared, self._cases.get(name))
+        is_free_text = any(notice.code == "free_text" for notice in learned.notices)
+        if may_be_group and name not in (*self._types, self._time) and not is_free_text:
+            candidate = candidate_of(column, learned.feature, learned.values, self._missing)
+            return replace(learned, group_candidate=candidate)
+        return learned
+
+    def _settle_stand_ins(self, learned: LearnedFeatures, labels: Labels | None) -> list[Notice]:
+        """The target's stand-in is missing everywhere, as is one that several columns share."""
+        if self._options.missing_values is not None or self._dtypes is not None:
+            return learned.suspect_notices()
+        target = None if labels is None else labels.target.feature
+        in_target = [float(each) for each in target.missing_values or []] if target else []
+        notices = []
+        for number in dict.fromkeys(
+            in_target + stand_ins.shared_stand_ins(learned.suspects.values())
+        ):
+            holders = [target.name] if target and number in in_target else []
+            notices.append(
+                stand_ins.treated_notice(number, holders + learned.read_as_missing(number))
+            )
+        return notices + learned.suspect_notices()
+
+    def _read_times(
+        self, learned: LearnedFeatures, rows: Ints | None
+    ) -> tuple[Floats | None, list[Notice]]:
+        if (name := self._time) is None:
+            return None, []
+        index = next((i for i, each in enumerate(learned.features) if each.name == name), None)
+        if index is not None:
+            feature, times = learned.features[index], learned.matrix[:, index].copy()
+        else:  # It is no feature, but still orders the rows.
+            column = self._table.column(name).take(rows)
+            alone = learn_column(column, self._options, self._types.get(name), None, keep=True)
+            assert alone.feature is not None
+            feature, times = alone.feature, alone.values
+        return times, check_times(feature, times)
 
     def _find_label(self) -> Column | None:
         table, name = self._table, self._options.target
@@ -137,8 +220,11 @@ class TrainingTable:
             )
         return label_column(table, name, "the `target`")
 
+    def _find_role(self, name: str | None, field: str) -> str | None:
+        return None if name is None else self._table.find(name, f"named in `{field}`", field)
+
     def _find(self, name: str, field: str) -> str:
-        if self.label is not None and name == self.label.name and field != "weight":
+        if self.label is not None and name == self.label.name:
             return name
         return self._table.find(name, f"named in `{field}`", field)
 

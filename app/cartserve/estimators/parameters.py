@@ -8,7 +8,10 @@ from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
 from cartserve.model.hyperparameters import Hyperparameters
 
-_READING_OPTIONS = ("column_types", "case_sensitive", "missing_values", "decimal", "date_order")
+_TABLE_OPTIONS = (
+    *("column_types", "case_sensitive", "missing_values", "decimal", "date_order"),
+    *("group", "time", "independent_rows"),
+)
 
 
 def hyperparameters_of(estimator: object) -> Hyperparameters:
@@ -26,7 +29,7 @@ def threads_of(estimator: Any) -> int | None:
 
 
 def options_of(estimator: Any, table: Table) -> ColumnOptions:
-    options = {name: as_plain_value(getattr(estimator, name)) for name in _READING_OPTIONS}
+    options = {name: as_plain_value(getattr(estimator, name)) for name in _TABLE_OPTIONS}
     if categorical := _categorical_names(estimator.categorical, table):
         # These columns are taken as they are, so `a` and `A` stay apart.
         for option, value in (("column_types", "category"), ("case_sensitive", True)):

@@ -34,7 +34,7 @@ class _Tree(Estimator):
 
     `X` is a pandas or polars frame, a 2-D array, or a list of rows or records. None, NaN and
     `pd.NA` are missing. `categorical` lists columns, by name or position, whose numbers are codes.
-    The options after it say how text is read, as they do for the service.
+    The options after it are the service's own.
     """
 
     def __init__(
@@ -59,6 +59,9 @@ class _Tree(Estimator):
         missing_values: Sequence[Label] | None = None,
         decimal: DecimalMark | None = None,
         date_order: DateOrder | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        independent_rows: bool | None = None,
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -79,6 +82,9 @@ class _Tree(Estimator):
         self.missing_values = missing_values
         self.decimal = decimal
         self.date_order = date_order
+        self.group = group
+        self.time = time
+        self.independent_rows = independent_rows
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         asked, threads = parameters.hyperparameters_of(self), parameters.threads_of(self)
@@ -102,7 +108,7 @@ class _Tree(Estimator):
         options = parameters.options_of(self, table)
         self._fitted_table = fit_table(table, labelling, options, asked, threads)
         self._class_array = None if classes is None else classes.array
-        warn_of(notice.message for notice in self._fitted_table.notices)
+        warn_of(notice.message for notice in self._fitted_table.warnings)
         return self
 
     def explain(self, X: Any) -> list[Explanation]:

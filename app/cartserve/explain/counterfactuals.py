@@ -2,16 +2,18 @@
 
 import heapq
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from decimal import ROUND_FLOOR, Context, Decimal
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from cartserve.errors import BadInput, OverLimit
 from cartserve.explain.regions import Region, leaf_regions
+from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.model.arrays import Floats
 from cartserve.model.model import Model
@@ -32,6 +34,8 @@ class Change(BaseModel):
 class Suggestion(BaseModel):
     leaf: int
     samples: int
+    counts: list[int] | None = Field(None, description="The real training rows, by class.")
+    estimated: bool = Field(description="`probability` is shrunk or weighted.")
     probability: float
     distance: float = Field(description="A number counts by its share of the range; others as 1.")
     changes: list[Change]
@@ -69,7 +73,9 @@ def find_counterfactuals(
     model: Model, matrix: Floats, goal: Goal, limit: int
 ) -> list[RowSuggestions]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
-    tree, features, sentinels = model.tree, model.schema.features, model.schema.sentinels
+    tree, features = model.tree, model.schema.features
+    sentinels = [model.schema.sentinels_of(feature) for feature in features]
+    support: Callable[[int], Any] = cache(lambda leaf: support_of(model, leaf))
     wanted, fixed = goal.class_index, goal.fixed
     if len(matrix) * tree.leaf_count > _MOST_SEARCHED_LEAVES:
         raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
@@ -85,8 +91,9 @@ def find_counterfactuals(
             feature, current = features[index], row[index]
             if current in region:
                 continue
-            value = None if index in fixed else _value_in(feature, region, current, sentinels)
-            if value is None:
+            if index in fixed:
+                return None
+            if (value := _value_in(feature, region, current, sentinels[index])) is None:
                 return None
             distance += _distance(feature, current, value)
             changes.append(
@@ -99,7 +106,7 @@ def find_counterfactuals(
             )
         return Suggestion(
             leaf=leaf,
-            samples=int(tree.samples[leaf]),
+            **support(leaf),
             probability=tree.values.row(leaf)[wanted],
             distance=distance,
             changes=changes,

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from cartserve.errors import OverLimit
 from cartserve.explain.regions import branch_into
+from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition_met_by
 from cartserve.model.arrays import Floats
 from cartserve.model.model import Model
@@ -20,11 +21,10 @@ class Step(TypedDict):
     condition: str
 
 
-class Explanation(TypedDict):
+class Explanation(Support):
     """`base_value` plus the contributions is the prediction, or its class's probability."""
 
     leaf: int
-    samples: int
     path: list[Step]
     base_value: float
     contributions: dict[str, float]
@@ -39,6 +39,7 @@ def explain_rows(model: Model, matrix: Floats) -> list[Explanation]:
             "Send fewer rows at a time."
         )
     branch = cache(lambda child: branch_into(model, child))
+    support = cache(lambda leaf: support_of(model, leaf))
 
     @cache
     def about(leaf: int) -> tuple[list[int], float, dict[str, float]]:
@@ -62,7 +63,7 @@ def explain_rows(model: Model, matrix: Floats) -> list[Explanation]:
         explanations.append(
             {
                 "leaf": leaf,
-                "samples": int(tree.samples[leaf]),
+                **support(leaf),
                 "path": [step(child, row) for child in path],
                 "base_value": base,
                 "contributions": contributions,

@@ -16,10 +16,12 @@ from cartserve.model.schema import Frozen, Schema, category_key
 from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree, split_kinds
 from cartserve.model.values import ValueTable
 
-DOCUMENT_VERSION = 1
+DOCUMENT_VERSION = 2
+"""Version 1 has no `counts` or `mean`."""
 
 Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Size = Annotated[float, Field(ge=0, le=1e250)]
+Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 
 
 class DocumentNode(Frozen):
@@ -37,24 +39,27 @@ class DocumentNode(Frozen):
     impurity: Size
     gain: Size = 0.0
     classes: list[Index] = Field([0], description="The classes that `values` are for.")
-    values: list[Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]]
+    values: list[Number]
+    counted_classes: list[Index] = Field([], description="The classes that `counts` are for.")
+    counts: list[Index] = Field([], description="The real training rows.")
+    mean: Number | None = Field(None, description="Of the real training rows, in regression.")
 
 
 class ModelDocument(Frozen):
     """Nodes are in preorder. Features, categories and classes go by their index in `table`."""
 
     format: Literal["cartserve-model"]
-    version: Literal[1]
+    version: Literal[1, 2]
     table: Schema
     outcome: Outcome
     nodes: list[DocumentNode] = Field(min_length=1)
 
     @staticmethod
     def check_version(document: Any) -> None:
-        if isinstance(document, dict) and document.get("version", 1) != DOCUMENT_VERSION:
+        if isinstance(document, dict) and document.get("version", 1) not in (1, DOCUMENT_VERSION):
             raise BadInput(
                 f"The model's format version, {quoted(document['version'])}, is unknown. This "
-                f"cartserve reads version {DOCUMENT_VERSION}.",
+                f"cartserve reads up to version {DOCUMENT_VERSION}.",
                 field="version",
             )
 
@@ -75,7 +80,7 @@ def as_document(model: Model) -> dict[str, Any]:
         node |= {"impurity": tree.impurity[index], "values": values.numbers[start:stop].tolist()}
         if model.schema.classes is not None:
             node["classes"] = values.columns[start:stop].tolist()
-        nodes.append(node)
+        nodes.append(node | _observed_fields(model, index))
     return {
         "format": "cartserve-model",
         "version": DOCUMENT_VERSION,
@@ -85,12 +90,25 @@ def as_document(model: Model) -> dict[str, Any]:
     }
 
 
+def _observed_fields(model: Model, node: int) -> dict[str, Any]:
+    if model.observed is None:
+        return {}
+    if model.schema.classes is None:
+        return {"mean": model.observed.numbers[node]}
+    counts = model.observed.items(node)
+    return {"counted_classes": list(counts), "counts": list(map(int, counts.values()))}
+
+
 def model_from(document: ModelDocument) -> Model:
     schema, nodes = document.table, document.nodes
     _check_schema(schema, document.outcome)
     _check_shape(nodes)
     for index, node in enumerate(nodes):
-        if problem := _value_problem(node, schema) or _split_problem(node, schema):
+        if (
+            problem := _value_problem(node, schema)
+            or _split_problem(node, schema)
+            or _count_problem(node, nodes[0], schema)
+        ):
             raise _bad_node(index, problem)
 
     def each(name: str, dtype: type, absent: float = LEAF) -> Any:
@@ -122,7 +140,14 @@ def model_from(document: ModelDocument) -> Model:
         ),
     )
     shown = each("shown_threshold", float, nan)
-    return Model(schema, document.outcome, tree, np.where(np.isnan(shown), threshold, shown))
+    observed = None
+    if nodes[0].counts:
+        counts = packed("counts", float)[1]
+        observed = ValueTable(*packed("counted_classes", np.int32), counts, schema.n_outputs)
+    elif nodes[0].mean is not None:
+        observed = ValueTable.from_dense(each("mean", float)[:, None])
+    shown = np.where(np.isnan(shown), threshold, shown)
+    return Model(schema, document.outcome, tree, shown, observed)
 
 
 def _bad_node(index: int, problem: str) -> BadInput:
@@ -183,6 +208,18 @@ def _value_problem(node: DocumentNode, schema: Schema) -> str | None:
         return "has class indexes out of order or out of range"
     if schema.classes and (min(node.values) < 0 or abs(sum(node.values) - 1) > 1e-6):
         return "has probabilities that do not add up to 1"
+    return None
+
+
+def _count_problem(node: DocumentNode, root: DocumentNode, schema: Schema) -> str | None:
+    if (bool(node.counts), node.mean is None) != (bool(root.counts), root.mean is None):
+        return "must have `counts` or a `mean` just as the root has"
+    if node.mean is not None if schema.classes else node.counts:
+        return "has the `counts` or the `mean` of the other task"
+    if len(node.counts) != len(node.counted_classes):
+        return "needs one count for each of its counted classes"
+    if not _rises_below(node.counted_classes, schema.n_outputs):
+        return "has counted classes out of order or out of range"
     return None
 
 

@@ -4,12 +4,14 @@ import re
 
 from cartserve.errors import BadInput
 from cartserve.explain.regions import branch_into
+from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
 from cartserve.model.model import Model
 from cartserve.model.schema import label_text
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _TELLING_DIGITS, _MOST_DIGITS = 3, 17
+_MOST_COUNTED_CLASSES = 4
 
 
 def one_line(text: str) -> str:
@@ -23,22 +25,47 @@ def branch_text(model: Model, child: int) -> str:
 
 def answer_text(model: Model, node: int) -> str:
     answer = model.node_prediction(node)
-    if model.schema.classes is not None:
-        return one_line(label_text(answer))
-    # Enough digits to tell the leaves apart, however large their common offset.
-    size, spread = abs(float(answer)), float(model.tree.impurity[0]) ** 0.5 or 1.0
+    if model.schema.classes is None:
+        return _number_text(model, float(answer))
+    return one_line(label_text(answer))
+
+
+def support_text(model: Model, node: int, brief: bool = False) -> str:
+    """The real training rows. An answer that is not just their share or mean is called an estimate.
+
+    The `brief` form counts only the class that is answered.
+    """
+    support, classes = support_of(model, node, with_counts=False), model.schema.classes
+    rows = f"{support['samples']:,} row" + "s" * (support["samples"] != 1)
+    if classes is None:
+        if not support["estimated"]:
+            return rows
+        mean = f" with mean {_number_text(model, support['mean'])}" if "mean" in support else ""
+        return f"estimated, {rows}{mean}"
+
+    answer = int(model.tree.values.likeliest[node])
+    share = f"{model.tree.values.items(node)[answer]:.0%}"
+    share = f"estimated {share}" if support["estimated"] else share
+    held = {} if model.observed is None else model.observed.items(node)
+    counts = {label: int(count) for label, count in held.items() if count}
+    if not counts or (list(counts) == [answer] and not support["estimated"]):
+        return f"{share}, {rows}"
+    if brief:
+        return f"{share}, {counts.get(answer, 0):,} of {rows}"
+    commonest = sorted(counts, key=lambda label: -counts[label])[:_MOST_COUNTED_CLASSES]
+    named = commonest if answer in commonest or answer not in counts else [*commonest, answer]
+    parts = [f"{counts.pop(label):,} {one_line(label_text(classes[label]))}" for label in named]
+    others = [f"{sum(counts.values()):,} of other classes"] if counts else []
+    return f"{share}, {rows}: {', '.join(parts + others)}"
+
+
+def _number_text(model: Model, number: float) -> str:
+    """With enough digits to tell the leaves apart, however large their common offset."""
+    size, spread = abs(number), float(model.tree.impurity[0]) ** 0.5 or 1.0
     common_digits = len(str(int(min(size / spread, 10.0**_MOST_DIGITS))))
     digits = min(_MOST_DIGITS, common_digits + _TELLING_DIGITS)
     needs_no_decimals = 10 ** (digits - 1) <= size < 10**_MOST_DIGITS
-    return f"{answer:,.0f}" if needs_no_decimals else f"{answer:.{digits}g}"
-
-
-def support_text(model: Model, node: int) -> str:
-    rows = int(model.tree.samples[node])
-    count = f"{rows:,} row" + "s" * (rows != 1)
-    if model.schema.classes is None:
-        return count
-    return f"{max(model.tree.values.row(node)):.0%}, {count}"
+    return f"{number:,.0f}" if needs_no_decimals else f"{number:.{digits}g}"
 
 
 def check_leaves(model: Model, most: int, name: str) -> None:

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from cartserve.explain.regions import branch_into
+from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
 from cartserve.model.model import Model
 from cartserve.model.schema import Label
@@ -23,9 +24,8 @@ class Split(TypedDict):
     condition: str
 
 
-class Node(TypedDict):
+class Node(Support):
     id: int
-    samples: int
     weight: float
     impurity: float
     prediction: Label
@@ -49,7 +49,7 @@ def as_nodes(model: Model) -> list[Node]:
     for index, right in enumerate(tree.right.tolist()):
         node: Node = {
             "id": index,
-            "samples": int(tree.samples[index]),
+            **support_of(model, index, with_counts=bool(with_shares)),  # type: ignore[typeddict-item]
             "weight": float(tree.weight[index]),
             "impurity": float(tree.impurity[index]),
             "prediction": model.node_prediction(index),

@@ -102,12 +102,14 @@ def _find_leaf(graph: _Graph, model: Model) -> str:
         feature, nodes = schema.features[index], np.flatnonzero(tree.feature == index)
         if feature.type != "category":
             column_of[nodes] = len(columns)
-            columns.append(_without_sentinels(graph, feature.name, schema.sentinels))
+            columns.append(_without_sentinels(graph, feature.name, schema.sentinels_of(feature)))
             continue
         spellings = spellings_by_code(feature)
         for node in nodes.tolist():
             sides = {text: 0 for code in tree.left_categories(node) for text in spellings[code]}
-            sides |= dict.fromkeys(missing_spellings(schema), int(not tree.missing_left[node]))
+            sides |= dict.fromkeys(
+                missing_spellings(schema, feature), int(not tree.missing_left[node])
+            )
             texts = sorted(sides)
             side = graph.add(
                 "LabelEncoder",

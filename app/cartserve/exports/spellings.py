@@ -24,11 +24,9 @@ def spellings_by_code(feature: Feature) -> dict[int, set[str]]:
     return found
 
 
-def missing_spellings(schema: Schema) -> set[str]:
-    return {
-        "",
-        *(case for cell in schema.missing_values or [] for case in _cases(label_text(cell))),
-    }
+def missing_spellings(schema: Schema, feature: Feature) -> set[str]:
+    markers = schema.markers_of(feature)
+    return {"", *(case for cell in markers for case in _cases(label_text(cell)))}
 
 
 def _cases(text: str) -> set[str]:

@@ -83,7 +83,11 @@ class _Writer:
         column = f"t.{_identifier(feature.name)}"
         if feature.type == "category":
             return self._category_condition(index, column, region)
-        value = self._number(column) if feature.type == "number" else self._time(feature, column)
+        value = (
+            self._number(feature, column)
+            if feature.type == "number"
+            else self._time(feature, column)
+        )
         if region.high == inf:
             return f"{value} IS NOT NULL"
         bound = self._double(region.high)
@@ -95,7 +99,7 @@ class _Writer:
         folded = not self._model.schema.features[index].case_sensitive
         value = f"trim(CAST({column} AS TEXT))"
         value = f"coalesce({f'lower({value})' if folded else value}, '')"
-        gaps = missing_spellings(self._model.schema)
+        gaps = missing_spellings(self._model.schema, self._model.schema.features[index])
         texts = gaps if region.only is None or region.missing else set()
         texts = texts.union(*(self._spellings(index)[code] for code in region.only or ()))
 
@@ -108,12 +112,12 @@ class _Writer:
         operator = "NOT IN" if region.only is None else "IN"
         return f"{value} {operator} ({', '.join(items)})" if items else "FALSE"
 
-    def _number(self, column: str) -> str:
+    def _number(self, feature: Feature, column: str) -> str:
         if self._dialect == "sqlite":
             value = f"CAST(nullif({column}, '') AS REAL)"
         else:
             value = f"nullif(CAST({column} AS FLOAT8), 'NaN')"
-        for sentinel in self._model.schema.sentinels:
+        for sentinel in self._model.schema.sentinels_of(feature):
             value = f"nullif({value}, {self._double(sentinel)})"
         return value
 

@@ -62,7 +62,7 @@ def _card(model: Model, node: int) -> _Card:
         branch = _clipped(branch, _LONGEST_LINE + 14)
         aside = missing_clause(region)
     answer = _clipped(answer_text(model, node), _LONGEST_LINE)
-    return _Card(branch, aside, answer, support_text(model, node))
+    return _Card(branch, aside, answer, support_text(model, node, brief=True))
 
 
 def class_colours(model: Model) -> list[str]:
@@ -95,9 +95,10 @@ def as_svg(model: Model, legend: bool = True) -> str:
             edges.append(f'<path class="edge" data-node="{node}" d="{way}"/>')
         kind = "leaf" if tree.right[node] == LEAF else "split"
         title = f"{branch_text(model, node) if node else card.branch}: {answer_text(model, node)}"
+        title += f" ({support_text(model, node)})"
         boxes.append(
             f'<g class="node {kind}" data-node="{node}" data-parent="{parent}" data-x="{x:g}" '
-            f'transform="translate({x:g} {y:.1f})"><title>{escape(title)} ({card.support})</title>'
+            f'transform="translate({x:g} {y:.1f})"><title>{escape(title)}</title>'
             f'<rect class="box" width="{width:g}" height="{_BOX_HEIGHT}" rx="6"/>'
             f'<text x="{_PADDING}" y="17">{escape(card.branch)}'
             f'<tspan class="soft">{card.aside}</tspan></text>'
@@ -122,7 +123,7 @@ def as_svg(model: Model, legend: bool = True) -> str:
 
 
 def _bar(model: Model, node: int, width: float, colours: list[str]) -> str:
-    """The class mix or, in regression, how high the value lies among all nodes'."""
+    """The real mix of classes or, in regression, how high the value lies among all nodes'."""
     values = model.tree.values
     shares: dict[str, float] = {}
     if model.schema.classes is None:
@@ -130,8 +131,10 @@ def _bar(model: Model, node: int, width: float, colours: list[str]) -> str:
         share = (values.numbers[node] - low) / (high - low) if high > low else 1.0
         shares = {PALETTE[0]: share, "#dde2e8": 1 - share}
     else:
-        for colour, share in zip(colours, values.row(node), strict=True):
-            shares[colour] = shares.get(colour, 0.0) + share
+        amounts = (model.observed or values).items(node)
+        total = sum(amounts.values()) or 1.0
+        for label, amount in amounts.items():
+            shares[colours[label]] = shares.get(colours[label], 0.0) + amount / total
     parts, x = [], float(_PADDING)
     for colour, share in shares.items():
         if share * width >= 0.1:

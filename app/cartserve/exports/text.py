@@ -43,7 +43,7 @@ def as_dot(model: Model) -> str:
     check_leaves(model, _MOST_LEAVES, "DOT")
     lines = ["digraph tree {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
     for node, parent in enumerate(model.tree.parent.tolist()):
-        label = f"{_dot_text(answer_text(model, node))}\\n{support_text(model, node)}"
+        label = f"{_dot_text(answer_text(model, node))}\\n{_dot_text(support_text(model, node))}"
         lines.append(f'  {node} [label="{label}"];')
         if node:
             lines.append(f'  {parent} -> {node} [label="{_dot_text(branch_text(model, node))}"];')

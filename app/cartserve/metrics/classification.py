@@ -14,7 +14,8 @@ _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -> Score:
     truth, weights, n_classes = rows.targets.astype(np.int64), rows.weights, len(classes)
-    pairs = truth * n_classes + rows.answers.class_indexes()
+    answered_classes = rows.answers.class_indexes()
+    pairs = truth * n_classes + answered_classes
     confusion = np.bincount(pairs, weights, n_classes**2).reshape(n_classes, n_classes)
     hits, support, answered = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     precision, recall = _ratio(hits, answered), _ratio(hits, support)
@@ -29,7 +30,7 @@ def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -
         rows=rows.count,
         metric="accuracy",
         score=accuracy,
-        interval=share_interval(accuracy, rows),
+        interval=share_interval(accuracy, truth == answered_classes, rows),
         baseline=float(np.average(truth == rows.baseline_answers, weights=weights)),
         accuracy=accuracy,
         balanced_accuracy=float(recall[support > 0].mean()),

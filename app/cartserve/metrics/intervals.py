@@ -5,15 +5,19 @@ import math
 import numpy as np
 
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.arrays import Floats
+from cartserve.model.arrays import Flags, Floats
 
 _Z = 1.959963984540054
 _WIDEST_LOG_RATIO = 50.0
 
 
-def share_interval(share: float, rows: ScoredRows) -> list[float]:
+def share_interval(share: float, hits: Flags, rows: ScoredRows) -> list[float]:
     """Wilson's interval, on the number of equal, independent rows that these are worth."""
-    pull = _Z * _Z / rows.effective_count
+    count = rows.effective_count
+    if rows.periods is not None and 0 < share < 1:
+        variance = rows.variance_of_sum((hits - share) * rows.weights / rows.weights.sum())
+        count = min(count, share * (1 - share) / variance)
+    pull = _Z * _Z / count
     spread = math.sqrt(pull * share * (1 - share) + pull * pull / 4)
     low, high = ((share + pull / 2 + sign * spread) / (1 + pull) for sign in (-1, 1))
     return [max(0.0, min(low, share)), min(1.0, max(high, share))]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats
+from cartserve.model.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,10 @@ class ScoredRows:
     """What each row would be given without a model."""
     repeats: Floats
     """How many like rows each one stands for. They share its weight."""
+    groups: Ints | None = None
+    """Codes, equal for rows that count as one in an interval."""
+    periods: Ints | None = None
+    """Codes for stretches of time, within which errors may go together."""
 
     @classmethod
     def of(
@@ -36,8 +40,16 @@ class ScoredRows:
     @cached_property
     def effective_count(self) -> float:
         """The number of equal, independent rows that these are worth."""
-        return 1 / self.variance_of_sum(self.weights / self.weights.sum())
+        return 1 / self._sum_of_squares(self.weights / self.weights.sum())
 
     def variance_of_sum(self, terms: Floats) -> float:
         """Of a sum with a term for each row, where the terms have a mean of 0."""
+        by_period = (
+            0.0 if self.periods is None else np.square(np.bincount(self.periods, terms)).sum()
+        )
+        return max(self._sum_of_squares(terms), float(by_period))
+
+    def _sum_of_squares(self, terms: Floats) -> float:
+        if self.groups is not None:
+            return float(np.square(np.bincount(self.groups, terms)).sum())
         return float((np.square(terms) / self.repeats).sum())

@@ -68,9 +68,21 @@ class Hyperparameters(BaseModel):
             or self.min_weight_fraction_leaf
             or self.min_impurity_decrease
             or self.ccp_alpha
-            or (self.min_samples_split or 2) > 2
-            or (self.min_samples_leaf or 1) > 1
+            or self.limits_rows
         )
+
+    @property
+    def limits_rows(self) -> bool:
+        return (self.min_samples_split or 2) > 2 or (self.min_samples_leaf or 1) > 1
+
+    def with_pruning_settled(self, has_validation: bool) -> "Hyperparameters":
+        """`auto` stays only where a size is to be chosen."""
+        pruning = self.pruning or "auto"
+        if pruning == "auto" and has_validation:
+            pruning = "reduced_error"
+        elif pruning == "auto" and self.controls_size:
+            pruning = "none"
+        return self.changed(pruning=pruning)
 
     @property
     def implied_task(self) -> Task | None:

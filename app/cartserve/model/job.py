@@ -1,6 +1,7 @@
 """What a model is learned from: typed rows, and what the caller asked for."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Hyperparameters
@@ -9,6 +10,8 @@ from cartserve.model.schema import Frozen, Label, Schema
 
 FEWEST_ROWS_TO_TUNE = 20
 """A table with fewer rows is taken as it is: no column is left out, and no size is chosen."""
+FEWEST_PARTS = 5
+"""How many groups, or different times, it takes to split a table by them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +24,21 @@ class Examples:
     features: Floats
     targets: Floats
     weights: Floats | None = None
+    groups: Ints | None = None
+    """Codes from 0, equal for rows that belong together."""
+    times: Floats | None = None
+    """What orders the rows in time. NaN where that is not known."""
+    repeats: Floats | None = None
+    """How many like rows each one stands for."""
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: Ints) -> "Examples":
-        weights = None if self.weights is None else self.weights[rows]
-        return Examples(self.features[rows], self.targets[rows], weights)
+        arrays: dict[str, Any] = {
+            name: None if array is None else array[rows] for name, array in vars(self).items()
+        }
+        return Examples(**arrays)
 
 
 class Plan(Frozen):

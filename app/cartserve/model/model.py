@@ -12,6 +12,7 @@ from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Outcome, TreeSize
 from cartserve.model.schema import Feature, Label, Schema
 from cartserve.model.tree import Tree
+from cartserve.model.values import ValueTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Model:
     tree: Tree
     shown_threshold: Floats
     """By node: a short threshold that parts the training rows just as the exact one does."""
+    observed: ValueTable | None
+    """By node: the training rows of each class, or their mean. None in a model of format 1."""
 
     @cached_property
     def used_features(self) -> list[Feature]:

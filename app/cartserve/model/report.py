@@ -8,6 +8,7 @@ from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.schema import Frozen, Label
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "training"]
+SplitKind = Literal["random", "group", "time"]
 
 
 class Notice(Frozen):
@@ -31,6 +32,8 @@ class Score(Frozen):
     """Fields of the other task are left out, as is a figure that the rows do not define."""
 
     method: ScoreMethod
+    split: SplitKind | None = Field(None, description="How training held rows out.")
+    split_reason: str | None = None
     rows: int
     metric: Literal["accuracy", "r2"]
     score: float
@@ -54,7 +57,7 @@ class Score(Frozen):
 
 
 class CurvePoint(Frozen):
-    """One level of pruning, with its mean squared loss over the folds."""
+    """One level of pruning, with its mean loss over the folds."""
 
     leaves: int = Field(ge=1)
     ccp_alpha: float

@@ -43,6 +43,10 @@ def label_text(value: Label) -> str:
     return str(value)
 
 
+def whole_if_can(number: float) -> int | float:
+    return int(number) if number.is_integer() and abs(number) < EXACT_UP_TO else number
+
+
 def name_key(name: str, case_sensitive: bool = False) -> str:
     """The same for spellings that differ only in case, spacing or Unicode form."""
     text = " ".join(unicodedata.normalize("NFKC", name).replace("\0", " ").split())
@@ -79,6 +83,10 @@ class Feature(Frozen):
     """Every value was a whole number, or a date without a time."""
     low: float | None = None
     high: float | None = None
+    had_missing: bool | None = Field(None, exclude_if=is_unset)
+    """None in a model of format 1, and until a model is trained."""
+    missing_values: list[Label] | None = Field(None, exclude_if=is_unset)
+    """What stands for missing in this column, beside the schema's own markers."""
 
     @cached_property
     def code_by_spelling(self) -> dict[str, int]:
@@ -110,6 +118,10 @@ class Schema(Frozen):
     """Every column but the target, in order, with those that were left out."""
     weight: str | None = None
     missing_values: list[Label] | None = None
+    group: str | None = Field(None, exclude_if=is_unset)
+    time: str | None = Field(None, exclude_if=is_unset)
+    """These two columns were named by the caller, or found."""
+    independent_rows: bool | None = Field(None, exclude_if=is_unset)
 
     @cached_property
     def all_columns(self) -> list[str]:
@@ -132,7 +144,10 @@ class Schema(Frozen):
             return bool
         return float if kinds <= {int, float} else str
 
-    @cached_property
-    def sentinels(self) -> tuple[float, ...]:
-        """The numbers that stand for missing."""
-        return numbers_among(self.missing_values or [])
+    def markers_of(self, feature: Feature) -> list[Label]:
+        """The listed cells that stand for missing in this column."""
+        return (self.missing_values or []) + (feature.missing_values or [])
+
+    def sentinels_of(self, feature: Feature) -> tuple[float, ...]:
+        """Those of them that are numbers, in a column of numbers."""
+        return numbers_among(self.markers_of(feature)) if feature.type == "number" else ()

@@ -16,7 +16,8 @@ from cartserve.model.schema import Schema
 from cartserve.model.tree import Tree, split_kinds
 from cartserve.model.values import ValueTable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`."""
 
 
 def write_model(model: Model, out: IO[bytes]) -> None:
@@ -38,6 +39,10 @@ def write_model(model: Model, out: IO[bytes]) -> None:
         "value_numbers": tree.values.numbers,
         "shown_threshold": model.shown_threshold,
     }
+    if model.observed is not None:
+        arrays["observed_starts"] = model.observed.starts
+        arrays["observed_columns"] = model.observed.columns
+        arrays["observed_numbers"] = model.observed.numbers
     _write(out, header, arrays)
 
 
@@ -63,23 +68,33 @@ def read_model(source: IO[bytes]) -> Model:
             n_outputs=schema.n_outputs,
         ),
     )
-    return Model(schema, Outcome.model_validate(header["outcome"]), tree, arrays["shown_threshold"])
+    observed = None
+    if "observed_numbers" in arrays:
+        observed = ValueTable(
+            starts=arrays["observed_starts"],
+            columns=arrays["observed_columns"],
+            numbers=arrays["observed_numbers"],
+            n_outputs=schema.n_outputs,
+        )
+    outcome = Outcome.model_validate(header["outcome"])
+    return Model(schema, outcome, tree, arrays["shown_threshold"], observed)
 
 
 def write_job(job: Job, out: IO[bytes]) -> None:
-    _write(out, {"plan": job.plan.model_dump()}, job_arrays(job))
+    _write(out, {"plan": job.plan.model_dump()}, _job_arrays(job))
 
 
-def job_arrays(job: Job) -> dict[str, Any]:
+def _job_arrays(job: Job) -> dict[str, Any]:
     tables = {"training": job.training, "test": job.test, "validation": job.validation}
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for table, examples in tables.items():
         if examples is not None:
             arrays[f"{table}_features"] = examples.features
             arrays[f"{table}_targets"] = examples.targets
-            if examples.weights is not None:
-                arrays[f"{table}_weights"] = examples.weights
-    return arrays
+            arrays[f"{table}_weights"] = examples.weights
+            arrays[f"{table}_groups"] = examples.groups
+            arrays[f"{table}_times"] = examples.times
+    return {name: array for name, array in arrays.items() if array is not None}
 
 
 def read_job(source: IO[bytes]) -> Job:
@@ -90,6 +105,8 @@ def read_job(source: IO[bytes]) -> Job:
             features=arrays[f"{table}_features"],
             targets=arrays[f"{table}_targets"],
             weights=arrays.get(f"{table}_weights"),
+            groups=arrays.get(f"{table}_groups"),
+            times=arrays.get(f"{table}_times"),
         )
 
     return Job(

@@ -119,6 +119,14 @@ class Tree:
             path.append(int(self.parent[path[-1]]))
         return path[::-1]
 
+    def lies_below(self, is_marked: Flags) -> Flags:
+        """For each node, whether a node above it is marked."""
+        below, ancestor = is_marked[self.parent], self.parent
+        below[0] = False
+        while ancestor.any():
+            below, ancestor = below | below[ancestor], ancestor[ancestor]
+        return below
+
     def answer(self, matrix: Floats, rows: Ints | None = None) -> Answers:
         return Answers(self.values, self.leaves_of(matrix, rows))
 

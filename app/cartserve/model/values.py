@@ -81,6 +81,11 @@ class ValueTable:
             row[columns[item]] = numbers[item]
         return row
 
+    def items(self, index: int) -> dict[int, float]:
+        """One row's numbers by column, without those that are not held."""
+        held = slice(self.starts[index], self.starts[index + 1])
+        return dict(zip(self.columns[held].tolist(), self.numbers[held].tolist(), strict=True))
+
     def at(self, rows: Ints, columns: Ints | int) -> Floats:
         """One number from each of these rows. A column past the last gives 0."""
         positions, found = positions_in(self._keys, pair_keys(rows, columns))

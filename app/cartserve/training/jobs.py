@@ -8,15 +8,13 @@ import numpy as np
 from cartserve.model.arrays import Ints
 from cartserve.model.job import Job
 from cartserve.model.model import Model
-from cartserve.model.report import Outcome
 from cartserve.model.schema import Feature, name_key
 from cartserve.training.class_weights import training_weights
-from cartserve.training.diagnosis import diagnose
+from cartserve.training.fitting import Fit
 from cartserve.training.kernels.arguments import as_matrix, as_vector
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.learners.cart import CartLearner
-from cartserve.training.preparation import prepare_rows
-from cartserve.training.shown_thresholds import find_threshold_gaps, shown_thresholds
+from cartserve.training.preparation import Setup, prepare_rows
 from cartserve.training.validation.scoring import Scorer
 
 _MOST_PROGRESS = 0.99
@@ -24,32 +22,34 @@ _MOST_PROGRESS = 0.99
 
 
 def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None) -> Model:
-    started = time.perf_counter()
-    schema, asked = job.plan.table, job.plan.hyperparameters
-    is_category = np.array([feature.type == "category" for feature in schema.features])
-    tie_ranks = _ranks_by_name(schema.features)
-    examples, data = prepare_rows(job.training, schema.classes, asked, is_category, tie_ranks)
-    scorer = Scorer(job.plan, examples, data, job.test)
-    progress = 0.0
+    started, schema = time.perf_counter(), job.plan.table
+    setup = Setup(
+        classes=schema.classes,
+        is_category=np.array([feature.type == "category" for feature in schema.features]),
+        features=schema.features,
+        tie_ranks=_ranks_by_name(schema.features),
+        independent_rows=bool(schema.independent_rows),
+    )
+    asked = job.plan.hyperparameters.with_pruning_settled(job.validation is not None)
+    prepared = prepare_rows(job.training, setup, asked)
+    scorer = Scorer(prepared.examples, schema.classes, prepared.splitter)
+    n_trees, progress = 1 + (len(scorer.folds) if job.test is None else 0), 0.0
 
     def add_progress(share_of_one_tree: float) -> None:
         nonlocal progress
-        progress += share_of_one_tree / (1 + len(scorer.folds))
+        progress += share_of_one_tree / n_trees
         on_progress(min(progress, _MOST_PROGRESS))
 
-    learner = CartLearner(data, asked, _validation(job), add_progress)
+    learner = CartLearner(prepared.splitter, prepared.asked, _validation(job), add_progress)
     learned = learner.learn()
-    score = scorer.score(learned, learner.learn)
-    gaps = find_threshold_gaps(learned.tree, data.columns)
-    outcome = Outcome(
-        hyperparameters=learned.settings,
-        score=score,
-        pruning_curve=learned.curve,
-        warnings=job.plan.warnings + diagnose(schema, learned.tree, score),
-        guess=scorer.baseline_answer(),
-        training_seconds=time.perf_counter() - started,
-    )
-    return Model(schema, outcome, learned.tree, shown_thresholds(learned.tree, gaps, schema))
+    score = on_own_rows = scorer.on_training_rows(learned)
+    if job.test is not None:
+        score = scorer.on_test_table(learned, job.test, job.plan.test_classes)
+    elif scorer.folds:
+        score = scorer.on_folds(learner.learn)
+    score = score.model_copy(update={"training_score": on_own_rows.score})
+    fit = Fit.of(learned, prepared, started)
+    return fit.as_model(schema, job.plan.warnings, score, scorer.baseline_answer())
 
 
 def _ranks_by_name(features: list[Feature]) -> Ints:

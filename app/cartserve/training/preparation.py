@@ -1,32 +1,93 @@
-"""Examples to the rows that a learner takes."""
+"""Examples to the rows that a learner takes, with the way to split them."""
 
-import numpy as np
+from dataclasses import dataclass, field, replace
 
 from cartserve.errors import BadInput
-from cartserve.model.arrays import Flags, Ints
+from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.schema import Label
+from cartserve.model.schema import Feature, Label, label_text
 from cartserve.training.class_weights import training_weights
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets
 from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.validation.dates import as_times, find_drift
+from cartserve.training.validation.findings import Findings
+from cartserve.training.validation.folds import Splitter
+from cartserve.training.validation.frequencies import expanded, may_hold_counts
+from cartserve.training.validation.pruning_paths import rounded
+from cartserve.training.validation.repeats import Repeats, joined_groups
 
 
-def prepare_rows(
-    examples: Examples,
-    classes: list[Label] | None,
-    asked: Hyperparameters,
-    is_category: Flags,
-    tie_ranks: Ints | None = None,
-    threads: int | None = None,
-) -> tuple[Examples, TrainingRows]:
-    """The examples that have a weight, and the same rows for growing."""
-    weights = training_weights(asked, classes, examples.targets, examples.weights)
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        if not len(kept):
-            raise BadInput("No row has both a weight and a class weight above zero.")
-        examples, weights = examples.take(kept), weights[kept]
-    columns = SortedColumns(examples.features, is_category, tie_ranks, threads)
-    return examples, TrainingRows(columns, Targets(examples.targets, len(classes or [])), weights)
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All that is known of a table but its rows."""
+
+    classes: list[Label] | None
+    is_category: Flags
+    features: list[Feature] = field(default_factory=list)
+    """May be empty where all are numbers."""
+    tie_ranks: Ints | None = None
+    threads: int | None = None
+    holds_rows_out: bool = True
+    """Otherwise it does not matter which rows belong together."""
+    independent_rows: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    examples: Examples
+    """The splitter's rows, with the weights that count in a score."""
+    asked: Hyperparameters
+    splitter: Splitter
+    findings: Findings
+
+
+def prepare_rows(examples: Examples, setup: Setup, asked: Hyperparameters) -> Prepared:
+    """`asked.pruning` must be settled. Groups and times that the examples state always hold."""
+    findings, (columns, targets) = Findings(), _sorted(examples, setup)
+    may_expand = setup.holds_rows_out and may_hold_counts(examples, asked)
+    if may_expand and Repeats(columns, targets, examples.weights).is_frequency_table():
+        examples, findings.is_frequency_table = expanded(examples), True
+        columns, targets = _sorted(examples, setup)
+
+    may_depend = setup.holds_rows_out and not setup.independent_rows
+    groups, scored, copies = examples.groups, examples, None
+    if may_depend and not findings.is_frequency_table:
+        copies = Repeats(columns, targets).find_copies()
+    if copies is not None:
+        findings.oversampling, stated = copies.class_weights, groups
+        groups = copies.groups if groups is None else joined_groups(groups, copies.groups)
+        if stated is None or groups.max() < stated.max():
+            findings.n_copies = copies.n_copies
+        if copies.class_weights is not None:
+            scored = _reweighted(examples, copies.class_weights[targets.classes])
+            if asked.pruning == "auto" and asked.class_weight is None:
+                asked = asked.changed(class_weight=_by_label(copies.class_weights, setup.classes))
+                findings.undid_oversampling = True
+
+    weights = training_weights(asked, setup.classes, examples.targets, examples.weights)
+    if weights is not None and not weights.any():
+        raise BadInput("No row has both a weight and a class weight above zero.")
+    times = None if examples.times is None else as_times(examples.times)
+    splitter = Splitter(TrainingRows(columns, targets, weights), groups, times)
+    if may_depend and times is None:
+        findings.drift = find_drift(scored, setup.features, setup.classes, splitter)
+    if findings.drift is not None:
+        splitter = replace(splitter, times=as_times(examples.features[:, findings.drift.feature]))
+    return Prepared(scored, asked, splitter, findings)
+
+
+def _sorted(examples: Examples, setup: Setup) -> tuple[SortedColumns, Targets]:
+    columns = SortedColumns(examples.features, setup.is_category, setup.tie_ranks, setup.threads)
+    return columns, Targets(examples.targets, len(setup.classes or []))
+
+
+def _reweighted(examples: Examples, factors: Floats) -> Examples:
+    weights = factors if examples.weights is None else factors * examples.weights
+    return replace(examples, weights=weights)
+
+
+def _by_label(class_weights: Floats, classes: list[Label] | None) -> dict[str, float]:
+    pairs = zip(classes or [], class_weights.tolist(), strict=True)
+    return {label_text(label): rounded(weight) for label, weight in pairs if weight != 1}

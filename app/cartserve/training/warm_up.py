@@ -7,21 +7,28 @@ from contextlib import ExitStack
 import numpy as np
 
 from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.job import Examples
+from cartserve.training.fitting import fit_tree
 from cartserve.training.growing.flattening import flatten
 from cartserve.training.growing.grower import split_all
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.growing.workspace import new_growth, new_scratch
+from cartserve.training.kernels.arguments import as_tree_arrays
 from cartserve.training.kernels.compiling import cache_lacks
 from cartserve.training.kernels.layout import LOG_LOSS, NO_NODE
-from cartserve.training.learners.cart import CartLearner
+from cartserve.training.kernels.routing import find_leaves, sum_subtrees
+from cartserve.training.preparation import Setup
 from cartserve.training.pruning.losses import loss_curve
 from cartserve.training.pruning.reduced_error import prune_by_errors
 from cartserve.training.shown_thresholds import find_threshold_gaps
 from cartserve.training.threads import available_threads
+from cartserve.training.validation.folds import Splitter
 
 _ALL_BUT_GROWTH = "--all-but-growth"
+_FEATURES, _LABELS = np.arange(80.0).reshape(40, 2), np.repeat([0.0, 1.0], 20)
+_IS_CATEGORY = np.zeros(2, dtype=np.bool_)
 
 
 def warm_up() -> None:
@@ -31,15 +38,15 @@ def warm_up() -> None:
             command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", _ALL_BUT_GROWTH]
             stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
             _compile_growth()
-        data = _small_table()
-        for settings in (Hyperparameters(), Hyperparameters(pruning="reduced_error")):
-            find_threshold_gaps(CartLearner(data, settings).learn().tree, data.columns)
+        for pruning in ("auto", "reduced_error"):
+            setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, threads=2)
+            asked = Hyperparameters.model_validate({"pruning": pruning, "class_weight": {"0": 2}})
+            fit_tree(Examples(_FEATURES, _LABELS), setup, asked)
 
 
 def _small_table() -> TrainingRows:
-    features, labels = np.arange(80.0).reshape(40, 2), np.arange(40) // 20
-    columns = SortedColumns(features, np.zeros(2, dtype=np.bool_), threads=2)
-    return TrainingRows(columns, Targets(labels, n_classes=2), weights=None)
+    columns = SortedColumns(_FEATURES, _IS_CATEGORY)
+    return TrainingRows(columns, Targets(_LABELS, n_classes=2), weights=None)
 
 
 def _compile_growth() -> None:
@@ -53,7 +60,7 @@ def _compile_growth() -> None:
 def _compile_all_but_growth() -> None:
     """On a leaf that is made by hand."""
     data = _small_table()
-    rows = data.shuffled[:1]
+    rows = Splitter(data).all_rows[:1]
     entries = data.columns.entries_for_tree(data.targets.classes, rows, threads=1)
     growth = new_growth(entries, data.columns, data.targets, None, Hyperparameters(), rows)
     growth.nodes[0] = 0
@@ -62,6 +69,8 @@ def _compile_all_but_growth() -> None:
     loss_curve(leaf, data.held_out(rows), LOG_LOSS, alphas=np.zeros(1), shrinkages=np.zeros(1))
     prune_by_errors(leaf, data.held_out(rows), regression=False)
     find_threshold_gaps(leaf, data.columns)
+    find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
+    sum_subtrees(leaf.right, np.zeros(1))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from tests.support.server import LOANS, codes, refusal
+from tests.support.server import LOANS, refusal
 from tests.support.tables import mixed_records
 
 APPLICANT = {"age": 40, "annual_income": 45_000, "family": "married"}
@@ -79,7 +79,8 @@ def test_one_is_one_category_and_a_new_one_follows_the_larger_child(client):
     )
     answer = client.predict(model, X=[["1"], [1.0], ["1.0"], [3], [None], ["01"]])
     assert answer["predictions"] == list("aaabbb")
-    assert (codes(answer), answer["warnings"][0]["rows"]) == (["unseen_category"], [3, 5])
+    flagged = {warning["code"]: warning["rows"] for warning in answer["warnings"]}
+    assert flagged == {"unseen_category": [3, 5], "unseen_missing": [4]}
 
 
 def test_rows_by_position_may_keep_the_columns_that_were_left_out(client):
@@ -110,7 +111,9 @@ def test_a_model_from_a_file_answers_records_as_it_answers_the_file(client, loan
 
 
 def test_csv_answers_keep_the_rows_and_keep_text_as_text(client):
-    model = client.train(X=[[-1, "a"], [1, "b"]], y=["=low", "high"], ignore=["x1"])
+    model = client.train(
+        X=[[-1, "a"], [1, "b"], [None, "b"]], y=["=low", "high", "high"], ignore=["x1"]
+    )
     content = b'x0;=cmd;prediction\n1,5;@SUM(A1);old\n-2;"a;""b";\n;+1+1;-\n'
     response = client.send_table(f"/models/{model['id']}/predict", content, {"Accept": "text/csv"})
     assert response.headers["x-model-id"] == model["id"]

@@ -72,6 +72,20 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
         assert client.read(f"/models/{name}/score")["score"] == expected[alias]["score"]
 
 
+def test_a_model_of_format_1_shows_what_it_has(one_client):
+    document = (FIXTURES / "format-1" / "model.json").read_bytes()
+    model = one_client.post("/models/import", content=document).json()
+    assert model["hyperparameters"]["shrinkage"] > 0
+    nodes = one_client.nodes(model)
+    assert [("counts" in node, node["estimated"]) for node in nodes[:2]] == [
+        (False, False),
+        (False, True),
+    ]
+    assert "(estimated " in one_client.export(model, "rules").text
+    again = one_client.post("/models/import", content=one_client.export(model, "json").content)
+    assert one_client.nodes(again.json()) == nodes
+
+
 def test_the_cache_stays_within_its_size_and_still_answers(launch):
     client = launch(cache_bytes=50_000).client
     models = [client.train(X=[[0]], y=[f"label {number}"]) for number in range(8)]

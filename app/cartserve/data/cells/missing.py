@@ -24,3 +24,11 @@ class Missing:
             return cls() if typed else cls(_IN_NUMBER_COLUMNS | {""}, _SPREADSHEET_ERRORS | {""})
         keys = frozenset(map(category_key, listed)) | {""}
         return cls(keys, keys, numbers_among(listed))
+
+    def plus(self, markers: list[Label] | None) -> "Missing":
+        if not markers:
+            return self
+        keys, numbers = frozenset(map(category_key, markers)), numbers_among(markers)
+        return Missing(
+            self.among_numbers | keys, self.among_categories | keys, self.sentinels + numbers
+        )

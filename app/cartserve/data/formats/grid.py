@@ -86,6 +86,8 @@ class _Grid:
             self._names, self._usual = renamed, max(self._usual, len(renamed))
         source.limits.check_table(1, len(self._names))
         self._empty = {position for position, name in enumerate(self._names) if not name}
+        first_cells = (row[0].strip() for row in head[header.index + 1 :] if filled_width(row))
+        self._starts_with_numbers = all(cell.isdigit() for cell in first_cells)
         self._ragged = 0
         self._notices = []
         if above := [row for row in head[: header.index] if filled_width(row)]:
@@ -159,6 +161,8 @@ class _Grid:
             self._notices.append(Notice(code="ragged_rows", message=message))
         table.name_columns(names)
         table.typed, table.notices = False, self._notices
+        if 0 in names and not self._names[0] and self._starts_with_numbers:
+            table.index_names = frozenset([names[0]])  # As pandas and R write their row numbers.
         table.unnamed = frozenset(
             name for position, name in names.items() if not self._names[position]
         )

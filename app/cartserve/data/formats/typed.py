@@ -1,8 +1,10 @@
 """Files whose cells carry their own type: Parquet, JSON Lines and a JSON list of records."""
 
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
+import orjson
 import polars as pl
 
 from cartserve.data.formats.grid import Source
@@ -31,7 +33,15 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
-    table.unnamed = frozenset(name for name in names if name.startswith("__index_level_"))
+    table.index_names = _pandas_index_names(file)
+
+
+def _pandas_index_names(file: IO[bytes]) -> frozenset[str]:
+    file.seek(0)
+    with suppress(ValueError, LookupError, TypeError):  # Only pandas writes this, and only so.
+        index = orjson.loads(pl.read_parquet_metadata(file)["pandas"])["index_columns"]
+        return frozenset(name for name in index if isinstance(name, str))
+    return frozenset()
 
 
 def read_json_list(text: IO[str], source: Source) -> Table:

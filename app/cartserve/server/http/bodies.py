@@ -15,7 +15,8 @@ from cartserve.server.http.threads import Result, off_loop
 from cartserve.server.services.uploads import Upload
 
 _TEXT_FIELDS = frozenset(
-    "target task weight decimal date_order encoding separator sheet ragged_rows wanted".split()
+    "target task weight group time wanted".split()
+    + "decimal date_order encoding separator sheet ragged_rows".split()
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
 _MOST_BYTES_ON_LOOP = MEBIBYTE

@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
+from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
-from cartserve.model.schema import ColumnType, Label, Task
+from cartserve.model.schema import ColumnType, Feature, Label, Task
 from cartserve.server.services.submission import TrainingOptions
 from cartserve.server.services.uploads import Upload
 
@@ -40,35 +41,42 @@ def preview(upload: Upload) -> Preview:
     options = upload.options(TrainingOptions)
     table = upload.table(options, options.named_columns)
     source = TrainingTable(table, options, upload.limits)
-    result, rows = Preview(rows=len(table), columns=[], warnings=[]), None
+    result, labels = Preview(rows=len(table), columns=[], warnings=[]), None
     if source.label is not None:
         implied = options.hyperparameters and options.hyperparameters.implied_task
         labels = source.learn_labels(options.task or implied or None)
         result.task, result.classes = labels.target.task, labels.target.classes
-        result.labelled_rows, result.warnings, rows = (
-            len(labels.targets),
-            labels.notices,
-            labels.rows,
-        )
-    for name in table.names:
-        result.columns.append(column := ColumnPreview(name=name))
+        result.labelled_rows, result.warnings = len(labels.targets), labels.notices
+
+    problems: dict[str, BadInput] = {}
+    inputs = source.learn_inputs(labels, problems)
+    described = {
+        feature.name: _described(feature, values)
+        for feature, values in zip(inputs.features, inputs.matrix.T, strict=True)
+    }
+    for name in set(table.names) - set(source.offered):
         try:
-            learned = source.learn_one(name, rows)
+            alone = source.learn_one(name, None if labels is None else labels.rows)
         except BadInput as error:
-            column.problem = error.detail
+            problems[name] = error
         else:
-            result.warnings += learned.notices if name in source.offered else []
-            if (feature := learned.feature) is not None:
-                present = learned.values[~np.isnan(learned.values)]
-                levels, counts = np.unique(present, return_counts=True)
-                column.type, column.levels = feature.type, len(levels)
-                column.missing = len(learned.values) - len(present)
-                if feature.type == "category":
-                    commonest = (-counts).argsort(kind="stable")[:_SHOWN_LEVELS]
-                    column.categories = [feature.categories[code] for code in commonest]
-                elif len(levels):
-                    column.low, column.high = (
-                        plain_value(feature, float(levels[i])) for i in (0, -1)
-                    )
-    result.warnings += table.notices
+            described |= {name: _described(alone.feature, alone.values)} if alone.feature else {}
+    for name in table.names:
+        problem = problems[name].detail if name in problems else None
+        result.columns.append(described.get(name) or ColumnPreview(name=name, problem=problem))
+    result.warnings += [*inputs.notices, *table.notices]
     return result
+
+
+def _described(feature: Feature, values: Floats) -> ColumnPreview:
+    present = values[~np.isnan(values)]
+    levels, counts = np.unique(present, return_counts=True)
+    column = ColumnPreview(
+        name=feature.name, type=feature.type, levels=len(levels), missing=len(values) - len(present)
+    )
+    if feature.type == "category":
+        commonest = (-counts).argsort(kind="stable")[:_SHOWN_LEVELS]
+        column.categories = [feature.categories[code] for code in commonest]
+    elif len(levels):
+        column.low, column.high = (plain_value(feature, float(end)) for end in levels[[0, -1]])
+    return column

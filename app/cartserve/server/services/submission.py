@@ -31,7 +31,8 @@ class TrainingOptions(ColumnOptions):
 
     @property
     def named_columns(self) -> list[str]:
-        named = [self.target, self.weight, *(self.ignore or []), *(self.column_types or {})]
+        named = [self.target, self.weight, self.group, self.time]
+        named += [*(self.ignore or []), *(self.column_types or {})]
         return [name for name in named if name is not None]
 
 
@@ -89,6 +90,8 @@ def _fingerprint(job: Job) -> str:
         arrays = [examples.features, examples.targets, examples.weights] if examples else [None]
         for array in arrays:
             digest.update(b"none" if array is None else array.ravel(order="K").data)
+    for order in (job.training.groups, job.training.times):
+        digest.update(b"" if order is None else order.tobytes())
     return digest.hexdigest()
 
 

@@ -1,14 +1,16 @@
 """A model as callers see it."""
 
+from typing import Any
+
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.report import CurvePoint, Notice, TreeSize
-from cartserve.model.schema import ColumnType, Label, Task
+from cartserve.model.schema import ColumnType, Label, Schema, Task
 from cartserve.server.storage.models import ModelRow, Status
 
 
@@ -24,6 +26,9 @@ class Summary(BaseModel):
     classes: list[Label] | None
     rows: int
     features: list[FeatureView]
+    group: str | None = Field(None, description="Named by the caller, or found.")
+    time: str | None = Field(None, description="Named by the caller, or found in training.")
+    independent_rows: bool = False
     hyperparameters: Hyperparameters
     tree: TreeSize | None = None
     metric: str | None = None
@@ -50,12 +55,21 @@ def view_of(row: ModelRow) -> ModelView:
     return ModelView.model_validate(own | orjson.loads(row.summary))
 
 
+def _table_fields(schema: Schema) -> dict[str, Any]:
+    return {
+        "task": schema.task,
+        "target": schema.target.name,
+        "classes": schema.classes,
+        "group": schema.group,
+        "time": schema.time,
+        "independent_rows": bool(schema.independent_rows),
+    }
+
+
 def job_summary(job: Job) -> str:
     schema = job.plan.table
     return Summary(
-        task=schema.task,
-        target=schema.target.name,
-        classes=schema.classes,
+        **_table_fields(schema),
         rows=len(job.training),
         features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
         hyperparameters=job.plan.hyperparameters,
@@ -67,9 +81,7 @@ def model_summary(model: Model) -> str:
     schema, outcome = model.schema, model.outcome
     importances = model.importances().tolist()
     return Summary(
-        task=schema.task,
-        target=schema.target.name,
-        classes=schema.classes,
+        **_table_fields(schema),
         rows=model.n_training_rows,
         features=[
             FeatureView(name=feature.name, type=feature.type, importance=importance)

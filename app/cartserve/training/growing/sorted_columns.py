@@ -6,8 +6,8 @@ from cartserve.errors import BadInput, OverLimit
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS
 from cartserve.training.kernels.arguments import as_matrix, as_vector, new_sort_space
-from cartserve.training.kernels.hashing import hash_rows
-from cartserve.training.kernels.layout import COLUMN_INFO, LEFT_OUT
+from cartserve.training.kernels.hashing import add_feature_hashes, hash_labels
+from cartserve.training.kernels.layout import COLUMN_INFO, LEFT_OUT, RANK_SHIFT, ROW_MASK
 from cartserve.training.kernels.sorting import (
     NeighbourSpace,
     copy_columns,
@@ -77,8 +77,32 @@ class SortedColumns:
 
     def row_hashes(self, targets: Floats, weights: Floats | None) -> Ints:
         hashes = np.empty(self.n_rows, dtype=np.int64)
-        hash_rows(self._shared_entries(), self.info, as_vector(targets), as_vector(weights), hashes)
+        hash_labels(as_vector(targets), as_vector(weights), self.n_features + 1, hashes)
+        return hashes + self.profile_hashes(np.ones(self.n_features, dtype=np.bool_))
+
+    def profile_hashes(self, compared: Flags) -> Ints:
+        """Equal for rows that are equal in these columns."""
+        hashes = np.zeros(self.n_rows, dtype=np.int64)
+        add_feature_hashes(self._shared_entries(), self.info, compared, hashes)
         return hashes
+
+    def has_repeats(self) -> Flags:
+        """For each column, whether some value is in it twice."""
+        self._shared_entries()
+        repeats: Flags = self.info["n_distinct"] + self.info["n_missing"] < self.n_rows
+        return repeats
+
+    def in_tie_order(self, chosen: Flags) -> list[int]:
+        """These columns, in an order that does not depend on the table's."""
+        return [index for index in self.info["tie_rank"].argsort().tolist() if chosen[index]]
+
+    def ranks(self, feature: int) -> Ints:
+        """Each row's rank among the column's distinct values. Missing ranks last."""
+        entries, ranks = self._shared_entries()[feature], np.empty(self.n_rows, dtype=np.int64)
+        ranks[entries & ROW_MASK] = np.minimum(
+            entries >> RANK_SHIFT, self.info["n_distinct"][feature]
+        )
+        return ranks
 
     def neighbours(self, features: Ints, thresholds: Floats) -> tuple[Floats, Floats]:
         """For each threshold, its feature's nearest value at or below it, and nearest above."""
@@ -112,7 +136,7 @@ class SortedColumns:
         entries = np.empty((self.n_features, self.n_rows), dtype=np.int64)
         values, copiers = entries.view(np.float64), self._threads_for_one_pass
 
-        def copy(thread: int) -> None:
+        def copy_rows(thread: int) -> None:
             start, stop = (self.n_rows * edge // copiers for edge in (thread, thread + 1))
             copy_columns(self.matrix, values, start, stop)
 
@@ -123,7 +147,7 @@ class SortedColumns:
         def sort(thread: int) -> None:
             sort_columns(entries, classes, self.info, thread, sorters, new_sort_space(self.n_rows))
 
-        on_threads(copy, copiers)
+        on_threads(copy_rows, copiers)
         on_threads(sort, sorters)
         infinite = np.isinf(self.info["low"]) | np.isinf(self.info["high"])
         if infinite.any():

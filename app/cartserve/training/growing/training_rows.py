@@ -23,17 +23,10 @@ class TrainingRows:
     columns: SortedColumns
     targets: Targets
     weights: Floats | None
-    """Row weights times class weights, all above 0. None where all are 1."""
+    """Row weights times class weights. None where all are 1."""
 
     def __len__(self) -> int:
         return len(self.targets.values)
-
-    @cached_property
-    def shuffled(self) -> Ints:
-        """All rows, in an order that looks random but depends only on what they hold."""
-        hashes = self.columns.row_hashes(self.targets.values, self.weights)
-        # Equal rows lie together in hash order, and must not all land in one fold.
-        return np.argsort(hashes)[np.random.RandomState(0).permutation(len(self))]
 
     @cached_property
     def has_rare_class(self) -> bool:
@@ -49,7 +42,15 @@ class TrainingRows:
     def grow(
         self, settings: Hyperparameters, rows: Ints | None, threads: int | None = None
     ) -> Tree:
-        return grow_tree(self.columns, self.targets, self.weights, settings, rows, threads)
+        """On those of these rows, or of all, that have a weight."""
+        weights = self.weights
+        if weights is not None and not weights.all():
+            rows = np.arange(len(self)) if rows is None else rows
+            # A fold can be left with none. Its rows then count alike.
+            rows, weights = (
+                (rows[weights[rows] > 0], weights) if weights[rows].any() else (rows, None)
+            )
+        return grow_tree(self.columns, self.targets, weights, settings, rows, threads)
 
     def held_out(self, rows: Ints) -> HeldOut:
         return HeldOut(self.columns.matrix, rows, self.targets.values, as_vector(self.weights))

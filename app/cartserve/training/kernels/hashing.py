@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.entries import rank_of, row_of
 from cartserve.training.kernels.layout import Records
@@ -17,15 +17,19 @@ def _mix(bits: int, salt: int) -> int:
 
 
 @kernel
-def hash_rows(
-    entries: Ints, columns: Records, targets: Floats, weights: Floats, hashes: Ints
-) -> None:
-    """Ranks stand for values, so a change of units changes nothing. `weights` may be empty."""
+def hash_labels(targets: Floats, weights: Floats, salt: int, hashes: Ints) -> None:
+    """`weights` may be empty."""
     for row in range(len(hashes)):
         weight = weights[row] if len(weights) else 1.0
-        target_hash = _mix(np.float64(targets[row] + 0.0).view(np.int64), len(columns) + 1)
+        target_hash = _mix(np.float64(targets[row] + 0.0).view(np.int64), salt)
         hashes[row] = _mix(np.float64(weight).view(np.int64), target_hash)
+
+
+@kernel
+def add_feature_hashes(entries: Ints, columns: Records, chosen: Flags, hashes: Ints) -> None:
+    """Ranks stand for values, so a change of units changes nothing."""
     for feature in range(len(columns)):
-        salt = columns[feature].tie_rank + 1
-        for entry in entries[feature]:
-            hashes[row_of(entry)] += _mix(rank_of(entry), salt)
+        if chosen[feature]:
+            salt = columns[feature].tie_rank + 1
+            for entry in entries[feature]:
+                hashes[row_of(entry)] += _mix(rank_of(entry), salt)

@@ -42,7 +42,8 @@ def _record(**fields: str) -> np.dtype[Any]:
 COLUMN_INFO = _record(
     is_category="?",
     tie_rank="i8",  # Of two columns with equally good splits, the lower wins.
-    # The sort fills in the rest, from the values that are present.
+    # The sort fills in the rest.
+    n_missing="i8",
     n_distinct="i8",
     low="f8",
     high="f8",

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.tree import BY_CATEGORIES, LEAF
+from cartserve.model.tree import LEAF
 from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.layout import (
     LOG_LOSS,
@@ -17,6 +17,7 @@ from cartserve.training.kernels.layout import (
     TreeArrays,
     ValueArrays,
 )
+from cartserve.training.kernels.routing import goes_left
 
 _LEAST_PROBABILITY = 1e-6
 """Keeps the log loss finite where a leaf meets a class that it never saw."""
@@ -39,19 +40,6 @@ class ShrinkageSpace(NamedTuple):
 
 
 @helper
-def _goes_left(tree: TreeArrays, node: int, value: float) -> bool:
-    if value != value:
-        return tree.missing_left[node]
-    if tree.split_kind[node] != BY_CATEGORIES:
-        return value <= tree.threshold[node]
-    low, high = tree.category_starts[node], tree.category_starts[node + 1]
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if tree.categories[middle] <= value else (low, middle)
-    return tree.categories[low] == value
-
-
-@helper
 def _send_to_children(tree: TreeArrays, node: int, held: HeldOut, slices: RowSlices) -> None:
     rows, matrix = held.rows, held.matrix
     start, stop = slices.starts[node], slices.stops[node]
@@ -59,7 +47,7 @@ def _send_to_children(tree: TreeArrays, node: int, held: HeldOut, slices: RowSli
     for i in range(start, stop):
         row = rows[i]
         rows[i], rows[middle] = rows[middle], row
-        middle += _goes_left(tree, node, matrix.cells[first_cell + row * matrix.row_step])
+        middle += goes_left(tree, node, matrix.cells[first_cell + row * matrix.row_step])
     slices.starts[node + 1], slices.stops[node + 1] = start, middle
     slices.starts[tree.right[node]], slices.stops[tree.right[node]] = middle, stop
 

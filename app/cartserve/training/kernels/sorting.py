@@ -74,7 +74,8 @@ def _sort_by_counting(entries: Ints, classes: Ints, column: Record, space: SortS
         bucket = np.uint16(space.bucket_of_value[row])
         entries[np.uint32(ends[bucket])] = pack_entry(ranks[bucket], classes[row], row)
         ends[bucket] += 1
-    column.n_distinct, column.low, column.high, column.is_whole = n_distinct, lowest, highest, True
+    column.n_distinct, column.n_missing = n_distinct, len(entries) - filled
+    column.low, column.high, column.is_whole = lowest, highest, True
     return True
 
 
@@ -101,7 +102,8 @@ def _sort_by_value(entries: Ints, classes: Ints, column: Record, space: SortSpac
     n_whole = 0
     while n_whole < n_present and space.values[n_whole] == np.floor(space.values[n_whole]):
         n_whole += 1
-    column.n_distinct, column.is_whole = rank + 1, n_whole == n_present
+    column.n_distinct, column.n_missing = rank + 1, len(entries) - n_present
+    column.is_whole = n_whole == n_present
     column.low = space.values[0] if n_present else np.nan
     column.high = space.values[n_present - 1] if n_present else np.nan
 

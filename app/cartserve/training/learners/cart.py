@@ -16,10 +16,10 @@ from cartserve.training.pruning.cost_complexity import prune_by_cost
 from cartserve.training.pruning.reduced_error import prune_by_errors
 from cartserve.training.pruning.refitting import refit
 from cartserve.training.pruning.shrinkage import shrink
-from cartserve.training.validation.folds import make_folds, reshuffled
+from cartserve.training.validation.folds import Splitter
 from cartserve.training.validation.selection import Selection, select_tree
 
-_FOLDS_FOR_REDUCED_ERROR = 4
+_PARTS_FOR_REDUCED_ERROR = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +37,15 @@ class LearnedTree:
 class CartLearner:
     def __init__(
         self,
-        data: TrainingRows,
+        splitter: Splitter,
         asked: Hyperparameters,
         validation: HeldOut | None = None,
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> None:
-        """`on_progress` hears shares that add up to 1 for each call of `learn`."""
-        self._data, self._validation, self._on_progress = data, validation, on_progress
-        self._settings = _with_defaults(asked, data, validation is not None)
+        """`asked.pruning` must be settled. `on_progress` hears shares of each call of `learn`."""
+        self._splitter, self._data = splitter, splitter.data
+        self._validation, self._on_progress = validation, on_progress
+        self._settings = _with_defaults(asked, splitter.data)
 
     def learn(self, rows: Ints | None = None) -> LearnedTree:
         """A tree of all rows. Or of some, for scoring, with a quicker search for its size."""
@@ -56,13 +57,13 @@ class CartLearner:
         return LearnedTree(shrunk, grown.settings, grown.curve, tree.values)
 
     def _grow(self, rows: Ints | None) -> Selection:
-        data, settings = self._data, self._settings
+        splitter, data, settings = self._splitter, self._data, self._settings
         can_hold_out = (len(data) if rows is None else len(rows)) > 1
         if settings.pruning in ("auto", "cross_validation") and can_hold_out:
-            shuffled = data.shuffled if rows is None else rows
-            return select_tree(data, shuffled, settings, rows is None, self._on_progress)
+            shuffled = splitter.all_rows if rows is None else rows
+            return select_tree(splitter, shuffled, settings, rows is None, self._on_progress)
         if settings.pruning == "reduced_error" and self._validation is None and can_hold_out:
-            tree = self._prune_on_holdout(data.shuffled if rows is None else rows)
+            tree = self._prune_on_holdout(splitter.all_rows if rows is None else rows)
         else:
             tree = data.grow(settings, rows)
         self._on_progress(1)
@@ -70,21 +71,17 @@ class CartLearner:
 
     def _prune_on_holdout(self, rows: Ints) -> Tree:
         data, settings = self._data, self._settings
-        (fold,) = make_folds(data, reshuffled(rows, seed=1), _FOLDS_FOR_REDUCED_ERROR, most=1)
+        fold = self._splitter.holdout(rows, _PARTS_FOR_REDUCED_ERROR)
         tree = data.grow(settings, fold.train)
         tree = prune_by_errors(tree, data.held_out(fold.test), data.targets.is_regression)
         return refit(tree, data, rows, entropy=settings.criterion == "entropy")
 
 
-def _with_defaults(
-    asked: Hyperparameters, data: TrainingRows, has_validation: bool
-) -> Hyperparameters:
-    """Also applies the rule that decides whether `auto` chooses a size."""
-    pruning = asked.pruning or "auto"
-    if pruning == "auto" and has_validation:
-        pruning = "reduced_error"
-    elif pruning == "auto" and (asked.controls_size or len(data) < FEWEST_ROWS_TO_TUNE):
-        pruning = "none"
+def _with_defaults(asked: Hyperparameters, data: TrainingRows) -> Hyperparameters:
+    """What `auto` will choose is left open."""
+    pruning = (
+        "none" if asked.pruning == "auto" and len(data) < FEWEST_ROWS_TO_TUNE else asked.pruning
+    )
     criterion = asked.criterion or ("squared_error" if data.targets.is_regression else "gini")
     return asked.changed(
         criterion=asked.criterion if pruning == "auto" else criterion,

@@ -12,6 +12,7 @@ from cartserve.training.growing.training_rows import TrainingRows
 
 def refit(tree: Tree, data: TrainingRows, rows: Ints, entropy: bool) -> Tree:
     """The same splits. `rows` include those that grew the tree, so no node is empty."""
+    rows = rows if data.weights is None else rows[data.weights[rows] > 0]
     nodes, targets = tree.leaves_of(data.columns.features, rows), data.targets.values[rows]
     weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
     samples, weight = np.zeros(len(tree), dtype=np.int32), np.zeros(len(tree))

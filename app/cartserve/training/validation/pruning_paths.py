@@ -68,7 +68,7 @@ def measure_paths(
 
     tasks = list(product(range(len(candidates)), folds))
     curves = map_on_threads(try_on_fold, tasks, trees_at_once)
-    held_out_weight = sum(data.weight_of(fold.test) for fold in folds)
+    held_out_weight = sum(data.weight_of(fold.test) for fold in folds) or 1.0
     paths = []
     for index, (alphas, n_leaves) in enumerate(levels):
         total = reduce(np.add, curves[index * len(folds) : (index + 1) * len(folds)])

@@ -1,6 +1,7 @@
 """The score that is stored with a model, from rows that neither grew it nor chose its size."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
 import numpy as np
@@ -9,12 +10,13 @@ from cartserve.metrics.evaluation import baseline_answer, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.job import Examples, Plan
+from cartserve.model.job import Examples
 from cartserve.model.report import Score, ScoreMethod
-from cartserve.training.growing.training_rows import TrainingRows
-from cartserve.training.validation.folds import LARGE_TABLE, Fold, make_folds
+from cartserve.model.schema import Label
+from cartserve.training.validation.folds import Fold, Splitter
 
 _FEWEST_ROWS_TO_HOLD_OUT = 10
+_PERIODS = 10
 
 
 class Answering(Protocol):
@@ -24,48 +26,56 @@ class Answering(Protocol):
 
 
 class Scorer:
-    """`examples` are the rows of `data` with their own weights. No score counts class weights."""
+    """`examples` are the splitter's rows, with the weights that count in a score."""
 
-    def __init__(
-        self, plan: Plan, examples: Examples, data: TrainingRows, test: Examples | None
-    ) -> None:
-        self._plan, self._examples, self._test = plan, examples, test
-        self._all_rows = data.shuffled
-        self.folds: list[Fold] = []
-        if test is None and len(data) >= _FEWEST_ROWS_TO_HOLD_OUT:
-            most = 1 if len(data) >= LARGE_TABLE else None
-            self.folds = make_folds(data, self._all_rows, most=most)
+    def __init__(self, examples: Examples, classes: list[Label] | None, splitter: Splitter) -> None:
+        self._examples, self._classes, self._splitter = examples, classes, splitter
+        can_hold_out = len(examples) >= _FEWEST_ROWS_TO_HOLD_OUT
+        self.folds: list[Fold] = splitter.scoring_folds() if can_hold_out else []
 
     def baseline_answer(self, rows: Ints | None = None) -> float:
         """Of these training rows, or of all."""
-        rows = self._all_rows if rows is None else rows
-        regression = self._plan.table.classes is None
+        rows = self._splitter.all_rows if rows is None else rows
+        targets, weights = self._examples.targets, self._examples.weights
+        regression = self._classes is None
         return baseline_answer(
-            self._examples.targets[rows], _weights(self._examples, rows), regression
+            targets[rows], None if weights is None else weights[rows], regression
         )
 
-    def score(self, final: Answering, learn: Callable[[Ints], Answering]) -> Score:
-        """`final` learned from all rows, and `learn` makes its like from some."""
-        classes, examples = self._plan.table.classes, self._examples
-        own_rows = _scored(final, examples, self._all_rows, self.baseline_answer())
-        score = training_score = score_rows(own_rows, "training", classes)
-        if self._test is not None:
-            tested = _scored(final, self._test, np.arange(len(self._test)), self.baseline_answer())
-            score = score_rows(tested, "test", self._plan.test_classes)
-        elif self.folds:
-            parts = [
-                _scored(learn(fold.train), examples, fold.test, self.baseline_answer(fold.train))
-                for fold in self.folds
-            ]
-            method: ScoreMethod = "cross_validation" if len(parts) > 1 else "holdout"
-            score = score_rows(pooled(parts), method, classes)
-        return score.model_copy(update={"training_score": training_score.score})
+    def on_training_rows(self, final: Answering) -> Score:
+        rows = self._splitter.all_rows
+        scored = self._with_groups(
+            _scored(final, self._examples, rows, self.baseline_answer()), rows
+        )
+        return score_rows(scored, "training", self._classes)
+
+    def on_test_table(self, final: Answering, test: Examples, classes: list[Label] | None) -> Score:
+        scored = _scored(final, test, np.arange(len(test)), self.baseline_answer())
+        return score_rows(scored, "test", classes)
+
+    def on_folds(self, learn: Callable[[Ints], Answering]) -> Score:
+        """`learn` makes the final model's like from some of the rows."""
+        parts = [
+            _scored(learn(fold.train), self._examples, fold.test, self.baseline_answer(fold.train))
+            for fold in self.folds
+        ]
+        rows, times = np.concatenate([fold.test for fold in self.folds]), self._splitter.times
+        scored = self._with_groups(pooled(parts), rows)
+        if times is not None:
+            edges = np.quantile(times[rows], np.arange(1, _PERIODS) / _PERIODS, method="lower")
+            scored = replace(scored, periods=edges.searchsorted(times[rows]))
+        method: ScoreMethod = (
+            "holdout" if times is not None or len(parts) == 1 else "cross_validation"
+        )
+        return score_rows(scored, method, self._classes)
+
+    def _with_groups(self, scored: ScoredRows, rows: Ints) -> ScoredRows:
+        groups = self._splitter.groups
+        return scored if groups is None else replace(scored, groups=groups[rows])
 
 
 def _scored(learned: Answering, examples: Examples, rows: Ints, baseline: float) -> ScoredRows:
     answers = learned.answer(examples.features, rows)
-    return ScoredRows.of(answers, examples.targets[rows], _weights(examples, rows), baseline)
-
-
-def _weights(examples: Examples, rows: Ints) -> Floats | None:
-    return None if examples.weights is None else examples.weights[rows]
+    weights = None if examples.weights is None else examples.weights[rows]
+    scored = ScoredRows.of(answers, examples.targets[rows], weights, baseline)
+    return scored if examples.repeats is None else replace(scored, repeats=examples.repeats[rows])

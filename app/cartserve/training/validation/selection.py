@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from cartserve.training.kernels.layout import (
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
 )
-from cartserve.training.validation.folds import LARGE_TABLE, N_FOLDS, Fold, make_folds, reshuffled
+from cartserve.training.validation.folds import LARGE_TABLE, Splitter
 from cartserve.training.validation.pruning_paths import (
     MOST_LEAVES,
     PruningPath,
@@ -30,8 +29,6 @@ _GROWN_LEAVES = 4 * MOST_LEAVES
 _FEWEST_LEAVES_OF_A_SIZE = 10
 _LUCKY_ROWS = 4
 """On pure noise, the best tree can lead a single leaf by about this many rows' loss."""
-_SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
-_ENOUGH_HELD_OUT_ROWS = 60_000
 
 
 class _Search(NamedTuple):
@@ -76,7 +73,7 @@ class Selection:
 
 
 def select_tree(
-    data: TrainingRows,
+    splitter: Splitter,
     rows: Ints,
     asked: Hyperparameters,
     thorough: bool,
@@ -86,13 +83,16 @@ def select_tree(
 
     With the other settings fixed to those chosen, the choice comes out the same again.
     """
+    data, n_independent = splitter.data, splitter.count_independent(rows)
     automatic, search = asked.pruning == "auto", _search_for(data)
-    candidates = _candidates(data, len(rows), asked, search) if automatic else [asked]
+    candidates = (
+        _candidates(data, len(rows), n_independent, asked, search) if automatic else [asked]
+    )
     shrinkages = np.array([asked.shrinkage or 0.0])
     if automatic and asked.shrinkage is None:
         doublings = 2.0 ** np.arange(search.most_shrinkage.bit_length())
-        shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / len(rows))
-    folds = _folds(data, rows, thorough)
+        shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / n_independent)
+    folds = splitter.choosing_folds(rows, thorough)
     paths = measure_paths(data, rows, folds, candidates, shrinkages, search.loss_kind, on_progress)
 
     def allowed_losses(path: PruningPath) -> Floats:
@@ -102,7 +102,7 @@ def select_tree(
     path = min(paths, key=lambda path: allowed_losses(path).min())
     best_shrinkage = int(allowed_losses(path).min(axis=0).argmin())
     losses = allowed_losses(path)[:, best_shrinkage]
-    tolerance = max(search.tolerance, _LUCKY_ROWS / len(rows))
+    tolerance = max(search.tolerance, _LUCKY_ROWS / n_independent)
     smallest_good_level = np.flatnonzero(losses <= losses.min() * (1 + tolerance))[-1]
     alpha = max(float(path.alphas[smallest_good_level]), asked.ccp_alpha or 0.0)
     settings = path.settings.changed(
@@ -118,31 +118,28 @@ def _search_for(data: TrainingRows) -> _Search:
 
 
 def _candidates(
-    data: TrainingRows, n_rows: int, asked: Hyperparameters, search: _Search
+    data: TrainingRows, n_rows: int, n_independent: int, asked: Hyperparameters, search: _Search
 ) -> list[Hyperparameters]:
-    sizes = search.leaf_sizes_when_large if n_rows >= LARGE_TABLE else search.leaf_sizes
+    """Their sizes count groups, so they are scaled by the rows in one."""
+    group_size = n_rows / n_independent
+    sizes = search.leaf_sizes_when_large if n_independent >= LARGE_TABLE else search.leaf_sizes
     candidates = [
-        asked.changed(criterion=criterion, max_leaf_nodes=_GROWN_LEAVES, min_samples_leaf=size)
+        asked.changed(
+            criterion=criterion,
+            max_leaf_nodes=_GROWN_LEAVES,
+            min_samples_leaf=1 if size == 1 else round(size * group_size),
+        )
         for criterion in ([asked.criterion] if asked.criterion else search.criteria)
         for size in sizes
-        if size == 1 or size * _FEWEST_LEAVES_OF_A_SIZE <= n_rows
+        if size == 1 or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
     ]
     info = data.columns.info
     has_many_levels = (info["n_distinct"][info["is_category"]] > FREE_LEVELS).any()
     if has_many_levels and asked.category_penalty is None:
-        return candidates[:1] + [each.changed(category_penalty=1.0) for each in candidates]
+        return candidates[:1] + [
+            each.changed(category_penalty=rounded(group_size)) for each in candidates
+        ]
     return candidates
-
-
-def _folds(data: TrainingRows, rows: Ints, thorough: bool) -> list[Fold]:
-    """Small tables need more folds for a steady choice, and large ones fewer."""
-    repeats = _REPEATS_WHEN_SMALL if thorough and len(rows) < _SMALL_TABLE else 1
-    enough_folds = ceil(_ENOUGH_HELD_OUT_ROWS * N_FOLDS / len(rows))
-    return [
-        fold
-        for seed in range(1, repeats + 1)
-        for fold in make_folds(data, reshuffled(rows, seed), most=enough_folds)
-    ]
 
 
 def _curve(path: PruningPath, shrinkage: int, alpha: float) -> list[CurvePoint]:

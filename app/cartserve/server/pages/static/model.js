@@ -10,12 +10,23 @@ for (const button of document.querySelectorAll("[data-action]")) {
   button.addEventListener("click", () => tree[button.dataset.action]());
 }
 
-function show({ predictions: [prediction], probabilities, explanations: [explanation] }) {
+function supportText({ samples, counts, mean, estimated }, classes) {
+  const rows = `${samples.toLocaleString("en")} training rows`;
+  if (mean !== undefined && estimated) return `${rows} with mean ${short(mean)}`;
+  const parts = counts?.flatMap((count, index) => (count ? [`${count.toLocaleString("en")} ${classes[index]}`] : []));
+  return parts ? `${rows}: ${parts.join(", ")}` : rows;
+}
+
+function show({ predictions: [prediction], classes, probabilities, warnings, explanations: [explanation] }) {
   const amount = (number, more) => probabilities
     ? number.toLocaleString("en", { style: "percent", maximumFractionDigits: 1, ...more })
     : short(number, more);
-  const answer = probabilities ? `${prediction} (${amount(Math.max(...probabilities[0]))})` : short(prediction);
-  byId("answer").textContent = `${answer}, from ${explanation.samples.toLocaleString("en")} training rows`;
+  const estimated = explanation.estimated ? "estimated " : "";
+  const answer = probabilities
+    ? `${prediction} (${estimated}${amount(Math.max(...probabilities[0]))})`
+    : estimated + short(prediction);
+  byId("answer").textContent = `${answer}, from ${supportText(explanation, classes)}`;
+  byId("case-warnings").replaceChildren(...warnings.map(({ message }) => element("li", {}, message)));
   byId("path").replaceChildren(...explanation.path.map((step) => element("li", {}, step.condition)));
   const line = (name, text) => element("tr", {}, element("th", {}, name), element("td", { className: "number" }, text));
   const added = Object.entries(explanation.contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));

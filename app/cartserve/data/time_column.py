@@ -1,0 +1,25 @@
+"""The column that the caller names as the order of rows in time."""
+
+import numpy as np
+
+from cartserve.errors import BadInput, quoted
+from cartserve.model.arrays import Floats
+from cartserve.model.job import FEWEST_PARTS
+from cartserve.model.report import Notice
+from cartserve.model.schema import Feature
+
+
+def check_times(feature: Feature, times: Floats) -> list[Notice]:
+    name, is_missing = feature.name, np.isnan(times)
+    if feature.type == "category":
+        problem = "must hold dates or numbers, not categories"
+    elif (count := len(np.unique(times[~is_missing]))) < FEWEST_PARTS:
+        problem = (
+            f"has {count} different values, too few dates to split by. It takes {FEWEST_PARTS}"
+        )
+    elif is_missing.any():
+        message = f"{is_missing.sum():,} rows have no {quoted(name)}, and count as the earliest."
+        return [Notice(code="missing_times", column=name, message=message)]
+    else:
+        return []
+    raise BadInput(f"The `time` {quoted(name)} {problem}.", field="time", column=name)

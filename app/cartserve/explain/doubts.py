@@ -1,0 +1,76 @@
+"""Answers that rest on something that training never met: a gap, or a value far out of range."""
+
+from operator import le
+
+import numpy as np
+
+from cartserve.errors import quoted
+from cartserve.explain.wording import bound_text
+from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.model.model import Model
+from cartserve.model.report import Notice
+from cartserve.model.schema import Feature
+
+_ANY = (-np.inf, np.inf)
+_FAR = 0.5
+"""A value is far out if it lies beyond the training range by this share of that range."""
+
+
+class Doubts:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        has_range = model.n_training_rows >= FEWEST_ROWS_TO_TUNE
+        bounds = [_usual_range(feature) if has_range else _ANY for feature in model.used_features]
+        self._lows, self._highs = [low for low, _ in bounds], [high for _, high in bounds]
+
+    def about(self, matrix: Floats) -> list[Notice]:
+        """`matrix` has the shape (n_rows, len(model.used_features))."""
+        if len(matrix) == 1:  # NumPy's cost per call would outweigh the work.
+            (row,) = matrix.tolist()
+            if all(map(le, self._lows, row)) and all(map(le, row, self._highs)):
+                return []
+        is_odd = ~((matrix >= self._lows) & (matrix <= self._highs))
+        notices = []
+        for column in np.flatnonzero(is_odd.any(axis=0)).tolist():
+            feature, is_missing = self._model.used_features[column], np.isnan(matrix[:, column])
+            if feature.had_missing is False and (rows := self._asked(matrix, column, is_missing)):
+                notices.append(_unseen_missing(feature, rows))
+            if rows := self._asked(matrix, column, is_odd[:, column] & ~is_missing):
+                notices.append(_out_of_range(feature, rows))
+        return notices
+
+    def _asked(self, matrix: Floats, column: int, is_candidate: Flags) -> list[int]:
+        """Those of the candidate rows whose path asks about this column."""
+        rows: Ints = np.flatnonzero(is_candidate)
+        if not len(rows):
+            return []
+        tree = self._model.tree
+        leaves = self._model.leaves_of(matrix if len(rows) == len(matrix) else matrix[rows])
+        return list(
+            rows[tree.lies_below(tree.feature == tree.used_features[column])[leaves]].tolist()
+        )
+
+
+def _usual_range(feature: Feature) -> tuple[float, float]:
+    if feature.low is None or feature.high is None or feature.time_only:
+        return _ANY
+    margin = _FAR * feature.high - _FAR * feature.low
+    return feature.low - margin, feature.high + margin
+
+
+def _unseen_missing(feature: Feature, rows: list[int]) -> Notice:
+    message = (
+        f"{quoted(feature.name)} is missing where the answer depends on it, and it never was in "
+        "training. Such a row follows the larger child at each split, which is only a guess."
+    )
+    return Notice(code="unseen_missing", column=feature.name, rows=rows, message=message)
+
+
+def _out_of_range(feature: Feature, rows: list[int]) -> Notice:
+    low, high = (bound_text(feature, end or 0.0) for end in (feature.low, feature.high))
+    message = (
+        f"{quoted(feature.name)} lies far outside its training range, {low} to {high}, where the "
+        "answer depends on it. Such a value is answered as the nearer end of that range would be."
+    )
+    return Notice(code="out_of_range", column=feature.name, rows=rows, message=message)

@@ -1,0 +1,33 @@
+"""Tables whose weights count rows. A fold must be able to hold out some of a row's count."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.job import FEWEST_ROWS_TO_TUNE, Examples
+
+_MOST_COUNTED_ROWS = 2**31 - 1
+_MOST_EXPANDED_ROWS, _MOST_EXPANDED_CELLS = 1_000_000, 10_000_000
+
+
+def may_hold_counts(examples: Examples, asked: Hyperparameters) -> bool:
+    """A textbook tree's limits are in rows, whatever their weight, so then the rows stay whole."""
+    weights = examples.weights
+    if weights is None or (asked.pruning == "none" and asked.limits_rows):
+        return False
+    is_in_range = max(FEWEST_ROWS_TO_TUNE, len(weights) + 1) <= weights.sum() <= _MOST_COUNTED_ROWS
+    return bool(is_in_range and (weights == weights.round()).all())
+
+
+def expanded(examples: Examples) -> Examples:
+    """Each row as often as it counts. Past a limit, as fewer pieces that share its count."""
+    counts = examples.weights
+    assert counts is not None
+    most_rows = min(_MOST_EXPANDED_ROWS, _MOST_EXPANDED_CELLS // examples.features.shape[1])
+    n_pieces = np.ceil(counts / np.ceil(counts.sum() / most_rows)).astype(np.int64)
+    pieces = examples.take(np.arange(len(examples)).repeat(n_pieces))
+    if (n_pieces == counts).all():
+        return replace(pieces, weights=None)
+    shares = (counts / n_pieces).repeat(n_pieces)
+    return replace(pieces, weights=shares, repeats=shares)
