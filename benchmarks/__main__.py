@@ -2,26 +2,32 @@ import argparse
 import os
 import platform
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import files, quality, serving, training, waiting
-
-PARTS = {"training": training, "serving": serving, "waiting": waiting, "files": files}
+from benchmarks import dependence, files, quality, serving, training, waiting
 
 parser = argparse.ArgumentParser(prog="benchmarks")
-parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}, quality; default all")
-parser.add_argument("--tables", type=Path, help="a folder with index.json, for `quality`")
+parser.add_argument("parts", nargs="*", help="by default, all that can be run")
+parser.add_argument("--tables", type=Path, help="a folder with index.json; see quality.py")
+parser.add_argument("--series", nargs=2, action="append", default=[], metavar=("FILE", "TARGET"))
 arguments = parser.parse_args()
-parts = arguments.parts or [*PARTS, *(["quality"] if arguments.tables else [])]
-if set(parts) - {*PARTS, *(["quality"] if arguments.tables else [])}:
-    parser.error("unknown part, or `quality` without --tables")
+
+runs = {
+    "training": training.run,
+    "serving": serving.run,
+    "waiting": waiting.run,
+    "files": files.run,
+}
+if arguments.tables:
+    runs["quality"] = partial(quality.run, tables=arguments.tables)
+    runs["dependence"] = partial(dependence.run, tables=arguments.tables, series=arguments.series)
+if set(arguments.parts) - set(runs):
+    parser.error(f"the parts are {', '.join(runs)}; `quality` and `dependence` need --tables")
 
 own = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "fastapi", "polars"))
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {own}")
-for part in parts:
+for part in arguments.parts or runs:
     with tempfile.TemporaryDirectory() as folder:
-        if part == "quality":
-            quality.run(Path(folder), arguments.tables)
-        else:
-            PARTS[part].run(Path(folder))
+        runs[part](Path(folder))
