@@ -96,7 +96,7 @@ def listed(values: Iterable[object], most: int = 8) -> str:
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
-    """The candidate that is spelled most like `name`."""
+    """The candidate that is spelled most like `name`, if it could be a slip for it."""
     by_lowered = {candidate[:100].lower(): candidate for candidate in candidates}
-    close = get_close_matches(name[:100].lower(), by_lowered, n=1, cutoff=0)
+    close = get_close_matches(name[:100].lower(), by_lowered, n=1, cutoff=0.65)
     return by_lowered[close[0]] if close else None

@@ -7,13 +7,14 @@ from pydantic import BaseModel, ConfigDict
 from cartserve.data.fields import validated
 from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
+from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import services_of
 from cartserve.server.http.schemas import json_body
 from cartserve.server.services import aliases
 from cartserve.server.services.aliases import AliasList, AliasWithHistory
 
-router = APIRouter(tags=["aliases"])
+router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["aliases"])
 
 
 class AliasTarget(BaseModel):

@@ -9,6 +9,7 @@ from cartserve.exports.node_list import NodeList, as_nodes
 from cartserve.exports.sql import Dialect
 from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
+from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, json_response, loaded_model
 from cartserve.server.http.schemas import ComparisonRequest, ScoreRequest, table_body
@@ -16,7 +17,7 @@ from cartserve.server.http.threads import off_loop
 from cartserve.server.services import scoring
 from cartserve.server.services.scoring import Comparison, ModelScore
 
-router = APIRouter(tags=["scores and trees"])
+router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 
 
 @router.get("/models/{id}/score", response_model_exclude_none=True, responses=documented(404, 409))

@@ -12,6 +12,7 @@ from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
 from cartserve.server.http.bodies import read_bytes, with_upload
 from cartserve.server.http.problems import documented
+from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, services_of
 from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
@@ -23,7 +24,7 @@ from cartserve.server.services.preview import Preview, preview
 from cartserve.server.services.submission import submit
 from cartserve.server.services.views import ModelView
 
-router = APIRouter(tags=["models"])
+router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["models"])
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for training to end.")]
 IdempotencyKey = Annotated[

@@ -12,6 +12,7 @@ from cartserve.errors import BadInput
 from cartserve.predictor import Prediction
 from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
+from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import (
     ModelName,
@@ -32,7 +33,7 @@ from cartserve.server.services.cache import LoadedModel
 from cartserve.server.services.counterfactuals import Counterfactuals, suggest_changes
 from cartserve.server.services.uploads import Upload
 
-router = APIRouter(tags=["predictions"])
+router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["predictions"])
 
 _CSV = {"description": "As CSV, the input rows come back with their answers."}
 

@@ -1,6 +1,7 @@
 """A request's fields and files, opened as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any, Self
 
@@ -17,6 +18,13 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, listed
+
+
+@dataclass(frozen=True)
+class UnreadField:
+    """A form field that is not valid JSON. That matters only if a field of its name exists."""
+
+    error: BadInput
 
 
 class Upload:
@@ -55,7 +63,12 @@ class Upload:
                 known = listed(sorted(parts))
                 raise BadInput(f"The file part {listed(unknown)} is not one of {known}.")
         tables = (*TABLE_FIELDS, *other_tables)
-        options = {name: value for name, value in self.fields.items() if name not in tables}
+        options = {}
+        for name, value in self.fields.items():
+            if isinstance(value, UnreadField) and (name in tables or name in kind.model_fields):
+                raise value.error
+            if name not in tables:
+                options[name] = value
         checked: Fields = validated(kind, options, TABLE_FIELDS) if options else _defaults(kind)
         return checked
 
