@@ -221,3 +221,12 @@ def test_a_stand_in_for_missing_is_pointed_out(column, extra, warned):
 def test_labels_in_a_file_get_their_json_type(learn, labels, classes):
     found = learn("x,y\n" + "".join(f"1,{label}\n" for label in labels), target="y")[0].classes
     assert repr(found) == repr(classes)
+
+
+def test_whole_numbers_past_64_bits_stay_apart(learn):
+    codes = [10**25, 10**25 + 1]
+    lines = "\n".join(f'{{"x": {code}, "y": {code}}}' for code in codes)
+    schema = learn(lines, target="y", column_types={"x": "category"})[0]
+    assert schema.classes == schema.features[0].categories == list(map(str, codes))
+    with pytest.raises(BadInput, match="too many digits"):
+        learn(lines, target="y")

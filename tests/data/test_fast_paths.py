@@ -3,11 +3,11 @@
 import json
 
 import numpy as np
-import orjson
 import pytest
 
 from cartserve.data.encoding import Encoder
 from cartserve.data.formats.json_tables import json_table, parse_fields
+from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.number_matrix import NumberMatrix
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
@@ -88,7 +88,9 @@ def test_a_long_matrix_is_parsed_and_encoded_as_its_cells_are(schema, seed, used
     encoder = Encoder(schema, [each for each in schema.features if each.name in used])
     fields = parse_fields(body, Limits())
     assert isinstance(fields["X"], NumberMatrix) == is_plain or spoilt == 2**70
-    fast, plain = (json_table(each, encoder.names_for) for each in (fields, orjson.loads(body)))
+    fast, plain = (
+        json_table(each, encoder.names_for) for each in (fields, parse_json(body, Limits()))
+    )
     assert outcome(lambda: encoder.encode(fast, ReadOptions())) == outcome(
         lambda: encoder.encode_by_column(plain, ReadOptions())
     )

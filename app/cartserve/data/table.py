@@ -91,9 +91,10 @@ class Table(ABC):
         found = self.lookup(name)
         if found is None:
             close = nearest(name, self.names)
-            hint = f" The nearest is {quoted(close)}, of {listed(self.names)}." if close else ""
+            hint = f" The nearest is {quoted(close)}." if close else ""
             raise BadInput(
-                f"`{self.field}` has no column {quoted(name)}, {role}.{hint}",
+                f"`{self.field}` has no column {quoted(name)}, {role}.{hint} "
+                f"Its columns are {listed(self.names)}.",
                 field=field or self.field,
                 column=name,
             )
@@ -178,6 +179,11 @@ class Column:
 
 def _is_nested(cell: object) -> bool:
     return cell is not None and not isinstance(cell, bool | int | float | str)
+
+
+def exact_cell(whole: int) -> int | str:
+    """Past 64 bits, which neither JSON nor NumPy keeps, a whole number is held as its digits."""
+    return whole if -(2**63) <= whole < 2**64 else str(whole)
 
 
 def as_series(cells: Cells) -> pl.Series:

@@ -64,3 +64,60 @@ def test_errors_follow_the_protocol(client, loans):
     response = client.post(f"/v2/models/{loans['id']}/infer", json={"inputs": [short]})
     assert (response.status_code, list(response.json())) == (400, ["error"])
     assert "shape" in response.json()["error"]
+
+
+@pytest.fixture(scope="module")
+def one_feature(one_client):
+    """Its threshold lies between 0.1 and the nearest FP32."""
+    return one_client.train(
+        data=[{"dose": 0.1, "y": "low"}, {"dose": 0.1 + 1e-12, "y": "high"}], target="y"
+    )
+
+
+@pytest.fixture
+def infer(one_client, one_feature):
+    with triton.InferenceServerClient(f"127.0.0.1:{one_client.base_url.port}") as remote:
+
+        def infer(name, values, binary=True, **options):
+            result = remote.infer(one_feature["id"], [tensor(name, values, binary)], **options)
+            return result.as_numpy("prediction").tolist()
+
+        yield infer
+
+
+def test_a_single_tensor_must_name_the_feature_or_be_the_matrix(infer):
+    assert infer("Dose", np.array([0.0])) == infer("input-0", np.zeros((1, 1))) == ["low"]
+    for values in (np.zeros(1), np.zeros((1, 1))):
+        with pytest.raises(InferenceServerException, match="no column 'dose'"):
+            infer("weight", values)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_fp32_goes_where_the_same_decimal_goes_in_json(infer, binary):
+    assert infer("dose", np.array([0.1, 0.2], dtype=np.float32), binary) == ["low", "high"]
+
+
+@pytest.mark.parametrize("compression", ["gzip", "deflate"])
+def test_a_compressed_body(infer, compression):
+    assert infer("dose", np.array([0.0]), request_compression_algorithm=compression) == ["low"]
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("kind", [np.float64, np.float32, object])
+def test_no_rows_get_no_answers(infer, binary, kind):
+    assert infer("dose", np.zeros(0, dtype=kind), binary) == []
+
+
+def test_a_cut_off_text_is_refused(one_client, one_feature):
+    sent = {"name": "dose", "datatype": "BYTES", "shape": [1]}
+    head = json.dumps({"inputs": [sent | {"parameters": {"binary_data_size": 7}}]}).encode()
+    response = one_client.post(
+        f"/v2/models/{one_feature['id']}/infer",
+        content=head + b"\x05\0\0\x000.1",
+        headers={"Inference-Header-Content-Length": str(len(head))},
+    )
+    assert (response.status_code, "not BYTES" in response.text) == (400, True)
+
+
+def test_server_metadata_with_a_closing_slash(one_client):
+    assert one_client.get("/v2/").json() == one_client.get("/v2").json()

@@ -11,8 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cartserve.data.formats.json_tables import NamesByWidth, Records
-from cartserve.data.formats.series import plain_cells
-from cartserve.data.table import Cells, Table, check_names_differ
+from cartserve.data.formats.series import narrow_floats, plain_cells
+from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
 from cartserve.errors import BadCellType, BadInput
 from cartserve.model.arrays import Floats
 from cartserve.model.schema import ColumnType
@@ -178,7 +178,7 @@ def _array_cells(column: NDArray[Any]) -> Cells:
     if column.dtype.kind in "Mm":
         column = column.astype(f"{column.dtype.kind}8[us]")
     elif column.dtype == np.float16:
-        column = column.astype(np.float32)
+        return plain_cells(narrow_floats(column))
     if column.dtype.kind in _NUMBER_KINDS + "Mm":
         return _without_nan(plain_cells(pl.Series(column)))
     cells = column.tolist()
@@ -208,6 +208,8 @@ def _plain_cell(cell: Any) -> Any:
         return cell.isoformat()
     if isinstance(cell, timedelta):
         return cell.total_seconds()
+    if type(cell) is int:
+        return exact_cell(cell)
     if isinstance(cell, float | Decimal):
         return None if cell != cell else float(cell)
     return cell

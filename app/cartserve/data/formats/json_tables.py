@@ -7,11 +7,10 @@ from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
-import orjson
 
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matrix
-from cartserve.data.limits import Limits
+from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadInput, nearest, quoted
 from cartserve.model.arrays import Floats
@@ -154,7 +153,7 @@ class NumberRows(Table):
 
     @cached_property
     def _as_sent(self) -> Rows:
-        return Rows(orjson.loads(self._matrix.body)["X"], self.names, self.field)
+        return Rows(parse_json(self._matrix.body, NO_LIMITS)["X"], self.names, self.field)
 
 
 def parse_fields(body: bytes, limits: Limits) -> dict[str, Any]:

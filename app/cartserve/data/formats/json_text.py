@@ -1,5 +1,6 @@
 """JSON text to Python values, within the limits."""
 
+import json
 import re
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 import orjson
 
 from cartserve.data.limits import Limits
+from cartserve.data.table import exact_cell
 from cartserve.errors import BadInput, OverLimit
 
 _SHORT, _BLOCK = 1 << 14, 1 << 17
 _STEP = np.zeros(256, dtype=np.int8)
 _STEP[list(b"[{")], _STEP[list(b"]}")] = 1, -1
+_DIGITS_TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_WHOLE = re.compile(b"0" * 19 + rb"(?<![.0]0{19})")
 _NOT_A_NUMBER = re.compile(r"-?(NaN|Infinity)")
 
 
@@ -20,7 +24,7 @@ def parse_json(text: bytes, limits: Limits, what: str = "The body") -> Any:
         raise json_too_large(limits)
     _check_nesting(text, limits.max_nesting)
     try:
-        return orjson.loads(text.removeprefix(b"\xef\xbb\xbf"))
+        value = orjson.loads(text.removeprefix(b"\xef\xbb\xbf"))
     except orjson.JSONDecodeError as error:
         cause = error.msg
         if found := _NOT_A_NUMBER.search(error.doc, max(0, error.pos - 1), error.pos + 9):
@@ -28,6 +32,10 @@ def parse_json(text: bytes, limits: Limits, what: str = "The body") -> Any:
         raise BadInput(
             f"{what} is not valid JSON at line {error.lineno}, column {error.colno}: {cause}."
         ) from None
+    # orjson rounds a whole number past 64 bits to a float, which would merge long codes.
+    if _LONG_WHOLE.search(text.translate(_DIGITS_TO_ZEROS)):
+        return json.loads(text, parse_int=lambda digits: exact_cell(int(digits)))
+    return value
 
 
 def json_too_large(limits: Limits) -> OverLimit:

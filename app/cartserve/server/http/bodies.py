@@ -1,5 +1,6 @@
 """Request bodies, read without Pydantic, which is too slow for a table."""
 
+import zlib
 from collections.abc import Callable
 from typing import IO, Any
 
@@ -12,7 +13,7 @@ from cartserve.data.limits import MEBIBYTE, Limits
 from cartserve.errors import BadInput, quoted
 from cartserve.server.http.routing import header, services_of
 from cartserve.server.http.threads import Result, off_loop
-from cartserve.server.services.uploads import Upload
+from cartserve.server.services.uploads import UnreadField, Upload
 
 _TEXT_FIELDS = frozenset(
     "target task weight group time wanted".split()
@@ -22,6 +23,7 @@ _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
 _MOST_BYTES_ON_LOOP = MEBIBYTE
 """Parsing JSON holds the GIL, so a thread would not spare the loop much."""
 _MOST_FILES, _MOST_FIELDS = 4, 50
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 async def with_upload(
@@ -69,6 +71,25 @@ async def read_bytes(request: Request, limits: Limits) -> bytes:
     return b"".join(chunks)
 
 
+def decompressed(body: bytes, content_encoding: str, limits: Limits) -> bytes:
+    if content_encoding.lower() in ("", "identity"):
+        return body
+    if content_encoding.lower() not in ("gzip", "deflate"):
+        raise BadInput(
+            f"`Content-Encoding` can be gzip or deflate, not {quoted(content_encoding)}."
+        )
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    try:
+        content = unpacker.decompress(body, limits.most_json_bytes + 1)
+    except zlib.error as error:
+        raise BadInput(f"The body is not valid {content_encoding}: {error}.") from None
+    if len(content) > limits.most_json_bytes:
+        raise json_too_large(limits)
+    if not unpacker.eof or unpacker.unused_data:
+        raise BadInput(f"The body is not one whole {content_encoding} stream.")
+    return content
+
+
 def _form_upload(form: FormData, limits: Limits) -> Upload:
     fields: dict[str, Any] = {}
     files: dict[str, IO[bytes]] = {}
@@ -83,6 +104,13 @@ def _form_upload(form: FormData, limits: Limits) -> Upload:
         elif part and name in _TEXT_FIELDS:
             fields[name] = part
         elif part:
-            what = f"The form field {quoted(name)}, which takes JSON text,"
-            fields[name] = parse_json(part.encode(errors="replace"), limits, what)
+            fields[name] = _json_field(name, part, limits)
     return Upload(fields, limits, files)
+
+
+def _json_field(name: str, text: str, limits: Limits) -> Any:
+    what = f"The form field {quoted(name)}, which takes JSON text,"
+    try:
+        return parse_json(text.encode(errors="replace"), limits, what)
+    except BadInput as error:
+        return UnreadField(error)

@@ -7,10 +7,17 @@ from fastapi import APIRouter, Header, Request, Response
 from cartserve.data.formats.tensors import tensor_table
 from cartserve.data.options import ReadOptions
 from cartserve.errors import NotFound, quoted
-from cartserve.server.http.bodies import read_bytes
+from cartserve.server.http.bodies import decompressed, read_bytes
 from cartserve.server.http.problems import documented_for_protocol
+from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import json_response, loaded_model, monitor_of, services_of
+from cartserve.server.http.routing import (
+    header,
+    json_response,
+    loaded_model,
+    monitor_of,
+    services_of,
+)
 from cartserve.server.http.schemas import json_body
 from cartserve.server.http.threads import off_loop
 from cartserve.server.services.cache import LoadedModel
@@ -20,7 +27,9 @@ from cartserve.server.v2 import messages
 from cartserve.server.v2.messages import ModelMetadata, ModelState, ServerMetadata, ServerState
 
 router = APIRouter(
-    tags=["Open Inference Protocol"], responses=documented_for_protocol(400, 404, 409, 413)
+    dependencies=KNOWN_QUERY_ONLY,
+    tags=["Open Inference Protocol"],
+    responses=documented_for_protocol(400, 404, 409, 413),
 )
 
 JsonLength = Annotated[
@@ -43,6 +52,7 @@ _INFER: dict[str, Any] = {
 }
 
 
+@router.get("/v2/", include_in_schema=False)
 @router.get("/v2")
 @needs(Right.READ)
 async def server_metadata() -> ServerMetadata:
@@ -124,9 +134,10 @@ async def _infer(
     request: Request, loaded: LoadedModel, name: str, json_length: int | None
 ) -> Response:
     limits, schema, predictor = services_of(request).settings, loaded.model.schema, loaded.predictor
-    body = await read_bytes(request, limits)
+    sent = await read_bytes(request, limits)
 
     def respond() -> Response:
+        body = decompressed(sent, header(request, b"content-encoding"), limits)
         asked = messages.parse_request(body[:json_length], limits)
         binary, names_for = (
             memoryview(body)[json_length or len(body) :],
@@ -138,4 +149,4 @@ async def _infer(
         answer = as_json(loaded, prediction, explain=False)
         return json_response(messages.as_response(answer, schema, name, asked))
 
-    return await off_loop(respond, len(body))
+    return await off_loop(respond, len(sent))
