@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -26,6 +26,13 @@ class CartserveError(Exception):
 
 class BadInput(CartserveError, ValueError):
     """The input is wrong, or can be read in two ways."""
+
+
+class BadCells(BadInput):
+    """Some rows of a column cannot be read. The message names the first."""
+
+    indexes: Sequence[int] = ()
+    """All of them, counted from 0 among the rows of the table."""
 
 
 class BadCellType(BadInput, TypeError):

@@ -32,6 +32,15 @@ def column(learn):
         (["0,125", "1,250"], [0.125, 1.25]),
         (["12,34,567", "−5", "+.5", "１２"], [1234567, -5, 0.5, 12]),
         (["12%", "7.5 %"], [12, 7.5]),
+        (["(1,155.36)", "1155.36-", "2", "\\N"], [-1155.36, -1155.36, 2, nan]),
+        (["($5.50)", "$(5.50)", "-$5.50", "$-5.50", "$ 5"], [-5.5, -5.5, -5.5, -5.5, 5]),
+        (["12 kr", "1 200,50 kr.", "7"], [12, 1200.5, 7]),
+        (["R$ 5", "R$ 1.200,50"], [5, 1200.5]),
+        (["£1,079", "£950"], [1079, 950]),
+        (["1,079 €", "2,5 €"], [1.079, 2.5]),
+        (["3 kg", "4.5 kg", "12 kg", "0"], [3, 4.5, 12, 0]),
+        (["-3 °C", "4 °C", "12 °C"], [-3, 4, 12]),
+        (["30 m²", "45 m²", "120 m²"], [30, 45, 120]),
         (["9007199254740991", "1.0000000000000002"], [9007199254740991, 1.0000000000000002]),
     ],
 )
@@ -74,7 +83,6 @@ def test_a_doubtful_cell_is_refused_until_an_option_settles_it(column, cells, ro
         ["13/01/2024", "14/01/2024", "01/15/2024"],
         ["2024-01-01", "2024-01-02", "2024-02-30"],
         ["9007199254740992", "9007199254740993"],
-        [*"0101" * 10, "oops"],
         [*map(str, range(1, 41)), "007x"],
         [*map(str, range(1, 41)), "$5", "€5"],
     ],
@@ -91,6 +99,10 @@ def test_a_cell_that_does_not_fit_its_column_is_refused(column, cells):
         (["NA", "EU", "None", ""], ["EU", "NA", "None"]),
         (["Porto", "porto", "Porto ", "Ｐｏｒｔｏ"], ["Porto"]),
         (["a", "A", "b"], ["A", "a", "b"]),
+        ([*"468" * 20, "rotary"], ["4", "6", "8", "rotary"]),
+        (["2WD", "4WD", "6WD"], ["2WD", "4WD", "6WD"]),
+        (["R5", "R6"], ["R5", "R6"]),
+        (["a", "\\N"], ["a"]),
         (["0", "1", "2", "3+"] * 3, ["0", "1", "2", "3+"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["2010-11", "2011-12", "2012-13"], ["2010-11", "2011-12", "2012-13"]),
@@ -114,13 +126,53 @@ def test_merging_is_reported_and_the_caller_can_decide(column):
     assert column(["a", "A", "a"], case_sensitive={"x": False})[0].categories == ["a"]
 
 
-def test_listed_missing_values_replace_the_default(column):
-    np.testing.assert_array_equal(
-        column(["-200", "-200,0", "2,5", ""], missing_values=[-200])[1], [nan, nan, 2.5, nan]
-    )
+def test_listed_missing_values_add_to_the_default(column):
+    values = column(["-200", "-200,0", "2,5", "", "NA"], missing_values=[-200])[1]
+    np.testing.assert_array_equal(values, [nan, nan, 2.5, nan, nan])
     assert column(["?", "a"], missing_values=["?"])[0].categories == ["a"]
-    with pytest.raises(BadInput, match="'NA' is not a number"):
-        column(["1", "2", "NA"], missing_values=[-200])
+
+
+def test_missing_values_by_column_hold_there_alone_and_stay_with_the_model(learn, read):
+    schema, examples, _ = learn("a,b,y\n0,0,p\n1,1,q\n", target="y", missing_values={"A": [0]})
+    np.testing.assert_array_equal(examples.features, [[nan, 0], [1, 1]])
+    np.testing.assert_array_equal(read(schema, data=[{"a": 0, "b": 0}]), [[nan, 0]])
+    more = read(schema, data=[{"a": 0, "b": 1}], missing_values={"b": [1]})
+    np.testing.assert_array_equal(more, [[nan, nan]])
+    with pytest.raises(BadInput, match="no column 'c', named in `missing_values`"):
+        learn("a,y\n0,p\n", target="y", missing_values={"c": [0]})
+
+
+@pytest.mark.parametrize(
+    ("cell", "when"),
+    [
+        ("20230215T110500", "2023-02-15 11:05"),
+        ("20230215T110500Z", "2023-02-15 11:05"),
+        ("15FEB2023:11:05:00", "2023-02-15 11:05"),
+        ("15FEB23", "2023-02-15"),
+        ("Feb-23", "2023-02-01"),
+        ("February 2023", "2023-02-01"),
+        ("02/2023", "2023-02-01"),
+        ("2023-Feb-15", "2023-02-15"),
+        ("2023年2月15日", "2023-02-15"),
+        ("Wed, 15 Feb 2023 11:05:00 +0530", "2023-02-15 05:35"),
+        ("Sept. 1st, 2023, 1:05 PM", "2023-09-01 13:05"),
+        ("15.02.2023 11.05", "2023-02-15 11:05"),
+        ("2/15/23 1:05:00.5 am", "2023-02-15 01:05:00.5"),
+        ("2023-02-15 11:05:00 UTC", "2023-02-15 11:05"),
+    ],
+)
+def test_dates(column, cell, when):
+    feature, values, _ = column([cell])
+    assert feature.type == "datetime"
+    assert values[0] == np.datetime64(when, "ms").astype(int) / 1000
+
+
+@pytest.mark.parametrize(
+    "form", ["{} kg|{} g", "{}k|{}", "2023-W{}|2024-W{}", "{} mai 2023|{} juin"]
+)
+def test_what_cannot_be_read_is_not_called_an_identifier(column, form):
+    cells = [form.split("|")[row % 3 == 0].format(row) for row in range(1, 41)]
+    assert column(cells)[2][0] == "unreadable_column"
 
 
 def test_json_text_is_never_missing_by_default(learn):
@@ -211,6 +263,10 @@ def test_a_stand_in_for_missing_is_pointed_out(column, extra, warned):
     ("labels", "classes"),
     [
         (["0", "1.0", "NA"], [0, 1]),
+        (["hi", "lo", "NA", "?"], ["hi", "lo"]),
+        (["YES", "NO", "NA"], ["NO", "YES"]),
+        (["EU", "NA", "APAC"], ["APAC", "EU", "NA"]),
+        (["K", "Na", "Cl"], ["Cl", "K", "Na"]),
         (["TRUE", "false"], [False, True]),
         (["007", "7"], ["007", "7"]),
         (["yes", "Yes", "yes ", "no"], ["no", "yes"]),

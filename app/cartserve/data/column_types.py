@@ -6,7 +6,8 @@ from itertools import islice
 import numpy as np
 
 from cartserve.data.cells.categories import learn_categories
-from cartserve.data.cells.dates import read_time, scan_times
+from cartserve.data.cells.date_forms import read_time
+from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.groups import Candidate
@@ -17,10 +18,11 @@ from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
-from cartserve.model.schema import EXACT_UP_TO, ColumnType, Feature, name_key
+from cartserve.model.schema import EXACT_UP_TO, FRACTION, ColumnType, Feature, name_key
 
 _MOST_LEVELS_OF_A_SCALE = 10
 _FEW_WORDS = 3
+_FEWEST_USES_OF_A_STEP = 3
 # The shares of a column's cells up to which odd ones are slips, rather than its nature.
 _STRAY_ZEROS, _STRAY_WORDS_IN_A_SCALE, _STRAY_WORDS = 0.025, 0.05, 0.2
 _SAMPLED_TEXTS = 50
@@ -44,6 +46,7 @@ class LearnedColumn:
 
 def learn_column(
     column: Column,
+    missing: Missing,
     options: ReadOptions,
     declared: ColumnType | None,
     case_sensitive: bool | None,
@@ -51,7 +54,6 @@ def learn_column(
 ) -> LearnedColumn:
     """Unless it is `declared` or to `keep`, a column that would mislead a tree is left out."""
     may_leave_out = not (declared or keep)
-    missing = Missing.of(options.missing_values, column.table.typed)
     if may_leave_out and (reason := pandas_index(column)):
         # Dates stay, since they may be all that tells the order of the rows in time.
         return _times(column, missing, options, False) or LearnedColumn(None, np.empty(0), [reason])
@@ -82,13 +84,15 @@ def learn_column(
     return LearnedColumn(found.feature, found.codes, notices + found.notices)
 
 
-def holds_numbers(column: Column, numbers: Numbers) -> bool:
+def holds_numbers(column: Column, numbers: Numbers, is_target: bool = False) -> bool:
     """True also where a few words stray among numbers, which the caller must then refuse."""
     if len(numbers.words) == len(column):
         return False
     if _holds_codes(column, numbers.values):
         return False
-    return not len(numbers.words) or _words_are_strays(column, numbers.values, numbers.words)
+    return not len(numbers.words) or _words_are_strays(
+        column, numbers.values, numbers.words, is_target
+    )
 
 
 def _holds_codes(column: Column, values: Floats) -> bool:
@@ -101,14 +105,17 @@ def _holds_codes(column: Column, values: Floats) -> bool:
     return bool(padded.mean() > _STRAY_ZEROS or np.isin(values[padded], values[~padded]).any())
 
 
-def _words_are_strays(column: Column, values: Floats, words: Ints) -> bool:
+def _words_are_strays(column: Column, values: Floats, words: Ints, is_target: bool) -> bool:
     present = values[~np.isnan(values)]
     share, levels = len(words) / (len(words) + len(present)), len(np.unique(present))
     uses = as_text(column.cells).gather(words).unique_counts().to_numpy()
     if levels <= _MOST_LEVELS_OF_A_SCALE:
-        # A scale such as 0, 1, 2, 3+ uses its words again and again.
+        # A scale such as 4, 6, 8, rotary repeats its steps, and loses little as categories.
+        is_scale = len(present) >= _FEWEST_USES_OF_A_STEP * levels and not is_target
+        is_scale &= bool((present * 2 == (present * 2).round()).all())
         has_lone_word = bool(uses.min() == 1) and len(uses) <= _FEW_WORDS
-        return share < _STRAY_WORDS_IN_A_SCALE or (has_lone_word and len(words) < len(present))
+        is_rare = share < _STRAY_WORDS_IN_A_SCALE or (has_lone_word and len(words) < len(present))
+        return is_rare and not is_scale
     return len(uses) <= _FEW_WORDS or share < _STRAY_WORDS
 
 
@@ -116,7 +123,7 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     if may_leave_out and (reason := number_identifier(column, numbers.values)):
         return LearnedColumn(None, np.empty(0), [reason])
     values = numbers.checked(column, STRAY_REMEDY)
-    feature = Feature(name=column.name, type="number", decimal=numbers.decimal)
+    feature = Feature(name=column.name, type="number", decimal=numbers.decimal, unit=numbers.unit)
     feature = with_range(feature, values)
     notices = []
     if feature.low is None or feature.high is None:
@@ -124,7 +131,9 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
     if numbers.unit:
-        message = f"{quoted(column.name)} is read as the numbers beside its {numbers.unit} signs."
+        message = f"{quoted(column.name)} is read as the numbers beside {quoted(numbers.unit)}."
+        if numbers.unit == FRACTION:
+            message = f"{quoted(column.name)} is read as the sheet holds it: 12% is 0.12."
         notices.append(column.notice("unit_dropped", message))
     return LearnedColumn(feature, values, notices, find_stand_in(values))
 
@@ -160,8 +169,7 @@ def _times(
     times = scan_times(column, missing, time_only, options.date_order)
     if not declared and len(times.words) and all(len(key) <= len("2019-20") for key in sample):
         return None  # Seasons such as 2011-12 and 2012-13, or scores such as 1:10.
-    kind = "a time of day" if time_only else "a date"
-    values = times.checked(column, kind, STRAY_REMEDY)
+    values = times.checked(column, STRAY_REMEDY)
     feature = Feature(
         name=column.name, type="datetime", time_only=time_only, date_order=times.order
     )

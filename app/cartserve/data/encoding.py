@@ -1,6 +1,6 @@
 """Encode a table by a schema: a matrix of numbers, with a column for each feature asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import nan
 
@@ -17,9 +17,11 @@ from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import UNSEEN, Feature, Label, Schema, label_text
+from cartserve.model.schema import UNSEEN, Feature, Label, Schema, label_text, name_key
 
 _MOST_ROWS_ONE_BY_ONE = 32
+_MissingByColumn = Callable[[str, list[Label] | None], Missing]
+"""From a column's name and the markers that the model has for it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +75,13 @@ class Encoder:
         self, table: Table, options: ReadOptions, rows: Ints | None = None
     ) -> tuple[Floats, list[Notice]]:
         """The plain way to `encode` these rows, or all."""
-        missing, names = self._missing_in(table, options), self._find_columns(table)
+        names, missing = self._find_columns(table), self._missing_in(table, options)
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
         notices = list(table.notices)
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
             column = table.column(name, required=True).take(rows)
             matrix[:, position] = values = _read_column(
-                column, feature, missing.plus(feature.missing_values), options
+                column, feature, missing(feature.name, feature.missing_values), options
             )
             if feature.type == "category" and (values == UNSEEN).any():
                 notices.append(_unseen(column, feature, np.flatnonzero(values == UNSEEN)))
@@ -91,11 +93,13 @@ class Encoder:
         """Only the rows that have a label and a weight."""
         schema, missing = self._schema, self._missing_in(table, options)
         label = label_column(table, label_name or schema.target.name, "the model's target")
-        target = read_target(label, schema, missing, options)
+        target = read_target(
+            label, schema, missing(label.name, schema.target.missing_values), options
+        )
         weight_name = table.lookup(schema.weight) if schema.weight is not None else None
         weights = None
         if weight_name is not None:
-            weights = read_weights(table.column(weight_name), missing, options)
+            weights = read_weights(table.column(weight_name), missing(weight_name, None), options)
         rows, row_notices = rows_that_count(label, target.values, weights)
         matrix, cell_notices = self.encode_by_column(table, options, rows)
         kept = slice(None) if rows is None else rows
@@ -140,9 +144,16 @@ class Encoder:
             matrix = np.where((matrix == number) & in_column, nan, matrix)
         return matrix
 
-    def _missing_in(self, table: Table, options: ReadOptions) -> Missing:
-        asked = options.missing_values
-        return Missing.of(self._schema.missing_values if asked is None else asked, table.typed)
+    def _missing_in(self, table: Table, options: ReadOptions) -> _MissingByColumn:
+        """A request's markers add to the model's, which add to the default ones."""
+        schema = self._schema
+        shared = Missing.of(schema.missing_values or [], table.typed).plus(options.shared_markers)
+        asked = {name_key(name): each for name, each in options.markers_by_column.items()}
+        known = set(map(name_key, schema.all_columns)) if asked else set()
+        for name in options.markers_by_column:
+            if name_key(name) not in known:
+                table.find(name, "named in `missing_values`", "missing_values")
+        return lambda name, own: shared.plus(own).plus(asked.get(name_key(name)))
 
     def _find_columns(self, table: Table) -> list[str]:
         """The table's own name for each feature."""
@@ -167,9 +178,9 @@ def _read_column(
     if feature.type == "category":
         return read_categories(column, feature, missing)
     if feature.type == "number":
-        return scan_numbers(column, missing, options.decimal, feature.decimal).checked(column)
-    times = scan_times(column, missing, feature.time_only, options.date_order, feature.date_order)
-    return times.checked(column, "a time of day" if feature.time_only else "a date")
+        return scan_numbers(column, missing, options.decimal, feature).checked(column)
+    times = scan_times(column, missing, feature.time_only, options.date_order, feature)
+    return times.checked(column)
 
 
 def _unseen(column: Column, feature: Feature, found: Ints) -> Notice:

@@ -29,7 +29,7 @@ def first_problem(
     path = [str(part)[:_LONGEST_NAME] for part in problem["loc"]]
     is_unknown = problem["type"] == "extra_forbidden"
     if not is_unknown:  # Pydantic adds the name of a union's member, such as `dict[str,float]`.
-        path = [part for part in path if not part.startswith(("dict[", "literal["))]
+        path = [part for part in path if not part.startswith(("dict[", "list[", "literal["))]
     name = ".".join(path).encode(errors="replace").decode() or "body"
     if not is_unknown:
         return BadInput(f"`{name}`: {problem['msg'].removeprefix('Value error, ')}.", field=name)

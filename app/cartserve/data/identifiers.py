@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.data.table import Column, as_text
-from cartserve.errors import quoted
+from cartserve.errors import listed, quoted
 from cartserve.model.arrays import Floats
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.report import Notice
@@ -36,6 +36,15 @@ _COUNTS_BY_NATURE = re.compile(
     r"[a-z]\d*|.*(year|quarter|month|week|day|hour|minute|second|time|date|period|step|age|rank).*"
 )
 _PROSE_WORDS = _words_of("comment comments note notes remark remarks description")
+_QUANTITY_OR_DATE = "|".join(
+    [
+        r"^[^0-9\p{L}]{0,3}[0-9][0-9.,' ]*[^0-9]{0,12}$",  # 500 g beside 3 kg
+        r"^[0-9]+ ?[^0-9-]{1,8} ?[0-9]+ ?[^0-9]{1,8}$",  # 5 ft 11 in, or 2h 50m
+        r"[0-9]:[0-9]{2}|[0-9]{1,2}[./][0-9]{1,2}[./][0-9]{2}",
+        r"^(?:19|20)[0-9]{2}[-/ ]?[A-Za-z]{1,3}[0-9]{1,2}$",  # 2023-W05
+        r"^[^0-9]{0,10}[0-9]{1,2}[^0-9]{1,14}(?:(?:19|20)[0-9]{2})?$",  # 5 février 2023
+    ]
+)
 _NEARLY_ALL, _MOST = 0.9, 0.5
 _WORDS_IN_PROSE = 4
 _THINNEST_COUNTER = 5
@@ -127,9 +136,17 @@ def text_identifier(column: Column) -> Notice | None:
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
     if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
         return identifier_notice(column.name, "free text", "free_text")
-    if share > (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
-        return identifier_notice(column.name)
-    return None
+    if share <= (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
+        return None
+    n_unread = distinct.str.contains(_QUANTITY_OR_DATE).sum()
+    if n_unread > _NEARLY_ALL * len(distinct) and not may_name_an_identifier(column.name):
+        message = (
+            f"{quoted(column.name)} seems to hold quantities or dates, but cells such as "
+            f"{listed(distinct.sort().gather([0, -1]))} cannot be read as such, and it is left "
+            "out. Write numbers in one unit, and dates as 2024-01-31."
+        )
+        return column.notice("unreadable_column", message)
+    return identifier_notice(column.name)
 
 
 def identifier_notice(name: str, what: str = "an identifier", code: str = "identifier") -> Notice:

@@ -14,20 +14,31 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
-    missing_values: list[Label] | None = Field(
-        None, description="Cell values that mean missing. Replaces the default list."
+    missing_values: list[Label] | dict[str, list[Label]] | None = Field(
+        None, description="More cell values that mean missing: in every column, or by column."
     )
     decimal: DecimalMark | None = Field(None, description="The decimal mark of numbers in text.")
     date_order: DateOrder | None = Field(None, description="How to read 01/02/2024.")
     encoding: str | None = Field(None, description="A text file's encoding, such as cp1251.")
     separator: str | None = Field(None, min_length=1, max_length=1)
     sheet: str | None = Field(None, description="The name of a workbook's sheet.")
-    header_row: RowNumber | None = Field(None, description="The row with the column names.")
+    header_row: int | None = Field(
+        None, ge=0, le=2**31, description="The row with the column names, or 0 if there is none."
+    )
     skip_rows: list[RowNumber] | None = Field(None, description="Rows to leave out, such as units.")
     column_names: list[str] | None = Field(None, description="Replaces the header's names.")
     ragged_rows: Literal["refuse", "pad", "skip"] | None = Field(
         None, description="For rows of another length: `pad` adds missing cells at the end."
     )
+
+    @property
+    def shared_markers(self) -> list[Label] | None:
+        """The `missing_values` of every column."""
+        return self.missing_values if isinstance(self.missing_values, list) else None
+
+    @property
+    def markers_by_column(self) -> dict[str, list[Label]]:
+        return self.missing_values if isinstance(self.missing_values, dict) else {}
 
 
 class ColumnOptions(ReadOptions):

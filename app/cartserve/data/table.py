@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 import polars as pl
 
-from cartserve.errors import BadInput, listed, nearest, quoted
+from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
 from cartserve.model.schema import label_text, name_key
@@ -54,6 +54,18 @@ class Table(ABC):
     def sample(self) -> pl.DataFrame:
         """The first rows, where all cells are text."""
         return pl.DataFrame()
+
+    def shows_percent(self, name: str) -> bool | None:
+        """Whether a sheet shows the column's numbers as percentages. None if it does not tell."""
+        return False
+
+    def unusable(self, name: str, content: str) -> BadInput:
+        return BadInput(
+            f"In `{self.field}`, column {quoted(name)} holds {content[:200]}, which cannot be "
+            "read as numbers, dates or categories. Convert the column, or list it in `ignore`.",
+            field=self.field,
+            column=name,
+        )
 
     def as_numbers(self) -> Floats | None:
         """The whole table at once, if it is nothing but numbers. It must not be written to."""
@@ -134,8 +146,10 @@ class Column:
         else:
             kinds = {self.cells.dtype.to_python()} if self.cells.count() else set()
         if not kinds <= {bool, int, float, str}:
-            index = next(i for i, cell in enumerate(self.cells) if _is_nested(cell))
-            raise self.refuse(index, "is not a single value. Flatten or ignore the column.")
+            if isinstance(self.cells, pl.Series):
+                raise self.table.unusable(self.name, f"values of the type {self.cells.dtype}")
+            nested = np.flatnonzero(list(map(_is_nested, self.cells)))
+            raise self.refuse(nested, "is not a single value. Flatten or ignore the column.")
         return kinds
 
     @cached_property
@@ -154,24 +168,23 @@ class Column:
         cell_of_row = np.fromiter(map(index_of.__getitem__, keys), np.int64, len(keys))
         return [key[1] if isinstance(key, tuple) else key for key in index_of], cell_of_row
 
-    def first_row_with(self, distinct_index: int) -> int:
-        return int((self.distinct[1] == distinct_index).argmax())
-
-    def refuse(self, index: int, problem: str) -> BadInput:
-        row = self.table.row_number(index if self.rows is None else int(self.rows[index]))
-        cell = self.cells[index]
-        shown = quoted(cell.to_list() if isinstance(cell, pl.Series) else cell)
-        return BadInput(
+    def refuse(self, where: int | Ints, problem: str) -> BadCells:
+        indexes = np.atleast_1d(where)
+        in_table = (indexes if self.rows is None else self.rows[indexes]).tolist()
+        row, shown = self.table.row_number(in_table[0]), quoted(self.cells[int(indexes[0])])
+        error = BadCells(
             f"In `{self.table.field}`, row {row}, column {quoted(self.name)}: {shown} {problem}",
             field=self.table.field,
             column=self.name,
             row=row,
         )
+        error.indexes = in_table
+        return error
 
-    def refuse_word(self, index: int, kind: str, remedy: str) -> BadInput:
-        if index == 0 and not self.table.typed:
+    def refuse_word(self, words: Ints, kind: str, remedy: str) -> BadCells:
+        if words[0] == 0 and not self.table.typed:
             remedy += " If this row holds units or a second header, list it in `skip_rows`."
-        return self.refuse(index, f"is not {kind}.{remedy}")
+        return self.refuse(words, f"is not {kind}.{remedy}")
 
     def notice(self, code: str, message: str, rows: list[int] | None = None) -> Notice:
         return Notice(code=code, column=self.name, message=message, rows=rows)

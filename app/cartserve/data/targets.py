@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.data.cells.categories import learn_categories, read_categories
-from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.missing import Missing, markers_among_labels
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.limits import Limits
@@ -57,6 +57,7 @@ def label_column(table: Table, name: str, role: str) -> Column:
 
 def learn_target(
     column: Column,
+    missing: Missing,
     task: Task | None,
     declared: ColumnType | None,
     case_sensitive: bool | None,
@@ -65,14 +66,13 @@ def learn_target(
 ) -> Target:
     if declared == "datetime" or (declared, task) == ("category", "regression"):
         raise BadInput(f"The target cannot be a {declared} for this task.", field="column_types")
-    missing = Missing.of(options.missing_values, column.table.typed)
     numbers = scan_numbers(column, missing, options.decimal)
     if task == "regression" or declared:
         numeric = declared != "category"
     elif column.table.typed and (task or not column.kinds & {int, float}):
         numeric = column.kinds <= {int, float}
     else:
-        numeric = holds_numbers(column, numbers)
+        numeric = holds_numbers(column, numbers, is_target=True)
     notices: list[Notice] = []
     markers: list[Label] | None = None
     if numeric:
@@ -99,7 +99,11 @@ def learn_target(
             )
         if task != "classification":
             feature = Feature(
-                name=column.name, type="number", decimal=numbers.decimal, missing_values=markers
+                name=column.name,
+                type="number",
+                decimal=numbers.decimal,
+                missing_values=markers,
+                unit=numbers.unit,
             )
             return Target("regression", feature, None, _bounded(column, values), notices)
         column = _as_number_labels(column, values)
@@ -108,19 +112,22 @@ def learn_target(
     _check_class_count(column, len(column.distinct[0]) // _MOST_SPELLINGS_PER_CLASS, limits)
     if not column.table.typed:
         column = _as_boolean_labels(column, missing)
+        markers = markers or markers_among_labels(column.distinct[0]) or None
+        missing = missing.plus(markers)
     found = learn_categories(column, missing, case_sensitive)
     _check_class_count(column, len(found.labels), limits)
     notices += found.notices
-    feature = found.feature.model_copy(update={"missing_values": markers})
+    feature = found.feature.model_copy(
+        update={"missing_values": markers, "unit": numbers.unit if numeric else None}
+    )
     return Target("classification", feature, found.labels, found.codes, notices)
 
 
 def read_target(column: Column, schema: Schema, missing: Missing, options: ReadOptions) -> Target:
     """Labels by a model's classes. A label that it never met becomes one more class."""
     classes, target = schema.classes, schema.target
-    missing = missing.plus(target.missing_values)
     if classes is None or all(type(label) in (int, float) for label in classes):
-        values = scan_numbers(column, missing, options.decimal, target.decimal).checked(column)
+        values = scan_numbers(column, missing, options.decimal, target).checked(column)
         if classes is None:
             return Target("regression", target, None, _bounded(column, values), [])
         column = _as_number_labels(column, values)

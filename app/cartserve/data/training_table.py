@@ -21,7 +21,7 @@ from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import ColumnType, Feature, Schema, Task
+from cartserve.model.schema import ColumnType, Feature, Schema, Task, numbers_among
 
 Choice = TypeVar("Choice")
 
@@ -67,10 +67,10 @@ class TrainingTable:
     ) -> None:
         limits.check_table(len(table), len(table.names))
         self._table, self._options, self._limits, self._dtypes = table, options, limits, dtypes
-        self._missing = Missing.of(options.missing_values, table.typed)
         self.label = self._find_label()
         self._types = self._by_column(options.column_types or {}, "column_types")
         self._cases = self._by_column(options.case_sensitive or {}, "case_sensitive")
+        self._markers = self._by_column(options.markers_by_column, "missing_values")
         self._weight = self._find_role(options.weight, "weight")
         self._group = self._find_role(options.group, "group")
         self._time = self._find_role(options.time, "time")
@@ -97,7 +97,7 @@ class TrainingTable:
             features=inputs.features,
             input_columns=self._inputs,
             weight=self._weight,
-            missing_values=self._options.missing_values,
+            missing_values=self._options.shared_markers,
             group=inputs.group,
             time=inputs.time,
             independent_rows=self._options.independent_rows,
@@ -113,17 +113,19 @@ class TrainingTable:
             raise BadInput("Name the label column in `target`, or send `y`.", field="target")
         weights = None
         if self._weight is not None:
-            weights = read_weights(table.column(self._weight), self._missing, options)
+            weights = read_weights(table.column(self._weight), self._missing(self._weight), options)
         # A row of weight 0 is as good as absent, so it must not even bring a class.
         weighed = None if weights is None or not weights.any() else np.flatnonzero(weights)
         target = learn_target(
             label.take(weighed),
+            self._missing(label.name),
             task,
             self._types.get(label.name),
             self._cases.get(label.name),
             options,
             self._limits,
         )
+        target = replace(target, feature=self._with_markers(target.feature))
         targets = np.zeros(len(table))
         targets[slice(None) if weighed is None else weighed] = target.values
         rows, notices = rows_that_count(label, targets, weights)
@@ -155,7 +157,7 @@ class TrainingTable:
         notices = self._settle_stand_ins(learned, labels)
         group, groups = self._group, None
         if group is not None:
-            groups = read_groups(self._table.column(group).take(rows), self._missing)
+            groups = read_groups(self._table.column(group).take(rows), self._missing(group))
         elif found := learned.take_group():
             group, groups = found
         times, time_notices = self._read_times(learned, rows)
@@ -170,10 +172,13 @@ class TrainingTable:
     def learn_one(self, name: str, rows: Ints | None, may_be_group: bool = False) -> LearnedColumn:
         column = self._table.column(name).take(rows)
         declared = self._types.get(name) or (self._dtypes or {}).get(name)
-        learned = learn_column(column, self._options, declared, self._cases.get(name))
+        missing = self._missing(name)
+        learned = learn_column(column, missing, self._options, declared, self._cases.get(name))
+        if learned.feature is not None:
+            learned = replace(learned, feature=self._with_markers(learned.feature))
         is_free_text = any(notice.code == "free_text" for notice in learned.notices)
         if may_be_group and name not in (*self._types, self._time) and not is_free_text:
-            candidate = candidate_of(column, learned.feature, learned.values, self._missing)
+            candidate = candidate_of(column, learned.feature, learned.values, missing)
             return replace(learned, group_candidate=candidate)
         return learned
 
@@ -182,7 +187,7 @@ class TrainingTable:
         if self._options.missing_values is not None or self._dtypes is not None:
             return learned.suspect_notices()
         target = None if labels is None else labels.target.feature
-        in_target = [float(each) for each in target.missing_values or []] if target else []
+        in_target = list(numbers_among(target.missing_values or [])) if target else []
         notices = []
         for number in dict.fromkeys(
             in_target + stand_ins.shared_stand_ins(learned.suspects.values())
@@ -203,10 +208,22 @@ class TrainingTable:
             feature, times = learned.features[index], learned.matrix[:, index].copy()
         else:  # It is no feature, but still orders the rows.
             column = self._table.column(name).take(rows)
-            alone = learn_column(column, self._options, self._types.get(name), None, keep=True)
+            alone = learn_column(
+                column, self._missing(name), self._options, self._types.get(name), None, keep=True
+            )
             assert alone.feature is not None
             feature, times = alone.feature, alone.values
         return times, check_times(feature, times)
+
+    def _missing(self, name: str) -> Missing:
+        listed = [*(self._options.shared_markers or []), *self._markers.get(name, [])]
+        return Missing.of(listed, self._table.typed)
+
+    def _with_markers(self, feature: Feature) -> Feature:
+        if not (listed := self._markers.get(feature.name)):
+            return feature
+        markers = [*listed, *(feature.missing_values or [])]
+        return feature.model_copy(update={"missing_values": markers})
 
     def _find_label(self) -> Column | None:
         table, name = self._table, self._options.target

@@ -67,7 +67,7 @@ class Fitted:
             classes=self.classes,
             features=self.features or self.fit.number_features(self.column_names),
             input_columns=self.column_names,
-            missing_values=self.options.missing_values,
+            missing_values=self.options.shared_markers,
             group=self.group,
             time=self.time,
             independent_rows=self.options.independent_rows,

@@ -56,7 +56,7 @@ class _Tree(Estimator):
         categorical: Sequence[int | str] = (),
         column_types: Mapping[str, ColumnType] | None = None,
         case_sensitive: Mapping[str, bool] | None = None,
-        missing_values: Sequence[Label] | None = None,
+        missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None,
         decimal: DecimalMark | None = None,
         date_order: DateOrder | None = None,
         group: str | None = None,

@@ -21,8 +21,12 @@ EXACT_UP_TO = 2.0**53
 UNSEEN = -1.0
 """The code of a category that training never met."""
 
+FRACTION = "fraction"
+"""The unit of a sheet's percentages, in which 12% is 0.12."""
+
+_WORDS_FOR_TRUTH = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"))
 _WHOLE_WITH_POINT = re.compile(r"-?(0|[1-9][0-9]*)\.0+")
-_FRACTION = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
+_WITH_DECIMALS = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
 class Frozen(BaseModel):
@@ -87,6 +91,13 @@ class Feature(Frozen):
     """None in a model of format 1, and until a model is trained."""
     missing_values: list[Label] | None = Field(None, exclude_if=is_unset)
     """What stands for missing in this column, beside the schema's own markers."""
+    unit: str | None = Field(None, exclude_if=is_unset)
+    """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION`."""
+
+    @property
+    def is_of_format_1(self) -> bool:
+        """Such a feature does not say whether it had a unit."""
+        return self.had_missing is None
 
     @cached_property
     def code_by_spelling(self) -> dict[str, int]:
@@ -100,10 +111,15 @@ class Feature(Frozen):
         }
         for key, code in list(codes.items()):
             # JSON cannot say 1.50, and many programs write true and false as 1 and 0.
-            if _FRACTION.fullmatch(key):
+            if _WITH_DECIMALS.fullmatch(key):
                 codes.setdefault(repr(float(key)), code)
             elif key in ("false", "true") and len(self.categories) <= 2:
                 codes.setdefault("1" if key == "true" else "0", code)
+        for true, false in _WORDS_FOR_TRUTH:
+            keys = {key.casefold(): code for key, code in codes.items()}
+            if {true, false} <= keys.keys() and len(self.categories) <= 3:  # One may be `NA`.
+                for word, same in (("true", true), ("t", true), ("false", false), ("f", false)):
+                    codes.setdefault(word, keys[same])
         return codes
 
 

@@ -1,29 +1,24 @@
-"""Cells to numbers, however their marks are written."""
+"""Cells to numbers, however they are written."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
+from cartserve.data.cells.marks import OTHER, TWO_WAYS, WRITTEN_WITH, Marks
 from cartserve.data.cells.missing import Missing
-from cartserve.data.table import Column, Table, as_text
-from cartserve.errors import BadInput
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.schema import DecimalMark
+from cartserve.data.cells.units import accepted_unit, counts_in_percent, learn_unit, split_units
+from cartserve.data.table import Column, as_text
+from cartserve.errors import quoted
+from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.schema import FRACTION, DecimalMark, Feature
 
-
-def _pattern(decimal: str, thousands: str) -> str:
-    grouped = "|".join(f"[1-9][0-9]{{0,2}}(?:[{mark}][0-9]{{3}})+" for mark in (thousands, " '’"))
-    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if thousands == "," else ""
-    digits = f"(?:[0-9]+|{grouped}{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+"
-    return f"^[+-]?(?:{digits})(?:[eE][+-]?[0-9]+)?$"
-
-
-_WRITTEN_WITH: dict[DecimalMark, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
-_TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_UNIT = r"^([+-]?)([$€£¥]) ?| ?([$€£¥%])$"
 _QUICK_LOOK = 200
+_MARK_NAMES = {".": "point", ",": "comma"}
+
+
+def _no_rows() -> Ints:
+    return np.empty(0, dtype=np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,58 +26,72 @@ class Numbers:
     """`values` has NaN for missing cells, and for `words`: those that are no number."""
 
     values: Floats
-    words: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    words: Ints = field(default_factory=_no_rows)
     decimal: DecimalMark | None = None
     """Known only where the cells used commas."""
-    two_ways: int | None = None
-    """A cell that reads differently under each decimal mark, if nothing settles which."""
+    two_ways: Ints = field(default_factory=_no_rows)
+    """The cells that read differently under each decimal mark, if nothing settles which."""
     unit: str | None = None
+    near_miss: str = ""
+    """Why the first word is no number here, if it would be one elsewhere."""
 
     def checked(self, column: Column, remedy: str = "") -> Floats:
         if len(self.words):
-            raise column.refuse_word(int(self.words[0]), "a number", remedy)
-        if self.two_ways is not None:
-            raise _two_ways(column, self.two_ways)
-        infinite = np.isinf(self.values)
-        if infinite.any():
+            raise column.refuse_word(self.words, f"a number{self.near_miss}", remedy)
+        if len(self.two_ways):
             raise column.refuse(
-                int(infinite.argmax()), "is infinite. Leave the cell empty, or correct it."
+                self.two_ways,
+                "is ambiguous: its mark could be a decimal mark or a thousands mark. "
+                'Set `decimal` to "." or ",".',
             )
+        infinite = np.flatnonzero(np.isinf(self.values))
+        if len(infinite):
+            raise column.refuse(infinite, "is infinite. Leave the cell empty, or correct it.")
         return self.values
 
 
-def _two_ways(column: Column, index: int) -> BadInput:
-    return column.refuse(
-        index,
-        "is ambiguous: its mark could be a decimal mark or a thousands mark. "
-        'Set `decimal` to "." or ",".',
-    )
-
-
 def scan_numbers(
-    column: Column,
-    missing: Missing,
-    decimal: DecimalMark | None,
-    learned: DecimalMark | None = None,
+    column: Column, missing: Missing, decimal: DecimalMark | None, feature: Feature | None = None
 ) -> Numbers:
-    """`decimal` is the caller's word. `learned`, from training, settles what the table cannot."""
+    """`decimal` is the caller's word. With a model's `feature`, nothing is learned afresh."""
     cells = column.cells
+    is_typed: Flags | None = None
     if column.kinds <= {int, float}:
-        if isinstance(cells, list):
-            numbers = Numbers(np.array(cells, dtype=np.float64))
-        else:
-            numbers = Numbers(_to_floats(cells))
+        is_list = isinstance(cells, list)
+        numbers = Numbers(np.array(cells, np.float64) if is_list else _to_floats(pl.Series(cells)))
+        is_typed = ~np.isnan(numbers.values)
     elif isinstance(cells, list) and column.kinds & {int, float}:
         # A real number must not pass through text, where a decimal comma would change it.
-        real = np.array([type(cell) in (int, float) for cell in cells])
-        texts = as_text([None if real[i] else cell for i, cell in enumerate(cells)])
-        numbers = _scan_text(texts, column.table, missing, decimal, learned)
-        numbers.values[real] = [cells[i] for i in np.flatnonzero(real)]
+        is_typed = np.array([type(cell) in (int, float) for cell in cells])
+        texts = as_text([None if is_typed[i] else cell for i, cell in enumerate(cells)])
+        numbers = _scan_text(texts, column, missing, decimal, feature)
+        numbers.values[is_typed] = [cells[i] for i in np.flatnonzero(is_typed)]
     else:
-        numbers = _scan_text(as_text(cells), column.table, missing, decimal, learned)
+        numbers = _scan_text(as_text(cells), column, missing, decimal, feature)
     if missing.sentinels:
         numbers.values[np.isin(numbers.values, missing.sentinels)] = np.nan
+    return numbers if is_typed is None else _in_unit(numbers, is_typed, column, feature)
+
+
+def _in_unit(numbers: Numbers, is_typed: Flags, column: Column, feature: Feature | None) -> Numbers:
+    """A sheet holds 0.12 where it shows 12%, and the same sheet as text has 12."""
+    is_percent = column.table.shows_percent(column.name)
+    if feature is None:
+        return replace(numbers, unit=FRACTION) if is_percent else numbers
+    if feature.unit == "%" and is_percent is None and is_typed.any():
+        raise column.refuse(
+            np.flatnonzero(is_typed),
+            "may be shown as a percentage, which this kind of workbook does not tell, and the "
+            "model reads 12% as 12. Save the sheet as xlsx or CSV.",
+        )
+    if is_percent and counts_in_percent(feature):
+        numbers.values[is_typed] = _times_ten_to(2, numbers.values[is_typed])
     return numbers
+
+
+def _times_ten_to(power: int, values: Floats) -> Floats:
+    """To 15 digits, as a sheet does, so that 0.07 gives 7 and not 7.000000000000001."""
+    return np.char.mod("%.15g", values * 10.0**power).astype(np.float64)
 
 
 def _to_floats(series: pl.Series) -> Floats:
@@ -91,81 +100,74 @@ def _to_floats(series: pl.Series) -> Floats:
 
 def _scan_text(
     texts: pl.Series,
-    table: Table,
+    column: Column,
     missing: Missing,
     decimal: DecimalMark | None,
-    learned: DecimalMark | None,
+    feature: Feature | None,
 ) -> Numbers:
-    values = _to_floats(texts)
+    values, markers = _to_floats(texts), list(missing.among_numbers)
     odd = texts.filter(~np.isfinite(values)).str.strip_chars().str.to_lowercase()
-    plain = odd.drop_nulls().is_in(list(missing.among_numbers)).all()
-    if plain and decimal != "," and (decimal or _shows_point(texts)):
+    expected = decimal or (feature and feature.decimal)
+    is_plain = odd.drop_nulls().is_in(markers).all()
+    if is_plain and expected != "," and (decimal or _shows_point(texts)):
         values[np.isinf(values)] = np.nan
         return Numbers(values)
 
     texts = texts.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
-    blank = texts.str.to_lowercase().is_in(list(missing.among_numbers))
-    texts, unit = _without_unit(texts.set(blank.fill_null(False), None))
-    fits = {mark: texts.str.contains(pattern) for mark, pattern in _WRITTEN_WITH.items()}
-    mark = decimal or _settle(texts, fits, table, learned)
+    texts = texts.set(texts.str.to_lowercase().is_in(markers).fill_null(False), None)
+    texts, unit, units = _without_unit(texts, feature)
+    marks = Marks(texts, column.table, units)
+    mark = decimal or (marks.learn() if feature is None else marks.follow(feature.decimal))
     chosen = mark or "."
-    digits = texts.str.replace_all(f"[{_OTHER[chosen]} '’]", "").str.replace(",", ".", literal=True)
-    values, words = _to_floats(digits), (~fits[chosen]).arg_true().to_numpy().astype(np.int64)
+    digits = texts.str.replace_all(f"[{OTHER[chosen]} '’]", "").str.replace(",", ".", literal=True)
+    values, words = _to_floats(digits), _rows_where(~marks.fits[chosen])
     values[words] = np.nan
-    has_commas = texts.filter(fits[chosen]).str.contains(",", literal=True).any()
-    two_ways = texts.str.contains(_TWO_WAYS).arg_true()
+    if feature.unit == FRACTION if feature else column.table.shows_percent(column.name):
+        percentages = _rows_where(units == "%")
+        values[percentages] = _times_ten_to(-2, values[percentages])
+
+    near_miss = ""
+    if len(words) and marks.fits[OTHER[chosen]][int(words[0])]:
+        near_miss = (
+            f" with a decimal {_MARK_NAMES[chosen]}, as this column has. If the whole table is "
+            f'written its way, set `decimal` to "{OTHER[chosen]}"'
+        )
+    elif len(words) and feature and units[int(words[0])] is not None:
+        near_miss = (
+            f" in the model's unit, {quoted(unit)}" if unit else " without a unit, as in training"
+        )
+    has_commas = texts.filter(marks.fits[chosen]).str.contains(",", literal=True).any()
     return Numbers(
         values,
         words,
         decimal=mark if has_commas or mark == "," else None,
-        two_ways=two_ways[0] if mark is None and len(two_ways) else None,
+        two_ways=_rows_where(marks.doubtful) if mark is None else _no_rows(),
         unit=unit,
+        near_miss=near_miss,
     )
+
+
+def _rows_where(flags: pl.Series) -> Ints:
+    return flags.arg_true().to_numpy().astype(np.int64)
 
 
 def _shows_point(texts: pl.Series) -> bool:
     """Among plain numbers: either no cell has a point, or one's cannot mark thousands."""
     for part in (texts.head(_QUICK_LOOK), texts):
         pointed = part.filter(part.str.contains(".", literal=True))
-        if not pointed.str.contains(_TWO_WAYS).all():
+        if not pointed.str.contains(TWO_WAYS).all():
             return True
     return pointed.is_empty()
 
 
-def _without_unit(texts: pl.Series) -> tuple[pl.Series, str | None]:
-    """Drop a currency or percent sign, if the column has only one kind."""
-    signs = texts.filter(texts.str.contains(_UNIT)).str.extract("([$€£¥%])").unique()
-    return (texts.str.replace(_UNIT, "${1}"), signs[0]) if len(signs) == 1 else (texts, None)
-
-
-def _settle(
-    texts: pl.Series,
-    fits: dict[DecimalMark, pl.Series],
-    table: Table,
-    learned: DecimalMark | None,
-) -> DecimalMark | None:
-    """The column's own cells decide; then the file's other columns; then training."""
-    points, commas = (int((fits[mark] & ~fits[_OTHER[mark]]).sum()) for mark in _WRITTEN_WITH)
-    doubtful = texts.filter(texts.str.contains(_TWO_WAYS))
-    if doubtful.is_empty():
-        return "," if commas > points else "." if points else None
-    elsewhere = _mark_of_file(table)
-    if table.separator != ";" and elsewhere != ",":
-        # Away from the lands of the decimal comma, 1.234 is simply a number.
-        points += int(doubtful.str.contains(".", literal=True).sum())
-    if points or commas:
-        return "," if commas > points else "."
-    return elsewhere or learned
-
-
-def _mark_of_file(table: Table) -> DecimalMark | None:
-    shown: set[DecimalMark] = set()
-    for texts in table.sample():
-        texts = texts.str.strip_chars()
-        texts = texts.filter(texts.str.contains("[0-9]"))
-        marks = [mark for mark, form in _WRITTEN_WITH.items() if texts.str.contains(form).all()]
-        # A column of 1.125 and 2.375 with one 3,5 more likely has a slip than thousands.
-        doubtful = texts.str.contains(_TWO_WAYS).sum()
-        if len(marks) == 1 and 2 * doubtful <= texts.str.contains("[.,]").sum():
-            shown.add(marks[0])
-    return shown.pop() if len(shown) == 1 else None
+def _without_unit(
+    texts: pl.Series, feature: Feature | None
+) -> tuple[pl.Series, str | None, pl.Series]:
+    """The cells with the column's unit taken off, that unit, and the one that each cell had."""
+    is_bare = texts.str.contains("|".join(WRITTEN_WITH.values()))
+    if not (texts.str.contains("[0-9]") & ~is_bare).any():
+        return texts, None, texts.clear(len(texts))
+    parts = split_units(texts)
+    unit = learn_unit(parts) if feature is None else accepted_unit(parts, feature)
+    is_taken = parts["number"].is_not_null() & (parts["unit"].fill_null(unit or "") == (unit or ""))
+    return parts["number"].zip_with(is_taken, texts), unit, parts["unit"]
