@@ -266,6 +266,7 @@ def test_a_stand_in_for_missing_is_pointed_out(column, extra, warned):
         (["hi", "lo", "NA", "?"], ["hi", "lo"]),
         (["YES", "NO", "NA"], ["NO", "YES"]),
         (["EU", "NA", "APAC"], ["APAC", "EU", "NA"]),
+        (["2 stars", "3 stars", "4 stars"], ["2 stars", "3 stars", "4 stars"]),
         (["K", "Na", "Cl"], ["Cl", "K", "Na"]),
         (["TRUE", "false"], [False, True]),
         (["007", "7"], ["007", "7"]),

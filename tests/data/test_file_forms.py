@@ -14,6 +14,7 @@ import pytest
 
 from cartserve.data.formats import delimited, spool, text, typed
 from cartserve.errors import BadInput, OverLimit
+from tests.support.files import ods, xls, zipped
 from tests.support.server import LOANS
 
 HEADER, *ROWS = csv.reader(LOANS.read_text().replace("Graz", "São Paulo").splitlines())
@@ -105,6 +106,14 @@ FORMS = {
     "month names": lambda r: written(r, change=dates("%d-%b-%y")),
     "long dates": lambda r: written(r, change=dates("%A, %B %d, %Y 12:00 AM")),
     "zoned times": lambda r: written(r, change=dates("%Y-%m-%dT02:00:00+02:00")),
+    "zip": lambda r: zipped(loans_csv=written(r), README_txt="About the loans"),
+    "zipped workbook": lambda r: zipped(loans_xlsx=workbook(typed_rows(r))),
+    "xls": lambda r: xls([HEADER, *typed_rows(r)]),
+    "ods": lambda r: ods([HEADER, *typed_rows(r)]),
+    "spaces": lambda r: written(r, " ").replace("\n", "  \n "),
+    "row names": lambda r: written(
+        [[n + 1, *row] for n, row in enumerate(r)], "\t", quoting=csv.QUOTE_ALL
+    ),
     "gzip": lambda r: gzip.compress(written(r).encode()),
     "xlsx": lambda r: workbook(typed_rows(r)),
     "xlsx with title": lambda r: workbook(typed_rows(r), [[], ["Loans"], []], left=2),
@@ -169,7 +178,7 @@ AMBIGUOUS = {
     "short row": (written([*ROWS, ["1", "2"]]), "row 122 has 2 cells", {"ragged_rows": "skip"}),
     "long row": (written([[*ROWS[0], "x"], *ROWS]), "row 2 has 7 cells", {"skip_rows": [2]}),
     "duplicate names": (
-        written(ROWS, header=["age", "Age", *HEADER[2:]]),
+        written(ROWS, header=["age", "age", *HEADER[2:]]),
         "columns 1 and 2",
         {"column_names": HEADER},
     ),
@@ -198,7 +207,13 @@ def test_an_ambiguity_is_refused_with_its_place_and_its_option(learn, clean, cas
         (workbook(ROWS)[:900], "damaged"),
         (b'{"x": 1, "y": "a"}\n[1]\n', "row 2"),
         (b'{"x": 1, "y": "a"}\n{"x": NaN}\n', "row 2.*NaN"),
-        (b"\x89PNG\r\n\x1a\n" + bytes(range(128, 256)), "encoding"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(128, 256)), "a picture"),
+        (b"% iris\n@RELATION iris\n@ATTRIBUTE x REAL\n@DATA\n1,a\n", "an ARFF file"),
+        (bytes(range(1, 128)) * 9, "binary data"),
+        (zipped(a_csv="x,y\n1,a\n", b_csv="x,y\n1,a\n"), "several files: 'a.csv', 'b.csv'"),
+        (zipped(content_xml="<broken"), "damaged"),
+        (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged workbook"),
+        (b"1,2.5,a\n2,3.5,b\n3,4.5,a\n", "no header.*`header_row`"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -265,3 +280,34 @@ def far_corner():
 def test_each_limit_is_named(learn, content, limits):
     with pytest.raises(OverLimit, match=next(iter(limits)).upper()):
         learn(content, limits, target="approved")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("word", ["доставлено в срок", "配達済みです", "ไม่", "é", "€"])
+def test_unicode_in_any_script(learn, encoding, word):
+    content = f"{word}\t{word}2\n" + f"{word}\t{word}\n" * 3
+    schema, _, notices = learn(content.encode(encoding), target=word)
+    assert (schema.classes, notices) == ([word], [])
+
+
+@pytest.mark.parametrize("word", ["да", "нет", "доставлено"])
+def test_an_assumed_encoding_is_reported(learn, word):
+    notices = learn(f"x,y\n1,{word}\n".encode("cp1251"), target="y")[2]
+    assert [notice.code for notice in notices] == ["encoding_assumed"]
+
+
+@pytest.mark.parametrize("cell", ['5" , steel', '" ', 'a" \nb', '" ,"', 'x," ,'])
+def test_a_quoted_cell_keeps_its_spaces(learn, cell):
+    content = written([[cell + "!", "a"]], header=["x", "y"], quoting=csv.QUOTE_ALL)
+    assert learn(content, target="y")[0].features[0].categories == [cell + "!"]
+
+
+def test_names_that_differ_only_in_case_are_two_columns(learn, read):
+    schema = learn("X,x,y\n1,2,a\n", target="y")[0]
+    assert read(schema, "x,X\n5,6\n").tolist() == [[6, 5]]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_an_overlong_line_is_refused(learn, quote):
+    with pytest.raises(OverLimit, match="line of over"):
+        learn(f"x,y\n{quote}{'a' * 20_000_000}{quote},b\n", target="y")

@@ -59,10 +59,17 @@ class Table(ABC):
         """Whether a sheet shows the column's numbers as percentages. None if it does not tell."""
         return False
 
-    def unusable(self, name: str, content: str) -> BadInput:
-        return BadInput(
-            f"In `{self.field}`, column {quoted(name)} holds {content[:200]}, which cannot be "
-            "read as numbers, dates or categories. Convert the column, or list it in `ignore`.",
+    def usable(self, name: str, cells: pl.Series) -> pl.Series:
+        """Refuses a typed column whose cells are not numbers, booleans or text."""
+        kind = cells.dtype
+        if kind.is_numeric() or kind in (pl.String, pl.Boolean):
+            return cells
+        if not cells.count():
+            return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+        content = "dates beyond the years 1 to 9999" if kind.is_temporal() else str(kind)[:200]
+        raise BadInput(
+            f"In `{self.field}`, column {quoted(name)} holds {content}, where each cell must be "
+            "a single value: a number, a date or text. Convert the column, or list it in `ignore`.",
             field=self.field,
             column=name,
         )
@@ -145,9 +152,7 @@ class Column:
             kinds = set(map(type, self.cells)) - {type(None)}
         else:
             kinds = {self.cells.dtype.to_python()} if self.cells.count() else set()
-        if not kinds <= {bool, int, float, str}:
-            if isinstance(self.cells, pl.Series):
-                raise self.table.unusable(self.name, f"values of the type {self.cells.dtype}")
+        if isinstance(self.cells, list) and not kinds <= {bool, int, float, str}:
             nested = np.flatnonzero(list(map(_is_nested, self.cells)))
             raise self.refuse(nested, "is not a single value. Flatten or ignore the column.")
         return kinds

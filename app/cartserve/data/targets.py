@@ -7,7 +7,7 @@ import polars as pl
 
 from cartserve.data.cells.categories import learn_categories, read_categories
 from cartserve.data.cells.missing import Missing, markers_among_labels
-from cartserve.data.cells.numbers import scan_numbers
+from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
@@ -24,6 +24,7 @@ from cartserve.model.hyperparameters import (
 from cartserve.model.report import Notice
 from cartserve.model.schema import (
     EXACT_UP_TO,
+    FRACTION,
     UNSEEN,
     ColumnType,
     Feature,
@@ -72,7 +73,7 @@ def learn_target(
     elif column.table.typed and (task or not column.kinds & {int, float}):
         numeric = column.kinds <= {int, float}
     else:
-        numeric = holds_numbers(column, numbers, is_target=True)
+        numeric = holds_numbers(column, numbers, is_target=True) and not _are_named_steps(numbers)
     notices: list[Notice] = []
     markers: list[Label] | None = None
     if numeric:
@@ -121,6 +122,12 @@ def learn_target(
         update={"missing_values": markers, "unit": numbers.unit if numeric else None}
     )
     return Target("classification", feature, found.labels, found.codes, notices)
+
+
+def _are_named_steps(numbers: Numbers) -> bool:
+    """A few labels such as `3 stars` and `4 stars` are classes, and keep their words."""
+    has_word = numbers.unit not in (None, FRACTION) and any(map(str.isalpha, numbers.unit or ""))
+    return has_word and len(np.unique(numbers.values)) <= _MOST_GUESSED_CLASSES
 
 
 def read_target(column: Column, schema: Schema, missing: Missing, options: ReadOptions) -> Target:

@@ -57,10 +57,17 @@ def _write(columns: list[pl.Series], out: IO[bytes]) -> None:
     out.write(frame.write_csv(include_header=False).encode())
 
 
+def _described(cells: pl.Series) -> pl.Series:
+    """A column that no model can use comes back as Python shows it, or empty if it has dates."""
+    if "Date" in str(cells.dtype):  # Python has no form for those far from today.
+        return as_text([None] * len(cells))
+    return as_text([None if cell is None else str(cell) for cell in cells.to_list()])
+
+
 def _inert(cells: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if cells.dtype.is_nested() or cells.dtype == pl.Binary:
-        cells = as_text([None if cell is None else str(cell) for cell in cells.to_list()])
+    if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)):
+        cells = _described(cells)
     if cells.dtype != pl.String:
         return cells
     risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_SIGNED_NUMBER)

@@ -9,8 +9,9 @@ from typing import IO, NamedTuple
 
 import polars as pl
 
-from cartserve.data.formats.grid import JOINER, Lines, Source, read_grid
+from cartserve.data.formats.grid import JOINER, Lines, read_grid
 from cartserve.data.formats.header import find_header
+from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.errors import OverLimit
 
@@ -21,7 +22,7 @@ _HEAD_CHARACTERS = 1 << 18
 _LONGEST_ROW = 1 << 24
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[^\w\n]*\n', re.IGNORECASE)
 
-csv.field_size_limit(_LONGEST_ROW)
+csv.field_size_limit(_LONGEST_ROW + 2 * _BLOCK_CHARACTERS)
 
 
 def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
@@ -32,6 +33,7 @@ def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
     if separator in ('"', "\n", "\r"):
         raise source.refuse(f"cannot have {separator!r} as its `separator`.")
     table.separator = separator or _likeliest_separator(head, source)
+    head = _with_name_for_row_names(head, table.separator, source)
     read_grid(_blocks(head, text, table.separator, source), source, table)
 
 
@@ -45,17 +47,56 @@ class _SeparatorFit(NamedTuple):
 
 def _likeliest_separator(head: str, source: Source) -> str:
     def fit_of(separator: str) -> _SeparatorFit:
-        lines = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
-        width = source.limits.max_columns + 1
-        rows = [row[:width] for row in islice(lines, source.head_rows)]
+        rows = _first_rows(head, separator, source)
         header = find_header(rows, source.known_names, source.options.header_row)
         if header is None:
             return _SeparatorFit()
         n_columns = len(rows[header.index])
         is_table = n_columns > 1 or header.known_names > 0
-        return _SeparatorFit(header.known_names, header.fits and is_table, n_columns)
+        fits = is_table and (header.fits or _has_row_names(rows))
+        return _SeparatorFit(header.known_names, fits, n_columns)
 
-    return max(_SEPARATORS, key=fit_of)
+    fits = {separator: fit_of(separator) for separator in _SEPARATORS}
+    best = max(_SEPARATORS, key=fits.__getitem__)
+    # Spaces also part the words of titles and names, so they are the last resort.
+    if fits[best].n_columns > 1 and (fits[best].known_names or fits[best].rows_fit_header):
+        return best
+    spaced = fit_of(" ")
+    return " " if spaced.rows_fit_header and spaced[:2] > fits[best][:2] else best
+
+
+def _first_rows(head: str, separator: str, source: Source) -> list[list[str]]:
+    lines = (_trimmed(line, separator) for line in io.StringIO(head))
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return [row[: source.limits.max_columns + 1] for row in islice(rows, source.head_rows)]
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R starts each row with a name of its own, and leaves that column out of the header."""
+    header, *body = [row for row in rows if row] or [[]]
+    if len(header) < 2 or not body or any(len(row) != len(header) + 1 for row in body):
+        return False
+    return any(row[-1].strip() for row in body) and len({row[0] for row in body}) == len(body)
+
+
+def _with_name_for_row_names(head: str, separator: str, source: Source) -> str:
+    rows = _first_rows(head, separator, source)
+    # Beside commas and without R's quotes, the extra cell may be half of a decimal number.
+    is_clear = separator != "," or all(line[0] == '"' for line in head.splitlines()[:2] if line)
+    is_asked_otherwise = source.options.column_names or source.options.header_row == 0
+    if is_clear and not is_asked_otherwise and _has_row_names(rows):
+        return re.sub(r"^\n*", lambda blank: f'{blank[0]}""{separator}', head, count=1)
+    return head
+
+
+def _trimmed(text: str, separator: str) -> str:
+    """Without the spaces that align columns: after a quoted cell, and at the end of a line."""
+    if separator == " ":
+        return re.sub(r"(?<! ) ++(?=\n|$)", "", text.replace("\t", " "))
+    if '" ' not in text:
+        return text
+    mark = re.escape(separator)
+    return re.sub(rf'(?<![^{mark}\n])( *+"[^"]*+(?:""[^"]*+)*+") *+', r"\1", text)
 
 
 def _next_block(text: IO[str], size: int) -> str:
@@ -68,10 +109,10 @@ def _next_block(text: IO[str], size: int) -> str:
 def _blocks(block: str, text: IO[str], separator: str, source: Source) -> Iterator[Lines]:
     done = 0
     while block:
-        if '"' in block:
+        if '"' in block or separator == " ":
             rows = _unquoted_rows(block, text, separator, source, done)
             lines = Lines(pl.Series(rows, dtype=pl.String), JOINER)
-        else:
+        else:  # The fast path: without quotes, every separator parts two cells.
             whole = pl.Series([block.removesuffix("\n")])
             lines = Lines(whole.str.split("\n")[0], separator)
         yield lines
@@ -83,10 +124,12 @@ def _unquoted_rows(
     block: str, text: IO[str], separator: str, source: Source, done: int
 ) -> list[str]:
     """Reads on into `text` if the block ends inside a quoted cell."""
-    if '" ' in block and separator != " ":
-        block = re.sub(f'" +(?={re.escape(separator)}|\n|$)', '"', block)
+    block = _trimmed(block, separator)
     lines = io.StringIO(block.replace(JOINER, " ") if separator != JOINER else block)
-    reader = csv.reader(chain(lines, text), delimiter=separator, skipinitialspace=True, strict=True)
+    further = iter(lambda: _next_block(text, 0), "")
+    reader = csv.reader(
+        chain(lines, further), delimiter=separator, skipinitialspace=True, strict=True
+    )
     rows = []
     try:
         while lines.tell() < len(block):

@@ -60,7 +60,7 @@ class _PolarsFrame(MemoryTable):
         series = self._frame.to_series(self.positions[name])
         if series.dtype == pl.Object:
             return list(map(_plain_cell, series))
-        return _without_nan(plain_cells(series))
+        return _without_nan(self.usable(name, plain_cells(series)))
 
     def as_numbers(self) -> Floats | None:
         if all(kind == pl.Float64 or kind.is_integer() for kind in self._frame.dtypes):

@@ -1,5 +1,7 @@
 """Rows of text cells, from a sheet or a text file, to a table."""
 
+import sys
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -7,35 +9,18 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from cartserve.data.formats.header import HEAD_ROWS, Header, filled_width, find_header
-from cartserve.data.formats.spool import FileTable
-from cartserve.data.limits import Limits
-from cartserve.data.options import ReadOptions
+from cartserve.data.formats.column_names import name_columns
+from cartserve.data.formats.footer import TAIL_ROWS, count_footer_rows
+from cartserve.data.formats.header import Header, filled_width, find_header
+from cartserve.data.formats.source import Source
+from cartserve.data.formats.spool import FileTable, sheet_cells
 from cartserve.data.table import check_names_differ
-from cartserve.errors import BadInput, quoted
-from cartserve.model.arrays import Flags
-from cartserve.model.report import Notice
+from cartserve.errors import quoted
+from cartserve.model.arrays import Flags, Floats, Ints
 
 JOINER = "\x1f"
 """Joins cells that may hold the file's own separator."""
 _MOST_SPLIT_CELLS = 4_000_000
-
-
-@dataclass(frozen=True)
-class Source:
-    """An upload, and what is known before it is read."""
-
-    field: str
-    options: ReadOptions
-    limits: Limits
-    known_names: frozenset[str]
-
-    def refuse(self, problem: str, row: int | None = None) -> BadInput:
-        return BadInput(f"`{self.field}` {problem}", field=self.field, row=row)
-
-    @property
-    def head_rows(self) -> int:
-        return HEAD_ROWS + (self.options.header_row or 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +29,8 @@ class Lines:
 
     rows: pl.Series
     joiner: str
+    numbers: Floats | None = None
+    """Of a sheet, shape (n_rows, n_columns): the cells that are numbers, and NaN for others."""
 
 
 def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None:
@@ -51,10 +38,7 @@ def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None
     head: list[list[str]] = []
     for block in blocks:
         first_blocks.append(block)
-        lines = block.rows.head(source.head_rows - len(head))
-        widest = np.max(lines.str.count_matches(block.joiner, literal=True).to_numpy(), initial=0)
-        source.limits.check_table(1, int(widest))
-        head += [line.split(block.joiner) for line in lines]
+        head += _split(block.rows.head(source.head_rows - len(head)), block.joiner, source)
         if len(head) >= source.head_rows:
             break
     skipped = set(source.options.skip_rows or [])
@@ -63,11 +47,19 @@ def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None
     if header is None:
         raise source.refuse("is empty, or has nothing in its `header_row`.")
     grid = _Grid(head, header, source, table)
-    done = 0
+    # The last rows are held back, since only the end shows which of them are notes.
+    held: deque[Lines] = deque()
     for block in chain(first_blocks, blocks):
-        grid.add(block, done + 1)
-        done += len(block.rows)
-    grid.finish()
+        held.append(block)
+        while sum(len(each.rows) for each in held) - len(held[0].rows) >= TAIL_ROWS:
+            grid.add(held.popleft())
+    grid.finish(list(held))
+
+
+def _split(rows: pl.Series, joiner: str, source: Source) -> list[list[str]]:
+    widest = np.max(rows.str.count_matches(joiner, literal=True).to_numpy(), initial=0)
+    source.limits.check_table(1, int(widest))
+    return [row.split(joiner) for row in rows]
 
 
 class _Grid:
@@ -75,47 +67,45 @@ class _Grid:
         self, head: list[list[str]], header: Header, source: Source, table: FileTable
     ) -> None:
         self._header, self._source, self._table = header, source, table
-        self._names = [name.strip() for name in head[header.index]]
+        self._columns = name_columns(head, header, source)
+        self._names, self._body = self._columns.names, head[self._columns.first_row :]
         self._usual = header.usual_width
-        if (renamed := source.options.column_names) is not None:
-            below = [len(row) for row in head[header.index + 1 :] if filled_width(row)]
-            if len(renamed) not in (len(self._names), filled_width(self._names), *below[:1]):
-                raise source.refuse(
-                    f"has {len(self._names)} columns, but `column_names` has {len(renamed)}."
-                )
-            self._names, self._usual = renamed, max(self._usual, len(renamed))
+        if source.options.column_names is not None:
+            self._usual = max(self._usual, len(self._names))
         source.limits.check_table(1, len(self._names))
         self._empty = {position for position, name in enumerate(self._names) if not name}
-        first_cells = (row[0].strip() for row in head[header.index + 1 :] if filled_width(row))
-        self._starts_with_numbers = all(cell.isdigit() for cell in first_cells)
-        self._ragged = 0
-        self._notices = []
-        if above := [row for row in head[: header.index] if filled_width(row)]:
-            message = (
-                f"Row {header.index + 1} is the header. The {len(above)} rows of text above it, "
-                f"from {quoted(' '.join(above[0]).strip())} on, are left out."
-            )
-            self._notices.append(Notice(code="rows_above_header", message=message))
+        self._n_read = self._n_ragged = self._n_headers = 0
+        self._last_number = sys.maxsize
 
-    def add(self, block: Lines, first_number: int) -> None:
-        numbers = np.arange(first_number, first_number + len(block.rows))
+    def add(self, block: Lines) -> None:
+        numbers = np.arange(len(block.rows)) + self._n_read + 1
+        self._n_read += len(block.rows)
         content = block.rows.str.strip_chars(block.joiner + " \t\xa0\x1a")
-        kept = (content != "").to_numpy() & (numbers > self._header.index + 1)
+        kept = (content != "").to_numpy() & (numbers > self._columns.first_row)
         kept &= ~np.isin(numbers, self._source.options.skip_rows or [])
-        kept &= ~self._rows_to_drop(block, kept, first_number)
-        rows, numbers, width = block.rows.filter(kept), numbers[kept], len(self._names)
+        kept &= numbers <= self._last_number
+        if len(self._columns.header_cells) > 1:  # Joined files and printed pages repeat it.
+            repeats = (
+                kept & (block.rows == block.joiner.join(self._columns.header_cells)).to_numpy()
+            )
+            kept, self._n_headers = kept & ~repeats, self._n_headers + int(repeats.sum())
+        kept &= ~self._rows_to_drop(block, kept, numbers)
+        indexes, width = np.flatnonzero(kept), len(self._names)
         step = max(1, _MOST_SPLIT_CELLS // width)
-        for start in range(0, len(rows), step):
-            cells = rows.slice(start, step).str.split_exact(block.joiner, width - 1)
+        for start in range(0, len(indexes), step):
+            chosen = indexes[start : start + step]
+            cells = block.rows.gather(chosen).str.split_exact(block.joiner, width - 1)
             batch = cells.struct.rename_fields(list(map(str, range(width)))).struct.unnest()
             self._empty = {
                 position
                 for position in self._empty
                 if (batch[:, position].str.strip_chars() == "").all()
             }
-            self._table.add(batch, numbers[start : start + step])
+            if block.numbers is not None:
+                batch = sheet_cells(batch, block.numbers[chosen])
+            self._table.add(batch, numbers[chosen])
 
-    def _rows_to_drop(self, block: Lines, kept: Flags, first_number: int) -> Flags:
+    def _rows_to_drop(self, block: Lines, kept: Flags, numbers: Ints) -> Flags:
         """Refuses a ragged row, unless told to pad or skip it."""
 
         def widths(rows: pl.Series) -> np.ndarray:
@@ -132,37 +122,55 @@ class _Grid:
         refused = ragged & {"skip": False, "pad": spills}.get(policy or "", True)
         if refused.any():
             index = int(refused.argmax())
-            row = first_number + index
+            row = int(numbers[index])
             raise self._source.refuse(
-                f"is ragged: row {row} has {width[index]} cells, but the header in row "
+                f"is ragged: row {row} has {width[index]} cells, but row "
                 f"{self._header.index + 1} has {len(self._names)} columns. Correct the row, list "
                 "it in `skip_rows`, or set `ragged_rows` to `skip` (or, for short rows, `pad`). "
                 "If that is not the header, set `header_row` or `separator`.",
                 row,
             )
-        self._ragged += int(ragged.sum())
+        self._n_ragged += int(ragged.sum())
         dropped: Flags = ragged & (policy == "skip")
         return dropped
 
-    def finish(self) -> None:
+    def finish(self, last_blocks: list[Lines]) -> None:
         table, source = self._table, self._source
-        names = {
-            position: name or f"column_{position + 1}"
-            for position, name in enumerate(self._names)
-            if position not in self._empty
-        }
-        all_names = [
-            names.get(position, f"column_{position + 1}") for position in range(len(self._names))
-        ]
-        check_names_differ(all_names, source.field, "Rename one, or set `column_names`.")
-        if self._ragged:
+        self._find_footer(last_blocks)
+        for block in last_blocks:
+            self.add(block)
+        names = [name or f"column_{position}" for position, name in enumerate(self._names, 1)]
+        check_names_differ(names, source.field, "Rename one, or set `column_names`.", exact=True)
+        if self._n_ragged:
             fate = "left out" if source.options.ragged_rows == "skip" else "padded"
-            message = f"{self._ragged:,} rows of another length than the header are {fate}."
-            self._notices.append(Notice(code="ragged_rows", message=message))
-        table.name_columns(names)
-        table.typed, table.notices = False, self._notices
-        if 0 in names and not self._names[0] and self._starts_with_numbers:
+            message = f"{self._n_ragged:,} rows of another length than the header are {fate}."
+            source.report("ragged_rows", message)
+        if self._n_headers:
+            message = f"{self._n_headers:,} rows repeat the header, and are left out."
+            source.report("repeated_header", message)
+        kept = {
+            position: name for position, name in enumerate(names) if position not in self._empty
+        }
+        table.name_columns(kept)
+        table.typed = False
+        table.unnamed = frozenset(name for index, name in kept.items() if not self._names[index])
+        first_cells = (row[0].strip() for row in self._body if filled_width(row))
+        if names[0] in table.unnamed and all(cell.isdigit() for cell in first_cells):
             table.index_names = frozenset([names[0]])  # As pandas and R write their row numbers.
-        table.unnamed = frozenset(
-            name for position, name in names.items() if not self._names[position]
-        )
+
+    def _find_footer(self, last_blocks: list[Lines]) -> None:
+        n_rows = self._n_read + sum(len(block.rows) for block in last_blocks)
+        tail = [
+            row
+            for block in last_blocks
+            for row in _split(block.rows.tail(TAIL_ROWS), block.joiner, self._source)
+        ]
+        # The first row of data is never a note.
+        tail = tail[len(tail) - min(TAIL_ROWS, max(0, n_rows - self._columns.first_row - 1)) :]
+        if n_notes := count_footer_rows(tail, self._body):
+            self._last_number = n_rows - n_notes
+            message = (
+                f"The rows from {self._last_number + 1} on, which start with "
+                f"{quoted(' '.join(tail[-n_notes]).strip())}, are notes and are left out."
+            )
+            self._source.report("rows_below_table", message)

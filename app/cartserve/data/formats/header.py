@@ -1,5 +1,6 @@
 """Find the header among the first rows of a sheet or text file."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,10 +10,13 @@ from cartserve.model.schema import name_key
 
 HEAD_ROWS = 200
 
+_NUMBER = re.compile(r"[^\w\s]{0,2} ?[0-9][0-9.,:/' -]*([eE][+-]?[0-9]+)? ?[^\w\s]{0,2}")
+
 
 @dataclass(frozen=True)
 class Header:
     index: int
+    """In a file that has none, its first row stands in for it."""
     known_names: int
     usual_width: int
     """The number of cells in most rows below it."""
@@ -38,10 +42,13 @@ def find_header(
     rows: Sequence[Sequence[str]], known: frozenset[str], header_row: int | None
 ) -> Header | None:
     """The first row that is as full as the table and has the most `known` name keys."""
-    filled = {index: row for index, row in enumerate(rows) if _count_filled(row)}
-    if not filled or (header_row is not None and header_row - 1 not in filled):
+    filled = {index: row for index, row in enumerate(rows) if count_filled(row)}
+    if not filled or (header_row and header_row - 1 not in filled):
         return None
-    index = _likeliest_header(filled, known) if header_row is None else header_row - 1
+    if header_row is None:
+        index = _likeliest_header(filled, known)
+    else:
+        index = header_row - 1 if header_row else min(filled)
 
     header, below = rows[index], [row for other, row in filled.items() if other > index]
     widths = Counter(map(len, below))
@@ -51,18 +58,42 @@ def find_header(
     return Header(index, _count_known(header, known), usual_width if fits else len(header), fits)
 
 
+def looks_like_number(cell: str) -> bool:
+    """Or like a date. Enough to tell data from names and notes, before any column has a type."""
+    return bool(_NUMBER.fullmatch(cell.strip()))
+
+
+def is_like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """It has numbers wherever the rows below do or, if they have none, repeats their words."""
+    below = [each for each in below if len(each) == len(row) and count_filled(each)]
+    numbers, n_repeated = [], 0
+    for cell, column in zip(row, zip(*below, strict=True), strict=False):
+        if 2 * sum(map(looks_like_number, column)) <= len(column):
+            n_repeated += bool(cell.strip()) and cell in column
+        elif cell.strip() not in ("", "?", "NA"):
+            numbers.append(cell.strip())
+    if not numbers:
+        return 2 * n_repeated > len(row)
+    whole = [int(cell) for cell in numbers if cell.isdecimal() and len(cell) <= 4]
+    counts_up = len(whole) > 1 and whole == list(range(whole[0], whole[0] + len(numbers)))
+    return all(map(looks_like_number, numbers)) and (n_repeated > 0 or not counts_up)
+
+
 def _likeliest_header(rows: dict[int, Sequence[str]], known: frozenset[str]) -> int:
     """`rows` are those that are not empty, by index."""
     # Titles can outnumber the rows of a short file, so the last rows tell the table's width.
-    last_rows = list(rows.values())[-max(2, len(rows) // 2) :]
-    fill_counts = Counter(map(_count_filled, last_rows))
+    body = list(rows.values())
+    while len(body) > 2 and count_filled(body[-1]) == 1 < max(map(count_filled, body)):
+        body.pop()  # So can notes below it.
+    last_rows = body[-max(2, len(body) // 2) :]
+    fill_counts = Counter(map(count_filled, last_rows))
     usual_fill = max(fill_counts, key=lambda fill: (fill_counts[fill], fill))
     [(usual_width, _)] = Counter(map(len, reversed(last_rows))).most_common(1)
     last_index = max(rows)
 
     def signs(index: int) -> _HeaderSigns:
         row = rows[index]
-        fill = _count_filled(row)
+        fill = count_filled(row)
         # One name may be absent: that of a first column of row numbers.
         lacks_first_name = usual_fill > 1 and not row[0].strip() and len(row) >= usual_width
         is_lone_title = fill == 1 and usual_fill > 1 and index != last_index
@@ -87,10 +118,10 @@ def _could_head(row: Sequence[str], best: Sequence[str], known: frozenset[str]) 
         for cell, name in zip(row, best, strict=True)
         if name_key(name) in known
     )
-    return same_names and 2 * _count_filled(row) > len(row) and not _is_comment(row)
+    return same_names and 2 * count_filled(row) > len(row) and not _is_comment(row)
 
 
-def _count_filled(row: Sequence[str]) -> int:
+def count_filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 

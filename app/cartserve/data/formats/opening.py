@@ -1,54 +1,63 @@
-"""Tell an upload's format, and read it."""
+"""Unpack an upload, and hand it to the reader of its format."""
 
 import gzip
+import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack
+from io import BufferedIOBase
 from tempfile import TemporaryFile
 from typing import IO
 
 from polars.exceptions import PanicException, PolarsError
-from python_calamine import CalamineError
 
+from cartserve.data.formats import kinds
 from cartserve.data.formats.delimited import read_delimited
-from cartserve.data.formats.grid import Source
+from cartserve.data.formats.json_tables import NamesByWidth
+from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.formats.text import open_text
 from cartserve.data.formats.typed import read_json_lines, read_json_list, read_parquet
-from cartserve.data.formats.workbooks import read_workbook
+from cartserve.data.formats.workbooks import WORKBOOK_ERRORS, is_workbook, read_workbook
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
+from cartserve.errors import listed
 from cartserve.model.schema import name_key
 
-# The bytes that a format starts with.
-_GZIP, _PARQUET, _ZIP, _OLD_OFFICE = b"\x1f\x8b", b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (
-    CalamineError,
+    *WORKBOOK_ERRORS,
     EOFError,
     NotImplementedError,
     PanicException,
     PolarsError,
     gzip.BadGzipFile,
+    lzma.LZMAError,
     zipfile.BadZipFile,
     zlib.error,
 )
+_NO_TABLE = re.compile(r"(?i)(^|/)(\.|__MACOSX/|readme|licen[cs]e)|/$|\.(md|pdf|names|html?)$")
+_CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19]")
+_ENCRYPTED = 1
 
 
 def open_file(
-    file: IO[bytes], field: str, options: ReadOptions, limits: Limits, names: Iterable[str]
+    file: IO[bytes],
+    field: str,
+    options: ReadOptions,
+    limits: Limits,
+    names: Iterable[str],
+    names_for: NamesByWidth | None = None,
 ) -> Table:
     """`names` are columns that the file should have. They help to find its header."""
-    source = Source(field, options, limits, frozenset(map(name_key, names)) - {""})
+    source = Source(field, options, limits, frozenset(map(name_key, names)) - {""}, names_for)
     spool = FileTable(field, limits)
     with ExitStack() as on_failure, ExitStack() as always:
         on_failure.callback(spool.close)
         try:
-            if _starts_with(file, _GZIP):
-                file = _unzipped(file, always.enter_context(TemporaryFile()), limits)
-            table = _read(file, source, spool)
+            table = _read(_unpacked(file, source, always), source, spool)
         except UnicodeError as error:
             raise source.refuse(f"cannot be decoded ({error}). Set `encoding`.") from None
         except _DAMAGED as error:
@@ -57,40 +66,66 @@ def open_file(
         if not len(table):
             raise source.refuse("is empty: it has no rows of data.")
         on_failure.pop_all()
+    if source.notices:
+        table.notices = source.notices
     return table
 
 
+def _unpacked(file: IO[bytes], source: Source, stack: ExitStack) -> IO[bytes]:
+    opening = kinds.opening_of(file)
+    content: IO[bytes] | BufferedIOBase
+    if opening.startswith(kinds.GZIP):
+        content = stack.enter_context(gzip.open(file))  # noqa: SIM115
+    elif opening.startswith(kinds.ZIP):
+        archive = stack.enter_context(zipfile.ZipFile(file))
+        if any(part.flag_bits & _ENCRYPTED for part in archive.infolist()):
+            raise source.refuse("has a password. Send it without one.")
+        if is_workbook(archive):
+            return file
+        content = stack.enter_context(archive.open(_only_table(archive, source)))
+    else:
+        return file
+    out = stack.enter_context(TemporaryFile())  # noqa: SIM115
+    while block := content.read(1 << 20):
+        out.write(block)
+        source.limits.check_unpacked(out.tell())
+    return out
+
+
+def _only_table(archive: zipfile.ZipFile, source: Source) -> str:
+    names = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
+    if len(names) != 1:
+        found = f"several files: {listed(names)}" if names else "no table"
+        raise source.refuse(f"is a zip archive with {found}. Send one table.")
+    return names[0]
+
+
 def _read(file: IO[bytes], source: Source, spool: FileTable) -> Table:
-    if _starts_with(file, _PARQUET):
+    opening = kinds.opening_of(file)
+    if kind := kinds.foreign_kind(opening):
+        raise source.refuse(f"is {kind}, a format that is not read. Send {kinds.READABLE}.")
+    if opening.startswith(kinds.PARQUET):
         read_parquet(file, source, spool)
-    elif _starts_with(file, _ZIP):
+    elif opening.startswith((kinds.ZIP, kinds.OLD_OFFICE)):
         read_workbook(file, source, spool)
-    elif _starts_with(file, _OLD_OFFICE):
-        raise source.refuse("is an old .xls workbook or has a password. Save it as plain .xlsx.")
     else:
         text = open_text(file, source)
         try:
-            start, opening = text.tell(), text.read(4096)
-            text.seek(start)
-            if re.match(r"\s*\[\s*\{", opening):
-                return read_json_list(text, source)
-            reader = read_json_lines if re.match(r'\s*\{\s*["}]', opening) else read_delimited
-            reader(text, source, spool)
+            return _read_text(text, source, spool)
         finally:
             text.detach()
     return spool
 
 
-def _starts_with(file: IO[bytes], signature: bytes) -> bool:
-    file.seek(0)
-    found = file.read(len(signature))
-    file.seek(0)
-    return found == signature
-
-
-def _unzipped(file: IO[bytes], out: IO[bytes], limits: Limits) -> IO[bytes]:
-    with gzip.open(file) as content:
-        while block := content.read(1 << 20):
-            out.write(block)
-            limits.check_unpacked(out.tell())
-    return out
+def _read_text(text: IO[str], source: Source, spool: FileTable) -> Table:
+    start, opening = text.tell(), text.read(4096)
+    text.seek(start)
+    if re.match(r"\s*\[\s*\{", opening):
+        return read_json_list(text, source)
+    if not source.options.separator and 50 * len(_CONTROL_CHARACTER.findall(opening)) > len(
+        opening
+    ):
+        raise source.refuse(f"is binary data in a format that is not read. Send {kinds.READABLE}.")
+    reader = read_json_lines if re.match(r'\s*\{\s*["}]', opening) else read_delimited
+    reader(text, source, spool)
+    return spool

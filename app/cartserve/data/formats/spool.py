@@ -10,11 +10,23 @@ import polars as pl
 
 from cartserve.data.limits import Limits
 from cartserve.data.table import Cells, Table
-from cartserve.model.arrays import Ints
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.schema import EXACT_UP_TO, whole_if_can
 
 _COLUMN_GROUPS = 32
 _HELD_BYTES = 64 << 20
 _SAMPLE_ROWS = 1000
+_SHEET_CELL = pl.Struct({"shown": pl.String, "held": pl.Float64})
+
+
+def sheet_cells(texts: pl.DataFrame, numbers: Floats) -> pl.DataFrame:
+    """A sheet's column can mix numbers with text, so each cell keeps its number beside its text."""
+    return pl.DataFrame(
+        pl.DataFrame([shown.alias("shown"), pl.Series("held", held, nan_to_null=True)]).to_struct(
+            shown.name
+        )
+        for shown, held in zip(texts, numbers.T, strict=False)
+    )
 
 
 class FileTable(Table):
@@ -23,6 +35,7 @@ class FileTable(Table):
     def __init__(self, field: str, limits: Limits) -> None:
         self.field, self._limits = field, limits
         self.names = []
+        self.percent_positions: set[int] | None = set()
         self._stored_names: dict[str, str] = {}
         self._held: list[pl.DataFrame] = []
         self._held_bytes = self._rows = 0
@@ -62,6 +75,9 @@ class FileTable(Table):
         if self._loaded[0] != group:
             self._loaded = group, [self._read(pieces, group) for pieces in self._pieces]
         parts = [_column_or_nulls(batch, position) for batch in self._held + self._loaded[1]]
+        if parts[0].dtype == _SHEET_CELL:
+            return _typed_cells(*pl.concat(parts).struct.unnest())
+        parts = [self.usable(name, part) for part in parts]
         kinds = {part.dtype for part in parts if part.count()}
         if len(kinds) > 1:
             kinds = {pl.Float64() if all(kind.is_numeric() for kind in kinds) else pl.String()}
@@ -77,11 +93,16 @@ class FileTable(Table):
 
         for batch in whole_batches():
             yield pl.DataFrame(
-                _column_or_nulls(batch, position) for position in self._stored_names.values()
+                _as_shown(_column_or_nulls(batch, position))
+                for position in self._stored_names.values()
             )
 
     def sample(self) -> pl.DataFrame:
         return self._held[0].head(_SAMPLE_ROWS) if self.separator else pl.DataFrame()
+
+    def shows_percent(self, name: str) -> bool | None:
+        positions = self.percent_positions
+        return None if positions is None else int(self._stored_names.get(name, -1)) in positions
 
     def row_number(self, index: int) -> int:
         return int(np.concatenate(self._row_numbers)[index])
@@ -96,6 +117,20 @@ class FileTable(Table):
         start, size = pieces[group if group < len(pieces) else 0]
         self._file.seek(start)
         return pl.read_ipc(io.BytesIO(self._file.read(size)))
+
+
+def _as_shown(cells: pl.Series) -> pl.Series:
+    return cells.struct["shown"].alias(cells.name) if cells.dtype == _SHEET_CELL else cells
+
+
+def _typed_cells(texts: pl.Series, numbers: pl.Series) -> Cells:
+    if not numbers.count():
+        return texts
+    if (numbers.is_null() & (texts.str.strip_chars() != "")).any():
+        pairs = zip(texts, numbers, strict=True)
+        return [text if number is None else whole_if_can(number) for text, number in pairs]
+    is_whole = ((numbers == numbers.round()) & (numbers.abs() < EXACT_UP_TO)).all()
+    return numbers.cast(pl.Int64) if is_whole else numbers
 
 
 def _column_or_nulls(batch: pl.DataFrame, position: str) -> pl.Series:

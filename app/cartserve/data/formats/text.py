@@ -3,9 +3,9 @@
 import io
 from typing import IO
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
-from cartserve.data.formats.grid import Source
+from cartserve.data.formats.source import Source
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _SAMPLE_BYTES = 1 << 18
@@ -13,7 +13,7 @@ _SAMPLE_BYTES = 1 << 18
 
 def open_text(file: IO[bytes], source: Source) -> io.TextIOWrapper:
     """With every kind of line end read as `\\n`, and without a byte-order mark."""
-    encoding = source.options.encoding or _detect_encoding(file, source)
+    encoding = source.options.encoding or _assume_encoding(_sample(file), source)
     file.seek(0)
     try:
         text = io.TextIOWrapper(file, encoding)
@@ -24,22 +24,36 @@ def open_text(file: IO[bytes], source: Source) -> io.TextIOWrapper:
     return text
 
 
-def _detect_encoding(file: IO[bytes], source: Source) -> str:
-    # Encodings differ only outside ASCII, so the sample is the first block that goes there.
+def _assume_encoding(sample: bytes, source: Source) -> str:
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    match = min(matches, key=_unlikeliness, default=None)
+    if match is None:
+        raise source.refuse(
+            "is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet file. "
+            "For another text encoding, set `encoding`."
+        )
+    encoding = "utf_8" if "utf_8" in match.could_be_from_charset else match.encoding
+    if not encoding.startswith("utf"):
+        message = (
+            f"`{source.field}` is not Unicode, so the encoding {encoding} is assumed. If "
+            "its letters come out wrong, set `encoding`, such as cp1251 or shift_jis."
+        )
+        source.report("encoding_assumed", message)
+    return encoding
+
+
+def _unlikeliness(match: CharsetMatch) -> tuple[bool, bool, bool]:
+    """A table has line ends and no NULs, and only UTF-8 is ever valid UTF-8."""
+    text = str(match)
+    has_lines = "\n" in text or "\r" in text
+    return not has_lines, "\0" in text, "utf_8" not in match.could_be_from_charset
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """A file may not fit in memory, and encodings differ only where it first leaves ASCII."""
     sample = block = file.read(_SAMPLE_BYTES)
     while block and block.isascii():
         block = file.read(_SAMPLE_BYTES)
     sample = block + file.read(_SAMPLE_BYTES) if block else sample
-    wide = sample.count(b"\0") * 10 > len(sample)  # UTF-16 has one in every ASCII character.
-    if file.read(1):  # Cut after a whole character.
-        end = sample.rfind(b"\n") + 1
-        sample = sample[: end + (wide and end % 2)] or sample
-    allowed = [name for name in _ENCODINGS if ("16" in name) == wide]
-    matches = from_bytes(sample, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
-    readable = [name for match in matches for name in match.could_be_from_charset]
-    if not readable:
-        raise source.refuse(
-            "is not a table in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet file. "
-            "For another text encoding, set `encoding`."
-        )
-    return "utf_8" if "utf_8" in readable else readable[0]
+    end = sample.rfind(b"\n") if file.read(1) else -1
+    return sample[: end + end % 2] if end > 0 else sample  # Whole characters, of any width.

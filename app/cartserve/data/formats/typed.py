@@ -1,5 +1,6 @@
 """Files whose cells carry their own type: Parquet, JSON Lines and a JSON list of records."""
 
+import os
 from contextlib import suppress
 from typing import IO, Any
 
@@ -7,21 +8,30 @@ import numpy as np
 import orjson
 import polars as pl
 
-from cartserve.data.formats.grid import Source
 from cartserve.data.formats.json_tables import Records, json_table
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.series import plain_cells
+from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import Table, as_series, check_names_differ
 from cartserve.model.schema import name_key
 
 _BATCH_CELLS = 2_000_000
 _BATCH_CHARACTERS = 1 << 21
+_MOST_DECIMAL_DIGITS = 38
+
+# Without this, polars fails on a file that has a zone such as +05:30. Only UTC is needed here.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
 
 
 def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     frame = pl.scan_parquet(file)
     names = frame.collect_schema().names()
+    frame = frame.with_columns(  # polars cannot load these, so they become columns of no use.
+        pl.struct(too_long_a_decimal=pl.lit(True)).alias(name)
+        for name, kind in frame.collect_schema().items()
+        if isinstance(kind, pl.Decimal) and kind.precision > _MOST_DECIMAL_DIGITS
+    )
     source.limits.check_table(frame.select(pl.len()).collect().item(), len(names))
     size = 0
     for batch in frame.collect_batches(chunk_size=max(1, _BATCH_CELLS // max(1, len(names)))):

@@ -1,55 +1,80 @@
-"""Spreadsheet workbooks."""
+"""Spreadsheet workbooks: xlsx, xlsb, xls and ods."""
 
 import re
+import struct
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import chain, islice, repeat
-from typing import IO
+from itertools import chain, islice
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import polars as pl
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from cartserve.data.formats.grid import JOINER, Lines, Source, read_grid
+from cartserve.data.formats import sheet_layout
+from cartserve.data.formats.grid import JOINER, Lines, read_grid
+from cartserve.data.formats.kinds import ZIP, opening_of
+from cartserve.data.formats.sheet_layout import Range
+from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
-from cartserve.errors import listed, quoted
+from cartserve.errors import CartserveError, listed, quoted
 from cartserve.model.schema import label_text, name_key
 
-_CELL_WITH_CONTENT = re.compile(
-    rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)([0-9]{1,10})[^>]*(?<!/)>"""
-)
+WORKBOOK_ERRORS = (CalamineError, ParseError, struct.error)
+
+_MAIN_PART = re.compile(r"(?i)(\[Content_Types\]|content)\.xml|xl[/\\]workbook\.(xml|bin)")
 _BLOCK_CELLS = 200_000
 
 
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    return any(map(_MAIN_PART.fullmatch, archive.namelist()))
+
+
 def read_workbook(file: IO[bytes], source: Source, table: FileTable) -> None:
-    _check_extent(file, source)
+    try:
+        _read(file, source, table)
+    except (CartserveError, KeyboardInterrupt, MemoryError, OSError, SystemExit):
+        raise
+    except BaseException as error:  # A panic in calamine is of a class that cannot be imported.
+        raise source.refuse(
+            "is a damaged workbook, has a password, or is another kind of document: "
+            + str(error).partition("\n")[0][:200]
+        ) from None
+
+
+def _read(file: IO[bytes], source: Source, table: FileTable) -> None:
+    ods_layouts, is_xlsx = {}, False
+    if opening_of(file).startswith(ZIP):
+        with zipfile.ZipFile(file) as archive:
+            sheet_layout.check_extent(archive, source.limits)
+            if "content.xml" in archive.namelist():
+                ods_layouts = sheet_layout.ods_layouts(archive, source.limits)
+            is_xlsx = any(name.endswith("workbook.xml") for name in archive.namelist())
     file.seek(0)
     with CalamineWorkbook.from_filelike(file) as book:
-        read_grid(_blocks(_choose_sheet(book, source)), source, table)
+        sheet = _choose_sheet(book, source, tells_merged_cells=not ods_layouts)
+        layout = ods_layouts.get(sheet.name)
+        merged = layout.merged if layout else sheet.merged_cell_ranges or []
+        read_grid(_blocks(sheet, merged), source, table)
+    top, left = sheet.start or (0, 0)
+    percent = layout.percent_columns if layout else None
+    if is_xlsx:
+        percent = sheet_layout.xlsx_percent_columns(file, sheet.name, top + source.head_rows)
+    table.percent_positions = None if percent is None else {column - left for column in percent}
 
 
-def _check_extent(file: IO[bytes], source: Source) -> None:
-    """A sheet loads as a full rectangle, so two far corners could take all the memory."""
-    with zipfile.ZipFile(file) as archive:
-        parts = archive.infolist()
-        source.limits.check_unpacked(sum(part.file_size for part in parts))
-        if "xl/workbook.xml" not in archive.namelist():
-            raise source.refuse("is a zip archive, but not an xlsx workbook.")
-        for part in parts:
-            rows, letters, tail = 0, {b""}, b""
-            with archive.open(part) as content:
-                while block := content.read(1 << 20):
-                    found = _CELL_WITH_CONTENT.findall(tail + block)
-                    letters.update(column for column, _ in found)
-                    rows = max([rows, *(int(row) for _, row in found)])
-                    tail = block[-1000:]
-            columns = 0
-            for letter in max(letters, key=lambda name: (len(name), name))[:8]:
-                columns = 26 * columns + letter - ord("A") + 1
-            source.limits.check_table(rows, columns)
-
-
-def _choose_sheet(book: CalamineWorkbook, source: Source) -> CalamineSheet:
+def _choose_sheet(
+    book: CalamineWorkbook, source: Source, tells_merged_cells: bool
+) -> CalamineSheet:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if (wanted := source.options.sheet) is not None:
         names = [sheet.name for sheet in sheets if name_key(sheet.name) == name_key(wanted)]
@@ -57,8 +82,9 @@ def _choose_sheet(book: CalamineWorkbook, source: Source) -> CalamineSheet:
             raise source.refuse(f"has no sheet {quoted(wanted)}, only {listed(book.sheet_names)}.")
     else:
         names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    loaded = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-    with_data = [sheet for sheet in loaded if sheet.height > 1]
+    fewest_rows = 1 if source.options.header_row == 0 else 2
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=tells_merged_cells) for name in names)
+    with_data = [each for each in loaded if each.height >= fewest_rows]
     if len(with_data) > 1:
         raise source.refuse(
             f"has data on several sheets: {listed(sheet.name for sheet in with_data)}. "
@@ -69,14 +95,41 @@ def _choose_sheet(book: CalamineWorkbook, source: Source) -> CalamineSheet:
     return with_data[0]
 
 
-def _blocks(sheet: CalamineSheet) -> Iterator[Lines]:
-    filled = (JOINER.join(map(_cell_text, row)) for row in sheet.iter_rows())
-    # Whether or not the reader yields the empty rows on top, numbers must match the sheet's.
-    first = next(filled)
-    above = (sheet.start or (0, 0))[0] if first.strip(JOINER) else 0
-    rows = chain(repeat("", above), [first], filled)
+def _blocks(sheet: CalamineSheet, merged: list[Range]) -> Iterator[Lines]:
+    rows = _unmerged(_rows_from_the_top(sheet), merged, left=(sheet.start or (0, 0))[1])
     while block := list(islice(rows, max(1, _BLOCK_CELLS // sheet.width))):
-        yield Lines(pl.Series(block, dtype=pl.String), JOINER)
+        texts = [JOINER.join(map(_cell_text, row)) for row in block]
+        numbers = [[cell if _is_number(cell) else np.nan for cell in row] for row in block]
+        yield Lines(pl.Series(texts, dtype=pl.String), JOINER, np.array(numbers, np.float64))
+
+
+def _rows_from_the_top(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """Whether or not the reader yields the empty rows on top, numbers must match the sheet's."""
+    rows = sheet.iter_rows()
+    first = next(rows)
+    n_above = (sheet.start or (0, 0))[0] if any(cell != "" for cell in first) else 0
+    return chain(([""] * sheet.width for _ in range(n_above)), [first], rows)
+
+
+def _unmerged(rows: Iterator[list[Any]], merged: list[Range], left: int) -> Iterator[list[Any]]:
+    """A merged cell's value holds for all that it covers. A title is not spread over its row."""
+    starting = defaultdict(list)
+    for (top, first), (bottom, last) in merged:
+        if first >= left:
+            starting[top].append((bottom, first - left, last - left))
+    covering: dict[int, tuple[int, Any]] = {}
+    for index, row in enumerate(rows):
+        for bottom, first, last in starting.get(index, ()):
+            end = last + 1 if any(map(_is_number, row)) else first + 1
+            covering |= dict.fromkeys(range(first, min(end, len(row))), (bottom, row[first]))
+        for column, (bottom, value) in covering.items():
+            if index <= bottom:
+                row[column] = value
+        yield row
+
+
+def _is_number(cell: object) -> bool:
+    return type(cell) in (int, float)
 
 
 def _cell_text(cell: object) -> str:

@@ -92,7 +92,8 @@ async def answer_error(request: Request, error: Exception) -> Response:
         error = first_problem(error.errors())
     if isinstance(error, errors.CartserveError):
         where = {"field": error.field, "column": error.column, "row": error.row}
-        return problem(path, _STATUS[type(error)], error.detail, None, **where)
+        status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
+        return problem(path, status, error.detail, None, **where)
     if isinstance(error, HTTPException):
         return problem(path, error.status_code, error.detail, error.headers)
     if isinstance(error, ClientDisconnect):

@@ -27,11 +27,12 @@ def is_cheap(loaded: LoadedModel, upload: Upload) -> bool:
     return n_rows * loaded.model.schema.n_outputs <= _MOST_CHEAP_NUMBERS
 
 
-def decode_table(loaded: LoadedModel, upload: Upload, options: ReadOptions) -> Table:
+def decode_table(
+    loaded: LoadedModel, upload: Upload, options: ReadOptions, answers_each_row: bool = True
+) -> Table:
     """What the model knows of its columns helps to find a file's header, and names bare rows."""
-    return upload.table(
-        options, loaded.model.schema.all_columns, loaded.predictor.encoder.names_for
-    )
+    names, names_for = loaded.model.schema.all_columns, loaded.predictor.encoder.names_for
+    return upload.table(options, names, names_for, answers_each_row=answers_each_row)
 
 
 def predict(loaded: LoadedModel, upload: Upload) -> Prediction:

@@ -48,7 +48,7 @@ def stored_score(loaded: LoadedModel) -> ModelScore:
 
 def score_table(loaded: LoadedModel, upload: Upload) -> ModelScore:
     options = upload.options(ScoreOptions)
-    table = decode_table(loaded, upload, options)
+    table = decode_table(loaded, upload, options, answers_each_row=False)
     return _with_id(loaded, loaded.predictor.score(table, options, options.target))
 
 

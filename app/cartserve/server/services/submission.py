@@ -22,7 +22,6 @@ from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models
 
 _OTHER_TABLES = ("test", "validation")
-_OF_THE_MAIN_FILE_ONLY = dict.fromkeys(("header_row", "skip_rows"))
 
 
 class TrainingOptions(ColumnOptions):
@@ -71,7 +70,9 @@ def _prepare(upload: Upload) -> Job:
     encoder = Encoder(schema, schema.features)
     others: dict[str, LabelledRows] = {}
     for role in filter(upload.has_table, _OTHER_TABLES):
-        its_options = options.model_copy(update=_OF_THE_MAIN_FILE_ONLY)
+        # Row numbers are those of the main file. That there is no header holds for all.
+        header_row = 0 if options.header_row == 0 else None
+        its_options = options.model_copy(update={"header_row": header_row, "skip_rows": None})
         other = upload.table(its_options, table.names, encoder.names_for, role)
         upload.limits.check_table(len(other), len(other.names))
         others[role] = encoder.encode_labelled(other, its_options)

@@ -17,6 +17,7 @@ from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
+from cartserve.data.totals import without_totals
 from cartserve.errors import BadInput, listed
 
 
@@ -79,18 +80,23 @@ class Upload:
         self,
         options: ReadOptions,
         known_names: Iterable[str],
-        names_for: NamesByWidth = numbered_names,
+        names_for: NamesByWidth | None = None,
         role: str | None = None,
+        answers_each_row: bool = False,
     ) -> Table:
-        """The main table, or the one in `role`, such as `test`."""
+        """The main table, or the one in `role`, such as `test`.
+
+        Totals are left out, except from JSON that must get an answer for each of its rows.
+        """
         part, fields = (f"{role}_file", self._fields_of(role)) if role else ("file", self.fields)
         if part not in self._files:
-            return json_table(fields, names_for, prefix=f"{role}." if role else "")
+            table = json_table(fields, names_for or numbered_names, f"{role}." if role else "")
+            return table if answers_each_row else without_totals(table, options)
         if any(fields.get(name) is not None for name in TABLE_FIELDS):
             raise BadInput(f"Send either `{part}` or a JSON table, not both.", field=part)
-        table = open_file(self._files[part], part, options, self.limits, known_names)
+        table = open_file(self._files[part], part, options, self.limits, known_names, names_for)
         self._opened.append(table)
-        return table
+        return without_totals(table, options)
 
     def _fields_of(self, role: str) -> dict[str, Any]:
         fields = self.fields.get(role)

@@ -1,0 +1,72 @@
+"""What the columns of a sheet or text file are called, and where its data starts."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from cartserve.data.formats.header import Header, count_filled, filled_width, is_like_data
+from cartserve.data.formats.source import Source
+from cartserve.errors import BadInput, quoted
+
+
+class ColumnNames(NamedTuple):
+    names: list[str]
+    """Empty for a column that the header does not name."""
+    header_cells: list[str]
+    first_row: int
+    """The index of the first row of data."""
+
+
+def name_columns(head: list[list[str]], header: Header, source: Source) -> ColumnNames:
+    renamed, cells = source.options.column_names, head[header.index]
+    names = [name.strip() for name in cells]
+    if renamed is not None:
+        below = [len(row) for row in head[header.index + 1 :] if filled_width(row)]
+        if len(renamed) not in (len(names), filled_width(names), *below[:1]):
+            raise source.refuse(f"has {len(names)} columns, but `column_names` has {len(renamed)}.")
+    start = _start_without_header(head, header, source)
+    if above := [
+        row for row in head[: header.index if start is None else start] if filled_width(row)
+    ]:
+        message = (
+            f"The table starts in row {(header.index if start is None else start) + 1}. The "
+            f"{len(above)} rows of text above it, from {quoted(' '.join(above[0]).strip())} on, "
+            "are left out."
+        )
+        source.report("rows_above_header", message)
+    if start is None:
+        return ColumnNames(renamed or names, cells, header.index + 1)
+    return ColumnNames(renamed or _names_by_position(len(cells), source), [], start)
+
+
+def _start_without_header(head: list[list[str]], header: Header, source: Source) -> int | None:
+    """The index of the first row of a file that has no header. None if it has one."""
+    options, cells = source.options, head[header.index]
+    if options.header_row is not None:
+        return None if options.header_row else header.index
+    if header.known_names and options.column_names is None:
+        return None
+    # Rows with gaps may come before the row that was taken for the header.
+    start = next(
+        i
+        for i, row in enumerate(head)
+        if row is cells or (len(row) == len(cells) and 2 * count_filled(row) > len(row))
+    )
+    if not is_like_data(head[start], head[start + 1 :]):
+        return None
+    if options.column_names is None and source.known_names:
+        raise source.refuse(
+            f"seems to have no header: row {start + 1} looks like data. Set `header_row` to 0, "
+            "and name the columns in `column_names` or call them column_1, column_2 and so on.",
+            start + 1,
+        )
+    message = f"Row {start + 1} is read as data. If it is the header, give it in `header_row`."
+    source.report("no_header", message)
+    return start
+
+
+def _names_by_position(width: int, source: Source) -> list[str]:
+    """A model's own, if it has that many columns."""
+    if source.names_for is not None:
+        with suppress(BadInput):
+            return source.names_for(width)
+    return [f"column_{position}" for position in range(1, width + 1)]

@@ -1,0 +1,47 @@
+"""A table without some of its rows. Messages still call the others by their own numbers."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from cartserve.data.table import Cells, Table
+from cartserve.model.arrays import Flags
+from cartserve.model.report import Notice
+
+
+class RowSubset(Table):
+    def __init__(self, table: Table, is_kept: Flags, reason: Notice) -> None:
+        self._table, self._is_kept, self._reason = table, is_kept, reason
+        self._rows = np.flatnonzero(is_kept)
+        self.names, self.field, self.typed = table.names, table.field, table.typed
+        self.separator, self.unnamed = table.separator, table.unnamed
+        self.index_names = table.index_names
+        if table.labels is not None:
+            self.labels = [table.labels[row] for row in self._rows.tolist()]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def notices(self) -> Sequence[Notice]:  # type: ignore[override]
+        return [*self._table.notices, self._reason]
+
+    def cells(self, name: str, required: bool) -> Cells:
+        return self._table.column(name).take(self._rows).cells
+
+    def row_number(self, index: int) -> int:
+        return self._table.row_number(int(self._rows[index]))
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        done = 0
+        for batch in self._table.batches():
+            yield batch.filter(self._is_kept[done : done + batch.height])
+            done += batch.height
+
+    def sample(self) -> pl.DataFrame:
+        sample = self._table.sample()
+        return sample.filter(self._is_kept[: sample.height])
+
+    def shows_percent(self, name: str) -> bool | None:
+        return self._table.shows_percent(name)

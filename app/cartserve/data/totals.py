@@ -1,0 +1,114 @@
+"""Rows that sum up other rows. They are no data, and one of them can ruin a regression."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import polars as pl
+
+from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.numbers import scan_numbers
+from cartserve.data.options import ReadOptions
+from cartserve.data.row_subset import RowSubset
+from cartserve.data.table import Table, as_text
+from cartserve.errors import BadInput, listed
+from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.report import Notice
+
+_SUM = (
+    r"(sub-?)?totals?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|totaal|total[et]|totaux|somme|"
+    r"suma|soma|summa|razem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
+)
+_MEAN = r"average|mean|avg|mittelwert|durchschnitt|moyenne|promedio|среднее|平均"
+_SAYS_SUM, _SAYS_MEAN = rf"(?i)\b({_SUM})\b", rf"(?i)\b({_MEAN})\b"
+_SAYS_EITHER = rf"{_SAYS_SUM}|{_SAYS_MEAN}|(?i)^\s*(all|overall)\b"
+_LABEL_COLUMNS, _MOST_COLUMNS = 3, 100
+_FEWEST_ROWS = 4
+_FEWEST_UNLABELLED_TERMS = 5
+_ROUNDING = 1e-3
+_MOST_OF_THEM = 0.8
+
+
+def without_totals(table: Table, options: ReadOptions) -> Table:
+    """A word such as Total is not enough, since it can be a category. The numbers must agree."""
+    if len(table) < _FEWEST_ROWS:
+        return table
+    labels = list(_label_columns(table))
+    is_total = np.zeros(len(table), dtype=np.bool_)
+    says = [_says(_SAYS_EITHER, texts) for texts in labels]
+    if any(flags.any() for flags in says):
+        numbers, is_plain = list(_number_columns(table, options)), ~np.logical_or.reduce(says)
+        for texts, flags in zip(labels, says, strict=True):
+            is_total[_labelled_totals(texts, np.flatnonzero(flags), is_plain, numbers)] = True
+    if not is_total.any():
+        is_total[-1] = _ends_in_sums(table, options)
+    if not is_total.any():
+        return table
+    rows = [table.row_number(index) for index in np.flatnonzero(is_total)[:8].tolist()]
+    message = (
+        f"{is_total.sum():,} rows of `{table.field}` hold totals or averages of other rows, and "
+        f"are left out: row {listed(rows)}{' and more' if is_total.sum() > len(rows) else ''}."
+    )
+    return RowSubset(table, ~is_total, Notice(code="total_rows", message=message))
+
+
+def _says(words: str, texts: pl.Series) -> Flags:
+    return texts.str.contains(words).fill_null(False).to_numpy()
+
+
+def _label_columns(table: Table) -> Iterator[pl.Series]:
+    for name in table.names[:_LABEL_COLUMNS]:
+        with suppress(BadInput):  # A column that cannot be read is refused where it is needed.
+            if str in (column := table.column(name)).kinds:
+                yield as_text(column.cells)
+
+
+def _number_columns(table: Table, options: ReadOptions) -> Iterator[Floats]:
+    for name in table.names[:_MOST_COLUMNS]:
+        with suppress(BadInput):
+            values = scan_numbers(table.column(name), Missing(), options.decimal).values
+            values[np.isinf(values)] = np.nan
+            if name not in table.index_names and 2 * np.isnan(values).sum() < len(values):
+                yield values
+
+
+def _labelled_totals(texts: pl.Series, rows: Ints, is_plain: Flags, numbers: list[Floats]) -> Ints:
+    """Those of the `rows`, which have a word for a total in `texts`, that are totals."""
+    if not len(rows) or not is_plain.any():
+        return rows[:0]
+    is_sum, is_proof, fits_loosely = np.zeros((3, len(rows)), dtype=np.bool_)
+    for values in numbers:
+        terms, own = np.where(is_plain, np.nan_to_num(values), 0), values[rows]
+        for sums, n_terms in zip(_spans(terms, rows), _spans(terms != 0, rows), strict=True):
+            agrees = np.isclose(own, sums, rtol=_ROUNDING, atol=0)
+            is_sum |= agrees
+            is_proof |= agrees & (n_terms > 1)
+        if len(present := values[is_plain & ~np.isnan(values)]) > 2 * _FEWEST_ROWS:
+            # A total may be out of date, or of rows that a filter has hidden since.
+            is_large = _says(_SAYS_SUM, texts[rows]) & (own > max(2 * present.max(), 0))
+            is_mean = np.isclose(own, present.mean(), rtol=10 * _ROUNDING)
+            fits_loosely |= is_large | (is_mean & _says(_SAYS_MEAN, texts[rows]))
+    is_last = (rows > np.flatnonzero(is_plain)[-1]) & texts[rows].is_unique().to_numpy()
+    at_the_end = is_last & (is_proof | fits_loosely)
+    # Among many rows of a real category, one can be the sum of its neighbours by chance.
+    are_subtotals = is_proof.any() and (is_sum | at_the_end).mean() >= _MOST_OF_THEM
+    return rows if are_subtotals else rows[at_the_end]
+
+
+def _spans(terms: Floats | Flags, rows: Ints) -> list[Floats]:
+    """For each of the `rows`, the sum back to the one before, on to the next, and of all rows."""
+    running = np.cumsum(terms, dtype=np.float64)
+    between = np.diff(running[rows], prepend=0, append=running[-1])
+    return [between[:-1], between[1:], np.full(len(rows), running[-1])]
+
+
+def _ends_in_sums(table: Table, options: ReadOptions) -> bool:
+    """Without a label, every number in the last row must be the sum or mean of its column."""
+    n_sums = 0
+    for values in _number_columns(table, options):
+        last, above = values[-1], values[:-1]
+        if np.isclose(last, np.nansum(above), rtol=_ROUNDING / 100, atol=0):
+            n_sums += bool(np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_UNLABELLED_TERMS)
+        elif not np.isnan(last) and not np.isclose(last, np.nanmean(above), rtol=10 * _ROUNDING):
+            return False
+    return bool(n_sums)
