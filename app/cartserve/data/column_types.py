@@ -6,7 +6,6 @@ from itertools import islice
 import numpy as np
 
 from cartserve.data.cells.categories import learn_categories
-from cartserve.data.cells.date_forms import read_time
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
@@ -17,6 +16,7 @@ from cartserve.data.stand_ins import find_stand_in
 from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
 from cartserve.model.arrays import Floats, Ints
+from cartserve.model.date_forms import read_time
 from cartserve.model.report import Notice
 from cartserve.model.schema import EXACT_UP_TO, FRACTION, ColumnType, Feature, name_key
 

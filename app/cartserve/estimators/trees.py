@@ -19,7 +19,7 @@ from cartserve.explain.counterfactuals import Goal, find_counterfactuals
 from cartserve.explain.paths import Explanation, explain_rows
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.notebook import as_notebook_html
-from cartserve.exports.sql import Dialect
+from cartserve.exports.sql_cells import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.arrays import Floats, Ints

@@ -7,7 +7,8 @@ import orjson
 
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.exports.document import as_document
-from cartserve.exports.sql import Dialect, as_sql
+from cartserve.exports.sql import as_sql
+from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
 from cartserve.exports.text import as_dot, as_rules, as_text
 from cartserve.model.model import Model

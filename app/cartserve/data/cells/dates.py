@@ -5,10 +5,10 @@ from math import nan
 
 import numpy as np
 
-from cartserve.data.cells.date_forms import read_time
 from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
 from cartserve.model.arrays import Floats, Ints
+from cartserve.model.date_forms import read_time, times_among
 from cartserve.model.schema import DateOrder, Feature, label_text, name_key
 
 _ORDERS: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
@@ -70,8 +70,11 @@ def scan_times(
     side = int(order == "month_first")
     if order is None:  # A date that has one reading has it in any company.
         readings[:, side] = np.fmax(*readings.T)
+    values = readings[cell_of_row, side]
+    # A marker such as 1900-01-01 holds however that day is written.
+    values[np.isin(values, times_among(missing.listed, time_only, order))] = nan
     return Times(
-        values=readings[cell_of_row, side],
+        values=values,
         words=np.flatnonzero((np.isnan(readings[:, side]) & ~blank)[cell_of_row]),
         order=order if shown or doubtful.any() else None,
         two_ways=np.flatnonzero(doubtful[cell_of_row] & (order is None)),

@@ -22,6 +22,8 @@ class Missing:
     among_numbers: frozenset[str] = frozenset({""})
     among_categories: frozenset[str] = frozenset({""})
     sentinels: tuple[float, ...] = ()
+    listed: frozenset[str] = frozenset()
+    """Those that are not default ones."""
 
     @classmethod
     def of(cls, listed: Sequence[Label], typed: bool) -> "Missing":
@@ -33,7 +35,10 @@ class Missing:
             return self
         keys, numbers = frozenset(map(category_key, markers)), numbers_among(markers)
         return Missing(
-            self.among_numbers | keys, self.among_categories | keys, self.sentinels + numbers
+            self.among_numbers | keys,
+            self.among_categories | keys,
+            self.sentinels + numbers,
+            self.listed | keys,
         )
 
 

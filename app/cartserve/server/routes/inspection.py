@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from cartserve.exports.formats import FILE_KINDS, Format, export
 from cartserve.exports.node_list import NodeList, as_nodes
-from cartserve.exports.sql import Dialect
+from cartserve.exports.sql_cells import Dialect
 from cartserve.server.http.bodies import with_upload
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY

@@ -2,10 +2,13 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from functools import lru_cache
 from math import nan
+
+from cartserve.model.schema import DateOrder
 
 _IN_ONE_ORDER = [
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日"),
@@ -74,6 +77,17 @@ def read_time(text: str, time_only: bool) -> tuple[float, float]:
     day_first, month_first = _day_seconds(day)
     seconds = _clock_seconds(clock[0]) if clock else 0
     return day_first + seconds, month_first + seconds
+
+
+def times_among(markers: Iterable[str], time_only: bool, order: DateOrder | None) -> list[float]:
+    """The moments that these lower-case texts stand for, where each has one reading."""
+    readings = (read_time(marker, time_only) for marker in markers)
+    if order is None:
+        return sorted(
+            {day_first for day_first, month_first in readings if day_first == month_first}
+        )
+    chosen = (each[order == "month_first"] for each in readings)
+    return sorted({seconds for seconds in chosen if seconds == seconds})
 
 
 @lru_cache(maxsize=1 << 14)
