@@ -9,11 +9,12 @@ from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
+from cartserve.errors import BadCells
 from cartserve.explain.doubts import Doubts
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats
+from cartserve.model.arrays import Floats, Ints
 from cartserve.model.model import Model
 from cartserve.model.report import Notice, Score
 
@@ -27,6 +28,8 @@ class Prediction:
     """Shape (n_rows, len(model.used_features))."""
     answers: Answers
     notices: list[Notice]
+    rows: Ints | None = None
+    """The table's rows that `matrix` and `answers` are of, if others could not be read."""
 
 
 class Predictor:
@@ -45,6 +48,16 @@ class Predictor:
         matrix, notices = self.encoder.encode(table, options)
         notices += self._doubts.about(matrix)
         return Prediction(table, matrix, self.model.answer(matrix), notices)
+
+    def predict_readable(self, table: Table, options: ReadOptions) -> Prediction:
+        """A row that cannot be read is left without an answer, rather than refusing all."""
+        try:
+            return self.predict(table, options)
+        except BadCells:
+            matrix, rows, notices = self.encoder.encode_readable(table, options)
+        for doubt in self._doubts.about(matrix):
+            notices.append(doubt.model_copy(update={"rows": rows[doubt.rows].tolist()}))
+        return Prediction(table, matrix, self.model.answer(matrix), notices, rows)
 
     def score(self, table: Table, options: ReadOptions, label_name: str | None = None) -> Score:
         """The same steps, for the rows that have a label."""

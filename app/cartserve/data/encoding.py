@@ -13,7 +13,7 @@ from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
-from cartserve.errors import BadInput, listed, quoted
+from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
@@ -83,9 +83,34 @@ class Encoder:
             matrix[:, position] = values = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
-            if feature.type == "category" and (values == UNSEEN).any():
-                notices.append(_unseen(column, feature, np.flatnonzero(values == UNSEEN)))
+            notices += _unseen(column, feature, values)
         return matrix, notices
+
+    def encode_readable(
+        self, table: Table, options: ReadOptions
+    ) -> tuple[Floats, Ints, list[Notice]]:
+        """Only the rows that can be read, with their indexes. Notices list the others."""
+        names, missing = self._find_columns(table), self._missing_in(table, options)
+        is_readable, notices = np.ones(len(table), dtype=np.bool_), []
+        matrix = np.empty((len(table), len(names)), order="F")
+        for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
+            markers = missing(feature.name, feature.missing_values)
+            left = np.ones(len(table), dtype=np.bool_)
+            while left.any():  # Each round finds all the rows that have one kind of fault.
+                rows = np.flatnonzero(left)
+                try:
+                    column = table.column(name, required=bool(left.all())).take(rows)
+                    matrix[rows, position] = _read_column(column, feature, markers, options)
+                except BadCells as error:
+                    left[list(error.indexes)] = False
+                    notices.append(_unreadable(feature, error))
+                else:
+                    notices += _unseen(column, feature, matrix[rows, position])
+                    break
+            is_readable &= left
+        rows = np.flatnonzero(is_readable)
+        of_table = [notice for notice in table.notices if notice.code != "absent_keys"]
+        return matrix[rows], rows, of_table + notices
 
     def encode_labelled(
         self, table: Table, options: ReadOptions, label_name: str | None = None
@@ -183,13 +208,20 @@ def _read_column(
     return times.checked(column)
 
 
-def _unseen(column: Column, feature: Feature, found: Ints) -> Notice:
+def _unreadable(feature: Feature, error: BadCells) -> Notice:
+    message = f"{len(error.indexes):,} rows get no answer. The first: {error.detail}"
+    rows = list(error.indexes)
+    return Notice(code="unreadable_cell", column=feature.name, rows=rows, message=message)
+
+
+def _unseen(column: Column, feature: Feature, values: Floats) -> list[Notice]:
+    if feature.type != "category" or not len(found := np.flatnonzero(values == UNSEEN)):
+        return []
     cells, cell_of_row = column.distinct
     new = [cells[index] for index in np.unique(cell_of_row[found]).tolist()]
-    return Notice(
-        code="unseen_category",
-        column=feature.name,
-        rows=(found if column.rows is None else column.rows[found]).tolist(),
-        message=f"Training never met {listed(new)} in {quoted(feature.name)}. "
-        "Such a value follows the larger child at each split of categories.",
+    message = (
+        f"Training never met {listed(new)} in {quoted(feature.name)}. "
+        "Such a value follows the larger child at each split of categories."
     )
+    rows = (found if column.rows is None else column.rows[found]).tolist()
+    return [Notice(code="unseen_category", column=feature.name, rows=rows, message=message)]

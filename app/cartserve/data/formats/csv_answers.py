@@ -8,6 +8,7 @@ import polars as pl
 
 from cartserve.data.table import Table, as_series, as_text
 from cartserve.model.answers import Answers
+from cartserve.model.arrays import Ints
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label, label_text, name_key
 
@@ -18,11 +19,12 @@ _SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"
 def write_answers(
     table: Table,
     answers: Answers,
+    answered: Ints | None,
     classes: list[Label] | None,
     notices: Sequence[Notice],
     out: IO[bytes],
 ) -> None:
-    """A column `warning` is added only if some row has one."""
+    """`answered` are the rows that have answers, unless all do. Warnings add a column."""
     warnings, labels = _warnings_by_row(notices, len(table)), as_series(list(classes or []))
     added_names = ["prediction", *(f"probability_{label_text(label)}" for label in classes or [])]
     added_names += [] if warnings is None else ["warning"]
@@ -33,11 +35,15 @@ def write_answers(
     done = 0
     for batch in table.batches():
         rows = slice(done, done + (batch.height if batch.width else len(table)))
+        own = rows if answered is None else slice(*answered.searchsorted([rows.start, rows.stop]))
         if classes is None:
-            added = [pl.Series(answers[rows].numbers())]
+            added = [pl.Series(answers[own].numbers())]
         else:
-            added = [labels.gather(answers[rows].class_indexes())]
-            added += map(pl.Series, answers[rows].probabilities().T)
+            added = [labels.gather(answers[own].class_indexes())]
+            added += map(pl.Series, answers[own].probabilities().T)
+        if answered is not None:
+            places = answered[own] - done
+            added = [cells.clear(rows.stop - done).scatter(places, cells) for cells in added]
         _write([*batch, *added, *([] if warnings is None else [warnings[rows]])], out)
         done = rows.stop
 

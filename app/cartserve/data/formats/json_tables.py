@@ -12,7 +12,7 @@ from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matrix
 from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
-from cartserve.errors import BadInput, nearest, quoted
+from cartserve.errors import BadCells, BadInput, nearest, quoted
 from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import name_key
@@ -80,16 +80,21 @@ class Records(Table):
             if count
         ]
 
-    def _lacks(self, name: str, row: int) -> BadInput:
+    def _lacks(self, name: str, row: int) -> BadCells:
         close = nearest(name, self._records[row])
         hint = f" The nearest key sent is {quoted(close)}." if close is not None else ""
-        return BadInput(
+        error = BadCells(
             f"In `{self.field}`, row {row} lacks the column {quoted(name)}.{hint} "
             "Send null to say that a value is missing.",
             field=self.field,
             column=name,
             row=row,
         )
+        keys = self._spellings.get(name, [name])
+        error.indexes = [
+            i for i, record in enumerate(self._records) if record.keys().isdisjoint(keys)
+        ]
+        return error
 
 
 def _spellings_by_name(records: list[dict[str, Any]], keys: list[str]) -> dict[str, list[str]]:

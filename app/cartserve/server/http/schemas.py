@@ -50,14 +50,14 @@ class CounterfactualRequest(CounterfactualOptions, JsonTable):
 
 
 class Predictions(BaseModel):
-    """Regression has no `classes` or `probabilities`."""
+    """Regression has no `classes` or `probabilities`. A flagged row has null in each list."""
 
     model_id: str
-    predictions: list[Label]
+    predictions: list[Label | None]
     classes: list[Label] | None = None
-    probabilities: list[list[float]] | None = None
+    probabilities: list[list[float] | None] | None = None
     warnings: list[Notice]
-    explanations: list[Explanation] | None = None
+    explanations: list[Explanation | None] | None = None
 
 
 _LOANS = [

@@ -43,6 +43,10 @@ async def predict(
     request: Request,
     name: ModelName,
     explain: Annotated[bool, Query(description="Add each row's path and contributions.")] = False,
+    on_error: Annotated[
+        predictions.OnError,
+        Query(description="With `flag`, a row that cannot be read gets null and a warning."),
+    ] = "refuse",
 ) -> Response:
     """Columns match by name, and those that the tree does not use are ignored."""
     loaded = await loaded_model(request, name)
@@ -51,7 +55,7 @@ async def predict(
         raise BadInput("Explanations come only as JSON.", field="explain")
 
     def respond(upload: Upload) -> Response:
-        prediction = predictions.predict(loaded, upload)
+        prediction = predictions.predict(loaded, upload, on_error)
         monitor_of(request).count_predictions(prediction)
         if as_csv:
             return _csv_response(loaded, prediction)

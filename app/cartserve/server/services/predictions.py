@@ -1,6 +1,6 @@
 """Answer an upload's rows with a model."""
 
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from cartserve.data.formats.csv_answers import write_answers
 from cartserve.data.formats.number_matrix import NumberMatrix
@@ -10,6 +10,8 @@ from cartserve.explain.paths import explain_rows
 from cartserve.predictor import Prediction
 from cartserve.server.services.cache import LoadedModel
 from cartserve.server.services.uploads import Upload
+
+OnError = Literal["refuse", "flag"]
 
 _MOST_CHEAP_BYTES = 1 << 14
 _MOST_CHEAP_NUMBERS = 50_000
@@ -35,9 +37,10 @@ def decode_table(
     return upload.table(options, names, names_for, answers_each_row=answers_each_row)
 
 
-def predict(loaded: LoadedModel, upload: Upload) -> Prediction:
-    options = upload.options(ReadOptions)
-    return loaded.predictor.predict(decode_table(loaded, upload, options), options)
+def predict(loaded: LoadedModel, upload: Upload, on_error: OnError = "refuse") -> Prediction:
+    options, predictor = upload.options(ReadOptions), loaded.predictor
+    answer = predictor.predict_readable if on_error == "flag" else predictor.predict
+    return answer(decode_table(loaded, upload, options), options)
 
 
 def as_json(loaded: LoadedModel, prediction: Prediction, explain: bool) -> dict[str, Any]:
@@ -48,9 +51,15 @@ def as_json(loaded: LoadedModel, prediction: Prediction, explain: bool) -> dict[
     result["warnings"] = [notice.model_dump(exclude_none=True) for notice in prediction.notices]
     if explain:
         result["explanations"] = explain_rows(model, prediction.matrix)
+    if prediction.rows is not None:
+        for key in result.keys() & {"predictions", "probabilities", "explanations"}:
+            by_row = dict(zip(prediction.rows.tolist(), result[key], strict=True))
+            result[key] = [by_row.get(row) for row in range(len(prediction.table))]
     return result
 
 
 def write_csv(loaded: LoadedModel, prediction: Prediction, out: IO[bytes]) -> None:
     classes = loaded.model.schema.classes
-    write_answers(prediction.table, prediction.answers, classes, prediction.notices, out)
+    write_answers(
+        prediction.table, prediction.answers, prediction.rows, classes, prediction.notices, out
+    )
