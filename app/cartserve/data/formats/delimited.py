@@ -62,7 +62,9 @@ def _likeliest_separator(head: str, source: Source) -> str:
     if fits[best].n_columns > 1 and (fits[best].known_names or fits[best].rows_fit_header):
         return best
     spaced = fit_of(" ")
-    return " " if spaced.rows_fit_header and spaced[:2] > fits[best][:2] else best
+    widths = {len(row) for row in _first_rows(head, " ", source) if row}
+    is_spaced = spaced.rows_fit_header and (spaced.known_names > 0 or len(widths) == 1)
+    return " " if is_spaced and spaced[:2] > fits[best][:2] else best
 
 
 def _first_rows(head: str, separator: str, source: Source) -> list[list[str]]:
