@@ -79,7 +79,11 @@ class Encoder:
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
         notices = list(table.notices)
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
-            column = table.column(name, required=True).take(rows)
+            if feature.type == "number":
+                decimal = options.decimal or feature.decimal
+                column = table.number_column(name, decimal, required=True).take(rows)
+            else:
+                column = table.column(name, required=True).take(rows)
             matrix[:, position] = values = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.data.table import Cells, Table
-from cartserve.model.arrays import Flags
+from cartserve.model.arrays import Flags, Floats
 from cartserve.model.report import Notice
 
 
@@ -29,6 +29,10 @@ class RowSubset(Table):
 
     def cells(self, name: str, required: bool) -> Cells:
         return self._table.column(name).take(self._rows).cells
+
+    def decimals(self, name: str) -> Floats | None:
+        numbers = self._table.decimals(name)
+        return None if numbers is None else numbers[self._rows]
 
     def row_number(self, index: int) -> int:
         return self._table.row_number(int(self._rows[index]))

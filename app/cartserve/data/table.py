@@ -1,7 +1,7 @@
 """A table whose cells have no meaning yet, wherever it came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ import polars as pl
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
-from cartserve.model.schema import label_text, name_key
+from cartserve.model.schema import DecimalMark, label_text, name_key
 
 Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans or text."""
@@ -50,6 +50,22 @@ class Table(ABC):
             as_series(self.cells(name, required=False)).alias(str(position))
             for position, name in enumerate(self.names)
         )
+
+    def echoes(self, is_inert: Callable[[pl.Series], bool]) -> Iterator[pl.DataFrame | bytes]:
+        """The `batches`. One whose text `is_inert` may come as its own lines of CSV."""
+        return self.batches()
+
+    def decimals(self, name: str) -> Floats | None:
+        """A column of text, if it is known to hold only plain numbers with decimal points."""
+        return None
+
+    def number_column(
+        self, name: str, decimal: DecimalMark | None, required: bool = False
+    ) -> "Column":
+        """The `column`, for a caller that would read such text as numbers anyway."""
+        if decimal == "," or (numbers := self.decimals(name)) is None:
+            return self.column(name, required)
+        return Column(name, pl.Series(numbers, nan_to_null=True), self)
 
     def sample(self) -> pl.DataFrame:
         """The first rows, where all cells are text."""

@@ -59,14 +59,16 @@ def _says(words: str, texts: pl.Series) -> Flags:
 def _label_columns(table: Table) -> Iterator[pl.Series]:
     for name in table.names[:_LABEL_COLUMNS]:
         with suppress(BadInput):  # A column that cannot be read is refused where it is needed.
-            if str in (column := table.column(name)).kinds:
+            if str in (column := table.number_column(name, None)).kinds:
                 yield as_text(column.cells)
 
 
 def _number_columns(table: Table, options: ReadOptions) -> Iterator[Floats]:
     for name in table.names[:_MOST_COLUMNS]:
         with suppress(BadInput):
-            values = scan_numbers(table.column(name), Missing(), options.decimal).values
+            values = scan_numbers(
+                table.number_column(name, options.decimal), Missing(), options.decimal
+            ).values
             values[np.isinf(values)] = np.nan
             if name not in table.index_names and 2 * np.isnan(values).sum() < len(values):
                 yield values

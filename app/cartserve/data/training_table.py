@@ -170,8 +170,11 @@ class TrainingTable:
             raise BadInput(f"No column is left to learn from.{reasons}", field=self._table.field)
 
     def learn_one(self, name: str, rows: Ints | None, may_be_group: bool = False) -> LearnedColumn:
-        column = self._table.column(name).take(rows)
         declared = self._types.get(name) or (self._dtypes or {}).get(name)
+        if declared in (None, "number"):
+            column = self._table.number_column(name, self._options.decimal).take(rows)
+        else:
+            column = self._table.column(name).take(rows)
         missing = self._missing(name)
         learned = learn_column(column, missing, self._options, declared, self._cases.get(name))
         if learned.feature is not None:

@@ -1,11 +1,13 @@
 """The input rows as CSV, with their answers beside them."""
 
-from collections.abc import Sequence
-from typing import IO
+import io
+from collections.abc import Iterable, Sequence
+from typing import IO, Literal
 
 import numpy as np
 import polars as pl
 
+from cartserve.data.formats.plain_blocks import split_lines
 from cartserve.data.table import Table, as_series, as_text
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Ints
@@ -33,7 +35,8 @@ def write_answers(
     _write([pl.Series([name]) for name in names + added_names], out)
 
     done = 0
-    for batch in table.batches():
+    for echo in table.echoes(_is_inert):
+        batch = split_lines(echo).to_frame() if isinstance(echo, bytes) else echo
         rows = slice(done, done + (batch.height if batch.width else len(table)))
         own = rows if answered is None else slice(*answered.searchsorted([rows.start, rows.stop]))
         if classes is None:
@@ -44,7 +47,11 @@ def write_answers(
         if answered is not None:
             places = answered[own] - done
             added = [cells.clear(rows.stop - done).scatter(places, cells) for cells in added]
-        _write([*batch, *added, *([] if warnings is None else [warnings[rows]])], out)
+        added += [] if warnings is None else [warnings[rows]]
+        if isinstance(echo, bytes):
+            _write_beside(batch.to_series(), added, out)
+        else:
+            _write([*batch, *added], out)
         done = rows.stop
 
 
@@ -59,8 +66,38 @@ def _warnings_by_row(notices: Sequence[Notice], n_rows: int) -> pl.Series | None
 
 
 def _write(columns: list[pl.Series], out: IO[bytes]) -> None:
-    frame = pl.DataFrame(_inert(cells).alias(str(index)) for index, cells in enumerate(columns))
-    out.write(frame.write_csv(include_header=False).encode())
+    out.write(_as_csv(_numbered(map(_inert, columns))))
+
+
+def _write_beside(lines: pl.Series, added: list[pl.Series], out: IO[bytes]) -> None:
+    """The `lines` are CSV already, so the cells beside them are quoted here."""
+    columns = [
+        _quoted(cells) if cells.dtype == pl.String else cells for cells in map(_inert, added)
+    ]
+    out.write(_as_csv(_numbered([lines, *columns]), "never"))
+
+
+def _numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([cells.alias(str(index)) for index, cells in enumerate(columns)])
+
+
+def _as_csv(frame: pl.DataFrame, quoting: Literal["necessary", "never"] = "necessary") -> bytes:
+    frame.write_csv(text := io.BytesIO(), include_header=False, quote_style=quoting)
+    return text.getvalue()
+
+
+def _quoted(cells: pl.Series) -> pl.Series:
+    in_quotes = '"' + cells.str.replace_all('"', '""', literal=True) + '"'
+    return in_quotes.zip_with(cells.str.contains('[",\r\n]'), cells)
+
+
+def _is_risky(cells: pl.Series) -> pl.Series:
+    starts_so = cells.str.contains(_FORMULA)
+    return starts_so & ~cells.str.contains(_SIGNED_NUMBER) if starts_so.any() else starts_so
+
+
+def _is_inert(cells: pl.Series) -> bool:
+    return not _is_risky(cells).any()
 
 
 def _described(cells: pl.Series) -> pl.Series:
@@ -76,5 +113,5 @@ def _inert(cells: pl.Series) -> pl.Series:
         cells = _described(cells)
     if cells.dtype != pl.String:
         return cells
-    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_SIGNED_NUMBER)
+    risky = _is_risky(cells)
     return (("'" + cells).zip_with(risky, cells) if risky.any() else cells).replace("", None)

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
-import polars as pl
-
 from cartserve.data.formats.grid import JOINER, Lines, read_grid
 from cartserve.data.formats.header import find_header
 from cartserve.data.formats.source import Source
@@ -112,13 +110,11 @@ def _blocks(block: str, text: IO[str], separator: str, source: Source) -> Iterat
     done = 0
     while block:
         if '"' in block or separator == " ":
-            rows = _unquoted_rows(block, text, separator, source, done)
-            lines = Lines(pl.Series(rows, dtype=pl.String), JOINER)
+            lines = Lines(_unquoted_rows(block, text, separator, source, done), JOINER)
         else:  # The fast path: without quotes, every separator parts two cells.
-            whole = pl.Series([block.removesuffix("\n")])
-            lines = Lines(whole.str.split("\n")[0], separator)
+            lines = Lines(block.encode(), separator)
         yield lines
-        done += len(lines.rows)
+        done += lines.count
         block = _next_block(text, _BLOCK_CHARACTERS)
 
 

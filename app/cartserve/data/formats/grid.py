@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -12,8 +12,10 @@ import polars as pl
 from cartserve.data.formats.column_names import name_columns
 from cartserve.data.formats.footer import TAIL_ROWS, count_footer_rows
 from cartserve.data.formats.header import Header, filled_width, find_header
+from cartserve.data.formats.plain_blocks import decimal_positions, parse_block, split_lines
+from cartserve.data.formats.sheet_cells import sheet_cells
 from cartserve.data.formats.source import Source
-from cartserve.data.formats.spool import FileTable, sheet_cells
+from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import check_names_differ
 from cartserve.errors import quoted
 from cartserve.model.arrays import Flags, Floats, Ints
@@ -23,14 +25,28 @@ JOINER = "\x1f"
 _MOST_SPLIT_CELLS = 4_000_000
 
 
-@dataclass(frozen=True, eq=False)
 class Lines:
-    """Consecutive rows, each with its cells joined by `joiner`."""
+    """Consecutive rows, each with its cells joined by `joiner`.
 
-    rows: pl.Series
-    joiner: str
-    numbers: Floats | None = None
-    """Of a sheet, shape (n_rows, n_columns): the cells that are numbers, and NaN for others."""
+    They come one by one or, if they have no quotes, as `text` with a line for each. A sheet also
+    has `numbers`, of shape (n_rows, n_columns), with NaN for the cells that are no numbers.
+    """
+
+    def __init__(self, rows: list[str] | bytes, joiner: str, numbers: Floats | None = None) -> None:
+        self._content, self.joiner, self.numbers = rows, joiner, numbers
+        self.text = rows if isinstance(rows, bytes) else None
+
+    @cached_property
+    def rows(self) -> pl.Series:
+        if self.text is None:
+            return pl.Series(self._content, dtype=pl.String)
+        return split_lines(self.text)
+
+    @cached_property
+    def count(self) -> int:
+        if self.text is None:
+            return len(self._content)
+        return 1 + int(np.count_nonzero(np.frombuffer(self.text, np.uint8)[:-1] == ord("\n")))
 
 
 def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None:
@@ -51,7 +67,7 @@ def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None
     held: deque[Lines] = deque()
     for block in chain(first_blocks, blocks):
         held.append(block)
-        while sum(len(each.rows) for each in held) - len(held[0].rows) >= TAIL_ROWS:
+        while sum(each.count for each in held) - held[0].count >= TAIL_ROWS:
             grid.add(held.popleft())
     grid.finish(list(held))
 
@@ -76,10 +92,36 @@ class _Grid:
         self._empty = {position for position, name in enumerate(self._names) if not name}
         self._n_read = self._n_ragged = self._n_headers = 0
         self._last_number = sys.maxsize
+        self._decimals: list[int] | None = None
 
     def add(self, block: Lines) -> None:
-        numbers = np.arange(len(block.rows)) + self._n_read + 1
-        self._n_read += len(block.rows)
+        numbers = np.arange(block.count) + self._n_read + 1
+        self._n_read += block.count
+        if not self._add_plain_block(block, numbers):
+            self._add_rows(block, numbers)
+
+    def _add_plain_block(self, block: Lines, numbers: Ints) -> bool:
+        """The first rows never go this way, nor do any once a block has failed to."""
+        if block.text is None or not len(self._table) or numbers[-1] > self._last_number:
+            return False
+        is_regular = self._usual == len(self._names) > 1 and not self._empty
+        if not is_regular or np.isin(numbers, self._source.options.skip_rows or []).any():
+            return False
+        if self._decimals is None:
+            is_usual = block.joiner in ",\t|"  # Beside semicolons, a point may mark thousands.
+            self._decimals = decimal_positions(self._body, self._usual) if is_usual else []
+        frame = (
+            parse_block(block.text, block.joiner, self._usual, self._decimals)
+            if self._decimals
+            else None
+        )
+        if frame is None or frame.height != len(numbers):
+            self._decimals = []
+            return False
+        self._table.add(frame, numbers, block.text)
+        return True
+
+    def _add_rows(self, block: Lines, numbers: Ints) -> None:
         content = block.rows.str.strip_chars(block.joiner + " \t\xa0\x1a")
         kept = (content != "").to_numpy() & (numbers > self._columns.first_row)
         kept &= ~np.isin(numbers, self._source.options.skip_rows or [])
@@ -159,7 +201,7 @@ class _Grid:
             table.index_names = frozenset([names[0]])  # As pandas and R write their row numbers.
 
     def _find_footer(self, last_blocks: list[Lines]) -> None:
-        n_rows = self._n_read + sum(len(block.rows) for block in last_blocks)
+        n_rows = self._n_read + sum(block.count for block in last_blocks)
         tail = [
             row
             for block in last_blocks

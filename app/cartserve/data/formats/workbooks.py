@@ -11,7 +11,6 @@ from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
 import numpy as np
-import polars as pl
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -100,7 +99,7 @@ def _blocks(sheet: CalamineSheet, merged: list[Range]) -> Iterator[Lines]:
     while block := list(islice(rows, max(1, _BLOCK_CELLS // sheet.width))):
         texts = [JOINER.join(map(_cell_text, row)) for row in block]
         numbers = [[cell if _is_number(cell) else np.nan for cell in row] for row in block]
-        yield Lines(pl.Series(texts, dtype=pl.String), JOINER, np.array(numbers, np.float64))
+        yield Lines(texts, JOINER, np.array(numbers, np.float64))
 
 
 def _rows_from_the_top(sheet: CalamineSheet) -> Iterator[list[Any]]:
