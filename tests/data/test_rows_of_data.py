@@ -83,6 +83,11 @@ def test_a_file_without_a_header_keeps_its_first_row(learn, write, options):
     assert learn(write(ROWS), **options)[1].targets.tolist() == REVENUES
 
 
+def test_a_first_row_that_counts_up_is_data(learn):
+    examples = learn("1 2 a\n13 4 b\n", column_names=["p", "q", "y"], target="y")[1]
+    assert examples.features.tolist() == [[1, 2], [13, 4]]
+
+
 def test_column_names_still_replace_a_header_of_years(learn):
     content = delimited([["region", 2023, 2024], *ROWS])
     assert learn(content, column_names=HEADER, target="revenue")[1].targets.tolist() == REVENUES

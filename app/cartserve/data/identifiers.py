@@ -87,7 +87,7 @@ def number_identifier(column: Column, values: Floats) -> Notice | None:
     if len(values) < FEWEST_ROWS_TO_TUNE:
         return None
     present = values[~np.isnan(values)]
-    if not len(present) or (present != present.round()).any():
+    if not len(present) or (present != np.floor(present)).any():
         return None
     words = [] if column.name in column.table.unnamed else _words(column.name)
     low, high, has_others = present.min(), present.max(), len(column.table.names) > 2

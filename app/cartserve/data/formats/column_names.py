@@ -52,6 +52,12 @@ def _start_without_header(head: list[list[str]], header: Header, source: Source)
         if row is cells or (len(row) == len(cells) and 2 * count_filled(row) > len(row))
     )
     if not is_like_data(head[start], head[start + 1 :]):
+        if options.column_names is not None and not header.known_names:
+            message = (
+                f"Row {header.index + 1} is taken for a header. If it is data, set "
+                "`header_row` to 0."
+            )
+            source.report("header_replaced", message)
         return None
     if options.column_names is None and source.known_names:
         raise source.refuse(

@@ -57,9 +57,9 @@ def _likeliest_separator(head: str, source: Source) -> str:
     fits = {separator: fit_of(separator) for separator in _SEPARATORS}
     best = max(_SEPARATORS, key=fits.__getitem__)
     # Spaces also part the words of titles and names, so they are the last resort.
-    if fits[best].n_columns > 1 and (fits[best].known_names or fits[best].rows_fit_header):
+    spaced, is_table = fit_of(" "), fits[best].n_columns > 1
+    if is_table and (fits[best].known_names or not spaced.known_names):
         return best
-    spaced = fit_of(" ")
     widths = {len(row) for row in _first_rows(head, " ", source) if row}
     is_spaced = spaced.rows_fit_header and (spaced.known_names > 0 or len(widths) == 1)
     return " " if is_spaced and spaced[:2] > fits[best][:2] else best

@@ -18,7 +18,7 @@ _WORDS_IN_A_NOTE = 4
 def count_footer_rows(tail: Sequence[Sequence[str]], body: Sequence[Sequence[str]]) -> int:
     """How many of the `tail` rows, from the end, are notes. `body` is the start of the data."""
     filled = [row for row in body if count_filled(row)]
-    if not filled or (len(filled[0]) < 2 and all(map(count_filled, body))):
+    if not filled or all(len(row) < 2 for row in filled):
         return 0
     width = max(map(count_filled, filled))
     start = len(tail)
@@ -37,14 +37,16 @@ def _is_note(row: Sequence[str], is_apart: bool, width: int, body: Sequence[Sequ
     if not cells:
         return False
     position, text = cells[0]
-    if _OPENS_A_NOTE.match(text):
+    above = [
+        each[position].strip() for each in body if len(each) > position and count_filled(each) > 1
+    ]
+    if _OPENS_A_NOTE.match(text) and not (above and _OPENS_A_NOTE.match(above[0])):
         return True
     if width < 2 or looks_like_number(text) or not re.search(r"[^\W\d]{3}", text):
         return False
     if len(cells) > 1:
         return is_apart and not any(looks_like_number(cell) for _, cell in cells)
     # Alone in its row, it is still data if its column holds the like of it.
-    above = [each[position].strip() for each in body if count_filled(each[: position + 2]) > 1]
     if text in above:
         return False
     n_words = len(text.split())

@@ -75,7 +75,9 @@ def is_like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     if not numbers:
         return 2 * n_repeated > len(row)
     whole = [int(cell) for cell in numbers if cell.isdecimal() and len(cell) <= 4]
-    counts_up = len(whole) > 1 and whole == list(range(whole[0], whole[0] + len(numbers)))
+    # Years and the positions 0, 1, 2 are common names for columns.
+    counts_up = len(whole) > 1 and (whole[0] > 1000 or len(whole) > 2)
+    counts_up = counts_up and whole == list(range(whole[0], whole[0] + len(numbers)))
     return all(map(looks_like_number, numbers)) and (n_repeated > 0 or not counts_up)
 
 

@@ -80,6 +80,8 @@ def _unpacked(file: IO[bytes], source: Source, stack: ExitStack) -> IO[bytes]:
         archive = stack.enter_context(zipfile.ZipFile(file))
         if any(part.flag_bits & _ENCRYPTED for part in archive.infolist()):
             raise source.refuse("has a password. Send it without one.")
+        if any(part.header_offset < 0 for part in archive.infolist()):
+            raise zipfile.BadZipFile("a member starts before the archive does")
         if is_workbook(archive):
             return file
         content = stack.enter_context(archive.open(_only_table(archive, source)))

@@ -7,7 +7,7 @@ from charset_normalizer import CharsetMatch, from_bytes
 
 from cartserve.data.formats.source import Source
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SAMPLE_BYTES = 1 << 18
 
 

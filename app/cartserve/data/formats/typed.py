@@ -20,8 +20,10 @@ _BATCH_CELLS = 2_000_000
 _BATCH_CHARACTERS = 1 << 21
 _MOST_DECIMAL_DIGITS = 38
 
-# Without this, polars fails on a file that has a zone such as +05:30. Only UTC is needed here.
+# Without these, one column with a zone such as +05:30, or of intervals, fails the whole file.
+os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
 os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+pl.Config.reload_env_vars()
 
 
 def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
