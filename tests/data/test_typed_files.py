@@ -2,6 +2,7 @@
 
 import io
 
+import duckdb
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -52,6 +53,14 @@ def parquet(column):
     table = pa.Table.from_pandas(pd.DataFrame(columns)) if is_pandas else pa.table(columns)
     pq.write_table(table, out := io.BytesIO())
     return out.getvalue()
+
+
+def test_a_parquet_interval_does_not_spoil_the_other_columns(learn, tmp_path):
+    duckdb.sql("SELECT 1 AS x, 'a' AS y, INTERVAL 3 DAY AS odd").write_parquet(f"{tmp_path}/file")
+    content = (tmp_path / "file").read_bytes()
+    assert learn(content, target="y", ignore=["odd"])[1].features.tolist() == [[1]]
+    with pytest.raises(BadInput, match="column 'odd'"):
+        learn(content, target="y")
 
 
 @pytest.mark.parametrize(

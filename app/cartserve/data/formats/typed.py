@@ -29,10 +29,10 @@ pl.Config.reload_env_vars()
 def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     frame = pl.scan_parquet(file)
     names = frame.collect_schema().names()
-    frame = frame.with_columns(  # polars cannot load these, so they become columns of no use.
-        pl.struct(too_long_a_decimal=pl.lit(True)).alias(name)
+    frame = frame.with_columns(  # These become columns of no use, which are refused if needed.
+        pl.struct(not_readable=pl.lit(True)).alias(name)
         for name, kind in frame.collect_schema().items()
-        if isinstance(kind, pl.Decimal) and kind.precision > _MOST_DECIMAL_DIGITS
+        if _cannot_be_loaded(kind)
     )
     source.limits.check_table(frame.select(pl.len()).collect().item(), len(names))
     size = 0
@@ -46,6 +46,13 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
     table.index_names = _pandas_index_names(file)
+
+
+def _cannot_be_loaded(kind: pl.DataType) -> bool:
+    """polars fails on Parquet's intervals, and on very long decimals."""
+    if isinstance(kind, pl.Struct):
+        return [field.name for field in kind.fields][:2] == ["months", "days"]
+    return isinstance(kind, pl.Decimal) and kind.precision > _MOST_DECIMAL_DIGITS
 
 
 def _pandas_index_names(file: IO[bytes]) -> frozenset[str]:
