@@ -84,7 +84,7 @@ def pandas_index(column: Column) -> Notice | None:
 
 def number_identifier(column: Column, values: Floats) -> Notice | None:
     """Values alone cannot tell a counter from a real feature that counts up. The name must help."""
-    if len(values) < FEWEST_ROWS_TO_TUNE:
+    if len(values) < FEWEST_ROWS_TO_TUNE or (np.floor(values[:100]) < values[:100]).any():
         return None
     present = values[~np.isnan(values)]
     if not len(present) or (present != np.floor(present)).any():

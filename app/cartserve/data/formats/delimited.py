@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
@@ -32,7 +33,17 @@ def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
         raise source.refuse(f"cannot have {separator!r} as its `separator`.")
     table.separator = separator or _likeliest_separator(head, source)
     head = _with_name_for_row_names(head, table.separator, source)
-    read_grid(_blocks(head, text, table.separator, source), source, table)
+    with ThreadPoolExecutor(1) as helper:
+        read_grid(_ahead(_blocks(head, text, table.separator, source), helper), source, table)
+
+
+def _ahead(blocks: Iterator[Lines], helper: Executor) -> Iterator[Lines]:
+    """The next block is decoded while this one is parsed."""
+    block = next(blocks, None)
+    while block is not None:
+        coming = helper.submit(next, blocks, None)
+        yield block
+        block = coming.result()
 
 
 class _SeparatorFit(NamedTuple):

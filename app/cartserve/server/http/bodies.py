@@ -7,6 +7,7 @@ from typing import IO, Any
 from fastapi import Request
 from starlette.datastructures import FormData
 from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
 
 from cartserve.data.formats.json_text import json_too_large, parse_json
 from cartserve.data.limits import MEBIBYTE, Limits
@@ -37,6 +38,7 @@ async def with_upload(
     """
     limits, content_type = services_of(request).settings, header(request, b"content-type").lower()
     if content_type.startswith("multipart/form-data"):
+        request = Request(request.scope, _in_large_chunks(request.receive))
         async with request.form(max_files=_MOST_FILES, max_fields=_MOST_FIELDS) as form:
 
             def use_form() -> Result:
@@ -53,6 +55,21 @@ async def with_upload(
         return await off_loop(lambda: use(Upload.from_json(body, limits)), len(body))
     upload = Upload.from_json(body, limits)
     return use(upload) if is_cheap(upload) else await off_loop(lambda: use(upload), len(body))
+
+
+def _in_large_chunks(receive: Receive) -> Receive:
+    """Each chunk of a file costs a trip to a thread, to be written to disk."""
+
+    async def receive_more() -> Message:
+        message = await receive()
+        chunks, size = [message.get("body", b"")], 0
+        while message.get("more_body") and size < MEBIBYTE:
+            message = await receive()
+            chunks.append(message.get("body", b""))
+            size += len(chunks[-1])
+        return {**message, "body": b"".join(chunks)}
+
+    return receive_more
 
 
 async def read_bytes(request: Request, limits: Limits) -> bytes:
