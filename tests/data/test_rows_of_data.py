@@ -83,6 +83,11 @@ def test_a_file_without_a_header_keeps_its_first_row(learn, write, options):
     assert learn(write(ROWS), **options)[1].targets.tolist() == REVENUES
 
 
+def test_the_centre_point_of_a_design_is_no_total(learn):
+    rows = [["x", "y"], *[[-1, "a"], [1, "b"]] * 4, [0, "a"]]
+    assert len(learn(delimited(rows), target="y")[1]) == 9
+
+
 def test_a_first_row_that_counts_up_is_data(learn):
     examples = learn("1 2 a\n13 4 b\n", column_names=["p", "q", "y"], target="y")[1]
     assert examples.features.tolist() == [[1, 2], [13, 4]]

@@ -11,9 +11,13 @@ from tests.support.tables import mixed_records
 
 
 def fill(server, folder):
-    client, expected = server.start().client, {"rows": mixed_records(9, 12)}
+    client, expected = (
+        server.start().client,
+        {"rows": [row | {"price": "$2.50"} for row in mixed_records(9, 12)]},
+    )
     for alias in ("numbers", "classes"):
         table = mixed_records(0, 150, regression=alias == "numbers")
+        table = [row | {"price": f"${number % 7}.50"} for number, row in enumerate(table)]
         model = client.train(data=table, target="y", missing_values=[5])
         for name in {"classes", alias}:
             client.put(f"/aliases/{name}", json={"model_id": model["id"]})

@@ -140,6 +140,11 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         column = _as_number_labels(column, values)
     elif schema.label_type is bool:
         column = _as_boolean_labels(column, missing)
+    if not column.table.typed:
+        words = markers_among_labels([*column.distinct[0], *classes])
+        missing = missing.plus(
+            [each for each in words if category_key(each) not in target.code_by_key]
+        )
     codes, notices = read_categories(column, target, missing), []
     unseen = np.flatnonzero(codes == UNSEEN)
     if len(unseen):

@@ -110,7 +110,9 @@ def _ends_in_sums(table: Table, options: ReadOptions) -> bool:
     for values in _number_columns(table, options):
         last, above = values[-1], values[:-1]
         if np.isclose(last, np.nansum(above), rtol=_ROUNDING / 100, atol=0):
-            n_sums += bool(np.count_nonzero(np.nan_to_num(above)) >= _FEWEST_UNLABELLED_TERMS)
+            terms = np.abs(np.nan_to_num(above))  # Beside mixed signs, a small sum is chance.
+            has_terms = np.count_nonzero(terms) >= _FEWEST_UNLABELLED_TERMS
+            n_sums += bool(has_terms and abs(last) > terms.max())
         elif not np.isnan(last) and not np.isclose(last, np.nanmean(above), rtol=10 * _ROUNDING):
             return False
     return bool(n_sums)

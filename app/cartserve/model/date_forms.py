@@ -32,6 +32,7 @@ _CLOCKS = [
 _CLOCK_STARTS = re.compile(
     r"(?<=\d)t(?=\d{4})|(?:(?<=\d)t|,? |(?<=\d{4}):)(?=\d\d?[:.]\d\d(?!\.\d{4}))"
 )
+_PLAIN_CLOCK = re.compile("([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}")
 _LONE_CLOCK = re.compile(r"\d\d?(:\d\d|\.\d\d\.\d\d)")
 """Without a date before them, 12.30 and 1230 are numbers."""
 _ZONE = re.compile(r"(?:z|utc|gmt)?([+-]\d\d(?::?\d\d)?)?$")
@@ -102,6 +103,8 @@ def _day_seconds(text: str) -> tuple[float, float]:
 
 @lru_cache(maxsize=1 << 14)
 def _clock_seconds(text: str) -> float:
+    if _PLAIN_CLOCK.fullmatch(text):  # By far the commonest, and `strptime` is slow.
+        return int(text[:2]) * 3600 + int(text[3:5]) * 60 + int(text[6:] or 0)
     text = text.replace(" ", "").replace(",", ".")
     zone = _ZONE.search(text)
     assert zone is not None  # It can be empty.

@@ -114,10 +114,12 @@ def _tidy(cell: Label) -> Label:
 def read_categories(column: Column, feature: Feature, missing: Missing) -> Floats:
     """Codes, with NaN for missing and `UNSEEN` for a category that training never met."""
     cells, cell_of_row = column.distinct
-    codes = [
-        nan
-        if cell is None or _is_missing(cell, missing)
-        else feature.code_by_key.get(category_key(cell, feature.case_sensitive), UNSEEN)
-        for cell in cells
-    ]
-    return np.array(codes, dtype=np.float64)[cell_of_row]
+
+    def code_of(cell: Label | None) -> float:
+        if cell is None or cell != cell or category_key(cell) in missing.listed:
+            return nan
+        # What training met as a category stays one, even if it is a default marker here.
+        unknown = nan if _is_missing(cell, missing) else UNSEEN
+        return feature.code_by_key.get(category_key(cell, feature.case_sensitive), unknown)
+
+    return np.array(list(map(code_of, cells)), dtype=np.float64)[cell_of_row]

@@ -7,7 +7,13 @@ import polars as pl
 
 from cartserve.data.cells.marks import OTHER, TWO_WAYS, WRITTEN_WITH, Marks
 from cartserve.data.cells.missing import Missing
-from cartserve.data.cells.units import accepted_unit, counts_in_percent, learn_unit, split_units
+from cartserve.data.cells.units import (
+    accepted_unit,
+    counts_in_percent,
+    has_parts,
+    learn_unit,
+    split_units,
+)
 from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
 from cartserve.model.arrays import Flags, Floats, Ints
@@ -165,7 +171,7 @@ def _without_unit(
 ) -> tuple[pl.Series, str | None, pl.Series]:
     """The cells with the column's unit taken off, that unit, and the one that each cell had."""
     is_bare = texts.str.contains("|".join(WRITTEN_WITH.values()))
-    if not (texts.str.contains("[0-9]") & ~is_bare).any():
+    if not (has_parts(texts) & ~is_bare).any():
         return texts, None, texts.clear(len(texts))
     parts = split_units(texts)
     unit = learn_unit(parts) if feature is None else accepted_unit(parts, feature)

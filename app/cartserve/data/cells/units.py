@@ -26,6 +26,11 @@ _MOST_LEVELS_OF_CODES = 10
 _LARGEST_FRACTION = 5
 
 
+def has_parts(texts: pl.Series) -> pl.Series:
+    """Much quicker than to `split_units`."""
+    return texts.str.contains(_PARTS)
+
+
 def split_units(texts: pl.Series) -> pl.DataFrame:
     """The columns `number`, `unit` and `gap`. `number` is null where a cell has no such parts."""
     signs = pl.concat_str("sign1", "sign2", "sign3", "sign4")

@@ -52,7 +52,7 @@ def parse_block(
     names = list(map(str, positions))
     try:
         frame = _read(text, separator, width, dict.fromkeys(names, pl.Float64()))
-    except PolarsError:
+    except (PolarsError, OSError):  # Text that starts with x^ is taken for compressed.
         return None
     numbers = frame.select(names).to_numpy()
     n_separators = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(separator))

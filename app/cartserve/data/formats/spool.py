@@ -119,7 +119,8 @@ class FileTable(Table):
                 return None
             parts.append(part)
         numbers = np.concatenate(parts)
-        return None if np.fmax.reduce(np.abs(numbers)) >= EXACT_UP_TO else numbers
+        largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+        return None if largest >= EXACT_UP_TO else numbers
 
     def batches(self) -> Iterator[pl.DataFrame]:
         return map(self._whole, self._batches)

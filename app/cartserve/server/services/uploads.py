@@ -86,17 +86,17 @@ class Upload:
     ) -> Table:
         """The main table, or the one in `role`, such as `test`.
 
-        Totals are left out, except from JSON that must get an answer for each of its rows.
+        Totals are left out, except where a program expects an answer for each row that it sent.
         """
         part, fields = (f"{role}_file", self._fields_of(role)) if role else ("file", self.fields)
         if part not in self._files:
             table = json_table(fields, names_for or numbered_names, f"{role}." if role else "")
-            return table if answers_each_row else without_totals(table, options)
-        if any(fields.get(name) is not None for name in TABLE_FIELDS):
+        elif any(fields.get(name) is not None for name in TABLE_FIELDS):
             raise BadInput(f"Send either `{part}` or a JSON table, not both.", field=part)
-        table = open_file(self._files[part], part, options, self.limits, known_names, names_for)
-        self._opened.append(table)
-        return without_totals(table, options)
+        else:
+            table = open_file(self._files[part], part, options, self.limits, known_names, names_for)
+            self._opened.append(table)
+        return table if answers_each_row and table.typed else without_totals(table, options)
 
     def _fields_of(self, role: str) -> dict[str, Any]:
         fields = self.fields.get(role)
