@@ -104,7 +104,7 @@ def _day_seconds(text: str) -> tuple[float, float]:
 @lru_cache(maxsize=1 << 14)
 def _clock_seconds(text: str) -> float:
     if _PLAIN_CLOCK.fullmatch(text):  # By far the commonest, and `strptime` is slow.
-        return int(text[:2]) * 3600 + int(text[3:5]) * 60 + int(text[6:] or 0)
+        return int(text[:2]) * 3600.0 + int(text[3:5]) * 60 + int(text[6:] or 0)
     text = text.replace(" ", "").replace(",", ".")
     zone = _ZONE.search(text)
     assert zone is not None  # It can be empty.
