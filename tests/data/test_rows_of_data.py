@@ -31,6 +31,7 @@ NOT_DATA = {
     "subtotals": (with_subtotals(), "total_rows"),
     "source": ([*ROWS, [], ["Source: the ledger", None, None]], "rows_below_table"),
     "note with a comma": ([*ROWS, ["Note: rounded", " as of 2024"]], "rows_below_table"),
+    "note as wide as the table": ([*ROWS, ["Source: A", " B", " 2024"]], "rows_below_table"),
     "sentence": ([*ROWS, ["Figures may not add up", None, None]], "rows_below_table"),
     "note under the target": ([*ROWS, [], [None, None, "provisional"]], "rows_below_table"),
     "row count": ([*ROWS, ["(30 rows)"]], "rows_below_table"),
@@ -62,6 +63,7 @@ def test_a_total_among_records_is_not_trained_on(learn):
         [[("Total", "Partial")[n % 2], n % 3, n % 4] for n in range(40)],
         [*ROWS, ["north", None, None]],
         [*ROWS, ["far west", None, None]],
+        [*ROWS, ["printed matter", 2, None]],
         [*ROWS, [], ["west", 2, None]],
     ],
 )
@@ -81,6 +83,11 @@ def test_data_that_only_looks_like_a_footer_stays(learn, read, rows):
 )
 def test_a_file_without_a_header_keeps_its_first_row(learn, write, options):
     assert learn(write(ROWS), **options)[1].targets.tolist() == REVENUES
+
+
+def test_a_last_group_of_text_with_gaps_is_data(learn):
+    rows = [["name", "kind", "y", "remark"], ["Ann", "p", "a", "late"], ["Bob", "q", "b", None]]
+    assert len(learn(delimited([*rows, [], ["Cyd", "p", "a", None]]), target="y")[1]) == 3
 
 
 def test_the_centre_point_of_a_design_is_no_total(learn):

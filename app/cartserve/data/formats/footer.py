@@ -7,9 +7,11 @@ from cartserve.data.formats.header import count_filled, looks_like_number
 
 TAIL_ROWS = 200
 
-_OPENS_A_NOTE = re.compile(
-    r"(?i)(sources?|notes?|remarks?|quelle|fuente|fonte|bron|anmerkung(en)?|источник|注)\s*[:：]"
-    r"|[*#†‡©]+\s*\w.*\s|\(?\d+ (rows?|records?)\b|(generated|exported|printed|copyright)\s"
+_SAYS_NOTE = re.compile(
+    r"(?i)\s*(sources?|notes?|remarks?|quelle|fuente|fonte|bron|anmerkung(en)?|источник|注)\s*[:：]"
+)
+_OPENS_LIKE_A_NOTE = re.compile(
+    r"(?i)[*#†‡©]+\s*\w.*\s|\(?\d+ (rows?|records?)\b|(generated|exported|printed|copyright)\s"
     r"|[-=_+|]{3,}$|end of (report|file|data)"
 )
 _WORDS_IN_A_NOTE = 4
@@ -22,7 +24,10 @@ def count_footer_rows(tail: Sequence[Sequence[str]], body: Sequence[Sequence[str
         return 0
     width = max(map(count_filled, filled))
     start = len(tail)
-    while start and count_filled(tail[start - 1]) < max(width, 2):
+    # The commas in a note can make it as wide as the table.
+    while start and (
+        count_filled(row := tail[start - 1]) < max(width, 2) or _SAYS_NOTE.match(row[0])
+    ):
         start -= 1
     is_spaced = len(body) > 1 and not count_filled(body[1])
     for index in range(start, len(tail)):
@@ -40,15 +45,18 @@ def _is_note(row: Sequence[str], is_apart: bool, width: int, body: Sequence[Sequ
     above = [
         each[position].strip() for each in body if len(each) > position and count_filled(each) > 1
     ]
-    if _OPENS_A_NOTE.match(text) and not (above and _OPENS_A_NOTE.match(above[0])):
-        return True
+    is_sparse = 2 * len(cells) <= width + 1
+    is_sparse &= not any(looks_like_number(cell) for _, cell in cells[1:])
+    for opening in (_SAYS_NOTE, _OPENS_LIKE_A_NOTE) if is_sparse else (_SAYS_NOTE,):
+        if opening.match(text) and not (above and opening.match(above[0])):
+            return True
     if width < 2 or looks_like_number(text) or not re.search(r"[^\W\d]{3}", text):
         return False
-    if len(cells) > 1:
-        return is_apart and not any(looks_like_number(cell) for _, cell in cells)
-    # Alone in its row, it is still data if its column holds the like of it.
-    if text in above:
+    if text in above or not is_sparse:
         return False
+    if len(cells) > 1:
+        return is_apart
+    # Alone in its row, it is still data if its column holds the like of it.
     n_words = len(text.split())
     is_longer = n_words >= _WORDS_IN_A_NOTE and all(len(each.split()) < n_words for each in above)
     is_among_numbers = n_words > 1 and bool(above) and all(map(looks_like_number, above))
