@@ -55,8 +55,7 @@ class _SeparatorFit(NamedTuple):
 
 
 def _likeliest_separator(head: str, source: Source) -> str:
-    def fit_of(separator: str) -> _SeparatorFit:
-        rows = _first_rows(head, separator, source)
+    def fit_of(rows: list[list[str]]) -> _SeparatorFit:
         header = find_header(rows, source.known_names, source.options.header_row)
         if header is None:
             return _SeparatorFit()
@@ -65,13 +64,17 @@ def _likeliest_separator(head: str, source: Source) -> str:
         fits = is_table and (header.fits or _has_row_names(rows))
         return _SeparatorFit(header.known_names, fits, n_columns)
 
-    fits = {separator: fit_of(separator) for separator in _SEPARATORS}
+    fits = {each: fit_of(_first_rows(head, each, source)) for each in _SEPARATORS}
     best = max(_SEPARATORS, key=fits.__getitem__)
-    # Spaces also part the words of titles and names, so they are the last resort.
-    spaced, is_table = fit_of(" "), fits[best].n_columns > 1
-    if is_table and (fits[best].known_names or not spaced.known_names):
+    is_table = fits[best].n_columns > 1
+    if is_table and fits[best].known_names:
         return best
-    widths = {len(row) for row in _first_rows(head, " ", source) if row}
+    # Spaces also part the words of titles and names, so they are the last resort.
+    spaced_rows = _first_rows(head, " ", source)
+    spaced = fit_of(spaced_rows)
+    if is_table and not spaced.known_names:
+        return best
+    widths = {len(row) for row in spaced_rows if row}
     is_spaced = spaced.rows_fit_header and (spaced.known_names > 0 or len(widths) == 1)
     return " " if is_spaced and spaced[:2] > fits[best][:2] else best
 
@@ -91,11 +94,10 @@ def _has_row_names(rows: list[list[str]]) -> bool:
 
 
 def _with_name_for_row_names(head: str, separator: str, source: Source) -> str:
-    rows = _first_rows(head, separator, source)
     # Beside commas and without R's quotes, the extra cell may be half of a decimal number.
     is_clear = separator != "," or all(line[0] == '"' for line in head.splitlines()[:2] if line)
     is_asked_otherwise = source.options.column_names or source.options.header_row == 0
-    if is_clear and not is_asked_otherwise and _has_row_names(rows):
+    if is_clear and not is_asked_otherwise and _has_row_names(_first_rows(head, separator, source)):
         return re.sub(r"^\n*", lambda blank: f'{blank[0]}""{separator}', head, count=1)
     return head
 
