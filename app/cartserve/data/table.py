@@ -78,7 +78,7 @@ class Table(ABC):
     def usable(self, name: str, cells: pl.Series) -> pl.Series:
         """Refuses a typed column whose cells are not numbers, booleans or text."""
         kind = cells.dtype
-        if kind.is_numeric() or kind in (pl.String, pl.Boolean):
+        if holds_single_values(cells):
             return cells
         if not cells.count():
             return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
@@ -213,6 +213,11 @@ class Column:
 
 def _is_nested(cell: object) -> bool:
     return cell is not None and not isinstance(cell, bool | int | float | str)
+
+
+def holds_single_values(cells: pl.Series) -> bool:
+    """Numbers, booleans or text, which are all that `Cells` may be."""
+    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)
 
 
 def exact_cell(whole: int) -> int | str:

@@ -46,10 +46,8 @@ def split_units(texts: pl.Series) -> pl.DataFrame:
 
 def learn_unit(parts: pl.DataFrame) -> str | None:
     """The column's one unit, unless its letters more likely belong to codes such as 4WD."""
-    units = parts["unit"].drop_nulls().unique()
-    if len(units) != 1:
+    if (unit := _only_unit(parts)) is None:
         return None
-    unit: str = units[0]
     if unit == "%" or _is_currency(unit):
         return unit
     numbers = parts.filter(pl.col("number").is_not_null() & (pl.col("number") != "0"))
@@ -63,10 +61,8 @@ def accepted_unit(parts: pl.DataFrame, feature: Feature) -> str | None:
     """The unit that cells may have where a model reads them."""
     if feature.unit is not None:
         return "%" if feature.unit == FRACTION else feature.unit
-    units = parts["unit"].drop_nulls().unique()
-    if len(units) != 1:
+    if (unit := _only_unit(parts)) is None:
         return None
-    unit: str = units[0]
     takes_percent = counts_in_percent(feature) or feature.is_of_format_1
     return unit if _is_currency(unit) or (unit == "%" and takes_percent) else None
 
@@ -76,6 +72,11 @@ def counts_in_percent(feature: Feature) -> bool:
     if feature.unit is not None or feature.is_of_format_1:
         return feature.unit == "%"
     return max(abs(feature.low or 0), abs(feature.high or 0)) > _LARGEST_FRACTION
+
+
+def _only_unit(parts: pl.DataFrame) -> str | None:
+    units = parts["unit"].drop_nulls().unique()
+    return str(units[0]) if len(units) == 1 else None
 
 
 def _is_currency(unit: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.data.formats.plain_blocks import split_lines
-from cartserve.data.table import Table, as_series, as_text
+from cartserve.data.table import Table, as_series, as_text, holds_single_values
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Ints
 from cartserve.model.report import Notice
@@ -109,7 +109,7 @@ def _described(cells: pl.Series) -> pl.Series:
 
 def _inert(cells: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)):
+    if not holds_single_values(cells):
         cells = _described(cells)
     if cells.dtype != pl.String:
         return cells
