@@ -15,7 +15,7 @@ from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
 from cartserve.estimators.fitted import Fitted, Labelling, fit_table
-from cartserve.explain.counterfactuals import Goal, find_counterfactuals
+from cartserve.explain.counterfactuals import Goal, RowSuggestions, find_counterfactuals
 from cartserve.explain.paths import Explanation, explain_rows
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.notebook import as_notebook_html
@@ -233,11 +233,10 @@ class TreeClassifier(_Tree):
 
     def counterfactuals(
         self, X: Any, wanted: Any, fixed: Collection[str] = (), limit: int = 3
-    ) -> list[dict[str, Any]]:
+    ) -> list[RowSuggestions]:
         """For each row, the nearest leaves of the `wanted` class, and how to reach each."""
         goal = Goal.of(self.model_.schema, np.asarray(wanted).item(), fixed)
-        found = find_counterfactuals(self.model_, self._predict(X).matrix, goal, limit)
-        return [row.model_dump() for row in found]
+        return list(find_counterfactuals(self.model_, self._predict(X).matrix, goal, limit))
 
 
 class TreeRegressor(_Tree):

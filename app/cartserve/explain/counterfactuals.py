@@ -1,47 +1,48 @@
 """What would change a decision: every leaf of the wanted class is tried."""
 
-import heapq
-import math
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import replace
-from decimal import ROUND_FLOOR, Context, Decimal
+from collections.abc import Collection, Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import Field
+from typing_extensions import TypedDict
 
 from cartserve.errors import BadInput, OverLimit
-from cartserve.explain.regions import Region, leaf_regions
+from cartserve.explain.leaf_conditions import conditions_of
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.model.arrays import Floats
 from cartserve.model.model import Model
-from cartserve.model.schema import Feature, Label, Schema, category_key, name_key
+from cartserve.model.schema import Label, Schema, category_key, name_key
 
-_EXACT = Context(prec=1000)
-_FINER_STEPS = 20
-_MOST_SEARCHED_LEAVES = 2_000_000
+_MOST_SEARCHED_LEAVES = 50_000_000
+_BLOCK_CELLS = 100_000
 
 
-class Change(BaseModel):
+class Change(TypedDict):
     feature: str
-    current: Label | None = Field(description="Null if missing, or a category never met.")
-    value: Label | None = Field(description="A value that does it. Null means missing.")
+    current: Annotated[Label | None, Field(description="Null if missing, or a category never met.")]
+    value: Annotated[Label | None, Field(description="A value that does it. Null means missing.")]
     condition: str
 
 
-class Suggestion(BaseModel):
+class _Leaf(TypedDict):
     leaf: int
     samples: int
-    counts: list[int] | None = Field(None, description="The real training rows, by class.")
-    estimated: bool = Field(description="`probability` is shrunk or weighted.")
+    counts: Annotated[list[int] | None, Field(description="The real training rows, by class.")]
+    estimated: Annotated[bool, Field(description="`probability` is shrunk or weighted.")]
     probability: float
-    distance: float = Field(description="A number counts by its share of the range; others as 1.")
+
+
+class Suggestion(_Leaf):
+    """In `distance`, a number counts by its share of the range, and any other change as 1."""
+
+    distance: float
     changes: list[Change]
 
 
-class RowSuggestions(BaseModel):
+class RowSuggestions(TypedDict):
     """Fewest changes first, then nearest. Empty if the fixed columns rule out every leaf."""
 
     prediction: Label
@@ -71,100 +72,69 @@ class Goal(NamedTuple):
 
 def find_counterfactuals(
     model: Model, matrix: Floats, goal: Goal, limit: int
-) -> list[RowSuggestions]:
+) -> Iterator[RowSuggestions]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
-    tree, features = model.tree, model.schema.features
-    sentinels = [model.schema.sentinels_of(feature) for feature in features]
-    support: Callable[[int], Any] = cache(lambda leaf: support_of(model, leaf))
-    wanted, fixed = goal.class_index, goal.fixed
-    if len(matrix) * tree.leaf_count > _MOST_SEARCHED_LEAVES:
+    if len(matrix) * model.tree.leaf_count > _MOST_SEARCHED_LEAVES:
         raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
-    wanted_leaves = [
-        (leaf, regions)
-        for leaf, regions in leaf_regions(model)
-        if tree.values.likeliest[leaf] == wanted
-    ]
-
-    def suggest(row: dict[int, float], leaf: int, regions: dict[int, Region]) -> Suggestion | None:
-        changes, distance = [], 0.0
-        for index, region in regions.items():
-            feature, current = features[index], row[index]
-            if current in region:
-                continue
-            if index in fixed:
-                return None
-            if (value := _value_in(feature, region, current, sentinels[index])) is None:
-                return None
-            distance += _distance(feature, current, value)
-            changes.append(
-                Change(
-                    feature=feature.name,
-                    current=plain_value(feature, current),
-                    value=plain_value(feature, value),
-                    condition=condition_met_by(feature, region, value),
-                )
-            )
-        return Suggestion(
-            leaf=leaf,
-            **support(leaf),
-            probability=tree.values.row(leaf)[wanted],
-            distance=distance,
-            changes=changes,
-        )
-
-    results = []
-    predictions = model.predictions(model.answer(matrix))
-    for cells, prediction in zip(matrix.tolist(), predictions, strict=True):
-        row = dict(zip(tree.used_features, cells, strict=True))
-        possible = filter(None, (suggest(row, leaf, regions) for leaf, regions in wanted_leaves))
-        best = heapq.nsmallest(
-            limit, possible, key=lambda one: (len(one.changes), one.distance, -one.samples)
-        )
-        results.append(RowSuggestions(prediction=prediction, suggestions=best))
-    return results
+    search = _Search(model, goal, limit)
+    step = max(1, _BLOCK_CELLS // max(1, len(search.conditions)))
+    for start in range(0, len(matrix), step):
+        yield from search.for_rows(matrix[start : start + step])
 
 
-def _span(feature: Feature) -> float:
-    return min((feature.high or 0.0) - (feature.low or 0.0), 1e308) or 1.0
+class _Search:
+    def __init__(self, model: Model, goal: Goal, limit: int) -> None:
+        self._model, self._goal, self._limit = model, goal, limit
+        self.conditions = conditions_of(model, goal.class_index)
+        self._is_fixed = np.isin(self.conditions.features, list(goal.fixed))
+        self._starts: list[int] = self.conditions.starts.tolist()
+        self._leaf, self._condition = cache(self._describe_leaf), cache(self._describe_condition)
 
+    def for_rows(self, matrix: Floats) -> Iterator[RowSuggestions]:
+        conditions, model = self.conditions, self._model
+        cells = matrix[:, conditions.columns]
+        is_unmet, values = ~conditions.met_by(cells), conditions.values_for(cells)
+        # A condition that cannot be met counts as endlessly many changes.
+        changes = np.where(self._is_fixed | np.isinf(values), np.inf, 1.0)
+        n_changes = conditions.sum_by_leaf(np.where(is_unmet, changes, 0.0))
+        distances = conditions.sum_by_leaf(is_unmet * conditions.distances(cells, values))
+        best = np.lexsort((distances, n_changes))[:, : self._limit]
+        for row, prediction in enumerate(model.predictions(model.answer(matrix))):
+            suggestions: list[Suggestion] = [
+                {
+                    **self._leaf(place),
+                    "distance": float(distances[row, place]),
+                    "changes": [
+                        self._change(index, float(cells[row, index]), float(values[row, index]))
+                        for index in range(self._starts[place], self._starts[place + 1])
+                        if is_unmet[row, index]
+                    ],
+                }
+                for place in best[row].tolist()
+                if n_changes[row, place] < np.inf
+            ]
+            yield {"prediction": prediction, "suggestions": suggestions}
 
-def _distance(feature: Feature, current: float, value: float) -> float:
-    if feature.type == "category" or math.isnan(current) or math.isnan(value):
-        return 1.0
-    return min(abs(value - current) / _span(feature), 1e300)
+    def _change(self, condition: int, current: float, value: float) -> Change:
+        feature = self._model.schema.features[self.conditions.features[condition]]
+        return {
+            "feature": feature.name,
+            "current": plain_value(feature, current),
+            "value": plain_value(feature, value),
+            "condition": self._condition(condition, value),
+        }
 
+    def _describe_condition(self, condition: int, value: float) -> str:
+        feature = self._model.schema.features[self.conditions.features[condition]]
+        return condition_met_by(feature, self.conditions.regions[condition], value)
 
-def _value_in(
-    feature: Feature, region: Region, current: float, sentinels: Collection[float]
-) -> float | None:
-    if feature.type == "category":
-        codes = range(len(feature.categories)) if region.only is None else sorted(region.only)
-        options: Iterator[float] = map(float, codes)
-    else:
-        # Inside the shown bounds too, so that the value meets the condition beside it.
-        low, high = max(region.low, region.shown_low), min(region.high, region.shown_high)
-        region = replace(region, low=low, high=high) if low < high else region
-        options = (x for x in _round_values(feature, region, current) if x not in sentinels)
-    found = next((value for value in options if value in region), None)
-    return math.nan if found is None and region.missing else found
-
-
-def _round_values(feature: Feature, region: Region, current: float) -> Iterator[float]:
-    """Values just inside the nearer bound, from round ones to exact ones."""
-    if math.isnan(current):
-        current = (feature.low or 0.0) / 2 + (feature.high or 0.0) / 2
-    rising = current <= region.low
-    edge = region.low if rising else min(current, region.high)
-    if feature.type == "datetime":
-        steps = [Decimal(step) for step in ("86400", "60", "1", "0.001", "0.000001")]
-        steps = steps[0 if feature.whole else 1 :]
-    else:
-        first = 0 if feature.whole else math.floor(math.log10(_span(feature))) - 3
-        steps = [Decimal(10) ** (first - finer) for finer in range(_FINER_STEPS)]
-    for step in steps:
-        count = _EXACT.divide(Decimal(repr(edge)), step).to_integral_value(ROUND_FLOOR)
-        value = float(_EXACT.multiply(_EXACT.add(count, rising), step))
-        if math.isfinite(value) and not (feature.time_only and not 0 <= value < 86_400):
-            yield value
-    if feature.type == "number":
-        yield float(np.nextafter(edge, np.inf)) if rising else edge
+    def _describe_leaf(self, place: int) -> _Leaf:
+        leaf = self.conditions.leaves[place]
+        support = support_of(self._model, leaf)
+        return {
+            "leaf": leaf,
+            "samples": support["samples"],
+            "counts": support.get("counts"),
+            "estimated": support["estimated"],
+            "probability": self._model.tree.values.row(leaf)[self._goal.class_index],
+        }

@@ -32,6 +32,6 @@ def suggest_changes(loaded: LoadedModel, upload: Upload) -> Counterfactuals:
     return Counterfactuals(
         model_id=loaded.id,
         wanted=goal.label,
-        results=find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit),
+        results=list(find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit)),
         warnings=prediction.notices,
     )

@@ -1,0 +1,105 @@
+"""What the leaves of one class ask of a row, as arrays, so that many rows are tried at once."""
+
+import math
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from cartserve.explain.nearest_values import nearest_value, span_of
+from cartserve.explain.regions import Region, leaf_regions
+from cartserve.model.arrays import Flags, Floats, Ints, offsets, pair_keys, positions_in
+from cartserve.model.model import Model
+
+_SIDES = (-math.inf, math.inf, math.nan)
+"""A value comes to a region from below, from above or from missing; a category from below."""
+
+
+class LeafConditions:
+    """A condition is one feature's region on the way to one leaf.
+
+    Leaves with more training rows come first. Leaf `i` owns the conditions
+    `starts[i]:starts[i + 1]`, and the other arrays have the shape (n_conditions,).
+    """
+
+    def __init__(self, model: Model, class_index: int) -> None:
+        tree, schema = model.tree, model.schema
+        wanted = [
+            (leaf, regions)
+            for leaf, regions in leaf_regions(model)
+            if tree.values.likeliest[leaf] == class_index
+        ]
+        wanted.sort(key=lambda each: -tree.samples[each[0]])
+        conditions = [condition for _, regions in wanted for condition in regions.items()]
+        self.leaves = [leaf for leaf, _ in wanted]
+        self.starts = offsets(np.array([len(regions) for _, regions in wanted], np.int64))
+        self.regions = [region for _, region in conditions]
+        self.features = np.array([index for index, _ in conditions], np.int64)
+        self.columns = np.searchsorted(tree.used_features, self.features)
+        self._spans = np.array([span_of(each) for each in schema.features])[self.features]
+        is_category = np.array([each.type == "category" for each in schema.features])
+        self._is_category = is_category[self.features]
+        self._lows = np.array([region.low for region in self.regions])
+        self._highs = np.array([region.high for region in self.regions])
+        self._takes_present = np.array([region.present for region in self.regions], np.bool_)
+        self._takes_missing = np.array([region.missing for region in self.regions], np.bool_)
+        self._takes_listed = np.array([region.only is not None for region in self.regions])
+        self._listed = _listed_categories(self.regions)
+
+        @cache
+        def suggested(index: int, region: Region) -> list[float]:
+            feature = schema.features[index]
+            sentinels = schema.sentinels_of(feature)
+            found = (nearest_value(feature, region, side, sentinels) for side in _SIDES)
+            return [math.inf if value is None else value for value in found]
+
+        self._values = np.array([suggested(*condition) for condition in conditions]).reshape(-1, 3)
+        """Shape (n_conditions, 3): what to suggest from each side. Infinite where nothing does."""
+
+    def __len__(self) -> int:
+        return len(self.regions)
+
+    def met_by(self, cells: Floats) -> Flags:
+        """`cells` and the result have the shape (n_rows, n_conditions), as in the next two."""
+        is_missing = np.isnan(cells)
+        is_met = (self._lows < cells) & (cells <= self._highs) & self._takes_present
+        if len(self._listed):
+            asked = np.flatnonzero(self._is_category)
+            codes = np.nan_to_num(cells[:, asked]).astype(np.int64)
+            is_listed = positions_in(self._listed, pair_keys(asked, codes))[1]
+            is_met[:, asked] &= is_listed == self._takes_listed[asked]
+        return np.where(is_missing, self._takes_missing, is_met)
+
+    def values_for(self, cells: Floats) -> Floats:
+        below, above, missing = self._values.T
+        return np.where(np.isnan(cells), missing, np.where(cells > self._highs, above, below))
+
+    def distances(self, cells: Floats, values: Floats) -> Floats:
+        """A number counts by its share of the training range. Any other change counts 1."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            shares = np.minimum(abs(values - cells) / self._spans, 1e300)
+        return np.where(self._is_category | np.isnan(shares), 1.0, shares)
+
+    def sum_by_leaf(self, amounts: Floats) -> Floats:
+        """From the shape (n_rows, n_conditions) to (n_rows, n_leaves)."""
+        if not len(self):  # The root is the only leaf, or no leaf is of this class.
+            return np.zeros((len(amounts), len(self.leaves)))
+        return np.add.reduceat(amounts, self.starts[:-1], axis=1)
+
+
+def _listed_categories(regions: list[Region]) -> Ints:
+    """Sorted keys of (condition, category), for the categories in `only` or in `never`."""
+    runs = [sorted(region.never if region.only is None else region.only) for region in regions]
+    owners = np.arange(len(runs)).repeat(np.array(list(map(len, runs)), np.int64))
+    return pair_keys(owners, np.array([code for run in runs for code in run], np.int64))
+
+
+_known: WeakKeyDictionary[Model, dict[int, LeafConditions]] = WeakKeyDictionary()
+
+
+def conditions_of(model: Model, class_index: int) -> LeafConditions:
+    """They are kept for as long as the model is, since they cost as much as a thousand rows."""
+    by_class = _known.setdefault(model, {})
+    if class_index not in by_class:
+        by_class[class_index] = LeafConditions(model, class_index)
+    return by_class[class_index]
