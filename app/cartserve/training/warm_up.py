@@ -16,7 +16,7 @@ from cartserve.training.growing.targets import Targets
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.growing.workspace import new_growth, new_scratch
 from cartserve.training.kernels.arguments import as_tree_arrays
-from cartserve.training.kernels.compiling import cache_lacks
+from cartserve.training.kernels.cache import cache_lacks
 from cartserve.training.kernels.layout import LOG_LOSS, NO_NODE
 from cartserve.training.kernels.routing import find_leaves, sum_subtrees
 from cartserve.training.preparation import Setup

@@ -1,13 +1,11 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled."""
 
-import hashlib
-import os
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+
+from cartserve.training.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,33 +20,11 @@ _OPTIONS: dict[str, Any] = {
 _njit: Any = numba.njit  # Its stubs lack some of these options.
 
 
-def _cache_folder() -> Path | None:
-    # Numba misses a change to a callee in another file, so all sources name the folder.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = Path(os.environ.get("CARTSERVE_KERNEL_DIR") or Path(user_cache, "cartserve"))
-    folder = root / hashlib.sha256(sources).hexdigest()[:16]
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    return folder if os.access(folder, os.W_OK) else None
-
-
-_CACHE_FOLDER = _cache_folder()
-
-
-def cache_lacks(name: str) -> bool:
-    """There is a cache, and this kernel is not yet in it."""
-    return _CACHE_FOLDER is not None and not any(_CACHE_FOLDER.rglob(f"*.{name}-*.nbi"))
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    config: Any = numba.config
-    others_folder, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE_FOLDER or "")
-    try:
-        return cast(Function, _njit(cache=_CACHE_FOLDER is not None, **_OPTIONS)(function))
-    finally:
-        config.CACHE_DIR = others_folder
+    compiled = _njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(function)  # Numba has no public way to give it a cache.
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

@@ -1,0 +1,87 @@
+"""Where the kernels' machine code is kept.
+
+Numba's own cache trusts its files and must be able to write. This one compiles again in place of
+a damaged file, and works from a folder that is full or read-only.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from numba.core import caching
+
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def _folder() -> Path:
+    # Numba misses a change to a callee in another file, so all sources name the folder.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = Path(os.environ.get("CARTSERVE_KERNEL_DIR") or Path(user_cache, "cartserve"))
+    folder = root / hashlib.sha256(sources).hexdigest()[:16]
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder
+
+
+_FOLDER = _folder()
+
+
+def cache_lacks(name: str) -> bool:
+    """The cache can be written to, and this kernel is not yet in it."""
+    return os.access(_FOLDER, os.W_OK) and not any(_FOLDER.glob(f"*.{name}-*.nbi"))
+
+
+def _is_whole(path: str) -> bool:
+    with suppress(OSError):
+        content = Path(path).read_bytes()
+        return hashlib.sha256(content[:-_DIGEST_BYTES]).digest() == content[-_DIGEST_BYTES:]
+    return False
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """Each file ends in a digest of the rest, which Numba's reader never gets to."""
+
+    _index_path: str
+
+    def _load_index(self) -> Any:
+        return super()._load_index() if _is_whole(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if _is_whole(self._data_path(name)) else None
+
+    @contextmanager
+    def _open_for_write(self, filepath: str) -> Iterator[BytesIO]:
+        yield (content := BytesIO())
+        with super()._open_for_write(filepath) as file:
+            file.write(content.getvalue() + hashlib.sha256(content.getvalue()).digest())
+
+
+class _Locator(caching.UserProvidedCacheLocator):
+    def get_cache_path(self) -> str:
+        return str(_FOLDER)
+
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "_Locator":
+        return cls(py_func, py_file)
+
+
+class _CompiledKernels(caching.CompileResultCacheImpl):
+    _locator_classes = [_Locator]
+
+
+class KernelCache(caching.FunctionCache):
+    _impl_class = _CompiledKernels
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # The kernel runs all the same, and the next start compiles it too.
+            super().save_overload(sig, data)

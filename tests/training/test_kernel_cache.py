@@ -1,0 +1,38 @@
+"""One small kernel is compiled in a process of its own, with a cache that is then spoiled."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.server import environment
+
+PROGRAM = """
+import numpy as np
+from cartserve.training.kernels.routing import sum_subtrees
+sums = np.array([0.0, 1.0, 2.0])
+sum_subtrees(np.array([2, -1, -1], np.int32), sums)
+print(sums[0], "loaded" if sum_subtrees.stats.cache_hits else "compiled")
+"""
+SPOILERS = {
+    ".nbi": lambda content: b"",
+    ".nbc": lambda content: content[:2000] + bytes(200) + content[2200:],
+}
+
+
+def run(folder):
+    command = [sys.executable, "-c", PROGRAM]
+    return subprocess.check_output(command, env=environment({"kernel_dir": folder}), text=True)
+
+
+@pytest.mark.parametrize("suffix", SPOILERS)
+def test_a_damaged_file_is_compiled_again_and_replaced(tmp_path, suffix):
+    assert run(tmp_path) == "3.0 compiled\n"
+    (file,) = tmp_path.rglob(f"*{suffix}")
+    file.write_bytes(SPOILERS[suffix](file.read_bytes()))
+    assert [run(tmp_path), run(tmp_path)] == ["3.0 compiled\n", "3.0 loaded\n"]
+
+
+def test_kernels_run_where_no_cache_can_be_made(tmp_path):
+    (tmp_path / "a file").touch()
+    assert run(tmp_path / "a file" / "kernels") == "3.0 compiled\n"
