@@ -6,8 +6,8 @@ from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.training_table import TrainingTable
-from cartserve.server.services.submission import TrainingOptions
-from cartserve.server.services.uploads import Upload
+from cartserve.server.tasks.new_jobs import TrainingOptions
+from cartserve.server.tasks.uploads import Upload
 
 
 def _upload(content, fields, limits):

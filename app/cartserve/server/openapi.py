@@ -10,7 +10,7 @@ from cartserve.exports.document import ModelDocument
 from cartserve.server.http.problems import Problem
 from cartserve.server.http.schemas import EXAMPLES
 from cartserve.server.routes.aliases import AliasTarget
-from cartserve.server.v2.messages import InferenceRequest
+from cartserve.server.tasks.protocol import InferenceRequest
 
 
 def complete_openapi(app: FastAPI) -> None:

@@ -14,7 +14,7 @@ from cartserve.data.limits import MEBIBYTE, Limits
 from cartserve.errors import BadInput, quoted
 from cartserve.server.http.routing import header, services_of
 from cartserve.server.http.threads import Result, off_loop
-from cartserve.server.services.uploads import UnreadField, Upload
+from cartserve.server.tasks.uploads import UnreadField, Upload
 
 _TEXT_FIELDS = frozenset(
     "target task weight group time wanted".split()

@@ -9,8 +9,8 @@ from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
 from cartserve.server.http.monitoring import Monitor
-from cartserve.server.services.cache import LoadedModel
 from cartserve.server.services.context import Services
+from cartserve.server.tasks.loaded_models import LoadedModel
 
 ModelName = Annotated[str, Path(alias="id", description="A model's id, or an alias.")]
 

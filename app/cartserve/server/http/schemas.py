@@ -8,9 +8,9 @@ from cartserve.data.options import ReadOptions
 from cartserve.explain.paths import Explanation
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
-from cartserve.server.services.counterfactuals import CounterfactualOptions
-from cartserve.server.services.scoring import ComparisonOptions, ScoreOptions
-from cartserve.server.services.submission import TrainingOptions
+from cartserve.server.tasks.counterfactuals import CounterfactualOptions
+from cartserve.server.tasks.new_jobs import TrainingOptions
+from cartserve.server.tasks.scoring import ComparisonOptions, ScoreOptions
 
 
 class JsonTable(BaseModel):

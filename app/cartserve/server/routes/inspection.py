@@ -14,8 +14,8 @@ from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, json_response, loaded_model
 from cartserve.server.http.schemas import ComparisonRequest, ScoreRequest, table_body
 from cartserve.server.http.threads import off_loop
-from cartserve.server.services import scoring
-from cartserve.server.services.scoring import Comparison, ModelScore
+from cartserve.server.tasks import scoring
+from cartserve.server.tasks.scoring import Comparison, ModelScore
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 

@@ -20,9 +20,9 @@ from cartserve.server.http.threads import off_loop
 from cartserve.server.services import catalogue
 from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
 from cartserve.server.services.context import Services
-from cartserve.server.services.preview import Preview, preview
 from cartserve.server.services.submission import submit
 from cartserve.server.services.views import ModelView
+from cartserve.server.tasks.preview import Preview, preview
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["models"])
 

@@ -28,10 +28,10 @@ from cartserve.server.http.schemas import (
     Predictions,
     table_body,
 )
-from cartserve.server.services import predictions
-from cartserve.server.services.cache import LoadedModel
-from cartserve.server.services.counterfactuals import Counterfactuals, suggest_changes
-from cartserve.server.services.uploads import Upload
+from cartserve.server.tasks import predictions
+from cartserve.server.tasks.counterfactuals import Counterfactuals, suggest_changes
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.uploads import Upload
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["predictions"])
 

@@ -1,27 +1,18 @@
 """Loaded models, kept in memory so that a prediction never waits on the database."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
 from threading import Lock
 
 from cartserve.data.limits import Limits
-from cartserve.model.model import Model
 from cartserve.model.stored import read_model
 from cartserve.predictor import Predictor
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, blobs, counters, models
 from cartserve.server.storage.database import Database
+from cartserve.server.tasks.loaded_models import LoadedModel
 
 _MEMORY_PER_STORED_BYTE = 3
 """Allows for the lookup tables that a model builds as it answers."""
-
-
-@dataclass(frozen=True, eq=False)
-class LoadedModel:
-    id: str
-    model: Model
-    predictor: Predictor
-    n_bytes: int
 
 
 class ModelCache:

@@ -11,8 +11,9 @@ from cartserve.exports.document import ModelDocument, model_from
 from cartserve.model.stored import write_model
 from cartserve.server.services.context import Services
 from cartserve.server.services.idempotency import store_once
-from cartserve.server.services.views import ModelView, found, model_summary, view_of
+from cartserve.server.services.views import ModelView, found, view_of
 from cartserve.server.storage import aliases, blobs, counters, models
+from cartserve.server.tasks.summaries import model_summary
 
 CURSOR_FORM = r"^[0-9]{1,18}$"
 

@@ -3,10 +3,10 @@
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.stored import read_job, write_model
-from cartserve.server.services.views import model_summary
 from cartserve.server.storage import blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
+from cartserve.server.tasks.summaries import model_summary
 
 
 def load_job(database: Database, attempt: Attempt) -> Job | None:

@@ -1,99 +1,36 @@
 """Accept a table to train on: check all of it now, then store it and queue its job at once."""
 
-import hashlib
 from functools import partial
 
 import sqlalchemy as sa
-from pydantic import Field
 
-from cartserve.data.encoding import Encoder, LabelledRows
-from cartserve.data.options import ColumnOptions
-from cartserve.data.training_table import TrainingTable
-from cartserve.errors import BadInput, QueueFull
-from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.job import Job, Plan
-from cartserve.model.schema import Task
+from cartserve.errors import QueueFull
+from cartserve.model.job import Job
 from cartserve.model.stored import write_job
 from cartserve.server.services.context import Services
 from cartserve.server.services.idempotency import store_once
-from cartserve.server.services.uploads import Upload
-from cartserve.server.services.views import ModelView, job_summary, view_of
+from cartserve.server.services.views import ModelView, view_of
 from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models
-
-_OTHER_TABLES = ("test", "validation")
-
-
-class TrainingOptions(ColumnOptions):
-    task: Task | None = Field(None, description="By default the criterion or the labels decide.")
-    hyperparameters: Hyperparameters | None = None
-
-    @property
-    def named_columns(self) -> list[str]:
-        named = [self.target, self.weight, self.group, self.time]
-        named += [*(self.ignore or []), *(self.column_types or {})]
-        return [name for name in named if name is not None]
+from cartserve.server.tasks.new_jobs import fingerprint, job_from
+from cartserve.server.tasks.summaries import job_summary
+from cartserve.server.tasks.uploads import Upload
 
 
 def submit(services: Services, upload: Upload, idempotency_key: str | None) -> ModelView:
     if idempotency_key is None:
         with services.database.read() as connection:
             _check_room(connection, services.settings, needed=1)
-    job = _prepare(upload)
+    job = job_from(upload)
     upload.close()
     row = store_once(
         services.database,
         idempotency_key,
-        partial(_fingerprint, job),
+        partial(fingerprint, job),
         partial(_store, services, job),
     )
     services.job_queued.send()
     return view_of(row)
-
-
-def _prepare(upload: Upload) -> Job:
-    options = upload.options(TrainingOptions, _OTHER_TABLES)
-    asked = options.hyperparameters or Hyperparameters()
-    if options.task:
-        asked.check_task(options.task)
-    if upload.has_table("validation") and asked.pruning not in (None, "auto", "reduced_error"):
-        raise BadInput(
-            f"A `validation` table is for `reduced_error` pruning, not `{asked.pruning}`.",
-            field="validation",
-        )
-    table = upload.table(options, options.named_columns)
-    task = options.task or asked.implied_task
-    schema, examples, notices = TrainingTable(table, options, upload.limits).learn(task)
-    asked.check_task(schema.task)
-    asked.listed_class_weights(schema.classes or [])
-
-    encoder = Encoder(schema, schema.features)
-    others: dict[str, LabelledRows] = {}
-    for role in filter(upload.has_table, _OTHER_TABLES):
-        # Row numbers are those of the main file. That there is no header holds for all.
-        header_row = 0 if options.header_row == 0 else None
-        its_options = options.model_copy(update={"header_row": header_row, "skip_rows": None})
-        other = upload.table(its_options, table.names, encoder.names_for, role)
-        upload.limits.check_table(len(other), len(other.names))
-        others[role] = encoder.encode_labelled(other, its_options)
-        notices += [
-            notice.model_copy(update={"message": f"In `{role}`: {notice.message}", "rows": None})
-            for notice in others[role].notices
-        ]
-    test_classes = others["test"].classes if "test" in others else None
-    plan = Plan(table=schema, hyperparameters=asked, warnings=notices, test_classes=test_classes)
-    return Job(plan, examples, **{role: other.examples for role, other in others.items()})
-
-
-def _fingerprint(job: Job) -> str:
-    digest = hashlib.sha256(job.plan.model_dump_json().encode())
-    for examples in (job.training, job.test, job.validation):
-        arrays = [examples.features, examples.targets, examples.weights] if examples else [None]
-        for array in arrays:
-            digest.update(b"none" if array is None else array.ravel(order="K").data)
-    for order in (job.training.groups, job.training.times):
-        digest.update(b"" if order is None else order.tobytes())
-    return digest.hexdigest()
 
 
 def _store(services: Services, job: Job, key: models.RequestKey | None) -> models.ModelRow:

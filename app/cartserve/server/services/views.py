@@ -1,41 +1,11 @@
 """A model as callers see it."""
 
-from typing import Any
-
 import orjson
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from cartserve.errors import Conflict, NotFound, quoted
-from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.job import Job
-from cartserve.model.model import Model
-from cartserve.model.report import CurvePoint, Notice, TreeSize
-from cartserve.model.schema import ColumnType, Label, Schema, Task
 from cartserve.server.storage.models import ModelRow, Status
-
-
-class FeatureView(BaseModel):
-    name: str
-    type: ColumnType
-    importance: float | None = None
-
-
-class Summary(BaseModel):
-    task: Task
-    target: str
-    classes: list[Label] | None
-    rows: int
-    features: list[FeatureView]
-    group: str | None = Field(None, description="Named by the caller, or found.")
-    time: str | None = Field(None, description="Named by the caller, or found in training.")
-    independent_rows: bool = False
-    hyperparameters: Hyperparameters
-    tree: TreeSize | None = None
-    metric: str | None = None
-    score: float | None = None
-    pruning_curve: list[CurvePoint] | None = None
-    warnings: list[Notice]
-    training_seconds: float | None = None
+from cartserve.server.tasks.summaries import Summary
 
 
 class _Progress(BaseModel):
@@ -53,48 +23,6 @@ class ModelView(Summary, _Progress):
 def view_of(row: ModelRow) -> ModelView:
     own = {name: getattr(row, name) for name in _Progress.model_fields}
     return ModelView.model_validate(own | orjson.loads(row.summary))
-
-
-def _table_fields(schema: Schema) -> dict[str, Any]:
-    return {
-        "task": schema.task,
-        "target": schema.target.name,
-        "classes": schema.classes,
-        "group": schema.group,
-        "time": schema.time,
-        "independent_rows": bool(schema.independent_rows),
-    }
-
-
-def job_summary(job: Job) -> str:
-    schema = job.plan.table
-    return Summary(
-        **_table_fields(schema),
-        rows=len(job.training),
-        features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
-        hyperparameters=job.plan.hyperparameters,
-        warnings=job.plan.warnings,
-    ).model_dump_json()
-
-
-def model_summary(model: Model) -> str:
-    schema, outcome = model.schema, model.outcome
-    importances = model.importances().tolist()
-    return Summary(
-        **_table_fields(schema),
-        rows=model.n_training_rows,
-        features=[
-            FeatureView(name=feature.name, type=feature.type, importance=importance)
-            for feature, importance in zip(schema.features, importances, strict=True)
-        ],
-        hyperparameters=outcome.hyperparameters,
-        tree=model.size,
-        metric=outcome.score.metric,
-        score=outcome.score.score,
-        pruning_curve=outcome.pruning_curve,
-        warnings=outcome.warnings,
-        training_seconds=outcome.training_seconds,
-    ).model_dump_json()
 
 
 def found(row: ModelRow | None, name: str) -> ModelRow:

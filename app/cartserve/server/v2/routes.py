@@ -20,11 +20,11 @@ from cartserve.server.http.routing import (
 )
 from cartserve.server.http.schemas import json_body
 from cartserve.server.http.threads import off_loop
-from cartserve.server.services.cache import LoadedModel
 from cartserve.server.services.catalogue import check_storage
-from cartserve.server.services.predictions import as_json
-from cartserve.server.v2 import messages
-from cartserve.server.v2.messages import ModelMetadata, ModelState, ServerMetadata, ServerState
+from cartserve.server.tasks import protocol
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.predictions import as_json
+from cartserve.server.tasks.protocol import ModelMetadata, ModelState, ServerMetadata, ServerState
 
 router = APIRouter(
     dependencies=KNOWN_QUERY_ONLY,
@@ -47,8 +47,8 @@ _EXAMPLE = {
     ]
 }
 _INFER: dict[str, Any] = {
-    "response_model": messages.InferenceResponse,
-    "openapi_extra": json_body(messages.InferenceRequest, _EXAMPLE),
+    "response_model": protocol.InferenceResponse,
+    "openapi_extra": json_body(protocol.InferenceRequest, _EXAMPLE),
 }
 
 
@@ -125,8 +125,8 @@ def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
     return ModelMetadata(
         name=name,
         versions=[loaded.id],
-        inputs=messages.input_tensors(loaded.model.schema),
-        outputs=messages.output_tensors(loaded.model.schema),
+        inputs=protocol.input_tensors(loaded.model.schema),
+        outputs=protocol.output_tensors(loaded.model.schema),
     )
 
 
@@ -138,7 +138,7 @@ async def _infer(
 
     def respond() -> Response:
         body = decompressed(sent, header(request, b"content-encoding"), limits)
-        asked = messages.parse_request(body[:json_length], limits)
+        asked = protocol.parse_request(body[:json_length], limits)
         binary, names_for = (
             memoryview(body)[json_length or len(body) :],
             predictor.encoder.names_for,
@@ -147,6 +147,6 @@ async def _infer(
         prediction = predictor.predict(table, ReadOptions())
         monitor_of(request).count_predictions(prediction)
         answer = as_json(loaded, prediction, explain=False)
-        return json_response(messages.as_response(answer, schema, name, asked))
+        return json_response(protocol.as_response(answer, schema, name, asked))
 
     return await off_loop(respond, len(sent))

@@ -9,8 +9,8 @@ from cartserve.explain.wording import plain_value
 from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import ColumnType, Feature, Label, Task
-from cartserve.server.services.submission import TrainingOptions
-from cartserve.server.services.uploads import Upload
+from cartserve.server.tasks.new_jobs import TrainingOptions
+from cartserve.server.tasks.uploads import Upload
 
 _SHOWN_LEVELS = 20
 

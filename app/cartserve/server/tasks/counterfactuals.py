@@ -6,9 +6,9 @@ from cartserve.data.options import ReadOptions
 from cartserve.explain.counterfactuals import Goal, RowSuggestions, find_counterfactuals
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
-from cartserve.server.services.cache import LoadedModel
-from cartserve.server.services.predictions import decode_table
-from cartserve.server.services.uploads import Upload
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.predictions import decode_table
+from cartserve.server.tasks.uploads import Upload
 
 
 class CounterfactualOptions(ReadOptions):

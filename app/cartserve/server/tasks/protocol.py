@@ -1,4 +1,4 @@
-"""The protocol's requests and responses."""
+"""The requests and responses of the Open Inference Protocol."""
 
 import re
 from typing import Any

@@ -8,9 +8,9 @@ from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.report import Notice, Score
 from cartserve.model.schema import Label, Schema, category_key
-from cartserve.server.services.cache import LoadedModel
-from cartserve.server.services.predictions import decode_table
-from cartserve.server.services.uploads import Upload
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.predictions import decode_table
+from cartserve.server.tasks.uploads import Upload
 
 
 class ScoreOptions(ReadOptions):

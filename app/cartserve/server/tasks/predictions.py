@@ -8,8 +8,8 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.paths import explain_rows
 from cartserve.predictor import Prediction
-from cartserve.server.services.cache import LoadedModel
-from cartserve.server.services.uploads import Upload
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.uploads import Upload
 
 OnError = Literal["refuse", "flag"]
 
