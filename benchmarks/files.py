@@ -25,7 +25,7 @@ def run(folder):
         reading, writing = polars_times(path, folder / "copy.csv")
         with service(folder) as server, path.open("rb") as file:
             accepting, training, scoring, answering = use(server.client, file, rows)
-            peaks = [peak_memory(pid) for pid in (server.process.pid, server.children()[0].pid)]
+            peaks = [peak_memory(pid) for pid in (server.process.pid, server.trainers()[0].pid)]
         row(
             f"{rows:,} rows",
             f"{accepting:.1f} s ({accepting / reading:.1f}× `read_csv`)",

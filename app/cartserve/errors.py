@@ -51,6 +51,14 @@ class Conflict(CartserveError):
     """The model's state forbids this: it is not ready, it failed, or an alias holds it."""
 
 
+class Damaged(Conflict):
+    """What is stored for a model cannot be read."""
+
+
+class Busy(CartserveError):
+    """Other requests use up the budget for heavy work."""
+
+
 class QueueFull(CartserveError):
     """Too many jobs are waiting."""
 

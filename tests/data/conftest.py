@@ -1,4 +1,5 @@
 import io
+from contextlib import closing
 
 import pytest
 
@@ -21,7 +22,7 @@ def learn():
 
     def learn(content=None, limits=None, **fields):
         limits = Limits(**limits or {})
-        with _upload(content, fields, limits) as upload:
+        with closing(_upload(content, fields, limits)) as upload:
             options = upload.options(TrainingOptions)
             table = upload.table(options, options.named_columns)
             return TrainingTable(table, options, limits).learn(options.task)
@@ -34,7 +35,7 @@ def read():
     """The matrix that prediction would get."""
 
     def read(schema, content=None, **fields):
-        with _upload(content, fields, Limits()) as upload:
+        with closing(_upload(content, fields, Limits())) as upload:
             options = upload.options(ReadOptions)
             table = upload.table(options, schema.input_columns)
             return Encoder(schema, schema.features).encode(table, options)[0]

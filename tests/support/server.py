@@ -79,8 +79,18 @@ class Process:
         found = psutil.Process(self.process.pid).children()
         return [child for child in found if is_running(child)]
 
-    def kill_children(self):
-        for child in self.children():
+    def trainers(self):
+        return _running_module(self.children(), "cartserve.server.worker.child")
+
+    def fork_servers(self):
+        return _running_module(self.children(), "cartserve.server.pool.child")
+
+    def task_processes(self):
+        forked = [child for server in self.fork_servers() for child in server.children()]
+        return [child for child in forked if is_running(child)]
+
+    def kill_trainers(self):
+        for child in self.trainers():
             with suppress(psutil.NoSuchProcess):
                 child.kill()
 
@@ -104,6 +114,14 @@ def is_running(process):
     with suppress(psutil.NoSuchProcess):
         return process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _running_module(processes, module):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            found += [process] if module in process.cmdline() else []
+    return found
 
 
 def form(fields):

@@ -63,13 +63,12 @@ class Encoder:
 
     def encode(self, table: Table, options: ReadOptions) -> tuple[Floats, list[Notice]]:
         """Shape (n_rows, len(features)). Two fast paths take cells that need no reading."""
-        if options.missing_values is None:
-            matrix = self._encode_plain_rows(table)
-            if matrix is None:
-                matrix = self._encode_all_numbers(table)
-            if matrix is not None:
-                return matrix, []
-        return self.encode_by_column(table, options)
+        matrix = self._encode_as_is(table) if options.missing_values is None else None
+        return self.encode_by_column(table, options) if matrix is None else (matrix, [])
+
+    def takes_as_is(self, table: Table) -> bool:
+        """Whether no cell needs reading."""
+        return self._encode_as_is(table) is not None
 
     def encode_by_column(
         self, table: Table, options: ReadOptions, rows: Ints | None = None
@@ -134,6 +133,10 @@ class Encoder:
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
         return LabelledRows(examples, target.classes, target.notices + row_notices + cell_notices)
+
+    def _encode_as_is(self, table: Table) -> Floats | None:
+        matrix = self._encode_plain_rows(table)
+        return self._encode_all_numbers(table) if matrix is None else matrix
 
     def _encode_plain_rows(self, table: Table) -> Floats | None:
         """A few JSON rows of numbers, nulls, and categories that are spelled as in training."""

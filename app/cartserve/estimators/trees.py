@@ -113,7 +113,7 @@ class _Tree(Estimator):
 
     def explain(self, X: Any) -> list[Explanation]:
         """Each row's path, and what each feature on it added to the answer."""
-        return explain_rows(self.model_, self._predict(X).matrix)
+        return list(explain_rows(self.model_, self._predict(X).matrix))
 
     def export(
         self,

@@ -1,5 +1,6 @@
 """Each row's path, and what each feature on it added to the answer."""
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -30,7 +31,7 @@ class Explanation(Support):
     contributions: dict[str, float]
 
 
-def explain_rows(model: Model, matrix: Floats) -> list[Explanation]:
+def explain_rows(model: Model, matrix: Floats) -> Iterator[Explanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
     tree, features, leaves = model.tree, model.schema.features, model.leaves_of(matrix)
     if (tree.depths[leaves] + 1).sum() > _MOST_STEPS:
@@ -56,17 +57,13 @@ def explain_rows(model: Model, matrix: Floats) -> list[Explanation]:
         text = condition_met_by(features[index], region, row[index])
         return {"feature": features[index].name, "condition": text}
 
-    explanations: list[Explanation] = []
     for cells, leaf in zip(matrix, leaves.tolist(), strict=True):
         row = dict(zip(tree.used_features, cells.tolist(), strict=True))
         path, base, contributions = about(leaf)
-        explanations.append(
-            {
-                "leaf": leaf,
-                **support(leaf),
-                "path": [step(child, row) for child in path],
-                "base_value": base,
-                "contributions": contributions,
-            }
-        )
-    return explanations
+        yield {
+            "leaf": leaf,
+            **support(leaf),
+            "path": [step(child, row) for child in path],
+            "base_value": base,
+            "contributions": contributions,
+        }

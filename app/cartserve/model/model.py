@@ -35,10 +35,19 @@ class Model:
     def n_training_rows(self) -> int:
         return int(self.tree.samples[0])
 
-    @property
+    @cached_property
     def size(self) -> TreeSize:
         tree = self.tree
         return TreeSize(depth=int(tree.depths.max()), leaves=tree.leaf_count, nodes=len(tree))
+
+    @cached_property
+    def most_steps(self) -> int:
+        """How many splits a row can meet on its way to an answer."""
+        return self.size.depth
+
+    def prepare_to_answer(self) -> None:
+        """Build the lookup tables now, so that the first request need not wait for them."""
+        self.predictions(self.answer(np.full((1, len(self.used_features)), np.nan)))
 
     def importances(self) -> Floats:
         """Shape (len(schema.features),)."""

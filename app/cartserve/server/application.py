@@ -68,6 +68,7 @@ async def _follow_other_processes(app: FastAPI) -> AsyncIterator[None]:
                 await asyncio.to_thread(app.state.services.cache.refresh)
             await asyncio.sleep(_REFRESH_SECONDS)
 
+    app.state.services.pool.start()
     task = asyncio.create_task(follow())
     yield
     task.cancel()

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 from cartserve.exports.document import ModelDocument
 from cartserve.server.http.problems import Problem
 from cartserve.server.http.schemas import EXAMPLES
-from cartserve.server.routes.aliases import AliasTarget
+from cartserve.server.tasks.changes import AliasTarget
 from cartserve.server.tasks.protocol import InferenceRequest
 
 

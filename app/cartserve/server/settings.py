@@ -7,6 +7,21 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validat
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cartserve.data.limits import MEBIBYTE, Limits
+from cartserve.server import machine
+
+
+def _request_memory() -> int:
+    """Reading a table takes about as much as training on it, so a small machine gives half."""
+    memory = machine.memory_bytes()
+    return max(memory // 6, min(memory // 2, 2048 * MEBIBYTE))
+
+
+def _request_seconds() -> float:
+    return round(600 / min(machine.cores(), 2))
+
+
+def _job_memory() -> int:
+    return min(machine.memory_bytes() * 2 // 3, 16_384 * MEBIBYTE)
 
 
 class Settings(BaseSettings, Limits):
@@ -20,9 +35,13 @@ class Settings(BaseSettings, Limits):
     allow_no_key: bool = False
     allowed_hosts: str = ""
 
+    request_memory_bytes: PositiveInt = Field(default_factory=_request_memory)
+    request_seconds: PositiveFloat = Field(default_factory=_request_seconds)
+    busy_seconds: PositiveFloat = 30
+
     max_queued_jobs: PositiveInt = 1_000
     job_seconds: PositiveFloat = 3600
-    job_memory_bytes: PositiveInt = 16_384 * MEBIBYTE
+    job_memory_bytes: PositiveInt = Field(default_factory=_job_memory)
     takeover_seconds: Annotated[float, Field(ge=2)] = 20
     cache_bytes: PositiveInt = 512 * MEBIBYTE
     access_log: bool = True

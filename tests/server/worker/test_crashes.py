@@ -39,8 +39,8 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
         for _ in range(KILLS):
             time.sleep(chance.uniform(0.2, 2.5))
             victim = chance.choice(processes)
-            if chance.random() < 0.5 and victim.children():
-                victim.kill_children()
+            if chance.random() < 0.5 and victim.trainers():
+                victim.kill_trainers()
             else:
                 victim.kill()
                 victim.start()

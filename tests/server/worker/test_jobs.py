@@ -22,7 +22,7 @@ def under_way(client, model_id):
 
 def busy_child(server):
     """The child, once it is past its warm-up and computing."""
-    child = eventually(server.children)[0]
+    child = eventually(server.trainers)[0]
     spent = sum(child.cpu_times()[:2])
     eventually(lambda: sum(child.cpu_times()[:2]) > spent + 0.2)
     return child
@@ -46,7 +46,7 @@ def test_a_job_survives_its_child_and_ten_restarts(launch):
     old = server.client.train(**SMALL)
     model_id = server.client.submit(**SLOW)
     under_way(server.client, model_id)
-    server.kill_children()
+    server.kill_trainers()
     for _ in range(10):
         starts = len(server.events("job_started"))
         children = server.children()
@@ -63,10 +63,10 @@ def test_a_job_that_keeps_killing_its_child_fails_and_blocks_no_other(launch, st
     server.client.train(**SMALL)
     poison, innocent = server.client.submit(**ENDLESS), server.client.submit(**SMALL)
     busy_child(server)
-    warm = server.children()[0].memory_info().rss
+    warm = server.trainers()[0].memory_info().rss
 
     def kill_when_training():
-        for child in server.children():
+        for child in server.trainers():
             if child.memory_info().rss > warm * 0.98:
                 child.kill()
         return server.client.read(f"/models/{poison}")["status"] == "failed"
@@ -103,7 +103,7 @@ def test_sigterm_ends_cleanly_and_the_job_goes_on_later(launch, store):
     server = launch(**store)
     model_id = server.client.submit(**SLOW)
     under_way(server.client, model_id)
-    (child,) = server.children()
+    (child,) = server.trainers()
     assert server.stop() == 0
     assert not is_running(child)
     assert server.start().client.ended(model_id)["status"] == "ready"
@@ -152,7 +152,7 @@ def test_a_frozen_workers_job_is_taken_over_and_committed_once(launch, postgres)
     client, sleeper = launch("serve", "--no-worker", **shared).client, launch("worker", **shared)
     model_id = client.submit(**SLOW)
     under_way(client, model_id)
-    parent, child = sleeper.process.pid, sleeper.children()[0]
+    parent, child = sleeper.process.pid, sleeper.trainers()[0]
     for pid in (parent, child.pid):
         os.kill(pid, signal.SIGSTOP)
     try:

@@ -8,7 +8,6 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from cartserve.errors import StorageUnavailable
-from cartserve.predictor import Prediction
 from cartserve.server.services.catalogue import job_counts
 from cartserve.server.services.context import Services
 
@@ -34,11 +33,10 @@ class Monitor:
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def count_predictions(self, prediction: Prediction) -> None:
-        self._predictions.inc(len(prediction.answers))
-        for notice in prediction.notices:
-            if notice.code == "unseen_category":
-                self._unseen.inc(len(notice.rows or []))
+    def count_predictions(self, n_rows: int, n_unseen: int) -> None:
+        self._predictions.inc(n_rows)
+        if n_unseen:
+            self._unseen.inc(n_unseen)
 
     def collect(self) -> Iterator[Metric]:
         """Jobs are counted in the database, so any API process reports for all workers."""

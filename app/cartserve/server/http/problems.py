@@ -22,6 +22,7 @@ _STATUS = {
     errors.OverLimit: 413,
     errors.BadInput: 422,
     errors.QueueFull: 429,
+    errors.Busy: 503,
     errors.StorageUnavailable: 503,
     errors.StorageFull: 503,
 }
@@ -30,11 +31,11 @@ _MEANING = {
     401: "No valid key.",
     403: "The key lacks the right, or the Host or Origin is foreign.",
     404: "No such model or alias.",
-    409: "The model is not ready, failed, or is held by an alias.",
+    409: "The model is not ready, failed, is damaged, or is held by an alias.",
     413: "Over a limit.",
     422: "Bad input.",
     429: "The queue is full.",
-    503: "Storage is unavailable.",
+    503: "Storage is unavailable, or heavy requests use up the budget.",
 }
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

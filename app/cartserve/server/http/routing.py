@@ -1,9 +1,8 @@
 """What all routes share."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import orjson
-from fastapi import Path, Request, Response
+from fastapi import Path, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
@@ -53,8 +52,3 @@ async def loaded_model(request: Request, name: str) -> LoadedModel:
     loaded = cache.peek(name) or await run_in_threadpool(cache.get, name)
     request.scope["model_id"] = loaded.id
     return loaded
-
-
-def json_response(content: Any) -> Response:
-    text = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(text, media_type="application/json")

@@ -2,27 +2,33 @@
 
 import json
 import shlex
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.types import Scope
 
-from cartserve.errors import BadInput, CartserveError, NotFound, StorageUnavailable
+from cartserve.errors import CartserveError, NotFound, StorageUnavailable
 from cartserve.explain.wording import plain_value
-from cartserve.exports.svg import as_svg, legend_of
+from cartserve.exports.svg import legend_of
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label, label_text
 from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for
+from cartserve.server.http.performing import perform
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import services_of
+from cartserve.server.http.routing import loaded_model, services_of
 from cartserve.server.pages.charts import curve_chart
 from cartserve.server.services.aliases import list_aliases
 from cartserve.server.services.catalogue import CURSOR_FORM, get_model, list_models
 from cartserve.server.services.context import Services
+from cartserve.server.services.views import ModelView
+from cartserve.server.tasks.bodies import bytes_of
+from cartserve.server.tasks.documents import draw_for_page
 
 STATIC = Path(__file__).parent / "static"
 _PAGE_SIZE = 50
@@ -91,19 +97,26 @@ def upload_page() -> Response:
 
 @router.get("/ui/models/{name}")
 @needs(Right.READ)
-def model_page(request: Request, name: str) -> Response:
-    services = services_of(request)
+async def model_page(request: Request, name: str) -> Response:
     try:
-        view = get_model(services, name)
+        view = await run_in_threadpool(get_model, services_of(request), name)
         if view.status != "ready":
             return _page("unfinished", view=view)
-        model = services.cache.get(view.id).model
+        loaded = await loaded_model(request, view.id)
     except (NotFound, StorageUnavailable) as error:
         return _error_page(error)
     try:
-        picture, no_picture = Markup(as_svg(model, legend=False)), None
-    except BadInput as error:
+        with (await perform(request, partial(draw_for_page), [loaded])).answer as drawing:
+            picture, no_picture = Markup(bytes_of(drawing).decode()), None
+    except CartserveError as error:
         picture, no_picture = None, error.detail
+    return await run_in_threadpool(_model_page, request, view, loaded.model, picture, no_picture)
+
+
+def _model_page(
+    request: Request, view: ModelView, model: Model, picture: Markup | None, no_picture: str | None
+) -> Response:
+    services = services_of(request)
     return _page(
         "model",
         view=view,

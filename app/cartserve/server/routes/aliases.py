@@ -1,11 +1,11 @@
 """Point a stable name at a model, move it, and roll it back."""
 
+from functools import partial
+
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict
 
-from cartserve.data.fields import validated
-from cartserve.server.http.bodies import with_upload
+from cartserve.server.http.performing import perform
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
@@ -13,14 +13,9 @@ from cartserve.server.http.routing import services_of
 from cartserve.server.http.schemas import json_body
 from cartserve.server.services import aliases
 from cartserve.server.services.aliases import AliasList, AliasWithHistory
+from cartserve.server.tasks.changes import AliasTarget, read_alias_target
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["aliases"])
-
-
-class AliasTarget(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    model_id: str
 
 
 @router.get("/aliases", responses=documented())
@@ -37,9 +32,11 @@ def list_aliases(request: Request) -> AliasList:
 @needs(Right.WRITE)
 async def point_alias(request: Request, name: str) -> AliasWithHistory:
     """Create or move it. Every process follows within a second."""
-    services = services_of(request)
-    target = await with_upload(request, lambda upload: validated(AliasTarget, upload.fields))
-    return await run_in_threadpool(aliases.point_alias, services, name, target.model_id)
+    task = partial(read_alias_target)
+    target = (await perform(request, task, is_cheap=lambda work: work.body.is_short)).facts
+    return await run_in_threadpool(
+        aliases.point_alias, services_of(request), name, target["model_id"]
+    )
 
 
 @router.get("/aliases/{name}", responses=documented(404))

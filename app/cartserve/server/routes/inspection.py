@@ -1,76 +1,75 @@
 """A model's score, its tree and its exports."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from cartserve.exports.formats import FILE_KINDS, Format, export
-from cartserve.exports.node_list import NodeList, as_nodes
+from cartserve.exports.formats import FILE_KINDS, Format
+from cartserve.exports.node_list import NodeList
 from cartserve.exports.sql_cells import Dialect
-from cartserve.server.http.bodies import with_upload
+from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import ModelName, json_response, loaded_model
+from cartserve.server.http.routing import ModelName, loaded_model
 from cartserve.server.http.schemas import ComparisonRequest, ScoreRequest, table_body
-from cartserve.server.http.threads import off_loop
-from cartserve.server.tasks import scoring
+from cartserve.server.tasks import documents, scoring
+from cartserve.server.tasks.cheap_work import is_cheap_score
 from cartserve.server.tasks.scoring import Comparison, ModelScore
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 
 
-@router.get("/models/{id}/score", response_model_exclude_none=True, responses=documented(404, 409))
+@router.get("/models/{id}/score", response_model=ModelScore, responses=documented(404, 409))
 @needs(Right.READ)
-async def get_score(request: Request, name: ModelName) -> ModelScore:
+async def get_score(request: Request, name: ModelName) -> Response:
     """The score from training, on rows that the scored tree did not see."""
-    return scoring.stored_score(await loaded_model(request, name))
+    loaded, task = await loaded_model(request, name), partial(scoring.stored_score)
+    return response_of(await perform(request, task, [loaded], is_cheap_score))
 
 
 @router.post(
     "/models/{id}/score",
-    response_model_exclude_none=True,
+    response_model=ModelScore,
     responses=documented(400, 404, 409, 413),
     openapi_extra=table_body(ScoreRequest),
 )
 @needs(Right.READ)
-async def score_table(request: Request, name: ModelName) -> ModelScore:
+async def score_table(request: Request, name: ModelName) -> Response:
     """The score on a labelled table."""
     loaded = await loaded_model(request, name)
-    return await with_upload(request, lambda upload: scoring.score_table(loaded, upload))
+    return response_of(await perform(request, partial(scoring.score_table), [loaded]))
 
 
 @router.post(
     "/models/{id}/compare/{other}",
-    response_model_exclude_none=True,
+    response_model=Comparison,
     responses=documented(400, 404, 409, 413),
     openapi_extra=table_body(ComparisonRequest),
 )
 @needs(Right.READ)
 async def compare_models(
     request: Request, name: ModelName, other: Annotated[str, Path(description="An id or alias.")]
-) -> Comparison:
+) -> Response:
     """Both models' scores on one table, and the rows whose decision changes."""
     second, first = await loaded_model(request, other), await loaded_model(request, name)
-    return await with_upload(request, lambda upload: scoring.compare(first, second, upload))
+    return response_of(await perform(request, partial(scoring.compare), [first, second]))
 
 
-@router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409))
+@router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409, 413))
 @needs(Right.READ)
 async def get_tree(request: Request, name: ModelName) -> Response:
     """The nodes as a flat list, so that depth is no problem for any JSON parser."""
     loaded = await loaded_model(request, name)
-    return await off_loop(
-        lambda: json_response({"model_id": loaded.id, "nodes": as_nodes(loaded.model)}),
-        loaded.n_bytes,
-    )
+    return response_of(await perform(request, partial(documents.list_nodes), [loaded]))
 
 
 @router.get(
     "/models/{id}/export",
     response_class=Response,
     responses={200: {"content": {kind.media_type: {} for kind in FILE_KINDS.values()}}}
-    | documented(404, 409),
+    | documented(404, 409, 413),
 )
 @needs(Right.READ)
 async def export_model(
@@ -83,10 +82,10 @@ async def export_model(
     ] = "data",
 ) -> Response:
     loaded, kind = await loaded_model(request, name), FILE_KINDS[format]
-    content = await off_loop(lambda: export(loaded.model, format, dialect, table), loaded.n_bytes)
+    task = partial(documents.export_model, name=format, dialect=dialect, table=table)
     headers = {
         "X-Model-Id": loaded.id,
         "Content-Disposition": f'inline; filename="{loaded.id}.{kind.extension}"',
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     }
-    return Response(content, headers=headers, media_type=kind.media_type)
+    return response_of(await perform(request, task, [loaded]), kind.media_type, headers)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Request, Response
@@ -10,18 +11,19 @@ from fastapi.concurrency import run_in_threadpool
 
 from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
-from cartserve.server.http.bodies import read_bytes, with_upload
+from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, services_of
 from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
-from cartserve.server.http.threads import off_loop
 from cartserve.server.services import catalogue
 from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
 from cartserve.server.services.context import Services
-from cartserve.server.services.submission import submit
+from cartserve.server.services.submission import check_queue, submit_job, submit_model
 from cartserve.server.services.views import ModelView
+from cartserve.server.tasks.documents import prepare_import
+from cartserve.server.tasks.new_jobs import prepare_job
 from cartserve.server.tasks.preview import Preview, preview
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["models"])
@@ -48,9 +50,10 @@ async def train_model(
 ) -> ModelView:
     """Check a table at once, and queue a tree to be trained on it."""
     services = services_of(request)
-    model = await with_upload(
-        request, lambda upload: submit(services, upload, idempotency_key or None)
-    )
+    if not idempotency_key:  # With one, this may be a retry of a job that is queued already.
+        await run_in_threadpool(check_queue, services)
+    job = await perform(request, partial(prepare_job, with_fingerprint=bool(idempotency_key)))
+    model = await run_in_threadpool(submit_job, services, job, idempotency_key or None)
     request.scope["model_id"] = model.id
     with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
         model = await _when_ended(services, model, wait)
@@ -81,11 +84,8 @@ async def import_model(
     request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> ModelView:
     """Check a model's `json` export, and serve it."""
-    services = services_of(request)
-    text = await read_bytes(request, services.settings)
-    model = await off_loop(
-        lambda: catalogue.import_model(services, text, idempotency_key or None), len(text)
-    )
+    prepared, key = await perform(request, partial(prepare_import)), idempotency_key or None
+    model = await run_in_threadpool(submit_model, services_of(request), prepared, key)
     response.headers["Location"] = f"/models/{model.id}"
     return model
 
@@ -105,11 +105,16 @@ def delete_model(request: Request, name: ModelName) -> None:
     catalogue.delete_model(services_of(request), name)
 
 
-@router.post("/preview", responses=documented(400, 413), openapi_extra=table_body(PreviewRequest))
+@router.post(
+    "/preview",
+    response_model=Preview,
+    responses=documented(400, 413),
+    openapi_extra=table_body(PreviewRequest),
+)
 @needs(Right.WRITE)
-async def preview_table(request: Request) -> Preview:
+async def preview_table(request: Request) -> Response:
     """How a table would be read, without training on it. `target` is optional."""
-    return await with_upload(request, preview)
+    return response_of(await perform(request, partial(preview)))
 
 
 async def _when_ended(services: Services, model: ModelView, wait: float) -> ModelView:

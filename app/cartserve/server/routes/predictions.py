@@ -1,16 +1,12 @@
 """Predict, and ask what would change a prediction."""
 
-from collections.abc import Iterator
-from tempfile import SpooledTemporaryFile
-from typing import IO, Annotated
+from functools import partial
+from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import StreamingResponse
 
-from cartserve.data.limits import MEBIBYTE
 from cartserve.errors import BadInput
-from cartserve.predictor import Prediction
-from cartserve.server.http.bodies import with_upload
+from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
@@ -18,7 +14,6 @@ from cartserve.server.http.routing import (
     ModelName,
     ModelRoute,
     header,
-    json_response,
     loaded_model,
     monitor_of,
 )
@@ -29,9 +24,8 @@ from cartserve.server.http.schemas import (
     table_body,
 )
 from cartserve.server.tasks import predictions
+from cartserve.server.tasks.cheap_work import is_cheap_prediction
 from cartserve.server.tasks.counterfactuals import Counterfactuals, suggest_changes
-from cartserve.server.tasks.loaded_models import LoadedModel
-from cartserve.server.tasks.uploads import Upload
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["predictions"])
 
@@ -54,17 +48,13 @@ async def predict(
     if explain and as_csv:
         raise BadInput("Explanations come only as JSON.", field="explain")
 
-    def respond(upload: Upload) -> Response:
-        prediction = predictions.predict(loaded, upload, on_error)
-        monitor_of(request).count_predictions(prediction)
-        if as_csv:
-            return _csv_response(loaded, prediction)
-        return json_response(predictions.as_json(loaded, prediction, explain))
-
-    def is_cheap(upload: Upload) -> bool:
-        return not (explain or as_csv) and predictions.is_cheap(loaded, upload)
-
-    return await with_upload(request, respond, is_cheap)
+    task = partial(predictions.predict, on_error=on_error, explain=explain, as_csv=as_csv)
+    is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain)
+    result = await perform(request, task, [loaded], is_cheap)
+    monitor_of(request).count_predictions(**result.facts)
+    if as_csv:
+        return response_of(result, "text/csv", {"X-Model-Id": loaded.id})
+    return response_of(result)
 
 
 router.add_api_route(
@@ -80,29 +70,17 @@ router.add_api_route(
 
 @router.post(
     "/models/{id}/counterfactuals",
+    response_model=Counterfactuals,
     responses=documented(400, 404, 409, 413),
     openapi_extra=table_body(CounterfactualRequest),
 )
 @needs(Right.READ)
-async def counterfactuals(request: Request, name: ModelName) -> Counterfactuals:
+async def counterfactuals(request: Request, name: ModelName) -> Response:
     """For each row, the nearest leaves of the `wanted` class and the changes that reach each."""
     loaded = await loaded_model(request, name)
-    return await with_upload(request, lambda upload: suggest_changes(loaded, upload))
+    return response_of(await perform(request, partial(suggest_changes), [loaded]))
 
 
 def _prefers_csv(accept: str) -> bool:
     """Of CSV and JSON, the one named first."""
     return "text/csv" in accept.lower().partition("json")[0]
-
-
-def _csv_response(loaded: LoadedModel, prediction: Prediction) -> Response:
-    file = SpooledTemporaryFile(MEBIBYTE)  # noqa: SIM115 - closed once it is sent
-    predictions.write_csv(loaded, prediction, file)
-    headers = {"X-Model-Id": loaded.id, "Content-Length": str(file.tell())}
-    return StreamingResponse(_blocks(file), headers=headers, media_type="text/csv")
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        file.seek(0)
-        yield from iter(lambda: file.read(MEBIBYTE), b"")

@@ -4,15 +4,10 @@ from collections import OrderedDict
 from threading import Lock
 
 from cartserve.data.limits import Limits
-from cartserve.model.stored import read_model
-from cartserve.predictor import Predictor
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.tasks.loaded_models import LoadedModel
-
-_MEMORY_PER_STORED_BYTE = 3
-"""Allows for the lookup tables that a model builds as it answers."""
 
 
 class ModelCache:
@@ -73,9 +68,7 @@ class ModelCache:
         if file is None:
             return None
         with file:
-            model, size = read_model(file), file.seek(0, 2)
-        predictor = Predictor(model, self._limits)
-        return LoadedModel(model_id, model, predictor, size * _MEMORY_PER_STORED_BYTE)
+            return LoadedModel.read(model_id, file.read(), self._limits)
 
     def _keep(self, loaded: LoadedModel, revision: int) -> None:
         with self._lock:

@@ -1,19 +1,11 @@
-"""Find, list, import and delete models."""
-
-from hashlib import sha256
+"""Find, list and delete models."""
 
 from pydantic import BaseModel, Field
 
-from cartserve.data.fields import validated
-from cartserve.data.formats.json_text import parse_json
 from cartserve.errors import Conflict, listed
-from cartserve.exports.document import ModelDocument, model_from
-from cartserve.model.stored import write_model
 from cartserve.server.services.context import Services
-from cartserve.server.services.idempotency import store_once
 from cartserve.server.services.views import ModelView, found, view_of
-from cartserve.server.storage import aliases, blobs, counters, models
-from cartserve.server.tasks.summaries import model_summary
+from cartserve.server.storage import aliases, counters, models
 
 CURSOR_FORM = r"^[0-9]{1,18}$"
 
@@ -34,21 +26,6 @@ def list_models(services: Services, cursor: str | None, limit: int) -> ModelPage
         rows = models.newest(connection, None if cursor is None else int(cursor), limit + 1)
     more = str(rows[limit - 1].position) if len(rows) > limit else None
     return ModelPage(items=[view_of(row) for row in rows[:limit]], next=more)
-
-
-def import_model(services: Services, body: bytes, idempotency_key: str | None) -> ModelView:
-    document = parse_json(body, services.settings)
-    ModelDocument.check_version(document)
-    model = model_from(validated(ModelDocument, document))
-    summary, database = model_summary(model), services.database
-
-    def store(key: models.RequestKey | None) -> models.ModelRow:
-        with blobs.serialised(write_model, model) as file, database.write() as connection:
-            row = models.insert(connection, "ready", summary, key)
-            blobs.put(connection, row.id, "model", file)
-        return row
-
-    return view_of(store_once(database, idempotency_key, lambda: sha256(body).hexdigest(), store))
 
 
 def delete_model(services: Services, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cartserve.server.pool.pool import TaskPool
 from cartserve.server.services.cache import ModelCache
 from cartserve.server.settings import Settings
 from cartserve.server.storage.database import Database
@@ -24,5 +25,6 @@ class Services:
         self.settings, self.database = settings, database
         self.queue = JobQueue(database)
         self.cache = ModelCache(database, settings.cache_bytes, settings)
+        self.pool = TaskPool(settings)
         self.job_queued, self.job_ended = Signal(), Signal()
         self.stopping = False

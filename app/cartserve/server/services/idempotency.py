@@ -15,13 +15,13 @@ from cartserve.server.storage.models import ModelRow, RequestKey
 def store_once(
     database: Database,
     idempotency_key: str | None,
-    fingerprint: Callable[[], str],
+    fingerprint: str,
     store: Callable[[RequestKey | None], ModelRow],
 ) -> ModelRow:
-    """`fingerprint` gives a digest of the request's content."""
+    """`fingerprint` is a digest of the request's content."""
     if idempotency_key is None:
         return store(None)
-    key = RequestKey(hashlib.sha256(idempotency_key.encode()).hexdigest(), fingerprint())
+    key = RequestKey(hashlib.sha256(idempotency_key.encode()).hexdigest(), fingerprint)
     with suppress(sa.exc.IntegrityError):  # The key is taken, maybe by a request still under way.
         return store(key)
     with database.read() as connection:

@@ -1,47 +1,48 @@
-"""Accept a table to train on: check all of it now, then store it and queue its job at once."""
-
-from functools import partial
+"""Store what a task has prepared: a job, which is queued in the same transaction, or a model."""
 
 import sqlalchemy as sa
 
 from cartserve.errors import QueueFull
-from cartserve.model.job import Job
-from cartserve.model.stored import write_job
 from cartserve.server.services.context import Services
 from cartserve.server.services.idempotency import store_once
 from cartserve.server.services.views import ModelView, view_of
 from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models
-from cartserve.server.tasks.new_jobs import fingerprint, job_from
-from cartserve.server.tasks.summaries import job_summary
-from cartserve.server.tasks.uploads import Upload
+from cartserve.server.tasks.work import Result
 
 
-def submit(services: Services, upload: Upload, idempotency_key: str | None) -> ModelView:
-    if idempotency_key is None:
-        with services.database.read() as connection:
-            _check_room(connection, services.settings, needed=1)
-    job = job_from(upload)
-    upload.close()
-    row = store_once(
-        services.database,
-        idempotency_key,
-        partial(fingerprint, job),
-        partial(_store, services, job),
-    )
+def check_queue(services: Services) -> None:
+    """Refuses before a table is read for nothing."""
+    with services.database.read() as connection:
+        _check_room(connection, services.settings, needed=1)
+
+
+def submit_job(services: Services, job: Result, idempotency_key: str | None) -> ModelView:
+    def store(key: models.RequestKey | None) -> models.ModelRow:
+        with services.database.write() as connection:
+            row = models.insert(connection, "queued", job.facts["summary"], key)
+            blobs.put(connection, row.id, "job", job.answer)
+            counters.add_one(connection, "accepted")  # From here on, one request at a time.
+            _check_room(connection, services.settings, needed=0)
+            services.queue.enqueue(connection, row.id)
+        return row
+
+    with job.answer:
+        row = store_once(services.database, idempotency_key, job.facts["fingerprint"], store)
     services.job_queued.send()
     return view_of(row)
 
 
-def _store(services: Services, job: Job, key: models.RequestKey | None) -> models.ModelRow:
-    summary = job_summary(job)
-    with blobs.serialised(write_job, job) as file, services.database.write() as connection:
-        row = models.insert(connection, "queued", summary, key)
-        blobs.put(connection, row.id, "job", file)
-        counters.add_one(connection, "accepted")  # From here on, one request at a time.
-        _check_room(connection, services.settings, needed=0)
-        services.queue.enqueue(connection, row.id)
-    return row
+def submit_model(services: Services, model: Result, idempotency_key: str | None) -> ModelView:
+    def store(key: models.RequestKey | None) -> models.ModelRow:
+        with services.database.write() as connection:
+            row = models.insert(connection, "ready", model.facts["summary"], key)
+            blobs.put(connection, row.id, "model", model.answer)
+        return row
+
+    with model.answer:
+        row = store_once(services.database, idempotency_key, model.facts["fingerprint"], store)
+    return view_of(row)
 
 
 def _check_room(connection: sa.Connection, settings: Settings, needed: int) -> None:

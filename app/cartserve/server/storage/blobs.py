@@ -23,11 +23,11 @@ def serialised(
     """The content as a file, made before a transaction begins so as to keep that short."""
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
         write(content, file)
-        file.seek(0)
         yield file
 
 
 def put(connection: sa.Connection, model_id: str, kind: Kind, file: IO[bytes]) -> None:
+    file.seek(0)
     for position, content in enumerate(iter(lambda: file.read(_CHUNK_BYTES), b"")):
         row = {"model_id": model_id, "kind": kind, "position": position, "content": content}
         connection.execute(chunks.insert(), row)

@@ -6,9 +6,9 @@ from cartserve.data.options import ReadOptions
 from cartserve.explain.counterfactuals import Goal, RowSuggestions, find_counterfactuals
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
-from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.json_answers import LongList
 from cartserve.server.tasks.predictions import decode_table
-from cartserve.server.tasks.uploads import Upload
+from cartserve.server.tasks.work import Work
 
 
 class CounterfactualOptions(ReadOptions):
@@ -24,14 +24,18 @@ class Counterfactuals(BaseModel):
     warnings: list[Notice]
 
 
-def suggest_changes(loaded: LoadedModel, upload: Upload) -> Counterfactuals:
-    options = upload.options(CounterfactualOptions)
+def suggest_changes(work: Work) -> None:
+    """Writes `Counterfactuals`."""
+    (loaded,), options = work.models, work.upload.options(CounterfactualOptions)
     goal = Goal.of(loaded.model.schema, options.wanted, options.fixed)
-    table = decode_table(loaded, upload, options)
+    table = decode_table(loaded, work.upload, options)
     prediction = loaded.predictor.predict(table, options, with_probabilities=False)
-    return Counterfactuals(
-        model_id=loaded.id,
-        wanted=goal.label,
-        results=list(find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit)),
-        warnings=prediction.notices,
+    results = find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit)
+    work.write_json(
+        {
+            "model_id": loaded.id,
+            "wanted": goal.label,
+            "results": LongList.of(results),
+            "warnings": [notice.model_dump() for notice in prediction.notices],
+        }
     )

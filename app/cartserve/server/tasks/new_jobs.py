@@ -11,7 +11,10 @@ from cartserve.errors import BadInput
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Job, Plan
 from cartserve.model.schema import Task
+from cartserve.model.stored import write_job
+from cartserve.server.tasks.summaries import job_summary
 from cartserve.server.tasks.uploads import Upload
+from cartserve.server.tasks.work import Facts, Work
 
 _OTHER_TABLES = ("test", "validation")
 
@@ -27,7 +30,15 @@ class TrainingOptions(ColumnOptions):
         return [name for name in named if name is not None]
 
 
-def job_from(upload: Upload) -> Job:
+def prepare_job(work: Work, with_fingerprint: bool) -> Facts:
+    """Writes the job in its stored format."""
+    job = _job_from(work.upload)
+    work.close_upload()
+    write_job(job, work.out)
+    return {"summary": job_summary(job), "fingerprint": with_fingerprint and _fingerprint(job)}
+
+
+def _job_from(upload: Upload) -> Job:
     options = upload.options(TrainingOptions, _OTHER_TABLES)
     asked = options.hyperparameters or Hyperparameters()
     if options.task:
@@ -61,7 +72,7 @@ def job_from(upload: Upload) -> Job:
     return Job(plan, examples, **{role: other.examples for role, other in others.items()})
 
 
-def fingerprint(job: Job) -> str:
+def _fingerprint(job: Job) -> str:
     digest = hashlib.sha256(job.plan.model_dump_json().encode())
     for examples in (job.training, job.test, job.validation):
         arrays = [examples.features, examples.targets, examples.weights] if examples else [None]

@@ -1,32 +1,26 @@
 """Answer an upload's rows with a model."""
 
-from typing import IO, Any, Literal
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
 
 from cartserve.data.formats.csv_answers import write_answers
-from cartserve.data.formats.number_matrix import NumberMatrix
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.paths import explain_rows
+from cartserve.model.answers import Answers
+from cartserve.model.arrays import Floats
 from cartserve.predictor import Prediction
+from cartserve.server.tasks.json_answers import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.uploads import Upload
+from cartserve.server.tasks.work import Facts, Work
 
 OnError = Literal["refuse", "flag"]
 
-_MOST_CHEAP_BYTES = 1 << 14
-_MOST_CHEAP_NUMBERS = 50_000
-
-
-def is_cheap(loaded: LoadedModel, upload: Upload) -> bool:
-    """Whether JSON takes only a moment: there are few cells to read, and few numbers to give."""
-    rows = upload.fields.get("data") or upload.fields.get("X")
-    if isinstance(rows, NumberMatrix) and loaded.predictor.encoder.reads_only_numbers:
-        n_rows = len(rows.numbers)
-    elif isinstance(rows, list) and upload.json_bytes <= _MOST_CHEAP_BYTES:
-        n_rows = len(rows)
-    else:
-        return False
-    return n_rows * loaded.model.schema.n_outputs <= _MOST_CHEAP_NUMBERS
+_BLOCK_NUMBERS = 200_000
 
 
 def decode_table(
@@ -37,29 +31,53 @@ def decode_table(
     return upload.table(options, names, names_for, answers_each_row=answers_each_row)
 
 
-def predict(loaded: LoadedModel, upload: Upload, on_error: OnError = "refuse") -> Prediction:
-    options, predictor = upload.options(ReadOptions), loaded.predictor
-    answer = predictor.predict_readable if on_error == "flag" else predictor.predict
-    return answer(decode_table(loaded, upload, options), options)
+def predict(work: Work, on_error: OnError, explain: bool, as_csv: bool) -> Facts:
+    (loaded,), options = work.models, work.upload.options(ReadOptions)
+    answer = loaded.predictor.predict_readable if on_error == "flag" else loaded.predictor.predict
+    prediction = answer(decode_table(loaded, work.upload, options), options)
+    if as_csv:
+        table, answers, classes = prediction.table, prediction.answers, loaded.model.schema.classes
+        write_answers(table, answers, prediction.rows, classes, prediction.notices, work.out)
+    else:
+        work.write_json(_as_json(loaded, prediction, explain))
+    return counts_of(prediction)
 
 
-def as_json(loaded: LoadedModel, prediction: Prediction, explain: bool) -> dict[str, Any]:
+def counts_of(prediction: Prediction) -> Facts:
+    """For the metrics."""
+    unseen = [each.rows or [] for each in prediction.notices if each.code == "unseen_category"]
+    return {"n_rows": len(prediction.answers), "n_unseen": sum(map(len, unseen))}
+
+
+def listed_warnings(prediction: Prediction) -> list[dict[str, Any]]:
+    return [notice.model_dump(exclude_none=True) for notice in prediction.notices]
+
+
+def probability_blocks(answers: Answers) -> Iterator[Floats]:
+    step = max(1, _BLOCK_NUMBERS // answers.options.n_outputs)
+    for start in range(0, len(answers), step):
+        yield answers[start : start + step].probabilities()
+
+
+def _as_json(loaded: LoadedModel, prediction: Prediction, explain: bool) -> dict[str, Any]:
     model, answers = loaded.model, prediction.answers
     result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.predictions(answers)}
     if model.schema.classes is not None:
-        result["classes"], result["probabilities"] = model.schema.classes, answers.probabilities()
-    result["warnings"] = [notice.model_dump(exclude_none=True) for notice in prediction.notices]
+        is_long = len(answers) * model.schema.n_outputs > _BLOCK_NUMBERS
+        result["classes"] = model.schema.classes
+        result["probabilities"] = (
+            LongList(probability_blocks(answers)) if is_long else answers.probabilities()
+        )
+    result["warnings"] = listed_warnings(prediction)
     if explain:
-        result["explanations"] = explain_rows(model, prediction.matrix)
+        result["explanations"] = LongList.of(explain_rows(model, prediction.matrix))
     if prediction.rows is not None:
+        is_answered = np.isin(np.arange(len(prediction.table)), prediction.rows).tolist()
         for key in result.keys() & {"predictions", "probabilities", "explanations"}:
-            by_row = dict(zip(prediction.rows.tolist(), result[key], strict=True))
-            result[key] = [by_row.get(row) for row in range(len(prediction.table))]
+            result[key] = _with_nulls(result[key], is_answered)
     return result
 
 
-def write_csv(loaded: LoadedModel, prediction: Prediction, out: IO[bytes]) -> None:
-    classes = loaded.model.schema.classes
-    write_answers(
-        prediction.table, prediction.answers, prediction.rows, classes, prediction.notices, out
-    )
+def _with_nulls(items: Iterable[Any] | LongList, is_answered: list[bool]) -> LongList:
+    rest = chain.from_iterable(items.blocks) if isinstance(items, LongList) else iter(items)
+    return LongList.of(next(rest) if answered else None for answered in is_answered)

@@ -11,6 +11,7 @@ from cartserve.model.report import Notice
 from cartserve.model.schema import ColumnType, Feature, Label, Task
 from cartserve.server.tasks.new_jobs import TrainingOptions
 from cartserve.server.tasks.uploads import Upload
+from cartserve.server.tasks.work import Work
 
 _SHOWN_LEVELS = 20
 
@@ -37,7 +38,11 @@ class Preview(BaseModel):
     warnings: list[Notice]
 
 
-def preview(upload: Upload) -> Preview:
+def preview(work: Work) -> None:
+    work.write_view(_preview_of(work.upload))
+
+
+def _preview_of(upload: Upload) -> Preview:
     options = upload.options(TrainingOptions)
     table = upload.table(options, options.named_columns)
     source = TrainingTable(table, options, upload.limits)

@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-import orjson
 from pydantic import BaseModel, Field
 
 from cartserve import __version__
@@ -11,8 +10,7 @@ from cartserve.data.fields import validated
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.tensors import Datatype, InputTensor, Parameters
 from cartserve.data.limits import Limits
-from cartserve.errors import BadInput, listed
-from cartserve.model.schema import Schema, label_text
+from cartserve.model.schema import Schema
 
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
 _DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", float: "FP64", str: "BYTES"}
@@ -99,31 +97,3 @@ def output_tensors(schema: Schema, n_rows: int = _ANY_LENGTH) -> list[TensorMeta
         shape = [n_rows, len(schema.classes)]
         outputs.append(TensorMetadata(name="probabilities", datatype="FP64", shape=shape))
     return outputs
-
-
-def as_response(
-    answer: dict[str, Any], schema: Schema, name: str, asked: InferenceRequest
-) -> dict[str, Any]:
-    """An `InferenceResponse`, from the `answer` that `POST /models/{id}/predict` would give."""
-    labels = answer["predictions"]
-    data = {"prediction": list(map(label_text, labels)) if schema.label_type is str else labels}
-    if schema.classes is not None:
-        data["probabilities"] = answer["probabilities"].ravel()
-    outputs = {
-        tensor.name: tensor.model_dump() | {"data": data[tensor.name]}
-        for tensor in output_tensors(schema, len(labels))
-    }
-    wanted = [output.name for output in asked.outputs or []] or list(outputs)
-    if unknown := set(wanted) - set(outputs):
-        raise BadInput(f"The outputs are {listed(outputs)}, not {listed(unknown)}.")
-    return {
-        "model_name": name,
-        "model_version": answer["model_id"],
-        **({} if asked.id is None else {"id": asked.id}),
-        "parameters": {
-            key: orjson.dumps(answer[key]).decode()
-            for key in ("classes", "warnings")
-            if answer.get(key)
-        },
-        "outputs": [outputs[output] for output in wanted],
-    }

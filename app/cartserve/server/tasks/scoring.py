@@ -11,6 +11,7 @@ from cartserve.model.schema import Label, Schema, category_key
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.uploads import Upload
+from cartserve.server.tasks.work import Work
 
 
 class ScoreOptions(ReadOptions):
@@ -42,17 +43,24 @@ class Comparison(BaseModel):
     warnings: list[Notice]
 
 
-def stored_score(loaded: LoadedModel) -> ModelScore:
-    return _with_id(loaded, loaded.model.outcome.score)
+def stored_score(work: Work) -> None:
+    (loaded,) = work.models
+    work.write_view(_with_id(loaded, loaded.model.outcome.score), exclude_none=True)
 
 
-def score_table(loaded: LoadedModel, upload: Upload) -> ModelScore:
-    options = upload.options(ScoreOptions)
-    table = decode_table(loaded, upload, options, answers_each_row=False)
-    return _with_id(loaded, loaded.predictor.score(table, options, options.target))
+def score_table(work: Work) -> None:
+    (loaded,), options = work.models, work.upload.options(ScoreOptions)
+    table = decode_table(loaded, work.upload, options, answers_each_row=False)
+    score = loaded.predictor.score(table, options, options.target)
+    work.write_view(_with_id(loaded, score), exclude_none=True)
 
 
-def compare(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comparison:
+def compare(work: Work) -> None:
+    first, second = work.models
+    work.write_view(_comparison(first, second, work.upload), exclude_none=True)
+
+
+def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comparison:
     options, schema = upload.options(ComparisonOptions), first.model.schema
     if schema.task != second.model.schema.task:
         raise BadInput("One model classifies and the other regresses, so they cannot be compared.")

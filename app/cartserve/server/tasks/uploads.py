@@ -36,21 +36,14 @@ class Upload:
         fields: dict[str, Any],
         limits: Limits,
         files: Mapping[str, IO[bytes]] | None = None,
-        json_bytes: int = 0,
     ) -> None:
-        self.fields, self.limits, self.json_bytes = fields, limits, json_bytes
+        self.fields, self.limits = fields, limits
         self._files = files or {}
         self._opened: list[Table] = []
 
     @classmethod
     def from_json(cls, body: bytes, limits: Limits) -> Self:
-        return cls(parse_fields(body, limits), limits, json_bytes=len(body))
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        return cls(parse_fields(body, limits), limits)
 
     def close(self) -> None:
         while self._opened:

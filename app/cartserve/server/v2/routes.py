@@ -1,29 +1,25 @@
 """The protocol's routes. A model's version is its id."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request, Response
 
-from cartserve.data.formats.tensors import tensor_table
-from cartserve.data.options import ReadOptions
 from cartserve.errors import NotFound, quoted
-from cartserve.server.http.bodies import decompressed, read_bytes
+from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented_for_protocol
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import (
     header,
-    json_response,
     loaded_model,
     monitor_of,
     services_of,
 )
 from cartserve.server.http.schemas import json_body
-from cartserve.server.http.threads import off_loop
 from cartserve.server.services.catalogue import check_storage
-from cartserve.server.tasks import protocol
+from cartserve.server.tasks import inference, protocol
 from cartserve.server.tasks.loaded_models import LoadedModel
-from cartserve.server.tasks.predictions import as_json
 from cartserve.server.tasks.protocol import ModelMetadata, ModelState, ServerMetadata, ServerState
 
 router = APIRouter(
@@ -133,20 +129,13 @@ def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
 async def _infer(
     request: Request, loaded: LoadedModel, name: str, json_length: int | None
 ) -> Response:
-    limits, schema, predictor = services_of(request).settings, loaded.model.schema, loaded.predictor
-    sent = await read_bytes(request, limits)
-
-    def respond() -> Response:
-        body = decompressed(sent, header(request, b"content-encoding"), limits)
-        asked = protocol.parse_request(body[:json_length], limits)
-        binary, names_for = (
-            memoryview(body)[json_length or len(body) :],
-            predictor.encoder.names_for,
-        )
-        table = tensor_table(asked.inputs, binary, len(schema.features), names_for, limits)
-        prediction = predictor.predict(table, ReadOptions())
-        monitor_of(request).count_predictions(prediction)
-        answer = as_json(loaded, prediction, explain=False)
-        return json_response(protocol.as_response(answer, schema, name, asked))
-
-    return await off_loop(respond, len(sent))
+    sent_as: dict[str, Any] = {
+        "json_length": json_length,
+        "content_encoding": header(request, b"content-encoding"),
+    }
+    task = partial(inference.infer, name=name, **sent_as)
+    result = await perform(
+        request, task, [loaded], partial(inference.is_cheap_inference, **sent_as)
+    )
+    monitor_of(request).count_predictions(**result.facts)
+    return response_of(result)

@@ -9,9 +9,7 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -19,23 +17,20 @@ import sqlalchemy as sa
 
 from cartserve.errors import CartserveError, StorageFull, StorageUnavailable
 from cartserve.server.logs import capture_library_logs, describe_error, log_event
+from cartserve.server.priority import give_way
 from cartserve.server.services.job_results import finish, load_job
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
 from cartserve.training.jobs import train
 from cartserve.training.warm_up import warm_up
 
-_NICENESS = 10
 _SECONDS_BETWEEN_REPORTS = 0.1
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to act on.
     capture_library_logs()
-    # Predictions come before training for the CPU, and this process goes first if memory is short.
-    os.nice(_NICENESS)
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    give_way()
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
     warm_up()

@@ -1,0 +1,74 @@
+"""Have a request's task performed, and send its answer."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from io import BytesIO
+from typing import IO, TypeVar
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
+
+from cartserve.server.http.bodies import receive_body
+from cartserve.server.http.routing import services_of
+from cartserve.server.tasks.bodies import size_of
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.work import Result, Task, Work
+
+Outcome = TypeVar("Outcome")
+
+_SENT_BYTES = 1 << 18
+
+
+async def perform(
+    request: Request,
+    task: Task,
+    models: Sequence[LoadedModel] = (),
+    is_cheap: Callable[[Work], bool] | None = None,
+) -> Result:
+    """On the request's body: here if `is_cheap` says so, and otherwise in a task process."""
+    services = services_of(request)
+    body = await receive_body(request, services.settings)
+    work = Work(models, body, services.settings, BytesIO())
+    try:
+        if is_cheap is not None and is_cheap(work):
+            return work.run(task)
+        work.close_upload()
+        return await while_client_stays(request, services.pool.run(task, work))
+    finally:
+        body.close()
+
+
+async def while_client_stays(request: Request, waiting: Awaitable[Outcome]) -> Outcome:
+    """Cancels it when the client leaves. Any body must have been received, or it is dropped."""
+
+    async def leave() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    outcome, left = asyncio.ensure_future(waiting), asyncio.create_task(leave())
+    try:
+        await asyncio.wait([outcome, left], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        left.cancel()
+        if outcome.cancel():
+            await asyncio.wait([outcome])
+    if outcome.cancelled():
+        raise ClientDisconnect
+    return outcome.result()
+
+
+def response_of(
+    result: Result, media_type: str = "application/json", headers: Mapping[str, str] | None = None
+) -> Response:
+    """A long answer is streamed from its file, at the client's pace."""
+    if isinstance(result.answer, BytesIO):
+        return Response(result.answer.getvalue(), headers=headers, media_type=media_type)
+    headers = {**(headers or {}), "Content-Length": str(size_of(result.answer))}
+    return StreamingResponse(_blocks(result.answer), headers=headers, media_type=media_type)
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(_SENT_BYTES), b"")

@@ -1,0 +1,76 @@
+"""Run a task in a task process, within the budget. Cancelling the call ends the process."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
+
+from cartserve.data.limits import MEBIBYTE
+from cartserve.errors import OverLimit
+from cartserve.server.logs import log_event
+from cartserve.server.pool.budget import Budget, Claim
+from cartserve.server.pool.processes import ForkServer, ProcessDied, TaskProcess
+from cartserve.server.settings import Settings
+from cartserve.server.tasks.bodies import size_of
+from cartserve.server.tasks.work import Result, Task, Work
+
+_LOOK_EVERY = 0.01
+_MOST_DEATHS = 3
+_MOST_SHORT_BODY_BYTES = 16 * MEBIBYTE
+_SECONDS_TO_END = 5
+
+
+class TaskPool:
+    def __init__(self, settings: Settings) -> None:
+        self._budget, self._server = Budget(settings), ForkServer()
+        self._idle: list[TaskProcess] = []
+        n_places = self._budget.n_short + self._budget.n_long
+        self._threads = ThreadPoolExecutor(2 * n_places, "task")
+
+    def start(self) -> None:
+        """So that the first task need not wait for imports."""
+        self._server.start()
+
+    async def run(self, task: Task, work: Work) -> Result:
+        is_long = sum(map(size_of, work.body.contents)) > _MOST_SHORT_BODY_BYTES
+        claim, deaths = Claim(self._budget, is_long), 0
+        while deaths < _MOST_DEATHS:
+            try:
+                await claim.take()
+                if (result := await self._attempt(task, work, claim)) is not None:
+                    return result
+            except ProcessDied:
+                deaths += 1
+                log_event("task_process_died", "warning", task=task.func.__name__)
+            finally:
+                claim.release()
+        raise OverLimit(
+            f"The process that worked on this request died {_MOST_DEATHS} times. The request may "
+            "need more memory than the machine has free, or its file may be damaged."
+        )
+
+    async def _attempt(self, task: Task, work: Work, claim: Claim) -> Result | None:
+        """None if the task has outgrown its claim, and must wait for a larger one."""
+        loop, process = asyncio.get_running_loop(), await self._take_process()
+        started, cpu_before = monotonic(), process.usage().cpu_seconds
+        running = loop.run_in_executor(self._threads, process.run, task, work)
+        try:
+            while (await asyncio.wait([running], timeout=_LOOK_EVERY))[1]:
+                usage = process.usage()
+                usage = usage._replace(cpu_seconds=usage.cpu_seconds - cpu_before)
+                if not await claim.cover(usage, monotonic() - started):
+                    return None
+            return running.result()
+        finally:
+            is_small = claim.is_short and process.usage().n_bytes < self._budget.short_bytes / 2
+            if running.done() and is_small:
+                self._idle.append(process)
+            else:  # Only its end gives all of a process's memory back.
+                process.kill()
+                running.add_done_callback(asyncio.Future.exception)
+                await asyncio.wait([running], timeout=_SECONDS_TO_END)
+
+    async def _take_process(self) -> TaskProcess:
+        while self._idle:
+            if (process := self._idle.pop()).is_alive:
+                return process
+        return await asyncio.get_running_loop().run_in_executor(self._threads, self._server.fork)

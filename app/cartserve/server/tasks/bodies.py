@@ -1,0 +1,82 @@
+"""A request's body as it came, and its fields once it is decoded."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
+
+from cartserve.data.formats.json_text import parse_json
+from cartserve.data.limits import Limits
+from cartserve.errors import BadInput, quoted
+from cartserve.server.tasks.uploads import UnreadField, Upload
+
+Content = bytes | IO[bytes]
+"""What is long lies in a temporary file."""
+
+_TEXT_FIELDS = frozenset(
+    "target task weight group time wanted".split()
+    + "decimal date_order encoding separator sheet ragged_rows".split()
+)
+_FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
+_SHORT_BYTES = 1 << 14
+
+
+def size_of(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else content.seek(0, os.SEEK_END)
+
+
+def bytes_of(content: Content) -> bytes:
+    if isinstance(content, bytes):
+        return content
+    content.seek(0)
+    return content.read()
+
+
+class Body:
+    """Either `content`, or a form with its `texts` and `files`."""
+
+    def __init__(
+        self,
+        content: Content = b"",
+        content_type: str = "",
+        texts: Mapping[str, str] | None = None,
+        files: Mapping[str, IO[bytes]] | None = None,
+    ) -> None:
+        self.content, self.content_type = content, content_type
+        self.texts, self.files = texts, files or {}
+
+    @property
+    def contents(self) -> Sequence[Content]:
+        return [self.content, *self.files.values()]
+
+    @property
+    def is_short(self) -> bool:
+        """So short that decoding it takes only a moment."""
+        content = self.content
+        return self.texts is None and isinstance(content, bytes) and len(content) < _SHORT_BYTES
+
+    def decoded(self, limits: Limits) -> Upload:
+        if self.texts is not None:
+            texts = ((name, text) for name, text in self.texts.items() if text)
+            fields = {name: _form_field(name, text, limits) for name, text in texts}
+            return Upload(fields, limits, self.files)
+        content = bytes_of(self.content)
+        if self.content_type.startswith(_FILE_TYPES) and not content.startswith(b"{"):
+            raise BadInput("Send a file as the multipart part `file`: curl -F file=@table.csv.")
+        return Upload.from_json(content, limits)
+
+    def close(self) -> None:
+        for content in self.contents:
+            if not isinstance(content, bytes):
+                content.close()
+
+
+def _form_field(name: str, text: str, limits: Limits) -> Any:
+    if name.endswith("file"):
+        raise BadInput(f"`{name}` must be a file, not text: curl -F {name}=@table.csv.")
+    if name in _TEXT_FIELDS:
+        return text
+    what = f"The form field {quoted(name)}, which takes JSON text,"
+    try:
+        return parse_json(text.encode(errors="replace"), limits, what)
+    except BadInput as error:
+        return UnreadField(error)

@@ -1,0 +1,99 @@
+"""Answer a request of the Open Inference Protocol."""
+
+import zlib
+from typing import Any
+
+import orjson
+
+from cartserve.data.formats.json_text import json_too_large
+from cartserve.data.formats.tensors import tensor_table
+from cartserve.data.limits import Limits
+from cartserve.data.options import ReadOptions
+from cartserve.data.table import Table
+from cartserve.errors import BadInput, listed, quoted
+from cartserve.model.schema import label_text
+from cartserve.predictor import Prediction
+from cartserve.server.tasks.bodies import bytes_of
+from cartserve.server.tasks.cheap_work import are_few, is_narrow
+from cartserve.server.tasks.json_answers import LongList
+from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.predictions import counts_of, listed_warnings, probability_blocks
+from cartserve.server.tasks.protocol import InferenceRequest, output_tensors, parse_request
+from cartserve.server.tasks.work import Facts, Work
+
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+
+
+def infer(work: Work, name: str, json_length: int | None, content_encoding: str) -> Facts:
+    """`name` is what the caller calls the model."""
+    (loaded,) = work.models
+    asked, table = _decoded(work, json_length, content_encoding)
+    prediction = loaded.predictor.predict(table, ReadOptions())
+    work.write_json(_as_response(loaded, prediction, name, asked))
+    return counts_of(prediction)
+
+
+def is_cheap_inference(work: Work, json_length: int | None, content_encoding: str) -> bool:
+    if content_encoding or not work.body.is_short:
+        return False
+    (loaded,), table = work.models, _decoded(work, json_length, "")[1]
+    return are_few(loaded.model, len(table)) and (
+        is_narrow(loaded.model) or loaded.predictor.encoder.takes_as_is(table)
+    )
+
+
+def _decoded(
+    work: Work, json_length: int | None, content_encoding: str
+) -> tuple[InferenceRequest, Table]:
+    (loaded,), limits = work.models, work.limits
+    body = _decompressed(bytes_of(work.body.content), content_encoding, limits)
+    asked = parse_request(body[:json_length], limits)
+    binary = memoryview(body)[json_length or len(body) :]
+    n_features, names_for = len(loaded.model.schema.features), loaded.predictor.encoder.names_for
+    return asked, tensor_table(asked.inputs, binary, n_features, names_for, limits)
+
+
+def _decompressed(body: bytes, content_encoding: str, limits: Limits) -> bytes:
+    if content_encoding.lower() in ("", "identity"):
+        return body
+    if content_encoding.lower() not in ("gzip", "deflate"):
+        raise BadInput(
+            f"`Content-Encoding` can be gzip or deflate, not {quoted(content_encoding)}."
+        )
+    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+    try:
+        content = unpacker.decompress(body, limits.most_json_bytes + 1)
+    except zlib.error as error:
+        raise BadInput(f"The body is not valid {content_encoding}: {error}.") from None
+    if len(content) > limits.most_json_bytes:
+        raise json_too_large(limits)
+    if not unpacker.eof or unpacker.unused_data:
+        raise BadInput(f"The body is not one whole {content_encoding} stream.")
+    return content
+
+
+def _as_response(
+    loaded: LoadedModel, prediction: Prediction, name: str, asked: InferenceRequest
+) -> dict[str, Any]:
+    """An `InferenceResponse`."""
+    schema, labels = loaded.model.schema, loaded.model.predictions(prediction.answers)
+
+    def data_of(output: str) -> Any:
+        if output == "probabilities":
+            return LongList(block.ravel() for block in probability_blocks(prediction.answers))
+        return list(map(label_text, labels)) if schema.label_type is str else labels
+
+    outputs = {tensor.name: tensor.model_dump() for tensor in output_tensors(schema, len(labels))}
+    wanted = dict.fromkeys(output.name for output in asked.outputs or []) or outputs
+    if unknown := wanted.keys() - outputs.keys():
+        raise BadInput(f"The outputs are {listed(outputs)}, not {listed(unknown)}.")
+    parameters = {"classes": schema.classes, "warnings": listed_warnings(prediction)}
+    return {
+        "model_name": name,
+        "model_version": loaded.id,
+        **({} if asked.id is None else {"id": asked.id}),
+        "parameters": {
+            key: orjson.dumps(each).decode() for key, each in parameters.items() if each
+        },
+        "outputs": [outputs[output] | {"data": data_of(output)} for output in wanted],
+    }
