@@ -45,7 +45,7 @@ class _Server(uvicorn.Server):
     services: Services
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self.services.stopping = True  # Requests that wait for a job answer now.
+        self.services.waiters.close()
         self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
 

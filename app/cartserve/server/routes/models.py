@@ -1,7 +1,5 @@
 """Train, list, read, import and delete models."""
 
-import asyncio
-import time
 from contextlib import suppress
 from functools import partial
 from typing import Annotated
@@ -11,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
-from cartserve.server.http.performing import perform, response_of
+from cartserve.server.http.performing import perform, response_of, while_client_stays
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
@@ -19,7 +17,6 @@ from cartserve.server.http.routing import ModelName, services_of
 from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
 from cartserve.server.services import catalogue
 from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
-from cartserve.server.services.context import Services
 from cartserve.server.services.submission import check_queue, submit_job, submit_model
 from cartserve.server.services.views import ModelView
 from cartserve.server.tasks.documents import prepare_import
@@ -32,7 +29,6 @@ Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for tr
 IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="A retry with this key makes no second model.")
 ]
-_POLL_SECONDS = 0.2
 
 
 @router.post(
@@ -56,7 +52,7 @@ async def train_model(
     model = await run_in_threadpool(submit_job, services, job, idempotency_key or None)
     request.scope["model_id"] = model.id
     with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
-        model = await _when_ended(services, model, wait)
+        model = await _when_ended(request, model, wait)
     response.status_code = 201 if wait and model.status == "ready" else 202
     response.headers["Location"] = f"/models/{model.id}"
     return model
@@ -93,9 +89,8 @@ async def import_model(
 @router.get("/models/{id}", responses=documented(404))
 @needs(Right.READ)
 async def get_model(request: Request, name: ModelName, wait: Wait = 0) -> ModelView:
-    services = services_of(request)
-    model = await run_in_threadpool(catalogue.get_model, services, name)
-    return await _when_ended(services, model, wait)
+    model = await run_in_threadpool(catalogue.get_model, services_of(request), name)
+    return await _when_ended(request, model, wait)
 
 
 @router.delete("/models/{id}", status_code=204, responses=documented(404, 409))
@@ -117,23 +112,9 @@ async def preview_table(request: Request) -> Response:
     return response_of(await perform(request, partial(preview)))
 
 
-async def _when_ended(services: Services, model: ModelView, wait: float) -> ModelView:
-    deadline, changed = time.monotonic() + wait, asyncio.Event()
-    loop = asyncio.get_running_loop()
-
-    def wake() -> None:
-        loop.call_soon_threadsafe(changed.set)
-
-    services.job_ended.listeners.add(wake)
-    try:
-        changed.set()  # The job may have ended before anyone listened.
-        while model.status in ("queued", "training") and not services.stopping:
-            if (left := deadline - time.monotonic()) <= 0:
-                break
-            with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), min(left, _POLL_SECONDS))
-            changed.clear()
-            model = await run_in_threadpool(catalogue.get_model, services, model.id)
-    finally:
-        services.job_ended.listeners.discard(wake)
-    return model
+async def _when_ended(request: Request, model: ModelView, wait: float) -> ModelView:
+    if not wait or model.status in ("ready", "failed"):
+        return model
+    services = services_of(request)
+    await while_client_stays(request, services.waiters.wait(model.id, wait))
+    return await run_in_threadpool(catalogue.get_model, services, model.id)

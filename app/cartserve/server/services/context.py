@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from cartserve.server.pool.pool import TaskPool
 from cartserve.server.services.cache import ModelCache
+from cartserve.server.services.waiting import Waiters
 from cartserve.server.settings import Settings
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.queue import JobQueue
@@ -27,4 +28,5 @@ class Services:
         self.cache = ModelCache(database, settings.cache_bytes, settings)
         self.pool = TaskPool(settings)
         self.job_queued, self.job_ended = Signal(), Signal()
-        self.stopping = False
+        self.waiters = Waiters(database)
+        self.job_ended.listeners.add(self.waiters.wake)
