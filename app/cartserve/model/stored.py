@@ -3,12 +3,14 @@
 The arrays' names are the format. They are written out, so that renaming a field cannot change it.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
 import orjson
 
-from cartserve.errors import Conflict
+from cartserve.errors import CartserveError, Conflict, Damaged
 from cartserve.model.job import Examples, Job, Plan
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
@@ -18,6 +20,19 @@ from cartserve.model.values import ValueTable
 
 FORMAT_VERSION = 2
 """Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`."""
+
+
+@contextmanager
+def _damaged_if_it_fails(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (CartserveError, MemoryError):
+        raise
+    except Exception as error:  # Zip, NumPy, JSON and Pydantic each fail in ways of their own.
+        raise Damaged(
+            f"The stored {what} is damaged. Delete the model, and train or import it again; or "
+            "restore a backup."
+        ) from error
 
 
 def write_model(model: Model, out: IO[bytes]) -> None:
@@ -46,6 +61,7 @@ def write_model(model: Model, out: IO[bytes]) -> None:
     _write(out, header, arrays)
 
 
+@_damaged_if_it_fails("model")
 def read_model(source: IO[bytes]) -> Model:
     header, arrays = _read(source)
     schema = Schema.model_validate(header["schema"])
@@ -97,6 +113,7 @@ def _job_arrays(job: Job) -> dict[str, Any]:
     return {name: array for name, array in arrays.items() if array is not None}
 
 
+@_damaged_if_it_fails("training table")
 def read_job(source: IO[bytes]) -> Job:
     header, arrays = _read(source)
 
@@ -124,6 +141,8 @@ def _write(out: IO[bytes], header: dict[str, Any], arrays: dict[str, Any]) -> No
 
 def _read(source: IO[bytes]) -> tuple[dict[str, Any], dict[str, Any]]:
     with np.load(source, allow_pickle=False) as archive:
+        if archive.zip.testzip() is not None:  # Before a wrong shape can take up memory.
+            raise ValueError("A checksum is wrong.")
         header = orjson.loads(archive["header"].tobytes())
         if header["version"] > FORMAT_VERSION:
             raise Conflict(

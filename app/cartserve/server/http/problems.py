@@ -83,6 +83,10 @@ def problem(
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
+def status_of(error: errors.CartserveError) -> int:
+    return next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
+
+
 def internal_error(path: str) -> Response:
     return problem(path, 500, "An internal error. The log has it under this X-Request-Id.")
 
@@ -93,8 +97,7 @@ async def answer_error(request: Request, error: Exception) -> Response:
         error = first_problem(error.errors())
     if isinstance(error, errors.CartserveError):
         where = {"field": error.field, "column": error.column, "row": error.row}
-        status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-        return problem(path, status, error.detail, None, **where)
+        return problem(path, status_of(error), error.detail, None, **where)
     if isinstance(error, HTTPException):
         return problem(path, error.status_code, error.detail, error.headers)
     if isinstance(error, ClientDisconnect):

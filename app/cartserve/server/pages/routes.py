@@ -13,13 +13,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.types import Scope
 
-from cartserve.errors import CartserveError, NotFound, StorageUnavailable
+from cartserve.errors import CartserveError, Damaged, StorageUnavailable
 from cartserve.explain.wording import plain_value
 from cartserve.exports.svg import legend_of
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label, label_text
 from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for
 from cartserve.server.http.performing import perform
+from cartserve.server.http.problems import status_of
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import loaded_model, services_of
 from cartserve.server.pages.charts import curve_chart
@@ -52,7 +53,7 @@ def _page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
 
 
 def _error_page(error: CartserveError) -> HTMLResponse:
-    return _page("error", 404 if isinstance(error, NotFound) else 503, detail=error.detail)
+    return _page("error", status_of(error), detail=error.detail)
 
 
 def sign_in_page(scope: Scope) -> Response | None:
@@ -103,7 +104,10 @@ async def model_page(request: Request, name: str) -> Response:
         if view.status != "ready":
             return _page("unfinished", view=view)
         loaded = await loaded_model(request, view.id)
-    except (NotFound, StorageUnavailable) as error:
+    except Damaged as error:
+        failed = view.model_copy(update={"status": "failed", "error": error.detail})
+        return _page("unfinished", status_of(error), view=failed)
+    except CartserveError as error:
         return _error_page(error)
     try:
         with (await perform(request, partial(draw_for_page), [loaded])).answer as drawing:

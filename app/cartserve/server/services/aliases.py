@@ -52,6 +52,7 @@ def point_alias(services: Services, name: str, model_name: str) -> AliasWithHist
     with _change(services) as connection:
         row = ready(found(models.find(connection, model_name), model_name))
         if not aliases.every(connection, name=name, model_id=row.id):
+            services.cache.read_anew(connection, row.id)  # Refuses a damaged model.
             aliases.move(connection, name, row.id, "point")
         return _alias(connection, name)
 
@@ -67,7 +68,7 @@ def roll_back_alias(services: Services, name: str) -> AliasWithHistory:
                 standing.pop()
         if len(standing) < 2:
             raise Conflict(f"The alias {quoted(name)} has no earlier model.")
-        if models.find(connection, standing[-2]) is None:
+        if services.cache.read_anew(connection, standing[-2]) is None:
             raise Conflict(f"The earlier model, {standing[-2]}, was deleted.")
         aliases.move(connection, name, standing[-2], "rollback")
         return _alias(connection, name)

@@ -1,7 +1,10 @@
 """Loaded models, kept in memory so that a prediction never waits on the database."""
 
 from collections import OrderedDict
+from io import BytesIO
 from threading import Lock
+
+import sqlalchemy as sa
 
 from cartserve.data.limits import Limits
 from cartserve.server.services.views import found, ready
@@ -36,8 +39,8 @@ class ModelCache:
             with self._database.read() as connection:
                 revision = counters.read_all(connection)["revision"]
                 row = ready(found(models.find(connection, name), name))
-            with self._loading:
-                loaded = self.peek(row.id) or self._load(row.id)
+            with self._loading, self._database.read() as connection:
+                loaded = self.peek(row.id) or self.read_anew(connection, row.id)
                 if loaded is not None:  # Otherwise it was deleted meanwhile; an alias has moved.
                     self._keep(loaded, revision)
                     return loaded
@@ -62,13 +65,12 @@ class ModelCache:
                 for model_id in gone:
                     self._models.pop(model_id, None)
 
-    def _load(self, model_id: str) -> LoadedModel | None:
-        with self._database.read() as connection:
-            file = blobs.copy_out(connection, model_id, "model")
-        if file is None:
+    def read_anew(self, connection: sa.Connection, model_id: str) -> LoadedModel | None:
+        """From the store, whatever is cached. None if the model has been deleted."""
+        blobs.copy_out(connection, model_id, "model", stored := BytesIO())
+        if not models.existing(connection, [model_id]):
             return None
-        with file:
-            return LoadedModel.read(model_id, file.read(), self._limits)
+        return LoadedModel.read(model_id, stored.getvalue(), self._limits)
 
     def _keep(self, loaded: LoadedModel, revision: int) -> None:
         with self._lock:

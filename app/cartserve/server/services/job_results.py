@@ -1,5 +1,7 @@
 """The ends of a job. Each is committed once, and deletes the training rows with it."""
 
+from tempfile import SpooledTemporaryFile
+
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.stored import read_job, write_model
@@ -9,12 +11,11 @@ from cartserve.server.storage.models import Attempt
 from cartserve.server.tasks.summaries import model_summary
 
 
-def load_job(database: Database, attempt: Attempt) -> Job | None:
-    with database.read() as connection:
-        file = blobs.copy_out(connection, attempt.model_id, "job")
-    if file is None:
-        return None
-    with file:
+def load_job(database: Database, attempt: Attempt) -> Job:
+    """A job that was deleted meanwhile reads as damaged, but nobody is left to be told so."""
+    with SpooledTemporaryFile(blobs.IN_MEMORY_BYTES) as file:
+        with database.read() as connection:
+            blobs.copy_out(connection, attempt.model_id, "job", file)
         return read_job(file)
 
 

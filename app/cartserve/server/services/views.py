@@ -1,5 +1,7 @@
 """A model as callers see it."""
 
+from typing import Any
+
 import orjson
 from pydantic import BaseModel
 
@@ -20,9 +22,25 @@ class ModelView(Summary, _Progress):
     """Until the model is ready, `hyperparameters` are those asked for, and `tree` is null."""
 
 
+_DAMAGED: dict[str, Any] = {
+    "status": "failed",
+    "error": "The stored model is damaged: its description cannot be read.",
+    "task": "regression",
+    "target": "",
+    "classes": None,
+    "rows": 0,
+    "features": [],
+    "hyperparameters": {},
+    "warnings": [],
+}
+
+
 def view_of(row: ModelRow) -> ModelView:
     own = {name: getattr(row, name) for name in _Progress.model_fields}
-    return ModelView.model_validate(own | orjson.loads(row.summary))
+    try:
+        return ModelView.model_validate(own | orjson.loads(row.summary))
+    except (TypeError, ValueError):  # One such row must not spoil a whole list.
+        return ModelView.model_validate(own | _DAMAGED)
 
 
 def found(row: ModelRow | None, name: str) -> ModelRow:

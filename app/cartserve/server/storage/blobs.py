@@ -13,7 +13,7 @@ Kind = Literal["job", "model"]
 Content = TypeVar("Content")
 
 _CHUNK_BYTES = 1 << 20
-_IN_MEMORY_BYTES = 32 << 20
+IN_MEMORY_BYTES = 32 << 20
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def serialised(
     write: Callable[[Content, IO[bytes]], None], content: Content
 ) -> Iterator[IO[bytes]]:
     """The content as a file, made before a transaction begins so as to keep that short."""
-    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as file:
+    with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
         write(content, file)
         yield file
 
@@ -33,16 +33,12 @@ def put(connection: sa.Connection, model_id: str, kind: Kind, file: IO[bytes]) -
         connection.execute(chunks.insert(), row)
 
 
-def copy_out(connection: sa.Connection, model_id: str, kind: Kind) -> IO[bytes] | None:
+def copy_out(connection: sa.Connection, model_id: str, kind: Kind, out: IO[bytes]) -> None:
+    """Writes nothing if there are no such chunks."""
     query = sa.select(chunks.c.content).where(_of(model_id, kind)).order_by(chunks.c.position)
-    file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115 - the caller closes it
     for content in connection.scalars(query.execution_options(yield_per=8)):
-        file.write(content)
-    if not file.tell():
-        file.close()
-        return None
-    file.seek(0)
-    return file
+        out.write(content)
+    out.seek(0)
 
 
 def drop(connection: sa.Connection, model_id: str, kind: Kind) -> None:

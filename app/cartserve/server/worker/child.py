@@ -61,8 +61,7 @@ def _run(database: Database, attempt: Attempt) -> dict[str, object]:
             _report(event="progress", progress=progress)
 
     try:
-        if (job := load_job(database, attempt)) is not None:
-            finish(database, attempt, train(job, on_progress))
+        finish(database, attempt, train(load_job(database, attempt), on_progress))
     except StorageFull:
         return {"failure": "The disk is full, so the model could not be stored."}
     except StorageUnavailable:
