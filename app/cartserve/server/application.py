@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
@@ -10,11 +10,11 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from cartserve import __version__
-from cartserve.errors import StorageUnavailable
 from cartserve.server.http.gateway import Gateway
 from cartserve.server.http.monitoring import Monitor
 from cartserve.server.http.problems import handle_errors
 from cartserve.server.http.rights import Right, handler_of, needs
+from cartserve.server.logs import log_event
 from cartserve.server.openapi import complete_openapi
 from cartserve.server.pages import routes as pages
 from cartserve.server.routes import aliases, health, inspection, models, predictions
@@ -63,9 +63,15 @@ def build_api(services: Services) -> FastAPI:
 @asynccontextmanager
 async def _follow_other_processes(app: FastAPI) -> AsyncIterator[None]:
     async def follow() -> None:
+        is_failing = False
         while True:
-            with suppress(StorageUnavailable):  # Loaded models answer on through an outage.
+            try:
                 await asyncio.to_thread(app.state.services.cache.refresh)
+                is_failing = False
+            except Exception as error:  # Loaded models answer on, whatever the trouble.
+                if not is_failing:
+                    log_event("refresh_failed", "warning", error=type(error).__name__)
+                is_failing = True
             await asyncio.sleep(_REFRESH_SECONDS)
 
     app.state.services.pool.start()
