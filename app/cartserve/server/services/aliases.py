@@ -75,8 +75,11 @@ def roll_back_alias(services: Services, name: str) -> AliasWithHistory:
 
 
 def delete_alias(services: Services, name: str) -> None:
-    with _change(services) as connection:
-        aliases.delete(connection, _alias(connection, name).name)
+    def delete() -> None:
+        with _change(services) as connection:
+            aliases.delete(connection, _alias(connection, name).name)
+
+    services.database.even_if_full(delete)  # Until then, its model cannot be deleted.
 
 
 @contextmanager

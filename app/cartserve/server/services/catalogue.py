@@ -30,6 +30,13 @@ def list_models(services: Services, cursor: str | None, limit: int) -> ModelPage
 
 def delete_model(services: Services, name: str) -> None:
     """A worker that is training it notices, and stops."""
+    services.database.even_if_full(lambda: _delete(services, name))
+    services.cache.refresh()
+    services.job_ended.send()
+    services.database.reclaim()
+
+
+def _delete(services: Services, name: str) -> None:
     with services.database.write() as connection:
         counters.add_one(connection, "revision")  # Keeps aliases still until the commit.
         row = found(models.find(connection, name), name)
@@ -39,9 +46,6 @@ def delete_model(services: Services, name: str) -> None:
             )
         if models.delete(connection, row.id) in ("queued", "training"):
             counters.add_one(connection, "cancelled")
-    services.cache.refresh()
-    services.job_ended.send()
-    services.database.reclaim()
 
 
 def job_counts(services: Services) -> tuple[dict[str, int], dict[str, int]]:

@@ -21,7 +21,7 @@ def load_job(database: Database, attempt: Attempt) -> Job:
 
 def finish(database: Database, attempt: Attempt, model: Model) -> None:
     values = {"status": "ready", "progress": 1.0, "summary": model_summary(model)}
-    with blobs.serialised(write_model, model) as file, database.write() as connection:
+    with blobs.serialised(write_model, model) as file, database.write(file.tell()) as connection:
         if models.update_attempt(connection, attempt, **values) is not None:
             blobs.drop(connection, attempt.model_id, "job")
             blobs.put(connection, attempt.model_id, "model", file)
@@ -29,7 +29,11 @@ def finish(database: Database, attempt: Attempt, model: Model) -> None:
 
 
 def fail(database: Database, attempt: Attempt, reason: str) -> None:
-    with database.write() as connection:
-        if models.update_attempt(connection, attempt, status="failed", error=reason) is not None:
-            blobs.drop(connection, attempt.model_id, "job")
-            counters.add_one(connection, "failed")
+    def record() -> None:
+        with database.write() as connection:
+            values = {"status": "failed", "error": reason}
+            if models.update_attempt(connection, attempt, **values) is not None:
+                blobs.drop(connection, attempt.model_id, "job")
+                counters.add_one(connection, "failed")
+
+    database.even_if_full(record)

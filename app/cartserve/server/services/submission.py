@@ -8,6 +8,7 @@ from cartserve.server.services.idempotency import store_once
 from cartserve.server.services.views import ModelView, view_of
 from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models
+from cartserve.server.tasks.bodies import size_of
 from cartserve.server.tasks.work import Result
 
 
@@ -19,7 +20,7 @@ def check_queue(services: Services) -> None:
 
 def submit_job(services: Services, job: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
-        with services.database.write() as connection:
+        with services.database.write(size_of(job.answer)) as connection:
             row = models.insert(connection, "queued", job.facts["summary"], key)
             blobs.put(connection, row.id, "job", job.answer)
             counters.add_one(connection, "accepted")  # From here on, one request at a time.
@@ -35,7 +36,7 @@ def submit_job(services: Services, job: Result, idempotency_key: str | None) -> 
 
 def submit_model(services: Services, model: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
-        with services.database.write() as connection:
+        with services.database.write(size_of(model.answer)) as connection:
             row = models.insert(connection, "ready", model.facts["summary"], key)
             blobs.put(connection, row.id, "model", model.answer)
         return row

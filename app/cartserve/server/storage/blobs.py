@@ -1,5 +1,6 @@
 """A model's large contents, in chunks: both databases are slow with one huge value."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
@@ -23,6 +24,7 @@ def serialised(
     """The content as a file, made before a transaction begins so as to keep that short."""
     with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
         write(content, file)
+        file.seek(0, os.SEEK_END)
         yield file
 
 

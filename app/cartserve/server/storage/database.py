@@ -1,15 +1,18 @@
 """Connections and transactions."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from time import monotonic
+from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from cartserve.errors import CannotStart, StorageFull, StorageUnavailable
 from cartserve.server.settings import Settings
+from cartserve.server.storage.disk_space import DiskSpace
 
 _FILE_NAME = "cartserve.db"
 _BUSY_MILLISECONDS = 30_000
@@ -20,13 +23,12 @@ _SQLITE_PRAGMAS = (
     "secure_delete=FAST",
     "journal_size_limit=16777216",
 )
-_POSTGRES_ARGUMENTS = {
-    "connect_timeout": 3,
-    "tcp_user_timeout": 15_000,
-    # A frozen process must not hold its locks for long.
-    "options": "-c idle_in_transaction_session_timeout=15000",
-}
-_PAGES_PER_RECLAIM = 4096
+_FULL = "The database's disk is full. Delete a model, or make room on the disk."
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100")
+_CORRUPT = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001", "XX002")
+_LONG_SILENCE, _REFUSING_SECONDS = 2.5, 0.25
+
+Outcome = TypeVar("Outcome")
 
 
 def database_url(settings: Settings) -> sa.URL:
@@ -35,7 +37,8 @@ def database_url(settings: Settings) -> sa.URL:
     with suppress(ArgumentError, ValueError):
         url = sa.make_url(settings.database_url.get_secret_value())
         if url.get_backend_name() in ("postgres", "postgresql"):
-            return url.set(drivername="postgresql+psycopg")
+            query = {"client_encoding": "utf8", **url.query}
+            return url.set(drivername="postgresql+psycopg", query=query)
         if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
             return sa.URL.create("sqlite", database=str(Path(url.database).resolve()))
     raise CannotStart("CARTSERVE_DATABASE_URL must be postgresql://... or sqlite:///FILE.")
@@ -45,65 +48,85 @@ class Database:
     def __init__(self, url: sa.URL) -> None:
         self.url = url
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
-        self.engine = sa.create_engine(
-            url,
-            hide_parameters=True,
-            pool_size=8,
-            max_overflow=12,
-            pool_timeout=10,
-            pool_pre_ping=not self.file,
-            connect_args={"isolation_level": None} if self.file else _POSTGRES_ARGUMENTS,
-        )
+        self._disk = DiskSpace(self.file) if self.file else None
+        self._refuses_until = 0.0
+        pool = {"hide_parameters": True, "pool_size": 8, "max_overflow": 12, "pool_timeout": 5}
         if self.file:
+            self.engine = sa.create_engine(url, connect_args={"isolation_level": None}, **pool)
             sa.event.listen(self.engine, "connect", _set_pragmas)
+            self._begin_reading, self._begin_writing = "BEGIN", "BEGIN IMMEDIATE"
+        else:
+            from cartserve.server.storage import postgres  # The driver is slow to import.
+
+            arguments = postgres.ARGUMENTS
+            self.engine = sa.create_engine(url, connect_args=arguments, pool_pre_ping=True, **pool)
+            postgres.limit_waiting(self.engine)
+            self._begin_reading = self._begin_writing = postgres.BEGIN
 
     @property
     def url_with_password(self) -> str:
         return self.url.render_as_string(hide_password=False)
 
     def read(self) -> AbstractContextManager[sa.Connection]:
-        return self._transaction("BEGIN")
+        return self._transaction(self._begin_reading)
 
-    def write(self) -> AbstractContextManager[sa.Connection]:
-        return self._transaction("BEGIN IMMEDIATE")
+    def write(self, n_bytes: int = 0) -> AbstractContextManager[sa.Connection]:
+        """Give `n_bytes` for a job or a model, so that it cannot take the last of a disk."""
+        if n_bytes and self._disk and not self._disk.can_take(n_bytes):
+            raise StorageFull(_FULL)
+        return self._transaction(self._begin_writing)
+
+    def even_if_full(self, change: Callable[[], Outcome]) -> Outcome:
+        """For a change that makes room, or without which none can be made."""
+        try:
+            return change()
+        except StorageFull:
+            if self._disk is None:
+                raise
+            self._disk.give_up_reserve()
+        return change()
+
+    def reclaim(self) -> bool:
+        """Hand free room back to the disk, and tell whether all went. PostgreSQL vacuums itself."""
+        return self._disk is None or self._disk.reclaim()
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
         try:
-            with self.engine.begin() as connection:
-                if self.file:
-                    connection.exec_driver_sql(sqlite_begin)
+            with self._connect() as connection, connection.begin():
+                connection.exec_driver_sql(begin)
                 yield connection
         except sa.exc.TimeoutError:
             raise StorageUnavailable("The database is too busy. Try again shortly.") from None
         except DBAPIError as error:
             code = getattr(error.orig, "sqlite_errorname", getattr(error.orig, "sqlstate", None))
-            if code in ("SQLITE_FULL", "53100"):
+            if code in _NO_ROOM:
                 self.reclaim()
-                raise StorageFull("The database's disk is full.") from error
+                raise StorageFull(_FULL) from error
+            if code in _CORRUPT:
+                raise StorageUnavailable("The database is damaged. Restore a backup.") from error
             if error.connection_invalidated or isinstance(error, OperationalError | InterfaceError):
-                raise StorageUnavailable(
-                    f"The database is unavailable ({code or 'no connection'}). Try again shortly."
-                ) from error
+                raise _unavailable(code or "no connection") from error
             raise
 
-    def reclaim(self) -> bool:
-        """Hand SQLite's free pages and its log back to the disk, and tell whether all went."""
-        if not self.file:
-            return True  # PostgreSQL vacuums itself.
-        # Whatever is busy now is left for the next time, so that writers never wait on this.
-        with suppress(sqlite3.OperationalError), closing(self.connect_plainly(0.2)) as plain:
-            busy = plain.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            (free_pages,) = plain.execute("PRAGMA freelist_count").fetchone()
-            for _ in range(0, free_pages, _PAGES_PER_RECLAIM):
-                plain.executescript(f"PRAGMA incremental_vacuum({_PAGES_PER_RECLAIM})")
-                busy = plain.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            return not busy
-        return False
+    def _connect(self) -> sa.Connection:
+        """Those who queued up behind a silent database are refused together, not one by one."""
+        if (started := monotonic()) < self._refuses_until:
+            raise _unavailable("no answer")
+        try:
+            return self.engine.connect()
+        except DBAPIError:
+            if monotonic() - started > _LONG_SILENCE:
+                self._refuses_until = monotonic() + _REFUSING_SECONDS
+            raise
 
-    def connect_plainly(self, timeout: float = _BUSY_MILLISECONDS / 1000) -> sqlite3.Connection:
+    def connect_plainly(self) -> sqlite3.Connection:
         assert self.file is not None
-        return sqlite3.connect(self.file, timeout=timeout, isolation_level=None)
+        return sqlite3.connect(self.file, _BUSY_MILLISECONDS / 1000, isolation_level=None)
+
+
+def _unavailable(cause: str) -> StorageUnavailable:
+    return StorageUnavailable(f"The database is unavailable ({cause}). Try again shortly.")
 
 
 def _set_pragmas(connection: sqlite3.Connection, _: object) -> None:

@@ -1,4 +1,7 @@
-"""What is stored beside a job or a model, so that it can be listed without being loaded."""
+"""What is stored beside a job or a model, so that it can be listed without being loaded.
+
+It is JSON in plain ASCII, which a database of any encoding can hold.
+"""
 
 from typing import Any
 
@@ -54,7 +57,7 @@ def job_summary(job: Job) -> str:
         features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
         hyperparameters=job.plan.hyperparameters,
         warnings=job.plan.warnings,
-    ).model_dump_json()
+    ).model_dump_json(ensure_ascii=True)
 
 
 def model_summary(model: Model) -> str:
@@ -74,4 +77,4 @@ def model_summary(model: Model) -> str:
         pruning_curve=outcome.pruning_curve,
         warnings=outcome.warnings,
         training_seconds=outcome.training_seconds,
-    ).model_dump_json()
+    ).model_dump_json(ensure_ascii=True)

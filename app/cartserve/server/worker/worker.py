@@ -19,6 +19,7 @@ from cartserve.server.worker.upkeep import Upkeep
 _POLL_SECONDS = 2.0
 _LONGEST_ROUND = 3.0
 _LOCK_PATIENCE = 3.0
+_LISTEN_SECONDS = 60
 
 
 class Worker:
@@ -109,8 +110,9 @@ class Worker:
             listener.autocommit = True
             with suppress(listener.OperationalError):
                 listener.execute(f"LISTEN {queue.CHANNEL}")
-                for _ in listener.notifies():
-                    self._wake()
+                while not self._stopping.is_set():
+                    for _ in listener.notifies(timeout=_LISTEN_SECONDS):
+                        self._wake()
             connection.invalidate()
 
     def _repeat(self, task: Callable[[], object], pause: float) -> None:
