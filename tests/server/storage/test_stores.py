@@ -28,7 +28,7 @@ def test_migrations_can_race_and_leave_the_tables_that_the_code_expects(store):
 def test_a_store_from_a_newer_version_is_refused(store):
     run_command("migrate", **store)
     with Database(database_url(Settings(**store))).write() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+        connection.exec_driver_sql("UPDATE cartserve_alembic_version SET version_num = '9999'")
     result = run_command("serve", "--port", "0", **store)
     assert (result.returncode, "newer version" in result.stderr) == (1, True)
 

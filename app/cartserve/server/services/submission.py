@@ -21,7 +21,8 @@ def check_queue(services: Services) -> None:
 def submit_job(services: Services, job: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
         with services.database.write(size_of(job.answer)) as connection:
-            row = models.insert(connection, "queued", job.facts["summary"], key)
+            summary, is_small = job.facts["summary"], job.facts["is_small"]
+            row = models.insert(connection, "queued", summary, key, is_small)
             blobs.put(connection, row.id, "job", job.answer)
             counters.add_one(connection, "accepted")  # From here on, one request at a time.
             _check_room(connection, services.settings, needed=0)

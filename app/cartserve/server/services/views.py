@@ -3,7 +3,7 @@
 from typing import Any
 
 import orjson
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.server.storage.models import ModelRow, Status
@@ -14,6 +14,9 @@ class _Progress(BaseModel):
     id: str
     status: Status
     progress: float
+    jobs_ahead: int | None = Field(
+        None, description="While it is queued: the jobs that it waits for."
+    )
     error: str | None
     created_at: str
 

@@ -76,6 +76,10 @@ class Database:
             raise StorageFull(_FULL)
         return self._transaction(self._begin_writing)
 
+    def check(self) -> None:
+        with self.read() as connection:
+            sa.inspect(connection).has_table("models")
+
     def even_if_full(self, change: Callable[[], Outcome]) -> Outcome:
         """For a change that makes room, or without which none can be made."""
         try:

@@ -16,3 +16,7 @@ def beat(connection: sa.Connection, worker_id: str, patience: float) -> set[str]
     silent = sa.select(workers.c.id).where(~recent).with_for_update(skip_locked=True)
     connection.execute(workers.delete().where(workers.c.id.in_(silent)))
     return set(connection.scalars(sa.select(workers.c.id).where(recent)))
+
+
+def forget(connection: sa.Connection, worker_id: str) -> None:
+    connection.execute(workers.delete().where(workers.c.id == worker_id))

@@ -27,6 +27,7 @@ class ModelRow:
     created_at: str
     fingerprint: str | None
     summary: str
+    jobs_ahead: int | None
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,26 @@ class Attempt:
     number: int
 
 
-_COLUMNS = [models.c[field.name] for field in fields(ModelRow)]
+def _jobs_ahead() -> sa.ColumnElement[int]:
+    """Of a queued job: the earlier ones in its own queue, running ones included."""
+    other = models.alias().c
+    count = sa.select(sa.func.count()).where(
+        other.status.in_(["queued", "training"]),
+        other.is_small == models.c.is_small,
+        other.position < models.c.position,
+    )
+    return sa.case((models.c.status == "queued", count.correlate(models).scalar_subquery()))
+
+
+_COLUMNS = [*(models.c[field.name] for field in fields(ModelRow)[:-1]), _jobs_ahead()]
 
 
 def insert(
-    connection: sa.Connection, status: Status, summary: str, key: RequestKey | None
+    connection: sa.Connection,
+    status: Status,
+    summary: str,
+    key: RequestKey | None,
+    is_small: bool = False,
 ) -> ModelRow:
     values = {
         "id": uuid4().hex,
@@ -59,8 +75,12 @@ def insert(
         "idempotency_key": key and key.digest,
         "fingerprint": key and key.fingerprint,
         "summary": summary,
+        "is_small": is_small,
     }
-    return ModelRow(*connection.execute(models.insert().returning(*_COLUMNS), values).one())
+    connection.execute(models.insert(), values)
+    return ModelRow(
+        *connection.execute(sa.select(*_COLUMNS).where(models.c.id == values["id"])).one()
+    )
 
 
 def find(connection: sa.Connection, name: str) -> ModelRow | None:
@@ -96,6 +116,10 @@ def existing(connection: sa.Connection, ids: Collection[str]) -> set[str]:
 def unfinished(connection: sa.Connection) -> dict[str, Status]:
     query = sa.select(models.c.id, models.c.status).where(_UNFINISHED).order_by(models.c.position)
     return {row.id: row.status for row in connection.execute(query)}
+
+
+def is_small(connection: sa.Connection, model_id: str) -> bool:
+    return bool(connection.scalar(sa.select(models.c.is_small).where(models.c.id == model_id)))
 
 
 def delete(connection: sa.Connection, model_id: str) -> Status | None:

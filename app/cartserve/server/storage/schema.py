@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 metadata = sa.MetaData()
+VERSION_TABLE = "cartserve_alembic_version"
 
 
 def _table(table: str, **columns: type[sa.types.TypeEngine]) -> sa.Table:  # type: ignore[type-arg]
@@ -24,6 +25,7 @@ models = _table(
     idempotency_key=sa.Text,
     fingerprint=sa.Text,
     summary=sa.Text,
+    is_small=sa.Boolean,
 )
 chunks = _table(
     "chunks", model_id=sa.Text, kind=sa.Text, position=sa.Integer, content=sa.LargeBinary

@@ -17,6 +17,9 @@ from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Facts, Work
 
 _OTHER_TABLES = ("test", "validation")
+_MOST_SMALL_CELLS = 3_000_000
+_CELLS_PER_ROW = 10
+"""What a row costs apart from its features."""
 
 
 class TrainingOptions(ColumnOptions):
@@ -35,7 +38,17 @@ def prepare_job(work: Work, with_fingerprint: bool) -> Facts:
     job = _job_from(work.upload)
     work.close_upload()
     write_job(job, work.out)
-    return {"summary": job_summary(job), "fingerprint": with_fingerprint and _fingerprint(job)}
+    return {
+        "summary": job_summary(job),
+        "fingerprint": with_fingerprint and _fingerprint(job),
+        "is_small": _is_small(job),
+    }
+
+
+def _is_small(job: Job) -> bool:
+    """A guess that it trains within a second or two. A worker corrects a wrong one."""
+    n_rows, n_features = job.training.features.shape
+    return bool(n_rows * (n_features + _CELLS_PER_ROW) <= _MOST_SMALL_CELLS)
 
 
 def _job_from(upload: Upload) -> Job:

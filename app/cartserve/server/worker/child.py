@@ -34,6 +34,7 @@ def main() -> None:
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
     warm_up()
+    _report(event="warm")
     database_at = cache(lambda url: Database(sa.make_url(url)))
     while True:
         order = orders.get()
@@ -42,7 +43,8 @@ def main() -> None:
 
 
 def _follow_parent(orders: queue.SimpleQueue[dict[str, Any]]) -> None:
-    for line in sys.stdin.buffer:
+    # Not `sys.stdin`, whose lock would abort the interpreter if the main thread failed.
+    for line in os.fdopen(os.dup(sys.stdin.fileno()), "rb"):
         orders.put(orjson.loads(line))
     os._exit(0)  # The pipe closes when the parent ends, however it ends.
 

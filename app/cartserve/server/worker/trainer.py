@@ -7,10 +7,13 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from math import ceil
 from typing import Any
 
 import orjson
 import psutil
+
+from cartserve.server.machine import cores
 
 
 class Trainer:
@@ -20,7 +23,9 @@ class Trainer:
         # -P keeps a folder named `cartserve` in the working directory from standing in for ours.
         command = [sys.executable, "-P", "-m", "cartserve.server.worker.child"]
         # This level compiles the kernels a sixth sooner than Numba's own, and they run as fast.
-        environment = {"NUMBA_OPT": "2", **os.environ}
+        environment = {"NUMBA_OPT": "2", "NUMBA_NUM_THREADS": str(ceil(cores())), **os.environ}
+        self.is_warm = False
+        """Its kernels are loaded, so it would start a job at once."""
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
         )
@@ -36,6 +41,15 @@ class Trainer:
         with suppress(psutil.Error):
             return int(psutil.Process(self._process.pid).memory_info().rss)
         return 0
+
+    @property
+    def cpu_seconds(self) -> float:
+        """With those of the process that helps it to compile."""
+        with suppress(psutil.Error):
+            process = psutil.Process(self._process.pid)
+            helpers = [] if self.is_warm else process.children()
+            return sum(sum(each.cpu_times()[:2]) for each in (process, *helpers))
+        return 0.0
 
     def send(self, order: dict[str, Any]) -> None:
         assert self._process.stdin is not None
@@ -58,7 +72,9 @@ class Trainer:
         with suppress(OSError), self._process:
             for line in self._process.stdout:
                 with suppress(orjson.JSONDecodeError):
-                    self._messages.put(orjson.loads(line))
+                    message = orjson.loads(line)
+                    self.is_warm = True  # Its first message says so.
+                    self._messages.put(message)
         code = self._process.wait()
         cause = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"
         self._messages.put({"event": "died", "cause": cause})

@@ -1,4 +1,4 @@
-"""A worker: takes jobs from the DBOS queue, one at a time."""
+"""A worker: takes jobs from the DBOS queues, so that small ones run beside a long one."""
 
 import threading
 from collections.abc import Callable
@@ -8,14 +8,17 @@ from uuid import uuid4
 from dbos import DBOS, DBOSPortableJSONSerializer, WorkflowSerializationFormat
 from filelock import FileLock, Timeout
 
-from cartserve.errors import CannotStart
+from cartserve.errors import CannotStart, StorageUnavailable
 from cartserve.server.logs import capture_library_logs, describe_error, log_event
 from cartserve.server.services.context import Services
-from cartserve.server.storage import queue
+from cartserve.server.storage import heartbeats, queue
 from cartserve.server.worker.runner import JobRunner
 from cartserve.server.worker.trainer import Trainer
+from cartserve.server.worker.trainers import Trainers
 from cartserve.server.worker.upkeep import Upkeep
 
+_JOBS_AT_ONCE = {queue.LONG_JOBS: 1, queue.SMALL_JOBS: 2}
+"""One of the two small ones may turn out to be long."""
 _POLL_SECONDS = 2.0
 _LONGEST_ROUND = 3.0
 _LOCK_PATIENCE = 3.0
@@ -28,7 +31,7 @@ class Worker:
     def __init__(self, services: Services, trainer: Trainer) -> None:
         self._services, file = services, services.database.file
         self._id = "local" if file else uuid4().hex
-        self._stopping, self._launched = threading.Event(), False
+        self._stopping = threading.Event()
         if file:
             self._lock = FileLock(f"{file}.worker.lock", mode=0o600, thread_local=False)
             try:
@@ -38,7 +41,8 @@ class Worker:
                     f"Another cartserve worker is using {file}. SQLite allows one: stop it, "
                     "add --no-worker, or use PostgreSQL."
                 ) from None
-        self._runner = JobRunner(services, trainer)
+        self._trainers = Trainers(trainer)
+        self._runner = JobRunner(services, self._trainers)
 
     def start(self) -> None:
         self._launch()
@@ -46,21 +50,19 @@ class Worker:
         upkeep = Upkeep(self._services, self._id)
         pause = min(_LONGEST_ROUND, self._services.settings.takeover_seconds / 8)
         self._repeat(upkeep.run, pause)
-        self._repeat(self._runner.keep_warm, _LONGEST_ROUND)
+        self._repeat(self._trainers.keep_one_warm, _LONGEST_ROUND)
         if self._services.database.file is None:
             self._repeat(self._listen, 1)
         log_event("worker_started", worker_id=self._id)
 
     def stop(self) -> None:
+        """DBOS takes seconds to shut down, and holds nothing that the process's end would lose."""
         self._stopping.set()
         self._runner.stop()
-        if self._launched:
-            # Bounded, since DBOS waits for a database that is down.
-            closing = threading.Thread(
-                target=DBOS.destroy, kwargs={"workflow_completion_timeout_sec": 2}, daemon=True
-            )
-            closing.start()
-            closing.join(timeout=5)
+        database = self._services.database
+        if database.file is None:  # Others then need not wait to take over what it had claimed.
+            with suppress(StorageUnavailable), database.write() as connection:
+                heartbeats.forget(connection, self._id)
 
     def _launch(self) -> None:
         DBOS(
@@ -69,6 +71,7 @@ class Worker:
                 "application_version": queue.APPLICATION_VERSION,
                 "executor_id": self._id,
                 "system_database_url": self._services.database.url_with_password,
+                "dbos_system_schema": self._services.queue.schema,
                 "serializer": DBOSPortableJSONSerializer(),
                 "run_migrations": False,
                 "enable_otlp": False,
@@ -93,13 +96,16 @@ class Worker:
                 threading.Timer(delay, self._wake).start()
 
         DBOS.launch()
-        self._launched = True
-        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+        for name, at_once in _JOBS_AT_ONCE.items():
+            DBOS.register_queue(
+                name, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS
+            )
         self._wake()
 
     def _wake(self) -> None:
         if not self._stopping.is_set():
-            DBOS.wake_queue(queue.QUEUE)
+            for name in _JOBS_AT_ONCE:
+                DBOS.wake_queue(name)
 
     def _listen(self) -> None:
         """Wake at each job that any process queues on PostgreSQL."""

@@ -11,6 +11,7 @@ while (byId("progress")) {
       break;
     }
     byId("status").textContent = model.status;
+    byId("ahead").textContent = model.jobs_ahead ? `Jobs ahead of it: ${model.jobs_ahead}.` : "";
     byId("progress").value = model.progress;
     showProblem("problem", null);
   } catch (error) {
