@@ -20,6 +20,8 @@ from cartserve.server.worker.trainer import Trainer
 from cartserve.server.worker.worker import Worker
 
 _GRACE_SECONDS = 8
+_KEEP_ALIVE_SECONDS = 95
+"""Longer than a proxy keeps an idle connection, lest it send on one that is being closed."""
 _SWITCH_SECONDS = 0.0005
 
 
@@ -61,6 +63,8 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
         log_config=None,
         access_log=False,
         server_header=False,
+        proxy_headers=False,  # The gateway reads them.
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         http=BatchingProtocol,
         ws="none",
         timeout_graceful_shutdown=_GRACE_SECONDS,
@@ -69,7 +73,7 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
     server.services = services
     if worker:
         worker.start()
-    # A thread that reads a large table must hand the interpreter back to predictions quickly.
+    # A thread that stores a job or loads a model must hand the interpreter back to predictions quickly.
     sys.setswitchinterval(_SWITCH_SECONDS)
     _resume_collection()
     host, port = listener.getsockname()[:2]

@@ -1,5 +1,6 @@
 """Settings, each read from the environment variable `CARTSERVE_<NAME>`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from cartserve.data.limits import MEBIBYTE, Limits
 from cartserve.server import machine
+
+_OWN_PATHS = ("models", "aliases", "v2", "ui", "static", "docs", "health", "metrics", "preview")
+PREFIX_FORM = r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?"
 
 
 def _request_memory() -> int:
@@ -34,6 +38,8 @@ class Settings(BaseSettings, Limits):
     predict_key: SecretStr | None = None
     allow_no_key: bool = False
     allowed_hosts: str = ""
+    root_path: str = ""
+    sign_in_seconds: PositiveInt = 12 * 3600
 
     request_memory_bytes: PositiveInt = Field(default_factory=_request_memory)
     request_seconds: PositiveFloat = Field(default_factory=_request_seconds)
@@ -52,6 +58,15 @@ class Settings(BaseSettings, Limits):
         if key is not None and not key.get_secret_value().strip():
             raise ValueError("a key cannot be blank")
         return key
+
+    @field_validator("root_path")
+    @classmethod
+    def _check_prefix(cls, path: str) -> str:
+        if not re.fullmatch(PREFIX_FORM, path):
+            raise ValueError("it must be a plain path, such as /trees")
+        if path and path.split("/")[1] in _OWN_PATHS:
+            raise ValueError("a route starts so too. Have the proxy send X-Forwarded-Prefix")
+        return path.rstrip("/")
 
     @property
     def has_key(self) -> bool:

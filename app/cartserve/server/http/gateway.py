@@ -9,6 +9,7 @@ from fastapi import FastAPI, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from cartserve.errors import OverLimit
+from cartserve.server.http.forwarding import follow_proxy
 from cartserve.server.http.guard import Guard, Refusal
 from cartserve.server.http.monitoring import Monitor
 from cartserve.server.http.problems import internal_error, problem
@@ -32,6 +33,7 @@ class Gateway:
         self._app, self._sign_in_page = app, sign_in_page
         self._guard, self._log = Guard(settings), RequestLog(monitor, settings.access_log)
         self._rights, self._max_bytes = RouteRights(app.routes), settings.max_bytes
+        self._root_path = settings.root_path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,7 +52,8 @@ class Gateway:
                 message["headers"] = [*message.get("headers", ()), *marks]
             return send(message)
 
-        needed_right = self._rights.needed_for(scope["method"], scope["path"])
+        path = follow_proxy(scope, headers, self._root_path)
+        needed_right = self._rights.needed_for(scope["method"], path)
         refusal = self._guard.refusal(needed_right, headers)
         if b"transfer-encoding" in headers:
             receive = _limited(receive, self._max_bytes)
@@ -62,13 +65,13 @@ class Gateway:
         except Exception as error:
             log_event("unhandled", "error", request_id=request_id.decode(), **describe_error(error))
             if not status:
-                await internal_error(scope["path"])(scope, receive, send_marked)
+                await internal_error(path)(scope, receive, send_marked)
         self._log.add(scope, request_id.decode(), status, perf_counter() - started)
 
     def _refuse(self, scope: Scope, status: int, detail: str) -> Response:
         if status != 401:
-            return problem(scope["path"], status, detail)
-        response = self._sign_in_page(scope) or problem(scope["path"], status, detail)
+            return problem(scope["route_path"], status, detail)
+        response = self._sign_in_page(scope) or problem(scope["route_path"], status, detail)
         response.headers["WWW-Authenticate"] = "Bearer"
         return response
 

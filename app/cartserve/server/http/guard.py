@@ -42,9 +42,12 @@ class Guard:
         if needed is None:
             return _UNDECLARED
         if self._keys is None:
-            if self._is_foreign_host(headers):
+            if self._is_foreign_host(headers.get(b"host", b"localhost")):
                 return _FOREIGN_HOST
-            return _FOREIGN_ORIGIN if _is_foreign_origin(headers) else None
+            if _is_foreign_origin(headers):
+                return _FOREIGN_ORIGIN
+            origin = headers.get(b"origin")
+            return _FOREIGN_HOST if origin and self._is_foreign_host(_host_of(origin)) else None
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() == b"bearer":
             held = self._keys.right_of_key(key.strip())
@@ -58,14 +61,20 @@ class Guard:
             return None
         return _NO_KEY if held == Right.NONE else _READS_ONLY
 
-    def _is_foreign_host(self, headers: Headers) -> bool:
+    def _is_foreign_host(self, host: bytes) -> bool:
         """Without this, a web page could reach the service by pointing its own name here."""
-        host = _PORT.sub(b"", headers.get(b"host", b"localhost").lower())
-        return not _LOOPBACK.fullmatch(host) and self._hosts.isdisjoint((host, b"*"))
+        name = _PORT.sub(b"", host.lower())
+        return not _LOOPBACK.fullmatch(name) and self._hosts.isdisjoint((name, b"*"))
+
+
+def _host_of(origin: bytes) -> bytes:
+    return origin.lower().partition(b"://")[2]
 
 
 def _is_foreign_origin(headers: Headers) -> bool:
+    """A proxy may change `Host`. No foreign page can set the other two headers."""
     origin = headers.get(b"origin")
-    if origin is None:
+    if origin is None or headers.get(b"sec-fetch-site") == b"same-origin":
         return False
-    return origin.lower().partition(b"://")[2] != headers.get(b"host", b"?").lower()
+    hosts = (headers.get(name, b"?").lower() for name in (b"host", b"x-forwarded-host"))
+    return _host_of(origin) not in hosts

@@ -92,7 +92,7 @@ def internal_error(path: str) -> Response:
 
 
 async def answer_error(request: Request, error: Exception) -> Response:
-    path = request.scope["path"]
+    path = request.scope["route_path"]
     if isinstance(error, RequestValidationError):
         error = first_problem(error.errors())
     if isinstance(error, errors.CartserveError):
@@ -117,4 +117,6 @@ def handle_errors(app: FastAPI) -> None:
     )
     for kind in kinds:
         app.add_exception_handler(kind, answer_error)
-    app.add_exception_handler(Exception, lambda request, _: internal_error(request.scope["path"]))
+    app.add_exception_handler(
+        Exception, lambda request, _: internal_error(request.scope["route_path"])
+    )

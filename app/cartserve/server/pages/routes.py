@@ -18,6 +18,7 @@ from cartserve.explain.wording import plain_value
 from cartserve.exports.svg import legend_of
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label, label_text
+from cartserve.server.http.forwarding import public_path, public_url
 from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for
 from cartserve.server.http.performing import perform
 from cartserve.server.http.problems import status_of
@@ -46,20 +47,23 @@ _templates = Environment(
 _templates.filters["label"] = label_text
 
 
-def _page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
-    html = _templates.get_template(f"{template}.html").render(context)
+def _page(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+    html = _templates.get_template(f"{template}.html").render(
+        context, root=public_path(request, "")
+    )
     headers = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"}
     return HTMLResponse(html, status, headers)
 
 
-def _error_page(error: CartserveError) -> HTMLResponse:
-    return _page("error", status_of(error), detail=error.detail)
+def _error_page(request: Request, error: CartserveError) -> HTMLResponse:
+    return _page(request, "error", status_of(error), detail=error.detail)
 
 
 def sign_in_page(scope: Scope) -> Response | None:
     """What a browser gets in place of a page when it has no key."""
-    if scope["method"] == "GET" and (scope["path"] == "/" or scope["path"].startswith("/ui/")):
-        return _page("sign_in", 401, wrong=False)
+    request, path = Request(scope), scope["route_path"]
+    if request.method == "GET" and (path == "/" or path.startswith("/ui/")):
+        return _page(request, "sign_in", 401, wrong=False)
     return None
 
 
@@ -68,11 +72,16 @@ def sign_in_page(scope: Scope) -> Response | None:
 def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
     secret = key.strip().encode(errors="replace")
     if not Keys(services_of(request).settings).right_of_key(secret):
-        return _page("sign_in", 401, wrong=True)
-    response = RedirectResponse("/", 303)
+        return _page(request, "sign_in", 401, wrong=True)
+    response = RedirectResponse(public_path(request, "/"), 303)
     secure = request.url.scheme == "https"
     response.set_cookie(
-        TICKET_COOKIE, ticket_for(secret), httponly=True, samesite="strict", secure=secure
+        TICKET_COOKIE,
+        ticket_for(secret),
+        path=public_path(request, "/"),
+        httponly=True,
+        samesite="strict",
+        secure=secure,
     )
     return response
 
@@ -86,14 +95,14 @@ def models_page(
     try:
         page, aliases = list_models(services, cursor, _PAGE_SIZE), list_aliases(services).items
     except StorageUnavailable as error:
-        return _error_page(error)
-    return _page("models", page=page, aliases=aliases)
+        return _error_page(request, error)
+    return _page(request, "models", page=page, aliases=aliases)
 
 
 @router.get("/ui/new")
 @needs(Right.READ)
-def upload_page() -> Response:
-    return _page("upload")
+def upload_page(request: Request) -> Response:
+    return _page(request, "upload")
 
 
 @router.get("/ui/models/{name}")
@@ -102,13 +111,13 @@ async def model_page(request: Request, name: str) -> Response:
     try:
         view = await run_in_threadpool(get_model, services_of(request), name)
         if view.status != "ready":
-            return _page("unfinished", view=view)
+            return _page(request, "unfinished", view=view)
         loaded = await loaded_model(request, view.id)
     except Damaged as error:
         failed = view.model_copy(update={"status": "failed", "error": error.detail})
-        return _page("unfinished", status_of(error), view=failed)
+        return _page(request, "unfinished", status_of(error), view=failed)
     except CartserveError as error:
-        return _error_page(error)
+        return _error_page(request, error)
     try:
         with (await perform(request, partial(draw_for_page), [loaded])).answer as drawing:
             picture, no_picture = Markup(bytes_of(drawing).decode()), None
@@ -122,6 +131,7 @@ def _model_page(
 ) -> Response:
     services = services_of(request)
     return _page(
+        request,
         "model",
         view=view,
         score=model.outcome.score,
@@ -130,7 +140,7 @@ def _model_page(
         legend=legend_of(model),
         curve=curve_chart(view.pruning_curve),
         inputs=[(feature, *_ends(feature)) for feature in model.used_features],
-        curl=_curl_line(model, f"{request.base_url}models/{view.id}/predict", services),
+        curl=_curl_line(model, public_url(request, f"/models/{view.id}/predict"), services),
     )
 
 

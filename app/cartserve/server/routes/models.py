@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from cartserve.errors import StorageUnavailable
 from cartserve.exports.document import ModelDocument
+from cartserve.server.http.forwarding import public_path
 from cartserve.server.http.performing import perform, response_of, while_client_stays
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
@@ -54,7 +55,7 @@ async def train_model(
     with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
         model = await _when_ended(request, model, wait)
     response.status_code = 201 if wait and model.status == "ready" else 202
-    response.headers["Location"] = f"/models/{model.id}"
+    response.headers["Location"] = public_path(request, f"/models/{model.id}")
     return model
 
 
@@ -82,7 +83,7 @@ async def import_model(
     """Check a model's `json` export, and serve it."""
     prepared, key = await perform(request, partial(prepare_import)), idempotency_key or None
     model = await run_in_threadpool(submit_model, services_of(request), prepared, key)
-    response.headers["Location"] = f"/models/{model.id}"
+    response.headers["Location"] = public_path(request, f"/models/{model.id}")
     return model
 
 

@@ -1,8 +1,11 @@
 export const byId = (id) => document.getElementById(id);
 
+/** Behind a proxy, every path has a prefix. */
+export const address = (path) => document.documentElement.dataset.root + path;
+
 /** Calls the JSON API, and throws an Error with the server's own words if it refuses. */
 export async function api(path, options) {
-  const response = await fetch(path, options).catch(() => {
+  const response = await fetch(address(path), options).catch(() => {
     throw new Error("The server cannot be reached.");
   });
   const body = await response.json().catch(() => ({}));
@@ -27,7 +30,7 @@ export function offerDeletion(modelId) {
     if (!confirm("Delete this model for good?")) return;
     try {
       await api(`/models/${modelId}`, { method: "DELETE" });
-      location.assign("/");
+      location.assign(address("/"));
     } catch (error) {
       showProblem("problem", error);
     }

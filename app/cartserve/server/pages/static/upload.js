@@ -1,4 +1,4 @@
-import { api, byId, element, showProblem } from "./common.js";
+import { address, api, byId, element, showProblem } from "./common.js";
 
 const form = byId("upload");
 const TYPES = { number: "Numbers", category: "Categories", datetime: "Dates or times", ignore: "Leave out" };
@@ -82,7 +82,7 @@ form.addEventListener("submit", async (event) => {
   byId("state").textContent = "Sending the table…";
   try {
     const model = await api("/models", { method: "POST", body: requestBody() });
-    location.assign(`/ui/models/${model.id}`);
+    location.assign(address(`/ui/models/${model.id}`));
   } catch (error) {
     byId("state").textContent = "";
     showProblem("problem", error);
