@@ -79,6 +79,7 @@ def sign_in(request: Request, key: Annotated[str, Form()] = "") -> Response:
         TICKET_COOKIE,
         ticket_for(secret),
         path=public_path(request, "/"),
+        max_age=services_of(request).settings.sign_in_seconds,
         httponly=True,
         samesite="strict",
         secure=secure,
