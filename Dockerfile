@@ -10,14 +10,15 @@ COPY app app
 RUN uv sync --frozen --no-dev --no-editable
 
 FROM python:3.11-slim
-RUN useradd --uid 10001 --create-home cartserve \
-    && install -d -o cartserve -g cartserve -m 700 /data
+# Any user id can write to /data, as to /tmp. What it writes there is closed to all others.
+RUN useradd --uid 10001 --create-home cartserve && install -d -m 1777 /data
 COPY --from=build /opt/cartserve /opt/cartserve
 # Kernels are compiled for any CPU of this architecture, so the image can be built on another machine.
-ENV PATH=/opt/cartserve/bin:$PATH CARTSERVE_DATA_DIR=/data NUMBA_CPU_NAME=generic
-USER cartserve
-WORKDIR /home/cartserve
-RUN python -m cartserve.training.warm_up
+ENV PATH=/opt/cartserve/bin:$PATH CARTSERVE_DATA_DIR=/data \
+    CARTSERVE_KERNEL_DIR=/opt/cartserve/kernels NUMBA_CPU_NAME=generic
+RUN python -m cartserve.training.warm_up && chmod -R a+rX /opt/cartserve/kernels
+USER 10001
+WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=15s \
