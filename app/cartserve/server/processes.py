@@ -73,7 +73,7 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
     server.services = services
     if worker:
         worker.start()
-    # A thread that stores a job or loads a model must hand the interpreter back to predictions quickly.
+    # A thread that loads a model must hand the interpreter back to predictions quickly.
     sys.setswitchinterval(_SWITCH_SECONDS)
     _resume_collection()
     host, port = listener.getsockname()[:2]

@@ -37,7 +37,7 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     source.limits.check_table(frame.select(pl.len()).collect().item(), len(names))
     size = 0
     for batch in frame.collect_batches(chunk_size=max(1, _BATCH_CELLS // max(1, len(names)))):
-        size += int(batch.estimated_size())
+        size += sum(map(_unpacked_bytes, batch))
         source.limits.check_unpacked(size)
         cells = pl.DataFrame(
             plain_cells(part).alias(str(position)) for position, part in enumerate(batch)
@@ -46,6 +46,17 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
     table.index_names = _pandas_index_names(file)
+
+
+def _unpacked_bytes(cells: pl.Series) -> int:
+    """Text counts in each row, although rows with the same text may share it in memory."""
+    if cells.dtype in (pl.String, pl.Categorical) or isinstance(cells.dtype, pl.Enum):
+        return int(cells.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
+    return int(
+        cells.bin.size().cast(pl.Int64).sum()
+        if cells.dtype == pl.Binary
+        else cells.estimated_size()
+    )
 
 
 def _cannot_be_loaded(kind: pl.DataType) -> bool:

@@ -25,6 +25,7 @@ from cartserve.data.formats.kinds import ZIP, opening_of
 from cartserve.data.formats.sheet_layout import Range
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
+from cartserve.data.limits import Limits
 from cartserve.errors import CartserveError, listed, quoted
 from cartserve.model.schema import label_text, name_key
 
@@ -63,7 +64,7 @@ def _read(file: IO[bytes], source: Source, table: FileTable) -> None:
         sheet = _choose_sheet(book, source, tells_merged_cells=not ods_layouts)
         layout = ods_layouts.get(sheet.name)
         merged = layout.merged if layout else sheet.merged_cell_ranges or []
-        read_grid(_blocks(sheet, merged), source, table)
+        read_grid(_blocks(sheet, merged, source.limits), source, table)
     top, left = sheet.start or (0, 0)
     percent = layout.percent_columns if layout else None
     if is_xlsx:
@@ -94,12 +95,19 @@ def _choose_sheet(
     return with_data[0]
 
 
-def _blocks(sheet: CalamineSheet, merged: list[Range]) -> Iterator[Lines]:
+def _blocks(sheet: CalamineSheet, merged: list[Range], limits: Limits) -> Iterator[Lines]:
     rows = _unmerged(_rows_from_the_top(sheet), merged, left=(sheet.start or (0, 0))[1])
+    blank, size = [""] * sheet.width, 0
+    blank_text = JOINER.join(blank)
     while block := list(islice(rows, max(1, _BLOCK_CELLS // sheet.width))):
-        texts = [JOINER.join(map(_cell_text, row)) for row in block]
-        numbers = [[cell if _is_number(cell) else np.nan for cell in row] for row in block]
-        yield Lines(texts, JOINER, np.array(numbers, np.float64))
+        texts, numbers = [blank_text] * len(block), np.full((len(block), sheet.width), np.nan)
+        for index, row in enumerate(block):
+            if row != blank:  # One stray cell can put a million blank rows above it.
+                texts[index] = JOINER.join(map(_cell_text, row))
+                numbers[index] = [cell if _is_number(cell) else np.nan for cell in row]
+        size += sum(map(len, texts))
+        limits.check_unpacked(size)
+        yield Lines(texts, JOINER, numbers)
 
 
 def _rows_from_the_top(sheet: CalamineSheet) -> Iterator[list[Any]]:
