@@ -8,7 +8,17 @@ from functools import cached_property
 from math import isfinite
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    ValidationInfo,
+    field_validator,
+)
 
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
 Task = Literal["classification", "regression"]
@@ -93,6 +103,12 @@ class Feature(Frozen):
     """What stands for missing in this column, beside the schema's own markers."""
     unit: str | None = Field(None, exclude_if=is_unset)
     """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION`."""
+
+    @field_validator("low", "high")
+    @classmethod
+    def _drop_range_of_categories(cls, end: float | None, info: ValidationInfo) -> float | None:
+        """An imported model may claim one."""
+        return None if info.data.get("type") == "category" else end
 
     @property
     def is_of_format_1(self) -> bool:
