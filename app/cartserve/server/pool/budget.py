@@ -6,6 +6,7 @@ work therefore never waits behind long work, and all places together stay within
 """
 
 import asyncio
+from math import ceil
 from time import monotonic
 
 from cartserve.data.limits import MEBIBYTE
@@ -13,9 +14,12 @@ from cartserve.errors import Busy, OverLimit
 from cartserve.server import machine
 from cartserve.server.pool.processes import Usage
 from cartserve.server.settings import Settings
+from cartserve.server.tasks.bodies import Body, size_of
 
 _SHORT_CPU_SECONDS, _SHORT_SECONDS = 0.5, 5.0
 _MOST_SHORT_BYTES = 256 * MEBIBYTE
+_MOST_SHORT_BODY_BYTES = 16 * MEBIBYTE
+_MEMORY_PER_JSON_BYTE = 10
 _FEWEST_PLACES, _MOST_PLACES = 2, 8
 _SHARED_OUT = 0.9
 """The rest allows for what a process takes between two looks at it."""
@@ -38,9 +42,12 @@ class Budget:
 class Claim:
     """One task's hold on the budget."""
 
-    def __init__(self, budget: Budget, is_long: bool) -> None:
+    def __init__(self, budget: Budget, body: Body) -> None:
+        """A long body spares it a start that is bound to be in vain."""
         self._budget, self._patience = budget, budget.settings.busy_seconds
-        self._n_long = int(is_long)
+        likely_places = size_of(body.content) * _MEMORY_PER_JSON_BYTE / budget.long_bytes
+        is_long = sum(map(size_of, body.contents)) > _MOST_SHORT_BODY_BYTES
+        self._n_long = min(max(1, ceil(likely_places)), budget.n_long) if is_long else 0
         self._held: list[asyncio.Semaphore] = []
 
     @property

@@ -4,18 +4,15 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
 
-from cartserve.data.limits import MEBIBYTE
 from cartserve.errors import OverLimit
 from cartserve.server.logs import log_event
 from cartserve.server.pool.budget import Budget, Claim
 from cartserve.server.pool.processes import ForkServer, ProcessDied, TaskProcess
 from cartserve.server.settings import Settings
-from cartserve.server.tasks.bodies import size_of
 from cartserve.server.tasks.work import Result, Task, Work
 
 _LOOK_EVERY = 0.01
 _MOST_DEATHS = 3
-_MOST_SHORT_BODY_BYTES = 16 * MEBIBYTE
 _SECONDS_TO_END = 5
 
 
@@ -31,8 +28,7 @@ class TaskPool:
         self._server.start()
 
     async def run(self, task: Task, work: Work) -> Result:
-        is_long = sum(map(size_of, work.body.contents)) > _MOST_SHORT_BODY_BYTES
-        claim, deaths = Claim(self._budget, is_long), 0
+        claim, deaths = Claim(self._budget, work.body), 0
         while deaths < _MOST_DEATHS:
             try:
                 await claim.take()

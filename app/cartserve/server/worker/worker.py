@@ -31,7 +31,7 @@ class Worker:
     def __init__(self, services: Services, trainer: Trainer) -> None:
         self._services, file = services, services.database.file
         self._id = "local" if file else uuid4().hex
-        self._stopping = threading.Event()
+        self._stopping, self._has_queues = threading.Event(), False
         if file:
             self._lock = FileLock(f"{file}.worker.lock", mode=0o600, thread_local=False)
             try:
@@ -46,6 +46,7 @@ class Worker:
 
     def start(self) -> None:
         self._launch()
+        self._repeat(self._open_queues, _LONGEST_ROUND)
         self._services.job_queued.listeners.add(self._wake)
         upkeep = Upkeep(self._services, self._id)
         pause = min(_LONGEST_ROUND, self._services.settings.takeover_seconds / 8)
@@ -96,14 +97,19 @@ class Worker:
                 threading.Timer(delay, self._wake).start()
 
         DBOS.launch()
-        for name, at_once in _JOBS_AT_ONCE.items():
-            DBOS.register_queue(
-                name, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS
-            )
-        self._wake()
+
+    def _open_queues(self) -> None:
+        """Registering is a write, which a full disk refuses. The API must start all the same."""
+        if not self._has_queues:
+            for name, count in _JOBS_AT_ONCE.items():
+                DBOS.register_queue(
+                    name, worker_concurrency=count, polling_interval_sec=_POLL_SECONDS
+                )
+            self._has_queues = True
+            self._wake()
 
     def _wake(self) -> None:
-        if not self._stopping.is_set():
+        if self._has_queues and not self._stopping.is_set():
             for name in _JOBS_AT_ONCE:
                 DBOS.wake_queue(name)
 
