@@ -27,7 +27,7 @@ install: $(UV)
 	.venv/bin/python -m compileall -q app
 
 crash-test: install
-	CRASH_TEST_KILLS=50 .venv/bin/pytest -s tests/server/worker/test_crashes.py
+	CRASH_TEST_KILLS=200 .venv/bin/pytest -s tests/server/worker/test_crashes.py
 
 install-check: $(UV)
 	scripts/check_install.sh wheel

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from cartserve.training.warm_up import warm_up
+from tests.support.front_ends import find_program
 from tests.support.postgres import Cluster, find_programs
 from tests.support.server import Process
 
@@ -25,6 +26,16 @@ def chromium():
 @pytest.fixture(scope="session")
 def graphviz():
     return _needed(shutil.which("dot"), "Graphviz")
+
+
+@pytest.fixture(scope="session")
+def nginx():
+    return _needed(find_program("nginx"), "nginx")
+
+
+@pytest.fixture(scope="session")
+def pgbouncer():
+    return _needed(find_program("pgbouncer"), "PgBouncer")
 
 
 @pytest.fixture(scope="session")

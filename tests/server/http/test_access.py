@@ -4,7 +4,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.server import refusal, run_command
+from tests.support.server import eventually, refusal, run_command
 
 TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
 
@@ -22,6 +22,19 @@ def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
         assert "Origin" in refusal(foreign, 403)
 
 
+def test_a_ticket_expires_and_cannot_be_made_younger(launch):
+    server = launch("serve", "--no-worker", api_key="master-secret", sign_in_seconds=2)
+    signed = httpx.post(f"{server.url}/ui/sign-in", data={"key": "master-secret"}, trust_env=False)
+    issued_at, signature = signed.cookies["cartserve_ticket"].split(".")
+
+    def status(issued_at):
+        cookie = {"Cookie": f"cartserve_ticket={issued_at}.{signature}"}
+        return httpx.get(f"{server.url}/models", headers=cookie, trust_env=False).status_code
+
+    assert (status(issued_at), status(int(issued_at) + 1000)) == (200, 401)
+    eventually(lambda: status(issued_at) == 401)
+
+
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
@@ -31,6 +44,9 @@ def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
         ({"Origin": "null"}, 403),
         ({"Host": "localhost:9", "Origin": "http://localhost:9"}, 200),
         ({"Host": "[::1]:9"}, 200),
+        ({"Origin": "https://localhost:9", "X-Forwarded-Host": "localhost:9"}, 200),
+        ({"Origin": "https://other.example", "X-Forwarded-Host": "other.example"}, 403),
+        ({"Origin": "https://other.example", "Sec-Fetch-Site": "same-origin"}, 403),
     ],
 )
 def test_without_a_key_a_foreign_host_or_origin_is_refused(client, headers, status):

@@ -57,7 +57,7 @@ def test_after_a_clean_stop_the_one_file_holds_everything(launch, tmp_path):
     assert launch(data_dir=tmp_path / "moved").client.read(f"/models/{model['id']}") == model
 
 
-@pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda folder: folder.name)
+@pytest.mark.parametrize("folder", sorted(FIXTURES.glob("*[0-9]")), ids=lambda folder: folder.name)
 def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     (tmp_path / "data").mkdir()
     content = gzip.decompress((folder / "cartserve.db.gz").read_bytes())

@@ -4,10 +4,12 @@ import os
 import random
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx
+import psutil
 
 from tests.support.tables import mixed_records
 
@@ -25,23 +27,28 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
         processes += [launch("worker", **store) for _ in range(2)]
     client, done, accepted = processes[0].client, threading.Event(), {}
     calm = [client.train(data=table, target="y") for table in TABLES]
+    answers = [client.predict(model, data=table) for model, table in zip(calm, TABLES, strict=True)]
 
     def submit_jobs():
         while not done.wait(0.2) and len(accepted) < MOST_JOBS:
             table, key = len(accepted) % len(TABLES), {"Idempotency-Key": str(len(accepted))}
             with suppress(httpx.TransportError):
                 accepted[client.submit(headers=key, data=TABLES[table], target="y")] = table
-                client.predict(calm[table], data=TABLES[table][:5])
+                assert client.predict(calm[table], data=TABLES[table]) == answers[table]
 
-    chance = random.Random(0)
+    chance, killed = random.Random(0), Counter()
     with ThreadPoolExecutor(1) as pool:
         load = pool.submit(submit_jobs)
         for _ in range(KILLS):
-            time.sleep(chance.uniform(0.2, 2.5))
+            time.sleep(chance.uniform(0.2, 2))
             victim = chance.choice(processes)
-            if chance.random() < 0.5 and victim.trainers():
-                victim.kill_trainers()
-            else:
+            kind = chance.choice(["trainers", "task_processes", "fork_servers", "whole", "whole"])
+            children = [] if kind == "whole" else getattr(victim, kind)()
+            killed[kind if children else "whole"] += 1
+            for child in children:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+            if not children:
                 victim.kill()
                 victim.start()
         done.set()
@@ -56,4 +63,4 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
     stored = [client.ended(model["id"]) for model in client.read("/models?limit=1000")["items"]]
     assert len(stored) - len(calm) - len(accepted) in (0, 1)
     assert f'outcome="ready"}} {len(stored)}.0' in client.get("/metrics").text
-    print(f"{KILLS} kills, {len(accepted)} jobs accepted, all ready and unchanged")
+    print(f"{KILLS} kills ({dict(killed)}), {len(accepted)} jobs accepted, all ready and unchanged")

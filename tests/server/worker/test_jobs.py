@@ -14,10 +14,15 @@ from tests.support.tables import noise_file, slow_job
 SMALL = {"X": [[1], [2]], "y": ["a", "b"]}
 ENDLESS = slow_job(400_000)
 SLOW = slow_job(6_000)
+LARGE_BUT_QUICK = ENDLESS | {"hyperparameters": {"max_depth": 1}}
 
 
 def under_way(client, model_id):
     return eventually(lambda: client.read(f"/models/{model_id}")["progress"] > 0)
+
+
+def is_taken(client, model_id):
+    return eventually(lambda: client.read(f"/models/{model_id}")["status"] == "training")
 
 
 def busy_child(server):
@@ -32,13 +37,45 @@ def test_deleting_a_model_stops_its_job(launch, store):
     server = launch(**store)
     client = server.client
     client.train(**SMALL)
-    endless, waiting = client.submit(**ENDLESS), client.submit(**SMALL)
+    endless, waiting = client.submit(**ENDLESS), client.submit(**LARGE_BUT_QUICK)
     child = busy_child(server)
     assert "not ready" in refusal(client.post(f"/models/{endless}/predict", json=SMALL), 409)
     assert client.delete(f"/models/{endless}").status_code == 204
     assert client.ended(waiting)["status"] == "ready"
     assert not is_running(child)
     refusal(client.get(f"/models/{endless}"), 404)
+
+
+def test_a_small_job_runs_beside_a_long_one_and_others_know_their_place(launch, store):
+    client = launch(**store).client
+    long_jobs = [client.submit(**job) for job in (ENDLESS, LARGE_BUT_QUICK, LARGE_BUT_QUICK)]
+    is_taken(client, long_jobs[0])
+    assert client.train(**SMALL)["jobs_ahead"] is None
+    models = [client.read(f"/models/{model_id}") for model_id in long_jobs]
+    places = [(model["status"], model["jobs_ahead"]) for model in models]
+    assert places == [("training", None), ("queued", 1), ("queued", 2)]
+
+
+def test_jobs_that_only_look_small_hold_up_no_small_one(launch):
+    server = launch()
+    endless = [server.client.submit(**slow_job(200_000)) for _ in range(2)]
+    server.client.train(**SMALL)
+    eventually(lambda: len(server.events("job_started")) == 4)  # One starts again, as a long job.
+    assert all(is_taken(server.client, model_id) for model_id in endless)
+
+
+@pytest.mark.parametrize("is_warm", [False, True])
+def test_a_child_that_freezes_before_it_starts_is_replaced(launch, is_warm):
+    server = launch()
+    if is_warm:
+        server.client.train(**SMALL)
+    (frozen,) = server.trainers()
+    frozen.suspend()
+    deleted = server.client.submit(**LARGE_BUT_QUICK)
+    is_taken(server.client, deleted)
+    server.client.delete(f"/models/{deleted}")
+    server.client.train(**LARGE_BUT_QUICK)
+    assert not is_running(frozen)
 
 
 def test_a_job_survives_its_child_and_ten_restarts(launch):
@@ -61,7 +98,7 @@ def test_a_job_survives_its_child_and_ten_restarts(launch):
 def test_a_job_that_keeps_killing_its_child_fails_and_blocks_no_other(launch, store):
     server = launch(**store)
     server.client.train(**SMALL)
-    poison, innocent = server.client.submit(**ENDLESS), server.client.submit(**SMALL)
+    poison, innocent = server.client.submit(**ENDLESS), server.client.submit(**LARGE_BUT_QUICK)
     busy_child(server)
     warm = server.trainers()[0].memory_info().rss
 

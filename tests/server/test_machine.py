@@ -1,0 +1,36 @@
+import os
+
+import psutil
+import pytest
+
+from cartserve.server import machine
+
+MIB = 1 << 20
+CGROUPS = {
+    "version 2, limited further up": {
+        "proc/self/cgroup": "0::/pods/one\n",
+        "sys/fs/cgroup/pods/one/memory.max": "max\n",
+        "sys/fs/cgroup/pods/one/cpu.max": "max 100000\n",
+        "sys/fs/cgroup/pods/memory.max": f"{300 * MIB}\n",
+        "sys/fs/cgroup/pods/cpu.max": "50000 100000\n",
+    },
+    "version 1, in a container that sees only its own": {
+        "proc/self/cgroup": "4:memory:/docker/a\n3:cpu,cpuacct:/docker/a\n1:name=systemd:/\n",
+        "sys/fs/cgroup/memory/memory.limit_in_bytes": f"{300 * MIB}\n",
+        "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "50000\n",
+        "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n",
+    },
+}
+
+
+@pytest.mark.parametrize("files", CGROUPS.values(), ids=CGROUPS)
+def test_a_cgroup_limits_memory_and_cores(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert (machine.memory_bytes(tmp_path), machine.cores(tmp_path)) == (300 * MIB, 0.5)
+
+
+def test_without_a_cgroup_the_machine_is_the_limit(tmp_path):
+    assert machine.memory_bytes(tmp_path) == psutil.virtual_memory().total
+    assert machine.cores(tmp_path) == len(os.sched_getaffinity(0))
