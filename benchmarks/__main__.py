@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import dependence, files, quality, serving, training, waiting
+from benchmarks import dependence, files, heavy, quality, serving, training, waiting
 
 parser = argparse.ArgumentParser(prog="benchmarks")
 parser.add_argument("parts", nargs="*", help="by default, all that can be run")
@@ -19,6 +19,7 @@ runs = {
     "serving": serving.run,
     "waiting": waiting.run,
     "files": files.run,
+    "heavy": heavy.run,
 }
 if arguments.tables:
     runs["quality"] = partial(quality.run, tables=arguments.tables)

@@ -4,6 +4,7 @@ import polars as pl
 from sklearn.datasets import make_classification
 
 from benchmarks.common import heading, peak_memory, row, service, timed
+from tests.support.heavy import MemoryWatch
 
 _REPEATS = 3
 
@@ -16,6 +17,7 @@ def run(folder):
         "Scored",
         "Answered as CSV",
         "API peak",
+        "Tasks' peak",
         "Trainer peak",
     )
     path = folder / "table.csv"
@@ -24,8 +26,9 @@ def run(folder):
         pl.DataFrame(X).with_columns(y=y).write_csv(path)
         reading, writing = polars_times(path, folder / "copy.csv")
         with service(folder) as server, path.open("rb") as file:
-            accepting, training, scoring, answering = use(server.client, file, rows)
-            peaks = [peak_memory(pid) for pid in (server.process.pid, server.trainers()[0].pid)]
+            with MemoryWatch(server, every=0.1) as memory:
+                accepting, training, scoring, answering = use(server.client, file, rows)
+            peaks = [memory.api, memory.tasks, peak_memory(server.trainers()[0].pid)]
         row(
             f"{rows:,} rows",
             f"{accepting:.1f} s ({accepting / reading:.1f}× `read_csv`)",

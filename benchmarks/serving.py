@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -15,7 +14,7 @@ import polars as pl
 from sklearn.datasets import make_classification
 
 from benchmarks.common import HERE, KEY, PEERS, ask_peer, heading, row, service
-from tests.support.server import eventually
+from tests.support.server import eventually, free_port
 
 CONNECTIONS, SECONDS, REPEATS = 16, 4, 3
 _WRK_SCRIPT = """
@@ -37,11 +36,6 @@ def load(folder, url, body):
     rate, p99, errors = map(float, output.splitlines()[-1].split())
     assert not errors, output
     return rate, p99
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextmanager
