@@ -1,12 +1,13 @@
 """Single predictions beside requests that cost far more than their size suggests."""
 
+import os
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from benchmarks.common import heading, row, service, timed
-from benchmarks.serving import SECONDS, load
+from benchmarks.serving import load
 from tests.support import heavy
 from tests.support.heavy import MemoryWatch, abandoned, at_once, drain
 from tests.support.tables import slow_job
@@ -57,11 +58,15 @@ def requests(server, small):
 
 
 def run(folder):
-    with service(folder) as server, ThreadPoolExecutor(1) as thread:
+    # The heavy clients stand for other machines, so they must not take the cores from the service.
+    with (
+        service(folder) as server,
+        ThreadPoolExecutor(1, initializer=os.nice, initargs=(10,)) as thread,
+    ):
         small = server.client.train(X=[[0], [1]], y=["a", "b"])["id"]
 
-        def p99():
-            return load(folder, f"{server.url}/models/{small}/predict", {"X": [[1]]})[1]
+        def p99(*beside):
+            return load(folder, f"{server.url}/models/{small}/predict", {"X": [[1]]}, beside)[1]
 
         idle = median(p99() for _ in range(3))
         heading(
@@ -70,16 +75,15 @@ def run(folder):
             "Took",
             "API peak",
             "Tasks' peak",
-            f"p99 in the worst {SECONDS} s, against {idle:.1f} ms idle",
+            f"p99, against {idle:.1f} ms idle",
         )
         for title, action in requests(server, small):
             with MemoryWatch(server, every=0.1) as memory:
-                running, stretches = thread.submit(timed, action), []
-                while not (stretches and running.done()):
-                    stretches.append(p99())
+                running = thread.submit(timed, action)
+                busy = p99(running)
             seconds, statuses = running.result()
             answers = ", ".join(
                 f"{n} × {status}" for status, n in sorted(Counter(statuses).items())
             )
             peaks = (f"{peak / 1e6:,.0f} MB" for peak in (memory.api, memory.tasks))
-            row(title, answers, f"{seconds:.1f} s", *peaks, f"{max(stretches) / idle:.1f}×")
+            row(title, answers, f"{seconds:.1f} s", *peaks, f"{busy / idle:.1f}×")

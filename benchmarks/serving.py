@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from statistics import median
 
@@ -27,12 +29,20 @@ end
 """
 
 
-def load(folder, url, body):
-    """Requests a second, and the 99th percentile in milliseconds. Any error ends the run."""
+def load(folder, url, body, beside=()):
+    """Requests a second, and the 99th percentile in milliseconds. Any error ends the run.
+
+    It lasts for `SECONDS`, or until the futures in `beside` are done if that is later.
+    """
     (folder / "body").write_text(json.dumps(body))
     (folder / "post.lua").write_text(_WRK_SCRIPT % (folder / "body", KEY))
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", "--timeout=30s"]
-    output = subprocess.check_output([*command, "-s", folder / "post.lua", url], text=True)
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", "-d1h", "--timeout=30s"]
+    command += ["-s", folder / "post.lua", url]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as wrk:
+        time.sleep(SECONDS)
+        wait(beside)
+        wrk.send_signal(signal.SIGINT)
+        output = wrk.stdout.read()
     rate, p99, errors = map(float, output.splitlines()[-1].split())
     assert not errors, output
     return rate, p99

@@ -92,8 +92,14 @@ def read_model(source: IO[bytes]) -> Model:
             numbers=arrays["observed_numbers"],
             n_outputs=schema.n_outputs,
         )
-    outcome = Outcome.model_validate(header["outcome"])
-    return Model(schema, outcome, tree, arrays["shown_threshold"], observed)
+    return Model(schema, _outcome_of(header["outcome"]), tree, arrays["shown_threshold"], observed)
+
+
+def _outcome_of(fields: dict[str, Any]) -> Outcome:
+    """The confusion matrix is taken as stored: checking a million counts would stall the API."""
+    unchecked = {"confusion_matrix": fields["score"].pop("confusion_matrix", None)}
+    outcome = Outcome.model_validate(fields)
+    return outcome.model_copy(update={"score": outcome.score.model_copy(update=unchecked)})
 
 
 def write_job(job: Job, out: IO[bytes]) -> None:

@@ -17,7 +17,7 @@ from cartserve.server.tasks.work import Result, Task, Work
 
 Outcome = TypeVar("Outcome")
 
-_SENT_BYTES = 1 << 18
+_SENT_BYTES = 1 << 20
 
 
 async def perform(
@@ -36,7 +36,8 @@ async def perform(
         work.close_upload()
         return await while_client_stays(request, services.pool.run(task, work))
     finally:
-        body.close()
+        if body.has_files:  # Giving a large file's room back takes tens of milliseconds.
+            asyncio.get_running_loop().run_in_executor(None, body.close)
 
 
 async def while_client_stays(request: Request, waiting: Awaitable[Outcome]) -> Outcome:

@@ -53,7 +53,7 @@ async def train_model(
     model = await run_in_threadpool(submit_job, services, job, idempotency_key or None)
     request.scope["model_id"] = model.id
     with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
-        model = await _when_ended(request, model, wait)
+        model = await _when_ended(request, model.id, wait) if wait else model
     response.status_code = 201 if wait and model.status == "ready" else 202
     response.headers["Location"] = public_path(request, f"/models/{model.id}")
     return model
@@ -90,8 +90,7 @@ async def import_model(
 @router.get("/models/{id}", responses=documented(404))
 @needs(Right.READ)
 async def get_model(request: Request, name: ModelName, wait: Wait = 0) -> ModelView:
-    model = await run_in_threadpool(catalogue.get_model, services_of(request), name)
-    return await _when_ended(request, model, wait)
+    return await _when_ended(request, name, wait)
 
 
 @router.delete("/models/{id}", status_code=204, responses=documented(404, 409))
@@ -113,9 +112,8 @@ async def preview_table(request: Request) -> Response:
     return response_of(await perform(request, partial(preview)))
 
 
-async def _when_ended(request: Request, model: ModelView, wait: float) -> ModelView:
-    if not wait or model.status in ("ready", "failed"):
-        return model
+async def _when_ended(request: Request, name: str, wait: float) -> ModelView:
     services = services_of(request)
-    await while_client_stays(request, services.waiters.wait(model.id, wait))
-    return await run_in_threadpool(catalogue.get_model, services, model.id)
+    if wait:
+        await while_client_stays(request, services.waiters.wait(name, wait))
+    return await run_in_threadpool(catalogue.get_model, services, name)

@@ -18,7 +18,7 @@ class Waiters:
         self._is_closed = False
 
     async def wait(self, model_id: str, seconds: float) -> None:
-        """Returns early when the job has ended, or when there is no way to know."""
+        """Returns early when there is no such unfinished job, or no way to know."""
         self._waiting[over := asyncio.Event()] = model_id
         self._may_have_changed.set()  # The job may have ended before anyone waited.
         if self._polling is None or self._polling.done():

@@ -49,6 +49,10 @@ class Body:
         return [self.content, *self.files.values()]
 
     @property
+    def has_files(self) -> bool:
+        return bool(self.files) or not isinstance(self.content, bytes)
+
+    @property
     def is_short(self) -> bool:
         """So short that decoding it takes only a moment."""
         content = self.content
