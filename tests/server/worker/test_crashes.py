@@ -11,11 +11,16 @@ from contextlib import suppress
 import httpx
 import psutil
 
+from tests.support.server import eventually
 from tests.support.tables import mixed_records
 
 KILLS = int(os.environ.get("CRASH_TEST_KILLS", "6"))
 TABLES = [mixed_records(seed, 1500, regression=seed == 2) for seed in range(3)]
-MOST_JOBS = 6 * KILLS
+
+
+def every_model(client, query=""):
+    page = client.read(f"/models?limit=1000{query}")
+    return page["items"] + (every_model(client, f"&cursor={page['next']}") if page["next"] else [])
 
 
 def test_no_accepted_job_is_lost_or_changed(launch, store):
@@ -30,7 +35,7 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
     answers = [client.predict(model, data=table) for model, table in zip(calm, TABLES, strict=True)]
 
     def submit_jobs():
-        while not done.wait(0.2) and len(accepted) < MOST_JOBS:
+        while not done.wait(0.3):
             table, key = len(accepted) % len(TABLES), {"Idempotency-Key": str(len(accepted))}
             with suppress(httpx.TransportError):
                 accepted[client.submit(headers=key, data=TABLES[table], target="y")] = table
@@ -40,7 +45,10 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
     with ThreadPoolExecutor(1) as pool:
         load = pool.submit(submit_jobs)
         for _ in range(KILLS):
-            time.sleep(chance.uniform(0.2, 2))
+            # Each kill must meet a service that is at work.
+            before = len(accepted)
+            eventually(lambda before=before: len(accepted) > before or load.done())
+            time.sleep(chance.uniform(0, 1))
             victim = chance.choice(processes)
             kind = chance.choice(["trainers", "task_processes", "fork_servers", "whole", "whole"])
             children = [] if kind == "whole" else getattr(victim, kind)()
@@ -60,7 +68,7 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
         assert model["status"] == "ready", model
         assert client.nodes(model) == client.nodes(calm[table])
     # A reply can be lost after its job was stored, but a retry never stores it twice.
-    stored = [client.ended(model["id"]) for model in client.read("/models?limit=1000")["items"]]
+    stored = [client.ended(model["id"]) for model in every_model(client)]
     assert len(stored) - len(calm) - len(accepted) in (0, 1)
     assert f'outcome="ready"}} {len(stored)}.0' in client.get("/metrics").text
     print(f"{KILLS} kills ({dict(killed)}), {len(accepted)} jobs accepted, all ready and unchanged")
