@@ -13,7 +13,8 @@ run: $(UV)
 	exec .venv/bin/cartserve serve --host $(HOST) --port $(PORT)
 
 test: install
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/python -m cartserve.training.warm_up
+	.venv/bin/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: install
 	$(UV) lock --check --quiet --offline

@@ -1,5 +1,6 @@
 """The examples in the docs run as they stand, against a real server."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -28,3 +29,14 @@ def test_the_readmes_curl_lines_run(server):
     result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, check=True)
     for expected in (b'"explanations"', b'"cross_validation"', b"|-- annual_income"):
         assert expected in result.stdout
+
+
+def test_the_lenders_walk_through_runs_and_shows_what_it_says(launch):
+    script = "echo\n".join(examples("docs/lending.md", "sh"))
+    script = script.replace("localhost:8000", f"127.0.0.1:{launch().port}")
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    for expected in ('"baseline_cost"', '"value":"north"', ",reason_3", '"condition"'):
+        assert expected in output
+    first = json.loads(output.splitlines()[-1])["features"][0]
+    assert (first["name"], first["drifted"]) == ("income", True)

@@ -3,20 +3,21 @@
 Whatever a table was decoded from (records, rows, a file, tensors or a data frame), it comes here.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
+
+import numpy as np
 
 from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.errors import BadCells
+from cartserve.errors import BadCells, BadInput
 from cartserve.explain.doubts import Doubts
-from cartserve.metrics.evaluation import score_rows
-from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.model import Model
-from cartserve.model.report import Notice, Score
+from cartserve.model.report import Notice
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +35,7 @@ class Prediction:
 
 class Predictor:
     def __init__(self, model: Model, limits: Limits) -> None:
-        self.model, self._limits = model, limits
+        self.model, self.limits = model, limits
         self.encoder = Encoder(model.schema, model.used_features)
         self._doubts = Doubts(model)
 
@@ -42,9 +43,9 @@ class Predictor:
         self, table: Table, options: ReadOptions, with_probabilities: bool = True
     ) -> Prediction:
         """`with_probabilities` says that the caller will list them, which takes room."""
-        self._limits.check_table(len(table), len(table.names))
+        self.limits.check_table(len(table), len(table.names))
         if with_probabilities:
-            self._limits.check_answer(len(table), self.model.schema.n_outputs)
+            self.limits.check_answer(len(table), self.model.schema.n_outputs)
         matrix, notices = self.encoder.encode(table, options)
         notices += self._doubts.about(matrix)
         return Prediction(table, matrix, self.model.answer(matrix), notices)
@@ -59,13 +60,15 @@ class Predictor:
             notices.append(doubt.model_copy(update={"rows": rows[doubt.rows].tolist()}))
         return Prediction(table, matrix, self.model.answer(matrix), notices, rows)
 
-    def score(self, table: Table, options: ReadOptions, label_name: str | None = None) -> Score:
-        """The same steps, for the rows that have a label."""
-        self._limits.check_table(len(table), len(table.names))
-        labelled = self.encoder.encode_labelled(table, options, label_name)
-        examples, outcome = labelled.examples, self.model.outcome
-        answers = self.model.answer(examples.features)
-        rows = ScoredRows.of(answers, examples.targets, examples.weights, outcome.guess)
-        of_training = outcome.score.model_dump(include={"training_score", "split", "split_reason"})
-        score = score_rows(rows, "test", labelled.classes)
-        return score.model_copy(update=of_training | {"warnings": labelled.notices})
+    def intervals(self, prediction: Prediction, options: ReadOptions, coverage: float) -> Floats:
+        """Shape (n_rows, 2). A row that does not say when it is counts as later than training."""
+        schema, errors = self.model.schema, self.model.outcome.errors
+        is_later = np.ones(len(prediction.answers), dtype=np.bool_)
+        clock = [feature for feature in schema.features if feature.name == schema.time]
+        if clock and errors is not None and errors.latest_time is not None:
+            with suppress(BadInput):  # It lacks the column altogether.
+                times, rows, _ = Encoder(schema, clock).encode_readable(prediction.table, options)
+                is_later = np.ones(len(prediction.table), dtype=np.bool_)
+                is_later[rows] = ~(times[:, 0] <= errors.latest_time)
+                is_later = is_later if prediction.rows is None else is_later[prediction.rows]
+        return self.model.intervals(prediction.answers, is_later, coverage)

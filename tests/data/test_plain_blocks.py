@@ -63,7 +63,7 @@ def test_it_equals_the_plain_path(learn, read, monkeypatch, late, options):
         except BadInput as error:
             return error.detail
         table, out = opened(content), io.BytesIO()
-        write_answers(table, Halves(len(table)), None, ['a,"b"', "c"], [], out)
+        write_answers(table, Halves(len(table)), {}, None, ['a,"b"', "c"], [], out)
         table.close()
         matrices = examples.features, read(schema, content)
         return schema, notices, out.getvalue(), [repr(each.tolist()) for each in matrices]

@@ -1,3 +1,4 @@
+import calendar
 import math
 import re
 from datetime import datetime
@@ -21,6 +22,11 @@ def holds(step, cell):
         else:
             limit = float(bound[2].replace(",", ""))
         return (cell <= limit) == (bound[1] == "<=")
+    if text.startswith("is a "):
+        days = list(calendar.day_name)
+        runs = [run.split(" to ") for run in re.split(", | or ", text.removeprefix("is a "))]
+        weekday = datetime.fromisoformat(cell).weekday()
+        return any(days.index(run[0]) <= weekday <= days.index(run[-1]) for run in runs)
     negated, names = re.fullmatch(r"is (not |neither )?(.*)", text).groups()
     cell = str(cell).lower() if isinstance(cell, bool) else cell
     return (cell in re.split(r", | n?or ", names)) != bool(negated)
@@ -69,7 +75,9 @@ def test_applying_a_suggestion_gives_the_wanted_class(client, fixed):
         data=mixed_records(0), target="y", missing_values=[2], hyperparameters={"max_depth": -1}
     )
     rows, changed, leaves = mixed_records(1, 30), [], []
-    results = suggest(client, model, rows, wanted="High", fixed=fixed, limit=100)
+    results = suggest(
+        client, model, rows, wanted="High", fixed=fixed, limit=100, allow_missing=True
+    )
     for row, result in zip(rows, results, strict=True):
         for suggestion in result["suggestions"]:
             changes = suggestion["changes"]

@@ -3,7 +3,7 @@
 import math
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import duckdb
 import numpy as np
@@ -29,7 +29,27 @@ def doubles():
     return records([*x, 0.1, 0.2, 2.0**60, 2.0**61], rng.normal(size=157) * 1e-7)
 
 
+def moments():
+    """From before 1970 to after it, with answers that go by weekday, month and hour."""
+    rng = np.random.default_rng(0)
+    times = [datetime(1968, 1, 1) + timedelta(minutes=int(n)) for n in rng.integers(2e6, size=300)]
+    y = [(time.weekday() > 4) + 2 * (time.month % 4 == 0) + 4 * (time.hour > 9) for time in times]
+    return records([*map(str, times), None], [*y, 1])
+
+
 CASES = {
+    "costs": {"data": mixed_records(4), "costs": {"low": {"high": 9}, "high": {"it's mid": 4}}},
+    "threshold and limit": {
+        "data": [row | {"y": row["y"] == "low"} for row in mixed_records(5)],
+        "positive_class": True,
+        "threshold": 0.1,
+        "hyperparameters": {"monotonic": {"count": 1, "opened": 1}, "min_samples_leaf": 9},
+    },
+    "date parts": {"data": moments(), "hyperparameters": FULL},
+    "medians": {
+        "data": mixed_records(6, regression=True),
+        "hyperparameters": {"criterion": "absolute_error"},
+    },
     "classes": {"data": mixed_records(0), "hyperparameters": FULL},
     "default": {"data": mixed_records(1)},
     "regression": {"data": mixed_records(2, regression=True), "hyperparameters": FULL},
@@ -54,7 +74,10 @@ def probes(client, model, data):
             continue
         below = (i for i, at in enumerate(leaves) if node["id"] < at["leaf"] < node["right"])
         row, cut, cells = rows[next(below, 0)], split.get("threshold"), [None]
-        if isinstance(cut, float):
+        if "part" in split:
+            ends = ("1969-12-31 23:59:59", "1970-01-01 00:00:00", "2024-02-29 09:59:59")
+            cells += [*ends, "2100-03-01 10:00:00"]
+        elif isinstance(cut, float):
             cells += [cut, math.nextafter(cut, math.inf), math.nextafter(cut, -math.inf)]
         elif cut is not None:
             cells += [cut[:23]]

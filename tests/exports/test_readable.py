@@ -75,7 +75,7 @@ def test_names_stay_text_in_dot(client, marked, graphviz):
         (0, {"threshold": 0.5}, "threshold on a category"),
         (1, {"classes": [2]}, "class indexes"),
         (1, {"values": [0.5]}, "add up to 1"),
-        (None, {"version": 3}, "version, 3, is unknown"),
+        (None, {"version": 99}, "version, 99, is unknown"),
         (None, {"nodes": []}, "nodes"),
     ],
 )

@@ -12,7 +12,7 @@ def test_every_example_runs(client):
             response = client.post(re.sub(r"\{\w+\}", str(model_id), path), json=example)
             assert response.is_success, (path, response.text)
             model_id, ran = model_id or client.ended(response.json()["id"])["id"], ran + 1
-    assert ran == 8
+    assert ran == 9
 
 
 def test_the_docs_need_no_internet(client):

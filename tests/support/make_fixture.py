@@ -18,7 +18,8 @@ def fill(server, folder):
     for alias in ("numbers", "classes"):
         table = mixed_records(0, 150, regression=alias == "numbers")
         table = [row | {"price": f"${number % 7}.50"} for number, row in enumerate(table)]
-        model = client.train(data=table, target="y", missing_values=[5])
+        rule = {"costs": {"low": {"high": 4}}} if alias == "classes" else {}
+        model = client.train(data=table, target="y", missing_values=[5], **rule)
         for name in {"classes", alias}:
             client.put(f"/aliases/{name}", json={"model_id": model["id"]})
         answer = client.predict(model, data=expected["rows"])

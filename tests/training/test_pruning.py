@@ -3,10 +3,14 @@ import pytest
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 
 from cartserve import TreeClassifier, TreeRegressor
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.tree import LEAF
 from cartserve.training.kernels.arguments import as_matrix, as_vector
 from cartserve.training.kernels.layout import (
+    ABSOLUTE_LOSS,
     LOG_LOSS,
+    LOSS_AT_STAKE,
+    POISSON_LOSS,
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
     HeldOut,
@@ -17,6 +21,7 @@ from cartserve.training.pruning.reduced_error import prune_by_errors
 from cartserve.training.pruning.shrinkage import shrink
 from tests.support import oracle
 
+STAKES = np.array([0.5, 4, 1])
 TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]
 
 
@@ -48,17 +53,29 @@ def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
     X, y, X_new, y_new = halves(load)
     tree, regression = kind().fit(X, y).model_.tree, kind is TreeRegressor
     alphas, shrinkages = np.array([0, 0.003, 0.02, 0.1, 2]) * tree.impurity[0], np.array([0.0, 9])
-    loss_kind = SQUARED_LOSS_OF_NUMBERS if regression else SQUARED_LOSS_OF_SHARES
-    curve = loss_curve(tree, unseen(X_new, y_new), loss_kind, alphas, shrinkages)
     truth = y_new[:, None] if regression else np.eye(3)[y_new]
-    for (level, k), loss in np.ndenumerate(curve):
-        smaller = shrink(prune_by_cost(tree, alphas[level]), shrinkages[k])
-        answers = smaller.values.dense(smaller.leaves_of(X_new))
-        assert loss == pytest.approx(((answers - truth) ** 2).sum())
-        if not regression:
-            log_losses = loss_curve(tree, unseen(X_new, y_new), LOG_LOSS, alphas, shrinkages)
-            surprises = -np.log(np.maximum(answers[truth == 1], 1e-6))
-            assert log_losses[level, k] == pytest.approx(surprises.sum())
+
+    def at_stake(shares):
+        weighted = shares * STAKES / (shares @ STAKES)[:, None]
+        return STAKES[y_new] @ (weighted - truth) ** 2
+
+    of_numbers = {
+        SQUARED_LOSS_OF_NUMBERS: lambda answers: (answers - truth) ** 2,
+        ABSOLUTE_LOSS: lambda answers: abs(answers - truth),
+        POISSON_LOSS: lambda answers: truth * np.log(truth / answers) - truth + answers,
+    }
+    of_classes = {
+        SQUARED_LOSS_OF_SHARES: lambda shares: (shares - truth) ** 2,
+        LOG_LOSS: lambda shares: -np.log(np.maximum(shares[truth == 1], 1e-6)),
+        LOSS_AT_STAKE: at_stake,
+    }
+    for loss_kind, losses in (of_numbers if regression else of_classes).items():
+        curve = loss_curve(tree, unseen(X_new, y_new), loss_kind, STAKES, alphas, shrinkages)
+        for (level, k), loss in np.ndenumerate(curve):
+            smaller = shrink(prune_by_cost(tree, alphas[level]), shrinkages[k])
+            assert loss == pytest.approx(
+                losses(smaller.values.dense(smaller.leaves_of(X_new))).sum()
+            )
 
 
 @pytest.mark.parametrize(("kind", "load"), TABLES)
@@ -75,7 +92,12 @@ def test_reduced_error_keeps_just_the_splits_that_help(kind, load):
             return as_leaf
         return min(as_leaf, best(node + 1) + best(tree.right[node]), key=tuple)
 
-    assert prune_by_errors(tree, unseen(X_new, y_new), regression).leaf_count == best(0)[1]
+    assert (
+        prune_by_errors(
+            tree, unseen(X_new, y_new), None, None if regression else DecisionRule(3)
+        ).leaf_count
+        == best(0)[1]
+    )
 
 
 @pytest.mark.parametrize(("kind", "load"), TABLES)

@@ -48,6 +48,17 @@ class RemoteModel:
             raise BadInput("A regression model has no probabilities.")
         return np.array(self._post("predict", table, options)["probabilities"], dtype=np.float64)
 
+    def predict_interval(self, table: Any, coverage: float = 0.9, **options: Any) -> Floats:
+        """Shape (n_rows, 2)."""
+        return np.array(self._post(f"predict?interval={coverage}", table, options)["intervals"])
+
+    def counterfactuals(self, table: Any, wanted: Any, **options: Any) -> list[dict[str, Any]]:
+        """It takes `fixed`, `only_up`, `only_down` and `limit` too."""
+        return list(self._post("counterfactuals", table, options | {"wanted": wanted})["results"])
+
+    def drift(self, table: Any, **options: Any) -> dict[str, Any]:
+        return self._post("drift", table, options)
+
     def explain(self, table: Any, **options: Any) -> list[dict[str, Any]]:
         """Each row's path, and what each feature on it added to the answer."""
         return list(self._post("predict?explain=true", table, options)["explanations"])

@@ -10,6 +10,7 @@ from cartserve.data.cells.categories import read_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
+from cartserve.data.column_types import learn_column
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
@@ -30,6 +31,8 @@ class LabelledRows:
     classes: list[Label] | None
     """The schema's classes, then any that only this table has."""
     notices: list[Notice]
+    rows: Ints | None
+    """The table's rows that these are, unless they are all."""
 
 
 class Encoder:
@@ -132,7 +135,20 @@ class Encoder:
         matrix, cell_notices = self.encode_by_column(table, options, rows)
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
-        return LabelledRows(examples, target.classes, target.notices + row_notices + cell_notices)
+        notices = target.notices + row_notices + cell_notices
+        return LabelledRows(examples, target.classes, notices, rows)
+
+    def learn_other(self, table: Table, name: str, options: ReadOptions) -> tuple[Feature, Floats]:
+        """Any column of the table, read afresh, but with the model's markers and type for it."""
+        known = [*self._schema.features, self._schema.target]
+        own = next((each for each in known if name_key(each.name) == name_key(name)), None)
+        missing = self._missing_in(table, options)(name, own.missing_values if own else None)
+        kind, case = (own.type, own.case_sensitive) if own else (None, None)
+        if own and own.type != "category":
+            return own, _read_column(table.column(name), own, missing, options)
+        learned = learn_column(table.column(name), missing, options, kind, case, keep=True)
+        assert learned.feature is not None
+        return learned.feature, learned.values
 
     def _encode_as_is(self, table: Table) -> Floats | None:
         matrix = self._encode_plain_rows(table)

@@ -11,12 +11,16 @@ from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import Inputs, TrainingTable
+from cartserve.estimators.parameters import OwnSettings
 from cartserve.model.arrays import Floats
+from cartserve.model.checks import check_targets, fitted_to
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
 from cartserve.model.schema import Feature, Label, Schema
 from cartserve.predictor import Predictor
+from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.fitting import Fit, fit_tree
 from cartserve.training.preparation import Setup
 
@@ -36,10 +40,8 @@ class Fitted:
     fit: Fit
     column_names: list[str]
     has_names: bool
-    features: list[Feature] | None
-    """None where every column was a number as it stood."""
-    group: str | None
-    time: str | None
+    schema: Schema | None
+    """None where every column was a number as it stood. It is then made on first use."""
     target_name: str
     classes: list[Label] | None
     options: ColumnOptions
@@ -57,20 +59,9 @@ class Fitted:
 
     @cached_property
     def predictor(self) -> Predictor:
-        if self.classes is None:
-            target = Feature(name=self.target_name, type="number")
-        else:
-            target = class_feature(self.target_name, self.classes)
-        schema = Schema(
-            task="regression" if self.classes is None else "classification",
-            target=target,
-            classes=self.classes,
-            features=self.features or self.fit.number_features(self.column_names),
-            input_columns=self.column_names,
-            missing_values=self.options.shared_markers,
-            group=self.group,
-            time=self.time,
-            independent_rows=self.options.independent_rows,
+        names = self.column_names
+        schema = self.schema or _schema_of(
+            self.target_name, self.classes, self.fit.number_features(names), names, self.options
         )
         return Predictor(self.fit.as_model_scored_on_own_rows(schema, self.notices), NO_LIMITS)
 
@@ -80,36 +71,68 @@ def fit_table(
     labelling: Labelling,
     options: ColumnOptions,
     asked: Hyperparameters,
-    threads: int | None,
+    own: OwnSettings,
 ) -> Fitted:
-    holds_rows_out = asked.with_pruning_settled(has_validation=False).pruning != "none"
-    # Plain numbers need no reading, so they are not even copied.
-    is_plain = not (
-        holds_rows_out or options.column_types or options.missing_values or options.group
+    check_targets(asked, labelling.targets, labelling.name)
+    holds_rows_out = (
+        own.intervals or asked.with_pruning_settled(has_validation=False).pruning != "none"
     )
-    matrix, inputs = table.as_numbers() if is_plain else None, None
+    names_columns = (
+        options.column_types or options.missing_values or options.group or asked.monotonic
+    )
+    # Plain numbers need no reading, so they are not even copied.
+    is_plain = not (holds_rows_out or names_columns or own.costs is not None or own.threshold)
+    matrix, schema, notices = table.as_numbers() if is_plain else None, None, []
     if matrix is not None:
         examples = Examples(matrix, labelling.targets, labelling.weights)
-        setup = Setup(labelling.classes, is_category=np.zeros(len(table.names), dtype=np.bool_))
+        n_classes = len(labelling.classes or [])
+        rule = (
+            DecisionRule(n_classes, positive=1 if n_classes == 2 else None) if n_classes else None
+        )
+        setup = Setup(labelling.classes, np.zeros(len(table.names), dtype=np.bool_), rule=rule)
     else:
         inputs = _read(table, options, looks_for_groups=holds_rows_out)
         examples = Examples(
             inputs.matrix, labelling.targets, labelling.weights, inputs.groups, inputs.times
         )
-        is_category = np.array([feature.type == "category" for feature in inputs.features])
-        setup = Setup(labelling.classes, is_category, inputs.features)
-    setup = replace(setup, threads=threads, independent_rows=bool(options.independent_rows))
+        schema = _schema_of(
+            labelling.name, labelling.classes, inputs.features, table.names, options
+        )
+        schema = schema.changed(
+            group=inputs.group, time=inputs.time, costs=own.costs, threshold=own.threshold
+        )
+        asked, notices = fitted_to(asked, schema), inputs.notices
+        schema = offer_date_parts(schema, examples, asked)
+        setup, examples = Setup.of(schema, examples), with_date_parts(examples, schema)
     return Fitted(
-        fit=fit_tree(examples, setup, asked),
+        fit=fit_tree(examples, replace(setup, threads=own.threads), asked, own.intervals),
         column_names=table.names,
         has_names=table.has_names,
-        features=inputs.features if inputs else None,
-        group=inputs.group if inputs else None,
-        time=inputs.time if inputs else None,
+        schema=schema,
         target_name=labelling.name,
         classes=labelling.classes,
         options=options,
-        notices=inputs.notices if inputs else [],
+        notices=notices,
+    )
+
+
+def _schema_of(
+    target_name: str,
+    classes: list[Label] | None,
+    features: list[Feature],
+    column_names: list[str],
+    options: ColumnOptions,
+) -> Schema:
+    number = Feature(name=target_name, type="number")
+    return Schema(
+        task="regression" if classes is None else "classification",
+        target=number if classes is None else class_feature(target_name, classes),
+        classes=classes,
+        features=features,
+        input_columns=column_names,
+        missing_values=options.shared_markers,
+        independent_rows=options.independent_rows,
+        positive_class=classes[1] if classes and len(classes) == 2 else None,
     )
 
 

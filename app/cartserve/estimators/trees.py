@@ -7,7 +7,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.audit.drift import measure_drift
+from cartserve.audit.scores import score_table
 from cartserve.data.array_targets import learn_classes, read_number_targets, read_sample_weights
+from cartserve.data.fields import as_plain_value
 from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.table import Table
@@ -15,7 +18,7 @@ from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
 from cartserve.estimators.fitted import Fitted, Labelling, fit_table
-from cartserve.explain.counterfactuals import Goal, RowSuggestions, find_counterfactuals
+from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.explain.paths import Explanation, explain_rows
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.notebook import as_notebook_html
@@ -52,6 +55,11 @@ class _Tree(Estimator):
         shrinkage: float | None = None,
         category_penalty: float | None = None,
         pruning: Pruning = "none",
+        monotonic: Mapping[int | str, int] | Sequence[int] | None = None,
+        date_parts: bool | None = None,
+        costs: Mapping[Any, Mapping[Any, float]] | None = None,
+        threshold: float | None = None,
+        intervals: bool | None = None,
         threads: int | None = None,
         categorical: Sequence[int | str] = (),
         column_types: Mapping[str, ColumnType] | None = None,
@@ -75,6 +83,11 @@ class _Tree(Estimator):
         self.shrinkage = shrinkage
         self.category_penalty = category_penalty
         self.pruning = pruning
+        self.monotonic = monotonic
+        self.date_parts = date_parts
+        self.costs = costs
+        self.threshold = threshold
+        self.intervals = intervals
         self.threads = threads
         self.categorical = categorical
         self.column_types = column_types
@@ -87,9 +100,9 @@ class _Tree(Estimator):
         self.independent_rows = independent_rows
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        asked, threads = parameters.hyperparameters_of(self), parameters.threads_of(self)
-        asked.check_task(self._task)
         table = memory_table(X, numbered_names)
+        asked, own = parameters.hyperparameters_of(self, table), parameters.own_settings_of(self)
+        asked.check_task(self._task)
         shape = len(table), len(table.names)
         if 0 in shape:
             what = "sample(s)" if shape[0] == 0 else "feature(s)"
@@ -106,7 +119,7 @@ class _Tree(Estimator):
             weights=read_sample_weights(sample_weight, len(table)),
         )
         options = parameters.options_of(self, table)
-        self._fitted_table = fit_table(table, labelling, options, asked, threads)
+        self._fitted_table = fit_table(table, labelling, options, asked, own)
         self._class_array = None if classes is None else classes.array
         warn_of(notice.message for notice in self._fitted_table.warnings)
         return self
@@ -114,6 +127,18 @@ class _Tree(Estimator):
     def explain(self, X: Any) -> list[Explanation]:
         """Each row's path, and what each feature on it added to the answer."""
         return list(explain_rows(self.model_, self._predict(X).matrix))
+
+    def evaluate(self, X: Any, y: Any, by: str | None = None) -> dict[str, Any]:
+        """All of the service's score. `by` names a column of `X`, which need not be a feature."""
+        fitted, table = self._fitted, self._table_of(X)
+        table.labels = list(map(as_plain_value, as_labels(y, len(table))))
+        score = score_table(fitted.predictor, table, fitted.options, by=by)
+        return score.model_dump(exclude_none=True)
+
+    def drift(self, X: Any) -> dict[str, Any]:
+        """How far the columns of `X`, and its answers, have moved from the training rows."""
+        fitted = self._fitted
+        return measure_drift(fitted.predictor, self._table_of(X), fitted.options).model_dump()
 
     def export(
         self,
@@ -179,6 +204,11 @@ class _Tree(Estimator):
         return self._fitted_table
 
     def _predict(self, X: Any) -> Prediction:
+        prediction = self._fitted.predictor.predict(self._table_of(X), self._fitted.options)
+        warn_of(notice.message for notice in prediction.notices)
+        return prediction
+
+    def _table_of(self, X: Any) -> Table:
         """Columns match by name where both this table and the training table have names."""
         fitted = self._fitted
 
@@ -197,9 +227,7 @@ class _Tree(Estimator):
                 raise BadInput("This estimator was fitted without names, so it takes no records.")
             warn_of(["This estimator was fitted without names, so columns go by their position."])
             table.names = names_for(len(table.names))
-        prediction = fitted.predictor.predict(table, fitted.options)
-        warn_of(notice.message for notice in prediction.notices)
-        return prediction
+        return table
 
 
 class TreeClassifier(_Tree):
@@ -232,10 +260,21 @@ class TreeClassifier(_Tree):
         return float(np.average(hits, weights=read_sample_weights(sample_weight, len(hits))))
 
     def counterfactuals(
-        self, X: Any, wanted: Any, fixed: Collection[str] = (), limit: int = 3
+        self,
+        X: Any,
+        wanted: Any,
+        fixed: Collection[str] = (),
+        limit: int = 3,
+        *,
+        only_up: Collection[str] = (),
+        only_down: Collection[str] = (),
+        allow_missing: bool = False,
     ) -> list[RowSuggestions]:
         """For each row, the nearest leaves of the `wanted` class, and how to reach each."""
-        goal = Goal.of(self.model_.schema, np.asarray(wanted).item(), fixed)
+        moves = Moves(
+            fixed=[*fixed], only_up=[*only_up], only_down=[*only_down], allow_missing=allow_missing
+        )
+        goal = Goal.of(self.model_, np.asarray(wanted).item(), moves)
         return list(find_counterfactuals(self.model_, self._predict(X).matrix, goal, limit))
 
 
@@ -246,6 +285,10 @@ class TreeRegressor(_Tree):
 
     def predict(self, X: Any) -> Floats:
         return self._predict(X).answers.numbers()
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Shape (n_rows, 2). It needs `intervals=True`, or a tree whose size was chosen."""
+        return self._fitted.predictor.intervals(self._predict(X), self._fitted.options, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""

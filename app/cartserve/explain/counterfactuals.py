@@ -1,6 +1,6 @@
 """What would change a decision: every leaf of the wanted class is tried."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cache
 from typing import Annotated, NamedTuple
 
@@ -8,13 +8,15 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from cartserve.errors import BadInput, OverLimit
+from cartserve.errors import BadInput, OverLimit, quoted
 from cartserve.explain.leaf_conditions import conditions_of
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
-from cartserve.model.arrays import Floats
+from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.checks import check_ordered
+from cartserve.model.date_parts import part_values
 from cartserve.model.model import Model
-from cartserve.model.schema import Label, Schema, category_key, name_key
+from cartserve.model.schema import Frozen, Label, Schema, name_key
 
 _MOST_SEARCHED_LEAVES = 50_000_000
 _BLOCK_CELLS = 100_000
@@ -43,31 +45,62 @@ class Suggestion(_Leaf):
 
 
 class RowSuggestions(TypedDict):
-    """Fewest changes first, then nearest. Empty if the fixed columns rule out every leaf."""
+    """Fewest changes first, then nearest. Empty if the allowed moves rule out every leaf."""
 
     prediction: Label
     suggestions: list[Suggestion]
 
 
+class Moves(Frozen):
+    """What a suggestion may change, and how."""
+
+    fixed: list[str] = Field([], description="Columns that must not change.")
+    only_up: list[str] = Field([], description="Columns that may only rise.")
+    only_down: list[str] = Field([], description="Columns that may only fall.")
+    allow_missing: bool = Field(False, description="Also suggest leaving a column blank.")
+
+
 class Goal(NamedTuple):
-    """The class to reach, and the indexes of the features that must not change on the way."""
+    """The class to reach, and what may be done to each of the schema's features on the way."""
 
     label: Label
     class_index: int
-    fixed: Collection[int]
+    is_fixed: Flags
+    directions: Ints
+    """1 where a feature may only rise, and -1 where it may only fall."""
+    allow_missing: bool
 
     @classmethod
-    def of(cls, schema: Schema, wanted: Label, fixed: Collection[str]) -> "Goal":
-        if schema.classes is None:
+    def of(cls, model: Model, wanted: Label, moves: Moves) -> "Goal":
+        schema = model.schema
+        if schema.classes is None or model.rule is None:
             raise BadInput("Counterfactuals need a classification model.", field="wanted")
-        index = schema.target.code_by_key.get(category_key(wanted, schema.target.case_sensitive))
-        if index is None:
+        if (index := schema.class_index(wanted)) is None:
             raise BadInput(f"`wanted` must be one of the classes {schema.classes}.", field="wanted")
-        keys = set(map(name_key, fixed))
-        if unknown := keys - set(map(name_key, schema.input_columns)):
-            raise BadInput(f"`fixed` names {min(unknown)!r}, which is no column.", field="fixed")
-        held = {i for i, feature in enumerate(schema.features) if name_key(feature.name) in keys}
-        return cls(schema.classes[index], index, held)
+        is_fixed, up, down = (
+            _named(schema, moves, name) for name in ("fixed", "only_up", "only_down")
+        )
+        for feature, rises, falls in zip(schema.features, up, down, strict=True):
+            if rises or falls:
+                check_ordered(feature, "only_up" if rises else "only_down")
+            if rises and falls:
+                raise BadInput(
+                    f"{quoted(feature.name)} is in both `only_up` and `only_down`.",
+                    field="only_down",
+                )
+        # By default, a limited column moves only in the direction that favours the wanted class.
+        limits = model.outcome.hyperparameters.monotonic or {}
+        favouring = np.array([limits.get(feature.name, 0) for feature in schema.features])
+        favouring *= 1 if index == model.rule.positive else -1
+        directions = np.select([up, down], [1, -1], favouring)
+        return cls(schema.classes[index], index, is_fixed, directions, moves.allow_missing)
+
+
+def _named(schema: Schema, moves: Moves, field: str) -> Flags:
+    keys = set(map(name_key, getattr(moves, field)))
+    if unknown := keys - set(map(name_key, schema.input_columns)):
+        raise BadInput(f"`{field}` names {quoted(min(unknown))}, which is no column.", field=field)
+    return np.array([name_key(feature.name) in keys for feature in schema.features])
 
 
 def find_counterfactuals(
@@ -86,16 +119,18 @@ class _Search:
     def __init__(self, model: Model, goal: Goal, limit: int) -> None:
         self._model, self._goal, self._limit = model, goal, limit
         self.conditions = conditions_of(model, goal.class_index)
-        self._is_fixed = np.isin(self.conditions.features, list(goal.fixed))
+        self._is_fixed = goal.is_fixed[self.conditions.features]
+        self._directions = goal.directions[self.conditions.features]
         self._starts: list[int] = self.conditions.starts.tolist()
         self._leaf, self._condition = cache(self._describe_leaf), cache(self._describe_condition)
 
     def for_rows(self, matrix: Floats) -> Iterator[RowSuggestions]:
         conditions, model = self.conditions, self._model
         cells = matrix[:, conditions.columns]
-        is_unmet, values = ~conditions.met_by(cells), conditions.values_for(cells)
+        is_unmet, values = ~conditions.met_by(cells), conditions.values_for(cells, self._directions)
+        has_no_value = np.isinf(values) if self._goal.allow_missing else ~np.isfinite(values)
         # A condition that cannot be met counts as endlessly many changes.
-        changes = np.where(self._is_fixed | np.isinf(values), np.inf, 1.0)
+        changes = np.where(self._is_fixed | has_no_value, np.inf, 1.0)
         n_changes = conditions.sum_by_leaf(np.where(is_unmet, changes, 0.0))
         distances = conditions.sum_by_leaf(is_unmet * conditions.distances(cells, values))
         best = np.lexsort((distances, n_changes))[:, : self._limit]
@@ -125,8 +160,12 @@ class _Search:
         }
 
     def _describe_condition(self, condition: int, value: float) -> str:
-        feature = self._model.schema.features[self.conditions.features[condition]]
-        return condition_met_by(feature, self.conditions.regions[condition], value)
+        texts = []
+        for index, region in self.conditions.asked[condition].items():
+            feature = self._model.schema.split_features[index]
+            own = value if feature.part is None else part_values(feature.part, value)
+            texts.append(condition_met_by(feature, region, own))
+        return " and ".join(dict.fromkeys(texts))
 
     def _describe_leaf(self, place: int) -> _Leaf:
         leaf = self.conditions.leaves[place]

@@ -34,22 +34,27 @@ class Doubts:
         notices = []
         for column in np.flatnonzero(is_odd.any(axis=0)).tolist():
             feature, is_missing = self._model.used_features[column], np.isnan(matrix[:, column])
-            if feature.had_missing is False and (rows := self._asked(matrix, column, is_missing)):
+            if feature.had_missing is False and (
+                rows := self._asked(matrix, column, is_missing, by_parts=True)
+            ):
                 notices.append(_unseen_missing(feature, rows))
             if rows := self._asked(matrix, column, is_odd[:, column] & ~is_missing):
                 notices.append(_out_of_range(feature, rows))
         return notices
 
-    def _asked(self, matrix: Floats, column: int, is_candidate: Flags) -> list[int]:
-        """Those of the candidate rows whose path asks about this column."""
+    def _asked(
+        self, matrix: Floats, column: int, is_candidate: Flags, by_parts: bool = False
+    ) -> list[int]:
+        """Those of the candidate rows whose path asks about this column, or its date parts."""
         rows: Ints = np.flatnonzero(is_candidate)
         if not len(rows):
             return []
-        tree = self._model.tree
-        leaves = self._model.leaves_of(matrix if len(rows) == len(matrix) else matrix[rows])
-        return list(
-            rows[tree.lies_below(tree.feature == tree.used_features[column])[leaves]].tolist()
-        )
+        model, tree = self._model, self._model.tree
+        leaves = model.leaves_of(matrix if len(rows) == len(matrix) else matrix[rows])
+        asked = tree.feature
+        if by_parts:
+            asked = np.where(asked < 0, asked, np.take(model.schema.column_of_feature, asked))
+        return list(rows[tree.lies_below(asked == model.used_columns[column])[leaves]].tolist())
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:

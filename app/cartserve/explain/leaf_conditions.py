@@ -6,17 +6,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from cartserve.explain.calendars import Calendar
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.model.arrays import Flags, Floats, Ints, offsets, pair_keys, positions_in
 from cartserve.model.model import Model
+from cartserve.model.schema import DatePart, Schema
 
 _SIDES = (-math.inf, math.inf, math.nan)
 """A value comes to a region from below, from above or from missing; a category from below."""
 
 
 class LeafConditions:
-    """A condition is one feature's region on the way to one leaf.
+    """A condition is one column's region on the way to one leaf.
 
     Leaves with more training rows come first. Leaf `i` owns the conditions
     `starts[i]:starts[i + 1]`, and the other arrays have the shape (n_conditions,).
@@ -25,17 +27,25 @@ class LeafConditions:
     def __init__(self, model: Model, class_index: int) -> None:
         tree, schema = model.tree, model.schema
         wanted = [
-            (leaf, regions)
+            (leaf, _by_column(schema, regions))
             for leaf, regions in leaf_regions(model)
-            if tree.values.likeliest[leaf] == class_index
+            if model.node_classes[leaf] == class_index
         ]
         wanted.sort(key=lambda each: -tree.samples[each[0]])
-        conditions = [condition for _, regions in wanted for condition in regions.items()]
+        asked = [condition for _, by_column in wanted for condition in by_column.items()]
+        conditions = [(index, regions.get(index, Region())) for index, regions in asked]
         self.leaves = [leaf for leaf, _ in wanted]
-        self.starts = offsets(np.array([len(regions) for _, regions in wanted], np.int64))
+        self.starts = offsets(np.array([len(by_column) for _, by_column in wanted], np.int64))
+        self.asked = [regions for _, regions in asked]
+        """Each condition's regions, by feature. Only a date with its parts has several."""
         self.regions = [region for _, region in conditions]
         self.features = np.array([index for index, _ in conditions], np.int64)
-        self.columns = np.searchsorted(tree.used_features, self.features)
+        self.columns = np.searchsorted(model.used_columns, self.features)
+        self._calendars = {
+            place: Calendar(schema.features[index], self.regions[place], parts)
+            for place, (index, regions) in enumerate(asked)
+            if (parts := _date_parts(schema, regions))
+        }
         self._spans = np.array([span_of(each) for each in schema.features])[self.features]
         is_category = np.array([each.type == "category" for each in schema.features])
         self._is_category = is_category[self.features]
@@ -68,11 +78,19 @@ class LeafConditions:
             codes = np.nan_to_num(cells[:, asked]).astype(np.int64)
             is_listed = positions_in(self._listed, pair_keys(asked, codes))[1]
             is_met[:, asked] &= is_listed == self._takes_listed[asked]
-        return np.where(is_missing, self._takes_missing, is_met)
+        is_met = np.where(is_missing, self._takes_missing, is_met)
+        for place, calendar in self._calendars.items():
+            is_met[:, place] = calendar.met_by(cells[:, place])
+        return is_met
 
-    def values_for(self, cells: Floats) -> Floats:
+    def values_for(self, cells: Floats, directions: Ints) -> Floats:
+        """`directions` has 1 for a condition whose column may only rise, and -1 only fall."""
         below, above, missing = self._values.T
-        return np.where(np.isnan(cells), missing, np.where(cells > self._highs, above, below))
+        values = np.where(np.isnan(cells), missing, np.where(cells > self._highs, above, below))
+        for place, calendar in self._calendars.items():
+            values[:, place] = calendar.nearest(cells[:, place], directions[place])
+        is_forbidden = np.where(directions > 0, values < cells, values > cells) & (directions != 0)
+        return np.where(is_forbidden, np.inf, values)
 
     def distances(self, cells: Floats, values: Floats) -> Floats:
         """A number counts by its share of the training range. Any other change counts 1."""
@@ -85,6 +103,18 @@ class LeafConditions:
         if not len(self):  # The root is the only leaf, or no leaf is of this class.
             return np.zeros((len(amounts), len(self.leaves)))
         return np.add.reduceat(amounts, self.starts[:-1], axis=1)
+
+
+def _by_column(schema: Schema, regions: dict[int, Region]) -> dict[int, dict[int, Region]]:
+    by_column: dict[int, dict[int, Region]] = {}
+    for index, region in regions.items():
+        by_column.setdefault(schema.column_of_feature[index], {})[index] = region
+    return by_column
+
+
+def _date_parts(schema: Schema, regions: dict[int, Region]) -> dict[DatePart, Region]:
+    parts = ((schema.split_features[index].part, region) for index, region in regions.items())
+    return {part: region for part, region in parts if part is not None}
 
 
 def _listed_categories(regions: list[Region]) -> Ints:

@@ -21,7 +21,7 @@ def span_of(feature: Feature) -> float:
 def nearest_value(
     feature: Feature, region: Region, current: float, sentinels: Collection[float]
 ) -> float | None:
-    """NaN if only a missing value lies in the region, and None if nothing does."""
+    """Within the training range. NaN if only a gap lies in the region, None if nothing does."""
     options: Iterator[float]
     if not region.present:
         options = iter(())
@@ -32,9 +32,17 @@ def nearest_value(
         # Inside the shown bounds too, so that the value meets the condition beside it.
         low, high = max(region.low, region.shown_low), min(region.high, region.shown_high)
         region = replace(region, low=low, high=high) if low < high else region
-        options = (x for x in _round_values(feature, region, current) if x not in sentinels)
+        options = (
+            x
+            for x in _round_values(feature, region, current)
+            if x not in sentinels and _is_in_range(feature, x)
+        )
     found = next((value for value in options if value in region), None)
     return math.nan if found is None and region.missing else found
+
+
+def _is_in_range(feature: Feature, value: float) -> bool:
+    return feature.low is None or feature.high is None or feature.low <= value <= feature.high
 
 
 def _round_values(feature: Feature, region: Region, current: float) -> Iterator[float]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import groupby
 from math import floor, inf, isnan
 
 from cartserve.explain.regions import Region
@@ -11,6 +12,7 @@ from cartserve.model.schema import UNSEEN, Feature, Label
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))
 _MOST_NAMED = 8
+_HOURS, _SHORTEST_RUN = 24, 4
 _GROUP_DIGITS_FROM = 10_000
 """Below this a number may be a year, which reads badly with a comma."""
 
@@ -54,6 +56,8 @@ def present_condition(feature: Feature, region: Region, most_named: int | None =
     """What the region asks of a value that is present, without the feature's name."""
     if not region.present or region.only == frozenset():
         return "is missing"
+    if feature.part is not None:
+        return _part_condition(feature, region)
     if region.only is not None:
         return "is " + _names(feature, region.only, "or", most_named)
     if region.never:
@@ -82,6 +86,8 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
     """A short condition of this region that is true of the value."""
     if isnan(value):
         return f"{feature.name} is missing"
+    if feature.part is not None:
+        return f"{feature.name} {present_condition(feature, region)}"
     if feature.type != "category":
         if not region.shown_low < value <= region.shown_high:
             region = replace(region, shown_low=region.low, shown_high=region.high)
@@ -98,8 +104,26 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
     return f"{feature.name} {present_condition(feature, region)}"
 
 
+def _part_condition(feature: Feature, region: Region) -> str:
+    n_levels = len(feature.categories) or _HOURS
+    codes = [code for code in range(n_levels) if code in region]
+    if len(codes) in (0, n_levels):
+        return "is present" if codes else "is missing"
+    if feature.part == "hour":
+        return f"is between {codes[0]:02}:00 and {codes[-1]:02}:59"
+    names = []
+    for _, members in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]):
+        run = [feature.categories[code] for _, code in members]
+        names += run if len(run) < _SHORTEST_RUN else [f"{run[0]} to {run[-1]}"]
+    return f"is {'a' if feature.part == 'weekday' else 'in'} {_joined(names, 'or')}"
+
+
+def _joined(names: list[str], last_word: str) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {last_word} {names[-1]}"
+
+
 def _names(feature: Feature, codes: Collection[int], last_word: str, most: int | None) -> str:
     names = [feature.categories[code] for code in sorted(codes)]
     if most is not None and len(names) > most + 1:
         names[most:] = [f"{len(names) - most} others"]
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {last_word} {names[-1]}"
+    return _joined(names, last_word)

@@ -9,6 +9,8 @@ from pydantic import Field
 
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import offsets
+from cartserve.model.date_parts import part_feature
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
@@ -16,8 +18,8 @@ from cartserve.model.schema import Frozen, Schema, category_key
 from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree, split_kinds
 from cartserve.model.values import ValueTable
 
-DOCUMENT_VERSION = 2
-"""Version 1 has no `counts` or `mean`."""
+DOCUMENT_VERSION = 3
+"""Version 1 has no `counts` or `mean`. Nor has 2 decisions, date parts, errors or a profile."""
 
 Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Size = Annotated[float, Field(ge=0, le=1e250)]
@@ -43,20 +45,27 @@ class DocumentNode(Frozen):
     counted_classes: list[Index] = Field([], description="The classes that `counts` are for.")
     counts: list[Index] = Field([], description="The real training rows.")
     mean: Number | None = Field(None, description="Of the real training rows, in regression.")
+    spread: Annotated[float, Field(gt=0, le=1e200)] | None = Field(
+        None, description="The usual size of its errors."
+    )
 
 
 class ModelDocument(Frozen):
     """Nodes are in preorder. Features, categories and classes go by their index in `table`."""
 
     format: Literal["cartserve-model"]
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     table: Schema
     outcome: Outcome
     nodes: list[DocumentNode] = Field(min_length=1)
 
     @staticmethod
     def check_version(document: Any) -> None:
-        if isinstance(document, dict) and document.get("version", 1) not in (1, DOCUMENT_VERSION):
+        if isinstance(document, dict) and document.get("version", 1) not in (
+            1,
+            2,
+            DOCUMENT_VERSION,
+        ):
             raise BadInput(
                 f"The model's format version, {quoted(document['version'])}, is unknown. This "
                 f"cartserve reads up to version {DOCUMENT_VERSION}.",
@@ -80,6 +89,8 @@ def as_document(model: Model) -> dict[str, Any]:
         node |= {"impurity": tree.impurity[index], "values": values.numbers[start:stop].tolist()}
         if model.schema.classes is not None:
             node["classes"] = values.columns[start:stop].tolist()
+        if model.spreads is not None:
+            node["spread"] = model.spreads[index]
         nodes.append(node | _observed_fields(model, index))
     return {
         "format": "cartserve-model",
@@ -102,6 +113,7 @@ def _observed_fields(model: Model, node: int) -> dict[str, Any]:
 def model_from(document: ModelDocument) -> Model:
     schema, nodes = document.table, document.nodes
     _check_schema(schema, document.outcome)
+    _check_additions(schema, document.outcome)
     _check_shape(nodes)
     for index, node in enumerate(nodes):
         if (
@@ -147,7 +159,12 @@ def model_from(document: ModelDocument) -> Model:
     elif nodes[0].mean is not None:
         observed = ValueTable.from_dense(each("mean", float)[:, None])
     shown = np.where(np.isnan(shown), threshold, shown)
-    return Model(schema, document.outcome, tree, shown, observed)
+    spreads = None if document.outcome.errors is None else each("spread", float, nan)
+    if spreads is not None and np.isnan(spreads).any():
+        raise _bad_node(
+            int(np.isnan(spreads).argmax()), "needs a `spread`, to go with the `errors`"
+        )
+    return Model(schema, document.outcome, tree, shown, observed, spreads)
 
 
 def _bad_node(index: int, problem: str) -> BadInput:
@@ -175,6 +192,28 @@ def _check_schema(schema: Schema, outcome: Outcome) -> None:
     sizes = {len(score.classes or []), *map(len, score.confusion_matrix or [])}
     if len(sizes | {len(score.confusion_matrix or [])}) > 1:
         raise BadInput("The confusion matrix must match its classes.", field="outcome.score")
+
+
+def _check_additions(schema: Schema, outcome: Outcome) -> None:
+    """What a model has beside its columns and its tree."""
+    dates = {
+        each.name for each in schema.features if each.type == "datetime" and not each.time_only
+    }
+    for feature in schema.date_parts or []:
+        is_known = feature.part and feature == part_feature(feature.name, feature.part)
+        if not is_known or feature.name not in dates:
+            raise BadInput(f"{quoted(feature.name)} has no such part.", field="table.date_parts")
+    if any(feature.part for feature in [schema.target, *schema.features]):
+        raise BadInput("Only `date_parts` can have a `part`.", field="table.features")
+    if schema.classes is not None and outcome.guess not in range(len(schema.classes)):
+        raise BadInput("The `guess` must be the index of a class.", field="outcome.guess")
+    DecisionRule.of(schema, int(outcome.guess))
+    if (profile := outcome.profile) is not None:
+        has_every_class = profile.answers.levels == list(range(len(schema.classes or [])))
+        if len(profile.features) != len(schema.features) or not has_every_class:
+            raise BadInput(
+                "The profile must match the features and classes.", field="outcome.profile"
+            )
 
 
 def _check_shape(nodes: list[DocumentNode]) -> None:
@@ -227,9 +266,9 @@ def _split_problem(node: DocumentNode, schema: Schema) -> str | None:
     if node.left is None:
         has_split = node.feature is not None or node.threshold is not None or node.categories
         return "is a leaf, yet has a split" if has_split or node.gain else None
-    if node.feature is None or node.feature >= len(schema.features):
+    if node.feature is None or node.feature >= len(schema.split_features):
         return "has a feature index out of range"
-    feature = schema.features[node.feature]
+    feature = schema.split_features[node.feature]
     if node.threshold is not None and feature.type == "category":
         return "has a threshold on a category"
     if not _rises_below(node.categories, len(feature.categories)):

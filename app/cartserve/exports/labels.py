@@ -20,7 +20,7 @@ def one_line(text: str) -> str:
 
 def branch_text(model: Model, child: int) -> str:
     index, region = branch_into(model, child)
-    return one_line(condition(model.schema.features[index], region))
+    return one_line(condition(model.schema.split_features[index], region))
 
 
 def answer_text(model: Model, node: int) -> str:
@@ -43,8 +43,8 @@ def support_text(model: Model, node: int, brief: bool = False) -> str:
         mean = f" with mean {_number_text(model, support['mean'])}" if "mean" in support else ""
         return f"estimated, {rows}{mean}"
 
-    answer = int(model.tree.values.likeliest[node])
-    share = f"{model.tree.values.items(node)[answer]:.0%}"
+    answer = int(model.node_classes[node])
+    share = f"{model.tree.values.items(node).get(answer, 0.0):.0%}"
     share = f"estimated {share}" if support["estimated"] else share
     held = {} if model.observed is None else model.observed.items(node)
     counts = {label: int(count) for label, count in held.items() if count}
@@ -61,7 +61,8 @@ def support_text(model: Model, node: int, brief: bool = False) -> str:
 
 def _number_text(model: Model, number: float) -> str:
     """With enough digits to tell the leaves apart, however large their common offset."""
-    size, spread = abs(number), float(model.tree.impurity[0]) ** 0.5 or 1.0
+    is_squared = model.outcome.hyperparameters.criterion != "absolute_error"
+    size, spread = abs(number), float(model.tree.impurity[0]) ** (0.5 if is_squared else 1) or 1.0
     common_digits = len(str(int(min(size / spread, 10.0**_MOST_DIGITS))))
     digits = min(_MOST_DIGITS, common_digits + _TELLING_DIGITS)
     needs_no_decimals = 10 ** (digits - 1) <= size < 10**_MOST_DIGITS

@@ -8,16 +8,20 @@ from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
 from cartserve.model.model import Model
-from cartserve.model.schema import Label
+from cartserve.model.schema import DatePart, Label
 from cartserve.model.tree import BY_CATEGORIES, BY_THRESHOLD, LEAF
 
 _MOST_PROBABILITIES = 20_000_000
 
 
 class Split(TypedDict):
-    """Values `<= threshold`, or in `categories`, go left. With neither, all present values do."""
+    """Values `<= threshold`, or in `categories`, go left. With neither, all present values do.
+
+    With a `part`, they are those of the date's weekday, month or hour.
+    """
 
     feature: str
+    part: NotRequired[DatePart]
     threshold: NotRequired[float | str]
     categories: NotRequired[list[str]]
     missing: Literal["left", "right"]
@@ -65,12 +69,14 @@ def as_nodes(model: Model) -> list[Node]:
 
 def _split(model: Model, node: int) -> Split:
     index, region = branch_into(model, node + 1)
-    feature, threshold = model.schema.features[index], float(model.tree.threshold[node])
+    feature, threshold = model.schema.split_features[index], float(model.tree.threshold[node])
     split: Split = {
         "feature": feature.name,
         "missing": "left" if region.missing else "right",
         "condition": condition(feature, region),
     }
+    if feature.part is not None:
+        split["part"] = feature.part
     if model.tree.split_kind[node] == BY_CATEGORIES:
         split["categories"] = [feature.categories[code] for code in sorted(region.only or ())]
     elif model.tree.split_kind[node] == BY_THRESHOLD:

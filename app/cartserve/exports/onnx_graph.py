@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from cartserve import __version__
 from cartserve.errors import BadInput, quoted
+from cartserve.exports.onnx_parts import Graph, Traced
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.model.answers import Answers
+from cartserve.model.date_parts import part_values
 from cartserve.model.model import Model
 from cartserve.model.schema import label_text
 from cartserve.model.tree import BY_PRESENCE, LEAF
@@ -32,9 +34,9 @@ def as_onnx(model: Model) -> bytes:
             )
     if tree.leaf_count * tree.values.n_outputs > _MOST_NUMBERS:
         raise BadInput("This tree is too large for an ONNX file. Export `json`.", field="format")
-    graph = _Graph([feature.name for feature in features])
+    graph = Graph([feature.name for feature in features])
     leaf = _find_leaf(graph, model) if len(tree) > 1 else _only_leaf(graph, features[0].name)
-    by_leaf = Answers(tree.values, tree.leaves)
+    by_leaf = Answers(tree.values, tree.leaves, model.node_classes)
     answers = {"prediction": _labels(model.predictions(by_leaf), model.schema.label_type)}
     if model.schema.classes is not None:
         answers["probabilities"] = by_leaf.probabilities()
@@ -61,37 +63,18 @@ def as_onnx(model: Model) -> bytes:
     return bytes(proto.SerializeToString())
 
 
-class _Graph:
-    def __init__(self, inputs: list[str]) -> None:
-        self.nodes: list[NodeProto] = []
-        self.constants: list[TensorProto] = []
-        self._prefix = "_"
-        while any(name.startswith(self._prefix) for name in inputs):
-            self._prefix += "_"
-
-    def constant(self, array: Any) -> str:
-        name = f"{self._prefix}constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(array), name))
-        return name
-
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"{self._prefix}{operator}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
-
-
 def _labels(answers: list[Any], kind: type) -> np.ndarray:
     if kind is str:
         return np.array(list(map(label_text, answers)), dtype=object)
     return np.array(answers, dtype=kind)
 
 
-def _only_leaf(graph: _Graph, some_input: str) -> str:
+def _only_leaf(graph: Graph, some_input: str) -> str:
     zero = numpy_helper.from_array(np.zeros(1, dtype=np.int64))
     return graph.add("ConstantOfShape", graph.add("Shape", some_input, end=1), value=zero)
 
 
-def _find_leaf(graph: _Graph, model: Model) -> str:
+def _find_leaf(graph: Graph, model: Model) -> str:
     """Every split becomes `column <= threshold`. A split of categories has a column of its own."""
     tree, schema = model.tree, model.schema
     splits, is_leaf = tree.splits, tree.right == LEAF
@@ -99,28 +82,23 @@ def _find_leaf(graph: _Graph, model: Model) -> str:
     column_of = np.zeros(len(tree), dtype=np.int64)
     thresholds = tree.threshold.copy()
     for index in tree.used_features:
-        feature, nodes = schema.features[index], np.flatnonzero(tree.feature == index)
+        feature, nodes = schema.split_features[index], np.flatnonzero(tree.feature == index)
+        values = feature.name
+        if feature.part is not None:
+            values = part_values(feature.part, Traced(graph, values), Traced.floor).name
+        elif feature.type == "number":
+            values = _without_sentinels(graph, values, schema.sentinels_of(feature))
         if feature.type != "category":
             column_of[nodes] = len(columns)
-            columns.append(_without_sentinels(graph, feature.name, schema.sentinels_of(feature)))
+            columns.append(values)
             continue
-        spellings = spellings_by_code(feature)
+        spellings = {} if feature.part else spellings_by_code(feature)
         for node in nodes.tolist():
-            sides = {text: 0 for code in tree.left_categories(node) for text in spellings[code]}
-            sides |= dict.fromkeys(
-                missing_spellings(schema, feature), int(not tree.missing_left[node])
-            )
-            texts = sorted(sides)
-            side = graph.add(
-                "LabelEncoder",
-                feature.name,
-                domain=_ML,
-                keys_strings=texts,
-                values_int64s=[sides[text] for text in texts],
-                default_int64=int(tree.split_kind[node] != BY_PRESENCE),
-            )
             column_of[node], thresholds[node] = len(columns), 0.5
-            columns.append(graph.add("Cast", side, to=TensorProto.DOUBLE))
+            if feature.part is None:
+                columns.append(_side_by_text(graph, model, node, spellings))
+            else:
+                columns.append(_side_by_code(graph, model, node, values))
 
     # ONNX numbers the splits and the leaves apart.
     number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
@@ -146,7 +124,36 @@ def _find_leaf(graph: _Graph, model: Model) -> str:
     return graph.add("Cast", flat, to=TensorProto.INT64)
 
 
-def _without_sentinels(graph: _Graph, column: str, sentinels: tuple[float, ...]) -> str:
+def _side_by_text(graph: Graph, model: Model, node: int, spellings: dict[int, set[str]]) -> str:
+    """0 for left, and 1 for right."""
+    tree, feature = model.tree, model.schema.features[model.tree.feature[node]]
+    sides = {text: 0 for code in tree.left_categories(node) for text in spellings[code]}
+    sides |= dict.fromkeys(
+        missing_spellings(model.schema, feature), int(not tree.missing_left[node])
+    )
+    texts = sorted(sides)
+    side = graph.add(
+        "LabelEncoder",
+        feature.name,
+        domain=_ML,
+        keys_strings=texts,
+        values_int64s=[sides[text] for text in texts],
+        default_int64=int(tree.split_kind[node] != BY_PRESENCE),
+    )
+    return graph.add("Cast", side, to=TensorProto.DOUBLE)
+
+
+def _side_by_code(graph: Graph, model: Model, node: int, codes: str) -> str:
+    tree, feature = model.tree, model.schema.split_features[model.tree.feature[node]]
+    sides = np.full(len(feature.categories) + 1, float(tree.split_kind[node] != BY_PRESENCE))
+    sides[tree.left_categories(node)], sides[-1] = 0, not tree.missing_left[node]
+    places = graph.add("Where", graph.add("IsNaN", codes), graph.constant(-1.0), codes)
+    return graph.add(
+        "Gather", graph.constant(sides), graph.add("Cast", places, to=TensorProto.INT64)
+    )
+
+
+def _without_sentinels(graph: Graph, column: str, sentinels: tuple[float, ...]) -> str:
     for sentinel in sentinels:
         matches = graph.add("Equal", column, graph.constant(sentinel))
         column = graph.add("Where", matches, graph.constant(np.nan), column)

@@ -75,9 +75,11 @@ class _Writer:
 
     def _condition(self, index: int, region: Region) -> str:
         """Only left branches occur: an upper bound, a set of categories, or presence."""
-        feature = self._model.schema.features[index]
+        feature = self._model.schema.split_features[index]
         # The table's alias keeps SQLite from reading an unknown column as a string.
         column = f"t.{_identifier(feature.name)}"
+        if feature.part is not None:
+            return self._part_condition(index, column, region)
         if feature.type == "category":
             return self._category_condition(index, column, region)
         value = (
@@ -91,6 +93,19 @@ class _Writer:
         if feature.type == "datetime":
             bound = self._cells.moment(feature, region.high)
         return f"coalesce({value} <= {bound}, {'TRUE' if region.missing else 'FALSE'})"
+
+    def _part_condition(self, index: int, column: str, region: Region) -> str:
+        schema = self._model.schema
+        feature, date = (
+            schema.split_features[index],
+            schema.features[schema.column_of_feature[index]],
+        )
+        assert feature.part is not None
+        value = self._cells.date_part(feature.part, self._cells.time(date, column))
+        levels = ", ".join(
+            str(code) for code in range(len(feature.categories) or 24) if code in region
+        )
+        return f"coalesce({value} IN ({levels or -1}), {'TRUE' if region.missing else 'FALSE'})"
 
     def _category_condition(self, index: int, column: str, region: Region) -> str:
         feature = self._model.schema.features[index]

@@ -6,7 +6,7 @@ from typing import Literal
 from cartserve.explain.wording import moment
 from cartserve.exports.spellings import missing_spellings
 from cartserve.model.date_forms import times_among
-from cartserve.model.schema import Feature, Schema, category_key, numbers_among
+from cartserve.model.schema import DatePart, Feature, Schema, category_key, numbers_among
 
 Dialect = Literal["sqlite", "postgresql", "duckdb"]
 
@@ -66,6 +66,18 @@ class CellReader:
         for seconds in times_among(markers, feature.time_only, feature.date_order):
             value = f"nullif({value}, {self.moment(feature, seconds)})"
         return value
+
+    def date_part(self, part: DatePart, time: str) -> str:
+        """Counted from 0, which for weekdays is Monday."""
+        if self._dialect != "sqlite":
+            field, first = {"weekday": ("isodow", 1), "month": ("month", 1), "hour": ("hour", 0)}[
+                part
+            ]
+            return f"(extract({field} FROM {time}) - {first})"
+        code, shift, count = {"weekday": ("w", 6, 7), "month": ("m", 11, 12), "hour": ("H", 0, 24)}[
+            part
+        ]
+        return f"((CAST(strftime('%{code}', {time}) AS INTEGER) + {shift}) % {count})"
 
     def _trimmed(self, column: str) -> str:
         return f"trim(CAST({column} AS TEXT), {_SPACES[self._dialect]})"

@@ -54,7 +54,7 @@ def _card(model: Model, node: int) -> _Card:
     branch, aside = _clipped(one_line(model.schema.target.name), _LONGEST_LINE), ""
     if node:
         index, region = branch_into(model, node)
-        feature = model.schema.features[index]
+        feature = model.schema.split_features[index]
         name = _clipped(feature.name, _LONGEST_LINE * 2 // 3)
         wordings = (f"{name} {present_condition(feature, region, most)}" for most in (5, 3, 2, 1))
         texts = list(map(one_line, wordings))

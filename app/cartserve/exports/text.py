@@ -29,7 +29,7 @@ def as_rules(model: Model) -> str:
     schema = model.schema
 
     def term(index: int, region: Region) -> str:
-        text = condition(schema.features[index], region)
+        text = condition(schema.split_features[index], region)
         return f"({text})" if missing_clause(region) else text
 
     lines = []

@@ -2,21 +2,28 @@
 
 import numpy as np
 
+from cartserve.metrics.decisions import decision_fields
 from cartserve.metrics.intervals import auc_interval, share_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints, offsets, run_of_each_item
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.report import ClassScore, Score, ScoreMethod
 from cartserve.model.schema import EXACT_UP_TO, Label
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -> Score:
+def score_classes(
+    rows: ScoredRows, method: ScoreMethod, classes: list[Label], rule: DecisionRule | None
+) -> Score:
+    """Without a `rule`, the likeliest class is the answer, and no other rule is scored."""
     truth, weights, n_classes = rows.targets.astype(np.int64), rows.weights, len(classes)
-    answered_classes = rows.answers.class_indexes()
+    answered_classes = rows.answers.decided_by(rule).class_indexes()
     pairs = truth * n_classes + answered_classes
-    confusion = np.bincount(pairs, weights, n_classes**2).reshape(n_classes, n_classes)
+    confusion = (
+        np.bincount(pairs, weights, n_classes**2).astype(np.float64).reshape(n_classes, n_classes)
+    )
     hits, support, answered = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     precision, recall = _ratio(hits, answered), _ratio(hits, support)
     f1 = _ratio(2 * hits, support + answered)
@@ -25,6 +32,7 @@ def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -
     log_losses = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
     is_whole = (confusion == confusion.round()).all() and confusion.max() < EXACT_UP_TO
     roc_auc = _roc_auc(rows.answers, truth, given_to_truth, weights / weights.sum())
+    positive = None if rule is None or rule.positive is None else classes[rule.positive]
     return Score(
         method=method,
         rows=rows.count,
@@ -45,6 +53,8 @@ def score_classes(rows: ScoredRows, method: ScoreMethod, classes: list[Label]) -
             )
             for i, label in enumerate(classes)
         ],
+        positive_class=positive,
+        **({} if rule is None else decision_fields(rows, rule, confusion)),
     )
 
 

@@ -9,13 +9,21 @@ from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.report import Score, ScoreMethod
 from cartserve.model.schema import Label
 
 
-def score_rows(rows: ScoredRows, method: ScoreMethod, classes: list[Label] | None) -> Score:
+def score_rows(
+    rows: ScoredRows,
+    method: ScoreMethod,
+    classes: list[Label] | None,
+    rule: DecisionRule | None = None,
+) -> Score:
     """`classes` is None in regression."""
-    return score_numbers(rows, method) if classes is None else score_classes(rows, method, classes)
+    if classes is None:
+        return score_numbers(rows, method)
+    return score_classes(rows, method, classes, rule)
 
 
 def pooled(parts: Sequence[ScoredRows]) -> ScoredRows:

@@ -33,6 +33,12 @@ class ScoredRows:
         weights = ones if weights is None else weights
         return cls(answers, targets, weights, ones * baseline_answer, ones)
 
+    def take(self, rows: Ints) -> "ScoredRows":
+        """Of independent rows."""
+        arrays = (self.targets, self.weights, self.baseline_answers, self.repeats)
+        targets, weights, baselines, repeats = (array[rows] for array in arrays)
+        return ScoredRows(self.answers[rows], targets, weights, baselines, repeats)
+
     @property
     def count(self) -> int:
         return round(float(self.repeats.sum()))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cartserve.model.arrays import Floats, Ints, offsets
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.values import ValueTable
 
 
@@ -19,6 +20,8 @@ class Answers:
 
     options: ValueTable
     chosen: Ints
+    decisions: Ints | None = None
+    """The class that each option is given. None for its likeliest."""
 
     @classmethod
     def from_dense(cls, matrix: Floats) -> "Answers":
@@ -27,6 +30,7 @@ class Answers:
 
     @classmethod
     def concatenated(cls, parts: Sequence["Answers"]) -> "Answers":
+        """Their classes are then to be decided anew."""
         firsts = offsets(np.array([len(part.options) for part in parts]))
         return cls(
             ValueTable.stacked([part.options for part in parts]),
@@ -37,7 +41,12 @@ class Answers:
         return len(self.chosen)
 
     def __getitem__(self, rows: Ints | slice) -> "Answers":
-        return Answers(self.options, self.chosen[rows])
+        return Answers(self.options, self.chosen[rows], self.decisions)
+
+    def decided_by(self, rule: DecisionRule | None) -> "Answers":
+        if rule is None or self.decisions is not None:
+            return self
+        return Answers(self.options, self.chosen, rule.decide(self.options))
 
     def numbers(self) -> Floats:
         """In regression. Shape (n_rows,)."""
@@ -45,7 +54,8 @@ class Answers:
 
     def class_indexes(self) -> Ints:
         """In classification, the class that each row is given. Shape (n_rows,)."""
-        return self.options.likeliest.take(self.chosen)
+        decisions = self.options.likeliest if self.decisions is None else self.decisions
+        return decisions.take(self.chosen)
 
     def probabilities(self) -> Floats:
         """Shape (n_rows, n_classes)."""

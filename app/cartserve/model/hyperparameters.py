@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.schema import Label, Task, category_key, is_unset, label_text
 
-Criterion = Literal["gini", "entropy", "squared_error"]
+Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"]
 Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
 
 MOST_ROWS = (1 << 26) - 1
@@ -52,6 +52,17 @@ class Hyperparameters(BaseModel):
     pruning: Pruning | None = Field(
         None, description="`auto` chooses the tree's size, unless a size control is set."
     )
+    monotonic: dict[str, Annotated[int, Field(ge=-1, le=1)]] | None = Field(
+        None,
+        description="By column: with 1 the number, or the probability of `positive_class`, only "
+        "rises with it, and with -1 it only falls.",
+        exclude_if=is_unset,
+    )
+    date_parts: bool | None = Field(
+        None,
+        description="Unless false, a date's weekday, month and hour can be split on too.",
+        exclude_if=is_unset,
+    )
 
     @field_validator("max_depth")
     @classmethod
@@ -88,7 +99,7 @@ class Hyperparameters(BaseModel):
     def implied_task(self) -> Task | None:
         if self.criterion is None:
             return None
-        return "regression" if self.criterion == "squared_error" else "classification"
+        return "classification" if self.criterion in ("gini", "entropy") else "regression"
 
     def check_task(self, task: Task) -> None:
         if self.implied_task not in (None, task):

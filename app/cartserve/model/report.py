@@ -2,9 +2,11 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.intervals import Errors
+from cartserve.model.profile import Profile
 from cartserve.model.schema import Frozen, Label
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "training"]
@@ -26,6 +28,49 @@ class ClassScore(Frozen):
     recall: float
     f1: float
     support: float
+
+
+class ThresholdScore(Frozen):
+    """What comes of answering `positive_class` from this probability on."""
+
+    threshold: float
+    precision: float
+    recall: float
+    flagged: float = Field(description="The share of rows that get that answer.")
+    cost: float | None = None
+
+
+class CalibrationBin(Frozen):
+    """The rows whose probability is from `low` up to `high`."""
+
+    low: float
+    high: float
+    rows: int
+    predicted: float = Field(description="Their mean probability.")
+    observed: float = Field(description="The share of them that are of that class.")
+
+
+class OfGroup(Frozen):
+    value: Label | None = Field(None, description="Of the column `by`. Null is missing.")
+    rows: int
+
+    @model_serializer(mode="wrap")
+    def _keep_null_value(self, write: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Even where nulls are left out. A return type would replace the fields in OpenAPI."""
+        return {"value": self.value} | write(self)
+
+
+class GroupScore(OfGroup):
+    score: float
+    interval: list[float] = Field(min_length=2, max_length=2)
+    baseline: float
+    roc_auc: float | None = None
+    cost: float | None = None
+    mae: float | None = None
+    answers: dict[str, float] | None = Field(None, description="The share of each answer.")
+    actual: dict[str, float] | None = Field(None, description="The share of each true class.")
+    mean_answer: float | None = None
+    mean_actual: float | None = None
 
 
 class Score(Frozen):
@@ -50,9 +95,18 @@ class Score(Frozen):
         None, description="A row per true class, a column per predicted class."
     )
     per_class: list[ClassScore] | None = None
+    cost: float | None = Field(None, description="The mean for a row, under the model's `costs`.")
+    baseline_cost: float | None = Field(None, description="That of the best constant answer.")
+    positive_class: Label | None = None
+    average_precision: float | None = None
+    thresholds: list[ThresholdScore] | None = None
+    calibration: list[CalibrationBin] | None = Field(
+        None, description="Of `positive_class` or, among more classes, of each row's likeliest."
+    )
     r2: float | None = None
     rmse: float | None = None
     mae: float | None = None
+    groups: list[GroupScore] | None = Field(None, description="With `by`, the largest first.")
     warnings: list[Notice] = []
 
 
@@ -81,3 +135,6 @@ class Outcome(Frozen):
     guess: float
     """The baseline's answer: the mean target, or the index of the commonest class."""
     training_seconds: float
+    profile: Profile | None = None
+    errors: Errors | None = None
+    """A model of an earlier format has neither of these two."""

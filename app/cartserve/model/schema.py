@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from math import isfinite
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     BaseModel,
@@ -25,6 +25,10 @@ Task = Literal["classification", "regression"]
 ColumnType = Literal["number", "category", "datetime"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
+DatePart = Literal["weekday", "month", "hour"]
+Costs = dict[str, dict[str, Annotated[float, Field(ge=0, le=1e50)]]]
+"""By the true class, and then by the class that is answered."""
+Threshold = Annotated[float, Field(gt=0, le=1)]
 
 EXACT_UP_TO = 2.0**53
 """Beyond this, two whole numbers can become one double."""
@@ -103,6 +107,7 @@ class Feature(Frozen):
     """What stands for missing in this column, beside the schema's own markers."""
     unit: str | None = Field(None, exclude_if=is_unset)
     """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION`."""
+    part: DatePart | None = Field(None, exclude_if=is_unset)
 
     @field_validator("low", "high")
     @classmethod
@@ -154,6 +159,31 @@ class Schema(Frozen):
     time: str | None = Field(None, exclude_if=is_unset)
     """These two columns were named by the caller, or found."""
     independent_rows: bool | None = Field(None, exclude_if=is_unset)
+    costs: Costs | None = Field(None, exclude_if=is_unset)
+    threshold: Threshold | None = Field(None, exclude_if=is_unset)
+    positive_class: Label | None = Field(None, exclude_if=is_unset)
+    """These three say how probabilities become a decision."""
+    date_parts: list[Feature] | None = Field(None, exclude_if=is_unset)
+    """Worked out from date columns, and named after them."""
+
+    @cached_property
+    def split_features(self) -> list[Feature]:
+        """All that a tree can split on, in the order in which it numbers them."""
+        return [*self.features, *(self.date_parts or [])]
+
+    @cached_property
+    def column_of_feature(self) -> list[int]:
+        """For each of `split_features`, its place in `features`, or that of its date."""
+        places = {feature.name: place for place, feature in enumerate(self.features)}
+        return [places[feature.name] for feature in self.split_features]
+
+    def class_index(self, label: Label) -> int | None:
+        return self.target.code_by_key.get(category_key(label, self.target.case_sensitive))
+
+    def changed(self, **changes: Any) -> "Schema":
+        """Unlike `model_copy`, this leaves behind what was worked out from the old fields."""
+        fields = {name: getattr(self, name) for name in Schema.model_fields}
+        return Schema.model_construct(**fields | changes)
 
     @cached_property
     def all_columns(self) -> list[str]:

@@ -18,8 +18,11 @@ from cartserve.model.schema import Schema
 from cartserve.model.tree import Tree, split_kinds
 from cartserve.model.values import ValueTable
 
-FORMAT_VERSION = 2
-"""Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`."""
+FORMAT_VERSION = 3
+"""Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`.
+
+Formats 1 and 2 lack `spreads`, and in the header decisions, date parts, errors and the profile.
+"""
 
 
 @contextmanager
@@ -58,6 +61,8 @@ def write_model(model: Model, out: IO[bytes]) -> None:
         arrays["observed_starts"] = model.observed.starts
         arrays["observed_columns"] = model.observed.columns
         arrays["observed_numbers"] = model.observed.numbers
+    if model.spreads is not None:
+        arrays["spreads"] = model.spreads
     _write(out, header, arrays)
 
 
@@ -92,7 +97,8 @@ def read_model(source: IO[bytes]) -> Model:
             numbers=arrays["observed_numbers"],
             n_outputs=schema.n_outputs,
         )
-    return Model(schema, _outcome_of(header["outcome"]), tree, arrays["shown_threshold"], observed)
+    outcome = _outcome_of(header["outcome"])
+    return Model(schema, outcome, tree, arrays["shown_threshold"], observed, arrays.get("spreads"))
 
 
 def _outcome_of(fields: dict[str, Any]) -> Outcome:

@@ -2,19 +2,25 @@
 
 from cartserve.errors import listed, quoted
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.model.model import Model
 from cartserve.model.report import Notice, Score
-from cartserve.model.schema import Schema
-from cartserve.model.tree import Tree
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6
 
 
-def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
-    notices = []
+def diagnose(model: Model) -> list[Notice]:
+    schema, tree, score, notices = model.schema, model.tree, model.outcome.score, []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
         notices.append(Notice(code="optimistic_score", message=message))
+    elif score.cost is not None and score.baseline_cost is not None:
+        if score.cost >= score.baseline_cost:
+            message = (
+                f"The tree costs {score.cost:.4g} a row, which is no better than the baseline: "
+                f"always giving one answer costs {score.baseline_cost:.4g}."
+            )
+            notices.append(Notice(code="no_better_than_baseline", message=message))
     elif score.interval[0] <= score.baseline and not _ranks_well(score):
         low, high = score.interval
         message = (
@@ -24,7 +30,7 @@ def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
         )
         notices.append(Notice(code="no_better_than_baseline", message=message))
 
-    importances = tree.importances(len(schema.features))
+    importances = model.importances()
     near_perfect = score.score - score.baseline > _NEAR_PERFECT * (1 - score.baseline)
     if (
         near_perfect
@@ -39,11 +45,12 @@ def diagnose(schema: Schema, tree: Tree, score: Score) -> list[Notice]:
         notices.append(Notice(code="target_leak", column=name, message=message))
 
     if schema.classes is not None:
-        answered = set(tree.values.likeliest[tree.leaves].tolist())
+        answered = set(model.node_classes[tree.leaves].tolist())
         if never := [label for index, label in enumerate(schema.classes) if index not in answered]:
+            remedy = "`costs` or a `threshold`" if len(schema.classes) == 2 else "`costs`"
             message = (
-                f"No leaf predicts {listed(never)}. Use the probabilities, or set `class_weight` "
-                "to `balanced`."
+                f"No leaf predicts {listed(never)}. If missing such a row is worse than a false "
+                f"alarm, say how much with {remedy}. The probabilities then stay true."
             )
             notices.append(
                 Notice(code="class_never_predicted", column=schema.target.name, message=message)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, name_key
 from cartserve.training.class_weights import training_weights
+from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.fitting import Fit
 from cartserve.training.kernels.arguments import as_matrix, as_vector
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.learners.cart import CartLearner
 from cartserve.training.preparation import Setup, prepare_rows
+from cartserve.training.spreads import Trial
 from cartserve.training.validation.scoring import Scorer
 
 _MOST_PROGRESS = 0.99
@@ -22,17 +25,13 @@ _MOST_PROGRESS = 0.99
 
 
 def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None) -> Model:
-    started, schema = time.perf_counter(), job.plan.table
-    setup = Setup(
-        classes=schema.classes,
-        is_category=np.array([feature.type == "category" for feature in schema.features]),
-        features=schema.features,
-        tie_ranks=_ranks_by_name(schema.features),
-        independent_rows=bool(schema.independent_rows),
-    )
+    started = time.perf_counter()
+    job = _with_date_parts(job)
+    schema = job.plan.table
+    setup = replace(Setup.of(schema, job.training), tie_ranks=_ranks_by_name(schema.split_features))
     asked = job.plan.hyperparameters.with_pruning_settled(job.validation is not None)
     prepared = prepare_rows(job.training, setup, asked)
-    scorer = Scorer(prepared.examples, schema.classes, prepared.splitter)
+    scorer = Scorer(prepared.examples, schema.classes, prepared.splitter, setup.rule)
     n_trees, progress = 1 + (len(scorer.folds) if job.test is None else 0), 0.0
 
     def add_progress(share_of_one_tree: float) -> None:
@@ -44,17 +43,31 @@ def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None
     learned = learner.learn()
     score = on_own_rows = scorer.on_training_rows(learned)
     if job.test is not None:
+        trials = [Trial(learned, job.test, np.arange(len(job.test)))]
         score = scorer.on_test_table(learned, job.test, job.plan.test_classes)
-    elif scorer.folds:
-        score = scorer.on_folds(learner.learn)
+    else:
+        trials = [
+            Trial(learner.learn(train), prepared.examples, test) for train, test in scorer.folds
+        ]
+        score = scorer.on_folds(trial.learned for trial in trials) if trials else score
     score = score.model_copy(update={"training_score": on_own_rows.score})
-    fit = Fit.of(learned, prepared, started)
+    fit = Fit.of(learned, prepared, trials, started)
     return fit.as_model(schema, job.plan.warnings, score, scorer.baseline_answer())
 
 
+def _with_date_parts(job: Job) -> Job:
+    schema = offer_date_parts(job.plan.table, job.training, job.plan.hyperparameters)
+    test, validation = (
+        None if table is None else with_date_parts(table, schema)
+        for table in (job.test, job.validation)
+    )
+    plan = job.plan.model_copy(update={"table": schema})
+    return Job(plan, with_date_parts(job.training, schema), test, validation)
+
+
 def _ranks_by_name(features: list[Feature]) -> Ints:
-    """Ties go by name, so that the order of the columns changes nothing."""
-    names = [(name_key(feature.name), feature.name) for feature in features]
+    """Ties go by name, so that the order of the columns changes nothing. Date parts come last."""
+    names = [(feature.part or "", name_key(feature.name), feature.name) for feature in features]
     return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 

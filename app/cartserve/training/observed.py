@@ -18,8 +18,9 @@ from cartserve.training.threads import on_threads
 class Observer:
     def __init__(self, learned: LearnedTree, data: TrainingRows, examples: Examples) -> None:
         self._learned, self._data, self._examples = learned, data, examples
+        self._has_moments = learned.settings.criterion not in ("absolute_error", "poisson")
         # Without weights, the tree has counted the rows already.
-        is_plain = data.weights is None and examples.weights is None
+        is_plain = data.weights is None and examples.weights is None and self._has_moments
         self._leaves = None if is_plain else _leaves_of_all(learned.tree, data)
 
     def recounted_tree(self) -> Tree:
@@ -38,20 +39,38 @@ class Observer:
             else:
                 counts = self._class_totals(self._leaves, self._examples.repeats)
             return replace(counts, numbers=counts.numbers.round())
-        means, leaves, repeats = self._learned.unshrunk_values, self._leaves, self._examples.repeats
-        if leaves is None or repeats is not None:
-            return means
-        # Measured from the root's mean, so that a large offset cannot cancel.
-        centre = means.numbers[0]
-        residuals = self._sum_by_node(leaves, self._data.targets.values - centre)
-        return replace(means, numbers=centre + residuals / self._sum_by_node(leaves, None))
+        if self._leaves is None:
+            return self._learned.unshrunk_values
+        return self._means(self._leaves, self._examples.repeats)
+
+    def variances(self) -> Floats:
+        """Of each leaf's targets under the score's weights, in regression."""
+        if self._leaves is None or self._has_moments:
+            return self._learned.tree.impurity
+        leaves, weights = self._leaves, self._examples.weights
+        means = self._means(leaves, weights).numbers
+        return self._average(leaves, (self._data.targets.values - means[leaves]) ** 2, weights)
+
+    def _means(self, leaves: Ints, weights: Floats | None) -> ValueTable:
+        # Measured from the root's value, so that a large offset cannot cancel.
+        values = self._learned.unshrunk_values
+        residuals = self._data.targets.values - values.numbers[0]
+        return replace(
+            values, numbers=values.numbers[0] + self._average(leaves, residuals, weights)
+        )
+
+    def _average(self, leaves: Ints, amounts: Floats, weights: Floats | None) -> Floats:
+        totals = self._sum_by_node(leaves, amounts if weights is None else amounts * weights)
+        return totals / self._sum_by_node(leaves, weights)
 
     def under_score_weights(self) -> ValueTable:
         """Like `observed`, but by the examples' own weights, which leave out class weights."""
-        if self._data.targets.is_regression:
-            return self._learned.unshrunk_values
         if self._leaves is None:
             return self.observed()
+        if self._data.targets.is_regression:
+            if self._has_moments:
+                return self._learned.unshrunk_values
+            return self._means(self._leaves, self._examples.weights)
         if self._data.weights is self._examples.weights:
             return self._shares_times(self._learned.tree.weight)
         return self._class_totals(self._leaves, self._examples.weights)

@@ -1,12 +1,17 @@
 """Examples to the rows that a learner takes, with the way to split them."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
 
 from cartserve.errors import BadInput
+from cartserve.metrics.evaluation import baseline_answer
 from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.schema import Feature, Label, label_text
+from cartserve.model.schema import Feature, Label, Schema, label_text
 from cartserve.training.class_weights import training_weights
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets
@@ -32,6 +37,19 @@ class Setup:
     holds_rows_out: bool = True
     """Otherwise it does not matter which rows belong together."""
     independent_rows: bool = False
+    rule: DecisionRule | None = None
+
+    @classmethod
+    def of(cls, schema: Schema, examples: Examples) -> Self:
+        is_regression = schema.classes is None
+        guess = baseline_answer(examples.targets, examples.weights, is_regression)
+        return cls(
+            classes=schema.classes,
+            is_category=np.array([each.type == "category" for each in schema.split_features]),
+            features=schema.split_features,
+            independent_rows=bool(schema.independent_rows),
+            rule=None if is_regression else DecisionRule.of(schema, commonest=int(guess)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +63,11 @@ class Prepared:
 
 def prepare_rows(examples: Examples, setup: Setup, asked: Hyperparameters) -> Prepared:
     """`asked.pruning` must be settled. Groups and times that the examples state always hold."""
-    findings, (columns, targets) = Findings(), _sorted(examples, setup)
+    findings, (columns, targets) = Findings(), _sorted(examples, setup, asked)
     may_expand = setup.holds_rows_out and may_hold_counts(examples, asked)
     if may_expand and Repeats(columns, targets, examples.weights).is_frequency_table():
         examples, findings.is_frequency_table = expanded(examples), True
-        columns, targets = _sorted(examples, setup)
+        columns, targets = _sorted(examples, setup, asked)
 
     may_depend = setup.holds_rows_out and not setup.independent_rows
     groups, scored, copies = examples.groups, examples, None
@@ -70,7 +88,7 @@ def prepare_rows(examples: Examples, setup: Setup, asked: Hyperparameters) -> Pr
     if weights is not None and not weights.any():
         raise BadInput("No row has both a weight and a class weight above zero.")
     times = None if examples.times is None else as_times(examples.times)
-    splitter = Splitter(TrainingRows(columns, targets, weights), groups, times)
+    splitter = Splitter(TrainingRows(columns, targets, weights, setup.rule), groups, times)
     if may_depend and times is None:
         findings.drift = find_drift(scored, setup.features, setup.classes, splitter)
     if findings.drift is not None:
@@ -78,8 +96,16 @@ def prepare_rows(examples: Examples, setup: Setup, asked: Hyperparameters) -> Pr
     return Prepared(scored, asked, splitter, findings)
 
 
-def _sorted(examples: Examples, setup: Setup) -> tuple[SortedColumns, Targets]:
+def _sorted(
+    examples: Examples, setup: Setup, asked: Hyperparameters
+) -> tuple[SortedColumns, Targets]:
     columns = SortedColumns(examples.features, setup.is_category, setup.tie_ranks, setup.threads)
+    if setup.features:
+        columns.info["is_date_part"] = [feature.part is not None for feature in setup.features]
+    if limits := asked.monotonic:
+        # Kernels limit the second class's probability, which falls as the first one's rises.
+        sign = -1 if setup.rule and setup.rule.positive == 0 else 1
+        columns.info["direction"] = [sign * limits.get(each.name, 0) for each in setup.features]
     return columns, Targets(examples.targets, len(setup.classes or []))
 
 

@@ -31,15 +31,15 @@ def find_threshold_gaps(tree: Tree, columns: SortedColumns) -> ThresholdGaps:
 def shown_thresholds(tree: Tree, gaps: ThresholdGaps, schema: Schema) -> Floats:
     """Shape (n_nodes,)."""
     shown = tree.threshold.copy()
-    is_time_feature = np.array([feature.type == "datetime" for feature in schema.features])
+    is_time_feature = np.array([feature.type == "datetime" for feature in schema.split_features])
     is_time = is_time_feature[tree.feature[gaps.nodes]]
-    for shorten, chosen in ((_round_times, is_time), (_round_numbers, ~is_time)):
+    for shorten, chosen in ((_round_times, is_time), (round_numbers, ~is_time)):
         nodes = gaps.nodes[chosen]
         shown[nodes] = shorten(shown[nodes], gaps.below[chosen], gaps.above[chosen])
     return shown
 
 
-def _round_numbers(exact: Floats, low: Floats, high: Floats) -> Floats:
+def round_numbers(exact: Floats, low: Floats, high: Floats) -> Floats:
     """The fewest digits strictly between the neighbours, so that 17.5 stays 17.5."""
     size = np.maximum(np.abs(low), np.abs(high))
     shown, first_digit = exact.copy(), np.floor(np.log10(size))

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.training.fitting import fit_tree
@@ -20,6 +21,7 @@ from cartserve.training.kernels.cache import cache_lacks
 from cartserve.training.kernels.layout import LOG_LOSS, NO_NODE
 from cartserve.training.kernels.routing import find_leaves, sum_subtrees
 from cartserve.training.preparation import Setup
+from cartserve.training.pruning.limits import within_limits
 from cartserve.training.pruning.losses import loss_curve
 from cartserve.training.pruning.reduced_error import prune_by_errors
 from cartserve.training.shown_thresholds import find_threshold_gaps
@@ -28,6 +30,7 @@ from cartserve.training.validation.folds import Splitter
 
 _ALL_BUT_GROWTH = "--all-but-growth"
 _FEATURES, _LABELS = np.arange(80.0).reshape(40, 2), np.repeat([0.0, 1.0], 20)
+_RULE = DecisionRule(n_classes=2)
 _IS_CATEGORY = np.zeros(2, dtype=np.bool_)
 
 
@@ -39,7 +42,7 @@ def warm_up() -> None:
             stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
             _compile_growth()
         for pruning in ("auto", "reduced_error"):
-            setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, threads=2)
+            setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, threads=2, rule=_RULE)
             asked = Hyperparameters.model_validate({"pruning": pruning, "class_weight": {"0": 2}})
             fit_tree(Examples(_FEATURES, _LABELS), setup, asked)
 
@@ -66,8 +69,11 @@ def _compile_all_but_growth() -> None:
     growth.nodes[0] = 0
     growth.nodes[["left_child", "n_classes", "weight"]][0] = (NO_NODE, 1, 1.0)
     leaf = flatten(growth, 1, 2, data.columns, new_scratch(data.columns, data.targets))
-    loss_curve(leaf, data.held_out(rows), LOG_LOSS, alphas=np.zeros(1), shrinkages=np.zeros(1))
-    prune_by_errors(leaf, data.held_out(rows), regression=False)
+    loss_curve(
+        leaf, data.held_out(rows), LOG_LOSS, np.ones(2), alphas=np.zeros(1), shrinkages=np.zeros(1)
+    )
+    prune_by_errors(leaf, data.held_out(rows), None, _RULE)
+    within_limits(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))

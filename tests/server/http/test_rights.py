@@ -20,7 +20,7 @@ OPEN = {
     *("/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs", "/static"),
     "/ui/sign-in",
 }
-POSTS_THAT_ONLY_READ = ("predict", "score", "counterfactuals", "{other}", "infer")
+POSTS_THAT_ONLY_READ = ("predict", "score", "counterfactuals", "drift", "{other}", "infer")
 
 
 @pytest.fixture

@@ -146,7 +146,7 @@ def test_the_limit_on_columns_holds_however_a_row_is_asked_about(client, loans, 
     wide = APPLICANT | {f"unused {number}": 0 for number in range(9_999)}
     path, headers = f"/models/{loans['id']}/predict{query}", {"Accept": accept}
     response = client.post(path, json={"data": [wide]}, headers=headers)
-    assert response.status_code == (422 if query and accept == "text/csv" else 413)
+    assert response.status_code == 413
 
 
 def test_the_limit_on_answers_holds_for_rows_files_and_tensors(launch):

@@ -1,7 +1,7 @@
 """The input rows as CSV, with their answers beside them."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import IO, Literal
 
 import numpy as np
@@ -21,15 +21,19 @@ _SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"
 def write_answers(
     table: Table,
     answers: Answers,
+    more: Mapping[str, np.ndarray],
     answered: Ints | None,
     classes: list[Label] | None,
     notices: Sequence[Notice],
     out: IO[bytes],
 ) -> None:
-    """`answered` are the rows that have answers, unless all do. Warnings add a column."""
+    """`answered` are the rows that have answers and `more` columns, unless all do.
+
+    Warnings add a column.
+    """
     warnings, labels = _warnings_by_row(notices, len(table)), as_series(list(classes or []))
     added_names = ["prediction", *(f"probability_{label_text(label)}" for label in classes or [])]
-    added_names += [] if warnings is None else ["warning"]
+    added_names += [*more] if warnings is None else [*more, "warning"]
     taken = set(map(name_key, added_names))
     names = [f"input_{name}" if name_key(name) in taken else name for name in table.names]
     _write([pl.Series([name]) for name in names + added_names], out)
@@ -44,6 +48,7 @@ def write_answers(
         else:
             added = [labels.gather(answers[own].class_indexes())]
             added += map(pl.Series, answers[own].probabilities().T)
+        added += [as_series(cells[own].tolist()) for cells in more.values()]
         if answered is not None:
             places = answered[own] - done
             added = [cells.clear(rows.stop - done).scatter(places, cells) for cells in added]

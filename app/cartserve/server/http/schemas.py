@@ -56,6 +56,7 @@ class Predictions(BaseModel):
     predictions: list[Label | None]
     classes: list[Label] | None = None
     probabilities: list[list[float] | None] | None = None
+    intervals: list[list[float] | None] | None = None
     warnings: list[Notice]
     explanations: list[Explanation | None] | None = None
 

@@ -13,10 +13,15 @@ from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, loaded_model
-from cartserve.server.http.schemas import ComparisonRequest, ScoreRequest, table_body
+from cartserve.server.http.schemas import (
+    ComparisonRequest,
+    PredictionRequest,
+    ScoreRequest,
+    table_body,
+)
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
-from cartserve.server.tasks.scoring import Comparison, ModelScore
+from cartserve.server.tasks.scoring import Comparison, ModelDrift, ModelScore
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 
@@ -55,6 +60,19 @@ async def compare_models(
     """Both models' scores on one table, and the rows whose decision changes."""
     second, first = await loaded_model(request, other), await loaded_model(request, name)
     return response_of(await perform(request, partial(scoring.compare), [first, second]))
+
+
+@router.post(
+    "/models/{id}/drift",
+    response_model=ModelDrift,
+    responses=documented(400, 404, 409, 413),
+    openapi_extra=table_body(PredictionRequest),
+)
+@needs(Right.READ)
+async def check_drift(request: Request, name: ModelName) -> Response:
+    """How far a table's columns, and the answers for it, have moved from the training rows."""
+    loaded = await loaded_model(request, name)
+    return response_of(await perform(request, partial(scoring.check_drift), [loaded]))
 
 
 @router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409, 413))

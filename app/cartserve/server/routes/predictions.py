@@ -5,7 +5,6 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from cartserve.errors import BadInput
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
@@ -36,19 +35,25 @@ _CSV = {"description": "As CSV, the input rows come back with their answers."}
 async def predict(
     request: Request,
     name: ModelName,
-    explain: Annotated[bool, Query(description="Add each row's path and contributions.")] = False,
+    explain: Annotated[
+        bool, Query(description="Add each row's path, or in CSV its reasons.")
+    ] = False,
     on_error: Annotated[
         predictions.OnError,
         Query(description="With `flag`, a row that cannot be read gets null and a warning."),
     ] = "refuse",
+    interval: Annotated[
+        float | None,
+        Query(gt=0, lt=1, description="In regression, add a range with this coverage."),
+    ] = None,
 ) -> Response:
     """Columns match by name, and those that the tree does not use are ignored."""
     loaded = await loaded_model(request, name)
     as_csv = _prefers_csv(header(request, b"accept"))
-    if explain and as_csv:
-        raise BadInput("Explanations come only as JSON.", field="explain")
 
-    task = partial(predictions.predict, on_error=on_error, explain=explain, as_csv=as_csv)
+    task = partial(
+        predictions.predict, on_error=on_error, explain=explain, interval=interval, as_csv=as_csv
+    )
     is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain)
     result = await perform(request, task, [loaded], is_cheap)
     monitor_of(request).count_predictions(**result.facts)

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from cartserve.data.options import ReadOptions
-from cartserve.explain.counterfactuals import Goal, RowSuggestions, find_counterfactuals
+from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
 from cartserve.server.tasks.json_answers import LongList
@@ -11,9 +11,8 @@ from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.work import Work
 
 
-class CounterfactualOptions(ReadOptions):
+class CounterfactualOptions(ReadOptions, Moves):
     wanted: Label = Field(description="The class to reach.")
-    fixed: list[str] = Field([], description="Columns that must not change.")
     limit: int = Field(3, ge=1, le=100, description="The most suggestions for each row.")
 
 
@@ -27,7 +26,7 @@ class Counterfactuals(BaseModel):
 def suggest_changes(work: Work) -> None:
     """Writes `Counterfactuals`."""
     (loaded,), options = work.models, work.upload.options(CounterfactualOptions)
-    goal = Goal.of(loaded.model.schema, options.wanted, options.fixed)
+    goal = Goal.of(loaded.model, options.wanted, options)
     table = decode_table(loaded, work.upload, options)
     prediction = loaded.predictor.predict(table, options, with_probabilities=False)
     results = find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit)

@@ -8,9 +8,10 @@ from cartserve.data.encoding import Encoder, LabelledRows
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
+from cartserve.model.checks import check_targets, fitted_to
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Job, Plan
-from cartserve.model.schema import Task
+from cartserve.model.schema import Costs, Label, Task, Threshold
 from cartserve.model.stored import write_job
 from cartserve.server.tasks.summaries import job_summary
 from cartserve.server.tasks.uploads import Upload
@@ -25,6 +26,17 @@ _CELLS_PER_ROW = 10
 class TrainingOptions(ColumnOptions):
     task: Task | None = Field(None, description="By default the criterion or the labels decide.")
     hyperparameters: Hyperparameters | None = None
+    costs: Costs | None = Field(
+        None,
+        description="By true class, then by answer. Other errors cost 1. The cheapest is answered.",
+    )
+    threshold: Threshold | None = Field(
+        None, description="Answer `positive_class` from this probability on."
+    )
+    positive_class: Label | None = Field(
+        None,
+        description="Of two classes. `threshold` and `monotonic` need it; else it is the rarer.",
+    )
 
     @property
     def named_columns(self) -> list[str]:
@@ -64,8 +76,11 @@ def _job_from(upload: Upload) -> Job:
     table = upload.table(options, options.named_columns)
     task = options.task or asked.implied_task
     schema, examples, notices = TrainingTable(table, options, upload.limits).learn(task)
-    asked.check_task(schema.task)
-    asked.listed_class_weights(schema.classes or [])
+    schema = schema.changed(
+        costs=options.costs, threshold=options.threshold, positive_class=options.positive_class
+    )
+    asked = fitted_to(asked, schema)
+    check_targets(asked, examples.targets, schema.target.name)
 
     encoder = Encoder(schema, schema.features)
     others: dict[str, LabelledRows] = {}
@@ -76,6 +91,8 @@ def _job_from(upload: Upload) -> Job:
         other = upload.table(its_options, table.names, encoder.names_for, role)
         upload.limits.check_table(len(other), len(other.names))
         others[role] = encoder.encode_labelled(other, its_options)
+        if role == "validation":  # It is pruned on by the criterion's own loss.
+            check_targets(asked, others[role].examples.targets, schema.target.name)
         notices += [
             notice.model_copy(update={"message": f"In `{role}`: {notice.message}", "rows": None})
             for notice in others[role].notices

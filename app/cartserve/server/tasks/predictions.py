@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cartserve.data.formats.csv_answers import write_answers
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.paths import explain_rows
+from cartserve.explain.reasons import leading_reasons
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats
 from cartserve.predictor import Prediction
@@ -31,15 +32,18 @@ def decode_table(
     return upload.table(options, names, names_for, answers_each_row=answers_each_row)
 
 
-def predict(work: Work, on_error: OnError, explain: bool, as_csv: bool) -> Facts:
+def predict(
+    work: Work, on_error: OnError, explain: bool, interval: float | None, as_csv: bool
+) -> Facts:
     (loaded,), options = work.models, work.upload.options(ReadOptions)
-    answer = loaded.predictor.predict_readable if on_error == "flag" else loaded.predictor.predict
+    predictor = loaded.predictor
+    answer = predictor.predict_readable if on_error == "flag" else predictor.predict
     prediction = answer(decode_table(loaded, work.upload, options), options)
+    intervals = None if interval is None else predictor.intervals(prediction, options, interval)
     if as_csv:
-        table, answers, classes = prediction.table, prediction.answers, loaded.model.schema.classes
-        write_answers(table, answers, prediction.rows, classes, prediction.notices, work.out)
+        _write_csv(loaded, prediction, explain, intervals, work.out)
     else:
-        work.write_json(_as_json(loaded, prediction, explain))
+        work.write_json(_as_json(loaded, prediction, explain, intervals))
     return counts_of(prediction)
 
 
@@ -59,7 +63,26 @@ def probability_blocks(answers: Answers) -> Iterator[Floats]:
         yield answers[start : start + step].probabilities()
 
 
-def _as_json(loaded: LoadedModel, prediction: Prediction, explain: bool) -> dict[str, Any]:
+def _write_csv(
+    loaded: LoadedModel,
+    prediction: Prediction,
+    explain: bool,
+    intervals: Floats | None,
+    out: IO[bytes],
+) -> None:
+    more: dict[str, np.ndarray] = {}
+    if intervals is not None:
+        more["interval_low"], more["interval_high"] = intervals.T
+    if explain:
+        reasons = leading_reasons(loaded.model, prediction.matrix)
+        more |= {f"reason_{number}": texts for number, texts in enumerate(reasons.T, 1)}
+    table, answers, classes = prediction.table, prediction.answers, loaded.model.schema.classes
+    write_answers(table, answers, more, prediction.rows, classes, prediction.notices, out)
+
+
+def _as_json(
+    loaded: LoadedModel, prediction: Prediction, explain: bool, intervals: Floats | None
+) -> dict[str, Any]:
     model, answers = loaded.model, prediction.answers
     result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.predictions(answers)}
     if model.schema.classes is not None:
@@ -68,12 +91,14 @@ def _as_json(loaded: LoadedModel, prediction: Prediction, explain: bool) -> dict
         result["probabilities"] = (
             LongList(probability_blocks(answers)) if is_long else answers.probabilities()
         )
+    if intervals is not None:
+        result["intervals"] = intervals
     result["warnings"] = listed_warnings(prediction)
     if explain:
         result["explanations"] = LongList.of(explain_rows(model, prediction.matrix))
     if prediction.rows is not None:
         is_answered = np.isin(np.arange(len(prediction.table)), prediction.rows).tolist()
-        for key in result.keys() & {"predictions", "probabilities", "explanations"}:
+        for key in result.keys() & {"predictions", "probabilities", "intervals", "explanations"}:
             result[key] = _with_nulls(result[key], is_answered)
     return result
 

@@ -1,12 +1,15 @@
-"""Score models on a labelled table, and compare two on the same rows."""
+"""Check models on an upload: score one, measure its drift, or compare two."""
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from cartserve.audit import scores
+from cartserve.audit.drift import Drift, measure_drift
+from cartserve.audit.groups import answer_shares, groups_by
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
-from cartserve.model.report import Notice, Score
+from cartserve.model.report import Notice, OfGroup, Score
 from cartserve.model.schema import Label, Schema, category_key
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import decode_table
@@ -16,6 +19,7 @@ from cartserve.server.tasks.work import Work
 
 class ScoreOptions(ReadOptions):
     target: str | None = Field(None, description="The label column, if it has another name here.")
+    by: str | None = Field(None, description="Any column, to score each of its values apart.")
 
 
 class ComparisonOptions(ScoreOptions):
@@ -32,6 +36,17 @@ class ChangedRow(BaseModel):
     after: Label
 
 
+class ModelDrift(Drift):
+    model_id: str
+
+
+class ComparedGroup(OfGroup):
+    changed: int
+    answers: list[dict[str, float]] | None = Field(
+        None, description="For each model, its answers' shares."
+    )
+
+
 class Comparison(BaseModel):
     """`before` is the first model in the path, and `after` the second."""
 
@@ -40,6 +55,7 @@ class Comparison(BaseModel):
     scores: list[ModelScore] | None = Field(None, description="Only if the table has labels.")
     changed: int
     changes: list[ChangedRow]
+    groups: list[ComparedGroup] | None = None
     warnings: list[Notice]
 
 
@@ -51,8 +67,15 @@ def stored_score(work: Work) -> None:
 def score_table(work: Work) -> None:
     (loaded,), options = work.models, work.upload.options(ScoreOptions)
     table = decode_table(loaded, work.upload, options, answers_each_row=False)
-    score = loaded.predictor.score(table, options, options.target)
+    score = scores.score_table(loaded.predictor, table, options, options.target, options.by)
     work.write_view(_with_id(loaded, score), exclude_none=True)
+
+
+def check_drift(work: Work) -> None:
+    (loaded,), options = work.models, work.upload.options(ReadOptions)
+    table = decode_table(loaded, work.upload, options, answers_each_row=False)
+    drift = measure_drift(loaded.predictor, table, options)
+    work.write_view(ModelDrift(model_id=loaded.id, **dict(drift)))
 
 
 def compare(work: Work) -> None:
@@ -75,16 +98,30 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
         second.model.predictions(after.answers[listed_rows]),
         strict=True,
     )
-    scores = None
+    scored = None
     if options.target or table.labels is not None or table.lookup(schema.target.name):
-        scores = [
-            _with_id(loaded, loaded.predictor.score(table, options, options.target))
+        scored = [
+            _with_id(
+                loaded,
+                scores.score_table(loaded.predictor, table, options, options.target, options.by),
+            )
             for loaded in (first, second)
         ]
+    groups = None
+    if options.by is not None:
+        groups = []
+        for value, rows in groups_by(first.predictor.encoder, table, options.by, options):
+            pairs = ((first.model, before.answers), (second.model, after.answers))
+            shares = [found for model, each in pairs if (found := answer_shares(model, each[rows]))]
+            changed = int(differ[rows].sum())
+            groups.append(
+                ComparedGroup(value=value, rows=len(rows), changed=changed, answers=shares or None)
+            )
     return Comparison(
+        groups=groups,
         model_ids=[first.id, second.id],
         rows=len(table),
-        scores=scores,
+        scores=scored,
         changed=int(differ.sum()),
         changes=[ChangedRow(row=row, before=was, after=now) for row, was, now in changes],
         warnings=before.notices + [each for each in after.notices if each not in before.notices],

@@ -11,7 +11,7 @@ from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.report import CurvePoint, Notice, TreeSize
-from cartserve.model.schema import ColumnType, Label, Schema, Task
+from cartserve.model.schema import ColumnType, Costs, Label, Schema, Task
 
 
 class FeatureView(BaseModel):
@@ -29,6 +29,9 @@ class Summary(BaseModel):
     group: str | None = Field(None, description="Named by the caller, or found.")
     time: str | None = Field(None, description="Named by the caller, or found in training.")
     independent_rows: bool = False
+    costs: Costs | None = None
+    threshold: float | None = None
+    positive_class: Label | None = None
     hyperparameters: Hyperparameters
     tree: TreeSize | None = None
     metric: str | None = None
@@ -43,6 +46,9 @@ def _table_fields(schema: Schema) -> dict[str, Any]:
         "task": schema.task,
         "target": schema.target.name,
         "classes": schema.classes,
+        "costs": schema.costs,
+        "threshold": schema.threshold,
+        "positive_class": schema.positive_class,
         "group": schema.group,
         "time": schema.time,
         "independent_rows": bool(schema.independent_rows),

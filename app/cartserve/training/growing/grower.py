@@ -41,7 +41,8 @@ def grow_tree(
     threads = threads or columns.threads
     entries = columns.entries_for_tree(targets.classes, rows, threads)
     growth = new_growth(entries, columns, targets, weights, hyperparameters, rows)
-    scratches = [new_scratch(columns, targets) for _ in range(threads)]
+    by_median = hyperparameters.criterion == "absolute_error"
+    scratches = [new_scratch(columns, targets, by_median) for _ in range(threads)]
     n_nodes = split_all(growth, scratches, best_first=hyperparameters.max_leaf_nodes is not None)
     return flatten(growth, n_nodes, max(1, targets.n_classes), columns, scratches[0])
 

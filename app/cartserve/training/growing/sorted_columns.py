@@ -1,5 +1,7 @@
 """A table's columns, sorted once for every tree that is grown on them."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cartserve.errors import BadInput, OverLimit
@@ -20,6 +22,18 @@ from cartserve.training.threads import available_threads, on_threads
 _CELLS_PER_THREAD = 30_000
 _MOST_CELLS_FOR_ONE_PASS_ALONE = 300_000
 _SORT_SPACE_BYTES_PER_ROW = 26
+
+
+CUT_SHARES = np.array([2, 10, 20, 30, 40, 50, 60, 70, 80, 90, 98]) / 100
+
+
+class Cuts(NamedTuple):
+    """Where to cut each column into coarse bins. Shape (n_features, len(CUT_SHARES))."""
+
+    n_below: Ints
+    below: Floats
+    above: Floats
+    """The values on each side of the cut."""
 
 
 class SortedColumns:
@@ -48,8 +62,15 @@ class SortedColumns:
         worthwhile_threads = max(1, features.size // _CELLS_PER_THREAD)
         self.threads = threads or min(self.most_threads, worthwhile_threads)
         """How many threads work on one tree."""
+        self.cuts: Cuts
+        """There once the columns are sorted."""
         self._shared: Ints | None = None
         self._unordered: Ints | None = None
+
+    @property
+    def is_input(self) -> Flags:
+        """For each column, whether it is the table's own, rather than a part of a date."""
+        return ~np.array(self.info["is_date_part"], dtype=np.bool_)
 
     @property
     def most_levels(self) -> int:
@@ -77,8 +98,8 @@ class SortedColumns:
 
     def row_hashes(self, targets: Floats, weights: Floats | None) -> Ints:
         hashes = np.empty(self.n_rows, dtype=np.int64)
-        hash_labels(as_vector(targets), as_vector(weights), self.n_features + 1, hashes)
-        return hashes + self.profile_hashes(np.ones(self.n_features, dtype=np.bool_))
+        hash_labels(as_vector(targets), as_vector(weights), int(self.is_input.sum()) + 1, hashes)
+        return hashes + self.profile_hashes(self.is_input)
 
     def profile_hashes(self, compared: Flags) -> Ints:
         """Equal for rows that are equal in these columns."""
@@ -152,4 +173,21 @@ class SortedColumns:
         infinite = np.isinf(self.info["low"]) | np.isinf(self.info["high"])
         if infinite.any():
             raise BadInput(f"Column {infinite.argmax()} holds an infinite value.")
+        self.cuts = self._find_cuts(entries)
         return entries
+
+    def _find_cuts(self, entries: Ints) -> Cuts:
+        n_present, columns = (
+            self.n_rows - self.info["n_missing"],
+            np.arange(self.n_features)[:, None],
+        )
+        lasts = (n_present[:, None] * CUT_SHARES).astype(np.int64)
+        ends = entries[columns, lasts] | ((1 << RANK_SHIFT) - 1)
+        n_below = np.array(
+            [column.searchsorted(end, "right") for column, end in zip(entries, ends, strict=True)]
+        )
+        firsts = np.minimum(n_below, self.n_rows - 1)
+        below, above = (
+            self.features[entries[columns, at] & ROW_MASK, columns] for at in (lasts, firsts)
+        )
+        return Cuts(n_below, below, above)

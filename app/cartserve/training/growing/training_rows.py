@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.model.arrays import Floats, Ints
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.tree import Tree
 from cartserve.training.growing.grower import grow_tree
@@ -24,6 +25,8 @@ class TrainingRows:
     targets: Targets
     weights: Floats | None
     """Row weights times class weights. None where all are 1."""
+    rule: DecisionRule | None = None
+    """None in regression."""
 
     def __len__(self) -> int:
         return len(self.targets.values)
@@ -35,6 +38,21 @@ class TrainingRows:
         totals = np.bincount(self.targets.classes, self.weights)
         totals = totals[totals > 0]
         return bool(totals.min() < _RARE_AGAINST_EVEN * totals.mean())
+
+    @cached_property
+    def stakes(self) -> Floats:
+        """By class: how much more a wrong answer for it costs than the right one, on average."""
+        if self.rule is None or self.rule.is_plain:
+            return np.ones(self.targets.n_classes)
+        costs = self.rule.error_costs()
+        regrets: Floats = costs.sum(axis=1) - len(costs) * costs.diagonal()
+        return regrets / (regrets.mean() or 1.0)
+
+    @property
+    def directions(self) -> Ints:
+        """By feature: its monotonic limit on the number, or on the second of two classes."""
+        directions: Ints = self.columns.info["direction"]
+        return directions
 
     def weight_of(self, rows: Ints) -> float:
         return len(rows) if self.weights is None else float(self.weights[rows].sum())

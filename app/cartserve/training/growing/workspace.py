@@ -8,9 +8,22 @@ from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets
 from cartserve.training.kernels import layout
 from cartserve.training.kernels.arguments import as_vector, new_sort_space
-from cartserve.training.kernels.layout import ClassTally, Growth, Levels, Records, Scratch
+from cartserve.training.kernels.layout import (
+    ClassTally,
+    Growth,
+    Levels,
+    MedianSpace,
+    Records,
+    Scratch,
+)
 
-_CRITERIA = {"gini": layout.GINI, "entropy": layout.ENTROPY, "squared_error": layout.SQUARED_ERROR}
+_CRITERIA = {
+    "gini": layout.GINI,
+    "entropy": layout.ENTROPY,
+    "squared_error": layout.SQUARED_ERROR,
+    "poisson": layout.POISSON,
+    "absolute_error": layout.ABSOLUTE_ERROR,
+}
 _LARGEST_PENALTY = 1e100
 _CACHE_LINE_PADDING = 16
 
@@ -28,12 +41,15 @@ def new_growth(
     n_samples, unused = entries.shape[1], np.empty(0, dtype=np.int64)
     n_leaves = min(hyperparameters.max_leaf_nodes or n_samples, most_leaves(n_samples, 0, settings))
     is_entropy = hyperparameters.criterion == "entropy"
+    samples = _samples(targets.classes, rows)
+    if hyperparameters.criterion == "absolute_error":
+        samples = samples[targets.values[samples].argsort()]
     return Growth(
         settings=settings,
         nodes=np.empty(2 * n_leaves, dtype=layout.NODE),
         columns=columns.info,
         entries=entries,
-        samples=_samples(targets.classes, rows),
+        samples=samples,
         targets=targets.values,
         weights=as_vector(weights),
         int_weights=unused if weights is None else np.empty(columns.n_rows, dtype=np.int64),
@@ -66,6 +82,7 @@ def _settings(asked: Hyperparameters, targets: Targets, is_weighted: bool) -> Re
     max_depth = asked.max_depth or -1
     values = {
         "criterion": _CRITERIA[criterion],
+        "is_regression": targets.is_regression,
         "by_mean": criterion != "entropy" and targets.n_classes <= 2,
         "is_weighted": is_weighted,
         "max_depth": max_depth if max_depth > 0 else MOST_ROWS,
@@ -79,10 +96,11 @@ def _settings(asked: Hyperparameters, targets: Targets, is_weighted: bool) -> Re
     return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
 
 
-def new_scratch(columns: SortedColumns, targets: Targets) -> Scratch:
+def new_scratch(columns: SortedColumns, targets: Targets, by_median: bool = False) -> Scratch:
     """The columns must have been sorted."""
     n_classes = max(2, targets.n_classes)
     n_levels = columns.most_levels + 1  # Missing is one more.
+    n_ranked = columns.n_rows if by_median else 0
     n_bins = min(columns.n_rows, n_levels * n_classes)
 
     def zeros(size: int) -> Ints:
@@ -108,4 +126,9 @@ def new_scratch(columns: SortedColumns, targets: Targets) -> Scratch:
             direction=np.zeros(n_classes),
         ),
         sort=new_sort_space(n_levels),
+        medians=MedianSpace(
+            rungs=np.empty((2, n_ranked + 2), dtype=layout.RUNG),
+            rung_of_row=np.empty(n_ranked, dtype=np.int32),
+            sides=np.empty((2, n_ranked), dtype=layout.SIDE),
+        ),
     )

@@ -12,7 +12,6 @@ from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.layout import (
     NO_NODE,
-    SQUARED_ERROR,
     Growth,
     Matrix,
     NodeStatistics,
@@ -129,7 +128,7 @@ def read_values(growth: Growth, records: Ints, values: ValueArrays, scratch: Scr
         node, item = growth.nodes[records[index]], values.starts[index]
         values.starts[index + 1] = item + node.n_classes
         samples = growth.samples[node.start : node.stop]
-        if settings.criterion == SQUARED_ERROR:
+        if settings.is_regression:
             values.columns[item], values.numbers[item] = 0, node.mean
         elif node.n_classes == 1:
             values.columns[item], values.numbers[item] = class_of(samples[0]), 1.0

@@ -13,6 +13,7 @@ from cartserve.training.kernels.entries import count_present, rank_of, ranks_dif
 from cartserve.training.kernels.frontier import pop, push
 from cartserve.training.kernels.impurity import proxy_without_gain
 from cartserve.training.kernels.layout import (
+    ABSOLUTE_ERROR,
     FREE_LEVELS,
     LARGEST_FIRST,
     MISSING_RANK,
@@ -24,8 +25,9 @@ from cartserve.training.kernels.layout import (
     Records,
     Scratch,
 )
+from cartserve.training.kernels.medians import list_rungs
 from cartserve.training.kernels.node_statistics import clear_tally, measure_node, tally_classes
-from cartserve.training.kernels.subsets import best_subset
+from cartserve.training.kernels.subsets import as_ranked_levels, best_subset
 from cartserve.training.kernels.thresholds import best_threshold
 
 
@@ -74,23 +76,33 @@ def _find_best_split(
     if not node.can_split:
         return
     n_tallied = _tally_node(node, growth, scratch)
+    by_median = growth.settings[0].criterion == ABSOLUTE_ERROR
+    if by_median:
+        list_rungs(node, growth, scratch.medians)
     penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
     for feature in range(thread, len(growth.columns), n_threads):
         column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
         if not ranks_differ(entries[0], entries[-1]):
             continue
-        if column.is_category:
+        n_levels, position, missing_left = 0, 0, False
+        if column.is_category and not by_median:
             proxy, n_levels = best_subset(entries, node, growth, scratch)
-            position, missing_left = 0, False  # `_send_by_subset` settles the sides.
+        else:
+            if column.is_category:
+                n_levels = as_ranked_levels(entries, node, growth, scratch)
+                entries = scratch.right_side[: len(entries)]
+            proxy, position, missing_left = best_threshold(
+                entries, node, column.direction, growth, scratch, best.penalized_proxy
+            )
+        if column.is_category:  # `_send_by_subset` settles the sides.
             penalized_proxy = proxy - penalty_per_level * max(0, n_levels - FREE_LEVELS)
             rank_gap = 1 / n_levels
         else:
-            proxy, position, missing_left = best_threshold(
-                entries, node, growth, scratch.tally, best.penalized_proxy
-            )
             penalized_proxy = proxy
             ranks_apart = rank_of(entries[position]) - rank_of(entries[position - 1])
             rank_gap = min(1.0, ranks_apart / column.n_distinct)
+        if column.is_date_part:  # A date's part must do better than the date, not just as well.
+            rank_gap = 0.0
         if proxy > -np.inf and _beats(penalized_proxy, rank_gap, column.tie_rank, best):
             best.proxy, best.penalized_proxy = proxy, penalized_proxy
             best.rank_gap, best.tie_rank = rank_gap, column.tie_rank
@@ -101,11 +113,17 @@ def _find_best_split(
 @inlined
 def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> None:
     # Finding the subset again is cheaper than keeping one for every column that led for a time.
-    n_tallied = _tally_node(node, growth, scratch)
-    n_levels = best_subset(entries, node, growth, scratch)[1]
-    clear_tally(scratch.tally, n_tallied)
-
     on_left = scratch.levels.best_on_left
+    if growth.settings[0].criterion == ABSOLUTE_ERROR:
+        n_levels, n_passed = as_ranked_levels(entries, node, growth, scratch), 0
+        for item in scratch.sort.items[:n_levels]:
+            on_left[item] = n_passed < node.split_position
+            n_passed += scratch.levels.n_samples[item]
+    else:
+        n_tallied = _tally_node(node, growth, scratch)
+        n_levels = best_subset(entries, node, growth, scratch)[1]
+        clear_tally(scratch.tally, n_tallied)
+
     has_missing = rank_of(entries[-1]) == MISSING_RANK
     n_present_levels = n_levels - has_missing
     left_weight = n_left_levels = 0

@@ -22,6 +22,34 @@ def mean_proxy(left_target_sum: int, left_weight: int, target_sum: int, weight: 
 
 
 @helper
+def _poisson_term(side_sum: float, side_weight: float, excess: float, node_mean: float) -> float:
+    """`excess` is by what share the side's mean lies above the node's."""
+    if excess > -0.5:  # Accurate for the small differences that most cuts make.
+        return side_sum * math.log1p(excess)
+    return side_sum * math.log(side_sum / side_weight / node_mean)
+
+
+@helper
+def poisson_proxy(
+    left_target_sum: int, left_weight: int, target_sum: int, weight: int, to_beat: float
+) -> float:
+    """The fall in half the deviance. No side may have only zeros, since it would predict 0.
+
+    Pearson's statistic is never lower and needs no logarithm, so it rules most cuts out.
+    """
+    left_sum, right_sum = np.float64(left_target_sum), np.float64(target_sum - left_target_sum)
+    left, right = np.float64(left_weight), np.float64(weight - left_weight)
+    contrast = (left_sum * right - right_sum * left) / target_sum
+    pearson = contrast * contrast * target_sum / (left * right)
+    if pearson < to_beat or left_sum == 0 or right_sum == 0:
+        return -np.inf
+    mean = target_sum / weight
+    fall = _poisson_term(left_sum, left, contrast / left, mean)
+    fall += _poisson_term(right_sum, right, -contrast / right, mean)
+    return min(max(fall, 0.0), pearson)
+
+
+@helper
 def class_term(count: int, node_weight: int, entropy: bool, weighted: bool, table: Ints) -> int:
     """One class's part of the impurity, c² or c log c, as an integer that sums exactly."""
     if not weighted:
@@ -50,6 +78,19 @@ def class_proxy(
         return np.float64(left_terms + right_terms - size_terms)
     left, right = np.float64(left_weight), np.float64(right_weight)
     return (np.float64(left_terms) * right + np.float64(right_terms) * left) / (left * right)
+
+
+@helper
+def two_class_entropy_proxy(
+    left_ones: int, left_weight: int, node: Record, weighted: bool, table: Ints
+) -> float:
+    """What `class_proxy` gives, from the weight of the second class on the left."""
+    weight, entropy = node.int_weight, len(table) > 0
+    right_ones, right_weight = node.int_target_sum - left_ones, weight - left_weight
+    terms = 0
+    for count in (left_ones, left_weight - left_ones, right_ones, right_weight - right_ones):
+        terms += class_term(count, weight, entropy, weighted, table)
+    return class_proxy(terms, np.int64(0), left_weight, weight, entropy, weighted, table)
 
 
 @helper

@@ -15,8 +15,9 @@ ROW_MASK = (1 << CLASS_SHIFT) - 1
 CLASS_MASK = (1 << (RANK_SHIFT - CLASS_SHIFT)) - 1
 MISSING_RANK = (1 << 26) - 1
 
-GINI, ENTROPY, SQUARED_ERROR = range(3)
-SQUARED_LOSS_OF_NUMBERS, SQUARED_LOSS_OF_SHARES, LOG_LOSS = range(3)
+GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
+SQUARED_LOSS_OF_NUMBERS, POISSON_LOSS, ABSOLUTE_LOSS = range(3)
+SQUARED_LOSS_OF_SHARES, LOG_LOSS, LOSS_AT_STAKE = range(3, 6)
 
 NO_NODE = NO_FEATURE = -1
 LEFT_OUT = -1
@@ -42,6 +43,8 @@ def _record(**fields: str) -> np.dtype[Any]:
 COLUMN_INFO = _record(
     is_category="?",
     tie_rank="i8",  # Of two columns with equally good splits, the lower wins.
+    direction="i8",  # Of a monotonic limit: 1 if the mean may only rise with it, -1 if only fall.
+    is_date_part="?",
     # The sort fills in the rest.
     n_missing="i8",
     n_distinct="i8",
@@ -52,6 +55,7 @@ COLUMN_INFO = _record(
 
 SETTINGS = _record(
     criterion="i8",
+    is_regression="?",
     by_mean="?",  # Regression and two-class Gini need only a running sum of the targets.
     is_weighted="?",
     max_depth="i8",
@@ -79,10 +83,12 @@ NODE = _record(
     can_split="?",
     n_classes="i2",
     int_weight="i8",
-    int_target_sum="i8",  # Where `by_mean` is set. Of two classes, the second counts as 1.
+    int_target_sum="i8",  # Of two classes, the second counts as 1.
     class_terms="i8",  # The sum of `class_term` over the classes.
+    int_loss="i8",  # Under absolute error.
     weight="f8",
-    mean="f8",
+    mean="f8",  # Under absolute error, the median.
+    target_step="f8",  # What 1 stands for in an integer target.
     impurity="f8",
     proxy_of_one_row="f8",  # One row's worth of impurity.
     gain_per_proxy="f8",
@@ -98,6 +104,11 @@ SPLIT_INFO = _record(
     split_position="i8",
     missing_left="?",
 )
+
+RUNG = _record(  # One distinct target of a node, in a list that is linked both ways.
+    below="i4", above="i4", int_weight="i8", int_sum="i8", value="f8"
+)
+SIDE = _record(int_loss="i8", median="f8")
 
 BEST_FIRST, LARGEST_FIRST, LEFT_FIRST = range(3)
 FRONTIER = _record(
@@ -129,10 +140,11 @@ class Growth(NamedTuple):
     columns: Records  # (n_features,) of COLUMN_INFO
     entries: Ints  # (n_features, n_samples)
     samples: Ints  # (n_samples,): entries without a rank, which only list each node's rows.
+    # Under absolute error, they lie in order of target.
     targets: Floats  # (n_rows,)
     weights: Floats  # (n_rows,), or empty where all are 1
     int_weights: Ints  # Like `weights`.
-    int_targets: Ints  # (n_rows,): weight times target. Empty in classification.
+    int_targets: Ints  # (n_rows,): weight times target, or its rank. Empty in classification.
     goes_left: Flags  # (n_rows,)
     entropy_table: Ints  # (n_rows + 1,): c log c for each count. Empty for other criteria.
 
@@ -178,6 +190,14 @@ class Levels(NamedTuple):
     direction: Floats  # (n_classes,): levels are ordered by their class shares along this.
 
 
+class MedianSpace(NamedTuple):
+    """For absolute error, and otherwise empty."""
+
+    rungs: Records  # (2, n_rows + 2) of RUNG: the node's, and a copy to take rows out of.
+    rung_of_row: Ints  # (n_rows,)
+    sides: Records  # (2, n_rows) of SIDE: what is left as rows go from the one end, and the other.
+
+
 class Scratch(NamedTuple):
     """One thread's own space."""
 
@@ -185,6 +205,7 @@ class Scratch(NamedTuple):
     tally: ClassTally
     levels: Levels
     sort: SortSpace
+    medians: MedianSpace
 
 
 class TreeArrays(NamedTuple):

@@ -11,7 +11,10 @@ from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import LEAF
 from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.layout import (
+    ABSOLUTE_LOSS,
     LOG_LOSS,
+    LOSS_AT_STAKE,
+    POISSON_LOSS,
     SQUARED_LOSS_OF_NUMBERS,
     HeldOut,
     TreeArrays,
@@ -36,6 +39,7 @@ class ShrinkageSpace(NamedTuple):
 
     inherited: Floats  # (most waiting nodes, n_shrinkages, n_outputs)
     node_mean: Floats  # (n_outputs,)
+    shrunk: Floats  # (n_outputs,)
     held_out_sums: Floats  # (n_outputs,)
 
 
@@ -52,26 +56,49 @@ def _send_to_children(tree: TreeArrays, node: int, held: HeldOut, slices: RowSli
     slices.starts[tree.right[node]], slices.stops[tree.right[node]] = middle, stop
 
 
+@helper
+def _loss_of_number(target: float, answer: float, loss_kind: int) -> float:
+    if loss_kind == ABSOLUTE_LOSS:
+        return abs(target - answer)
+    if loss_kind == POISSON_LOSS:
+        answer = max(answer, target * _LEAST_PROBABILITY)
+        return answer - target + (target * math.log(target / answer) if target else 0.0)
+    return (target - answer) ** 2
+
+
+@helper
+def _sum_losses(rows: Ints, held: HeldOut, answer: float, loss_kind: int) -> float:
+    loss = 0.0
+    for row in rows:
+        weight = held.weights[row] if len(held.weights) else 1.0
+        loss += weight * _loss_of_number(held.targets[row], answer, loss_kind)
+    return loss
+
+
 @kernel
 def measure_errors(
     tree: TreeArrays,
     answers: Floats,
     held: HeldOut,
-    regression: bool,
+    loss_kind: int,
+    costs: Floats,
     errors: Floats,
     slices: RowSlices,
 ) -> None:
-    """Fill `errors` with each node's squared error, or the weight that it misclassifies.
+    """Fill `errors` with each node's loss or, where there are `costs`, the cost of its class.
 
-    `answers` holds each node's mean or class.
+    `answers` holds each node's number or class. `costs` has a row for each true class.
     """
     slices.starts[0], slices.stops[0] = 0, len(held.rows)
     for node in range(len(tree.right)):
+        rows = held.rows[slices.starts[node] : slices.stops[node]]
         errors[node] = 0.0
-        for row in held.rows[slices.starts[node] : slices.stops[node]]:
-            weight = held.weights[row] if len(held.weights) else 1.0
-            miss = held.targets[row] - answers[node]
-            errors[node] += weight * (miss**2 if regression else miss != 0)
+        if len(costs):
+            for row in rows:
+                weight = held.weights[row] if len(held.weights) else 1.0
+                errors[node] += weight * costs[int(held.targets[row]), int(answers[node])]
+        else:
+            errors[node] = _sum_losses(rows, held, answers[node], loss_kind)
         if tree.right[node] != LEAF:
             _send_to_children(tree, node, held, slices)
 
@@ -99,6 +126,21 @@ def _sum_classes(rows: Ints, held: HeldOut, class_weights: Floats) -> float:
     return total_weight
 
 
+@helper
+def _loss_at_stake(shares: Floats, class_weights: Floats, stakes: Floats) -> float:
+    """The squared loss, with both the shares and the rows weighted by what is at stake.
+
+    True shares still score best, but it is most sensitive near those at which the answer turns.
+    """
+    total = weight = squares = hits = 0.0
+    for label in range(len(shares)):
+        share = shares[label] * stakes[label]
+        total, squares = total + share, squares + share * share
+        weight += class_weights[label] * stakes[label]
+        hits += class_weights[label] * stakes[label] * share
+    return weight * (1 + squares / total**2) - 2 * hits / total if total > 0 else weight
+
+
 @kernel
 def measure_shrunk_losses(
     tree: TreeArrays,
@@ -107,12 +149,16 @@ def measure_shrunk_losses(
     parents: Ints,
     held: HeldOut,
     loss_kind: int,
+    stakes: Floats,
     shrinkages: Floats,
     losses: Floats,
     slices: RowSlices,
     space: ShrinkageSpace,
 ) -> None:
-    """Fill `losses`, of shape (n_nodes, n_shrinkages), with the loss of the shrunk values."""
+    """Fill `losses`, of shape (n_nodes, n_shrinkages), with the loss of the shrunk values.
+
+    `stakes` are for `LOSS_AT_STAKE`: by class, how much an error on it costs.
+    """
     mean, sums, n_outputs = space.node_mean, space.held_out_sums, len(space.node_mean)
     slices.starts[0], slices.stops[0] = 0, len(held.rows)
     top = 0
@@ -124,9 +170,11 @@ def measure_shrunk_losses(
 
         # The rows are summed once, about an origin. The loss of any value follows from the sums.
         rows = held.rows[slices.starts[node] : slices.stops[node]]
-        if loss_kind == SQUARED_LOSS_OF_NUMBERS:
+        if loss_kind in (SQUARED_LOSS_OF_NUMBERS, POISSON_LOSS, ABSOLUTE_LOSS):
             origin = mean[0]
             weight, sums[0], loss_at_origin = _sum_residuals(rows, held, origin)
+            if loss_kind == POISSON_LOSS:
+                loss_at_origin = _sum_losses(rows, held, origin, loss_kind)
         else:
             origin = 0.0
             weight = loss_at_origin = _sum_classes(rows, held, sums)
@@ -138,13 +186,21 @@ def measure_shrunk_losses(
             for output in range(n_outputs):
                 inherited = space.inherited[top, k, output] if node else 0.0
                 value = inherited + step_in * mean[output]
-                if loss_kind != LOG_LOSS:
-                    offset = value - origin
+                offset = value - origin
+                if loss_kind == ABSOLUTE_LOSS:  # No sums can stand in for the rows here.
+                    loss = _sum_losses(rows, held, value, loss_kind)
+                elif loss_kind == POISSON_LOSS:
+                    log_ratio = math.log(value / origin) if min(value, origin) > 0 else 0.0
+                    loss += offset * weight - (sums[0] + weight * origin) * log_ratio
+                elif loss_kind != LOG_LOSS:
                     loss += offset * (offset * weight - 2 * sums[output])
                 elif sums[output]:
                     loss -= sums[output] * math.log(max(value, _LEAST_PROBABILITY))
+                space.shrunk[output] = value
                 for_children = value - step_out * mean[output]
                 space.inherited[top, k, output] = space.inherited[top + 1, k, output] = for_children
+            if loss_kind == LOSS_AT_STAKE:
+                loss = _loss_at_stake(space.shrunk, sums, stakes)
             losses[node, k] = max(0.0, loss)
 
         if tree.right[node] == LEAF:

@@ -1,16 +1,28 @@
 """Measure a new node: its weight, mean or classes, and impurity, on a grid fitted to it."""
 
+import math
+
 import numpy as np
 
 from cartserve.model.arrays import Ints
 from cartserve.training.kernels.compiling import helper
 from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.impurity import SHARE_SCALE, class_term, proxy_without_gain
-from cartserve.training.kernels.layout import ENTROPY, SQUARED_ERROR, ClassTally, Growth, Record
+from cartserve.training.kernels.layout import (
+    ABSOLUTE_ERROR,
+    ENTROPY,
+    POISSON,
+    ClassTally,
+    Growth,
+    Record,
+)
+from cartserve.training.kernels.medians import measure_median
 
 _LARGEST_SUM = 2.0**61
 """Grids are as fine as they can be while a node's sums stay below this."""
 _MANTISSA_BITS = 52
+_LARGEST_LOGARITHM = 64.0
+"""Of a target over its node's mean, since no weight is under 2**-61 of the node's."""
 
 
 @helper
@@ -65,6 +77,21 @@ def least_child_weight(node: Record, growth: Growth) -> float:
 
 
 @helper
+def _measure_deviance(samples: Ints, node: Record, growth: Growth) -> None:
+    """Poisson's impurity is the mean of y log(y / mean) - y + mean."""
+    total = 0
+    for i in range(len(samples)):
+        row = row_of(samples[i])
+        target, weight = growth.targets[row], growth.int_weights[row] if len(growth.weights) else 1
+        term = node.mean - target + (target * math.log(target / node.mean) if target else 0.0)
+        total += int(term / node.target_step / _LARGEST_LOGARITHM * weight)
+    loss = max(total, 0) * _LARGEST_LOGARITHM
+    node.impurity = loss / node.int_weight * node.target_step
+    node.proxy_of_one_row = loss / len(samples)
+    node.gain_per_proxy = node.weight / node.int_weight * node.target_step
+
+
+@helper
 def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
     """Also sets the rows' `int_targets`. Tells whether the targets differ."""
     low, high = np.inf, -np.inf
@@ -78,7 +105,12 @@ def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
     # Centred and scaled for this node, targets keep their precision at any offset or size.
     centre, span = low / 2 + high / 2, _power_of_two_above(high - low)
     grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(node.int_weight))
-    weighted = growth.settings[0].is_weighted
+    weighted, criterion = growth.settings[0].is_weighted, growth.settings[0].criterion
+    if criterion == ABSOLUTE_ERROR:
+        measure_median(samples, node, growth, span, grid_steps)
+        return True
+    if criterion == POISSON:  # It compares means by their ratio.
+        centre, span = 0.0, _power_of_two_above(high)
     target_sum = 0
     for i in range(len(samples)):
         row = row_of(samples[i])
@@ -86,6 +118,11 @@ def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
         growth.int_targets[row] = int((growth.targets[row] - centre) / span * grid_steps * weight)
         target_sum += growth.int_targets[row]
     scaled_mean = target_sum / grid_steps / node.int_weight
+    node.int_target_sum, node.target_step = target_sum, span / grid_steps
+    node.mean = centre + scaled_mean * span
+    if criterion == POISSON:
+        _measure_deviance(samples, node, growth)
+        return True
 
     square_sum = 0
     for i in range(len(samples)):
@@ -95,8 +132,6 @@ def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
         square_sum += int(residual * residual * grid_steps * weight)
     scaled_variance = square_sum / grid_steps / node.int_weight
 
-    node.int_target_sum = target_sum
-    node.mean = centre + scaled_mean * span
     node.impurity = scaled_variance * span * span
     node.proxy_of_one_row = scaled_variance * (grid_steps * node.int_weight) ** 2 / len(samples)
     node.gain_per_proxy = node.weight * (span / (grid_steps * node.int_weight)) ** 2
@@ -122,8 +157,8 @@ def _measure_classes(samples: Ints, node: Record, growth: Growth, tally: ClassTa
         proxy_per_impurity = SHARE_SCALE / weight if weighted else weight
         purity = node.class_terms / (proxy_per_impurity * weight)
         node.impurity = 1 - purity if node.n_classes > 1 else 0.0
+    node.int_target_sum = tally.total[1]
     if settings.by_mean:
-        node.int_target_sum = tally.total[1]
         proxy_per_impurity = weight * weight / 2
     node.proxy_of_one_row = node.impurity * proxy_per_impurity / len(samples)
     node.gain_per_proxy = node.weight / proxy_per_impurity
@@ -137,7 +172,7 @@ def measure_node(node: Record, growth: Growth, tally: ClassTally) -> None:
     settings, samples = growth.settings[0], growth.samples[node.start : node.stop]
     node.int_weight, weight_step = set_int_weights(samples, growth)
     node.weight = node.int_weight * weight_step
-    if settings.criterion == SQUARED_ERROR:
+    if settings.is_regression:
         is_impure = _measure_targets(samples, node, growth)
     else:
         is_impure = _measure_classes(samples, node, growth, tally)

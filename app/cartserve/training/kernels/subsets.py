@@ -8,14 +8,14 @@ import numpy as np
 
 from cartserve.model.arrays import Ints
 from cartserve.training.kernels.bucket_sort import sort_pairs
-from cartserve.training.kernels.compiling import helper, inlined
-from cartserve.training.kernels.entries import class_of, rank_of, ranks_differ, row_of
-from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy
+from cartserve.training.kernels.compiling import helper
+from cartserve.training.kernels.entries import class_of, pack_entry, rank_of, ranks_differ, row_of
+from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy, poisson_proxy
 from cartserve.training.kernels.layout import (
     ENTROPY,
     EXHAUSTIVE_LEVELS,
     MISSING_RANK,
-    SQUARED_ERROR,
+    POISSON,
     ClassTally,
     Growth,
     Levels,
@@ -53,7 +53,7 @@ def _gather_levels(
         levels.n_samples[level] += 1
         levels.int_weight[level] += weight
         label = class_of(entry)
-        if settings.criterion == SQUARED_ERROR:
+        if settings.is_regression:
             levels.bin_sum[level] += growth.int_targets[row_of(entry)]
         elif settings.by_mean:
             levels.bin_sum[level] += weight * label
@@ -99,7 +99,11 @@ def _try_moves(
         left_weight += sign * levels.int_weight[level]
         if settings.by_mean:
             left_sum += sign * levels.bin_sum[level]
-            proxy = mean_proxy(left_sum, left_weight, node.int_target_sum, node_weight)
+            total = node.int_target_sum
+            if settings.criterion == POISSON:
+                proxy = poisson_proxy(left_sum, left_weight, total, node_weight, best_proxy)
+            else:
+                proxy = mean_proxy(left_sum, left_weight, total, node_weight)
         else:
             for index in range(levels.bin_starts[level], levels.bin_starts[level + 1]):
                 label = levels.bin_class[index]
@@ -140,7 +144,7 @@ def _plan_every_subset(n_levels: int, levels: Levels) -> int:
     return n_moves
 
 
-@inlined
+@helper
 def _plan_in_order(n_levels: int, by_mean: bool, scratch: Scratch) -> int:
     """Order levels by their mean, or by their class shares along `levels.direction`."""
     levels, space = scratch.levels, scratch.sort
@@ -225,3 +229,25 @@ def best_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -
         elif attempt + 1 == n_class_orders and best_proxy == -np.inf:
             break  # There is no subset to refine.
     return best_proxy, n_levels
+
+
+@helper
+def as_ranked_levels(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> int:
+    """For absolute error: copy the entries to `right_side`, as a number column to be cut.
+
+    Levels lie in order of their targets' mean rank, as `sort.items` then lists them. No order is
+    known to hold the optimum. Returns the number of levels.
+    """
+    levels = scratch.levels
+    n_levels = _gather_levels(entries, node, growth, levels, scratch.tally)
+    _plan_in_order(n_levels, growth.settings[0].by_mean, scratch)
+    starts = levels.bin_starts  # The bins have done their work.
+    for level in range(n_levels):
+        starts[level + 1] = starts[level] + levels.n_samples[level]
+    n_copied = 0
+    for rank in range(n_levels):
+        level = scratch.sort.items[rank]
+        for entry in entries[starts[level] : starts[level + 1]]:
+            scratch.right_side[n_copied] = pack_entry(rank, class_of(entry), row_of(entry))
+            n_copied += 1
+    return n_levels

@@ -16,8 +16,24 @@ from cartserve.training.kernels.entries import (
     ranks_differ,
     row_of,
 )
-from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy
-from cartserve.training.kernels.layout import ENTROPY, SQUARED_ERROR, ClassTally, Growth, Record
+from cartserve.training.kernels.impurity import (
+    class_proxy,
+    class_term,
+    mean_proxy,
+    poisson_proxy,
+    two_class_entropy_proxy,
+)
+from cartserve.training.kernels.layout import (
+    ABSOLUTE_ERROR,
+    ENTROPY,
+    MISSING_RANK,
+    POISSON,
+    ClassTally,
+    Growth,
+    Record,
+    Scratch,
+)
+from cartserve.training.kernels.medians import scan_medians
 from cartserve.training.kernels.node_statistics import least_child_weight
 
 _BLOCK_SIZE = 32
@@ -96,6 +112,49 @@ def _scan_means(
         # The rare condition comes first, so that the branch is easy to predict.
         if proxy >= to_beat and proxy > best_proxy:  # noqa: SIM102
             if i + 1 >= first and ranks_differ(entry, entries[i + 1]):
+                best_proxy, best_position = proxy, i + 1
+    return best_proxy, best_position
+
+
+@helper
+def _scan_sums(
+    missing: Ints,
+    entries: Ints,
+    first: int,
+    last: int,
+    node: Record,
+    to_beat: float,
+    direction: int,
+    growth: Growth,
+) -> tuple[float, int]:
+    """Like `_scan_means`, but for Poisson and for two-class entropy too, and within a limit."""
+    settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
+    criterion, weighted, regression = (
+        settings.criterion,
+        settings.is_weighted,
+        settings.is_regression,
+    )
+    target_sum, node_weight = node.int_target_sum, node.int_weight
+    best_proxy, best_position = -np.inf, 0
+    left_sum = left_weight = 0
+    for i in range(-len(missing), last):
+        entry = missing[i] if i < 0 else entries[i]
+        weight = weights[row_of(entry)] if weighted else 1
+        left_weight += weight
+        left_sum += growth.int_targets[row_of(entry)] if regression else weight * class_of(entry)
+        if i + 1 < first or not ranks_differ(entry, entries[np.uint64(i + 1)]):
+            continue
+        if criterion == POISSON:
+            bar = max(to_beat, best_proxy)
+            proxy = poisson_proxy(left_sum, left_weight, target_sum, node_weight, bar)
+        elif criterion == ENTROPY:
+            proxy = two_class_entropy_proxy(left_sum, left_weight, node, weighted, table)
+        else:
+            proxy = mean_proxy(left_sum, left_weight, target_sum, node_weight)
+        if proxy > best_proxy:
+            right_mean = (target_sum - left_sum) / (node_weight - left_weight)
+            is_free = not direction or rank_of(entries[i + 1]) == MISSING_RANK
+            if is_free or (right_mean - left_sum / left_weight) * direction >= 0:
                 best_proxy, best_position = proxy, i + 1
     return best_proxy, best_position
 
@@ -199,14 +258,14 @@ def _positions_by_weight(
 
 @inlined
 def best_threshold(
-    entries: Ints, node: Record, growth: Growth, tally: ClassTally, to_beat: float
+    entries: Ints, node: Record, direction: int, growth: Growth, scratch: Scratch, to_beat: float
 ) -> tuple[float, int, bool]:
     """The best proxy, its position, and whether missing values go left.
 
     A proxy below `to_beat` may not be the column's best.
     """
     settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
-    n_samples, n_present = len(entries), count_present(entries)
+    n_samples, n_present, tally = len(entries), count_present(entries), scratch.tally
     best_proxy, best_position, best_missing_left = -np.inf, 0, False
     for attempt in range(1 if n_present == n_samples else 2):
         missing_left = attempt == 1
@@ -221,7 +280,15 @@ def best_threshold(
             first, last = max(first, lowest), min(last, highest)
         if first > last:
             continue
-        if not settings.by_mean:
+        if settings.criterion == ABSOLUTE_ERROR:
+            proxy, position = scan_medians(
+                len(missing), entries, first, last, node, direction, weights, scratch.medians
+            )
+        elif direction or settings.criterion == POISSON:
+            proxy, position = _scan_sums(
+                missing, entries, first, last, node, to_beat, direction, growth
+            )
+        elif not settings.by_mean:
             for i in range(node.n_classes):
                 tally.left[tally.present[i]] = 0
             entropy = settings.criterion == ENTROPY
@@ -234,7 +301,7 @@ def best_threshold(
                 proxy, position = _scan_classes(
                     missing, entries, first, last, node, entropy, weights, table, tally
                 )
-        elif settings.is_weighted or settings.criterion == SQUARED_ERROR:
+        elif settings.is_weighted or settings.is_regression:
             proxy, position = _scan_means(
                 missing, entries, first, last, node, to_beat, weights, growth.int_targets
             )

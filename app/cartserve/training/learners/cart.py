@@ -13,6 +13,7 @@ from cartserve.model.values import ValueTable
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.pruning.cost_complexity import prune_by_cost
+from cartserve.training.pruning.limits import within_limits
 from cartserve.training.pruning.reduced_error import prune_by_errors
 from cartserve.training.pruning.refitting import refit
 from cartserve.training.pruning.shrinkage import shrink
@@ -52,8 +53,8 @@ class CartLearner:
         grown = self._grow(rows)
         tree = prune_by_cost(grown.tree, grown.settings.ccp_alpha or 0.0)
         if self._validation is not None:
-            tree = prune_by_errors(tree, self._validation, self._data.targets.is_regression)
-        shrunk = shrink(tree, grown.settings.shrinkage or 0.0)
+            tree = self._prune_on(tree, self._validation)
+        shrunk = within_limits(shrink(tree, grown.settings.shrinkage or 0.0), self._data.directions)
         return LearnedTree(shrunk, grown.settings, grown.curve, tree.values)
 
     def _grow(self, rows: Ints | None) -> Selection:
@@ -73,8 +74,10 @@ class CartLearner:
         data, settings = self._data, self._settings
         fold = self._splitter.holdout(rows, _PARTS_FOR_REDUCED_ERROR)
         tree = data.grow(settings, fold.train)
-        tree = prune_by_errors(tree, data.held_out(fold.test), data.targets.is_regression)
-        return refit(tree, data, rows, entropy=settings.criterion == "entropy")
+        return refit(self._prune_on(tree, data.held_out(fold.test)), data, rows, settings.criterion)
+
+    def _prune_on(self, tree: Tree, held: HeldOut) -> Tree:
+        return prune_by_errors(tree, held, self._settings.criterion, self._data.rule)
 
 
 def _with_defaults(asked: Hyperparameters, data: TrainingRows) -> Hyperparameters:

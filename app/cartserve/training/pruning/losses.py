@@ -3,9 +3,17 @@
 import numpy as np
 
 from cartserve.model.arrays import Floats
+from cartserve.model.decisions import DecisionRule
+from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
 from cartserve.training.kernels.arguments import as_tree_arrays, as_value_arrays
-from cartserve.training.kernels.layout import HeldOut
+from cartserve.training.kernels.layout import (
+    ABSOLUTE_LOSS,
+    POISSON_LOSS,
+    SQUARED_LOSS_OF_NUMBERS,
+    SQUARED_LOSS_OF_SHARES,
+    HeldOut,
+)
 from cartserve.training.kernels.losses import (
     RowSlices,
     ShrinkageSpace,
@@ -15,19 +23,34 @@ from cartserve.training.kernels.losses import (
 from cartserve.training.kernels.pruning import sum_leaf_losses
 from cartserve.training.pruning.cost_complexity import collapse_alphas
 
+_NO_COSTS = np.empty((0, 0))
+LOSS_OF_CRITERION: dict[Criterion | None, int] = {
+    None: SQUARED_LOSS_OF_NUMBERS,
+    "squared_error": SQUARED_LOSS_OF_NUMBERS,
+    "poisson": POISSON_LOSS,
+    "absolute_error": ABSOLUTE_LOSS,
+}
+"""In regression."""
 
-def node_errors(tree: Tree, held: HeldOut, regression: bool) -> Floats:
-    """The squared error or misclassified weight of each node, were it a leaf."""
-    answers = tree.values.numbers if regression else tree.values.likeliest.astype(np.float64)
-    errors = np.empty(len(tree))
+
+def node_errors(
+    tree: Tree, held: HeldOut, criterion: Criterion | None, rule: DecisionRule | None
+) -> Floats:
+    """Each node's loss or, with a `rule` for classes, the cost of its errors, were it a leaf."""
+    if rule is None:
+        answers, loss_kind, costs = tree.values.numbers, LOSS_OF_CRITERION[criterion], _NO_COSTS
+    else:
+        answers, loss_kind = rule.decide(tree.values).astype(np.float64), SQUARED_LOSS_OF_SHARES
+        costs = rule.error_costs(n_true_classes=int(held.targets.max()) + 1)
+    errors, slices = np.empty(len(tree)), _new_slices(tree)
     measure_errors(
-        as_tree_arrays(tree), answers, _to_reorder(held), regression, errors, _new_slices(tree)
+        as_tree_arrays(tree), answers, _to_reorder(held), loss_kind, costs, errors, slices
     )
     return errors
 
 
 def loss_curve(
-    tree: Tree, held: HeldOut, loss_kind: int, alphas: Floats, shrinkages: Floats
+    tree: Tree, held: HeldOut, loss_kind: int, stakes: Floats, alphas: Floats, shrinkages: Floats
 ) -> Floats:
     """The total loss, of shape (n_alphas, n_shrinkages). `alphas` rise."""
     n_outputs = tree.values.n_outputs
@@ -36,6 +59,7 @@ def loss_curve(
         # Fewer nodes wait than the tree has leaves. Pages never reached cost nothing.
         inherited=np.empty((tree.leaf_count + 1, len(shrinkages), n_outputs)),
         node_mean=np.empty(n_outputs),
+        shrunk=np.empty(n_outputs),
         held_out_sums=np.empty(n_outputs),
     )
     measure_shrunk_losses(
@@ -45,6 +69,7 @@ def loss_curve(
         tree.parent,
         _to_reorder(held),
         loss_kind,
+        stakes,
         shrinkages,
         node_losses,
         _new_slices(tree),

@@ -2,13 +2,17 @@
 
 import numpy as np
 
+from cartserve.model.decisions import DecisionRule
+from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.kernels.pruning import keep_helpful_splits
 from cartserve.training.pruning.losses import node_errors
 
 
-def prune_by_errors(tree: Tree, held: HeldOut, regression: bool) -> Tree:
+def prune_by_errors(
+    tree: Tree, held: HeldOut, criterion: Criterion | None, rule: DecisionRule | None
+) -> Tree:
     stays_split = np.empty(len(tree), dtype=np.bool_)
-    keep_helpful_splits(tree.right, node_errors(tree, held, regression), stays_split)
+    keep_helpful_splits(tree.right, node_errors(tree, held, criterion, rule), stays_split)
     return tree.pruned(stays_split)

@@ -5,50 +5,71 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.model.arrays import Floats, Ints
+from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.growing.training_rows import TrainingRows
 
 
-def refit(tree: Tree, data: TrainingRows, rows: Ints, entropy: bool) -> Tree:
+def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion | None) -> Tree:
     """The same splits. `rows` include those that grew the tree, so no node is empty."""
     rows = rows if data.weights is None else rows[data.weights[rows] > 0]
-    nodes, targets = tree.leaves_of(data.columns.features, rows), data.targets.values[rows]
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-    samples, weight = np.zeros(len(tree), dtype=np.int32), np.zeros(len(tree))
-    totals, squares = np.zeros((len(tree), tree.values.n_outputs)), np.zeros(len(tree))
-    while len(nodes):
-        np.add.at(samples, nodes, 1)
-        np.add.at(weight, nodes, weights)
-        if not data.targets.is_regression:
-            np.add.at(totals, (nodes, targets.astype(np.int64)), weights)
-        else:
-            # Measured from the node's earlier mean, so that a large offset cannot cancel.
-            residuals = targets - tree.values.numbers[nodes]
-            np.add.at(totals[:, 0], nodes, weights * residuals)
-            np.add.at(squares, nodes, weights * residuals**2)
-        below_root = nodes > 0
-        nodes, targets, weights = (
-            tree.parent[nodes[below_root]],
-            targets[below_root],
-            weights[below_root],
-        )
+    leaves = tree.leaves_of(data.columns.features, rows)
+    order = leaves.argsort(kind="stable")
+    targets = data.targets.values[rows[order]]
+    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows[order]]
 
-    values: Floats = totals / weight[:, None]
-    if data.targets.is_regression:
-        impurity = np.maximum(squares / weight - values[:, 0] ** 2, 0)
-        values += tree.values.numbers[:, None]
-    elif entropy:
-        impurity = 0.0 - (values * np.log2(np.where(values > 0, values, 1))).sum(axis=1)
-    else:
-        impurity = 1 - (values**2).sum(axis=1)
+    # In preorder, a node's rows now run from its first leaf's to its last leaf's.
+    last_leaf = np.arange(len(tree))
+    for node in tree.splits[::-1].tolist():
+        last_leaf[node] = last_leaf[tree.right[node]]
+    starts = leaves[order].searchsorted(np.arange(len(tree)))
+    stops = leaves[order].searchsorted(last_leaf, side="right")
+    values = np.empty((len(tree), tree.values.n_outputs))
+    weight, impurity = np.empty(len(tree)), np.empty(len(tree))
+    for node, own in enumerate(map(slice, starts, stops)):
+        weight[node] = weights[own].sum()
+        if data.targets.is_regression:
+            values[node], impurity[node] = _of_numbers(targets[own], weights[own], criterion)
+        else:
+            totals = np.bincount(targets[own].astype(np.int64), weights[own], values.shape[1])
+            values[node] = totals / totals.sum()
+            impurity[node] = _impurity_of_shares(values[node], criterion)
+
     cost, splits, gain = weight / weight[0] * impurity, tree.splits, np.zeros(len(tree))
     gain[splits] = np.maximum(cost[splits] - cost[splits + 1] - cost[tree.right[splits]], 0)
     return replace(
         tree,
-        samples=samples,
+        samples=(stops - starts).astype(np.int32),
         weight=weight,
         impurity=impurity,
         gain=gain,
         values=ValueTable.from_dense(values),
     )
+
+
+def _impurity_of_shares(shares: Floats, criterion: Criterion | None) -> float:
+    if criterion == "entropy":
+        return 0.0 - float(shares @ np.log2(np.where(shares > 0, shares, 1)))
+    return 1 - float(shares @ shares)
+
+
+def _of_numbers(
+    targets: Floats, weights: Floats, criterion: Criterion | None
+) -> tuple[float, float]:
+    """The value and the impurity."""
+    # Measured from one of the targets, so that a large offset cannot cancel.
+    value = targets[0] + np.average(targets - targets[0], weights=weights)
+    if criterion == "absolute_error":
+        order = targets.argsort()
+        passed = weights[order].cumsum()
+        half = passed[-1] / 2
+        ends = [passed.searchsorted(half), passed.searchsorted(half, side="right")]
+        value = (targets[order[ends]] / 2).sum()
+        losses = abs(targets - value)
+    elif criterion == "poisson":
+        ratios = np.divide(targets, value, out=np.ones(len(targets)), where=targets > 0)
+        losses = np.maximum(targets * np.log(ratios) - targets + value, 0)
+    else:
+        losses = (targets - value) ** 2
+    return float(value), float(np.average(losses, weights=weights))

@@ -54,9 +54,8 @@ def find_drift(
     )
 
     def probe(splitter: Splitter) -> Score:
-        return Scorer(examples, classes, splitter).on_folds(
-            lambda rows: _quick_tree(splitter, rows)
-        )
+        scorer = Scorer(examples, classes, splitter)
+        return scorer.on_folds(_quick_tree(splitter, fold.train) for fold in scorer.folds)
 
     random, drifts = probe(splitter), []
     for index in dates[:_MOST_DATES_TRIED]:

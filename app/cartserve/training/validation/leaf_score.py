@@ -5,7 +5,8 @@ import numpy as np
 from cartserve.metrics.evaluation import baseline_answer, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import run_of_each_item
+from cartserve.model.arrays import Floats, run_of_each_item
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.report import Score
 from cartserve.model.schema import Label
 from cartserve.model.tree import Tree
@@ -13,9 +14,13 @@ from cartserve.model.values import ValueTable
 
 
 def score_from_leaves(
-    tree: Tree, weighted: ValueTable, classes: list[Label] | None
+    tree: Tree,
+    weighted: ValueTable,
+    variances: Floats,
+    classes: list[Label] | None,
+    rule: DecisionRule | None,
 ) -> tuple[Score, float]:
-    """`weighted` has each node's mean, or its weight in each class.
+    """`weighted` has each node's weight in each class, or its mean, to go with its `variances`.
 
     It also gives the baseline's answer. The leaves cannot tell the mean absolute error.
     """
@@ -23,7 +28,7 @@ def score_from_leaves(
         # Two rows, one deviation to each side of a leaf's mean, have its mean and its variance.
         leaves = tree.leaves.repeat(2)
         sides = np.tile([-1.0, 1.0], tree.leaf_count)
-        targets = weighted.numbers[leaves] + sides * np.sqrt(tree.impurity[leaves])
+        targets = weighted.numbers[leaves] + sides * np.sqrt(variances[leaves])
         weights = tree.weight[leaves] / 2
     else:
         by_class = weighted.take(tree.leaves)
@@ -35,5 +40,5 @@ def score_from_leaves(
     repeats = tree.samples[leaves] * weights / np.bincount(leaves, weights)[leaves]
     baselines = np.full(len(targets), baseline)
     rows = ScoredRows(Answers(tree.values, leaves), targets, weights, baselines, repeats)
-    score = score_rows(rows, "training", classes)
+    score = score_rows(rows, "training", classes, rule)
     return score.model_copy(update={"mae": None, "training_score": score.score}), baseline

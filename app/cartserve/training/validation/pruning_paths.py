@@ -64,7 +64,7 @@ def measure_paths(
         candidate, fold = task
         tree, alphas = grow(candidates[candidate], fold.train), levels[candidate][0]
         held = data.held_out(fold.test)
-        return loss_curve(tree, held, loss_kind, alphas, shrinkages)
+        return loss_curve(tree, held, loss_kind, data.stakes, alphas, shrinkages)
 
     tasks = list(product(range(len(candidates)), folds))
     curves = map_on_threads(try_on_fold, tasks, trees_at_once)
@@ -87,7 +87,9 @@ def _pruning_levels(tree: Tree) -> tuple[Floats, Ints]:
     collapses = np.sort(collapse_alphas(tree)[tree.splits])
     roots = np.sqrt(np.unique(collapses))
     # Between two collapses, and at the end so high that every fold's tree is a single leaf.
-    alphas = np.concatenate([[0.0], roots[1:] * roots[:-1], [2 * tree.impurity[0]]])
+    alphas = np.concatenate(
+        [[0.0], roots[1:] * roots[:-1], [2 * collapses.max(initial=tree.impurity[0])]]
+    )
 
     def leaves_at(alphas: Floats) -> Ints:
         return 1 + len(collapses) - collapses.searchsorted(alphas, side="right")

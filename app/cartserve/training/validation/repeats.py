@@ -46,7 +46,7 @@ class Repeats:
     def __init__(self, columns: SortedColumns, targets: Targets, counts: Floats | None = None):
         self._columns, self._targets = columns, targets
         # Where a column has no value twice, as an identifier has none, copies may differ in it.
-        self._compared = columns.has_repeats() | (counts is not None)
+        self._compared = (columns.has_repeats() | (counts is not None)) & columns.is_input
         profile_hashes = columns.profile_hashes(self._compared)
         self._row_of_profile, self._profile_of_row = _distinct(profile_hashes)
         target_codes = _distinct(targets.values + 0.0)[1]
@@ -78,7 +78,9 @@ class Repeats:
         if sizes.min() < _SMALL_COUNT:
             return n_rows < _MOST_EQUAL_ROWS_IN_A_COUNT_TABLE * len(sizes)
         # Large weights may be a survey's. Counts that large would fill most of the grid, once.
-        grid = np.prod(self._columns.info["n_distinct"].clip(min=1), dtype=np.float64)
+        grid = np.prod(
+            self._columns.info["n_distinct"][self._compared].clip(min=1), dtype=np.float64
+        )
         return bool(n_rows == len(sizes) and 2 * len(self._row_of_profile) >= grid)
 
     @cached_property
@@ -146,6 +148,11 @@ class Repeats:
             if self._targets.is_regression and disagreeing > _SOME * min(matching, 1):
                 # The target is noisy, so a repeat would need its number to be equal by luck too.
                 by_nature *= min(1.0, target_shares[rare].mean() / _SOME)
+                # Among the many rows of a common profile, that luck comes often.
+                by_luck = _chance_of_a_repeat(expected[rare] * target_shares[rare])
+                by_nature = max(
+                    by_nature, by_luck[target_shares[rare] * len(sizes) > 1].sum() / len(rare)
+                )
             luck = _DEVIATIONS * np.sqrt(by_nature * max(0, 1 - by_nature) / len(rare))
             if is_repeated.mean() > by_nature + luck + _REPEATED_BEYOND_CHANCE:
                 return True
@@ -164,7 +171,8 @@ class Repeats:
 
     def _undo_oversampling(self) -> Floats | None:
         # Rows that differ in a measurement are alike, but are no copies.
-        if self._targets.is_regression or not self._columns.info["is_whole"][~self._compared].all():
+        unique = ~self._compared & self._columns.is_input
+        if self._targets.is_regression or not self._columns.info["is_whole"][unique].all():
             return None
         # Among rare rows, since one class may well have more of the common ones.
         times = np.full(self._targets.n_classes, np.nan)

@@ -1,6 +1,6 @@
 """The score that is stored with a model, from rows that neither grew it nor chose its size."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,12 +10,13 @@ from cartserve.metrics.evaluation import baseline_answer, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.job import Examples
 from cartserve.model.report import Score, ScoreMethod
 from cartserve.model.schema import Label
 from cartserve.training.validation.folds import Fold, Splitter
 
-_FEWEST_ROWS_TO_HOLD_OUT = 10
+FEWEST_ROWS_TO_HOLD_OUT = 10
 _PERIODS = 10
 
 
@@ -28,9 +29,15 @@ class Answering(Protocol):
 class Scorer:
     """`examples` are the splitter's rows, with the weights that count in a score."""
 
-    def __init__(self, examples: Examples, classes: list[Label] | None, splitter: Splitter) -> None:
+    def __init__(
+        self,
+        examples: Examples,
+        classes: list[Label] | None,
+        splitter: Splitter,
+        rule: DecisionRule | None = None,
+    ) -> None:
         self._examples, self._classes, self._splitter = examples, classes, splitter
-        can_hold_out = len(examples) >= _FEWEST_ROWS_TO_HOLD_OUT
+        self._rule, can_hold_out = rule, len(examples) >= FEWEST_ROWS_TO_HOLD_OUT
         self.folds: list[Fold] = splitter.scoring_folds() if can_hold_out else []
 
     def baseline_answer(self, rows: Ints | None = None) -> float:
@@ -47,17 +54,17 @@ class Scorer:
         scored = self._with_groups(
             _scored(final, self._examples, rows, self.baseline_answer()), rows
         )
-        return score_rows(scored, "training", self._classes)
+        return score_rows(scored, "training", self._classes, self._rule)
 
     def on_test_table(self, final: Answering, test: Examples, classes: list[Label] | None) -> Score:
         scored = _scored(final, test, np.arange(len(test)), self.baseline_answer())
-        return score_rows(scored, "test", classes)
+        return score_rows(scored, "test", classes, self._rule)
 
-    def on_folds(self, learn: Callable[[Ints], Answering]) -> Score:
-        """`learn` makes the final model's like from some of the rows."""
+    def on_folds(self, learned: Iterable[Answering]) -> Score:
+        """`learned` has the final model's like for each of the `folds`, from its own rows."""
         parts = [
-            _scored(learn(fold.train), self._examples, fold.test, self.baseline_answer(fold.train))
-            for fold in self.folds
+            _scored(each, self._examples, fold.test, self.baseline_answer(fold.train))
+            for each, fold in zip(learned, self.folds, strict=True)
         ]
         rows, times = np.concatenate([fold.test for fold in self.folds]), self._splitter.times
         scored = self._with_groups(pooled(parts), rows)
@@ -67,7 +74,7 @@ class Scorer:
         method: ScoreMethod = (
             "holdout" if times is not None or len(parts) == 1 else "cross_validation"
         )
-        return score_rows(scored, method, self._classes)
+        return score_rows(scored, method, self._classes, self._rule)
 
     def _with_groups(self, scored: ScoredRows, rows: Ints) -> ScoredRows:
         groups = self._splitter.groups

@@ -14,9 +14,11 @@ from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.layout import (
     FREE_LEVELS,
     LOG_LOSS,
+    LOSS_AT_STAKE,
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
 )
+from cartserve.training.pruning.losses import LOSS_OF_CRITERION
 from cartserve.training.validation.folds import LARGE_TABLE, Splitter
 from cartserve.training.validation.pruning_paths import (
     MOST_LEAVES,
@@ -50,6 +52,8 @@ _FOR_NUMBERS = _Search(
     loss_kind=SQUARED_LOSS_OF_NUMBERS,
     tolerance=0.005,
 )
+# A leaf of one or two rows would hand a mistyped target on as an answer.
+_FOR_MEDIANS = _FOR_NUMBERS._replace(leaf_sizes=(3, 10, 20), leaf_sizes_when_large=(5, 20))
 _FOR_CLASSES = _FOR_NUMBERS._replace(criteria=("gini",), loss_kind=SQUARED_LOSS_OF_SHARES)
 # Squared loss hardly tells a risk of 0.1% from one of 2%, so it prunes the ranking away. A node
 # holds few rows of the rare class, so its share needs more shrinkage.
@@ -60,6 +64,10 @@ _FOR_A_RARE_CLASS = _Search(
     most_shrinkage=1024,
     loss_kind=LOG_LOSS,
     tolerance=0.003,
+)
+# Under uneven costs the answer turns at a small probability, which takes more rows to estimate.
+_FOR_A_DECISION = _FOR_CLASSES._replace(
+    leaf_sizes=(1, 10, 20, 40), most_shrinkage=1024, loss_kind=LOSS_AT_STAKE
 )
 
 
@@ -84,7 +92,7 @@ def select_tree(
     With the other settings fixed to those chosen, the choice comes out the same again.
     """
     data, n_independent = splitter.data, splitter.count_independent(rows)
-    automatic, search = asked.pruning == "auto", _search_for(data)
+    automatic, search = asked.pruning == "auto", _search_for(data, asked)
     candidates = (
         _candidates(data, len(rows), n_independent, asked, search) if automatic else [asked]
     )
@@ -111,10 +119,12 @@ def select_tree(
     return Selection(settings, path.tree, _curve(path, best_shrinkage, alpha) if thorough else None)
 
 
-def _search_for(data: TrainingRows) -> _Search:
+def _search_for(data: TrainingRows, asked: Hyperparameters) -> _Search:
     if data.targets.is_regression:
-        return _FOR_NUMBERS
-    return _FOR_A_RARE_CLASS if data.has_rare_class else _FOR_CLASSES
+        search = _FOR_MEDIANS if asked.criterion == "absolute_error" else _FOR_NUMBERS
+        return search._replace(loss_kind=LOSS_OF_CRITERION[asked.criterion])
+    search = _FOR_A_RARE_CLASS if data.has_rare_class else _FOR_CLASSES
+    return _FOR_A_DECISION._replace(criteria=search.criteria) if np.ptp(data.stakes) else search
 
 
 def _candidates(
@@ -131,7 +141,7 @@ def _candidates(
         )
         for criterion in ([asked.criterion] if asked.criterion else search.criteria)
         for size in sizes
-        if size == 1 or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
+        if size == search.leaf_sizes[0] or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
     ]
     info = data.columns.info
     has_many_levels = (info["n_distinct"][info["is_category"]] > FREE_LEVELS).any()

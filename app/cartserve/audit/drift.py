@@ -1,0 +1,117 @@
+"""Compare a table with the rows that a model was trained on."""
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from cartserve.audit.groups import answer_shares, shares_of
+from cartserve.data.encoding import Encoder
+from cartserve.data.options import ReadOptions
+from cartserve.data.table import Table
+from cartserve.errors import BadInput, Conflict, quoted
+from cartserve.metrics.stability import has_drifted, stability_index
+from cartserve.model.answers import Answers
+from cartserve.model.model import Model
+from cartserve.model.profile import Bins
+from cartserve.model.report import Notice
+from cartserve.model.schema import UNSEEN, Feature, label_text
+from cartserve.predictor import Predictor
+
+_MOST_NEW_LEVELS = 20
+
+
+class FeatureDrift(BaseModel):
+    name: str
+    psi: float = Field(description="The population stability index.")
+    drifted: bool = Field(description="The index is at least 0.1, and more than chance explains.")
+    used: bool = Field(description="The model's answers depend on this column.")
+    missing: float = Field(description="The share of rows that lack it.")
+    training_missing: float
+    new_levels: list[str] = Field(description="The commonest categories that training never met.")
+    new_share: float = Field(description="The share of rows that have any such category.")
+
+
+class AnswerDrift(BaseModel):
+    psi: float
+    drifted: bool
+    shares: dict[str, float] | None = Field(description="Of each class. Null in regression.")
+    training_shares: dict[str, float] | None
+
+
+class Drift(BaseModel):
+    rows: int
+    drifted: bool = Field(description="Some feature has, or the answers have.")
+    features: list[FeatureDrift] = Field(description="The largest index first.")
+    answers: AnswerDrift
+    warnings: list[Notice]
+
+
+def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> Drift:
+    """A column that the model does not use may be absent or unreadable. A warning then says so."""
+    model, profile = predictor.model, predictor.model.outcome.profile
+    if profile is None:
+        raise Conflict(
+            "This model has no bins of its training rows to measure drift by, since an earlier "
+            "version stored it. Train it again."
+        )
+    prediction = predictor.predict(table, options, with_probabilities=False)
+    n_compared, features, notices = len(profile.features) + 1, [], list(table.notices)
+    for index, (feature, bins) in enumerate(
+        zip(model.schema.features, profile.features, strict=True)
+    ):
+        try:
+            found = _feature_drift(model, index, bins, table, options, n_compared)
+        except BadInput as error:
+            message = f"{quoted(feature.name)} is not compared. {error.detail}"
+            notices.append(Notice(code="not_compared", column=feature.name, message=message))
+        else:
+            features.append(found)
+    answers = _answer_drift(model, profile.answers, prediction.answers, n_compared)
+    return Drift(
+        rows=len(table),
+        drifted=answers.drifted or any(each.drifted for each in features),
+        features=sorted(features, key=lambda each: -each.psi),
+        answers=answers,
+        warnings=notices,
+    )
+
+
+def _feature_drift(
+    model: Model, index: int, bins: Bins, table: Table, options: ReadOptions, n_compared: int
+) -> FeatureDrift:
+    feature = model.schema.features[index]
+    values = Encoder(model.schema, [feature]).encode_by_column(table, options)[0][:, 0]
+    before, after = np.array(bins.counts), bins.count(values)
+    is_new = (values == UNSEEN) & (feature.type == "category")
+    return FeatureDrift(
+        name=feature.name,
+        psi=stability_index(before, after),
+        drifted=has_drifted(before, after, n_compared),
+        used=index in model.used_columns,
+        missing=after[-1] / after.sum(),
+        training_missing=before[-1] / before.sum(),
+        new_levels=_commonest_cells(table, feature, is_new) if is_new.any() else [],
+        new_share=is_new.mean(),
+    )
+
+
+def _commonest_cells(table: Table, feature: Feature, is_chosen: np.ndarray) -> list[str]:
+    cells, cell_of_row = table.column(table.find(feature.name, "a feature")).distinct
+    counts = np.bincount(cell_of_row[is_chosen])
+    commonest = (-counts).argsort(kind="stable")[:_MOST_NEW_LEVELS]
+    return [label_text(cells[index]) for index in commonest if counts[index]]
+
+
+def _answer_drift(model: Model, bins: Bins, answers: Answers, n_compared: int) -> AnswerDrift:
+    classes, before = model.schema.classes, np.array(bins.counts)
+    after = bins.count(
+        answers.numbers() if classes is None else answers.class_indexes().astype(float)
+    )
+    indexes = np.arange(len(classes or []))
+    return AnswerDrift(
+        psi=stability_index(before, after),
+        drifted=has_drifted(before, after, n_compared),
+        shares=answer_shares(model, answers),
+        training_shares=None
+        if classes is None
+        else shares_of(indexes, classes, before[indexes] + 0.0),
+    )

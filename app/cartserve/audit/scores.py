@@ -1,0 +1,51 @@
+"""A model's score on a labelled table, in all and for each value of a column."""
+
+import numpy as np
+
+from cartserve.audit.groups import Group, answer_shares, groups_by, shares_of
+from cartserve.data.options import ReadOptions
+from cartserve.data.table import Table
+from cartserve.metrics.evaluation import score_rows
+from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.model import Model
+from cartserve.model.report import GroupScore, Score
+from cartserve.model.schema import Label
+from cartserve.predictor import Predictor
+
+_OF_A_GROUP = {"rows", "score", "interval", "baseline", "roc_auc", "cost", "mae"}
+
+
+def score_table(
+    predictor: Predictor,
+    table: Table,
+    options: ReadOptions,
+    label_name: str | None = None,
+    by: str | None = None,
+) -> Score:
+    """Of the rows that have a label."""
+    model = predictor.model
+    predictor.limits.check_table(len(table), len(table.names))
+    labelled = predictor.encoder.encode_labelled(table, options, label_name)
+    examples, outcome = labelled.examples, model.outcome
+    answers = model.answer(examples.features)
+    rows = ScoredRows.of(answers, examples.targets, examples.weights, outcome.guess)
+    more = outcome.score.model_dump(include={"training_score", "split", "split_reason"})
+    if by is not None:
+        groups = groups_by(predictor.encoder, table, by, options, labelled.rows)
+        more["groups"] = [_group_score(model, rows, labelled.classes, each) for each in groups]
+    score = score_rows(rows, "test", labelled.classes, model.rule)
+    return score.model_copy(update=more | {"warnings": labelled.notices})
+
+
+def _group_score(
+    model: Model, all_rows: ScoredRows, classes: list[Label] | None, group: Group
+) -> GroupScore:
+    rows = all_rows.take(group.rows)
+    fields = score_rows(rows, "test", classes, model.rule).model_dump(include=_OF_A_GROUP)
+    if classes is None:
+        fields["mean_answer"] = np.average(rows.answers.numbers(), weights=rows.weights)
+        fields["mean_actual"] = np.average(rows.targets, weights=rows.weights)
+    else:
+        fields["answers"] = answer_shares(model, rows.answers, rows.weights)
+        fields["actual"] = shares_of(rows.targets.astype(np.int64), classes, rows.weights)
+    return GroupScore(value=group.value, **fields)

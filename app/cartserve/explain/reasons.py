@@ -1,0 +1,60 @@
+"""Each row's leading reasons in words, for a table that people will read."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cartserve.explain.paths import contributions_to
+from cartserve.explain.regions import Region, branch_into
+from cartserve.explain.wording import condition_met_by
+from cartserve.model.arrays import Floats
+from cartserve.model.model import Model
+from cartserve.model.schema import Feature
+
+N_REASONS = 3
+_NO_REASON = "no column speaks for this answer more than for another"
+
+Texts = NDArray[np.object_]
+
+
+def leading_reasons(model: Model, matrix: Floats) -> Texts:
+    """Shape (n_rows, N_REASONS), with empty text where a row has fewer.
+
+    For a class, they are the columns that raised its probability most. For a number, they are
+    those that moved it most, either way.
+    """
+    reasons = np.full((len(matrix), N_REASONS), "", dtype=object)
+    leaves, cells = model.leaves_of(matrix), model.split_matrix(matrix)
+    branch = cache(lambda child: branch_into(model, child))
+    order = leaves.argsort(kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1) if len(order) else []:
+        path, _, contributions = contributions_to(model, int(leaves[rows[0]]))
+        regions: dict[int, Region] = {}
+        for index, region in map(branch, path):
+            regions[index] = regions.get(index, Region()) & region
+        is_number = model.schema.classes is None
+        leading = [item for item in contributions.items() if item[1] > 0 or (is_number and item[1])]
+        reasons[rows, 0] = _NO_REASON
+        for place, (name, amount) in enumerate(leading[:N_REASONS]):
+            parts = [
+                _conditions(feature, region, cells[rows, model.tree.used_features.index(index)])
+                for index, region in regions.items()
+                if (feature := model.schema.split_features[index]).name == name
+            ]
+            texts = parts[0]
+            for more in parts[1:]:  # A date and its parts, which say the same of a gap.
+                texts = np.where(more == texts, texts, texts + " and " + more)
+            effect = f" ({'raises' if amount > 0 else 'lowers'} it)" if is_number else ""
+            reasons[rows, place] = texts + effect
+    return reasons
+
+
+def _conditions(feature: Feature, region: Region, values: Floats) -> Texts:
+    """Numbers within the shown bounds all have the same words, so one stands for them."""
+    is_usual = (region.shown_low < values) & (values <= region.shown_high)
+    if feature.type != "category" and is_usual.any():
+        values = np.where(is_usual, values[is_usual.argmax()], values)
+    distinct, index_of_row = np.unique(values, return_inverse=True)
+    texts = [condition_met_by(feature, region, value) for value in distinct.tolist()]
+    return np.array(texts, dtype=object)[index_of_row]

@@ -1,0 +1,61 @@
+"""Prediction intervals, from how far answers were off on rows that their tree did not see.
+
+An error is measured in units of its leaf's *spread*, so a noisy leaf gets a wide interval.
+"""
+
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from cartserve.errors import BadInput
+from cartserve.model.arrays import Flags, Floats
+from cartserve.model.schema import Frozen
+
+
+def _check_rising(quantiles: list[float]) -> list[float]:
+    if not all(low <= high for low, high in pairwise(quantiles)):
+        raise ValueError("quantiles must not fall")
+    return quantiles
+
+
+Quantiles = Annotated[
+    list[Annotated[float, Field(ge=-1e100, le=1e100)]],
+    Field(min_length=1),
+    AfterValidator(_check_rising),
+]
+"""n of them part a new error's chances into n + 1 equal shares."""
+
+
+class Errors(Frozen):
+    quantiles: Quantiles
+    later_quantiles: Quantiles | None = None
+    """Of rows after all that their tree had seen, where the table runs in time."""
+    latest_time: float | None = None
+    never_negative: bool
+    """No training target was."""
+
+    def intervals(
+        self, answers: Floats, spreads: Floats, is_later: Flags, coverage: float
+    ) -> Floats:
+        """Shape (n_rows, 2)."""
+        reach = np.tile(_reach(self.quantiles, coverage), (len(answers), 1))
+        if self.later_quantiles is not None and is_later.any():
+            reach[is_later] = _reach(self.later_quantiles, coverage)
+        ends: Floats = answers[:, None] + spreads[:, None] * reach
+        return np.maximum(ends, 0.0) if self.never_negative else ends
+
+
+def _reach(quantiles: list[float], coverage: float) -> tuple[float, float]:
+    """Below the answer and above it, with an equal chance beyond each."""
+    n_shares = len(quantiles) + 1
+    if not 0 < coverage <= (most := 1 - 2 / n_shares) + 1e-9:
+        raise BadInput(
+            f"`interval` must be above 0 and, for as many errors as this model has measured, at "
+            f"most {np.floor(most * 1000 + 1e-6) / 1000:g}.",
+            field="interval",
+        )
+    tails = np.array([1 - coverage, 1 + coverage]) / 2
+    low, high = np.interp(tails, np.arange(1, n_shares) / n_shares, quantiles)
+    return min(low, 0.0), max(high, 0.0)

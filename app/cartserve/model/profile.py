@@ -1,0 +1,48 @@
+"""The training rows in coarse bins, to tell later whether new rows are like them."""
+
+from itertools import pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.schema import Frozen
+
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+
+
+class Bins(Frozen):
+    """A number's bins end at `edges`, and a category's hold one of `levels` each.
+
+    `counts` has two more: for all other values, and then for missing ones.
+    """
+
+    edges: list[float] = []
+    levels: list[Count] = []
+    counts: list[Count]
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        fits = len(self.counts) == len(self.edges) + len(self.levels) + 2 and any(self.counts)
+        rises = all(
+            low < high for ends in (self.edges, self.levels) for low, high in pairwise(ends)
+        )
+        if not (fits and rises) or (self.edges and self.levels):
+            raise ValueError("the counts do not fit the edges or levels")
+        return self
+
+    def count(self, values: Floats) -> Ints:
+        """Other values, in the same bins."""
+        if self.levels:
+            bins = np.searchsorted(self.levels, values)
+            bins[~np.isin(values, self.levels)] = len(self.levels)
+        else:
+            bins = np.searchsorted(self.edges, values)
+        bins[np.isnan(values)] = len(self.counts) - 1
+        return np.bincount(bins, minlength=len(self.counts))
+
+
+class Profile(Frozen):
+    features: list[Bins]
+    answers: Bins
