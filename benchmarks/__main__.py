@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import dependence, files, heavy, quality, serving, training, waiting
+from benchmarks import decisions, dependence, files, heavy, quality, serving, training, waiting
 
 parser = argparse.ArgumentParser(prog="benchmarks")
 parser.add_argument("parts", nargs="*", help="by default, all that can be run")
@@ -23,9 +23,10 @@ runs = {
 }
 if arguments.tables:
     runs["quality"] = partial(quality.run, tables=arguments.tables)
+    runs["decisions"] = partial(decisions.run, tables=arguments.tables)
     runs["dependence"] = partial(dependence.run, tables=arguments.tables, series=arguments.series)
 if set(arguments.parts) - set(runs):
-    parser.error(f"the parts are {', '.join(runs)}; `quality` and `dependence` need --tables")
+    parser.error(f"the parts are {', '.join(runs)}; others need --tables")
 
 own = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "fastapi", "polars"))
 print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {own}")

@@ -21,6 +21,11 @@ def as_file(header, rows):
     return out.getvalue().encode()
 
 
+def read_table(tables, name):
+    with gzip.open(tables / f"{name}.csv.gz", "rt", encoding="utf-8", newline="") as file:
+        return list(csv.reader(file))
+
+
 def one_fold(client, header, rows, fold, about):
     learn = [cells for index, cells in enumerate(rows) if index % FOLDS != fold]
     model = client.train(file=as_file(header, learn), target=about["target"], task=about["task"])
@@ -35,8 +40,7 @@ def run(folder, tables):
     complete = []
     with service(folder) as server:
         for name, about in index.items():
-            with gzip.open(tables / f"{name}.csv.gz", "rt", encoding="utf-8", newline="") as file:
-                header, *rows = csv.reader(file)
+            header, *rows = read_table(tables, name)
             folds = [one_fold(server.client, header, rows, fold, about) for fold in range(FOLDS)]
             fresh, stored, leaves, seconds = ours = np.mean(folds, axis=0)
             theirs = [about["peers"].get(peer, {}).get("score", np.nan) for peer in peers]

@@ -75,6 +75,7 @@ def run(folder):
     race(folder, "100,000 × 20, depth 8", classes(100_000), ALL, max_depth=8)
     race(folder, "1,000,000 × 20, depth 8", classes(1_000_000), ALL, max_depth=8)
     race(folder, "regression", make_regression(100_000 + NEW_ROWS, 20, noise=10, random_state=0))
+    criteria(folder)
     race(folder, "entropy", classes(100_000), criterion="entropy")
     race(folder, "10 classes", classes(100_000, n_classes=10, n_informative=10))
     weights = np.random.default_rng(0).uniform(0.5, 2, 100_000)
@@ -87,6 +88,13 @@ def run(folder):
     over_http(folder)
     memory(folder)
     hard_shapes()
+
+
+def criteria(folder):
+    X, y = make_regression(100_000 + NEW_ROWS, 20, noise=10, random_state=0)
+    counts = np.random.default_rng(0).poisson(np.exp(2 + y / y.std() / 2)).astype(float)
+    race(folder, "`absolute_error`", (X, y), criterion="absolute_error")
+    race(folder, "`poisson`", (X, counts), criterion="poisson")
 
 
 def over_http(folder):

@@ -74,7 +74,7 @@ def test_applying_a_suggestion_gives_the_wanted_class(client, fixed):
     model = client.train(
         data=mixed_records(0), target="y", missing_values=[2], hyperparameters={"max_depth": -1}
     )
-    rows, changed, leaves = mixed_records(1, 30), [], []
+    rows, changed, leaves = mixed_records(1, 40), [], []
     results = suggest(
         client, model, rows, wanted="High", fixed=fixed, limit=100, allow_missing=True
     )
