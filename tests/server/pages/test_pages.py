@@ -67,3 +67,10 @@ def test_the_docs_page_runs_its_example_with_a_key(page, launch):
 def test_a_missing_model_has_a_page_that_says_so(client):
     response = client.get("/ui/models/nothing")
     assert (response.status_code, "There is no model" in response.text) == (404, True)
+
+
+def test_a_case_shows_the_probability_of_the_class_that_is_answered(page, one_client):
+    model = one_client.train(X=[[0]] * 4, y=["bad", *["good"] * 3], costs={"bad": {"good": 5}})
+    page.goto(f"{one_client.base_url}/ui/models/{model['id']}")
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator("#answer")).to_contain_text("bad (25%)")

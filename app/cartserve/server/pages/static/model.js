@@ -23,7 +23,7 @@ function show({ predictions: [prediction], classes, probabilities, warnings, exp
     : short(number, more);
   const estimated = explanation.estimated ? "estimated " : "";
   const answer = probabilities
-    ? `${prediction} (${estimated}${amount(Math.max(...probabilities[0]))})`
+    ? `${prediction} (${estimated}${amount(probabilities[0][classes.indexOf(prediction)])})`
     : estimated + short(prediction);
   byId("answer").textContent = `${answer}, from ${supportText(explanation, classes)}`;
   byId("case-warnings").replaceChildren(...warnings.map(({ message }) => element("li", {}, message)));
