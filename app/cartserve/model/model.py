@@ -69,6 +69,8 @@ class Model:
     def prepare_to_answer(self) -> None:
         """Build the lookup tables now, so that the first request need not wait for them."""
         self.predictions(self.answer(np.full((1, len(self.used_features)), np.nan)))
+        for feature in self.used_features:
+            feature.code_by_key  # noqa: B018 - asking for it builds it
 
     def importances(self) -> Floats:
         """Shape (len(schema.features),)."""

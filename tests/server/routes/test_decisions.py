@@ -251,3 +251,10 @@ def test_the_library_decides_scores_and_publishes_alike(one_client):
     assert {"model_id": published["id"]} | tree.evaluate(fresh, fresh["status"], "region") == served
     drift = post(one_client, published, "drift", data=FRESH)
     assert {"model_id": published["id"]} | tree.drift(fresh) == drift
+
+
+def test_a_threshold_of_one_still_gets_a_tree(one_client):
+    table = {"X": [[row] for row in range(200)], "y": [row >= 120 for row in range(200)]}
+    asked = {"positive_class": True, "threshold": 1, "hyperparameters": {"shrinkage": 0}}
+    model = one_client.train(**table, **asked, column_types={"x0": "number"})
+    assert one_client.predict(model, X=[[5], [150]])["predictions"] == [False, True]

@@ -15,6 +15,8 @@ from cartserve.training.growing.targets import Targets
 from cartserve.training.kernels.arguments import as_vector
 from cartserve.training.kernels.layout import HeldOut
 
+_LEAST_STAKE = 1e-3
+"""At 0, as with a threshold of 1, no tree would seem better than a single leaf."""
 _RARE_AGAINST_EVEN = 0.34
 """A class is rare under this part of an even share: of two classes, under 17%."""
 
@@ -46,7 +48,7 @@ class TrainingRows:
             return np.ones(self.targets.n_classes)
         costs = self.rule.error_costs()
         regrets: Floats = costs.sum(axis=1) - len(costs) * costs.diagonal()
-        return regrets / (regrets.mean() or 1.0)
+        return np.maximum(regrets / (regrets.mean() or 1.0), _LEAST_STAKE)
 
     @property
     def directions(self) -> Ints:
