@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from cartserve.compiled.cache import cache_lacks
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
@@ -17,8 +18,8 @@ from cartserve.training.growing.targets import Targets
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.growing.workspace import new_growth, new_scratch
 from cartserve.training.kernels.arguments import as_tree_arrays
-from cartserve.training.kernels.cache import cache_lacks
 from cartserve.training.kernels.layout import LOG_LOSS, NO_NODE
+from cartserve.training.kernels.losses import measure_shrunk_losses
 from cartserve.training.kernels.routing import find_leaves, sum_subtrees
 from cartserve.training.preparation import Setup
 from cartserve.training.pruning.limits import within_limits
@@ -37,7 +38,7 @@ _IS_CATEGORY = np.zeros(2, dtype=np.bool_)
 def warm_up() -> None:
     with ExitStack() as stack:
         # Numba compiles on one core, so a second process takes all kernels but the largest.
-        if cache_lacks("measure_shrunk_losses") and available_threads() > 1:
+        if cache_lacks(measure_shrunk_losses) and available_threads() > 1:
             command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", _ALL_BUT_GROWTH]
             stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
             _compile_growth()

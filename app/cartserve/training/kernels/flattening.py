@@ -5,10 +5,10 @@
 
 import numpy as np
 
+from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.arrays import Ints
 from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, BY_THRESHOLD, LEAF, NO_SPLIT
 from cartserve.training.kernels.bucket_sort import sort_pairs
-from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.layout import (
     NO_NODE,

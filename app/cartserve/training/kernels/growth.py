@@ -7,8 +7,8 @@
 
 import numpy as np
 
+from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.model.arrays import Flags, Ints
-from cartserve.training.kernels.compiling import helper, inlined, kernel
 from cartserve.training.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.frontier import pop, push
 from cartserve.training.kernels.impurity import proxy_without_gain

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.arrays import Flags, Floats, Ints
-from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.entries import rank_of, row_of
 from cartserve.training.kernels.layout import Records
 

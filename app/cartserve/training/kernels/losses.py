@@ -7,9 +7,9 @@ are the slice from its `RowSlices.starts` to its `RowSlices.stops`.
 import math
 from typing import NamedTuple
 
+from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import LEAF
-from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.layout import (
     ABSOLUTE_LOSS,
     LOG_LOSS,

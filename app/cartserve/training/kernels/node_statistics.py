@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cartserve.compiled.compiling import helper
 from cartserve.model.arrays import Ints
-from cartserve.training.kernels.compiling import helper
 from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.impurity import SHARE_SCALE, class_term, proxy_without_gain
 from cartserve.training.kernels.layout import (

@@ -6,8 +6,8 @@ closest in least squares for a chain, and near to the closest otherwise.
 
 from typing import NamedTuple
 
+from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.arrays import Floats, Ints
-from cartserve.training.kernels.compiling import helper, kernel
 
 END = -1
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.tree import LEAF
-from cartserve.training.kernels.compiling import helper, kernel
 from cartserve.training.kernels.layout import NO_NODE
 
 

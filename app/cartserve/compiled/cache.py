@@ -8,6 +8,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,11 @@ from numba.core import caching
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
-def _folder() -> Path:
-    # Numba misses a change to a callee in another file, so all sources name the folder.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+@cache
+def _folder_for(package: Path) -> Path:
+    # Numba misses a change to a callee in another file, so all the package's sources name it.
+    paths = [*sorted(package.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
+    sources = b"".join(path.read_bytes() for path in paths)
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("CARTSERVE_KERNEL_DIR") or Path(user_cache, "cartserve"))
     folder = root / hashlib.sha256(sources).hexdigest()[:16]
@@ -28,12 +31,10 @@ def _folder() -> Path:
     return folder
 
 
-_FOLDER = _folder()
-
-
-def cache_lacks(name: str) -> bool:
+def cache_lacks(kernel: Any) -> bool:
     """The cache can be written to, and this kernel is not yet in it."""
-    return os.access(_FOLDER, os.W_OK) and not any(_FOLDER.glob(f"*.{name}-*.nbi"))
+    folder = Path(kernel.stats.cache_path)
+    return os.access(folder, os.W_OK) and not any(folder.glob(f"*.{kernel.__name__}-*.nbi"))
 
 
 def _is_whole(path: str) -> bool:
@@ -62,8 +63,10 @@ class _CheckedFiles(caching.IndexDataCacheFile):
 
 
 class _Locator(caching.UserProvidedCacheLocator):
+    _py_file: str
+
     def get_cache_path(self) -> str:
-        return str(_FOLDER)
+        return str(_folder_for(Path(self._py_file).parent))
 
     @classmethod
     def from_function(cls, py_func: Callable[..., Any], py_file: str) -> "_Locator":

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from cartserve.training.kernels.cache import KernelCache
+from cartserve.compiled.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,0 +1,1 @@
+"""Compile loops with Numba, and keep the machine code."""
