@@ -5,14 +5,17 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cartserve.client import Client
+    from cartserve.estimators.forests import ForestClassifier, ForestRegressor
     from cartserve.estimators.trees import TreeClassifier, TreeRegressor
 
 __version__ = "0.2.0"
-__all__ = ["Client", "TreeClassifier", "TreeRegressor"]
+__all__ = ["Client", "ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor"]
 
 # Each is imported on first use: the service and the client have no need of Numba.
 _MODULES = {
     "Client": "cartserve.client",
+    "ForestClassifier": "cartserve.estimators.forests",
+    "ForestRegressor": "cartserve.estimators.forests",
     "TreeClassifier": "cartserve.estimators.trees",
     "TreeRegressor": "cartserve.estimators.trees",
 }

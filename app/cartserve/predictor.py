@@ -71,4 +71,4 @@ class Predictor:
                 is_later = np.ones(len(prediction.table), dtype=np.bool_)
                 is_later[rows] = ~(times[:, 0] <= errors.latest_time)
                 is_later = is_later if prediction.rows is None else is_later[prediction.rows]
-        return self.model.intervals(prediction.answers, is_later, coverage)
+        return self.model.intervals(prediction.matrix, prediction.answers, is_later, coverage)

@@ -15,13 +15,14 @@ from cartserve.estimators.parameters import OwnSettings
 from cartserve.model.arrays import Floats
 from cartserve.model.checks import check_targets, fitted_to
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
 from cartserve.model.schema import Feature, Label, Schema
 from cartserve.predictor import Predictor
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.fitting import Fit, fit_tree
+from cartserve.training.forest_fitting import ForestFit, fit_forest
 from cartserve.training.preparation import Setup
 
 
@@ -37,7 +38,7 @@ class Labelling:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    fit: Fit
+    fit: Fit | ForestFit
     column_names: list[str]
     has_names: bool
     schema: Schema | None
@@ -49,10 +50,10 @@ class Fitted:
 
     @property
     def warnings(self) -> list[Notice]:
-        """Of what was done to the table. Only a tree whose size was chosen has findings."""
-        if self.fit.learned.settings.pruning == "none":
+        """Of what was done to the table. Only a model that held rows out has findings."""
+        if self.fit.description.settings.pruning == "none":
             return self.notices
-        return self.notices + self.fit.findings.notices(self.predictor.model.schema)
+        return self.notices + self.fit.description.findings.notices(self.predictor.model.schema)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -61,9 +62,13 @@ class Fitted:
     def predictor(self) -> Predictor:
         names = self.column_names
         schema = self.schema or _schema_of(
-            self.target_name, self.classes, self.fit.number_features(names), names, self.options
+            self.target_name,
+            self.classes,
+            self.fit.description.number_features(names),
+            names,
+            self.options,
         )
-        return Predictor(self.fit.as_model_scored_on_own_rows(schema, self.notices), NO_LIMITS)
+        return Predictor(self.fit.as_own_model(schema, self.notices), NO_LIMITS)
 
 
 def fit_table(
@@ -72,17 +77,21 @@ def fit_table(
     options: ColumnOptions,
     asked: Hyperparameters,
     own: OwnSettings,
+    algorithm: Algorithm,
 ) -> Fitted:
     check_targets(asked, labelling.targets, labelling.name)
-    holds_rows_out = (
-        own.intervals or asked.with_pruning_settled(has_validation=False).pruning != "none"
-    )
+    chooses_size = algorithm == "tree" and asked.with_pruning_settled(False).pruning != "none"
+    holds_rows_out = bool(own.intervals) or chooses_size
     names_columns = (
         options.column_types or options.missing_values or options.group or asked.monotonic
     )
     # Plain numbers need no reading, so they are not even copied.
     is_plain = not (holds_rows_out or names_columns or own.costs is not None or own.threshold)
-    matrix, schema, notices = table.as_numbers() if is_plain else None, None, []
+    matrix, schema, notices = (
+        table.as_numbers() if is_plain and not options.time else None,
+        None,
+        [],
+    )
     if matrix is not None:
         examples = Examples(matrix, labelling.targets, labelling.weights)
         n_classes = len(labelling.classes or [])
@@ -91,7 +100,7 @@ def fit_table(
         )
         setup = Setup(labelling.classes, np.zeros(len(table.names), dtype=np.bool_), rule=rule)
     else:
-        inputs = _read(table, options, looks_for_groups=holds_rows_out)
+        inputs = _read(table, options, looks_for_groups=holds_rows_out or algorithm != "tree")
         examples = Examples(
             inputs.matrix, labelling.targets, labelling.weights, inputs.groups, inputs.times
         )
@@ -104,8 +113,16 @@ def fit_table(
         asked, notices = fitted_to(asked, schema), inputs.notices
         schema = offer_date_parts(schema, examples, asked)
         setup, examples = Setup.of(schema, examples), with_date_parts(examples, schema)
+    if examples.weights is not None and not examples.weights.all():
+        examples = examples.take(np.flatnonzero(examples.weights))
+    setup = replace(setup, threads=own.threads, independent_rows=bool(options.independent_rows))
+    fit = (
+        fit_tree(examples, setup, asked, own.intervals)
+        if algorithm == "tree"
+        else fit_forest(examples, setup, asked)
+    )
     return Fitted(
-        fit=fit_tree(examples, replace(setup, threads=own.threads), asked, own.intervals),
+        fit=fit,
         column_names=table.names,
         has_names=table.has_names,
         schema=schema,

@@ -42,7 +42,7 @@ def own_settings_of(estimator: Any) -> OwnSettings:
 
 
 def _values_of(estimator: object, kind: type[BaseModel]) -> dict[str, Any]:
-    return {name: as_plain_value(getattr(estimator, name)) for name in kind.model_fields}
+    return {name: as_plain_value(getattr(estimator, name, None)) for name in kind.model_fields}
 
 
 def _limits(monotonic: Any, table: Table) -> Any:

@@ -2,43 +2,25 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cartserve.audit.drift import measure_drift
-from cartserve.audit.scores import score_table
-from cartserve.data.array_targets import learn_classes, read_number_targets, read_sample_weights
-from cartserve.data.fields import as_plain_value
-from cartserve.data.formats.frames import RecordList, memory_table
-from cartserve.data.formats.json_tables import numbered_names
-from cartserve.data.table import Table
-from cartserve.errors import BadInput, listed, quoted, warn_of
-from cartserve.estimators import parameters
-from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
-from cartserve.estimators.fitted import Fitted, Labelling, fit_table
+from cartserve.errors import BadInput
+from cartserve.estimators.base import Classifier, Regressor, TableEstimator
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
-from cartserve.explain.paths import Explanation, explain_rows
-from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.notebook import as_notebook_html
-from cartserve.exports.sql_cells import Dialect
-from cartserve.metrics.regression import score_numbers
-from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Criterion, Hyperparameters, Pruning
-from cartserve.model.model import Model
+from cartserve.model.arrays import Ints
+from cartserve.model.forest_model import pick_tree
+from cartserve.model.hyperparameters import Criterion, MaxFeatures, Pruning
 from cartserve.model.schema import ColumnType, DateOrder, DecimalMark, Label
-from cartserve.predictor import Prediction
+from cartserve.model.tree_model import TreeModel
 
 
-class _Tree(Estimator):
-    """Takes the service's hyperparameters, but grows the full tree by default.
+class _Tree(TableEstimator):
+    """Takes the service's hyperparameters, but grows the full tree by default."""
 
-    `X` is a pandas or polars frame, a 2-D array, or a list of rows or records. None, NaN and
-    `pd.NA` are missing. `categorical` lists columns, by name or position, whose numbers are codes.
-    The options after it are the service's own.
-    """
+    _algorithm = "tree"
 
     def __init__(
         self,
@@ -55,6 +37,8 @@ class _Tree(Estimator):
         shrinkage: float | None = None,
         category_penalty: float | None = None,
         pruning: Pruning = "none",
+        max_features: MaxFeatures | None = None,
+        random_state: int | None = None,
         monotonic: Mapping[int | str, int] | Sequence[int] | None = None,
         date_parts: bool | None = None,
         costs: Mapping[Any, Mapping[Any, float]] | None = None,
@@ -83,6 +67,8 @@ class _Tree(Estimator):
         self.shrinkage = shrinkage
         self.category_penalty = category_penalty
         self.pruning = pruning
+        self.max_features = max_features
+        self.random_state = random_state
         self.monotonic = monotonic
         self.date_parts = date_parts
         self.costs = costs
@@ -99,85 +85,9 @@ class _Tree(Estimator):
         self.time = time
         self.independent_rows = independent_rows
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        table = memory_table(X, numbered_names)
-        asked, own = parameters.hyperparameters_of(self, table), parameters.own_settings_of(self)
-        asked.check_task(self._task)
-        shape = len(table), len(table.names)
-        if 0 in shape:
-            what = "sample(s)" if shape[0] == 0 else "feature(s)"
-            raise BadInput(f"Found 0 {what} (shape={shape}) while a minimum of 1 is required.")
-        labels, classes = as_labels(y, len(table)), None
-        if self._task == "classification":
-            classes, targets = learn_classes(labels)
-        else:
-            targets = read_number_targets(labels)
-        labelling = Labelling(
-            name=_target_name(y, table),
-            classes=None if classes is None else classes.labels,
-            targets=targets,
-            weights=read_sample_weights(sample_weight, len(table)),
-        )
-        options = parameters.options_of(self, table)
-        self._fitted_table = fit_table(table, labelling, options, asked, own)
-        self._class_array = None if classes is None else classes.array
-        warn_of(notice.message for notice in self._fitted_table.warnings)
-        return self
-
-    def explain(self, X: Any) -> list[Explanation]:
-        """Each row's path, and what each feature on it added to the answer."""
-        return list(explain_rows(self.model_, self._predict(X).matrix))
-
-    def evaluate(self, X: Any, y: Any, by: str | None = None) -> dict[str, Any]:
-        """All of the service's score. `by` names a column of `X`, which need not be a feature."""
-        fitted, table = self._fitted, self._table_of(X)
-        table.labels = list(map(as_plain_value, as_labels(y, len(table))))
-        score = score_table(fitted.predictor, table, fitted.options, by=by)
-        return score.model_dump(exclude_none=True)
-
-    def drift(self, X: Any) -> dict[str, Any]:
-        """How far the columns of `X`, and its answers, have moved from the training rows."""
-        fitted = self._fitted
-        return measure_drift(fitted.predictor, self._table_of(X), fitted.options).model_dump()
-
-    def export(
-        self,
-        format: Format = "json",  # noqa: A002 - the service's name for it
-        dialect: Dialect = "sqlite",
-        table: str = "data",
-    ) -> str | bytes:
-        """Text, but bytes for `onnx`. `dialect` and `table` are for `sql`."""
-        return export_for_python(self.model_, format, dialect, table)
-
     def apply(self, X: Any) -> Ints:
         """The id of each row's leaf, as in its explanation."""
-        return self.model_.leaves_of(self._predict(X).matrix)
-
-    @property
-    def model_(self) -> Model:
-        return self._fitted.predictor.model
-
-    @property
-    def hyperparameters_(self) -> Hyperparameters:
-        """The values used, with those that were chosen."""
-        return self._fitted.fit.learned.settings
-
-    @property
-    def n_features_in_(self) -> int:
-        return len(self._fitted.column_names)
-
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        if not self._fitted.has_names:
-            raise AttributeError("This estimator was fitted on columns without names.")
-        return np.array(self._fitted.column_names, dtype=object)
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Shape (n_features_in_,). A column that was left out has 0."""
-        names = [feature.name for feature in self.model_.schema.features]
-        by_name = dict(zip(names, self.model_.importances(), strict=True))
-        return np.array([by_name.get(name, 0.0) for name in self._fitted.column_names])
+        return self._tree_model.leaves_of(self._predict(X).matrix)
 
     def get_depth(self) -> int:
         return self.model_.size.depth
@@ -185,11 +95,10 @@ class _Tree(Estimator):
     def get_n_leaves(self) -> int:
         return self.model_.size.leaves
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_fitted_table" in vars(self)
-
     def _repr_html_(self) -> str | None:
-        return as_notebook_html(self.model_, repr(self)) if self.__sklearn_is_fitted__() else None
+        return (
+            as_notebook_html(self._tree_model, repr(self)) if self.__sklearn_is_fitted__() else None
+        )
 
     def _repr_svg_(self) -> str | bytes | None:
         if self.__sklearn_is_fitted__():
@@ -198,66 +107,12 @@ class _Tree(Estimator):
         return None
 
     @property
-    def _fitted(self) -> Fitted:
-        if not self.__sklearn_is_fitted__():
-            raise not_fitted(self)
-        return self._fitted_table
-
-    def _predict(self, X: Any) -> Prediction:
-        prediction = self._fitted.predictor.predict(self._table_of(X), self._fitted.options)
-        warn_of(notice.message for notice in prediction.notices)
-        return prediction
-
-    def _table_of(self, X: Any) -> Table:
-        """Columns match by name where both this table and the training table have names."""
-        fitted = self._fitted
-
-        def names_for(width: int) -> list[str]:
-            if width != self.n_features_in_:
-                raise BadInput(
-                    f"X has {width} features, but {type(self).__name__} is expecting "
-                    f"{self.n_features_in_} features as input.",
-                    field="X",
-                )
-            return fitted.column_names
-
-        table = memory_table(X, names_for)
-        if not (fitted.has_names or set(table.names) >= set(fitted.column_names)):
-            if isinstance(table, RecordList):
-                raise BadInput("This estimator was fitted without names, so it takes no records.")
-            warn_of(["This estimator was fitted without names, so columns go by their position."])
-            table.names = names_for(len(table.names))
-        return table
+    def _tree_model(self) -> TreeModel:
+        return pick_tree(self.model_, None)
 
 
-class TreeClassifier(_Tree):
+class TreeClassifier(_Tree, Classifier):
     """An exact CART tree for classes."""
-
-    _task = "classification"
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        if not self.__sklearn_is_fitted__() or self._class_array is None:
-            raise not_fitted(self)
-        return self._class_array
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        return self.classes_[self._predict(X).answers.class_indexes()]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Shape (n_rows, len(classes_))."""
-        return self._predict(X).answers.probabilities()
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
-        predictions = self.predict(X)
-        labels = as_labels(y, len(predictions))
-        kinds = {isinstance(label, str) for label in self.classes_}
-        if len(labels) and isinstance(labels[0], str) not in kinds:
-            classes = listed(self.classes_.tolist())
-            raise BadInput(f"The labels of `y` are not of the same type as the classes {classes}.")
-        hits = predictions == labels
-        return float(np.average(hits, weights=read_sample_weights(sample_weight, len(hits))))
 
     def counterfactuals(
         self,
@@ -274,38 +129,9 @@ class TreeClassifier(_Tree):
         moves = Moves(
             fixed=[*fixed], only_up=[*only_up], only_down=[*only_down], allow_missing=allow_missing
         )
-        goal = Goal.of(self.model_, np.asarray(wanted).item(), moves)
-        return list(find_counterfactuals(self.model_, self._predict(X).matrix, goal, limit))
+        goal = Goal.of(self._tree_model, np.asarray(wanted).item(), moves)
+        return list(find_counterfactuals(self._tree_model, self._predict(X).matrix, goal, limit))
 
 
-class TreeRegressor(_Tree):
+class TreeRegressor(_Tree, Regressor):
     """An exact CART tree for a number."""
-
-    _task = "regression"
-
-    def predict(self, X: Any) -> Floats:
-        return self._predict(X).answers.numbers()
-
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
-        """Shape (n_rows, 2). It needs `intervals=True`, or a tree whose size was chosen."""
-        return self._fitted.predictor.intervals(self._predict(X), self._fitted.options, coverage)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²."""
-        answers = self._predict(X).answers
-        targets = read_number_targets(as_labels(y, len(answers)))
-        weights = read_sample_weights(sample_weight, len(answers))
-        rows = ScoredRows.of(answers, targets, weights, self.model_.outcome.guess)
-        return score_numbers(rows, "test").score
-
-
-def _target_name(y: Any, table: Table) -> str:
-    """A series' own name. It must differ from every column's."""
-    name = getattr(y, "name", None)
-    if not (isinstance(name, str) and name):
-        name = "y"
-    elif name in table.names and list(table.cells(name, required=False)) == list(y):
-        warn_of([f"`X` holds the target {quoted(name)} too, which gives every answer away."])
-    while name in table.names:
-        name += "_"
-    return name

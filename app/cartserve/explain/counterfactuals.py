@@ -15,8 +15,8 @@ from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.checks import check_ordered
 from cartserve.model.date_parts import part_values
-from cartserve.model.model import Model
 from cartserve.model.schema import Frozen, Label, Schema, name_key
+from cartserve.model.tree_model import TreeModel
 
 _MOST_SEARCHED_LEAVES = 50_000_000
 _BLOCK_CELLS = 100_000
@@ -71,7 +71,7 @@ class Goal(NamedTuple):
     allow_missing: bool
 
     @classmethod
-    def of(cls, model: Model, wanted: Label, moves: Moves) -> "Goal":
+    def of(cls, model: TreeModel, wanted: Label, moves: Moves) -> "Goal":
         schema = model.schema
         if schema.classes is None or model.rule is None:
             raise BadInput("Counterfactuals need a classification model.", field="wanted")
@@ -104,7 +104,7 @@ def _named(schema: Schema, moves: Moves, field: str) -> Flags:
 
 
 def find_counterfactuals(
-    model: Model, matrix: Floats, goal: Goal, limit: int
+    model: TreeModel, matrix: Floats, goal: Goal, limit: int
 ) -> Iterator[RowSuggestions]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
     if len(matrix) * model.tree.leaf_count > _MOST_SEARCHED_LEAVES:
@@ -116,7 +116,7 @@ def find_counterfactuals(
 
 
 class _Search:
-    def __init__(self, model: Model, goal: Goal, limit: int) -> None:
+    def __init__(self, model: TreeModel, goal: Goal, limit: int) -> None:
         self._model, self._goal, self._limit = model, goal, limit
         self.conditions = conditions_of(model, goal.class_index)
         self._is_fixed = goal.is_fixed[self.conditions.features]

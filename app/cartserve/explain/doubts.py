@@ -49,12 +49,8 @@ class Doubts:
         rows: Ints = np.flatnonzero(is_candidate)
         if not len(rows):
             return []
-        model, tree = self._model, self._model.tree
-        leaves = model.leaves_of(matrix if len(rows) == len(matrix) else matrix[rows])
-        asked = tree.feature
-        if by_parts:
-            asked = np.where(asked < 0, asked, np.take(model.schema.column_of_feature, asked))
-        return list(rows[tree.lies_below(asked == model.used_columns[column])[leaves]].tolist())
+        candidates = matrix if len(rows) == len(matrix) else matrix[rows]
+        return list(rows[self._model.asks_about(candidates, column, by_parts)].tolist())
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:

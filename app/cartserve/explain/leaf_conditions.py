@@ -10,8 +10,8 @@ from cartserve.explain.calendars import Calendar
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.model.arrays import Flags, Floats, Ints, offsets, pair_keys, positions_in
-from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Schema
+from cartserve.model.tree_model import TreeModel
 
 _SIDES = (-math.inf, math.inf, math.nan)
 """A value comes to a region from below, from above or from missing; a category from below."""
@@ -24,7 +24,7 @@ class LeafConditions:
     `starts[i]:starts[i + 1]`, and the other arrays have the shape (n_conditions,).
     """
 
-    def __init__(self, model: Model, class_index: int) -> None:
+    def __init__(self, model: TreeModel, class_index: int) -> None:
         tree, schema = model.tree, model.schema
         wanted = [
             (leaf, _by_column(schema, regions))
@@ -124,10 +124,10 @@ def _listed_categories(regions: list[Region]) -> Ints:
     return pair_keys(owners, np.array([code for run in runs for code in run], np.int64))
 
 
-_known: WeakKeyDictionary[Model, dict[int, LeafConditions]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[TreeModel, dict[int, LeafConditions]] = WeakKeyDictionary()
 
 
-def conditions_of(model: Model, class_index: int) -> LeafConditions:
+def conditions_of(model: TreeModel, class_index: int) -> LeafConditions:
     """They are kept for as long as the model is, since they cost as much as a thousand rows."""
     by_class = _known.setdefault(model, {})
     if class_index not in by_class:

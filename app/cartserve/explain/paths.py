@@ -12,7 +12,7 @@ from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition_met_by
 from cartserve.model.arrays import Floats
-from cartserve.model.model import Model
+from cartserve.model.tree_model import TreeModel
 
 _MOST_STEPS = 2_000_000
 
@@ -31,7 +31,7 @@ class Explanation(Support):
     contributions: dict[str, float]
 
 
-def contributions_to(model: Model, leaf: int) -> tuple[list[int], float, dict[str, float]]:
+def contributions_to(model: TreeModel, leaf: int) -> tuple[list[int], float, dict[str, float]]:
     """The nodes below the root on its path, the root's value, and what each column added."""
     tree, path = model.tree, model.tree.path_to(leaf)
     values = tree.values.at(np.array(path), int(model.node_classes[leaf])).tolist()
@@ -44,7 +44,7 @@ def contributions_to(model: Model, leaf: int) -> tuple[list[int], float, dict[st
     return path[1:], values[0], dict(sorted(added.items(), key=lambda item: -abs(item[1])))
 
 
-def explain_rows(model: Model, matrix: Floats) -> Iterator[Explanation]:
+def explain_rows(model: TreeModel, matrix: Floats) -> Iterator[Explanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
     tree, features, leaves = model.tree, model.schema.split_features, model.leaves_of(matrix)
     if (tree.depths[leaves] + 1).sum() > _MOST_STEPS:

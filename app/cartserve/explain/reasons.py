@@ -9,16 +9,16 @@ from cartserve.explain.paths import contributions_to
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.wording import condition_met_by
 from cartserve.model.arrays import Floats
-from cartserve.model.model import Model
 from cartserve.model.schema import Feature
+from cartserve.model.tree_model import TreeModel
 
 N_REASONS = 3
-_NO_REASON = "no column speaks for this answer more than for another"
+NO_REASON = "no column speaks for this answer more than for another"
 
 Texts = NDArray[np.object_]
 
 
-def leading_reasons(model: Model, matrix: Floats) -> Texts:
+def leading_reasons(model: TreeModel, matrix: Floats) -> Texts:
     """Shape (n_rows, N_REASONS), with empty text where a row has fewer.
 
     For a class, they are the columns that raised its probability most. For a number, they are
@@ -35,7 +35,7 @@ def leading_reasons(model: Model, matrix: Floats) -> Texts:
             regions[index] = regions.get(index, Region()) & region
         is_number = model.schema.classes is None
         leading = [item for item in contributions.items() if item[1] > 0 or (is_number and item[1])]
-        reasons[rows, 0] = _NO_REASON
+        reasons[rows, 0] = NO_REASON
         for place, (name, amount) in enumerate(leading[:N_REASONS]):
             parts = [
                 _conditions(feature, region, cells[rows, model.tree.used_features.index(index)])
@@ -45,9 +45,12 @@ def leading_reasons(model: Model, matrix: Floats) -> Texts:
             texts = parts[0]
             for more in parts[1:]:  # A date and its parts, which say the same of a gap.
                 texts = np.where(more == texts, texts, texts + " and " + more)
-            effect = f" ({'raises' if amount > 0 else 'lowers'} it)" if is_number else ""
-            reasons[rows, place] = texts + effect
+            reasons[rows, place] = texts + effect_text(amount) * is_number
     return reasons
+
+
+def effect_text(amount: float) -> str:
+    return f" ({'raises' if amount > 0 else 'lowers'} it)"
 
 
 def _conditions(feature: Feature, region: Region, values: Floats) -> Texts:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf, isnan
 
-from cartserve.model.model import Model
 from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, LEAF
+from cartserve.model.tree_model import TreeModel
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Region:
         return self.present and allowed and self.low < value <= self.high
 
 
-def branch_into(model: Model, child: int) -> tuple[int, Region]:
+def branch_into(model: TreeModel, child: int) -> tuple[int, Region]:
     """The feature that the child's parent splits on, and the values that go this way."""
     tree = model.tree
     node = int(tree.parent[child])
@@ -62,7 +62,9 @@ def branch_into(model: Model, child: int) -> tuple[int, Region]:
     return feature, Region(low=exact, shown_low=shown, missing=missing)
 
 
-def leaf_regions(model: Model, left_only: bool = False) -> Iterator[tuple[int, dict[int, Region]]]:
+def leaf_regions(
+    model: TreeModel, left_only: bool = False
+) -> Iterator[tuple[int, dict[int, Region]]]:
     """Each leaf, from left to right, with its path's conditions merged by feature.
 
     With `left_only`, right branches are left out: they hold once every earlier leaf has failed.

@@ -5,7 +5,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from cartserve.model.model import Model
+from cartserve.model.tree_model import TreeModel
 
 _SAME = 1e-12
 
@@ -23,7 +23,7 @@ class Support(TypedDict):
     estimated: bool
 
 
-def support_of(model: Model, node: int, with_counts: bool = True) -> Support:
+def support_of(model: TreeModel, node: int, with_counts: bool = True) -> Support:
     tree, observed = model.tree, model.observed
     samples = int(tree.samples[node])
     if observed is None:

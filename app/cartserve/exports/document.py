@@ -5,17 +5,20 @@ from math import inf, nan
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import orjson
 from pydantic import Field
 
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import offsets
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.forest_model import ForestModel
 from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
 from cartserve.model.schema import Frozen, Schema, category_key
 from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree, split_kinds
+from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable
 
 DOCUMENT_VERSION = 3
@@ -50,6 +53,9 @@ class DocumentNode(Frozen):
     )
 
 
+Nodes = Annotated[list[DocumentNode], Field(min_length=1)]
+
+
 class ModelDocument(Frozen):
     """Nodes are in preorder. Features, categories and classes go by their index in `table`."""
 
@@ -57,7 +63,9 @@ class ModelDocument(Frozen):
     version: Literal[1, 2, 3]
     table: Schema
     outcome: Outcome
-    nodes: list[DocumentNode] = Field(min_length=1)
+    nodes: Nodes | None = Field(None, description="Of a single tree.")
+    trees: list[Nodes] | None = Field(None, min_length=1, description="Of a forest.")
+    rows: Index | None = Field(None, description="A forest's number of training rows.")
 
     @staticmethod
     def check_version(document: Any) -> None:
@@ -74,6 +82,23 @@ class ModelDocument(Frozen):
 
 
 def as_document(model: Model) -> dict[str, Any]:
+    document = {
+        "format": "cartserve-model",
+        "version": DOCUMENT_VERSION,
+        "table": model.schema.model_dump(),
+        "outcome": model.outcome.model_dump(),
+    }
+    if isinstance(model, TreeModel):
+        return document | {"nodes": _nodes_of(model)}
+    # Tree by tree, since a node takes ten times the room as an object that it does as text.
+    alone = (
+        TreeModel(model.schema, model.outcome, each, each.threshold, None) for each in model.trees
+    )
+    texts = [orjson.dumps(_nodes_of(each), option=orjson.OPT_SERIALIZE_NUMPY) for each in alone]
+    return document | {"rows": model.n_training_rows, "trees": list(map(orjson.Fragment, texts))}
+
+
+def _nodes_of(model: TreeModel) -> list[dict[str, Any]]:
     tree, values, nodes = model.tree, model.tree.values, []
     for index, (start, stop) in enumerate(pairwise(values.starts.tolist())):
         node: dict[str, Any] = {"left": None, "right": None}
@@ -92,16 +117,10 @@ def as_document(model: Model) -> dict[str, Any]:
         if model.spreads is not None:
             node["spread"] = model.spreads[index]
         nodes.append(node | _observed_fields(model, index))
-    return {
-        "format": "cartserve-model",
-        "version": DOCUMENT_VERSION,
-        "table": model.schema.model_dump(),
-        "outcome": model.outcome.model_dump(),
-        "nodes": nodes,
-    }
+    return nodes
 
 
-def _observed_fields(model: Model, node: int) -> dict[str, Any]:
+def _observed_fields(model: TreeModel, node: int) -> dict[str, Any]:
     if model.observed is None:
         return {}
     if model.schema.classes is None:
@@ -111,9 +130,23 @@ def _observed_fields(model: Model, node: int) -> dict[str, Any]:
 
 
 def model_from(document: ModelDocument) -> Model:
-    schema, nodes = document.table, document.nodes
-    _check_schema(schema, document.outcome)
-    _check_additions(schema, document.outcome)
+    schema, outcome = document.table, document.outcome
+    _check_schema(schema, outcome)
+    _check_additions(schema, outcome)
+    if document.nodes is not None and document.trees is None:
+        return _tree_model(schema, outcome, document.nodes)
+    if document.nodes is not None or document.trees is None or document.rows is None:
+        raise BadInput("Send either `nodes`, or `trees` and `rows`.", field="nodes")
+    trees, of_one_tree = [], outcome.model_copy(update={"errors": None})
+    for number, nodes in enumerate(document.trees):
+        try:
+            trees.append(_tree_model(schema, of_one_tree, nodes).tree)
+        except BadInput as error:
+            raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
+    return ForestModel(schema, outcome, trees, document.rows)
+
+
+def _tree_model(schema: Schema, outcome: Outcome, nodes: list[DocumentNode]) -> TreeModel:
     _check_shape(nodes)
     for index, node in enumerate(nodes):
         if (
@@ -159,12 +192,12 @@ def model_from(document: ModelDocument) -> Model:
     elif nodes[0].mean is not None:
         observed = ValueTable.from_dense(each("mean", float)[:, None])
     shown = np.where(np.isnan(shown), threshold, shown)
-    spreads = None if document.outcome.errors is None else each("spread", float, nan)
+    spreads = None if outcome.errors is None else each("spread", float, nan)
     if spreads is not None and np.isnan(spreads).any():
         raise _bad_node(
             int(np.isnan(spreads).argmax()), "needs a `spread`, to go with the `errors`"
         )
-    return Model(schema, document.outcome, tree, shown, observed, spreads)
+    return TreeModel(schema, outcome, tree, shown, observed, spreads)
 
 
 def _bad_node(index: int, problem: str) -> BadInput:

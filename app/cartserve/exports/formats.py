@@ -1,5 +1,6 @@
 """Every export, by name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,7 +12,9 @@ from cartserve.exports.sql import as_sql
 from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
 from cartserve.exports.text import as_dot, as_rules, as_text
+from cartserve.model.forest_model import pick_tree
 from cartserve.model.model import Model
+from cartserve.model.tree_model import TreeModel
 
 Format = Literal["text", "rules", "svg", "dot", "sql", "onnx", "json"]
 
@@ -33,25 +36,38 @@ FILE_KINDS: dict[Format, FileKind] = {
 }
 
 
-def export(model: Model, name: Format, dialect: Dialect, table: str) -> bytes:
+_FOR_PEOPLE: dict[Format, Callable[[TreeModel], str]] = {
+    "text": as_text,
+    "rules": as_rules,
+    "dot": as_dot,
+    "svg": as_svg,
+}
+
+
+def export(
+    model: Model, name: Format, dialect: Dialect, table: str, tree: int | None = None
+) -> bytes:
+    """The formats for people show one `tree` of a forest. The others hold the whole model."""
+    if name in _FOR_PEOPLE:
+        return _FOR_PEOPLE[name](pick_tree(model, tree)).encode()
+    if tree is not None:
+        raise BadInput(f"`{name}` holds the whole model, so it takes no `tree`.", field="tree")
     if name == "json":
         return orjson.dumps(as_document(model), option=orjson.OPT_SERIALIZE_NUMPY)
     if name == "onnx":
         from cartserve.exports.onnx_graph import as_onnx  # Slow to import, and seldom needed.
 
         return as_onnx(model)
-    if name == "sql":
-        return as_sql(model, dialect, table).encode()
-    if name == "svg":
-        return as_svg(model).encode()
-    return {"text": as_text, "rules": as_rules, "dot": as_dot}[name](model).encode()
+    return as_sql(model, dialect, table).encode()
 
 
-def export_for_python(model: Model, name: Format, dialect: Dialect, table: str) -> str | bytes:
+def export_for_python(
+    model: Model, name: Format, dialect: Dialect, table: str, tree: int | None
+) -> str | bytes:
     """With its arguments checked, and as text where the format is text."""
     for field, value, known in (("format", name, Format), ("dialect", dialect, Dialect)):
         if value not in get_args(known):
             choices = listed(get_args(known))
             raise BadInput(f"`{field}` is one of {choices}, not {quoted(value)}.", field=field)
-    content = export(model, name, dialect, table)
+    content = export(model, name, dialect, table, tree)
     return content if name == "onnx" else content.decode()

@@ -8,6 +8,7 @@ from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
 from cartserve.model.model import Model
 from cartserve.model.schema import label_text
+from cartserve.model.tree_model import TreeModel
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _TELLING_DIGITS, _MOST_DIGITS = 3, 17
@@ -18,19 +19,19 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def branch_text(model: Model, child: int) -> str:
+def branch_text(model: TreeModel, child: int) -> str:
     index, region = branch_into(model, child)
     return one_line(condition(model.schema.split_features[index], region))
 
 
-def answer_text(model: Model, node: int) -> str:
+def answer_text(model: TreeModel, node: int) -> str:
     answer = model.node_prediction(node)
     if model.schema.classes is None:
         return _number_text(model, float(answer))
     return one_line(label_text(answer))
 
 
-def support_text(model: Model, node: int, brief: bool = False) -> str:
+def support_text(model: TreeModel, node: int, brief: bool = False) -> str:
     """The real training rows. An answer that is not just their share or mean is called an estimate.
 
     The `brief` form counts only the class that is answered.
@@ -59,7 +60,7 @@ def support_text(model: Model, node: int, brief: bool = False) -> str:
     return f"{share}, {rows}: {', '.join(parts + others)}"
 
 
-def _number_text(model: Model, number: float) -> str:
+def _number_text(model: TreeModel, number: float) -> str:
     """With enough digits to tell the leaves apart, however large their common offset."""
     is_squared = model.outcome.hyperparameters.criterion != "absolute_error"
     size, spread = abs(number), float(model.tree.impurity[0]) ** (0.5 if is_squared else 1) or 1.0
@@ -70,9 +71,9 @@ def _number_text(model: Model, number: float) -> str:
 
 
 def check_leaves(model: Model, most: int, name: str) -> None:
-    if model.tree.leaf_count > most:
+    if model.size.leaves > most:
         raise BadInput(
-            f"The {name} export holds up to {most:,} leaves, and this tree has "
-            f"{model.tree.leaf_count:,}. Export `json` or `onnx`, or set `max_leaf_nodes`.",
+            f"The {name} export holds up to {most:,} leaves, and this model has "
+            f"{model.size.leaves:,}. Export `json` or `onnx`, or set `max_leaf_nodes`.",
             field="format",
         )

@@ -7,9 +7,9 @@ from typing_extensions import TypedDict
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
-from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Label
 from cartserve.model.tree import BY_CATEGORIES, BY_THRESHOLD, LEAF
+from cartserve.model.tree_model import TreeModel
 
 _MOST_PROBABILITIES = 20_000_000
 
@@ -46,7 +46,7 @@ class NodeList(TypedDict):
     nodes: list[Node]
 
 
-def as_nodes(model: Model) -> list[Node]:
+def as_nodes(model: TreeModel) -> list[Node]:
     tree = model.tree
     with_shares = model.schema.classes and len(tree) * tree.values.n_outputs <= _MOST_PROBABILITIES
     nodes = []
@@ -67,7 +67,7 @@ def as_nodes(model: Model) -> list[Node]:
     return nodes
 
 
-def _split(model: Model, node: int) -> Split:
+def _split(model: TreeModel, node: int) -> Split:
     index, region = branch_into(model, node + 1)
     feature, threshold = model.schema.split_features[index], float(model.tree.threshold[node])
     split: Split = {

@@ -5,10 +5,10 @@ from html import escape
 
 from cartserve.errors import BadInput
 from cartserve.exports.svg import as_svg
-from cartserve.model.model import Model
+from cartserve.model.tree_model import TreeModel
 
 
-def as_notebook_html(model: Model, title: str) -> str:
+def as_notebook_html(model: TreeModel, title: str) -> str:
     """As an image, so that its styles stay its own, in a frame that scrolls."""
     try:
         source = b64encode(as_svg(model).encode()).decode()

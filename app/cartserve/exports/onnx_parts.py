@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+ML = "ai.onnx.ml"
+
 
 class Graph:
     def __init__(self, inputs: list[str]) -> None:

@@ -1,5 +1,6 @@
 """One SELECT that adds a column `prediction` to a table."""
 
+from collections.abc import Callable
 from functools import cache
 from math import inf
 
@@ -8,32 +9,58 @@ from cartserve.explain.regions import Region, leaf_regions
 from cartserve.exports.labels import check_leaves
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, Dialect, drops_zeros, without_zeros
+from cartserve.exports.sql_decisions import decision_sql
+from cartserve.model.forest_model import pick_tree
 from cartserve.model.model import Model
-from cartserve.model.schema import label_text
+from cartserve.model.schema import Label, label_text
+from cartserve.model.tree_model import TreeModel
 
 _MOST_LEAVES = 10_000
+_MOST_TREES = 300
 _MOST_SQLITE_TERMS = 900
 _LONGEST_POSTGRES_NAME = 63
 
 
 def as_sql(model: Model, dialect: Dialect, table: str) -> str:
-    """A flat CASE with a line for each leaf: nested ones overflow SQLite's parser."""
     check_leaves(model, _MOST_LEAVES, "SQL")
     writer = _Writer(model, dialect)
     writer.check_names()
-    *earlier, (last, _) = leaf_regions(model, left_only=True)
-    lines = [
-        f"    WHEN {writer.conditions(regions)} THEN {writer.answer(leaf)}"
-        for leaf, regions in earlier
-    ]
-    value = writer.answer(last)
-    if lines:
-        value = "\n".join(["CASE", *lines, f"    ELSE {value}", "  END"])
+    if isinstance(model, TreeModel):
+        value = writer.case_of(model, lambda leaf: writer.label(model.node_prediction(leaf)))
+    else:
+        value = _forest_answer(model, writer, dialect)
     source = ".".join(map(_identifier, table.split(".")))
     sql = f"SELECT t.*,\n  {value} AS prediction\nFROM {source} AS t\n"
     if "\0" in sql:
         raise BadInput("SQL cannot hold the NUL character in one of these names.", field="format")
     return sql
+
+
+def _forest_answer(model: Model, writer: "_Writer", dialect: Dialect) -> str:
+    """Means are summed in the trees' order, as the server sums them."""
+    n_outputs, classes = model.schema.n_outputs, model.schema.classes
+    if len(model.trees) > _MOST_TREES or model.size.leaves * n_outputs > 2 * _MOST_LEAVES:
+        raise BadInput(
+            f"The SQL export holds up to {_MOST_TREES} trees, and {2 * _MOST_LEAVES:,} leaves "
+            "times classes. Export `onnx`, or set `n_estimators` and `max_leaf_nodes`.",
+            field="format",
+        )
+    trees = [pick_tree(model, index) for index in range(len(model.trees))]
+    double = CellReader(model.schema, dialect).double
+
+    def mean(output: int) -> str:
+        cases = (
+            writer.case_of(one, lambda leaf, one=one: double(one.tree.values.row(leaf)[output]))  # type: ignore[misc]
+            for one in trees
+        )
+        return "(" + "\n  + ".join(cases) + f") / {len(trees)}"
+
+    if classes is None or model.rule is None:
+        return mean(0)
+    shares = ",\n  ".join(f"{mean(output)} AS p{output}" for output in range(n_outputs))
+    return decision_sql(
+        model.rule, f"SELECT {shares}", list(map(writer.label, classes)), dialect, double
+    )
 
 
 def _identifier(name: str) -> str:
@@ -67,8 +94,20 @@ class _Writer:
             raise BadInput(f"SQLite cannot test over {_MOST_SQLITE_TERMS} columns on one path.")
         return " AND ".join(self._condition(*item) for item in regions.items())
 
-    def answer(self, leaf: int) -> str:
-        label, kind = self._model.node_prediction(leaf), self._model.schema.label_type
+    def case_of(self, model: TreeModel, answer: Callable[[int], str]) -> str:
+        """A flat CASE with a line for each leaf: nested ones overflow SQLite's parser."""
+        *earlier, (last, _) = leaf_regions(model, left_only=True)
+        lines = [
+            f"    WHEN {self.conditions(regions)} THEN {answer(leaf)}" for leaf, regions in earlier
+        ]
+        return (
+            "\n".join(["CASE", *lines, f"    ELSE {answer(last)}", "  END"])
+            if lines
+            else answer(last)
+        )
+
+    def label(self, label: Label) -> str:
+        kind = self._model.schema.label_type
         if kind is float:
             return self._cells.double(float(label))
         return self._cells.text(label_text(label)) if kind is str else str(label).upper()

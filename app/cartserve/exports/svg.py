@@ -9,9 +9,9 @@ import numpy as np
 from cartserve.explain.regions import branch_into
 from cartserve.explain.wording import missing_clause, present_condition
 from cartserve.exports.labels import answer_text, branch_text, check_leaves, one_line, support_text
-from cartserve.model.model import Model
 from cartserve.model.schema import label_text
 from cartserve.model.tree import LEAF
+from cartserve.model.tree_model import TreeModel
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#333333")
 """Okabe and Ito's colours, which people with colour blindness can tell apart."""
@@ -50,7 +50,7 @@ def _clipped(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _card(model: Model, node: int) -> _Card:
+def _card(model: TreeModel, node: int) -> _Card:
     branch, aside = _clipped(one_line(model.schema.target.name), _LONGEST_LINE), ""
     if node:
         index, region = branch_into(model, node)
@@ -65,14 +65,14 @@ def _card(model: Model, node: int) -> _Card:
     return _Card(branch, aside, answer, support_text(model, node, brief=True))
 
 
-def class_colours(model: Model) -> list[str]:
+def class_colours(model: TreeModel) -> list[str]:
     """By class. If there are too many, the commonest get the colours."""
     shares = np.array(model.tree.values.row(0))
     coloured = sorted((-shares).argsort(kind="stable")[: len(PALETTE)].tolist())
     return [PALETTE[coloured.index(i)] if i in coloured else _OTHERS for i in range(len(shares))]
 
 
-def as_svg(model: Model, legend: bool = True) -> str:
+def as_svg(model: TreeModel, legend: bool = True) -> str:
     check_leaves(model, _MOST_LEAVES, "SVG")
     tree, colours = model.tree, class_colours(model)
     cards = [_card(model, node) for node in range(len(tree))]
@@ -122,7 +122,7 @@ def as_svg(model: Model, legend: bool = True) -> str:
     )
 
 
-def _bar(model: Model, node: int, width: float, colours: list[str]) -> str:
+def _bar(model: TreeModel, node: int, width: float, colours: list[str]) -> str:
     """The real mix of classes or, in regression, how high the value lies among all nodes'."""
     values = model.tree.values
     shares: dict[str, float] = {}
@@ -145,7 +145,7 @@ def _bar(model: Model, node: int, width: float, colours: list[str]) -> str:
     return "".join(parts)
 
 
-def legend_of(model: Model) -> list[tuple[str, str]]:
+def legend_of(model: TreeModel) -> list[tuple[str, str]]:
     """Colours and what they stand for."""
     pairs = zip(class_colours(model), model.schema.classes or [], strict=False)
     names = {colour: label_text(label) for colour, label in pairs}
@@ -154,7 +154,7 @@ def legend_of(model: Model) -> list[tuple[str, str]]:
     return [(colour, _clipped(one_line(name), _LONGEST_LINE)) for colour, name in names.items()]
 
 
-def _legend(model: Model) -> tuple[list[str], float]:
+def _legend(model: TreeModel) -> tuple[list[str], float]:
     entries = legend_of(model)
     keys = [
         f'<rect x="{_MARGIN}" y="{10 + 20 * row}" width="12" height="12" fill="{colour}"/>'

@@ -4,14 +4,14 @@ from cartserve.errors import BadInput
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.explain.wording import condition, missing_clause
 from cartserve.exports.labels import answer_text, branch_text, check_leaves, one_line, support_text
-from cartserve.model.model import Model
 from cartserve.model.tree import LEAF
+from cartserve.model.tree_model import TreeModel
 
 _MOST_LEAVES = 100_000
 _MOST_INDENTS = 20_000_000
 
 
-def as_text(model: Model) -> str:
+def as_text(model: TreeModel) -> str:
     check_leaves(model, _MOST_LEAVES, "text")
     tree = model.tree
     if tree.depths.sum() > _MOST_INDENTS:
@@ -23,7 +23,7 @@ def as_text(model: Model) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_rules(model: Model) -> str:
+def as_rules(model: TreeModel) -> str:
     """One rule for each leaf. Exactly one applies to any row."""
     check_leaves(model, _MOST_LEAVES, "rules")
     schema = model.schema
@@ -39,7 +39,7 @@ def as_rules(model: Model) -> str:
     return "\n".join(lines) + "\n"
 
 
-def as_dot(model: Model) -> str:
+def as_dot(model: TreeModel) -> str:
     check_leaves(model, _MOST_LEAVES, "DOT")
     lines = ["digraph tree {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
     for node, parent in enumerate(model.tree.parent.tolist()):
@@ -50,7 +50,7 @@ def as_dot(model: Model) -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def _outcome(model: Model, node: int) -> str:
+def _outcome(model: TreeModel, node: int) -> str:
     return f"{answer_text(model, node)} ({support_text(model, node)})"
 
 

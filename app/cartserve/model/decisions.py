@@ -11,7 +11,7 @@ from cartserve.model.schema import Label, Schema, label_text
 from cartserve.model.values import ValueTable
 
 _BLOCK_CELLS = 1_000_000
-_SAME_COST = 1e-12
+SAME_COST = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class DecisionRule:
 def _cheapest(probabilities: Floats, costs: Floats) -> Ints:
     """Of classes that cost the same, the likelier."""
     expected = probabilities @ costs
-    is_cheapest = expected <= expected.min(axis=1, keepdims=True) * (1 + _SAME_COST)
+    is_cheapest = expected <= expected.min(axis=1, keepdims=True) * (1 + SAME_COST)
     cheapest: Ints = np.where(is_cheapest, probabilities, -1).argmax(axis=1)
     return cheapest
 

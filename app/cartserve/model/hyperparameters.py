@@ -1,5 +1,6 @@
-"""What a caller can ask of a tree."""
+"""What a caller can ask of a model."""
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -8,6 +9,7 @@ from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.schema import Label, Task, category_key, is_unset, label_text
 
 Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"]
+Algorithm = Literal["tree", "forest"]
 Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
 
 MOST_ROWS = (1 << 26) - 1
@@ -19,6 +21,8 @@ LIGHTEST_WEIGHT, HEAVIEST_WEIGHT = 1e-50, 1e50
 Amount = Annotated[float, Field(ge=0, le=1e300, allow_inf_nan=False)]
 Weight = Annotated[float, Field(ge=0, le=HEAVIEST_WEIGHT, allow_inf_nan=False)]
 _LARGEST_COUNT = 2**31 - 1
+MaxFeatures = int | float | Literal["sqrt", "log2"]
+_OF_ONE_ALGORITHM = {"n_estimators": "forest", "pruning": "tree", "shrinkage": "tree"}
 
 
 class Hyperparameters(BaseModel):
@@ -63,6 +67,24 @@ class Hyperparameters(BaseModel):
         description="Unless false, a date's weekday, month and hour can be split on too.",
         exclude_if=is_unset,
     )
+    n_estimators: int | None = Field(
+        None, ge=1, le=10_000, description="A forest's number of trees.", exclude_if=is_unset
+    )
+    max_features: MaxFeatures | None = Field(
+        None,
+        description="How many columns each split draws to choose from: a count, or a share.",
+        exclude_if=is_unset,
+    )
+    random_state: int | None = Field(None, ge=0, lt=2**32, exclude_if=is_unset)
+
+    @field_validator("max_features")
+    @classmethod
+    def _check_features(cls, count: MaxFeatures | None) -> MaxFeatures | None:
+        if isinstance(count, int | float) and not 0 < count <= (
+            1 if type(count) is float else _LARGEST_COUNT
+        ):
+            raise ValueError("must be a count from 1, a share up to 1.0, `sqrt` or `log2`")
+        return count
 
     @field_validator("max_depth")
     @classmethod
@@ -112,6 +134,22 @@ class Hyperparameters(BaseModel):
                 "class_weight is for classification, not regression.",
                 field="hyperparameters.class_weight",
             )
+
+    def check_algorithm(self, algorithm: Algorithm) -> None:
+        for name, owner in _OF_ONE_ALGORITHM.items():
+            if owner != algorithm and getattr(self, name) is not None:
+                raise BadInput(
+                    f"`{name}` is for the algorithm `{owner}`, not `{algorithm}`.",
+                    field=f"hyperparameters.{name}",
+                )
+
+    def count_drawn_features(self, n_features: int) -> int:
+        asked = self.max_features
+        if isinstance(asked, str):
+            asked = int(math.sqrt(n_features) if asked == "sqrt" else math.log2(n_features))
+        elif isinstance(asked, float):
+            asked = int(asked * n_features)
+        return n_features if asked is None else min(max(asked, 1), n_features)
 
     def listed_class_weights(self, classes: list[Label]) -> list[float]:
         """The weight that a `class_weight` map gives each class; 1 for those it leaves out."""

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import Field
+
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.report import Notice
 from cartserve.model.schema import Frozen, Label, Schema
 
@@ -45,6 +47,7 @@ class Plan(Frozen):
     table: Schema
     hyperparameters: Hyperparameters
     warnings: list[Notice]
+    algorithm: Algorithm = Field("tree", exclude_if=lambda name: name == "tree")
     test_classes: list[Label] | None = None
     """The training classes, then any that only the test table has."""
 

@@ -9,7 +9,7 @@ from cartserve.model.intervals import Errors
 from cartserve.model.profile import Profile
 from cartserve.model.schema import Frozen, Label
 
-ScoreMethod = Literal["test", "cross_validation", "holdout", "training"]
+ScoreMethod = Literal["test", "cross_validation", "holdout", "out_of_bag", "training"]
 SplitKind = Literal["random", "group", "time"]
 
 

@@ -1,28 +1,44 @@
 """The stored format of models and jobs: a NumPy `.npz` of plain arrays and one JSON header.
 
-The arrays' names are the format. They are written out, so that renaming a field cannot change it.
+The arrays' names are the format. They are written out, so that no new field can change it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
 import orjson
 
 from cartserve.errors import CartserveError, Conflict, Damaged
+from cartserve.model.arrays import offsets
+from cartserve.model.forest_model import ForestModel
 from cartserve.model.job import Examples, Job, Plan
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
 from cartserve.model.schema import Schema
 from cartserve.model.tree import Tree, split_kinds
+from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable
 
 FORMAT_VERSION = 3
 """Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`.
 
 Formats 1 and 2 lack `spreads`, and in the header decisions, date parts, errors and the profile.
+They hold no forest, which is told by its array `roots`.
 """
+_BY_NODE = (
+    "right",
+    "feature",
+    "threshold",
+    "missing_left",
+    "samples",
+    "weight",
+    "impurity",
+    "gain",
+)
+"""These name the fields of a `Tree` too."""
 
 
 @contextmanager
@@ -39,56 +55,47 @@ def _damaged_if_it_fails(what: str) -> Iterator[None]:
 
 
 def write_model(model: Model, out: IO[bytes]) -> None:
-    tree = model.tree
-    header = {"schema": model.schema.model_dump(), "outcome": model.outcome.model_dump()}
-    arrays = {
-        "right": tree.right,
-        "feature": tree.feature,
-        "threshold": tree.threshold,
-        "missing_left": tree.missing_left,
-        "category_starts": tree.category_starts,
-        "categories": tree.categories,
-        "samples": tree.samples,
-        "weight": tree.weight,
-        "impurity": tree.impurity,
-        "gain": tree.gain,
-        "value_starts": tree.values.starts,
-        "value_columns": tree.values.columns,
-        "value_numbers": tree.values.numbers,
-        "shown_threshold": model.shown_threshold,
+    header: dict[str, Any] = {
+        "schema": model.schema.model_dump(),
+        "outcome": model.outcome.model_dump(),
     }
-    if model.observed is not None:
-        arrays["observed_starts"] = model.observed.starts
-        arrays["observed_columns"] = model.observed.columns
-        arrays["observed_numbers"] = model.observed.numbers
-    if model.spreads is not None:
-        arrays["spreads"] = model.spreads
+    arrays = _tree_arrays(model.trees)
+    if not isinstance(model, TreeModel):
+        header["rows"] = model.n_training_rows
+        arrays["roots"] = offsets(np.array(list(map(len, model.trees))))
+    else:
+        arrays["shown_threshold"] = model.shown_threshold
+        if model.observed is not None:
+            arrays["observed_starts"] = model.observed.starts
+            arrays["observed_columns"] = model.observed.columns
+            arrays["observed_numbers"] = model.observed.numbers
+        if model.spreads is not None:
+            arrays["spreads"] = model.spreads
     _write(out, header, arrays)
+
+
+def _tree_arrays(trees: Sequence[Tree]) -> dict[str, Any]:
+    """The trees lie end to end. Each one's `right` counts from its own root."""
+    values = ValueTable.stacked([tree.values for tree in trees])
+    n_categories = np.concatenate([np.diff(tree.category_starts) for tree in trees])
+    return {
+        **{name: np.concatenate([getattr(tree, name) for tree in trees]) for name in _BY_NODE},
+        "category_starts": offsets(n_categories),
+        "categories": np.concatenate([tree.categories for tree in trees]),
+        "value_starts": values.starts,
+        "value_columns": values.columns,
+        "value_numbers": values.numbers,
+    }
 
 
 @_damaged_if_it_fails("model")
 def read_model(source: IO[bytes]) -> Model:
     header, arrays = _read(source)
-    schema = Schema.model_validate(header["schema"])
-    tree = Tree(
-        right=arrays["right"],
-        split_kind=split_kinds(arrays["right"], arrays["threshold"]),
-        feature=arrays["feature"],
-        threshold=arrays["threshold"],
-        missing_left=arrays["missing_left"],
-        category_starts=arrays["category_starts"],
-        categories=arrays["categories"],
-        samples=arrays["samples"],
-        weight=arrays["weight"],
-        impurity=arrays["impurity"],
-        gain=arrays["gain"],
-        values=ValueTable(
-            starts=arrays["value_starts"],
-            columns=arrays["value_columns"],
-            numbers=arrays["value_numbers"],
-            n_outputs=schema.n_outputs,
-        ),
-    )
+    schema, outcome = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
+    roots = arrays.get("roots", [0, len(arrays["right"])])
+    trees = [_tree_at(arrays, *ends, schema.n_outputs) for ends in pairwise(roots)]
+    if "roots" in arrays:
+        return ForestModel(schema, outcome, trees, header["rows"])
     observed = None
     if "observed_numbers" in arrays:
         observed = ValueTable(
@@ -97,8 +104,25 @@ def read_model(source: IO[bytes]) -> Model:
             numbers=arrays["observed_numbers"],
             n_outputs=schema.n_outputs,
         )
-    outcome = _outcome_of(header["outcome"])
-    return Model(schema, outcome, tree, arrays["shown_threshold"], observed, arrays.get("spreads"))
+    shown, spreads = arrays["shown_threshold"], arrays.get("spreads")
+    return TreeModel(schema, outcome, trees[0], shown, observed, spreads)
+
+
+def _tree_at(arrays: dict[str, Any], start: int, stop: int, n_outputs: int) -> Tree:
+    own = {name: arrays[name][start:stop] for name in _BY_NODE}
+    codes, items = (arrays[name][start : stop + 1] for name in ("category_starts", "value_starts"))
+    return Tree(
+        **own,
+        split_kind=split_kinds(own["right"], own["threshold"]),
+        category_starts=codes - codes[0],
+        categories=arrays["categories"][codes[0] : codes[-1]],
+        values=ValueTable(
+            starts=items - items[0],
+            columns=arrays["value_columns"][items[0] : items[-1]],
+            numbers=arrays["value_numbers"][items[0] : items[-1]],
+            n_outputs=n_outputs,
+        ),
+    )
 
 
 def _outcome_of(fields: dict[str, Any]) -> Outcome:

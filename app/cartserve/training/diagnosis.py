@@ -1,4 +1,4 @@
-"""Warnings about a trained tree."""
+"""Warnings about a trained model."""
 
 from cartserve.errors import listed, quoted
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
@@ -10,21 +10,21 @@ _USEFUL_AUC = 0.6
 
 
 def diagnose(model: Model) -> list[Notice]:
-    schema, tree, score, notices = model.schema, model.tree, model.outcome.score, []
+    schema, score, notices = model.schema, model.outcome.score, []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
         notices.append(Notice(code="optimistic_score", message=message))
     elif score.cost is not None and score.baseline_cost is not None:
         if score.cost >= score.baseline_cost:
             message = (
-                f"The tree costs {score.cost:.4g} a row, which is no better than the baseline: "
+                f"The model costs {score.cost:.4g} a row, which is no better than the baseline: "
                 f"always giving one answer costs {score.baseline_cost:.4g}."
             )
             notices.append(Notice(code="no_better_than_baseline", message=message))
     elif score.interval[0] <= score.baseline and not _ranks_well(score):
         low, high = score.interval
         message = (
-            f"The tree is not clearly better than the baseline: {score.metric} is "
+            f"The model is not clearly better than the baseline: {score.metric} is "
             f"{score.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
             f"scores {score.baseline:.3f}."
         )
@@ -35,7 +35,7 @@ def diagnose(model: Model) -> list[Notice]:
     if (
         near_perfect
         and importances.max() > _NEARLY_ALONE
-        and tree.samples[0] >= FEWEST_ROWS_TO_TUNE
+        and model.n_training_rows >= FEWEST_ROWS_TO_TUNE
     ):
         name = schema.features[importances.argmax()].name
         message = (
@@ -44,13 +44,13 @@ def diagnose(model: Model) -> list[Notice]:
         )
         notices.append(Notice(code="target_leak", column=name, message=message))
 
-    if schema.classes is not None:
-        answered = set(model.node_classes[tree.leaves].tolist())
-        if never := [label for index, label in enumerate(schema.classes) if index not in answered]:
+    if schema.classes is not None and model.outcome.profile is not None:
+        answered = model.outcome.profile.answers.counts
+        if never := [label for index, label in enumerate(schema.classes) if not answered[index]]:
             remedy = "`costs` or a `threshold`" if len(schema.classes) == 2 else "`costs`"
             message = (
-                f"No leaf predicts {listed(never)}. If missing such a row is worse than a false "
-                f"alarm, say how much with {remedy}. The probabilities then stay true."
+                f"No training row is answered with {listed(never)}. If missing such a row is worse "
+                f"than a false alarm, say how much with {remedy}. The probabilities then stay true."
             )
             notices.append(
                 Notice(code="class_never_predicted", column=schema.target.name, message=message)

@@ -1,4 +1,4 @@
-"""A job to a model: the tree of all rows, and a score from rows that its like did not see."""
+"""A job to a model."""
 
 import time
 from collections.abc import Callable
@@ -13,11 +13,12 @@ from cartserve.model.schema import Feature, name_key
 from cartserve.training.class_weights import training_weights
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.fitting import Fit
+from cartserve.training.forest_fitting import fit_forest
 from cartserve.training.kernels.arguments import as_matrix, as_vector
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.learners.cart import CartLearner
 from cartserve.training.preparation import Setup, prepare_rows
-from cartserve.training.spreads import Trial
+from cartserve.training.spreads import Trial, trials_on
 from cartserve.training.validation.scoring import Scorer
 
 _MOST_PROGRESS = 0.99
@@ -25,31 +26,44 @@ _MOST_PROGRESS = 0.99
 
 
 def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None) -> Model:
-    started = time.perf_counter()
-    job = _with_date_parts(job)
-    schema = job.plan.table
+    job, progress = _with_date_parts(job), 0.0
+    plan, schema = job.plan, job.plan.table
     setup = replace(Setup.of(schema, job.training), tie_ranks=_ranks_by_name(schema.split_features))
-    asked = job.plan.hyperparameters.with_pruning_settled(job.validation is not None)
-    prepared = prepare_rows(job.training, setup, asked)
-    scorer = Scorer(prepared.examples, schema.classes, prepared.splitter, setup.rule)
-    n_trees, progress = 1 + (len(scorer.folds) if job.test is None else 0), 0.0
 
-    def add_progress(share_of_one_tree: float) -> None:
+    def add_progress(share: float) -> None:
         nonlocal progress
-        progress += share_of_one_tree / n_trees
+        progress += share
         on_progress(min(progress, _MOST_PROGRESS))
 
-    learner = CartLearner(prepared.splitter, prepared.asked, _validation(job), add_progress)
+    if plan.algorithm == "tree":
+        return _train_tree(job, setup, add_progress)
+    test = None if job.test is None else (job.test, plan.test_classes)
+    fit = fit_forest(job.training, setup, plan.hyperparameters, test, add_progress)
+    return fit.as_own_model(schema, plan.warnings)
+
+
+def _train_tree(job: Job, setup: Setup, add_progress: Callable[[float], None]) -> Model:
+    """The tree of all rows, and a score from rows that its like did not see."""
+    started, schema = time.perf_counter(), job.plan.table
+    asked = job.plan.hyperparameters.with_pruning_settled(job.validation is not None)
+    prepared = prepare_rows(job.training, setup, asked)
+    splitter = prepared.splitter
+    scorer = Scorer(prepared.examples, schema.classes, splitter, setup.rule)
+    folds = scorer.folds if job.test is None else []
+    learner = CartLearner(
+        splitter,
+        prepared.asked,
+        _validation(job),
+        lambda share: add_progress(share / (1 + len(folds))),
+    )
     learned = learner.learn()
-    score = on_own_rows = scorer.on_training_rows(learned)
+    score = on_own_rows = scorer.on_rows(learned, splitter.all_rows, "training")
+    trials = trials_on(folds, learner.learn, prepared.examples)
     if job.test is not None:
         trials = [Trial(learned, job.test, np.arange(len(job.test)))]
         score = scorer.on_test_table(learned, job.test, job.plan.test_classes)
-    else:
-        trials = [
-            Trial(learner.learn(train), prepared.examples, test) for train, test in scorer.folds
-        ]
-        score = scorer.on_folds(trial.learned for trial in trials) if trials else score
+    elif trials:
+        score = scorer.on_folds(trial.learned for trial in trials)
     score = score.model_copy(update={"training_score": on_own_rows.score})
     fit = Fit.of(learned, prepared, trials, started)
     return fit.as_model(schema, job.plan.warnings, score, scorer.baseline_answer())

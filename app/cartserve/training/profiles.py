@@ -4,8 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.model import Model
+from cartserve.model.decisions import DecisionRule
 from cartserve.model.profile import Bins, Profile
 from cartserve.training.growing.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 from cartserve.training.shown_thresholds import round_numbers
@@ -33,27 +34,26 @@ class Tallies(NamedTuple):
         return cls(columns.n_rows, np.array(columns.info["n_missing"]), columns.cuts, counts)
 
 
-def profile_of(model: Model, tallies: Tallies) -> Profile:
+def profile_of(tallies: Tallies, n_features: int, answers: Bins) -> Profile:
     features = []
-    for index, n_missing in enumerate(tallies.n_missing[: len(model.schema.features)].tolist()):
+    for index, n_missing in enumerate(tallies.n_missing[:n_features].tolist()):
         if index in tallies.level_counts:
             features.append(_level_bins(tallies.level_counts[index], n_missing))
         else:
             cuts = Cuts(*(array[index] for array in tallies.cuts))
             features.append(_number_bins(cuts, tallies.n_rows - n_missing, n_missing))
-    return Profile(features=features, answers=_answer_bins(model))
+    return Profile(features=features, answers=answers)
 
 
-def _answer_bins(model: Model) -> Bins:
-    tree = model.tree
-    sizes = tree.samples[tree.leaves].astype(np.int64)
-    if model.schema.classes is not None:
-        counts = np.bincount(model.node_classes[tree.leaves], sizes, len(model.schema.classes))
+def answer_bins(given: Answers, sizes: Ints, rule: DecisionRule | None) -> Bins:
+    """`sizes` says how many training rows are `given` each answer."""
+    if rule is not None:
+        counts = np.bincount(given.decided_by(rule).class_indexes(), sizes, rule.n_classes)
         return Bins(
             levels=list(range(len(counts))), counts=[*counts.astype(np.int64).tolist(), 0, 0]
         )
-    answers, level_of_leaf = np.unique(tree.values.numbers[tree.leaves], return_inverse=True)
-    passed = np.bincount(level_of_leaf, sizes).cumsum().astype(np.int64)
+    answers, levels = np.unique(given.numbers(), return_inverse=True)
+    passed = np.bincount(levels, sizes).cumsum().astype(np.int64)
     lasts = passed.searchsorted(passed[-1] * CUT_SHARES)
     cuts = Cuts(passed[lasts], answers[lasts], answers[np.minimum(lasts + 1, len(answers) - 1)])
     return _number_bins(cuts, int(passed[-1]), n_missing=0)

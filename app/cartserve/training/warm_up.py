@@ -8,9 +8,11 @@ import numpy as np
 
 from cartserve.compiled.cache import cache_lacks
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.forest import Forest
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.training.fitting import fit_tree
+from cartserve.training.forest_fitting import fit_forest
 from cartserve.training.growing.flattening import flatten
 from cartserve.training.growing.grower import split_all
 from cartserve.training.growing.sorted_columns import SortedColumns
@@ -46,6 +48,9 @@ def warm_up() -> None:
             setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, threads=2, rule=_RULE)
             asked = Hyperparameters.model_validate({"pruning": pruning, "class_weight": {"0": 2}})
             fit_tree(Examples(_FEATURES, _LABELS), setup, asked)
+        # The API needs these too, and must find them compiled.
+        fit = fit_forest(Examples(_FEATURES, _LABELS), setup, Hyperparameters(n_estimators=1))
+        Forest(fit.trees, range(2)).contributions(_FEATURES, np.zeros(40, dtype=np.int64))
 
 
 def _small_table() -> TrainingRows:
@@ -76,6 +81,7 @@ def _compile_all_but_growth() -> None:
     prune_by_errors(leaf, data.held_out(rows), None, _RULE)
     within_limits(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
+    Forest([leaf], range(2)).means(_FEATURES)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
 

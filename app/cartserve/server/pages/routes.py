@@ -16,6 +16,7 @@ from starlette.types import Scope
 from cartserve.errors import CartserveError, Damaged, StorageUnavailable
 from cartserve.explain.wording import plain_value
 from cartserve.exports.svg import legend_of
+from cartserve.model.forest_model import pick_tree
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label, label_text
 from cartserve.server.http.forwarding import public_path, public_url
@@ -138,7 +139,7 @@ def _model_page(
         score=model.outcome.score,
         picture=picture,
         no_picture=no_picture,
-        legend=legend_of(model),
+        legend=legend_of(pick_tree(model, 0)),
         curve=curve_chart(view.pruning_curve),
         inputs=[(feature, *_ends(feature)) for feature in model.used_features],
         curl=_curl_line(model, public_url(request, f"/models/{view.id}/predict"), services),

@@ -13,6 +13,8 @@ from cartserve.server.tasks.work import Result, Task, Work
 
 _LOOK_EVERY = 0.01
 _MOST_DEATHS = 3
+_MOST_KEPT = 0.75
+"""A process is used again unless it holds more than this share of a short task's memory."""
 _SECONDS_TO_END = 5
 
 
@@ -57,8 +59,8 @@ class TaskPool:
                     return None
             return running.result()
         finally:
-            is_small = claim.is_short and process.usage().n_bytes < self._budget.short_bytes / 2
-            if running.done() and is_small:
+            is_small = process.usage().n_bytes < _MOST_KEPT * self._budget.short_bytes
+            if running.done() and is_small and len(self._idle) < self._budget.n_short:
                 self._idle.append(process)
             else:  # Only its end gives all of a process's memory back.
                 process.kill()

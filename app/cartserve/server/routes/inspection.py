@@ -25,6 +25,8 @@ from cartserve.server.tasks.scoring import Comparison, ModelDrift, ModelScore
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 
+TreeIndex = Annotated[int | None, Query(ge=0, description="One tree of a forest, to be read.")]
+
 
 @router.get("/models/{id}/score", response_model=ModelScore, responses=documented(404, 409))
 @needs(Right.READ)
@@ -77,10 +79,10 @@ async def check_drift(request: Request, name: ModelName) -> Response:
 
 @router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409, 413))
 @needs(Right.READ)
-async def get_tree(request: Request, name: ModelName) -> Response:
+async def get_tree(request: Request, name: ModelName, tree: TreeIndex = None) -> Response:
     """The nodes as a flat list, so that depth is no problem for any JSON parser."""
     loaded = await loaded_model(request, name)
-    return response_of(await perform(request, partial(documents.list_nodes), [loaded]))
+    return response_of(await perform(request, partial(documents.list_nodes, tree=tree), [loaded]))
 
 
 @router.get(
@@ -98,9 +100,10 @@ async def export_model(
     table: Annotated[
         str, Query(min_length=1, max_length=200, description="For `sql`. May be schema.table.")
     ] = "data",
+    tree: TreeIndex = None,
 ) -> Response:
     loaded, kind = await loaded_model(request, name), FILE_KINDS[format]
-    task = partial(documents.export_model, name=format, dialect=dialect, table=table)
+    task = partial(documents.export_model, name=format, dialect=dialect, table=table, tree=tree)
     headers = {
         "X-Model-Id": loaded.id,
         "Content-Disposition": f'inline; filename="{loaded.id}.{kind.extension}"',

@@ -13,7 +13,7 @@ Content = bytes | IO[bytes]
 """What is long lies in a temporary file."""
 
 _TEXT_FIELDS = frozenset(
-    "target task weight group time wanted positive_class by".split()
+    "target task weight group time wanted positive_class by algorithm".split()
     + "decimal date_order encoding separator sheet ragged_rows".split()
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")

@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from cartserve.data.options import ReadOptions
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
+from cartserve.model.forest_model import only_tree
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
 from cartserve.server.tasks.json_answers import LongList
@@ -26,10 +27,11 @@ class Counterfactuals(BaseModel):
 def suggest_changes(work: Work) -> None:
     """Writes `Counterfactuals`."""
     (loaded,), options = work.models, work.upload.options(CounterfactualOptions)
-    goal = Goal.of(loaded.model, options.wanted, options)
+    model = only_tree(loaded.model, "Counterfactuals")
+    goal = Goal.of(model, options.wanted, options)
     table = decode_table(loaded, work.upload, options)
     prediction = loaded.predictor.predict(table, options, with_probabilities=False)
-    results = find_counterfactuals(loaded.model, prediction.matrix, goal, options.limit)
+    results = find_counterfactuals(model, prediction.matrix, goal, options.limit)
     work.write_json(
         {
             "model_id": loaded.id,

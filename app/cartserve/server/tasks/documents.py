@@ -9,23 +9,24 @@ from cartserve.exports.formats import Format, export
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
+from cartserve.model.forest_model import pick_tree
 from cartserve.model.stored import write_model
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.summaries import model_summary
 from cartserve.server.tasks.work import Facts, Work
 
 
-def list_nodes(work: Work) -> None:
+def list_nodes(work: Work, tree: int | None) -> None:
     (loaded,) = work.models
-    work.write_json({"model_id": loaded.id, "nodes": as_nodes(loaded.model)})
+    work.write_json({"model_id": loaded.id, "nodes": as_nodes(pick_tree(loaded.model, tree))})
 
 
-def export_model(work: Work, name: Format, dialect: Dialect, table: str) -> None:
-    work.out.write(export(work.models[0].model, name, dialect, table))
+def export_model(work: Work, name: Format, dialect: Dialect, table: str, tree: int | None) -> None:
+    work.out.write(export(work.models[0].model, name, dialect, table, tree))
 
 
 def draw_for_page(work: Work) -> None:
-    work.out.write(as_svg(work.models[0].model, legend=False).encode())
+    work.out.write(as_svg(pick_tree(work.models[0].model, 0), legend=False).encode())
 
 
 def prepare_import(work: Work) -> Facts:

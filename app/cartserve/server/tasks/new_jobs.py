@@ -9,7 +9,7 @@ from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.model.checks import check_targets, fitted_to
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job, Plan
 from cartserve.model.schema import Costs, Label, Task, Threshold
 from cartserve.model.stored import write_job
@@ -19,12 +19,15 @@ from cartserve.server.tasks.work import Facts, Work
 
 _OTHER_TABLES = ("test", "validation")
 _MOST_SMALL_CELLS = 3_000_000
+_USUAL_TREES, _TREES_PER_CHOSEN_TREE = 100, 25
+"""Choosing one tree's size takes about as long as growing so many of a forest."""
 _CELLS_PER_ROW = 10
 """What a row costs apart from its features."""
 
 
 class TrainingOptions(ColumnOptions):
     task: Task | None = Field(None, description="By default the criterion or the labels decide.")
+    algorithm: Algorithm | None = Field(None, description="By default, one readable tree.")
     hyperparameters: Hyperparameters | None = None
     costs: Costs | None = Field(
         None,
@@ -60,12 +63,18 @@ def prepare_job(work: Work, with_fingerprint: bool) -> Facts:
 def _is_small(job: Job) -> bool:
     """A guess that it trains within a second or two. A worker corrects a wrong one."""
     n_rows, n_features = job.training.features.shape
-    return bool(n_rows * (n_features + _CELLS_PER_ROW) <= _MOST_SMALL_CELLS)
+    plan = job.plan
+    n_trees = 1 if plan.algorithm == "tree" else plan.hyperparameters.n_estimators or _USUAL_TREES
+    effort = max(1, n_trees / _TREES_PER_CHOSEN_TREE)
+    return bool(effort * n_rows * (n_features + _CELLS_PER_ROW) <= _MOST_SMALL_CELLS)
 
 
 def _job_from(upload: Upload) -> Job:
     options = upload.options(TrainingOptions, _OTHER_TABLES)
     asked = options.hyperparameters or Hyperparameters()
+    asked.check_algorithm(algorithm := options.algorithm or "tree")
+    if algorithm != "tree" and upload.has_table("validation"):
+        raise BadInput("A `validation` table is for pruning a single tree.", field="validation")
     if options.task:
         asked.check_task(options.task)
     if upload.has_table("validation") and asked.pruning not in (None, "auto", "reduced_error"):
@@ -98,7 +107,13 @@ def _job_from(upload: Upload) -> Job:
             for notice in others[role].notices
         ]
     test_classes = others["test"].classes if "test" in others else None
-    plan = Plan(table=schema, hyperparameters=asked, warnings=notices, test_classes=test_classes)
+    plan = Plan(
+        table=schema,
+        algorithm=algorithm,
+        hyperparameters=asked,
+        warnings=notices,
+        test_classes=test_classes,
+    )
     return Job(plan, examples, **{role: other.examples for role, other in others.items()})
 
 

@@ -9,8 +9,7 @@ import numpy as np
 from cartserve.data.formats.csv_answers import write_answers
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.explain.paths import explain_rows
-from cartserve.explain.reasons import leading_reasons
+from cartserve.explain.answers import explanations_of, reasons_of
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats
 from cartserve.predictor import Prediction
@@ -74,7 +73,7 @@ def _write_csv(
     if intervals is not None:
         more["interval_low"], more["interval_high"] = intervals.T
     if explain:
-        reasons = leading_reasons(loaded.model, prediction.matrix)
+        reasons = reasons_of(loaded.model, prediction.matrix)
         more |= {f"reason_{number}": texts for number, texts in enumerate(reasons.T, 1)}
     table, answers, classes = prediction.table, prediction.answers, loaded.model.schema.classes
     write_answers(table, answers, more, prediction.rows, classes, prediction.notices, out)
@@ -95,7 +94,7 @@ def _as_json(
         result["intervals"] = intervals
     result["warnings"] = listed_warnings(prediction)
     if explain:
-        result["explanations"] = LongList.of(explain_rows(model, prediction.matrix))
+        result["explanations"] = LongList.of(explanations_of(model, prediction.matrix))
     if prediction.rows is not None:
         is_answered = np.isin(np.arange(len(prediction.table)), prediction.rows).tolist()
         for key in result.keys() & {"predictions", "probabilities", "intervals", "explanations"}:

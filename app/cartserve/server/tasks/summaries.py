@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.forest_model import ForestModel
+from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.report import CurvePoint, Notice, TreeSize
@@ -21,6 +22,7 @@ class FeatureView(BaseModel):
 
 
 class Summary(BaseModel):
+    algorithm: Algorithm = "tree"
     task: Task
     target: str
     classes: list[Label] | None
@@ -59,6 +61,7 @@ def job_summary(job: Job) -> str:
     schema = job.plan.table
     return Summary(
         **_table_fields(schema),
+        algorithm=job.plan.algorithm,
         rows=len(job.training),
         features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
         hyperparameters=job.plan.hyperparameters,
@@ -71,6 +74,7 @@ def model_summary(model: Model) -> str:
     importances = model.importances().tolist()
     return Summary(
         **_table_fields(schema),
+        algorithm="forest" if isinstance(model, ForestModel) else "tree",
         rows=model.n_training_rows,
         features=[
             FeatureView(name=feature.name, type=feature.type, importance=importance)

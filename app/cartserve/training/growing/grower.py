@@ -38,7 +38,8 @@ def grow_tree(
     threads: int | None = None,
 ) -> Tree:
     """The unpruned tree of these rows, or of all. Their weights must be above 0."""
-    threads = threads or columns.threads
+    draws_features = hyperparameters.count_drawn_features(columns.n_features) < columns.n_features
+    threads = 1 if draws_features else threads or columns.threads
     entries = columns.entries_for_tree(targets.classes, rows, threads)
     growth = new_growth(entries, columns, targets, weights, hyperparameters, rows)
     by_median = hyperparameters.criterion == "absolute_error"

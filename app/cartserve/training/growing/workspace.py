@@ -37,7 +37,7 @@ def new_growth(
     rows: Ints | None,
 ) -> Growth:
     """Has a record for every node that there could be. Pages never touched cost no memory."""
-    settings = _settings(hyperparameters, targets, is_weighted=weights is not None)
+    settings = _settings(hyperparameters, targets, columns.n_features, weights is not None)
     n_samples, unused = entries.shape[1], np.empty(0, dtype=np.int64)
     n_leaves = min(hyperparameters.max_leaf_nodes or n_samples, most_leaves(n_samples, 0, settings))
     is_entropy = hyperparameters.criterion == "entropy"
@@ -77,7 +77,9 @@ def _samples(classes: Ints, rows: Ints | None) -> Ints:
     return samples[is_sample]  # In the table's order, which is kinder to the cache.
 
 
-def _settings(asked: Hyperparameters, targets: Targets, is_weighted: bool) -> Records:
+def _settings(
+    asked: Hyperparameters, targets: Targets, n_features: int, is_weighted: bool
+) -> Records:
     criterion = asked.criterion or ("squared_error" if targets.is_regression else "gini")
     max_depth = asked.max_depth or -1
     values = {
@@ -91,6 +93,8 @@ def _settings(asked: Hyperparameters, targets: Targets, is_weighted: bool) -> Re
         "min_weight_fraction_leaf": asked.min_weight_fraction_leaf or 0.0,
         "min_impurity_decrease": asked.min_impurity_decrease or 0.0,
         "category_penalty": min(asked.category_penalty or 0.0, _LARGEST_PENALTY),
+        "max_features": asked.count_drawn_features(n_features),
+        "seed": asked.random_state or 0,
         "entropy_scale": targets.entropy_table.scale if criterion == "entropy" else 0.0,
     }
     return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
@@ -112,6 +116,7 @@ def new_scratch(columns: SortedColumns, targets: Targets, by_median: bool = Fals
 
     return Scratch(
         right_side=np.empty(columns.n_rows + 1, dtype=np.int64),
+        features=np.empty(columns.n_features, dtype=np.int64),
         tally=ClassTally(total=by_class(), left=by_class(), present=by_class()),
         levels=Levels(
             n_samples=zeros(n_levels),

@@ -11,6 +11,7 @@ from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.model.arrays import Flags, Ints
 from cartserve.training.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.frontier import pop, push
+from cartserve.training.kernels.hashing import mix
 from cartserve.training.kernels.impurity import proxy_without_gain
 from cartserve.training.kernels.layout import (
     ABSOLUTE_ERROR,
@@ -68,6 +69,17 @@ def _beats(penalized_proxy: float, rank_gap: float, tie_rank: int, best: Record)
     return tie_rank < best.tie_rank
 
 
+@helper
+def _draw_feature(place: int, seed: int, columns: Records, features: Ints) -> int:
+    """The next step of a shuffle. It starts from the tie order, so the table's cannot show."""
+    if place == 0:
+        for feature in range(len(columns)):
+            features[columns[feature].tie_rank] = feature
+    other = place + mix(seed, place + 2) % (len(features) - place)
+    features[place], features[other] = features[other], features[place]
+    return features[place]
+
+
 @inlined
 def _find_best_split(
     node: Record, thread: int, n_threads: int, growth: Growth, scratch: Scratch, best: Record
@@ -80,10 +92,18 @@ def _find_best_split(
     if by_median:
         list_rungs(node, growth, scratch.medians)
     penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
-    for feature in range(thread, len(growth.columns), n_threads):
+    n_wanted, n_tried = growth.settings[0].max_features, 0
+    for place in range(thread, len(growth.columns), n_threads):
+        feature = place
+        if n_wanted < len(growth.columns):
+            # Constant columns do not count, and drawing goes on until some column can split.
+            if n_tried >= n_wanted and best.feature != NO_FEATURE:
+                break
+            feature = _draw_feature(place, node.seed, growth.columns, scratch.features)
         column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
         if not ranks_differ(entries[0], entries[-1]):
             continue
+        n_tried += 1
         n_levels, position, missing_left = 0, 0, False
         if column.is_category and not by_median:
             proxy, n_levels = best_subset(entries, node, growth, scratch)
@@ -182,6 +202,7 @@ def _make_children(parent: Record, left_child: int, growth: Growth, scratch: Scr
     left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
     _start_node(left, start, middle, parent.depth + 1, growth, scratch)
     _start_node(right, middle, stop, parent.depth + 1, growth, scratch)
+    left.seed, right.seed = mix(parent.seed, np.int64(0)), mix(parent.seed, np.int64(1))
     if not is_category and rank_of(entries[-1]) != MISSING_RANK:
         parent.missing_left = left.weight > right.weight
 
@@ -260,6 +281,7 @@ def split_nodes(
             frontier.parent = NO_NODE
             frontier.next_free_node += 1
             _start_node(nodes[0], zero, n_samples, zero, growth, scratch)
+            nodes[0].seed = mix(growth.settings[0].seed, one)
         else:
             if not (frontier.n_waiting and frontier.splits_left):
                 return False

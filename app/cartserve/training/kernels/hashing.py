@@ -9,7 +9,7 @@ from cartserve.training.kernels.layout import Records
 
 
 @helper
-def _mix(bits: int, salt: int) -> int:
+def mix(bits: int, salt: int) -> int:
     """Multiplying by large odd numbers, and folding the high bits down, spreads every bit."""
     bits = (bits + salt * 0x1E3779B97F4A7C15) * 0x2545F4914F6CDD1D
     bits = (bits ^ (bits >> 29)) * 0x3F58476D1CE4E5B9
@@ -21,8 +21,8 @@ def hash_labels(targets: Floats, weights: Floats, salt: int, hashes: Ints) -> No
     """`weights` may be empty."""
     for row in range(len(hashes)):
         weight = weights[row] if len(weights) else 1.0
-        target_hash = _mix(np.float64(targets[row] + 0.0).view(np.int64), salt)
-        hashes[row] = _mix(np.float64(weight).view(np.int64), target_hash)
+        target_hash = mix(np.float64(targets[row] + 0.0).view(np.int64), salt)
+        hashes[row] = mix(np.float64(weight).view(np.int64), target_hash)
 
 
 @kernel
@@ -32,4 +32,4 @@ def add_feature_hashes(entries: Ints, columns: Records, chosen: Flags, hashes: I
         if chosen[feature]:
             salt = columns[feature].tie_rank + 1
             for entry in entries[feature]:
-                hashes[row_of(entry)] += _mix(rank_of(entry), salt)
+                hashes[row_of(entry)] += mix(rank_of(entry), salt)

@@ -64,6 +64,8 @@ SETTINGS = _record(
     min_weight_fraction_leaf="f8",
     min_impurity_decrease="f8",
     category_penalty="f8",
+    max_features="i8",  # If it is under their number, the tree must grow on one thread.
+    seed="i8",
     entropy_scale="f8",
 )
 
@@ -72,6 +74,7 @@ NODE = _record(
     stop="i4",
     depth="i4",
     left_child="i4",  # The right child's record follows the left one's.
+    seed="i8",  # It follows from the path to the node, so the order of growing cannot show.
     # The split.
     feature="i4",
     split_position="i4",  # Of a number: the first of the node's entries that goes right.
@@ -202,6 +205,7 @@ class Scratch(NamedTuple):
     """One thread's own space."""
 
     right_side: Ints  # (n_rows + 1,): holds the entries that go right during a partition.
+    features: Ints  # (n_features,): the order in which a node draws them.
     tally: ClassTally
     levels: Levels
     sort: SortSpace

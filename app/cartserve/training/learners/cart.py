@@ -12,6 +12,7 @@ from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.layout import HeldOut
+from cartserve.training.learners.node_spreads import node_spreads
 from cartserve.training.pruning.cost_complexity import prune_by_cost
 from cartserve.training.pruning.limits import within_limits
 from cartserve.training.pruning.reduced_error import prune_by_errors
@@ -33,6 +34,12 @@ class LearnedTree:
 
     def answer(self, matrix: Floats, rows: Ints) -> Answers:
         return self.tree.answer(matrix, rows)
+
+    def spreads(self, matrix: Floats, rows: Ints) -> Floats:
+        return self.node_spreads()[self.tree.leaves_of(matrix, rows)]
+
+    def node_spreads(self) -> Floats:
+        return node_spreads(self.tree, self.unshrunk_values.numbers, self.settings.criterion)
 
 
 class CartLearner:

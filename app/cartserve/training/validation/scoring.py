@@ -49,12 +49,10 @@ class Scorer:
             targets[rows], None if weights is None else weights[rows], regression
         )
 
-    def on_training_rows(self, final: Answering) -> Score:
-        rows = self._splitter.all_rows
-        scored = self._with_groups(
-            _scored(final, self._examples, rows, self.baseline_answer()), rows
-        )
-        return score_rows(scored, "training", self._classes, self._rule)
+    def on_rows(self, learned: Answering, rows: Ints, method: ScoreMethod) -> Score:
+        """Some of the training rows, or all."""
+        scored = _scored(learned, self._examples, rows, self.baseline_answer())
+        return score_rows(self._with_groups(scored, rows), method, self._classes, self._rule)
 
     def on_test_table(self, final: Answering, test: Examples, classes: list[Label] | None) -> Score:
         scored = _scored(final, test, np.arange(len(test)), self.baseline_answer())

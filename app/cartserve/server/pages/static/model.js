@@ -25,16 +25,16 @@ function show({ predictions: [prediction], classes, probabilities, warnings, exp
   const answer = probabilities
     ? `${prediction} (${estimated}${amount(probabilities[0][classes.indexOf(prediction)])})`
     : estimated + short(prediction);
-  byId("answer").textContent = `${answer}, from ${supportText(explanation, classes)}`;
+  byId("answer").textContent = explanation.path ? `${answer}, from ${supportText(explanation, classes)}` : answer;
   byId("case-warnings").replaceChildren(...warnings.map(({ message }) => element("li", {}, message)));
-  byId("path").replaceChildren(...explanation.path.map((step) => element("li", {}, step.condition)));
+  byId("path").replaceChildren(...(explanation.path ?? []).map((step) => element("li", {}, step.condition)));
   const line = (name, text) => element("tr", {}, element("th", {}, name), element("td", { className: "number" }, text));
   const added = Object.entries(explanation.contributions).sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   byId("contributions").replaceChildren(
     line("All rows", amount(explanation.base_value)),
     ...added.map(([name, number]) => line(name, amount(number, { signDisplay: "always" }))),
   );
-  tree?.light(explanation.leaf);
+  if (explanation.path) tree?.light(explanation.leaf);
 }
 
 byId("case").addEventListener("submit", async (event) => {

@@ -1,0 +1,137 @@
+"""The part of an ONNX graph that finds each row's leaf in each tree."""
+
+import numpy as np
+from onnx import TensorProto, numpy_helper
+
+from cartserve.errors import BadInput
+from cartserve.exports.onnx_parts import ML, Graph, Traced
+from cartserve.exports.spellings import missing_spellings, spellings_by_code
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.date_parts import part_values
+from cartserve.model.model import Model
+from cartserve.model.schema import Feature, Schema
+from cartserve.model.tree import BY_PRESENCE, LEAF
+
+_BRANCH_LEQ = 0
+_MOST_SIDES = 20_000_000
+_UNSEEN, _MISSING = -2, -1
+"""The last two rows of a table of sides."""
+
+
+def find_leaves(graph: Graph, model: Model, some_input: str) -> str:
+    """Shape (N, n_trees). The leaves of all trees are numbered together, in order."""
+    trees = model.trees
+    firsts = np.cumsum([0, *(tree.leaf_count for tree in trees[:-1])])
+    growing = [number for number, tree in enumerate(trees) if len(tree) > 1]
+    if growing:
+        found = graph.add("Cast", _walk(graph, model, growing), to=TensorProto.INT64)
+        return graph.add("Add", found, graph.constant(firsts))
+    shape = graph.add(
+        "Concat", graph.add("Shape", some_input, end=1), graph.constant([len(trees)]), axis=0
+    )
+    return graph.add("Expand", graph.constant(firsts), shape)
+
+
+def _walk(graph: Graph, model: Model, numbers: list[int]) -> str:
+    """Each of these trees gives its own leaf's number. A tree that is one leaf is left at 0."""
+    trees = [model.trees[number] for number in numbers]
+    sizes = np.array(list(map(len, trees)))
+    roots = sizes.cumsum() - sizes
+    is_leaf = np.concatenate([tree.right == LEAF for tree in trees])
+    splits = np.flatnonzero(~is_leaf)
+    left = splits + 1
+    right = np.concatenate(
+        [root + tree.right[tree.splits] for root, tree in zip(roots, trees, strict=True)]
+    )
+    # ONNX numbers the splits and the leaves apart.
+    number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
+    matrix, columns, thresholds = _as_comparisons(graph, model)
+    return graph.add(
+        "TreeEnsemble",
+        matrix,
+        domain=ML,
+        n_targets=len(model.trees),
+        tree_roots=number[roots].tolist(),
+        nodes_featureids=columns.tolist(),
+        nodes_modes=numpy_helper.from_array(np.full(len(splits), _BRANCH_LEQ, dtype=np.uint8)),
+        nodes_splits=numpy_helper.from_array(thresholds),
+        nodes_missing_value_tracks_true=[
+            int(each) for tree in trees for each in tree.missing_left[tree.splits]
+        ],
+        nodes_truenodeids=number[left].tolist(),
+        nodes_trueleafs=is_leaf[left].astype(int).tolist(),
+        nodes_falsenodeids=number[right].tolist(),
+        nodes_falseleafs=is_leaf[right].astype(int).tolist(),
+        leaf_targetids=np.repeat(numbers, [tree.leaf_count for tree in trees]).tolist(),
+        leaf_weights=numpy_helper.from_array(
+            np.concatenate([np.arange(float(tree.leaf_count)) for tree in trees])
+        ),
+    )
+
+
+def _as_comparisons(graph: Graph, model: Model) -> tuple[str, Ints, Floats]:
+    """A matrix, and for each split of all trees a column of it and a threshold.
+
+    Each different split of categories has a column of its own, with 0 for left and 1 for right.
+    """
+    schema, splits = (
+        model.schema,
+        [(tree, node) for tree in model.trees for node in tree.splits.tolist()],
+    )
+    features = np.concatenate([tree.feature[tree.splits] for tree in model.trees])
+    thresholds = np.concatenate([tree.threshold[tree.splits] for tree in model.trees])
+    columns, blocks, width = np.empty(len(splits), dtype=np.int64), [], 0
+    for index in model.asked_features:
+        feature, places = schema.split_features[index], np.flatnonzero(features == index)
+        if feature.type != "category":
+            blocks.append(_numbers_of(graph, schema, feature))
+            columns[places], width = width, width + 1
+            continue
+        if len(places) * (len(feature.categories) + 2) > _MOST_SIDES:
+            raise BadInput("This model has too many splits of categories for ONNX.", field="format")
+        sides = np.empty((len(places), len(feature.categories) + 2), dtype=np.uint8)
+        for own, (tree, node) in zip(sides, (splits[place] for place in places), strict=True):
+            own[:] = tree.split_kind[node] != BY_PRESENCE
+            own[tree.left_categories(node)], own[_MISSING] = 0, not tree.missing_left[node]
+        distinct, column_of_split = np.unique(sides, axis=0, return_inverse=True)
+        taken = graph.add("Gather", graph.constant(distinct.T), _codes_of(graph, schema, feature))
+        blocks.append(graph.add("Cast", taken, to=TensorProto.DOUBLE))
+        columns[places], thresholds[places] = width + column_of_split.ravel(), 0.5
+        width += len(distinct)
+    return graph.add("Concat", *blocks, axis=1), columns, thresholds
+
+
+def _numbers_of(graph: Graph, schema: Schema, feature: Feature) -> str:
+    """Shape (N, 1)."""
+    column = feature.name
+    if feature.part is not None:
+        return str(part_values(feature.part, Traced(graph, column), Traced.floor).name)
+    for sentinel in schema.sentinels_of(feature):
+        matches = graph.add("Equal", column, graph.constant(sentinel))
+        column = graph.add("Where", matches, graph.constant(np.nan), column)
+    return column
+
+
+def _codes_of(graph: Graph, schema: Schema, feature: Feature) -> str:
+    """Shape (N,)."""
+    if feature.part is not None:
+        levels = _numbers_of(graph, schema, feature)
+        levels = graph.add(
+            "Where", graph.add("IsNaN", levels), graph.constant(float(_MISSING)), levels
+        )
+        codes = graph.add("Cast", levels, to=TensorProto.INT64)
+    else:
+        by_text = {
+            text: code for code, texts in spellings_by_code(feature).items() for text in texts
+        }
+        by_text |= dict.fromkeys(missing_spellings(schema, feature), _MISSING)
+        texts = sorted(by_text)
+        codes = graph.add(
+            "LabelEncoder",
+            feature.name,
+            domain=ML,
+            keys_strings=texts,
+            values_int64s=[by_text[text] for text in texts],
+            default_int64=_UNSEEN,
+        )
+    return graph.add("Reshape", codes, graph.constant([-1]))

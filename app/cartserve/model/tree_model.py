@@ -1,0 +1,65 @@
+"""A model of one tree, with what people need to read it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cartserve.model.answers import Answers
+from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.model import Model
+from cartserve.model.schema import Label
+from cartserve.model.tree import LEAF, Tree
+from cartserve.model.values import ValueTable
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel(Model):
+    tree: Tree
+    shown_threshold: Floats
+    """By node: a short threshold that parts the training rows just as the exact one does."""
+    observed: ValueTable | None
+    """By node: the training rows of each class, or their mean. None in a model of format 1."""
+    spreads: Floats | None = None
+    """By node: the usual size of its errors. There is one where `outcome.errors` is."""
+
+    @property
+    def trees(self) -> Sequence[Tree]:
+        return [self.tree]
+
+    @property
+    def n_training_rows(self) -> int:
+        return int(self.tree.samples[0])
+
+    @cached_property
+    def node_classes(self) -> Ints:
+        """The class that each node answers with. In regression, all are 0."""
+        values = self.tree.values
+        return values.likeliest if self.rule is None else self.rule.decide(values)
+
+    def answer(self, matrix: Floats) -> Answers:
+        decisions = None if self.rule is None else self.node_classes
+        return Answers(self.tree.values, self.leaves_of(matrix), decisions)
+
+    def leaves_of(self, matrix: Floats) -> Ints:
+        return self._tree_of_asked_features.leaves_of(self.split_matrix(matrix))
+
+    def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+        asked = self.tree.feature
+        if by_parts:
+            asked = np.where(asked == LEAF, LEAF, np.take(self.schema.column_of_feature, asked))
+        return self.tree.lies_below(asked == self.used_columns[column])[self.leaves_of(matrix)]
+
+    def node_prediction(self, node: int) -> Label:
+        values, classes = self.tree.values, self.schema.classes
+        return float(values.numbers[node]) if classes is None else classes[self.node_classes[node]]
+
+    def _spreads_of(self, matrix: Floats, answers: Answers) -> Floats:
+        assert self.spreads is not None
+        return self.spreads[answers.chosen]
+
+    @cached_property
+    def _tree_of_asked_features(self) -> Tree:
+        columns = np.searchsorted(self.asked_features, self.tree.feature)
+        return replace(self.tree, feature=columns.astype(np.int32))

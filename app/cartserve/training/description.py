@@ -1,0 +1,103 @@
+"""What training found out about its table, for a model of any algorithm. It holds no rows."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+import numpy as np
+
+from cartserve.model.decisions import DecisionRule
+from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.intervals import Errors
+from cartserve.model.model import Model
+from cartserve.model.profile import Bins
+from cartserve.model.report import CurvePoint, Notice, Outcome, Score, SplitKind
+from cartserve.model.schema import Feature, Schema
+from cartserve.training.diagnosis import diagnose
+from cartserve.training.kernels.layout import Records
+from cartserve.training.preparation import Prepared
+from cartserve.training.profiles import Tallies, profile_of
+from cartserve.training.validation.findings import Findings
+
+AnyModel = TypeVar("AnyModel", bound=Model)
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    settings: Hyperparameters
+    """The values used, with those that were chosen."""
+    tallies: Tallies
+    rule: DecisionRule | None
+    errors: Errors | None
+    column_info: Records
+    split: SplitKind
+    findings: Findings
+    seconds: float
+
+    @classmethod
+    def of(
+        cls, prepared: Prepared, settings: Hyperparameters, errors: Errors | None, started: float
+    ) -> Self:
+        data = prepared.splitter.data
+        return cls(
+            settings=settings,
+            tallies=Tallies.of(data.columns),
+            rule=data.rule,
+            errors=errors,
+            column_info=np.array(data.columns.info),
+            split=prepared.splitter.kind,
+            findings=prepared.findings,
+            seconds=time.perf_counter() - started,
+        )
+
+    def number_features(self, names: list[str]) -> list[Feature]:
+        """For columns that were all taken as numbers, with the ranges that the sort found."""
+        ranges = self.column_info[["low", "high", "is_whole"]].tolist()
+        return [
+            Feature(name=name, type="number", low=low + 0.0, high=high + 0.0, whole=is_whole)
+            if low == low
+            else Feature(name=name, type="number")
+            for name, (low, high, is_whole) in zip(names, ranges, strict=True)
+        ]
+
+    def outcome(
+        self,
+        schema: Schema,
+        notices: list[Notice],
+        score: Score,
+        guess: float,
+        answers: Bins,
+        curve: list[CurvePoint] | None = None,
+    ) -> Outcome:
+        split = {"split": self.split, "split_reason": self.findings.split_reason(schema)}
+        was_split = score.method != "training" or self.settings.pruning not in (None, "none")
+        return Outcome(
+            hyperparameters=self.settings,
+            score=score.model_copy(update=split) if was_split else score,
+            pruning_curve=curve,
+            warnings=notices + self.findings.notices(schema),
+            guess=guess,
+            training_seconds=self.seconds,
+            errors=self.errors,
+            profile=profile_of(self.tallies, len(schema.features), answers),
+        )
+
+    def completed(self, schema: Schema) -> Schema:
+        """With what only training finds out."""
+        features = [
+            feature.model_copy(update={"had_missing": n_missing > 0})
+            for feature, n_missing in zip(
+                schema.features, self.tallies.n_missing.tolist(), strict=False
+            )
+        ]
+        drift, positive = self.findings.drift, self.rule.positive if self.rule else None
+        return schema.changed(
+            features=features,
+            time=schema.time if drift is None else drift.feature_name,
+            positive_class=None if positive is None else (schema.classes or [])[positive],
+        )
+
+
+def diagnosed(model: AnyModel) -> AnyModel:
+    warnings = model.outcome.warnings + diagnose(model)
+    return replace(model, outcome=model.outcome.model_copy(update={"warnings": warnings}))

@@ -1,0 +1,94 @@
+"""A random forest: exact trees that share one sort, each grown under bootstrap weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cartserve.model.answers import Answers
+from cartserve.model.arrays import Floats, Ints
+from cartserve.model.forest import Forest, Skips, count_skips
+from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.tree import Tree
+from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.pruning.cost_complexity import prune_by_cost
+from cartserve.training.pruning.limits import within_limits
+from cartserve.training.threads import map_on_threads
+from cartserve.training.validation.folds import Splitter
+
+_TREES, _TREES_WHEN_SMALL, _SMALL_TABLE = 100, 300, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedForest:
+    forest: Forest
+    settings: Hyperparameters
+    in_bag: Skips
+    """The training rows that each tree drew."""
+    skips_own_rows: bool = False
+
+    def out_of_bag(self, rows: Ints) -> tuple["LearnedForest", Ints]:
+        """A forest that answers a training row only with the trees that did not draw it.
+
+        It comes with those of `rows` for which there are such trees.
+        """
+        n_drawn = count_skips(self.in_bag, int(rows.max()) + 1)[rows]
+        return replace(self, skips_own_rows=True), rows[n_drawn < len(self.in_bag)]
+
+    def answer(self, matrix: Floats, rows: Ints) -> Answers:
+        return Answers.from_dense(self.forest.means(matrix, rows, self._skips))
+
+    def spreads(self, matrix: Floats, rows: Ints) -> Floats:
+        return self.forest.spreads(matrix, rows, self._skips)
+
+    @property
+    def _skips(self) -> Skips:
+        return self.in_bag if self.skips_own_rows else self.in_bag[:0]
+
+
+class ForestLearner:
+    def __init__(
+        self,
+        splitter: Splitter,
+        asked: Hyperparameters,
+        on_progress: Callable[[float], None] = lambda share: None,
+    ) -> None:
+        """`on_progress` hears shares of each call of `learn`."""
+        self._splitter, self._data, self._on_progress = splitter, splitter.data, on_progress
+        self._settings = _with_defaults(asked, splitter.data)
+
+    def learn(self, rows: Ints | None = None) -> LearnedForest:
+        """Draws go by the splitter's order, which follows from what the rows hold."""
+        rows = self._splitter.all_rows if rows is None else rows
+        settings, columns = self._settings, self._data.columns
+        numbers = range(settings.n_estimators or 0)
+        grown = map_on_threads(
+            lambda number: self._grow(rows, number), numbers, columns.most_threads
+        )
+        trees, in_bag = zip(*grown, strict=True)
+        return LearnedForest(Forest(trees, range(columns.n_features)), settings, np.array(in_bag))
+
+    def _grow(self, rows: Ints, number: int) -> tuple[Tree, Skips]:
+        data, settings = self._data, self._settings
+        chance = np.random.RandomState([settings.random_state or 0, number])
+        counts = np.zeros(len(data))
+        counts[rows] = np.bincount(chance.randint(len(rows), size=len(rows)), minlength=len(rows))
+        bag = replace(data, weights=counts if data.weights is None else counts * data.weights)
+        own_settings = settings.changed(random_state=int(chance.randint(2**31)))
+        tree = bag.grow(own_settings, np.flatnonzero(counts), threads=1)
+        tree = within_limits(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
+        self._on_progress(1 / (settings.n_estimators or 1))
+        return tree, np.packbits(counts > 0)
+
+
+def _with_defaults(asked: Hyperparameters, data: TrainingRows) -> Hyperparameters:
+    is_regression = data.targets.is_regression
+    defaults = {
+        "criterion": "squared_error" if is_regression else "gini",
+        "n_estimators": _TREES_WHEN_SMALL if len(data) < _SMALL_TABLE else _TREES,
+        "max_features": 0.34 if is_regression else "sqrt",
+        "min_samples_leaf": 1,
+        "random_state": 0,
+    }
+    unset = {name: value for name, value in defaults.items() if getattr(asked, name) is None}
+    return asked.changed(pruning=None, **unset)
