@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import threading
 import time
 from collections import Counter
@@ -21,6 +22,10 @@ TABLES = [mixed_records(seed, 1500, regression=seed == 2) for seed in range(3)]
 def every_model(client, query=""):
     page = client.read(f"/models?limit=1000{query}")
     return page["items"] + (every_model(client, f"&cursor={page['next']}") if page["next"] else [])
+
+
+def jobs_finished(client):
+    return re.search('outcome="ready"} (.*)', client.get("/metrics").text)[1]
 
 
 def test_no_accepted_job_is_lost_or_changed(launch, store):
@@ -48,9 +53,12 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
             # Each kill must meet a service that is at work.
             before = len(accepted)
             eventually(lambda before=before: len(accepted) > before or load.done())
-            time.sleep(chance.uniform(0, 1))
             victim = chance.choice(processes)
             kind = chance.choice(["trainers", "task_processes", "fork_servers", "whole", "whole"])
+            if kind == "trainers":  # A job whose process dies five times is meant to fail.
+                finished = jobs_finished(client)
+                eventually(lambda before=finished: jobs_finished(client) != before or load.done())
+            time.sleep(chance.uniform(0, 1))
             children = [] if kind == "whole" else getattr(victim, kind)()
             killed[kind if children else "whole"] += 1
             for child in children:
