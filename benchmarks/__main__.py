@@ -6,7 +6,17 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import decisions, dependence, files, heavy, quality, serving, training, waiting
+from benchmarks import (
+    decisions,
+    dependence,
+    files,
+    forests,
+    heavy,
+    quality,
+    serving,
+    training,
+    waiting,
+)
 
 parser = argparse.ArgumentParser(prog="benchmarks")
 parser.add_argument("parts", nargs="*", help="by default, all that can be run")
@@ -16,6 +26,7 @@ arguments = parser.parse_args()
 
 runs = {
     "training": training.run,
+    "forests": forests.run,
     "serving": serving.run,
     "waiting": waiting.run,
     "files": files.run,
@@ -23,6 +34,7 @@ runs = {
 }
 if arguments.tables:
     runs["quality"] = partial(quality.run, tables=arguments.tables)
+    runs["forest-quality"] = partial(forests.run_quality, tables=arguments.tables)
     runs["decisions"] = partial(decisions.run, tables=arguments.tables)
     runs["dependence"] = partial(dependence.run, tables=arguments.tables, series=arguments.series)
 if set(arguments.parts) - set(runs):

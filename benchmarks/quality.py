@@ -26,9 +26,11 @@ def read_table(tables, name):
         return list(csv.reader(file))
 
 
-def one_fold(client, header, rows, fold, about):
+def one_fold(client, header, rows, fold, about, **fields):
     learn = [cells for index, cells in enumerate(rows) if index % FOLDS != fold]
-    model = client.train(file=as_file(header, learn), target=about["target"], task=about["task"])
+    model = client.train(
+        file=as_file(header, learn), target=about["target"], task=about["task"], **fields
+    )
     fresh = client.send_table(f"/models/{model['id']}/score", as_file(header, rows[fold::FOLDS]))
     return fresh.json()["score"], model["score"], model["tree"]["leaves"], model["training_seconds"]
 

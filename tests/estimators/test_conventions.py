@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from cartserve import TreeClassifier, TreeRegressor
+from cartserve import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
 from cartserve.errors import BadInput
 from cartserve.training import threads
 from tests.support.oracle import assert_same_tree
@@ -26,6 +26,15 @@ TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]
 def test_scikit_learns_own_checks_pass(kind):
     statuses = [check["status"] for check in check_estimator(kind())]
     assert statuses.count("passed") > 50
+
+
+@pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore:Skipping check")
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize("kind", [ForestClassifier, ForestRegressor])
+def test_forests_pass_them_as_far_as_scikit_learns_own_do(kind):
+    excused = {"check_sample_weight_equivalence_on_dense_data": "A bootstrap draws rows."}
+    checks = check_estimator(kind(n_estimators=5), expected_failed_checks=excused)
+    assert [check["status"] for check in checks].count("passed") > 50
 
 
 @pytest.mark.parametrize(("kind", "load"), TABLES)

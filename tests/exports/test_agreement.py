@@ -37,6 +37,10 @@ def moments():
     return records([*map(str, times), None], [*y, 1])
 
 
+def forest(data, **fields):
+    return {"data": data, "algorithm": "forest", "hyperparameters": {"n_estimators": 4}, **fields}
+
+
 CASES = {
     "costs": {"data": mixed_records(4), "costs": {"low": {"high": 9}, "high": {"it's mid": 4}}},
     "threshold and limit": {
@@ -59,6 +63,16 @@ CASES = {
     "boolean labels": {"data": records(["a", "A", "b", None], [True, False, False, True])},
     "presence": {"data": records(["p", "q", None], [1, 1, 2])},
     "times": {"data": records(["08:00:00", "08:00:01", "17:30:00", None], list("abca"))},
+    "forest": forest(mixed_records(7)),
+    "forest with costs": forest(mixed_records(8), costs={"low": {"high": 9}}),
+    "forest with a threshold": forest(
+        [row | {"y": row["y"] == "low"} for row in mixed_records(9)],
+        threshold=0.25,
+        positive_class=True,
+    ),
+    "forest of numbers": forest(mixed_records(10, regression=True)),
+    "forest of date parts": forest(moments()),
+    "forest of leaves": forest(records([1, 2], [7, 7])),
     "chain": {"data": records(range(2501), slow_job(2501)["y"]), "hyperparameters": FULL},
 }
 
@@ -67,12 +81,13 @@ def probes(client, model, data):
     """The training rows, and rows on and beside each threshold, with gaps and new categories."""
     names = [feature["name"] for feature in model["features"]]
     rows = [{name: record[name] for name in names} for record in data[:400]]
-    leaves = client.predict(model, "?explain=true", data=rows)["explanations"]
-    nodes, extra = client.nodes(model), []
+    explanations = client.predict(model, "?explain=true", data=rows)["explanations"]
+    leaves = [each.get("leaf", -1) for each in explanations]  # A forest has no one leaf.
+    nodes, extra = client.read(f"/models/{model['id']}/tree?tree=0")["nodes"], []
     for node in nodes[:600]:
         if (split := node["split"]) is None:
             continue
-        below = (i for i, at in enumerate(leaves) if node["id"] < at["leaf"] < node["right"])
+        below = (i for i, leaf in enumerate(leaves) if node["id"] < leaf < node["right"])
         row, cut, cells = rows[next(below, 0)], split.get("threshold"), [None]
         if "part" in split:
             ends = ("1969-12-31 23:59:59", "1970-01-01 00:00:00", "2024-02-29 09:59:59")

@@ -1,5 +1,6 @@
 """A learned forest with its score, and all else that makes a model of it."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -46,17 +47,17 @@ def fit_forest(
     asked: Hyperparameters,
     test: tuple[Examples, list[Label] | None] | None = None,
     on_progress: Callable[[float], None] = lambda share: None,
+    most_bytes: float = math.inf,
 ) -> ForestFit:
     """`test` is a table to score on, with its classes. `on_progress` hears shares of the whole."""
     started = time.perf_counter()
-    prepared = prepare_rows(
-        examples, setup, asked.changed(pruning="none" if asked.limits_rows else "auto")
-    )
+    # Counts are expanded and oversampling is undone, as for the default tree.
+    prepared = prepare_rows(examples, setup, asked.changed(pruning="auto"))
     splitter, examples = prepared.splitter, prepared.examples
     scorer = Scorer(examples, setup.classes, splitter, setup.rule)
     folds = scorer.folds if test is None and splitter.kind != "random" else []
     learner = ForestLearner(
-        splitter, prepared.asked, lambda share: on_progress(share / (1 + len(folds)))
+        splitter, prepared.asked, lambda share: on_progress(share / (1 + len(folds))), most_bytes
     )
     learned = learner.learn()
     some_rows = splitter.all_rows[:_ENOUGH_ROWS]

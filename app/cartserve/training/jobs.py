@@ -23,6 +23,8 @@ from cartserve.training.validation.scoring import Scorer
 
 _MOST_PROGRESS = 0.99
 """The rest is storing the model."""
+_MOST_FOREST_BYTES = 256 << 20
+"""Every API process holds a model in memory, at about three times this."""
 
 
 def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None) -> Model:
@@ -38,7 +40,9 @@ def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None
     if plan.algorithm == "tree":
         return _train_tree(job, setup, add_progress)
     test = None if job.test is None else (job.test, plan.test_classes)
-    fit = fit_forest(job.training, setup, plan.hyperparameters, test, add_progress)
+    fit = fit_forest(
+        job.training, setup, plan.hyperparameters, test, add_progress, _MOST_FOREST_BYTES
+    )
     return fit.as_own_model(schema, plan.warnings)
 
 

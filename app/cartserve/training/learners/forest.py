@@ -1,10 +1,12 @@
 """A random forest: exact trees that share one sort, each grown under bootstrap weights."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.forest import Forest, Skips, count_skips
@@ -17,6 +19,11 @@ from cartserve.training.threads import map_on_threads
 from cartserve.training.validation.folds import Splitter
 
 _TREES, _TREES_WHEN_SMALL, _SMALL_TABLE = 100, 300, 10_000
+_ROWS_FOR_SHARES, _LEAST_LEAF_FOR_SHARES = 500, 3
+"""From that many rows on, leaves of a few rows give better probabilities than pure ones."""
+_ROWS_OF_ALL_TREES = 1_250_000
+"""Past this, leaves hold more rows, so that the forest stays near half a million leaves."""
+_BYTES_PER_NODE, _BYTES_PER_VALUE, _BYTES_PER_CATEGORY = 64, 12, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +59,11 @@ class ForestLearner:
         splitter: Splitter,
         asked: Hyperparameters,
         on_progress: Callable[[float], None] = lambda share: None,
+        most_bytes: float = math.inf,
     ) -> None:
-        """`on_progress` hears shares of each call of `learn`."""
+        """`on_progress` hears shares of each call of `learn`. `most_bytes` limits a forest."""
         self._splitter, self._data, self._on_progress = splitter, splitter.data, on_progress
-        self._settings = _with_defaults(asked, splitter.data)
+        self._settings, self._most_bytes = _with_defaults(asked, splitter.data), most_bytes
 
     def learn(self, rows: Ints | None = None) -> LearnedForest:
         """Draws go by the splitter's order, which follows from what the rows hold."""
@@ -77,17 +85,37 @@ class ForestLearner:
         own_settings = settings.changed(random_state=int(chance.randint(2**31)))
         tree = bag.grow(own_settings, np.flatnonzero(counts), threads=1)
         tree = within_limits(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
+        self._check_size(tree)
         self._on_progress(1 / (settings.n_estimators or 1))
         return tree, np.packbits(counts > 0)
+
+    def _check_size(self, tree: Tree) -> None:
+        """Trees are much alike in size, so the first one tells."""
+        n_bytes = (self._settings.n_estimators or 1) * (
+            _BYTES_PER_NODE * len(tree)
+            + _BYTES_PER_VALUE * len(tree.values.numbers)
+            + _BYTES_PER_CATEGORY * len(tree.categories)
+        )
+        if n_bytes > self._most_bytes:
+            raise BadInput(
+                f"This forest would take about {n_bytes / 2**20:,.0f} MiB, and may take "
+                f"{self._most_bytes / 2**20:,.0f}. Lower `n_estimators`, or raise "
+                "`min_samples_leaf`."
+            )
 
 
 def _with_defaults(asked: Hyperparameters, data: TrainingRows) -> Hyperparameters:
     is_regression = data.targets.is_regression
+    n_trees = asked.n_estimators or (_TREES_WHEN_SMALL if len(data) < _SMALL_TABLE else _TREES)
+    least_leaf = 1 if is_regression or len(data) < _ROWS_FOR_SHARES else _LEAST_LEAF_FOR_SHARES
+    least_leaf = max(
+        least_leaf, math.ceil(len(data) * min(n_trees, _TREES_WHEN_SMALL) / _ROWS_OF_ALL_TREES)
+    )
     defaults = {
         "criterion": "squared_error" if is_regression else "gini",
-        "n_estimators": _TREES_WHEN_SMALL if len(data) < _SMALL_TABLE else _TREES,
+        "n_estimators": n_trees,
         "max_features": 0.34 if is_regression else "sqrt",
-        "min_samples_leaf": 1,
+        "min_samples_leaf": 1 if asked.controls_size else least_leaf,
         "random_state": 0,
     }
     unset = {name: value for name, value in defaults.items() if getattr(asked, name) is None}

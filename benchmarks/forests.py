@@ -1,0 +1,62 @@
+"""Random forests: fitting at equal settings, with the out-of-bag score, and default accuracy."""
+
+import json
+
+import numpy as np
+from sklearn.datasets import make_regression
+
+from benchmarks.common import ask_peer, heading, row, service, timed
+from benchmarks.quality import FOLDS, one_fold, read_table
+from benchmarks.training import NEW_ROWS, classes
+from cartserve import ForestClassifier, ForestRegressor
+from cartserve.training.warm_up import warm_up
+
+PEERS = ("scikit-learn", "ydf")
+STORED_PEERS = ("YDF RandomForest", "scikit-learn RandomForest")
+
+
+def race(folder, title, table, **settings):
+    X, y = (array[NEW_ROWS:].copy() for array in table)
+    X_new, y_new = (array[:NEW_ROWS] for array in table)
+    np.savez(folder / "arrays.npz", X=X, y=y, X_new=X_new)
+    is_regression = y.dtype.kind == "f"
+
+    def score(answers):
+        misses = np.asarray(answers) - y_new
+        return 1 - (misses**2).mean() / y_new.var() if is_regression else (misses == 0).mean()
+
+    kind = ForestRegressor if is_regression else ForestClassifier
+    seconds, forest = timed(lambda: kind(**settings).fit(X, y))
+    cells = []
+    for peer in PEERS:
+        its = ask_peer("trees", "fit_forest.py", peer, folder / "arrays.npz", json.dumps(settings))
+        cells.append(f"{its['seconds'] / seconds:.1f}× ({score(its['answers']):.3f})")
+    row(title, f"{seconds:.1f} s ({score(forest.predict(X_new)):.3f})", *cells)
+
+
+def run(folder):
+    warm_up()
+    heading("20 trees, leaves of 5 rows", "Our time (score)", *(f"Against {p}" for p in PEERS))
+    settings = {"n_estimators": 20, "min_samples_leaf": 5}
+    numbers = make_regression(200_000 + NEW_ROWS, 20, noise=10, random_state=0)
+    race(folder, "200,000 × 20, two classes", classes(200_000), max_features=4, **settings)
+    race(folder, "200,000 × 20, regression", numbers, max_features=6, **settings)
+    race(folder, "1,000,000 × 20, two classes", classes(1_000_000), max_features=4, **settings)
+
+
+def run_quality(folder, tables):
+    """On the folds of `quality.py`. The peers' scores come from the index's `ensembles`."""
+    heading("Table", "Fresh rows", "Stored score", "Seconds", *STORED_PEERS)
+    results = []
+    with service(folder) as server:
+        for name, about in json.loads((tables / "index.json").read_text()).items():
+            header, *rows = read_table(tables, name)
+            folds = [
+                one_fold(server.client, header, rows, fold, about, algorithm="forest")
+                for fold in range(FOLDS)
+            ]
+            fresh, stored, _, seconds = np.mean(folds, axis=0)
+            theirs = [about["ensembles"][peer]["score"] for peer in STORED_PEERS]
+            results.append([fresh, stored, seconds, *theirs])
+            row(name, *(f"{number:.3f}" for number in results[-1]))
+    row(f"mean of {len(results)}", *(f"{mean:.4f}" for mean in np.mean(results, axis=0)))

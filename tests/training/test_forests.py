@@ -1,0 +1,107 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, make_classification, make_friedman1
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+from cartserve import ForestClassifier, ForestRegressor, TreeClassifier
+from cartserve.model.forest_model import pick_tree
+from tests.support.tables import mixed_records
+
+KINDS = [(ForestClassifier, False), (ForestRegressor, True)]
+
+
+def mixed(regression, rows=400):
+    frame = pd.DataFrame(mixed_records(0, rows, regression))
+    return frame.drop(columns="y"), frame["y"]
+
+
+def answers(forest, X):
+    return getattr(forest, "predict_proba", forest.predict)(X)
+
+
+@pytest.mark.parametrize(("kind", "regression"), KINDS)
+def test_only_the_rows_and_the_seed_matter(kind, regression):
+    X, y = mixed(regression)
+    order = np.random.default_rng(0).permutation(len(X))
+    expected = answers(kind(n_estimators=8, threads=1).fit(X, y), X)
+    shuffled = kind(n_estimators=8, threads=2).fit(X.iloc[order], y.iloc[order])
+    assert np.array_equal(answers(shuffled, X), expected)
+    assert np.array_equal(answers(pickle.loads(pickle.dumps(shuffled)), X), expected)
+    assert not np.allclose(answers(kind(n_estimators=8, random_state=1).fit(X, y), X), expected)
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize(
+    ("ours", "theirs", "table"),
+    [
+        (ForestClassifier, RandomForestClassifier, load_digits(return_X_y=True)),
+        (ForestRegressor, RandomForestRegressor, make_friedman1(1800, noise=1, random_state=0)),
+    ],
+)
+def test_it_scores_like_scikit_learns_forest_and_knows_it(ours, theirs, table):
+    (X, y), settings = table, {"n_estimators": 60, "max_features": 0.3, "min_samples_leaf": 1}
+    forest = ours(**settings).fit(X[::2], y[::2])
+    oracle = theirs(**settings, random_state=0, oob_score=True).fit(X[::2], y[::2])
+    assert forest.score(X[1::2], y[1::2]) == pytest.approx(oracle.score(X[1::2], y[1::2]), abs=0.02)
+    stored = forest.model_.outcome.score
+    assert (stored.method, stored.score) == (
+        "out_of_bag",
+        pytest.approx(oracle.oob_score_, abs=0.02),
+    )
+
+
+def test_the_compiled_walk_equals_the_mean_of_the_plain_trees():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(3000, 3)), rng.integers(9, size=3000)])
+    y = (X[:, 0] > 0) + (X[:, 3] % 3 == 0) + (rng.random(3000) < 0.2).astype(int)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    forest = ForestClassifier(n_estimators=40, categorical=[3]).fit(X, y)
+    matrix = forest._predict(X).matrix
+    each = [pick_tree(forest.model_, index).answer(matrix).probabilities() for index in range(40)]
+    assert np.allclose(forest.predict_proba(X), np.mean(each, axis=0), rtol=0, atol=1e-12)
+    assert np.array_equal(forest.predict_proba(X[:1]), forest.predict_proba(X)[:1])
+
+
+@pytest.mark.parametrize(("kind", "regression"), KINDS)
+def test_contributions_add_up_to_the_answer(kind, regression):
+    X, y = mixed(regression)
+    forest = kind(n_estimators=10).fit(X, y)
+    sums = [each["base_value"] + sum(each["contributions"].values()) for each in forest.explain(X)]
+    assert np.allclose(sums, answers(forest, X).reshape(len(X), -1).max(axis=1))
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+def test_copies_of_noise_do_not_score_out_of_bag():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 5)).repeat(4, axis=0), rng.integers(2, size=300).repeat(4)
+    stored = ForestClassifier(n_estimators=30).fit(X, y).model_.outcome.score
+    assert stored.method == "cross_validation"
+    assert stored.score < 0.6
+
+
+def test_limits_hold_in_the_mean():
+    X, y = make_friedman1(500, noise=2, random_state=0)
+    forest = ForestRegressor(n_estimators=15, monotonic={3: 1}).fit(X, y)
+    grid = X[:40].repeat(50, axis=0)
+    grid[:, 3] = np.tile(np.linspace(0, 1, 50), 40)
+    steps = np.diff(forest.predict(grid).reshape(40, 50))
+    assert steps.min() >= 0 < steps.max()
+
+
+def test_intervals_cover_fresh_rows():
+    X, y = make_friedman1(4000, noise=1, random_state=0)
+    low, high = ForestRegressor(n_estimators=40).fit(X[::2], y[::2]).predict_interval(X[1::2]).T
+    assert 0.87 < ((low <= y[1::2]) & (y[1::2] <= high)).mean() < 0.94
+
+
+def test_a_single_tree_draws_its_columns_by_its_seed():
+    X, y = make_classification(300, 12, random_state=0)
+
+    def root(**settings):
+        return TreeClassifier(max_depth=1, **settings).fit(X, y).feature_importances_.argmax()
+
+    assert len({root(max_features=1, random_state=seed) for seed in range(20)}) > 5
+    assert {root(max_features=1.0, random_state=seed) for seed in range(5)} == {root()}
