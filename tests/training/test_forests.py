@@ -82,6 +82,21 @@ def test_copies_of_noise_do_not_score_out_of_bag():
     assert stored.score < 0.6
 
 
+def test_leaves_are_larger_where_the_target_is_noisy():
+    def leaf(noise):
+        table = make_friedman1(1000, noise=noise, random_state=0)
+        return ForestRegressor(n_estimators=5).fit(*table).hyperparameters_.min_samples_leaf
+
+    assert leaf(noise=0) == 1
+    assert leaf(noise=15) >= 9
+
+
+def test_a_class_without_weight_gets_no_share():
+    X, y = np.arange(40.0)[:, None], np.arange(40) >= 38
+    forest = ForestClassifier(n_estimators=50, class_weight={False: 0}).fit(X, y)
+    assert not forest.predict_proba(X)[:, 0].any()
+
+
 def test_limits_hold_in_the_mean():
     X, y = make_friedman1(500, noise=2, random_state=0)
     forest = ForestRegressor(n_estimators=15, monotonic={3: 1}).fit(X, y)

@@ -57,7 +57,11 @@ def fit_forest(
     scorer = Scorer(examples, setup.classes, splitter, setup.rule)
     folds = scorer.folds if test is None and splitter.kind != "random" else []
     learner = ForestLearner(
-        splitter, prepared.asked, lambda share: on_progress(share / (1 + len(folds))), most_bytes
+        splitter,
+        examples.features,
+        prepared.asked,
+        lambda share: on_progress(share / (1 + len(folds))),
+        most_bytes,
     )
     learned = learner.learn()
     some_rows = splitter.all_rows[:_ENOUGH_ROWS]

@@ -11,6 +11,7 @@ from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.forest import Forest, Skips, count_skips
 from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.pruning.cost_complexity import prune_by_cost
@@ -23,6 +24,9 @@ _ROWS_FOR_SHARES, _LEAST_LEAF_FOR_SHARES = 500, 3
 """From that many rows on, leaves of a few rows give better probabilities than pure ones."""
 _ROWS_OF_ALL_TREES = 1_250_000
 """Past this, leaves hold more rows, so that the forest stays near half a million leaves."""
+_LEAF_FACTORS, _TRIAL_TREES, _ROWS_TO_JUDGE = (1, 3, 9, 27), 15, 20_000
+_FIRST_TRIAL_TREE = 1 << 20
+"""Past every real tree's number, so that the out-of-bag score rests on other draws."""
 _BYTES_PER_NODE, _BYTES_PER_VALUE, _BYTES_PER_CATEGORY = 64, 12, 4
 
 
@@ -42,8 +46,11 @@ class LearnedForest:
         n_drawn = count_skips(self.in_bag, int(rows.max()) + 1)[rows]
         return replace(self, skips_own_rows=True), rows[n_drawn < len(self.in_bag)]
 
+    def means(self, matrix: Floats, rows: Ints) -> Floats:
+        return self.forest.means(matrix, rows, self._skips)
+
     def answer(self, matrix: Floats, rows: Ints) -> Answers:
-        return Answers.from_dense(self.forest.means(matrix, rows, self._skips))
+        return Answers.from_dense(self.means(matrix, rows))
 
     def spreads(self, matrix: Floats, rows: Ints) -> Floats:
         return self.forest.spreads(matrix, rows, self._skips)
@@ -57,6 +64,7 @@ class ForestLearner:
     def __init__(
         self,
         splitter: Splitter,
+        features: Floats,
         asked: Hyperparameters,
         on_progress: Callable[[float], None] = lambda share: None,
         most_bytes: float = math.inf,
@@ -64,44 +72,98 @@ class ForestLearner:
         """`on_progress` hears shares of each call of `learn`. `most_bytes` limits a forest."""
         self._splitter, self._data, self._on_progress = splitter, splitter.data, on_progress
         self._settings, self._most_bytes = _with_defaults(asked, splitter.data), most_bytes
+        self._features = features
+        self._chooses_leaf = not (
+            asked.min_samples_leaf or asked.controls_size or asked.criterion == "absolute_error"
+        )
 
     def learn(self, rows: Ints | None = None) -> LearnedForest:
         """Draws go by the splitter's order, which follows from what the rows hold."""
         rows = self._splitter.all_rows if rows is None else rows
-        settings, columns = self._settings, self._data.columns
-        numbers = range(settings.n_estimators or 0)
-        grown = map_on_threads(
-            lambda number: self._grow(rows, number), numbers, columns.most_threads
-        )
-        trees, in_bag = zip(*grown, strict=True)
+        settings = self._with_best_leaf(rows) if self._chooses_leaf else self._settings
+        n_trees = settings.n_estimators or 1
+
+        def on_tree(tree: Tree) -> None:
+            self._check_size(n_trees * _bytes_of(tree))  # Trees are much alike in size.
+            self._on_progress(1 / n_trees)
+
+        return self._grow_forest(rows, settings, range(n_trees), on_tree)
+
+    def _with_best_leaf(self, rows: Ints) -> Hyperparameters:
+        """Noisy targets want larger leaves. They grow for as long as that lowers the error."""
+        best, least_error = self._settings, math.inf
+        for factor in _LEAF_FACTORS if len(rows) >= FEWEST_ROWS_TO_TUNE else ():
+            leaf = factor * (self._settings.min_samples_leaf or 1)
+            settings = self._settings.changed(min_samples_leaf=leaf)
+            if not (error := self._error_of(rows, settings)) < least_error:
+                break
+            best, least_error = settings, error
+        return best
+
+    def _error_of(self, rows: Ints, settings: Hyperparameters) -> float:
+        """The squared error, out of bag, that a forest of endless trees would have.
+
+        Two small forests miss by that forest's miss plus luck of their own. In the product of
+        their misses, the luck averages out.
+        """
+        data, judged, forests = self._data, rows[:_ROWS_TO_JUDGE], []
+        for first in (_FIRST_TRIAL_TREE, _FIRST_TRIAL_TREE + _TRIAL_TREES):
+            numbers = range(first, first + _TRIAL_TREES)
+            grown = self._grow_forest(rows, settings, numbers, lambda tree: self._on_progress(0))
+            unseen, judged = grown.out_of_bag(judged)
+            forests.append(unseen)
+        one, other = (each.means(self._features, judged) for each in forests)
+        targets = data.targets.values[judged]
+        for means in (one, other):
+            if data.targets.is_regression:
+                means[:, 0] -= targets
+            else:
+                means[np.arange(len(judged)), targets.astype(np.int64)] -= 1
+        weights = 1.0 if data.weights is None else data.weights[judged]
+        return float(np.mean(weights * (one * other).sum(axis=1)))
+
+    def _grow_forest(
+        self, rows: Ints, settings: Hyperparameters, numbers: range, on_tree: Callable[[Tree], None]
+    ) -> LearnedForest:
+        def grow(number: int) -> tuple[Tree, Skips]:
+            tree, in_bag = _grow_tree(self._data, rows, settings, number)
+            on_tree(tree)
+            return tree, in_bag
+
+        columns = self._data.columns
+        trees, in_bag = zip(*map_on_threads(grow, numbers, columns.most_threads), strict=True)
         return LearnedForest(Forest(trees, range(columns.n_features)), settings, np.array(in_bag))
 
-    def _grow(self, rows: Ints, number: int) -> tuple[Tree, Skips]:
-        data, settings = self._data, self._settings
-        chance = np.random.RandomState([settings.random_state or 0, number])
-        counts = np.zeros(len(data))
-        counts[rows] = np.bincount(chance.randint(len(rows), size=len(rows)), minlength=len(rows))
-        bag = replace(data, weights=counts if data.weights is None else counts * data.weights)
-        own_settings = settings.changed(random_state=int(chance.randint(2**31)))
-        tree = bag.grow(own_settings, np.flatnonzero(counts), threads=1)
-        tree = within_limits(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
-        self._check_size(tree)
-        self._on_progress(1 / (settings.n_estimators or 1))
-        return tree, np.packbits(counts > 0)
-
-    def _check_size(self, tree: Tree) -> None:
-        """Trees are much alike in size, so the first one tells."""
-        n_bytes = (self._settings.n_estimators or 1) * (
-            _BYTES_PER_NODE * len(tree)
-            + _BYTES_PER_VALUE * len(tree.values.numbers)
-            + _BYTES_PER_CATEGORY * len(tree.categories)
-        )
+    def _check_size(self, n_bytes: int) -> None:
         if n_bytes > self._most_bytes:
             raise BadInput(
                 f"This forest would take about {n_bytes / 2**20:,.0f} MiB, and may take "
                 f"{self._most_bytes / 2**20:,.0f}. Lower `n_estimators`, or raise "
                 "`min_samples_leaf`."
             )
+
+
+def _grow_tree(
+    data: TrainingRows, rows: Ints, settings: Hyperparameters, number: int
+) -> tuple[Tree, Skips]:
+    chance = np.random.RandomState([settings.random_state or 0, number])
+    if data.weights is not None and data.weights[rows].any():
+        rows = rows[data.weights[rows] > 0]  # Or a bag might hold nothing but weightless rows.
+    counts = np.zeros(len(data))
+    counts[rows] = np.bincount(chance.randint(len(rows), size=len(rows)), minlength=len(rows))
+    bag = replace(data, weights=counts if data.weights is None else counts * data.weights)
+    own_settings = settings.changed(random_state=int(chance.randint(2**31)))
+    tree = bag.grow(own_settings, np.flatnonzero(counts), threads=1)
+    tree = within_limits(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
+    return tree, np.packbits(counts > 0)
+
+
+def _bytes_of(tree: Tree) -> int:
+    return (
+        _BYTES_PER_NODE * len(tree)
+        + _BYTES_PER_VALUE * len(tree.values.numbers)
+        + _BYTES_PER_CATEGORY * len(tree.categories)
+    )
 
 
 def _with_defaults(asked: Hyperparameters, data: TrainingRows) -> Hyperparameters:
