@@ -15,13 +15,19 @@ def fill(server, folder):
         server.start().client,
         {"rows": [row | {"price": "$2.50"} for row in mixed_records(9, 12)]},
     )
-    for alias in ("numbers", "classes"):
+    extras = {
+        "forest": {"algorithm": "forest", "hyperparameters": {"n_estimators": 3}},
+        "numbers": {},
+        "classes": {"costs": {"low": {"high": 4}}},
+    }
+    for alias, extra in extras.items():
         table = mixed_records(0, 150, regression=alias == "numbers")
         table = [row | {"price": f"${number % 7}.50"} for number, row in enumerate(table)]
-        rule = {"costs": {"low": {"high": 4}}} if alias == "classes" else {}
-        model = client.train(data=table, target="y", missing_values=[5], **rule)
-        for name in {"classes", alias}:
+        model = client.train(data=table, target="y", missing_values=[5], **extra)
+        for name in {alias} if alias == "forest" else {"classes", alias}:
             client.put(f"/aliases/{name}", json={"model_id": model["id"]})
+        if alias == "forest":
+            (folder / "forest.json").write_bytes(client.export(model, "json").content)
         answer = client.predict(model, data=expected["rows"])
         kept = {key: answer[key] for key in ("predictions", "probabilities") if key in answer}
         expected[alias] = {"answer": kept, "score": model["score"]}

@@ -66,7 +66,11 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     imported = client.post("/models/import", content=(folder / "model.json").read_bytes()).json()
     assert client.ended(expected["queued"])["status"] == "ready"
     assert len(client.read("/aliases/classes")["history"]) == 2
-    for name, alias in (("classes",) * 2, ("numbers",) * 2, (imported["id"], "classes")):
+    alias_by_name = {"classes": "classes", "numbers": "numbers", imported["id"]: "classes"}
+    if "forest" in expected:
+        copy = client.post("/models/import", content=(folder / "forest.json").read_bytes()).json()
+        alias_by_name |= {"forest": "forest", copy["id"]: "forest"}
+    for name, alias in alias_by_name.items():
         answer = client.predict(name, data=expected["rows"])
         assert {key: answer[key] for key in expected[alias]["answer"]} == expected[alias]["answer"]
         assert client.read(f"/models/{name}/score")["score"] == expected[alias]["score"]
