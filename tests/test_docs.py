@@ -31,6 +31,14 @@ def test_the_readmes_curl_lines_run(server):
         assert expected in result.stdout
 
 
+def test_the_forests_curl_lines_run(server):
+    (script,) = examples("docs/forests.md", "sh")
+    script = script.replace("localhost:8000", f"127.0.0.1:{server.port}")
+    result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, check=True)
+    for expected in (b'"out_of_bag"', b'"contributions"', b"then approved"):
+        assert expected in result.stdout
+
+
 def test_the_lenders_walk_through_runs_and_shows_what_it_says(launch):
     script = "echo\n".join(examples("docs/lending.md", "sh"))
     script = script.replace("localhost:8000", f"127.0.0.1:{launch().port}")

@@ -60,7 +60,8 @@ def test_the_compiled_walk_equals_the_mean_of_the_plain_trees():
     X[rng.random(X.shape) < 0.1] = np.nan
     forest = ForestClassifier(n_estimators=40, categorical=[3]).fit(X, y)
     matrix = forest._predict(X).matrix
-    each = [pick_tree(forest.model_, index).answer(matrix).probabilities() for index in range(40)]
+    trees = [pick_tree(forest.model_, index) for index in range(40)]
+    each = [tree.answer(matrix[:, tree.used_columns]).probabilities() for tree in trees]
     assert np.allclose(forest.predict_proba(X), np.mean(each, axis=0), rtol=0, atol=1e-12)
     assert np.array_equal(forest.predict_proba(X[:1]), forest.predict_proba(X)[:1])
 

@@ -74,3 +74,12 @@ def test_a_case_shows_the_probability_of_the_class_that_is_answered(page, one_cl
     page.goto(f"{one_client.base_url}/ui/models/{model['id']}")
     page.get_by_role("button", name="Predict").click()
     expect(page.locator("#answer")).to_contain_text("bad (25%)")
+
+
+def test_a_forest_shows_its_first_tree_and_answers_a_case(page, one_client):
+    model = one_client.train_loans(algorithm="forest", hyperparameters={"n_estimators": 9})
+    page.goto(f"{one_client.base_url}/ui/models/{model['id']}")
+    expect(page.get_by_role("heading", name="Its first tree")).to_be_visible()
+    page.get_by_label("annual_income", exact=True).fill("90000")
+    page.get_by_role("button", name="Predict").click()
+    expect(page.locator("#contributions")).to_contain_text("annual_income")

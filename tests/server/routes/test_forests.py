@@ -46,6 +46,20 @@ def test_drift_flags_only_what_moved(client, forest):
     assert drifted([row | {"debt": row["debt"] * 12} for row in FRESH])
 
 
+def test_it_answers_by_alias_in_v2_and_in_a_comparison(client, forest):
+    client.put("/aliases/woods", json={"model_id": forest["id"]})
+    rows = [row for row in FRESH if None not in row.values()]
+    inputs = [
+        tensor | {"shape": [len(rows)], "data": [row[tensor["name"]] for row in rows]}
+        for tensor in client.read("/v2/models/woods")["inputs"]
+    ]
+    outputs = client.post("/v2/models/woods/infer", json={"inputs": inputs}).json()["outputs"]
+    assert outputs[0]["data"] == client.predict(forest, data=rows)["predictions"]
+    tree = client.train(data=FRESH, target="status")
+    path = f"/models/woods/compare/{tree['id']}"
+    assert 0 < client.send_table(path, data=rows).json()["changed"] < 0.3 * len(rows)
+
+
 def test_csv_answers_give_reasons(client, forest):
     path, headers = f"/models/{forest['id']}/predict?explain=true", {"Accept": "text/csv"}
     row = {"income": 8, "years": 0, "debt": 60, "home": "rent", "region": "north"}
