@@ -36,9 +36,10 @@ class Forest:
 
     trees: Sequence[Tree]
     features: Sequence[int]
+    threads: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"trees": self.trees, "features": self.features}
+        return {"trees": self.trees, "features": self.features, "threads": self.threads}
 
     def means(self, matrix: Floats, rows: Ints | None = None, skips: Skips = _NO_SKIPS) -> Floats:
         """Shape (n_rows, n_outputs). With `skips`, each row needs some tree that answers it."""
@@ -70,7 +71,9 @@ class Forest:
                 packed, matrix, chosen[part], skips, sums[part], kernels.new_scratch()
             )
 
-        n_threads = min(_cores(), len(chosen) * len(self.trees) // _WALKS_PER_THREAD)
+        n_threads = min(
+            self.threads or _cores(), len(chosen) * len(self.trees) // _WALKS_PER_THREAD
+        )
         if n_threads < 2:
             walk(slice(None))
         else:

@@ -132,7 +132,8 @@ class ForestLearner:
 
         columns = self._data.columns
         trees, in_bag = zip(*map_on_threads(grow, numbers, columns.most_threads), strict=True)
-        return LearnedForest(Forest(trees, range(columns.n_features)), settings, np.array(in_bag))
+        forest = Forest(trees, range(columns.n_features), columns.most_threads)
+        return LearnedForest(forest, settings, np.array(in_bag))
 
     def _check_size(self, n_bytes: int) -> None:
         if n_bytes > self._most_bytes:
