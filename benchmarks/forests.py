@@ -36,12 +36,16 @@ def race(folder, title, table, **settings):
 
 def run(folder):
     warm_up()
-    heading("20 trees, leaves of 5 rows", "Our time (score)", *(f"Against {p}" for p in PEERS))
-    settings = {"n_estimators": 20, "min_samples_leaf": 5}
+    heading("20 trees", "Our time (score)", *(f"Against {p}" for p in PEERS))
     numbers = make_regression(200_000 + NEW_ROWS, 20, noise=10, random_state=0)
-    race(folder, "200,000 × 20, two classes", classes(200_000), max_features=4, **settings)
-    race(folder, "200,000 × 20, regression", numbers, max_features=6, **settings)
-    race(folder, "1,000,000 × 20, two classes", classes(1_000_000), max_features=4, **settings)
+    # YDF cannot answer with trees of much smaller leaves on the large table.
+    for title, table, n_drawn, leaf in (
+        ("200,000 × 20, two classes", classes(200_000), 4, 5),
+        ("200,000 × 20, regression", numbers, 6, 5),
+        ("1,000,000 × 20, two classes", classes(1_000_000), 4, 40),
+    ):
+        settings = {"n_estimators": 20, "max_features": n_drawn, "min_samples_leaf": leaf}
+        race(folder, f"{title}, leaves of {leaf} rows", table, **settings)
 
 
 def run_quality(folder, tables):

@@ -23,7 +23,7 @@ from cartserve.training.validation.folds import Splitter
 from cartserve.training.validation.scoring import Scorer
 
 _ENOUGH_ROWS = 20_000
-"""For the score on the training rows, and for the bins of the answers."""
+"""For the score on the training rows, the bins of the answers, and the errors of intervals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def fit_forest(
     elif trials:
         score = scorer.on_folds(trial.learned for trial in trials)
     elif scorer.folds and len(unseen_rows):
-        trials = [Trial(unseen, examples, unseen_rows)]
+        trials = [Trial(unseen, examples, unseen_rows[:_ENOUGH_ROWS])]
         score = scorer.on_rows(unseen, unseen_rows, "out_of_bag")
 
     # Trees answer their own rows too well, so new rows are compared with answers out of bag.
@@ -101,5 +101,5 @@ def _trials_by(
 ) -> list[Trial]:
     unseen, rows = learned.out_of_bag(splitter.all_rows)
     if splitter.kind == "random" and len(rows):
-        return [Trial(unseen, prepared.examples, rows)]
+        return [Trial(unseen, prepared.examples, rows[:_ENOUGH_ROWS])]
     return trials_on(splitter.scoring_folds(), learner.learn, prepared.examples)
