@@ -81,7 +81,9 @@ def _compile_all_but_growth() -> None:
     prune_by_errors(leaf, data.held_out(rows), None, _RULE)
     within_limits(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
-    Forest([leaf], range(2)).means(_FEATURES)
+    forest = Forest([leaf], range(2))
+    forest.means(_FEATURES)
+    forest.contributions(_FEATURES, np.zeros(40, dtype=np.int64))
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
 
