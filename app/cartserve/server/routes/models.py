@@ -45,7 +45,7 @@ async def train_model(
     wait: Wait = 0,
     idempotency_key: IdempotencyKey = None,
 ) -> ModelView:
-    """Check a table at once, and queue a tree to be trained on it."""
+    """Check a table at once, and queue a model to be trained on it."""
     services = services_of(request)
     if not idempotency_key:  # With one, this may be a retry of a job that is queued already.
         await run_in_threadpool(check_queue, services)

@@ -47,7 +47,7 @@ async def predict(
         Query(gt=0, lt=1, description="In regression, add a range with this coverage."),
     ] = None,
 ) -> Response:
-    """Columns match by name, and those that the tree does not use are ignored."""
+    """Columns match by name, and those that the model does not use are ignored."""
     loaded = await loaded_model(request, name)
     as_csv = _prefers_csv(header(request, b"accept"))
 
