@@ -1,5 +1,6 @@
 """What every request passes: an id, the guard, the limit on its size, and the log."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from random import getrandbits
@@ -33,7 +34,7 @@ class Gateway:
         self._app, self._sign_in_page = app, sign_in_page
         self._guard, self._log = Guard(settings), RequestLog(monitor, settings.access_log)
         self._rights, self._max_bytes = RouteRights(app.routes), settings.max_bytes
-        self._root_path = settings.root_path
+        self._root_path, self._waiters_turn = settings.root_path, asyncio.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -59,6 +60,10 @@ class Gateway:
             receive = _limited(receive, self._max_bytes)
         elif refusal is None and int(headers.get(b"content-length", 0)) > self._max_bytes:
             refusal = Refusal(413, _too_large(self._max_bytes))
+        if b"wait=" in scope["query_string"]:
+            # Waiters come in crowds. One enters in each round of the loop, between predictions.
+            async with self._waiters_turn:
+                await asyncio.sleep(0)
         handler = self._app if refusal is None else self._refuse(scope, *refusal)
         try:
             await handler(scope, receive, send_marked)
