@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cartserve.compiled.threads import on_threads
 from cartserve.model.arrays import Floats, Ints, offsets
 from cartserve.model.job import Examples
 from cartserve.model.tree import Tree
@@ -12,7 +13,6 @@ from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.arguments import as_tree_arrays
 from cartserve.training.kernels.routing import find_leaves, sum_subtrees
 from cartserve.training.learners.cart import LearnedTree
-from cartserve.training.threads import on_threads
 
 
 class Observer:

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from cartserve.compiled.cache import cache_lacks
+from cartserve.compiled.threads import available_threads
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.forest import Forest
 from cartserve.model.hyperparameters import Hyperparameters
@@ -28,7 +29,6 @@ from cartserve.training.pruning.limits import within_limits
 from cartserve.training.pruning.losses import loss_curve
 from cartserve.training.pruning.reduced_error import prune_by_errors
 from cartserve.training.shown_thresholds import find_threshold_gaps
-from cartserve.training.threads import available_threads
 from cartserve.training.validation.folds import Splitter
 
 _ALL_BUT_GROWTH = "--all-but-growth"

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.compiled.threads import on_threads
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
 from cartserve.model.tree import Tree
@@ -14,7 +15,6 @@ from cartserve.training.growing.workspace import most_leaves, new_growth, new_sc
 from cartserve.training.kernels import layout
 from cartserve.training.kernels.growth import search_children, split_nodes
 from cartserve.training.kernels.layout import Growth, Records, Scratch
-from cartserve.training.threads import on_threads
 
 _FEWEST_SHARED_CELLS = 45_000
 """Below this many cells in a node, waking a thread costs more than it saves."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.compiled.threads import available_threads, on_threads
 from cartserve.errors import BadInput, OverLimit
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS
@@ -17,7 +18,6 @@ from cartserve.training.kernels.sorting import (
     select_rows,
     sort_columns,
 )
-from cartserve.training.threads import available_threads, on_threads
 
 _CELLS_PER_THREAD = 30_000
 _MOST_CELLS_FOR_ONE_PASS_ALONE = 300_000

@@ -8,10 +8,10 @@
 import numpy as np
 
 from cartserve.compiled.compiling import helper, inlined, kernel
+from cartserve.compiled.mixing import mix
 from cartserve.model.arrays import Flags, Ints
 from cartserve.training.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.frontier import pop, push
-from cartserve.training.kernels.hashing import mix
 from cartserve.training.kernels.impurity import proxy_without_gain
 from cartserve.training.kernels.layout import (
     ABSOLUTE_ERROR,

@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from cartserve.compiled.compiling import helper, kernel
+from cartserve.compiled.compiling import kernel
+from cartserve.compiled.mixing import mix
 from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.training.kernels.entries import rank_of, row_of
 from cartserve.training.kernels.layout import Records
-
-
-@helper
-def mix(bits: int, salt: int) -> int:
-    """Multiplying by large odd numbers, and folding the high bits down, spreads every bit."""
-    bits = (bits + salt * 0x1E3779B97F4A7C15) * 0x2545F4914F6CDD1D
-    bits = (bits ^ (bits >> 29)) * 0x3F58476D1CE4E5B9
-    return bits ^ (bits >> 32)
 
 
 @kernel

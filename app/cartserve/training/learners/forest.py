@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cartserve.compiled.threads import map_on_threads
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
@@ -16,7 +17,6 @@ from cartserve.model.tree import Tree
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.pruning.cost_complexity import prune_by_cost
 from cartserve.training.pruning.limits import within_limits
-from cartserve.training.threads import map_on_threads
 from cartserve.training.validation.folds import Splitter
 
 _TREES, _TREES_WHEN_SMALL, _SMALL_TABLE = 100, 300, 10_000

@@ -7,13 +7,13 @@ from itertools import product
 
 import numpy as np
 
+from cartserve.compiled.threads import map_on_threads
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.tree import Tree
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.pruning.cost_complexity import collapse_alphas
 from cartserve.training.pruning.losses import loss_curve
-from cartserve.training.threads import map_on_threads
 from cartserve.training.validation.folds import Fold
 
 MOST_LEAVES = 256
