@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits, make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from cartserve import ForestClassifier, ForestRegressor, TreeClassifier
-from cartserve.model.forest_model import pick_tree
+from cartserve.model.picking import pick_tree
 from tests.support.tables import mixed_records
 
 KINDS = [(ForestClassifier, False), (ForestRegressor, True)]

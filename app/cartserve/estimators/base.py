@@ -17,7 +17,7 @@ from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
 from cartserve.estimators.fitted import Fitted, Labelling, fit_table
 from cartserve.explain.answers import explanations_of
-from cartserve.explain.contributions import ForestExplanation
+from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.paths import Explanation
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.sql_cells import Dialect
@@ -67,7 +67,7 @@ class TableEstimator(Estimator):
         warn_of(notice.message for notice in self._fitted_table.warnings)
         return self
 
-    def explain(self, X: Any) -> list[Explanation | ForestExplanation]:
+    def explain(self, X: Any) -> list[Explanation | EnsembleExplanation]:
         """What each column added to each row's answer and, in a single tree, its path."""
         return list(explanations_of(self.model_, self._predict(X).matrix))
 

@@ -11,8 +11,8 @@ from cartserve.estimators.base import Classifier, Regressor, TableEstimator
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.exports.notebook import as_notebook_html
 from cartserve.model.arrays import Ints
-from cartserve.model.forest_model import pick_tree
 from cartserve.model.hyperparameters import Criterion, MaxFeatures, Pruning
+from cartserve.model.picking import pick_tree
 from cartserve.model.schema import ColumnType, DateOrder, DecimalMark, Label
 from cartserve.model.tree_model import TreeModel
 

@@ -1,7 +1,6 @@
-"""What each column added to a forest's answer: the mean of what it added in each tree."""
+"""What each column added to the answer of many trees."""
 
 from collections.abc import Iterator
-from typing import Literal
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -9,21 +8,21 @@ from typing_extensions import TypedDict
 from cartserve.explain.reasons import N_REASONS, NO_REASON, Texts, effect_text
 from cartserve.explain.wording import bound_text, plain_value
 from cartserve.model.arrays import Floats
-from cartserve.model.forest_model import ForestModel
+from cartserve.model.ensemble_model import EnsembleModel, Scale
 from cartserve.model.schema import Feature
 
 _BLOCK_ROWS = 1_000
 
 
-class ForestExplanation(TypedDict):
-    """`base_value` plus the contributions is the prediction, or its class's probability."""
+class EnsembleExplanation(TypedDict):
+    """`base_value` plus the contributions is the answer, on the `scale` that is given."""
 
     base_value: float
     contributions: dict[str, float]
-    scale: Literal["value", "probability"]
+    scale: Scale
 
 
-def explain_forest(model: ForestModel, matrix: Floats) -> Iterator[ForestExplanation]:
+def explain_ensemble(model: EnsembleModel, matrix: Floats) -> Iterator[EnsembleExplanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
     names, is_number = [each.name for each in model.used_features], model.schema.classes is None
     columns = [
@@ -35,7 +34,7 @@ def explain_forest(model: ForestModel, matrix: Floats) -> Iterator[ForestExplana
         outputs = (
             np.zeros(len(block), np.int64) if is_number else model.answer(block).class_indexes()
         )
-        bases, by_feature = model.forest.contributions(model.split_matrix(block), outputs)
+        bases, by_feature = model.contributions(block, outputs)
         by_column = np.zeros((len(names), len(block)))
         np.add.at(by_column, columns, by_feature.T)  # A date gets what its parts added.
         for base, amounts in zip(bases.tolist(), by_column.T.tolist(), strict=True):
@@ -43,16 +42,16 @@ def explain_forest(model: ForestModel, matrix: Floats) -> Iterator[ForestExplana
             yield {
                 "base_value": base,
                 "contributions": {name: amount for name, amount in added if amount},
-                "scale": "value" if is_number else "probability",
+                "scale": model.scale,
             }
 
 
-def forest_reasons(model: ForestModel, matrix: Floats) -> Texts:
+def ensemble_reasons(model: EnsembleModel, matrix: Floats) -> Texts:
     """Like a tree's `leading_reasons`. No one condition holds, so each gives the row's value."""
     reasons = np.full((len(matrix), N_REASONS), "", dtype=object)
     reasons[:, 0], is_number = NO_REASON, model.schema.classes is None
     places = {feature.name: place for place, feature in enumerate(model.used_features)}
-    for row, explanation in enumerate(explain_forest(model, matrix)):
+    for row, explanation in enumerate(explain_ensemble(model, matrix)):
         leading = [
             item for item in explanation["contributions"].items() if is_number or item[1] > 0
         ]

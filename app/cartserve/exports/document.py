@@ -19,6 +19,7 @@ from cartserve.model.report import Outcome
 from cartserve.model.schema import Frozen, Schema, category_key
 from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree, split_kinds
 from cartserve.model.tree_model import TreeModel
+from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 
 DOCUMENT_VERSION = 3
@@ -143,7 +144,7 @@ def model_from(document: ModelDocument) -> Model:
             trees.append(_tree_model(schema, of_one_tree, nodes).tree)
         except BadInput as error:
             raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
-    return ForestModel(schema, outcome, trees, document.rows)
+    return ForestModel(schema, outcome, Trees.joined(trees), document.rows)
 
 
 def _tree_model(schema: Schema, outcome: Outcome, nodes: list[DocumentNode]) -> TreeModel:

@@ -12,8 +12,8 @@ from cartserve.exports.sql import as_sql
 from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
 from cartserve.exports.text import as_dot, as_rules, as_text
-from cartserve.model.forest_model import pick_tree
 from cartserve.model.model import Model
+from cartserve.model.picking import pick_tree
 from cartserve.model.tree_model import TreeModel
 
 Format = Literal["text", "rules", "svg", "dot", "sql", "onnx", "json"]

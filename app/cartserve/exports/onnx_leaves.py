@@ -20,7 +20,7 @@ _UNSEEN, _MISSING = -2, -1
 
 def find_leaves(graph: Graph, model: Model, some_input: str) -> str:
     """Shape (N, n_trees). The leaves of all trees are numbered together, in order."""
-    trees = model.trees
+    trees = list(model.trees)
     firsts = np.cumsum([0, *(tree.leaf_count for tree in trees[:-1])])
     growing = [number for number, tree in enumerate(trees) if len(tree) > 1]
     if growing:

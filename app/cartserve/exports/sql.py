@@ -10,8 +10,8 @@ from cartserve.exports.labels import check_leaves
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, Dialect, drops_zeros, without_zeros
 from cartserve.exports.sql_decisions import decision_sql
-from cartserve.model.forest_model import pick_tree
 from cartserve.model.model import Model
+from cartserve.model.picking import pick_tree
 from cartserve.model.schema import Label, label_text
 from cartserve.model.tree_model import TreeModel
 

@@ -28,6 +28,16 @@ def run_of_each_item(starts: Ints) -> Ints:
     return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
+def depths_below(parent: Ints) -> Ints:
+    """How far each node lies below its root, which is its own parent."""
+    # Pointer doubling: a chain of any length takes a logarithmic number of steps.
+    depths: Ints = (parent != np.arange(len(parent))).astype(np.int64)
+    ancestor = parent
+    while (further := depths[ancestor]).any():
+        depths, ancestor = depths + further, ancestor[ancestor]
+    return depths
+
+
 def positions_in(keys: Ints, wanted: Ints) -> tuple[Ints, Flags]:
     """Where each wanted key lies in the sorted, non-empty `keys`, and whether it is there."""
     positions = np.minimum(keys.searchsorted(wanted), len(keys) - 1)

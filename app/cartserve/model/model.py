@@ -1,10 +1,9 @@
 """A trained model, with all that is needed to read rows for it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +13,23 @@ from cartserve.model.answers import Answers
 from cartserve.model.arrays import Flags, Floats
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.hyperparameters import Algorithm
 from cartserve.model.report import Outcome, TreeSize
 from cartserve.model.schema import Feature, Label, Schema
-from cartserve.model.tree import Tree
+from cartserve.model.trees import Trees
 
 
 @dataclass(frozen=True, eq=False)
 class Model(ABC):
     """It takes rows as a matrix of shape (n_rows, len(used_features))."""
 
+    algorithm: ClassVar[Algorithm]
     schema: Schema
     outcome: Outcome
 
     @property
     @abstractmethod
-    def trees(self) -> Sequence[Tree]: ...
+    def trees(self) -> Trees: ...
 
     @property
     @abstractmethod
@@ -48,7 +49,7 @@ class Model(ABC):
     @cached_property
     def asked_features(self) -> list[int]:
         """The places in `schema.split_features` of those that some tree splits on."""
-        return sorted({index for tree in self.trees for index in tree.used_features})
+        return list(np.unique(self.trees.nodes.feature[self.trees.splits()]).tolist())
 
     @cached_property
     def used_columns(self) -> list[int]:
@@ -67,11 +68,9 @@ class Model(ABC):
     @cached_property
     def size(self) -> TreeSize:
         """The greatest depth, and the leaves and nodes of all trees together."""
-        return TreeSize(
-            depth=max(int(tree.depths.max()) for tree in self.trees),
-            leaves=sum(tree.leaf_count for tree in self.trees),
-            nodes=sum(map(len, self.trees)),
-        )
+        n_nodes = len(self.trees.nodes)
+        leaves = (n_nodes + len(self.trees)) // 2
+        return TreeSize(depth=self.trees.greatest_depth(), leaves=leaves, nodes=n_nodes)
 
     @cached_property
     def most_steps(self) -> int:
@@ -85,10 +84,12 @@ class Model(ABC):
         _ = self.most_steps, [feature.code_by_key for feature in self.used_features]
 
     def importances(self) -> Floats:
-        """Shape (len(schema.features),): the mean over the trees that gain anything."""
-        total = sum(tree.importances(len(self.schema.split_features)) for tree in self.trees)
-        n_gaining = sum(bool(tree.gain.any()) for tree in self.trees) or 1
-        return np.bincount(self.schema.column_of_feature, total).astype(np.float64) / n_gaining
+        """Shape (len(schema.features),): each column's share of what all splits gain."""
+        splits = self.trees.splits()
+        columns = np.take(self.schema.column_of_feature, self.trees.nodes.feature[splits])
+        gains = np.bincount(columns, self._gains()[splits], len(self.schema.features))
+        shares: Floats = gains / (gains.sum() or 1.0)
+        return shares
 
     def predictions(self, answers: Answers) -> list[Label]:
         """The number or the label that each row is given."""
@@ -119,6 +120,10 @@ class Model(ABC):
             )
         spreads = self._spreads_of(matrix, answers)
         return self.outcome.errors.intervals(answers.numbers(), spreads, is_later, coverage)
+
+    def _gains(self) -> Floats:
+        """By node. Every tree counts the same."""
+        return self.trees.gain_shares()
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

@@ -3,23 +3,22 @@
 The arrays' names are the format. They are written out, so that no new field can change it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from typing import IO, Any
 
 import numpy as np
 import orjson
 
 from cartserve.errors import CartserveError, Conflict, Damaged
-from cartserve.model.arrays import offsets
 from cartserve.model.forest_model import ForestModel
 from cartserve.model.job import Examples, Job, Plan
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
 from cartserve.model.schema import Schema
-from cartserve.model.tree import Tree, split_kinds
+from cartserve.model.tree import Nodes, split_kinds
 from cartserve.model.tree_model import TreeModel
+from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 
 FORMAT_VERSION = 3
@@ -28,7 +27,7 @@ FORMAT_VERSION = 3
 Formats 1 and 2 lack `spreads`, and in the header decisions, date parts, errors and the profile.
 They hold no forest, which is told by its array `roots`.
 """
-_BY_NODE = (
+_NODE_ARRAYS = (
     "right",
     "feature",
     "threshold",
@@ -37,8 +36,10 @@ _BY_NODE = (
     "weight",
     "impurity",
     "gain",
+    "category_starts",
+    "categories",
 )
-"""These name the fields of a `Tree` too."""
+"""These name the fields of `Nodes` too."""
 
 
 @contextmanager
@@ -59,10 +60,10 @@ def write_model(model: Model, out: IO[bytes]) -> None:
         "schema": model.schema.model_dump(),
         "outcome": model.outcome.model_dump(),
     }
-    arrays = _tree_arrays(model.trees)
+    arrays = _node_arrays(model.trees.nodes)
     if not isinstance(model, TreeModel):
         header["rows"] = model.n_training_rows
-        arrays["roots"] = offsets(np.array(list(map(len, model.trees))))
+        arrays["roots"] = model.trees.roots
     else:
         arrays["shown_threshold"] = model.shown_threshold
         if model.observed is not None:
@@ -74,17 +75,12 @@ def write_model(model: Model, out: IO[bytes]) -> None:
     _write(out, header, arrays)
 
 
-def _tree_arrays(trees: Sequence[Tree]) -> dict[str, Any]:
-    """The trees lie end to end. Each one's `right` counts from its own root."""
-    values = ValueTable.stacked([tree.values for tree in trees])
-    n_categories = np.concatenate([np.diff(tree.category_starts) for tree in trees])
+def _node_arrays(nodes: Nodes) -> dict[str, Any]:
     return {
-        **{name: np.concatenate([getattr(tree, name) for tree in trees]) for name in _BY_NODE},
-        "category_starts": offsets(n_categories),
-        "categories": np.concatenate([tree.categories for tree in trees]),
-        "value_starts": values.starts,
-        "value_columns": values.columns,
-        "value_numbers": values.numbers,
+        **{name: getattr(nodes, name) for name in _NODE_ARRAYS},
+        "value_starts": nodes.values.starts,
+        "value_columns": nodes.values.columns,
+        "value_numbers": nodes.values.numbers,
     }
 
 
@@ -92,8 +88,8 @@ def _tree_arrays(trees: Sequence[Tree]) -> dict[str, Any]:
 def read_model(source: IO[bytes]) -> Model:
     header, arrays = _read(source)
     schema, outcome = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
-    roots = arrays.get("roots", [0, len(arrays["right"])])
-    trees = [_tree_at(arrays, *ends, schema.n_outputs) for ends in pairwise(roots)]
+    roots = arrays.get("roots", np.array([0, len(arrays["right"])]))
+    trees = Trees(_nodes_from(arrays, schema.n_outputs), roots)
     if "roots" in arrays:
         return ForestModel(schema, outcome, trees, header["rows"])
     observed = None
@@ -108,19 +104,12 @@ def read_model(source: IO[bytes]) -> Model:
     return TreeModel(schema, outcome, trees[0], shown, observed, spreads)
 
 
-def _tree_at(arrays: dict[str, Any], start: int, stop: int, n_outputs: int) -> Tree:
-    own = {name: arrays[name][start:stop] for name in _BY_NODE}
-    codes, items = (arrays[name][start : stop + 1] for name in ("category_starts", "value_starts"))
-    return Tree(
-        **own,
-        split_kind=split_kinds(own["right"], own["threshold"]),
-        category_starts=codes - codes[0],
-        categories=arrays["categories"][codes[0] : codes[-1]],
+def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:
+    return Nodes(
+        **{name: arrays[name] for name in _NODE_ARRAYS},
+        split_kind=split_kinds(arrays["right"], arrays["threshold"]),
         values=ValueTable(
-            starts=items - items[0],
-            columns=arrays["value_columns"][items[0] : items[-1]],
-            numbers=arrays["value_numbers"][items[0] : items[-1]],
-            n_outputs=n_outputs,
+            arrays["value_starts"], arrays["value_columns"], arrays["value_numbers"], n_outputs
         ),
     )
 

@@ -12,6 +12,7 @@ from cartserve.model.arrays import (
     Flags,
     Floats,
     Ints,
+    depths_below,
     pair_keys,
     positions_in,
     run_of_each_item,
@@ -22,6 +23,11 @@ from cartserve.model.values import ValueTable
 LEAF = -1
 """A leaf's `right` and `feature`."""
 NO_SPLIT, BY_THRESHOLD, BY_CATEGORIES, BY_PRESENCE = range(4)
+BY_NODE = (
+    *("right", "split_kind", "feature", "threshold", "missing_left"),
+    *("samples", "weight", "impurity", "gain"),
+)
+"""The fields of `Nodes` that hold one item for each node."""
 
 _MOST_ROWS_ONE_BY_ONE = 16
 
@@ -37,7 +43,7 @@ class _PlainSplits(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Nodes:
     """Nodes in preorder: the root is 0, and a split's left child comes right after it.
 
     Arrays have the shape (n_nodes,). A node's `split_kind` says which present values go left:
@@ -66,6 +72,10 @@ class Tree:
     def __len__(self) -> int:
         return len(self.right)
 
+
+class Tree(Nodes):
+    """The nodes of one tree."""
+
     def __getstate__(self) -> dict[str, Any]:
         """Without the cached look-ups, of which memory views cannot be copied."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -91,22 +101,11 @@ class Tree:
 
     @cached_property
     def depths(self) -> Ints:
-        # Pointer doubling: a chain of any length takes a logarithmic number of steps.
-        depths, ancestor = np.minimum(np.arange(len(self)), 1), self.parent
-        while ancestor.any():
-            depths, ancestor = depths + depths[ancestor], ancestor[ancestor]
-        return depths
+        return depths_below(self.parent)
 
     @cached_property
     def used_features(self) -> list[int]:
         return sorted(set(self.feature[self.splits].tolist()))
-
-    def importances(self, n_features: int) -> Floats:
-        """Each feature's share of the total fall in impurity."""
-        gains = np.zeros(n_features)
-        np.add.at(gains, self.feature[self.splits], self.gain[self.splits])
-        total = self.gain.sum()
-        return gains / total if total > 0 else gains
 
     def left_categories(self, node: int) -> list[int]:
         start, stop = self.category_starts[node : node + 2]

@@ -1,6 +1,5 @@
 """A model of one tree, with what people need to read it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,11 +10,13 @@ from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.model import Model
 from cartserve.model.schema import Label
 from cartserve.model.tree import LEAF, Tree
+from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 
 
 @dataclass(frozen=True, eq=False)
 class TreeModel(Model):
+    algorithm = "tree"
     tree: Tree
     shown_threshold: Floats
     """By node: a short threshold that parts the training rows just as the exact one does."""
@@ -25,8 +26,8 @@ class TreeModel(Model):
     """By node: the usual size of its errors. There is one where `outcome.errors` is."""
 
     @property
-    def trees(self) -> Sequence[Tree]:
-        return [self.tree]
+    def trees(self) -> Trees:
+        return Trees(self.tree, np.array([0, len(self.tree)]))
 
     @property
     def n_training_rows(self) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from cartserve.model.job import Examples
 from cartserve.model.profile import Bins
 from cartserve.model.report import Notice, Score
 from cartserve.model.schema import Label, Schema
-from cartserve.model.tree import Tree
+from cartserve.model.trees import Trees
 from cartserve.training.description import Description, diagnosed
 from cartserve.training.learners.forest import ForestLearner, LearnedForest
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
@@ -28,7 +28,7 @@ _ENOUGH_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class ForestFit:
-    trees: Sequence[Tree]
+    trees: Trees
     n_rows: int
     score: Score
     guess: float

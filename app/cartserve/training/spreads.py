@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.intervals import Errors
 from cartserve.model.job import Examples
@@ -18,7 +19,8 @@ _MOST_QUANTILES = 399
 
 
 class Learned(Answering, Protocol):
-    def spreads(self, matrix: Floats, rows: Ints) -> Floats: ...
+    def spreads(self, matrix: Floats, rows: Ints, answers: Answers) -> Floats:
+        """The usual size of the error in each of its `answers` for these rows."""
 
 
 class Trial(NamedTuple):
@@ -59,9 +61,10 @@ def measure_errors(
 def _quantiles(trials: Iterable[Trial]) -> list[float]:
     errors, weights = [], []
     for learned, examples, rows in trials:
-        misses = examples.targets[rows] - learned.answer(examples.features, rows).numbers()
+        answers = learned.answer(examples.features, rows)
+        misses = examples.targets[rows] - answers.numbers()
         with np.errstate(over="ignore"):
-            misses /= learned.spreads(examples.features, rows)
+            misses /= learned.spreads(examples.features, rows, answers)
         errors.append(misses.clip(-1e99, 1e99))
         weights.append(np.ones(len(rows)) if examples.weights is None else examples.weights[rows])
     pooled, pooled_weights = np.concatenate(errors), np.concatenate(weights)

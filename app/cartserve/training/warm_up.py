@@ -12,6 +12,7 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.forest import Forest
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
+from cartserve.model.trees import Trees
 from cartserve.training.fitting import fit_tree
 from cartserve.training.forest_fitting import fit_forest
 from cartserve.training.growing.flattening import flatten
@@ -50,7 +51,7 @@ def warm_up() -> None:
             fit_tree(Examples(_FEATURES, _LABELS), setup, asked)
         # The API needs these too, and must find them compiled.
         fit = fit_forest(Examples(_FEATURES, _LABELS), setup, Hyperparameters(n_estimators=1))
-        Forest(fit.trees, range(2)).contributions(_FEATURES, np.zeros(40, dtype=np.int64))
+        Forest(fit.trees, range(2)).contributions(_FEATURES, np.ones((40, 2)))
 
 
 def _small_table() -> TrainingRows:
@@ -81,9 +82,9 @@ def _compile_all_but_growth() -> None:
     prune_by_errors(leaf, data.held_out(rows), None, _RULE)
     within_limits(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
-    forest = Forest([leaf], range(2))
+    forest = Forest(Trees.joined([leaf]), range(2))
     forest.means(_FEATURES)
-    forest.contributions(_FEATURES, np.zeros(40, dtype=np.int64))
+    forest.contributions(_FEATURES, np.ones((40, 2)))
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
 

@@ -87,27 +87,27 @@ def sum_leaves(
 
 
 @helper
-def _value_of(trees: PackedTrees, node: int, output: int) -> float:
+def _value_of(trees: PackedTrees, node: int, factors: Floats) -> float:
+    value = 0.0
     for item in range(trees.value_starts[node], trees.value_starts[node + 1]):
-        if trees.value_columns[item] == output:
-            return trees.value_numbers[item]
-    return 0.0
+        value += factors[trees.value_columns[item]] * trees.value_numbers[item]
+    return value
 
 
 @kernel
-def sum_contributions(trees: PackedTrees, matrix: Floats, outputs: Ints, sums: Floats) -> None:
-    """Add what each split changes in a row's one output to that split's column of `sums`.
+def sum_contributions(trees: PackedTrees, matrix: Floats, factors: Floats, sums: Floats) -> None:
+    """Add what each split changes in a row's mix of outputs to that split's column of `sums`.
 
     `sums` has one more column than `matrix`, for the roots' own values.
     """
     nodes, starts, categories = trees.nodes, trees.category_starts, trees.categories
     for row in range(len(matrix)):
         for root in trees.roots:
-            node, value = np.int64(root), _value_of(trees, root, outputs[row])
+            node, value = np.int64(root), _value_of(trees, root, factors[row])
             sums[row, -1] += value
             while nodes[node].right != node:
                 child = _step(nodes, starts, categories, node, matrix, row)
-                before, value = value, _value_of(trees, child, outputs[row])
+                before, value = value, _value_of(trees, child, factors[row])
                 sums[row, nodes[node].column] += value - before
                 node = child
 

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.data.options import ReadOptions
-from cartserve.explain.contributions import ForestExplanation
+from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.paths import Explanation
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
@@ -59,7 +59,7 @@ class Predictions(BaseModel):
     probabilities: list[list[float] | None] | None = None
     intervals: list[list[float] | None] | None = None
     warnings: list[Notice]
-    explanations: list[Explanation | ForestExplanation | None] | None = None
+    explanations: list[Explanation | EnsembleExplanation | None] | None = None
 
 
 _LOANS = [

@@ -16,8 +16,8 @@ from starlette.types import Scope
 from cartserve.errors import CartserveError, Damaged, StorageUnavailable
 from cartserve.explain.wording import plain_value
 from cartserve.exports.svg import legend_of
-from cartserve.model.forest_model import pick_tree
 from cartserve.model.model import Model
+from cartserve.model.picking import pick_tree
 from cartserve.model.schema import Feature, Label, label_text
 from cartserve.server.http.forwarding import public_path, public_url
 from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for

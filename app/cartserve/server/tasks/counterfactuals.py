@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from cartserve.data.options import ReadOptions
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
-from cartserve.model.forest_model import only_tree
+from cartserve.model.picking import only_tree
 from cartserve.model.report import Notice
 from cartserve.model.schema import Label
 from cartserve.server.tasks.json_answers import LongList

@@ -9,7 +9,7 @@ from cartserve.exports.formats import Format, export
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
-from cartserve.model.forest_model import pick_tree
+from cartserve.model.picking import pick_tree
 from cartserve.model.stored import write_model
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.summaries import model_summary

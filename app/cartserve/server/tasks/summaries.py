@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from cartserve.model.forest_model import ForestModel
 from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
@@ -74,7 +73,7 @@ def model_summary(model: Model) -> str:
     importances = model.importances().tolist()
     return Summary(
         **_table_fields(schema),
-        algorithm="forest" if isinstance(model, ForestModel) else "tree",
+        algorithm=model.algorithm,
         rows=model.n_training_rows,
         features=[
             FeatureView(name=feature.name, type=feature.type, importance=importance)

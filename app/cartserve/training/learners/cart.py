@@ -35,8 +35,8 @@ class LearnedTree:
     def answer(self, matrix: Floats, rows: Ints) -> Answers:
         return self.tree.answer(matrix, rows)
 
-    def spreads(self, matrix: Floats, rows: Ints) -> Floats:
-        return self.node_spreads()[self.tree.leaves_of(matrix, rows)]
+    def spreads(self, matrix: Floats, rows: Ints, answers: Answers) -> Floats:
+        return self.node_spreads()[answers.chosen]
 
     def node_spreads(self) -> Floats:
         return node_spreads(self.tree, self.unshrunk_values.numbers, self.settings.criterion)

@@ -10,10 +10,12 @@ from cartserve.compiled.threads import map_on_threads
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.forest import Forest, Skips, count_skips
+from cartserve.model.ensemble import Skips
+from cartserve.model.forest import Forest, count_skips
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
+from cartserve.model.trees import Trees
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.pruning.cost_complexity import prune_by_cost
 from cartserve.training.pruning.limits import within_limits
@@ -52,8 +54,8 @@ class LearnedForest:
     def answer(self, matrix: Floats, rows: Ints) -> Answers:
         return Answers.from_dense(self.means(matrix, rows))
 
-    def spreads(self, matrix: Floats, rows: Ints) -> Floats:
-        return self.forest.spreads(matrix, rows, self._skips)
+    def spreads(self, matrix: Floats, rows: Ints, answers: Answers) -> Floats:
+        return self.forest.spreads(matrix, answers.numbers(), rows, self._skips)
 
     @property
     def _skips(self) -> Skips:
@@ -132,7 +134,7 @@ class ForestLearner:
 
         columns = self._data.columns
         trees, in_bag = zip(*map_on_threads(grow, numbers, columns.most_threads), strict=True)
-        forest = Forest(trees, range(columns.n_features), columns.most_threads)
+        forest = Forest(Trees.joined(trees), range(columns.n_features), columns.most_threads)
         return LearnedForest(forest, settings, np.array(in_bag))
 
     def _check_size(self, n_bytes: int) -> None:

@@ -1,0 +1,46 @@
+"""What all models of many trees have in common."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.model import Model
+from cartserve.model.trees import Trees
+
+Scale = Literal["value", "probability", "log_odds"]
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleModel(Model):
+    members: Trees
+    n_rows: int
+
+    @property
+    @abstractmethod
+    def scale(self) -> Scale:
+        """What the contributions add up to."""
+
+    @abstractmethod
+    def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
+        """For one output of each row: the base value, and what each of `asked_features` adds."""
+
+    @property
+    def trees(self) -> Trees:
+        return self.members
+
+    @property
+    def n_training_rows(self) -> int:
+        return self.n_rows
+
+    @cached_property
+    def most_steps(self) -> int:
+        """Compiled steps count for less, as they are that much quicker."""
+        return 1 + self.size.depth * len(self.members) // 10
+
+    def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+        is_asked = by_parts or self.used_columns[column] in self.asked_features
+        return np.full(len(matrix), is_asked)
