@@ -9,14 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.compiled.threads import available_threads, on_threads
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Floats, Ints, run_of_each_item
 from cartserve.model.kernels.walking import (
+    CELL,
+    HIGH_CODE,
+    MISSING_BIT,
+    MOST_WALKS,
     NODE,
     PackedTrees,
-    new_scratch,
     sum_contributions,
     sum_leaves,
 )
+from cartserve.model.tree import LEAF
 from cartserve.model.trees import Trees
 
 Skips = NDArray[np.uint8]
@@ -24,6 +28,7 @@ Skips = NDArray[np.uint8]
 
 NO_SKIPS: Skips = np.empty((0, 0), dtype=np.uint8)
 _WALKS_PER_THREAD = 50_000
+_MOST_BLOCK_CELLS = 8_192
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +52,8 @@ class Ensemble:
         Each row has its own mix of the outputs: `factors` has the shape (n_rows, n_outputs).
         """
         sums = np.zeros((len(matrix), max(1, len(self.features)) + 1))
-        sum_contributions(self._packed, _as_rows(matrix), np.ascontiguousarray(factors), sums)
+        matrix, factors = _as_rows(matrix), np.ascontiguousarray(factors)
+        sum_contributions(self._packed, matrix, factors, sums, np.empty(matrix.shape[1], CELL))
         return sums[:, -1], sums[:, : len(self.features)]
 
     def _sums_of(
@@ -58,10 +64,13 @@ class Ensemble:
         sums = np.zeros((len(chosen), self.trees.nodes.values.n_outputs))
         worthwhile_threads = max(1, len(chosen) * len(self.trees) // _WALKS_PER_THREAD)
         n_threads = min(self.threads or available_threads(), worthwhile_threads)
+        block_rows = max(1, min(len(chosen), MOST_WALKS, _MOST_BLOCK_CELLS // matrix.shape[1]))
 
         def walk(thread: int) -> None:
             part = slice(len(chosen) * thread // n_threads, len(chosen) * (thread + 1) // n_threads)
-            sum_leaves(packed, matrix, chosen[part], skips, sums[part], new_scratch())
+            cells = np.empty(block_rows * matrix.shape[1], dtype=CELL)
+            lists = np.empty((2, MOST_WALKS), dtype=np.int64)
+            sum_leaves(tuple(packed), matrix, chosen[part], skips, sums[part], cells, lists)
 
         on_threads(walk, n_threads)
         return sums
@@ -70,13 +79,16 @@ class Ensemble:
     def _packed(self) -> PackedTrees:
         source, splits = self.trees.nodes, self.trees.splits()
         nodes = np.zeros(len(source), dtype=NODE)
-        nodes["threshold"], nodes["right"] = -np.inf, np.arange(len(source))
-        nodes["threshold"][splits] = source.threshold[splits]
-        nodes["right"][splits] = self.trees.right_children(splits)
+        nodes["threshold"], nodes["mask"] = source.threshold, source.missing_left * MISSING_BIT
+        bits = 1 << np.minimum(source.categories, HIGH_CODE).astype(np.int64)
+        np.bitwise_or.at(nodes["mask"], run_of_each_item(source.category_starts), bits)
+        numbers = np.arange(len(source))
+        numbers = np.where(source.right == LEAF, ~numbers, numbers)
+        children = np.column_stack([self.trees.right_children(splits), splits + 1])
+        nodes["children"][splits] = numbers[children]
         nodes["column"][splits] = np.searchsorted(self.features, source.feature[splits])
-        nodes["missing_left"][splits] = source.missing_left[splits]
         return PackedTrees(
-            self.trees.roots[:-1],
+            numbers[self.trees.roots[:-1]],
             nodes,
             source.category_starts,
             source.categories.astype(np.int32, copy=False),
