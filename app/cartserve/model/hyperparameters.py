@@ -9,7 +9,7 @@ from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.schema import Label, Task, category_key, is_unset, label_text
 
 Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"]
-Algorithm = Literal["tree", "forest"]
+Algorithm = Literal["tree", "forest", "boosting"]
 Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
 
 MOST_ROWS = (1 << 26) - 1
@@ -22,7 +22,15 @@ Amount = Annotated[float, Field(ge=0, le=1e300, allow_inf_nan=False)]
 Weight = Annotated[float, Field(ge=0, le=HEAVIEST_WEIGHT, allow_inf_nan=False)]
 _LARGEST_COUNT = 2**31 - 1
 MaxFeatures = int | float | Literal["sqrt", "log2"]
-_OF_ONE_ALGORITHM = {"n_estimators": "forest", "pruning": "tree", "shrinkage": "tree"}
+MOST_BOOSTED_LEAVES = 4096
+_EXACT_TREES = "ccp_alpha min_impurity_decrease min_weight_fraction_leaf category_penalty".split()
+_BOOSTING = "learning_rate subsample l2_regularization path_smoothing rows_per_threshold".split()
+_TAKEN_ONLY_BY: dict[str, tuple[Algorithm, ...]] = {
+    **dict.fromkeys(["pruning", "shrinkage"], ("tree",)),
+    **dict.fromkeys(_EXACT_TREES, ("tree", "forest")),
+    "n_estimators": ("forest", "boosting"),
+    **dict.fromkeys(_BOOSTING, ("boosting",)),
+}
 
 
 class Hyperparameters(BaseModel):
@@ -68,7 +76,11 @@ class Hyperparameters(BaseModel):
         exclude_if=is_unset,
     )
     n_estimators: int | None = Field(
-        None, ge=1, le=10_000, description="A forest's number of trees.", exclude_if=is_unset
+        None,
+        ge=1,
+        le=10_000,
+        description="A forest's trees, or the rounds of boosting.",
+        exclude_if=is_unset,
     )
     max_features: MaxFeatures | None = Field(
         None,
@@ -76,6 +88,31 @@ class Hyperparameters(BaseModel):
         exclude_if=is_unset,
     )
     random_state: int | None = Field(None, ge=0, lt=2**32, exclude_if=is_unset)
+    learning_rate: float | None = Field(
+        None, gt=0, le=1, description="Scales each boosted tree.", exclude_if=is_unset
+    )
+    subsample: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="The share of the rows that each boosted tree learns from.",
+        exclude_if=is_unset,
+    )
+    l2_regularization: Amount | None = Field(
+        None, description="Added to a boosted leaf's sum of hessians.", exclude_if=is_unset
+    )
+    path_smoothing: Amount | None = Field(
+        None,
+        description="Draws a boosted node towards its parent, as so many of its rows would.",
+        exclude_if=is_unset,
+    )
+    rows_per_threshold: int | None = Field(
+        None,
+        ge=0,
+        le=_LARGEST_COUNT,
+        description="A boosted node tries one threshold for so many rows. With 0 it tries all.",
+        exclude_if=is_unset,
+    )
 
     @field_validator("max_features")
     @classmethod
@@ -136,12 +173,22 @@ class Hyperparameters(BaseModel):
             )
 
     def check_algorithm(self, algorithm: Algorithm) -> None:
-        for name, owner in _OF_ONE_ALGORITHM.items():
-            if owner != algorithm and getattr(self, name) is not None:
+        for name, takers in _TAKEN_ONLY_BY.items():
+            if algorithm not in takers and getattr(self, name) is not None:
                 raise BadInput(
-                    f"`{name}` is for the algorithm `{owner}`, not `{algorithm}`.",
+                    f"`{name}` is for the algorithm `{'` or `'.join(takers)}`, not `{algorithm}`.",
                     field=f"hyperparameters.{name}",
                 )
+        if algorithm == "boosting" and self.criterion == "gini":
+            raise BadInput(
+                "The `criterion` of boosting for classes is `entropy`, the log loss, not `gini`.",
+                field="hyperparameters.criterion",
+            )
+        if algorithm == "boosting" and (self.max_leaf_nodes or 0) > MOST_BOOSTED_LEAVES:
+            raise BadInput(
+                f"With boosting, `max_leaf_nodes` is at most {MOST_BOOSTED_LEAVES:,}.",
+                field="hyperparameters.max_leaf_nodes",
+            )
 
     def count_drawn_features(self, n_features: int) -> int:
         asked = self.max_features

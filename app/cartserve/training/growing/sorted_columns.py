@@ -117,6 +117,11 @@ class SortedColumns:
         """These columns, in an order that does not depend on the table's."""
         return [index for index in self.info["tie_rank"].argsort().tolist() if chosen[index]]
 
+    def in_order(self, feature: int) -> Ints:
+        """One column's entries."""
+        entries: Ints = self._shared_entries()[feature]
+        return entries
+
     def ranks(self, feature: int) -> Ints:
         """Each row's rank among the column's distinct values. Missing ranks last."""
         entries, ranks = self._shared_entries()[feature], np.empty(self.n_rows, dtype=np.int64)

@@ -1,0 +1,65 @@
+"""From the scores that boosted trees add up to, to an answer."""
+
+from typing import Literal
+
+import numpy as np
+
+from cartserve.model.arrays import Flags, Floats, Ints
+
+Link = Literal["identity", "log", "softmax"]
+LARGEST_LOG = 300.0
+"""A `log` score is cut off here, so that an answer and its square stay finite."""
+
+
+def answers_from(link: Link, scores: Floats) -> Floats:
+    """Both have the shape (n_rows, n_outputs). Of two classes, the first one's score is 0."""
+    if link == "identity":
+        return scores
+    if link == "log":
+        return np.exp(np.minimum(scores, LARGEST_LOG))
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares: Floats = powers / powers.sum(axis=1, keepdims=True)
+    return shares
+
+
+def log_sum_exp(scores: Floats) -> Floats:
+    """Along the last axis."""
+    highest = scores.max(axis=-1)
+    sums: Floats = highest + np.log(np.exp(scores - highest[..., None]).sum(axis=-1))
+    return sums
+
+
+def log_mean_exp(ones: Floats, others: Floats) -> Floats:
+    """The logarithm of the mean slope of `exp` between two numbers."""
+    gaps = np.maximum(np.abs(ones - others), 1e-300)
+    means: Floats = np.maximum(ones, others) + np.log(-np.expm1(-gaps) / gaps)
+    return means
+
+
+def log_odds_of(scores: Floats, classes: Ints) -> Floats:
+    """Of one class in each row, against all others."""
+    own: Floats = scores[np.arange(len(scores)), classes]
+    return own - log_sum_exp(_of_others(scores, classes))
+
+
+def log_odds_factors(before: Floats, after: Floats, classes: Ints) -> Floats:
+    """Each score's change times its factor, summed, is the change in that class's log odds.
+
+    The class's own factor is 1. The others' add up to -1, in proportion to the logarithmic mean
+    of their shares before and after, which is the one split that leaves no remainder.
+    """
+    others = (_of_others(scores, classes) for scores in (before, after))
+    log_shares = [scores - log_sum_exp(scores)[:, None] for scores in others]
+    factors = np.ones(before.shape)
+    shares = answers_from("softmax", log_mean_exp(*log_shares))
+    factors[_is_other(before, classes)] = -shares.ravel()
+    return factors
+
+
+def _is_other(scores: Floats, classes: Ints) -> Flags:
+    is_other: Flags = np.arange(scores.shape[1]) != classes[:, None]
+    return is_other
+
+
+def _of_others(scores: Floats, classes: Ints) -> Floats:
+    return scores[_is_other(scores, classes)].reshape(len(scores), -1)

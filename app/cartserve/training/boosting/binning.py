@@ -1,0 +1,93 @@
+"""A table's columns as bytes, made once for every fold and the final model."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from cartserve.compiled.threads import map_on_threads
+from cartserve.model.arrays import Floats, Ints
+from cartserve.training.boosting.kernels.binning import cut_into_bins, write_bins
+from cartserve.training.boosting.kernels.layout import (
+    COLUMN,
+    COLUMNS_AT_ONCE,
+    MOST_BINS,
+    OTHER_LEVELS,
+    Bins,
+    Bytes,
+)
+from cartserve.training.growing.sorted_columns import SortedColumns
+from cartserve.training.kernels.layout import RANK_SHIFT, ROW_MASK
+
+_LEVELS_PER_COLUMN = MOST_BINS - 1
+_MOST_LEVELS = 40 * _LEVELS_PER_COLUMN
+"""Past these, the rarest levels of a category are not told apart."""
+
+
+class _Column(NamedTuple):
+    feature: int
+    bins: Bytes
+    meanings: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedTable:
+    bins: Bins
+    meanings: Floats
+    """Shape (n_columns, MOST_BINS): the threshold above each bin, or the code of its level."""
+
+    @classmethod
+    def of(cls, sorted_columns: SortedColumns, order: Ints) -> Self:
+        """Row `i` of the bins is the table's row `order[i]`."""
+        info = sorted_columns.info
+
+        def columns_of(feature: int) -> list[_Column]:
+            if info["is_category"][feature]:
+                return _level_columns(feature, sorted_columns.features[:, feature].take(order))
+            return [_number_column(feature, sorted_columns, order)]
+
+        features = info["tie_rank"].argsort().tolist()
+        parts = map_on_threads(columns_of, features, sorted_columns.threads)
+        made = [column for part in parts for column in part]
+        columns, meanings = np.zeros(len(made), COLUMN), np.zeros((len(made), MOST_BINS))
+        columns["feature"] = [column.feature for column in made]
+        columns["n_bins"] = [len(column.meanings) for column in made]
+        for name in ("tie_rank", "is_category", "direction"):
+            columns[name] = info[name][columns["feature"]]
+        for own, column in zip(meanings, made, strict=True):
+            own[: len(column.meanings)] = column.meanings
+        by_column = np.array([column.bins for column in made])
+        by_row = np.zeros((len(order), len(made) + -len(made) % COLUMNS_AT_ONCE), dtype=np.uint8)
+        by_row[:, : len(made)] = by_column.T
+        return cls(Bins(columns, by_row, by_column), meanings)
+
+
+def _number_column(feature: int, columns: SortedColumns, order: Ints) -> _Column:
+    """A threshold lies midway between two bins. The last is infinite, for all present values."""
+    entries, starts = columns.in_order(feature), np.zeros(MOST_BINS, dtype=np.int64)
+    n_present = len(entries) - int(columns.info["n_missing"][feature])
+    starts = starts[: cut_into_bins(entries[:n_present], RANK_SHIFT, starts) if n_present else 1]
+    bins = np.empty(len(entries), dtype=np.uint8)
+    write_bins(entries, ROW_MASK, np.append(starts, [n_present, len(entries)]), bins)
+    below, above = (
+        columns.features[entries[at] & ROW_MASK, feature] for at in (starts[1:] - 1, starts[1:])
+    )
+    middles = below / 2 + above / 2
+    thresholds = np.where((below <= middles) & (middles < above), middles, below)
+    return _Column(feature, bins.take(order), np.append(thresholds, np.inf))
+
+
+def _level_columns(feature: int, values: Floats) -> list[_Column]:
+    """The commonest levels share the first column. Only that one tells missing values apart."""
+    codes = np.where(np.isnan(values), -1, values).astype(np.int64)
+    counts = np.bincount(codes[codes >= 0])
+    commonest = (-counts).argsort(kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
+    columns = []
+    for first in range(0, max(1, len(commonest)), _LEVELS_PER_COLUMN):
+        levels = np.sort(commonest[first : first + _LEVELS_PER_COLUMN])
+        bin_of_code = np.full(len(counts) + 1, OTHER_LEVELS, dtype=np.uint8)
+        bin_of_code[levels] = np.arange(1, len(levels) + 1)
+        if not first:
+            bin_of_code[-1] = len(levels) + 1
+        columns.append(_Column(feature, bin_of_code.take(codes), np.append(np.nan, levels)))
+    return columns

@@ -1,0 +1,80 @@
+"""One model in the making: its rows' scores so far, and the trees that gave them."""
+
+import numpy as np
+
+from cartserve.compiled.threads import on_threads
+from cartserve.model.arrays import Floats, Ints, offsets
+from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.trees import Trees
+from cartserve.training.boosting.binning import BinnedTable
+from cartserve.training.boosting.flattening import as_trees
+from cartserve.training.boosting.kernels.barrier import CALLED_OFF
+from cartserve.training.boosting.kernels.layout import GROWN_NODE, Records
+from cartserve.training.boosting.kernels.rounds import add_rounds
+from cartserve.training.boosting.losses import Loss
+from cartserve.training.boosting.workspace import new_rows, new_scratch, new_settings, new_shared
+
+_MOST_NODES_PER_CALL = 200_000
+
+
+class Booster:
+    """`targets` and `weights` go by the rows of `table`. A row of weight 0 is only scored."""
+
+    def __init__(
+        self,
+        table: BinnedTable,
+        targets: Floats,
+        weights: Floats,
+        loss: Loss,
+        settings: Hyperparameters,
+        threads: int,
+    ) -> None:
+        self._table, self._loss = table, loss
+        self._weight_unit = float(weights.max())
+        self.base_scores = loss.base_scores(targets, weights)
+        # Scores that start at 0 keep their precision, however large the targets' offset.
+        self._offset = self.base_scores[0] if loss.link == "identity" else 0.0
+        self._rows = new_rows(
+            targets - self._offset, weights / self._weight_unit, self.base_scores - self._offset
+        )
+        self._settings = new_settings(settings, loss, table.bins, self._weight_unit)
+        self._shared = new_shared(self._settings, table.bins, threads)
+        self._scratches = [new_scratch(table.bins) for _ in range(threads)]
+        self._grown: list[Records] = []
+        self._sizes: list[Ints] = []
+        self.n_rounds = self.n_nodes = 0
+
+    def boost_to(self, n_rounds: int) -> None:
+        most_per_round = self._loss.n_scores * self._shared.nodes.shape[1]
+        while self.n_rounds < n_rounds:
+            at_once = max(1, _MOST_NODES_PER_CALL // most_per_round)
+            self._add_rounds(min(at_once, n_rounds - self.n_rounds), most_per_round)
+
+    def losses(self, rows: Ints) -> Floats:
+        """Of each of these rows, as the scores stand."""
+        return self._loss.by_row(self._rows.scores[:, rows], self._rows.targets[rows])
+
+    def trees(self, n_rounds: int, n_outputs: int) -> Trees:
+        """Of the first rounds."""
+        roots = offsets(np.concatenate(self._sizes)[:n_rounds].ravel())
+        grown = np.concatenate(self._grown)[: roots[-1]]
+        grown["weight"] *= self._weight_unit
+        return as_trees(grown, roots, self._table, self._loss.n_scores, n_outputs)
+
+    def _add_rounds(self, count: int, most_per_round: int) -> None:
+        grown = np.zeros(count * most_per_round, dtype=GROWN_NODE)
+        sizes = np.empty((count, self._loss.n_scores), dtype=np.int64)
+        arguments = self.n_rounds, self._settings, self._table.bins, self._rows, self._shared
+
+        def add(thread: int) -> None:
+            try:
+                add_rounds(*arguments, thread, self._scratches[thread], grown, sizes)
+            except BaseException:  # Such as Ctrl-C while it compiles. The others must not wait.
+                self._shared.barrier[CALLED_OFF] = 1
+                raise
+
+        on_threads(add, len(self._scratches))
+        self._grown.append(grown[: sizes.sum()].copy())
+        self._sizes.append(sizes)
+        self.n_rounds += count
+        self.n_nodes += len(self._grown[-1])

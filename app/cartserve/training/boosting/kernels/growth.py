@@ -1,0 +1,193 @@
+"""Grow one tree, best split first."""
+
+import numpy as np
+
+from cartserve.compiled.compiling import helper, inlined
+from cartserve.compiled.mixing import mix
+from cartserve.model.arrays import Ints
+from cartserve.training.boosting.kernels.barrier import meet
+from cartserve.training.boosting.kernels.histograms import add_histogram, fill_histogram
+from cartserve.training.boosting.kernels.layout import (
+    BY_LEVELS,
+    NO_NODE,
+    SAMPLED,
+    Bins,
+    Bytes,
+    Record,
+    Records,
+    Rows,
+    Scratch,
+    Shared,
+)
+from cartserve.training.boosting.kernels.splitting import (
+    best_step,
+    count_of,
+    curvature_of,
+    find_best_split,
+)
+
+
+@helper
+def _partition(rows: Ints, bins: Bytes, goes_left: Bytes, right_side: Ints) -> int:
+    """Stable, and without a branch to mispredict. Returns the size of the left side."""
+    n_left = n_right = np.uint64(0)
+    for i in range(len(rows)):
+        row = rows[i]
+        is_left = np.uint64(goes_left[bins[np.uint32(row)]])
+        rows[n_left] = right_side[n_right] = row
+        n_left += is_left
+        n_right += np.uint64(1) - is_left
+    rest = rows[n_left:]
+    for i in range(len(rest)):
+        rest[i] = right_side[i]
+    return len(rows) - len(rest)
+
+
+@helper
+def _mark_left_bins(split: Record, n_bins: int, goes_left: Bytes) -> None:
+    for number in range(n_bins):
+        if split.last_left_bin == BY_LEVELS:
+            goes_left[number] = split.left_levels[number >> 3] >> (number & 7) & 1
+        else:
+            goes_left[number] = number <= split.last_left_bin
+    goes_left[n_bins] = split.missing_left
+
+
+@helper
+def direction_of(split: Record, columns: Records) -> int:
+    column = columns[split.column]
+    return column.direction if split.last_left_bin < column.n_bins - 1 else 0
+
+
+@helper
+def pass_bounds(parent: Record, left: Record, right: Record, direction: int) -> None:
+    """Below a limited split, no step on the lower side may pass any on the higher one."""
+    for child in (left, right):
+        child.lowest_step, child.highest_step = parent.lowest_step, parent.highest_step
+    if direction:
+        lower, higher = (left, right) if direction > 0 else (right, left)
+        middle = min(max(left.step / 2 + right.step / 2, parent.lowest_step), parent.highest_step)
+        lower.highest_step = higher.lowest_step = middle
+
+
+@helper
+def _can_split(node: Record, settings: Record) -> bool:
+    fewest_rows = max(settings.min_samples_split, 2 * settings.min_samples_leaf)
+    return count_of(node.sum_hessians, settings) >= fewest_rows and node.depth < settings.max_depth
+
+
+@inlined
+def _make_children(
+    parent: Record,
+    split: Record,
+    nodes: Records,
+    settings: Record,
+    bins: Bins,
+    lists: Ints,
+    scratch: Scratch,
+) -> None:
+    left, right = nodes[parent.left_child], nodes[parent.left_child + 1]
+    _mark_left_bins(split, bins.columns[split.column].n_bins, scratch.goes_left)
+    for kind in range(len(lists)):
+        start, stop = parent.starts[kind], parent.stops[kind]
+        n_left = _partition(
+            lists[kind][start:stop],
+            bins.by_column[split.column],
+            scratch.goes_left,
+            scratch.right_side,
+        )
+        left.starts[kind], right.stops[kind] = start, stop
+        left.stops[kind] = right.starts[kind] = start + n_left
+    left.sum_gradients, left.sum_hessians = split.left_gradients, split.left_hessians
+    right.sum_gradients = parent.sum_gradients - left.sum_gradients
+    right.sum_hessians = parent.sum_hessians - left.sum_hessians
+    for side in range(2):
+        child = nodes[parent.left_child + side]
+        child.depth, child.seed = parent.depth + 1, mix(parent.seed, side)
+        child.left_child, child.gain = NO_NODE, 0.0
+        curvature = curvature_of(child.sum_hessians, settings, scratch.grid[0])
+        child.step = best_step(child.sum_gradients, curvature, parent)
+    pass_bounds(parent, left, right, direction_of(split, bins.columns))
+
+
+@helper
+def _take_best(nodes: Records, splits: Records, index: int) -> None:
+    """Of all threads' splits for one node."""
+    node, best = nodes[index], splits[0, index]
+    node.finder = 0
+    for thread in range(1, len(splits)):
+        other = splits[thread, index]
+        if other.worth > best.worth or (other.worth == best.worth and other.column < best.column):
+            node.finder, best = thread, other
+    node.gain = best.gain
+
+
+@helper
+def _most_gaining_leaf(nodes: Records) -> int:
+    chosen, most = NO_NODE, 0.0
+    for index in range(len(nodes)):
+        if nodes[index].gain > most and nodes[index].left_child == NO_NODE:
+            chosen, most = index, nodes[index].gain
+    return chosen
+
+
+@inlined
+def grow_tree(
+    settings: Record, bins: Bins, rows: Rows, shared: Shared, thread: int, scratch: Scratch
+) -> int:
+    """From a root that has its rows and sums. Returns the number of nodes."""
+    nodes, n_threads, columns = shared.nodes[thread], len(shared.nodes), bins.columns
+    histograms, n_kept = shared.histograms, settings.n_kept_histograms
+    # The newest nodes, the one with fewer rows first. At first both are the root.
+    smaller = larger = n_histograms = 0
+    n_nodes, parent_histogram = 1, n_kept
+    while n_nodes < 2 * settings.max_leaf_nodes - 1:
+        n_new = min(n_nodes, 2)
+        if _can_split(nodes[larger], settings):
+            for turn in range(n_new):
+                node = nodes[larger if turn else smaller]
+                if turn and parent_histogram < n_kept:
+                    node.histogram, sibling = parent_histogram, histograms[nodes[smaller].histogram]
+                    add_histogram(
+                        histograms[node.histogram],
+                        sibling,
+                        np.int64(-1),
+                        columns,
+                        thread,
+                        n_threads,
+                    )
+                    continue
+                node.histogram = n_histograms if n_histograms < n_kept else n_kept + turn
+                n_histograms += 1
+                whole, parts = histograms[node.histogram], shared.parts[turn]
+                own_rows = rows.lists[SAMPLED][node.starts[SAMPLED] : node.stops[SAMPLED]]
+                own = parts[thread - 1] if thread else whole
+                fill_histogram(own_rows, columns, bins.by_row, rows.pairs, own)
+                meet(shared.barrier, n_threads)
+                for other in range(n_threads - 1):
+                    add_histogram(whole, parts[other], np.int64(1), columns, thread, n_threads)
+            for index in range(n_nodes - n_new, n_nodes):
+                node, best = nodes[index], shared.splits[thread, index]
+                best.worth = best.gain = 0.0
+                if _can_split(node, settings):
+                    histogram = histograms[node.histogram]
+                    find_best_split(
+                        node, histogram, columns, settings, thread, n_threads, scratch, best
+                    )
+            meet(shared.barrier, n_threads)
+            for index in range(n_nodes - n_new, n_nodes):
+                _take_best(nodes, shared.splits, index)
+
+        chosen = _most_gaining_leaf(nodes[:n_nodes])
+        if chosen == NO_NODE:
+            break
+        parent, split = nodes[chosen], shared.splits[nodes[chosen].finder, chosen]
+        parent.left_child, parent_histogram = n_nodes, parent.histogram
+        _make_children(parent, split, nodes, settings, bins, rows.lists, scratch)
+        n_left, n_all = (
+            count_of(split.left_hessians, settings),
+            count_of(parent.sum_hessians, settings),
+        )
+        smaller, larger = (n_nodes + 1, n_nodes) if 2 * n_left > n_all else (n_nodes, n_nodes + 1)
+        n_nodes += 2
+    return n_nodes

@@ -1,0 +1,176 @@
+"""Add trees: work out the gradients, grow a tree on them, and move the scores by its leaves."""
+
+import numpy as np
+
+from cartserve.compiled.compiling import helper, inlined, kernel
+from cartserve.compiled.mixing import mix
+from cartserve.model.arrays import Floats, Ints
+from cartserve.training.boosting.kernels.barrier import meet
+from cartserve.training.boosting.kernels.gradients import (
+    dropped_bits,
+    find_peaks,
+    fit_grid,
+    put_on_grid,
+    sample_rows,
+    set_derivatives,
+    set_log_sums,
+)
+from cartserve.training.boosting.kernels.growth import direction_of, grow_tree, pass_bounds
+from cartserve.training.boosting.kernels.layout import (
+    ABSOLUTE_ERROR,
+    MULTINOMIAL_LOSS,
+    NO_NODE,
+    SAMPLED,
+    Bins,
+    Record,
+    Records,
+    Rows,
+    Scratch,
+    Shared,
+)
+from cartserve.training.boosting.kernels.medians import median_step
+from cartserve.training.boosting.kernels.splitting import best_step, count_of, curvature_of
+
+
+@inlined
+def _start_root(
+    settings: Record, rows: Rows, shared: Shared, thread: int, grid: Record, start: int, stop: int
+) -> None:
+    root, n_threads = shared.nodes[thread, 0], len(shared.nodes)
+    peaks, sums = shared.tallies[0], shared.tallies[1]
+    sample_rows(root, settings.subsample, rows, start, stop)
+    find_peaks(rows.pairs[2 * start : 2 * stop], peaks[thread])
+    meet(shared.barrier, n_threads)
+    fit_grid(grid, settings, peaks)
+    sampled = rows.lists[SAMPLED][start : root.stops[SAMPLED]]
+    put_on_grid(sampled, grid, settings.count_bits, rows, sums[thread])
+    meet(shared.barrier, n_threads)
+
+    root.sum_gradients = root.sum_hessians = sum_squares = 0
+    for other in range(n_threads):
+        root.sum_gradients += sums[other, 0]
+        root.sum_hessians += sums[other, 1]
+        sum_squares += sums[other, 2]
+    hessian = max(1, root.sum_hessians >> settings.count_bits)
+    grid.chance_gain = sum_squares * 4.0 ** dropped_bits(settings.count_bits) / hessian
+    root.depth, root.left_child, root.gain = 0, NO_NODE, 0.0
+    root.highest_step = settings.longest_step * grid.hessian_unit / grid.gradient_unit
+    root.lowest_step = -root.highest_step
+    curvature = max(1.0, curvature_of(root.sum_hessians, settings, grid))
+    root.step = best_step(root.sum_gradients, curvature, root)
+
+
+@inlined
+def _take_medians(
+    n_nodes: int, settings: Record, rows: Rows, shared: Shared, thread: int, scratch: Scratch
+) -> None:
+    """Threads take turns at the nodes."""
+    n_threads = len(shared.nodes)
+    meet(shared.barrier, n_threads)
+    for index in range(thread, n_nodes, n_threads):
+        step = median_step(shared.nodes, index, settings, rows, scratch)
+        for other in range(n_threads):
+            shared.nodes[other, index].step = step
+    meet(shared.barrier, n_threads)
+
+
+@helper
+def _settle_steps(nodes: Records, splits: Records, columns: Records, settings: Record) -> None:
+    """Draw each step towards its parent's, and pass the limits down again on the final steps."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        node.step = min(max(node.step, node.lowest_step), node.highest_step)
+        if node.left_child == NO_NODE:
+            continue
+        left, right = nodes[node.left_child], nodes[node.left_child + 1]
+        for child in (left, right):
+            pull = settings.path_smoothing
+            pull /= pull + count_of(child.sum_hessians, settings)
+            child.step += pull * (node.step - child.step)
+        pass_bounds(node, left, right, direction_of(splits[node.finder, index], columns))
+
+
+@helper
+def _move_scores(nodes: Records, scale: float, lists: Ints, scores: Floats) -> None:
+    for node in nodes:
+        if node.left_child == NO_NODE:
+            value = node.step * scale
+            for kind in range(len(lists)):
+                for row in lists[kind][node.starts[kind] : node.stops[kind]]:
+                    scores[np.uint32(row)] += value
+
+
+@helper
+def _write_tree(
+    nodes: Records, splits: Records, scale: float, settings: Record, grid: Record, out: Records
+) -> None:
+    """In preorder. A split's value is the mean of its leaves', by their hessians."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        node.n_nodes = 1
+        if node.left_child != NO_NODE:
+            left, right = nodes[node.left_child], nodes[node.left_child + 1]
+            node.n_nodes += left.n_nodes + right.n_nodes
+            share = (left.sum_hessians >> settings.count_bits) / (
+                node.sum_hessians >> settings.count_bits
+            )
+            node.step = right.step + share * (left.step - right.step)
+    nodes[0].place = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        grown = out[node.place]
+        grown.samples, grown.value = count_of(node.sum_hessians, settings), node.step * scale
+        grown.weight = (node.sum_hessians >> settings.count_bits) * grid.hessian_unit
+        grown.right, grown.gain = NO_NODE, 0.0
+        if node.left_child == NO_NODE:
+            continue
+        left, right = nodes[node.left_child], nodes[node.left_child + 1]
+        left.place = node.place + 1
+        right.place = grown.right = left.place + left.n_nodes
+        split = splits[node.finder, index]
+        grown.column, grown.last_left_bin = split.column, split.last_left_bin
+        grown.missing_left = split.missing_left
+        grown.gain = split.gain * grid.gradient_unit * (grid.gradient_unit / grid.hessian_unit)
+        for byte in range(len(split.left_levels)):
+            grown.left_levels[byte] = split.left_levels[byte]
+
+
+@kernel
+def add_rounds(
+    first_round: int,
+    all_settings: Records,
+    bins: Bins,
+    rows: Rows,
+    shared: Shared,
+    thread: int,
+    scratch: Scratch,
+    out: Records,
+    sizes: Ints,
+) -> None:
+    """Run on all threads at once. `out` gets the trees' nodes, end to end.
+
+    `sizes`, of shape (n_rounds, n_scores), gets how many nodes each tree has.
+    """
+    settings, grid, nodes = all_settings[0], scratch.grid[0], shared.nodes[thread]
+    n_rows, n_threads, n_written = len(rows.targets), len(shared.nodes), 0
+    start, stop = n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads
+    if not meet(shared.barrier, n_threads):
+        return
+    for offset in range(len(sizes)):
+        if settings.loss == MULTINOMIAL_LOSS:
+            set_log_sums(rows.scores, rows.log_sums, start, stop)
+        for output in range(len(rows.scores)):
+            set_derivatives(settings.loss, output, rows, start, stop)
+            nodes[0].seed = mix(mix(settings.seed, first_round + offset + 1), output + 1)
+            _start_root(settings, rows, shared, thread, grid, start, stop)
+            n_nodes = grow_tree(settings, bins, rows, shared, thread, scratch)
+            scale = settings.learning_rate * grid.gradient_unit / grid.hessian_unit
+            if settings.loss == ABSOLUTE_ERROR:
+                _take_medians(n_nodes, settings, rows, shared, thread, scratch)
+                scale = settings.learning_rate
+            _settle_steps(nodes[:n_nodes], shared.splits, bins.columns, settings)
+            _move_scores(nodes[:n_nodes], scale, rows.lists, rows.scores[output])
+            if thread == 0:
+                _write_tree(nodes[:n_nodes], shared.splits, scale, settings, grid, out[n_written:])
+                sizes[offset, output] = n_nodes
+                n_written += n_nodes

@@ -1,0 +1,113 @@
+"""What boosting lowers. Each loss says where scores start, and how good some scores are.
+
+Its gradients are in `kernels/gradients.py`.
+"""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from cartserve.metrics.evaluation import baseline_answer
+from cartserve.model.arrays import Floats
+from cartserve.model.hyperparameters import Criterion
+from cartserve.model.links import Link, log_sum_exp
+from cartserve.training.boosting.kernels import layout
+
+_LEAST_SHARE = 1e-9
+"""Of a class or a count that the rows lack, whose logarithm must stay finite."""
+
+
+class Loss(ABC):
+    code: ClassVar[int]
+    link: ClassVar[Link]
+    longest_step: ClassVar[float] = np.inf
+    """Where hessians can be tiny, a full Newton step would overshoot."""
+    n_scores = 1
+    """How many scores a row has, and so how many trees a round adds."""
+
+    @abstractmethod
+    def base_scores(self, targets: Floats, weights: Floats) -> Floats:
+        """The best scores that are the same for all rows. Shape (n_scores,)."""
+
+    @abstractmethod
+    def by_row(self, scores: Floats, targets: Floats) -> Floats:
+        """`scores` has the shape (n_scores, n_rows)."""
+
+
+class SquaredError(Loss):
+    code, link = layout.SQUARED_ERROR, "identity"
+
+    def base_scores(self, targets: Floats, weights: Floats) -> Floats:
+        return np.array([baseline_answer(targets, weights, regression=True)])
+
+    def by_row(self, scores: Floats, targets: Floats) -> Floats:
+        losses: Floats = (scores[0] - targets) ** 2
+        return losses
+
+
+class AbsoluteError(Loss):
+    code, link = layout.ABSOLUTE_ERROR, "identity"
+
+    def base_scores(self, targets: Floats, weights: Floats) -> Floats:
+        return np.quantile(targets, [0.5], weights=weights, method="inverted_cdf")
+
+    def by_row(self, scores: Floats, targets: Floats) -> Floats:
+        losses: Floats = np.abs(scores[0] - targets)
+        return losses
+
+
+class Poisson(Loss):
+    code, link, longest_step = layout.POISSON, "log", 2.0
+
+    def base_scores(self, targets: Floats, weights: Floats) -> Floats:
+        return np.log([np.average(targets, weights=weights) or _LEAST_SHARE])
+
+    def by_row(self, scores: Floats, targets: Floats) -> Floats:
+        """Half the deviance."""
+        log_ratios = np.log(np.where(targets > 0, targets, 1)) - scores[0]
+        losses: Floats = targets * (log_ratios - 1) + np.exp(scores[0])
+        return losses
+
+
+class LogLoss(Loss):
+    """For two classes. The one score is the log odds of the second."""
+
+    code, link, longest_step = layout.LOG_LOSS, "softmax", 10.0
+
+    def base_scores(self, targets: Floats, weights: Floats) -> Floats:
+        return np.diff(_log_shares(targets, weights, n_classes=2))
+
+    def by_row(self, scores: Floats, targets: Floats) -> Floats:
+        losses: Floats = np.logaddexp(0, scores[0] * (1 - 2 * targets))
+        return losses
+
+
+class MultinomialLoss(Loss):
+    """For any other number of classes, with a score for each."""
+
+    code, link, longest_step = layout.MULTINOMIAL_LOSS, "softmax", 10.0
+
+    def __init__(self, n_classes: int) -> None:
+        self.n_scores = n_classes
+
+    def base_scores(self, targets: Floats, weights: Floats) -> Floats:
+        return _log_shares(targets, weights, self.n_scores)
+
+    def by_row(self, scores: Floats, targets: Floats) -> Floats:
+        own: Floats = scores[targets.astype(np.int64), np.arange(len(targets))]
+        return log_sum_exp(scores.T) - own
+
+
+def _log_shares(targets: Floats, weights: Floats, n_classes: int) -> Floats:
+    totals = np.bincount(targets.astype(np.int64), weights, n_classes)
+    shares: Floats = np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
+    return shares
+
+
+def loss_for(criterion: Criterion | None, n_classes: int) -> Loss:
+    if n_classes:
+        return LogLoss() if n_classes == 2 else MultinomialLoss(n_classes)
+    if criterion == "absolute_error":
+        return AbsoluteError()
+    return Poisson() if criterion == "poisson" else SquaredError()

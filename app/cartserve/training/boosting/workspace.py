@@ -1,0 +1,89 @@
+"""The arrays that the boosting kernels work in, since they allocate none themselves."""
+
+import numpy as np
+
+from cartserve.model.arrays import Floats
+from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
+from cartserve.training.boosting.kernels import layout
+from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared
+from cartserve.training.boosting.losses import Loss
+
+_LEAST_HISTOGRAM_BYTES = 32 << 20
+"""Histograms may take this much, or twice what the bins take. Past that, some are made twice."""
+_CACHE_LINE_CELLS = 8
+
+
+def new_settings(asked: Hyperparameters, loss: Loss, bins: Bins, weight_unit: float) -> Records:
+    """`asked` must have its defaults filled in. Weights reach the kernels in `weight_unit`s."""
+    n_rows, max_depth = len(bins.by_row), asked.max_depth or -1
+    min_samples_leaf = asked.min_samples_leaf or 1
+    n_leaves = max(1, min(asked.max_leaf_nodes or 1, n_rows // min_samples_leaf))
+    room = max(_LEAST_HISTOGRAM_BYTES, 2 * bins.by_row.nbytes)
+    values = {
+        "loss": loss.code,
+        "learning_rate": asked.learning_rate,
+        "subsample": asked.subsample,
+        "l2_regularization": (asked.l2_regularization or 0.0) / weight_unit,
+        "longest_step": loss.longest_step,
+        "max_depth": max_depth if max_depth > 0 else MOST_ROWS,
+        "max_leaf_nodes": n_leaves,
+        "min_samples_split": asked.min_samples_split or 2,
+        "min_samples_leaf": min_samples_leaf,
+        "max_features": asked.count_drawn_features(_count_features(bins)),
+        "seed": asked.random_state,
+        "count_bits": n_rows.bit_length(),
+        "n_kept_histograms": min(n_leaves, room // (8 * int(np.prod(_histogram_shape(bins))))),
+        "rows_per_threshold": asked.rows_per_threshold or 0,
+        "path_smoothing": asked.path_smoothing or 0.0,
+    }
+    return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
+
+
+def new_rows(targets: Floats, weights: Floats, base_scores: Floats) -> Rows:
+    """Pages that a loss never touches cost no memory."""
+    pairs = np.empty(2 * len(targets), dtype=np.int64)
+    return Rows(
+        targets=targets,
+        weights=weights,
+        scores=base_scores[:, None].repeat(len(targets), axis=1),
+        log_sums=np.empty(len(targets)),
+        pairs=pairs,
+        derivatives=pairs.view(np.float64),
+        lists=np.empty((2, len(targets)), dtype=np.int32),
+    )
+
+
+def new_shared(settings: Records, bins: Bins, n_threads: int) -> Shared:
+    n_nodes, shape = 2 * int(settings["max_leaf_nodes"][0]) - 1, _histogram_shape(bins)
+    return Shared(
+        barrier=np.zeros(_CACHE_LINE_CELLS, dtype=np.int64),
+        tallies=np.zeros((2, n_threads, 4), dtype=np.int64),
+        nodes=np.zeros((n_threads, n_nodes), dtype=layout.NODE),
+        splits=np.zeros((n_threads, n_nodes), dtype=layout.SPLIT_INFO),
+        histograms=np.empty((settings["n_kept_histograms"][0] + 2, *shape), dtype=np.int64),
+        parts=np.empty((2, n_threads - 1, *shape), dtype=np.int64),
+    )
+
+
+def new_scratch(bins: Bins) -> Scratch:
+    n_rows, n_features, n_bins = len(bins.by_row), _count_features(bins), layout.MOST_BINS + 1
+    return Scratch(
+        grid=np.zeros(1, dtype=layout.GRID),
+        right_side=np.empty(n_rows + 1, dtype=np.int32),
+        goes_left=np.empty(n_bins, dtype=np.uint8),
+        features=np.empty(n_features, dtype=np.int64),
+        is_drawn=np.empty(n_features, dtype=np.bool_),
+        levels=np.empty(n_bins, dtype=np.int64),
+        keys=np.empty(n_bins),
+        residuals=np.empty(n_rows),
+        residual_weights=np.empty(n_rows, dtype=np.int64),
+    )
+
+
+def _count_features(bins: Bins) -> int:
+    return int(bins.columns["tie_rank"][-1]) + 1
+
+
+def _histogram_shape(bins: Bins) -> tuple[int, int, int]:
+    """An odd number of bins keeps the columns from crowding into the same sets of the cache."""
+    return bins.by_row.shape[1], int(bins.columns["n_bins"].max() + 1) | 1, 2
