@@ -5,14 +5,25 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cartserve.client import Client
+    from cartserve.estimators.boosting import BoostingClassifier, BoostingRegressor
     from cartserve.estimators.forests import ForestClassifier, ForestRegressor
     from cartserve.estimators.trees import TreeClassifier, TreeRegressor
 
 __version__ = "0.2.0"
-__all__ = ["Client", "ForestClassifier", "ForestRegressor", "TreeClassifier", "TreeRegressor"]
+__all__ = [
+    "BoostingClassifier",
+    "BoostingRegressor",
+    "Client",
+    "ForestClassifier",
+    "ForestRegressor",
+    "TreeClassifier",
+    "TreeRegressor",
+]
 
 # Each is imported on first use: the service and the client have no need of Numba.
 _MODULES = {
+    "BoostingClassifier": "cartserve.estimators.boosting",
+    "BoostingRegressor": "cartserve.estimators.boosting",
     "Client": "cartserve.client",
     "ForestClassifier": "cartserve.estimators.forests",
     "ForestRegressor": "cartserve.estimators.forests",

@@ -13,9 +13,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from cartserve import ForestClassifier, ForestRegressor, TreeClassifier, TreeRegressor
+from cartserve import (
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
+from cartserve.compiled import threads
 from cartserve.errors import BadInput
-from cartserve.training import threads
 from tests.support.oracle import assert_same_tree
 
 TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]
@@ -30,10 +37,12 @@ def test_scikit_learns_own_checks_pass(kind):
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore:Skipping check")
 @pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
-@pytest.mark.parametrize("kind", [ForestClassifier, ForestRegressor])
-def test_forests_pass_them_as_far_as_scikit_learns_own_do(kind):
-    excused = {"check_sample_weight_equivalence_on_dense_data": "A bootstrap draws rows."}
-    checks = check_estimator(kind(n_estimators=5), expected_failed_checks=excused)
+@pytest.mark.parametrize(
+    "kind", [ForestClassifier, ForestRegressor, BoostingClassifier, BoostingRegressor]
+)
+def test_ensembles_pass_them_as_far_as_scikit_learns_own_do(kind):
+    excused = {"check_sample_weight_equivalence_on_dense_data": "Each tree draws rows."}
+    checks = check_estimator(kind(n_estimators=8), expected_failed_checks=excused)
     assert [check["status"] for check in checks].count("passed") > 50
 
 
@@ -119,7 +128,7 @@ import sys
 sys.modules["sklearn"] = sys.modules["pandas"] = None
 import cartserve
 assert "numba" not in sys.modules
-from cartserve import Client, TreeClassifier
+from cartserve import BoostingClassifier, BoostingRegressor, Client, TreeClassifier
 from cartserve.errors import NotFitted
 try:
     TreeClassifier().predict([[1]])

@@ -46,6 +46,7 @@ class TableEstimator(Estimator):
         table = memory_table(X, numbered_names)
         asked, own = parameters.hyperparameters_of(self, table), parameters.own_settings_of(self)
         asked.check_task(self._task)
+        asked.check_algorithm(self._algorithm)
         shape = len(table), len(table.names)
         if 0 in shape:
             what = "sample(s)" if shape[0] == 0 else "feature(s)"
@@ -90,7 +91,7 @@ class TableEstimator(Estimator):
         table: str = "data",
         tree: int | None = None,
     ) -> str | bytes:
-        """Text, but bytes for `onnx`. `dialect` and `table` are for `sql`, `tree` for a forest."""
+        """Text, but bytes for `onnx`. `dialect` and `table` are for `sql`, `tree` picks one."""
         return export_for_python(self.model_, format, dialect, table, tree)
 
     @property
@@ -190,7 +191,7 @@ class Regressor(TableEstimator):
         return self._predict(X).answers.numbers()
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
-        """Shape (n_rows, 2). A tree needs `intervals=True`, unless its size was chosen."""
+        """Shape (n_rows, 2). A model whose size was given, not chosen, needs `intervals=True`."""
         return self._fitted.predictor.intervals(self._predict(X), self._fitted.options, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

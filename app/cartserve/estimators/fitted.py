@@ -20,9 +20,11 @@ from cartserve.model.job import Examples
 from cartserve.model.report import Notice
 from cartserve.model.schema import Feature, Label, Schema
 from cartserve.predictor import Predictor
+from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
+from cartserve.training.ensemble_fit import EnsembleFit
 from cartserve.training.fitting import Fit, fit_tree
-from cartserve.training.forest_fitting import ForestFit, fit_forest
+from cartserve.training.forest_fitting import fit_forest
 from cartserve.training.preparation import Setup
 
 
@@ -38,7 +40,7 @@ class Labelling:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    fit: Fit | ForestFit
+    fit: Fit | EnsembleFit
     column_names: list[str]
     has_names: bool
     schema: Schema | None
@@ -80,8 +82,7 @@ def fit_table(
     algorithm: Algorithm,
 ) -> Fitted:
     check_targets(asked, labelling.targets, labelling.name)
-    chooses_size = algorithm == "tree" and asked.with_pruning_settled(False).pruning != "none"
-    holds_rows_out = bool(own.intervals) or chooses_size
+    holds_rows_out = bool(own.intervals) or _chooses_size(asked, algorithm)
     names_columns = (
         options.column_types or options.missing_values or options.group or asked.monotonic
     )
@@ -100,7 +101,7 @@ def fit_table(
         )
         setup = Setup(labelling.classes, np.zeros(len(table.names), dtype=np.bool_), rule=rule)
     else:
-        inputs = _read(table, options, looks_for_groups=holds_rows_out or algorithm != "tree")
+        inputs = _read(table, options, looks_for_groups=holds_rows_out or algorithm == "forest")
         examples = Examples(
             inputs.matrix, labelling.targets, labelling.weights, inputs.groups, inputs.times
         )
@@ -116,11 +117,13 @@ def fit_table(
     if examples.weights is not None and not examples.weights.all():
         examples = examples.take(np.flatnonzero(examples.weights))
     setup = replace(setup, threads=own.threads, independent_rows=bool(options.independent_rows))
-    fit = (
-        fit_tree(examples, setup, asked, own.intervals)
-        if algorithm == "tree"
-        else fit_forest(examples, setup, asked)
-    )
+    fit: Fit | EnsembleFit
+    if algorithm == "tree":
+        fit = fit_tree(examples, setup, asked, own.intervals)
+    elif algorithm == "forest":
+        fit = fit_forest(examples, setup, asked)
+    else:
+        fit = fit_boosting(examples, replace(setup, holds_rows_out=holds_rows_out), asked)
     return Fitted(
         fit=fit,
         column_names=table.names,
@@ -131,6 +134,13 @@ def fit_table(
         options=options,
         notices=notices,
     )
+
+
+def _chooses_size(asked: Hyperparameters, algorithm: Algorithm) -> bool:
+    """On folds. A forest has its rows out of bag instead."""
+    if algorithm == "boosting":
+        return asked.n_estimators is None
+    return algorithm == "tree" and asked.with_pruning_settled(False).pruning != "none"
 
 
 def _schema_of(

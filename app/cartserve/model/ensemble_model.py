@@ -41,6 +41,10 @@ class EnsembleModel(Model):
         """Compiled steps count for less, as they are that much quicker."""
         return 1 + self.size.depth * len(self.members) // 10
 
+    def prepare_to_answer(self) -> None:
+        super().prepare_to_answer()
+        self.contributions(np.zeros((1, len(self.used_features))), np.zeros(1, dtype=np.int64))
+
     def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
         is_asked = by_parts or self.used_columns[column] in self.asked_features
         return np.full(len(matrix), is_asked)

@@ -4,14 +4,14 @@ An error is measured in units of its leaf's *spread*, so a noisy leaf gets a wid
 """
 
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from cartserve.errors import BadInput
 from cartserve.model.arrays import Flags, Floats
-from cartserve.model.schema import Frozen
+from cartserve.model.schema import Frozen, is_unset
 
 
 def _check_rising(quantiles: list[float]) -> list[float]:
@@ -28,6 +28,22 @@ Quantiles = Annotated[
 """n of them part a new error's chances into n + 1 equal shares."""
 
 
+class SpreadCurve(Frozen):
+    """For a model whose errors are only known to go by the size of its answer."""
+
+    answers: Quantiles
+    spreads: list[Annotated[float, Field(gt=0, le=1e200)]]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        if len(self.answers) != len(self.spreads):
+            raise ValueError("needs one spread for each answer")
+        return self
+
+    def at(self, answers: Floats) -> Floats:
+        return np.interp(answers, self.answers, self.spreads)
+
+
 class Errors(Frozen):
     quantiles: Quantiles
     later_quantiles: Quantiles | None = None
@@ -35,6 +51,8 @@ class Errors(Frozen):
     latest_time: float | None = None
     never_negative: bool
     """No training target was."""
+    spread_curve: SpreadCurve | None = Field(None, exclude_if=is_unset)
+    """Of a boosted model."""
 
     def intervals(
         self, answers: Floats, spreads: Floats, is_later: Flags, coverage: float

@@ -36,6 +36,10 @@ class Examples:
     def __len__(self) -> int:
         return len(self.targets)
 
+    @property
+    def n_real_rows(self) -> int:
+        return len(self) if self.repeats is None else round(float(self.repeats.sum()))
+
     def take(self, rows: Ints) -> "Examples":
         arrays: dict[str, Any] = {
             name: None if array is None else array[rows] for name, array in vars(self).items()

@@ -1,10 +1,15 @@
 """The way to one tree of any model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cartserve.errors import BadInput
+from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.model import Model
+from cartserve.model.schema import Feature, label_text
 from cartserve.model.tree_model import TreeModel
+from cartserve.model.values import ValueTable
 
 _SHOWN_DIGITS = 12
 
@@ -22,10 +27,28 @@ def pick_tree(model: Model, index: int | None) -> TreeModel:
     tree = model.trees[index]
     shown = np.array([float(f"{each:.{_SHOWN_DIGITS}g}") for each in tree.threshold.tolist()])
     outcome = model.outcome.model_copy(update={"errors": None})
-    return TreeModel(model.schema, outcome, tree, shown, observed=None)
+    if not isinstance(model, BoostedModel):
+        return TreeModel(model.schema, outcome, tree, shown, observed=None)
+    schema = model.schema.changed(
+        task="regression",
+        target=Feature(name=f"change in {_score_name(model, index)}", type="number"),
+        **dict.fromkeys(["classes", "costs", "threshold", "positive_class"]),
+    )
+    tree = replace(tree, values=ValueTable.from_dense(tree.values.numbers[:, None]))
+    return TreeModel(schema, outcome, tree, shown, observed=None, is_boosted=True)
+
+
+def _score_name(model: BoostedModel, tree: int) -> str:
+    target, classes = model.schema.target.name, model.schema.classes
+    if classes is None:
+        return f"log({target})" if model.link == "log" else target
+    label = label_text(classes[model.output_of(tree)])
+    return f"the log odds of {label}" if len(classes) == 2 else f"the score of {label}"
 
 
 def only_tree(model: Model, what: str) -> TreeModel:
     if not isinstance(model, TreeModel):
-        raise BadInput(f"{what} need a single tree, and this model is a forest.")
+        raise BadInput(
+            f"{what} need a single tree, but this model's algorithm is {model.algorithm}."
+        )
     return model

@@ -7,7 +7,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.intervals import Errors
 from cartserve.model.profile import Profile
-from cartserve.model.schema import Frozen, Label
+from cartserve.model.schema import Frozen, Label, is_unset
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "out_of_bag", "training"]
 SplitKind = Literal["random", "group", "time"]
@@ -119,6 +119,15 @@ class CurvePoint(Frozen):
     chosen: bool
 
 
+class LearningPoint(Frozen):
+    """The mean loss of boosting after so many rounds."""
+
+    rounds: int = Field(ge=1)
+    loss: float | None = Field(description="On held-out rows, if there were any.")
+    training_loss: float
+    chosen: bool
+
+
 class TreeSize(Frozen):
     depth: int
     leaves: int
@@ -131,6 +140,7 @@ class Outcome(Frozen):
     hyperparameters: Hyperparameters
     score: Score
     pruning_curve: list[CurvePoint] | None = None
+    learning_curve: list[LearningPoint] | None = Field(None, exclude_if=is_unset)
     warnings: list[Notice]
     guess: float
     """The baseline's answer: the mean target, or the index of the commonest class."""

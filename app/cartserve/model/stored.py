@@ -11,6 +11,7 @@ import numpy as np
 import orjson
 
 from cartserve.errors import CartserveError, Conflict, Damaged
+from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.forest_model import ForestModel
 from cartserve.model.job import Examples, Job, Plan
 from cartserve.model.model import Model
@@ -21,11 +22,13 @@ from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`.
 
 Formats 1 and 2 lack `spreads`, and in the header decisions, date parts, errors and the profile.
 They hold no forest, which is told by its array `roots`.
+
+Formats 1 to 3 hold no boosted model, which has `roots`, `base_scores` and, in the header, `link`.
 """
 _NODE_ARRAYS = (
     "right",
@@ -64,6 +67,8 @@ def write_model(model: Model, out: IO[bytes]) -> None:
     if not isinstance(model, TreeModel):
         header["rows"] = model.n_training_rows
         arrays["roots"] = model.trees.roots
+        if isinstance(model, BoostedModel):
+            header["link"], arrays["base_scores"] = model.link, model.base_scores
     else:
         arrays["shown_threshold"] = model.shown_threshold
         if model.observed is not None:
@@ -90,6 +95,9 @@ def read_model(source: IO[bytes]) -> Model:
     schema, outcome = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
     roots = arrays.get("roots", np.array([0, len(arrays["right"])]))
     trees = Trees(_nodes_from(arrays, schema.n_outputs), roots)
+    if "link" in header:
+        base_scores = arrays["base_scores"]
+        return BoostedModel(schema, outcome, trees, header["rows"], base_scores, header["link"])
     if "roots" in arrays:
         return ForestModel(schema, outcome, trees, header["rows"])
     observed = None

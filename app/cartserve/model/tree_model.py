@@ -24,6 +24,8 @@ class TreeModel(Model):
     """By node: the training rows of each class, or their mean. None in a model of format 1."""
     spreads: Floats | None = None
     """By node: the usual size of its errors. There is one where `outcome.errors` is."""
+    is_boosted: bool = False
+    """It is one tree of a boosted model. Its values only add to a score, and it has no impurity."""
 
     @property
     def trees(self) -> Trees:

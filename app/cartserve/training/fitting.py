@@ -18,7 +18,7 @@ from cartserve.training.observed import Observer
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
 from cartserve.training.profiles import answer_bins
 from cartserve.training.shown_thresholds import ThresholdGaps, find_threshold_gaps, shown_thresholds
-from cartserve.training.spreads import Trial, measure_errors, trials_on
+from cartserve.training.spreads import Trial, measure_errors, own_spreads, trials_on
 from cartserve.training.validation.folds import Splitter
 from cartserve.training.validation.leaf_score import score_from_leaves
 from cartserve.training.validation.scoring import FEWEST_ROWS_TO_HOLD_OUT
@@ -38,12 +38,18 @@ class Fit:
 
     @classmethod
     def of(
-        cls, learned: LearnedTree, prepared: Prepared, trials: list[Trial], started: float
+        cls,
+        learned: LearnedTree,
+        prepared: Prepared,
+        trials: list[Trial[LearnedTree]],
+        started: float,
     ) -> "Fit":
         """With `trials`, a regression model gets prediction intervals."""
         data = prepared.splitter.data
         observer = Observer(learned, data, prepared.examples)
-        errors = measure_errors(prepared, trials, partial(_trials_like, learned, prepared))
+        errors = measure_errors(
+            prepared, trials, partial(_trials_like, learned, prepared), own_spreads
+        )
         return cls(
             learned=replace(learned, tree=observer.recounted_tree()),
             observed=observer.observed(),
@@ -74,7 +80,9 @@ class Fit:
         return self.as_model(schema, notices, *scored)
 
 
-def _trials_like(final: LearnedTree, prepared: Prepared, splitter: Splitter) -> list[Trial]:
+def _trials_like(
+    final: LearnedTree, prepared: Prepared, splitter: Splitter
+) -> list[Trial[LearnedTree]]:
     """Trees with the final one's settings, which are not chosen again."""
     settings = final.settings
     if settings.pruning != "reduced_error":

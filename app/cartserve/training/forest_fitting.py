@@ -3,42 +3,27 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from cartserve.model.forest_model import ForestModel
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.profile import Bins
-from cartserve.model.report import Notice, Score
+from cartserve.model.report import Outcome
 from cartserve.model.schema import Label, Schema
-from cartserve.model.trees import Trees
-from cartserve.training.description import Description, diagnosed
+from cartserve.training.description import Description
+from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
 from cartserve.training.learners.forest import ForestLearner, LearnedForest
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
 from cartserve.training.profiles import answer_bins
-from cartserve.training.spreads import Trial, measure_errors, trials_on
+from cartserve.training.spreads import Trial, measure_errors, own_spreads, trials_on
 from cartserve.training.validation.folds import Splitter
 from cartserve.training.validation.scoring import Scorer
 
-_ENOUGH_ROWS = 20_000
-"""For the score on the training rows, the bins of the answers, and the errors of intervals."""
 
-
-@dataclass(frozen=True, eq=False)
-class ForestFit:
-    trees: Trees
-    n_rows: int
-    score: Score
-    guess: float
-    answers: Bins
-    description: Description
-
-    def as_own_model(self, schema: Schema, notices: list[Notice]) -> ForestModel:
-        about = self.description
-        outcome = about.outcome(schema, notices, self.score, self.guess, self.answers)
-        return diagnosed(ForestModel(about.completed(schema), outcome, self.trees, self.n_rows))
+class ForestFit(EnsembleFit):
+    def _model(self, schema: Schema, outcome: Outcome) -> ForestModel:
+        return ForestModel(schema, outcome, self.trees, self.n_rows)
 
 
 def fit_forest(
@@ -64,31 +49,32 @@ def fit_forest(
         most_bytes,
     )
     learned = learner.learn()
-    some_rows = splitter.all_rows[:_ENOUGH_ROWS]
-    score = on_own_rows = scorer.on_rows(learned, some_rows, "training")
+    own = Trial(learned, examples, splitter.all_rows[:ENOUGH_ROWS])
+    score = on_own_rows = scorer.on_rows(own.answers, own.rows, "training")
     unseen, unseen_rows = learned.out_of_bag(splitter.all_rows)
+    out_of_bag = Trial(unseen, examples, unseen_rows[:ENOUGH_ROWS])
 
     trials = trials_on(folds, learner.learn, examples)
     if test is not None:
         trials = [Trial(learned, test[0], np.arange(len(test[0])))]
-        score = scorer.on_test_table(learned, *test)
+        score = scorer.on_test_table(trials[0].answers, *test)
     elif trials:
-        score = scorer.on_folds(trial.learned for trial in trials)
+        score = scorer.on_folds(trial.answers for trial in trials)
     elif scorer.folds and len(unseen_rows):
-        trials = [Trial(unseen, examples, unseen_rows[:_ENOUGH_ROWS])]
-        score = scorer.on_rows(unseen, unseen_rows, "out_of_bag")
+        trials = [out_of_bag]
+        score = scorer.on_rows(
+            unseen.answer(examples.features, unseen_rows), unseen_rows, "out_of_bag"
+        )
 
     # Trees answer their own rows too well, so new rows are compared with answers out of bag.
-    answering, rows = (
-        (unseen, unseen_rows[:_ENOUGH_ROWS]) if len(unseen_rows) else (learned, some_rows)
-    )
-    answers = answer_bins(answering.answer(examples.features, rows), np.ones_like(rows), setup.rule)
+    typical = out_of_bag if len(unseen_rows) else own
+    answers = answer_bins(typical.answers, np.ones_like(typical.rows), setup.rule)
     errors = measure_errors(
-        prepared, trials, lambda other: _trials_by(other, learned, learner, prepared)
+        prepared, trials, lambda other: _trials_by(other, learned, learner, prepared), own_spreads
     )
     return ForestFit(
         trees=learned.forest.trees,
-        n_rows=len(examples) if examples.repeats is None else round(float(examples.repeats.sum())),
+        n_rows=examples.n_real_rows,
         score=score.model_copy(update={"training_score": on_own_rows.score}),
         guess=scorer.baseline_answer(),
         answers=answers,
@@ -98,8 +84,8 @@ def fit_forest(
 
 def _trials_by(
     splitter: Splitter, learned: LearnedForest, learner: ForestLearner, prepared: Prepared
-) -> list[Trial]:
+) -> list[Trial[LearnedForest]]:
     unseen, rows = learned.out_of_bag(splitter.all_rows)
     if splitter.kind == "random" and len(rows):
-        return [Trial(unseen, prepared.examples, rows[:_ENOUGH_ROWS])]
+        return [Trial(unseen, prepared.examples, rows[:ENOUGH_ROWS])]
     return trials_on(splitter.scoring_folds(), learner.learn, prepared.examples)

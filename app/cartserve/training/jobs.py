@@ -10,6 +10,7 @@ from cartserve.model.arrays import Ints
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, name_key
+from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.class_weights import training_weights
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.fitting import Fit
@@ -23,7 +24,7 @@ from cartserve.training.validation.scoring import Scorer
 
 _MOST_PROGRESS = 0.99
 """The rest is storing the model."""
-_MOST_FOREST_BYTES = 256 << 20
+_MOST_ENSEMBLE_BYTES = 256 << 20
 """Every API process holds a model in memory, at about three times this."""
 
 
@@ -40,8 +41,9 @@ def train(job: Job, on_progress: Callable[[float], None] = lambda progress: None
     if plan.algorithm == "tree":
         return _train_tree(job, setup, add_progress)
     test = None if job.test is None else (job.test, plan.test_classes)
-    fit = fit_forest(
-        job.training, setup, plan.hyperparameters, test, add_progress, _MOST_FOREST_BYTES
+    fit_ensemble = fit_forest if plan.algorithm == "forest" else fit_boosting
+    fit = fit_ensemble(
+        job.training, setup, plan.hyperparameters, test, add_progress, _MOST_ENSEMBLE_BYTES
     )
     return fit.as_own_model(schema, plan.warnings)
 
@@ -61,13 +63,14 @@ def _train_tree(job: Job, setup: Setup, add_progress: Callable[[float], None]) -
         lambda share: add_progress(share / (1 + len(folds))),
     )
     learned = learner.learn()
-    score = on_own_rows = scorer.on_rows(learned, splitter.all_rows, "training")
+    own = Trial(learned, prepared.examples, splitter.all_rows)
+    score = on_own_rows = scorer.on_rows(own.answers, own.rows, "training")
     trials = trials_on(folds, learner.learn, prepared.examples)
     if job.test is not None:
         trials = [Trial(learned, job.test, np.arange(len(job.test)))]
-        score = scorer.on_test_table(learned, job.test, job.plan.test_classes)
+        score = scorer.on_test_table(trials[0].answers, job.test, job.plan.test_classes)
     elif trials:
-        score = scorer.on_folds(trial.learned for trial in trials)
+        score = scorer.on_folds(trial.answers for trial in trials)
     score = score.model_copy(update={"training_score": on_own_rows.score})
     fit = Fit.of(learned, prepared, trials, started)
     return fit.as_model(schema, job.plan.warnings, score, scorer.baseline_answer())

@@ -1,4 +1,4 @@
-"""Compile every kernel, or load it from the cache, before the first real job needs it."""
+"""Compile kernels, or load them from the cache, before the first real job needs them."""
 
 import subprocess
 import sys
@@ -9,10 +9,10 @@ import numpy as np
 from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.forest import Forest
+from cartserve.model.ensemble import Ensemble
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.trees import Trees
+from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.fitting import fit_tree
 from cartserve.training.forest_fitting import fit_forest
 from cartserve.training.growing.flattening import flatten
@@ -39,6 +39,7 @@ _IS_CATEGORY = np.zeros(2, dtype=np.bool_)
 
 
 def warm_up() -> None:
+    """The kernels of a single tree."""
     with ExitStack() as stack:
         # Numba compiles on one core, so a second process takes all kernels but the largest.
         if cache_lacks(measure_shrunk_losses) and available_threads() > 1:
@@ -49,9 +50,14 @@ def warm_up() -> None:
             setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, threads=2, rule=_RULE)
             asked = Hyperparameters.model_validate({"pruning": pruning, "class_weight": {"0": 2}})
             fit_tree(Examples(_FEATURES, _LABELS), setup, asked)
-        # The API needs these too, and must find them compiled.
-        fit = fit_forest(Examples(_FEATURES, _LABELS), setup, Hyperparameters(n_estimators=1))
-        Forest(fit.trees, range(2)).contributions(_FEATURES, np.ones((40, 2)))
+
+
+def warm_up_ensembles() -> None:
+    """A trainer does not wait for these at its start, but leaves them to the first such job."""
+    setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, rule=_RULE)
+    for fit_ensemble in (fit_forest, fit_boosting):
+        fit = fit_ensemble(Examples(_FEATURES, _LABELS), setup, Hyperparameters(n_estimators=1))
+    Ensemble(fit.trees, range(2)).contributions(_FEATURES, np.ones((40, 2)))
 
 
 def _small_table() -> TrainingRows:
@@ -82,9 +88,6 @@ def _compile_all_but_growth() -> None:
     prune_by_errors(leaf, data.held_out(rows), None, _RULE)
     within_limits(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
-    forest = Forest(Trees.joined([leaf]), range(2))
-    forest.means(_FEATURES)
-    forest.contributions(_FEATURES, np.ones((40, 2)))
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
 
@@ -94,3 +97,4 @@ if __name__ == "__main__":
         _compile_all_but_growth()
     else:
         warm_up()
+        warm_up_ensembles()

@@ -25,7 +25,7 @@ from cartserve.server.tasks.scoring import Comparison, ModelDrift, ModelScore
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 
-TreeIndex = Annotated[int | None, Query(ge=0, description="One tree of a forest, to be read.")]
+TreeIndex = Annotated[int | None, Query(ge=0, description="One tree of many, counted from 0.")]
 
 
 @router.get("/models/{id}/score", response_model=ModelScore, responses=documented(404, 409))

@@ -19,8 +19,9 @@ from cartserve.server.tasks.work import Facts, Work
 
 _OTHER_TABLES = ("test", "validation")
 _MOST_SMALL_CELLS = 3_000_000
-_USUAL_TREES, _TREES_PER_CHOSEN_TREE = 100, 25
-"""Choosing one tree's size takes about as long as growing so many of a forest."""
+_USUAL_ESTIMATORS = {"tree": 1, "forest": 100, "boosting": 400}
+_TREES_PER_CHOSEN_TREE = 25
+"""Choosing one tree's size takes about as long as growing so many of an ensemble."""
 _CELLS_PER_ROW = 10
 """What a row costs apart from its features."""
 
@@ -64,7 +65,9 @@ def _is_small(job: Job) -> bool:
     """A guess that it trains within a second or two. A worker corrects a wrong one."""
     n_rows, n_features = job.training.features.shape
     plan = job.plan
-    n_trees = 1 if plan.algorithm == "tree" else plan.hyperparameters.n_estimators or _USUAL_TREES
+    n_trees = plan.hyperparameters.n_estimators or _USUAL_ESTIMATORS[plan.algorithm]
+    if plan.algorithm == "boosting" and plan.table.n_outputs > 2:
+        n_trees *= plan.table.n_outputs
     effort = max(1, n_trees / _TREES_PER_CHOSEN_TREE)
     return bool(effort * n_rows * (n_features + _CELLS_PER_ROW) <= _MOST_SMALL_CELLS)
 

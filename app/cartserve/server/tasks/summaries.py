@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
-from cartserve.model.report import CurvePoint, Notice, TreeSize
+from cartserve.model.report import CurvePoint, LearningPoint, Notice, TreeSize
 from cartserve.model.schema import ColumnType, Costs, Label, Schema, Task
 
 
@@ -38,6 +38,7 @@ class Summary(BaseModel):
     metric: str | None = None
     score: float | None = None
     pruning_curve: list[CurvePoint] | None = None
+    learning_curve: list[LearningPoint] | None = None
     warnings: list[Notice]
     training_seconds: float | None = None
 
@@ -84,6 +85,7 @@ def model_summary(model: Model) -> str:
         metric=outcome.score.metric,
         score=outcome.score.score,
         pruning_curve=outcome.pruning_curve,
+        learning_curve=outcome.learning_curve,
         warnings=outcome.warnings,
         training_seconds=outcome.training_seconds,
     ).model_dump_json(ensure_ascii=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cartserve.compiled.threads import map_on_threads
-from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.ensemble import Skips
@@ -17,6 +16,7 @@ from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.learners.sizes import bytes_of, check_size
 from cartserve.training.pruning.cost_complexity import prune_by_cost
 from cartserve.training.pruning.limits import within_limits
 from cartserve.training.validation.folds import Splitter
@@ -29,7 +29,6 @@ _ROWS_OF_ALL_TREES = 1_250_000
 _LEAF_FACTORS, _TRIAL_TREES, _ROWS_TO_JUDGE = (1, 3, 9, 27), 15, 20_000
 _FIRST_TRIAL_TREE = 1 << 20
 """Past every real tree's number, so that the out-of-bag score rests on other draws."""
-_BYTES_PER_NODE, _BYTES_PER_VALUE, _BYTES_PER_CATEGORY = 64, 12, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +85,9 @@ class ForestLearner:
         n_trees = settings.n_estimators or 1
 
         def on_tree(tree: Tree) -> None:
-            self._check_size(n_trees * _bytes_of(tree))  # Trees are much alike in size.
+            # Trees are much alike in size.
+            n_bytes = n_trees * bytes_of(len(tree), len(tree.values.numbers), len(tree.categories))
+            check_size(n_bytes, self._most_bytes)
             self._on_progress(1 / n_trees)
 
         return self._grow_forest(rows, settings, range(n_trees), on_tree)
@@ -137,14 +138,6 @@ class ForestLearner:
         forest = Forest(Trees.joined(trees), range(columns.n_features), columns.most_threads)
         return LearnedForest(forest, settings, np.array(in_bag))
 
-    def _check_size(self, n_bytes: int) -> None:
-        if n_bytes > self._most_bytes:
-            raise BadInput(
-                f"This forest would take about {n_bytes / 2**20:,.0f} MiB, and may take "
-                f"{self._most_bytes / 2**20:,.0f}. Lower `n_estimators`, or raise "
-                "`min_samples_leaf`."
-            )
-
 
 def _grow_tree(
     data: TrainingRows, rows: Ints, settings: Hyperparameters, number: int
@@ -159,14 +152,6 @@ def _grow_tree(
     tree = bag.grow(own_settings, np.flatnonzero(counts), threads=1)
     tree = within_limits(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
     return tree, np.packbits(counts > 0)
-
-
-def _bytes_of(tree: Tree) -> int:
-    return (
-        _BYTES_PER_NODE * len(tree)
-        + _BYTES_PER_VALUE * len(tree.values.numbers)
-        + _BYTES_PER_CATEGORY * len(tree.categories)
-    )
 
 
 def _with_defaults(asked: Hyperparameters, data: TrainingRows) -> Hyperparameters:

@@ -55,7 +55,10 @@ def find_drift(
 
     def probe(splitter: Splitter) -> Score:
         scorer = Scorer(examples, classes, splitter)
-        return scorer.on_folds(_quick_tree(splitter, fold.train) for fold in scorer.folds)
+        return scorer.on_folds(
+            _quick_tree(splitter, train).answer(examples.features, test)
+            for train, test in scorer.folds
+        )
 
     random, drifts = probe(splitter), []
     for index in dates[:_MOST_DATES_TRIED]:

@@ -20,6 +20,7 @@ LARGE_TABLE = 50_000
 _SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
 _ENOUGH_HELD_OUT_ROWS = 60_000
 _LATEST_FIFTH = (0.8, 1.0)
+_EARLIER_TENTHS = [(0.7, 0.8), (0.6, 0.7)]
 _FORWARD_WINDOWS = [(1 - 0.05 * (back + 1), 1 - 0.05 * back) for back in range(8)]
 """The latest twentieths of the rows. Each is held out after learning from all rows before it.
 
@@ -71,6 +72,14 @@ class Splitter:
         rows = self.all_rows
         most = 1 if len(rows) >= LARGE_TABLE else N_FOLDS
         return self._later(rows, [_LATEST_FIFTH]) or self._dealt(rows, N_FOLDS)[:most]
+
+    def folds_beside_scoring(self) -> list[Fold]:
+        """Where the scoring folds hold out only some rows: folds that hold out others."""
+        rows = self.all_rows
+        is_large = len(rows) >= LARGE_TABLE
+        if earlier := self._later(rows, _EARLIER_TENTHS[: 1 if is_large else None]):
+            return earlier
+        return self._dealt(rows, N_FOLDS)[1:2] if is_large else []
 
     def choosing_folds(self, rows: Ints, thorough: bool) -> list[Fold]:
         """Small tables need more folds for a steady choice, and large ones fewer."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -37,8 +38,12 @@ class Scorer:
         rule: DecisionRule | None = None,
     ) -> None:
         self._examples, self._classes, self._splitter = examples, classes, splitter
-        self._rule, can_hold_out = rule, len(examples) >= FEWEST_ROWS_TO_HOLD_OUT
-        self.folds: list[Fold] = splitter.scoring_folds() if can_hold_out else []
+        self._rule = rule
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        can_hold_out = len(self._examples) >= FEWEST_ROWS_TO_HOLD_OUT
+        return self._splitter.scoring_folds() if can_hold_out else []
 
     def baseline_answer(self, rows: Ints | None = None) -> float:
         """Of these training rows, or of all."""
@@ -49,20 +54,20 @@ class Scorer:
             targets[rows], None if weights is None else weights[rows], regression
         )
 
-    def on_rows(self, learned: Answering, rows: Ints, method: ScoreMethod) -> Score:
+    def on_rows(self, answers: Answers, rows: Ints, method: ScoreMethod) -> Score:
         """Some of the training rows, or all."""
-        scored = _scored(learned, self._examples, rows, self.baseline_answer())
+        scored = _scored(answers, self._examples, rows, self.baseline_answer())
         return score_rows(self._with_groups(scored, rows), method, self._classes, self._rule)
 
-    def on_test_table(self, final: Answering, test: Examples, classes: list[Label] | None) -> Score:
-        scored = _scored(final, test, np.arange(len(test)), self.baseline_answer())
+    def on_test_table(self, answers: Answers, test: Examples, classes: list[Label] | None) -> Score:
+        scored = _scored(answers, test, np.arange(len(test)), self.baseline_answer())
         return score_rows(scored, "test", classes, self._rule)
 
-    def on_folds(self, learned: Iterable[Answering]) -> Score:
-        """`learned` has the final model's like for each of the `folds`, from its own rows."""
+    def on_folds(self, answers: Iterable[Answers]) -> Score:
+        """For each of the `folds`: how the final model's like, from its rows, answers the rest."""
         parts = [
             _scored(each, self._examples, fold.test, self.baseline_answer(fold.train))
-            for each, fold in zip(learned, self.folds, strict=True)
+            for each, fold in zip(answers, self.folds, strict=True)
         ]
         rows, times = np.concatenate([fold.test for fold in self.folds]), self._splitter.times
         scored = self._with_groups(pooled(parts), rows)
@@ -79,8 +84,7 @@ class Scorer:
         return scored if groups is None else replace(scored, groups=groups[rows])
 
 
-def _scored(learned: Answering, examples: Examples, rows: Ints, baseline: float) -> ScoredRows:
-    answers = learned.answer(examples.features, rows)
+def _scored(answers: Answers, examples: Examples, rows: Ints, baseline: float) -> ScoredRows:
     weights = None if examples.weights is None else examples.weights[rows]
     scored = ScoredRows.of(answers, examples.targets[rows], weights, baseline)
     return scored if examples.repeats is None else replace(scored, repeats=examples.repeats[rows])

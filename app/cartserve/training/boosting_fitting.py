@@ -1,0 +1,128 @@
+"""A boosted model with its score, and all else that makes a model of it."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartserve.model.answers import Answers
+from cartserve.model.arrays import Floats
+from cartserve.model.boosted_model import BoostedModel
+from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.model.intervals import Errors
+from cartserve.model.job import Examples
+from cartserve.model.links import Link
+from cartserve.model.report import LearningPoint, Outcome
+from cartserve.model.schema import Label, Schema
+from cartserve.training.boosting.defaults import candidates_for, chooses_rounds
+from cartserve.training.description import Description
+from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
+from cartserve.training.learners.boosting import BoostingLearner, LearnedBoosting, Run
+from cartserve.training.learners.stopping import FoldRuns
+from cartserve.training.preparation import Prepared, Setup, prepare_rows
+from cartserve.training.profiles import answer_bins
+from cartserve.training.spreads import Trial, fit_spread_curve, measure_errors
+from cartserve.training.validation.folds import Fold, Splitter
+from cartserve.training.validation.scoring import Scorer
+
+
+@dataclass(frozen=True, eq=False)
+class BoostedFit(EnsembleFit):
+    base_scores: Floats
+    link: Link
+    curve: list[LearningPoint]
+
+    def _model(self, schema: Schema, outcome: Outcome) -> BoostedModel:
+        outcome = outcome.model_copy(update={"learning_curve": self.curve})
+        return BoostedModel(schema, outcome, self.trees, self.n_rows, self.base_scores, self.link)
+
+
+def fit_boosting(
+    examples: Examples,
+    setup: Setup,
+    asked: Hyperparameters,
+    test: tuple[Examples, list[Label] | None] | None = None,
+    on_progress: Callable[[float], None] = lambda share: None,
+    most_bytes: float = math.inf,
+) -> BoostedFit:
+    """`test` is a table to score on, with its classes. `on_progress` hears shares of the whole."""
+    started = time.perf_counter()
+    # Counts are expanded and oversampling is undone, as for the default tree.
+    prepared = prepare_rows(examples, setup, asked.changed(pruning="auto"))
+    splitter, examples = prepared.splitter, prepared.examples
+    scorer = Scorer(examples, setup.classes, splitter, setup.rule)
+    learner = BoostingLearner(splitter, asked, most_bytes)
+    rows, is_chosen = splitter.all_rows, chooses_rounds(asked, len(examples))
+    candidates = candidates_for(
+        prepared.asked,
+        n_rows=len(rows),
+        n_independent=splitter.count_independent(rows),
+        weight=splitter.data.weight_of(rows),
+        n_classes=len(setup.classes or []),
+    )
+    scoring_folds = scorer.folds if is_chosen or (setup.holds_rows_out and test is None) else []
+    folds = scoring_folds + (splitter.folds_beside_scoring() if is_chosen else [])
+    final_share = 1 / (1 + len(folds))
+
+    settings, curve, by_fold = candidates[0], None, []
+    if folds:
+        runs = FoldRuns(learner, candidates, folds, is_chosen)
+        runs.run(lambda share: on_progress(share * (1 - final_share)))
+        choice, curve = runs.choice(), runs.curve()
+        settings = candidates[choice.candidate].changed(n_estimators=choice.n_rounds)
+        by_fold = [runs.learned_on(fold) for fold in range(len(scoring_folds))]
+        del runs
+    final = learner.learn(settings, on_progress=lambda share: on_progress(share * final_share))
+    learned = final.learned()
+
+    own = Trial(learned, examples, rows[:ENOUGH_ROWS])
+    score = on_own_rows = scorer.on_rows(own.answers, own.rows, "training")
+    trials = held_out = [
+        Trial(each, examples, fold.test) for each, fold in zip(by_fold, scoring_folds, strict=True)
+    ]
+    if test is not None:
+        trials = [Trial(learned, test[0], np.arange(len(test[0])))]
+        score = scorer.on_test_table(trials[0].answers, *test)
+    elif trials:
+        score = scorer.on_folds(trial.answers for trial in trials)
+    errors = None
+    if trials and setup.classes is None:
+        errors = _measure_errors(prepared, trials, lambda fold: learner.learn(settings, fold))
+
+    # A model answers its own rows too well, so new rows are compared with held-out ones.
+    typical = held_out if held_out and splitter.kind != "time" else [own]
+    answers = Answers.concatenated([trial.answers for trial in typical])
+    return BoostedFit(
+        trees=learned.ensemble.trees,
+        n_rows=examples.n_real_rows,
+        score=score.model_copy(update={"training_score": on_own_rows.score}),
+        guess=scorer.baseline_answer(),
+        answers=answer_bins(answers, np.ones_like(answers.chosen), setup.rule),
+        description=Description.of(prepared, settings, errors, started),
+        base_scores=learned.base_scores,
+        link=learned.link,
+        curve=curve or _own_curve(final),
+    )
+
+
+def _own_curve(run: Run) -> list[LearningPoint]:
+    return [
+        LearningPoint(rounds=stage, loss=None, training_loss=loss, chosen=stage == run.stages[-1])
+        for stage, loss in zip(run.stages, run.training_losses, strict=True)
+    ]
+
+
+def _measure_errors(
+    prepared: Prepared, trials: list[Trial[LearnedBoosting]], learn: Callable[[Fold], Run]
+) -> Errors | None:
+    def trials_by(splitter: Splitter) -> list[Trial[LearnedBoosting]]:
+        folds = splitter.scoring_folds()
+        return [Trial(learn(fold).learned(), prepared.examples, fold.test) for fold in folds]
+
+    curve = fit_spread_curve(trials)
+    errors = measure_errors(
+        prepared, trials, trials_by, lambda trial: curve.at(trial.answers.numbers())
+    )
+    return errors and errors.model_copy(update={"spread_curve": curve})

@@ -1,0 +1,32 @@
+"""Many learned trees with their score, and all else that makes a model of them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from cartserve.model.ensemble_model import EnsembleModel
+from cartserve.model.profile import Bins
+from cartserve.model.report import Notice, Outcome, Score
+from cartserve.model.schema import Schema
+from cartserve.model.trees import Trees
+from cartserve.training.description import Description, diagnosed
+
+ENOUGH_ROWS = 20_000
+"""For the score on the training rows, the bins of the answers, and the errors of intervals."""
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleFit(ABC):
+    trees: Trees
+    n_rows: int
+    score: Score
+    guess: float
+    answers: Bins
+    description: Description
+
+    def as_own_model(self, schema: Schema, notices: list[Notice]) -> EnsembleModel:
+        about = self.description
+        outcome = about.outcome(schema, notices, self.score, self.guess, self.answers)
+        return diagnosed(self._model(about.completed(schema), outcome))
+
+    @abstractmethod
+    def _model(self, schema: Schema, outcome: Outcome) -> EnsembleModel: ...
