@@ -41,6 +41,12 @@ def forest(data, **fields):
     return {"data": data, "algorithm": "forest", "hyperparameters": {"n_estimators": 4}, **fields}
 
 
+def boosted(data, rounds=4, criterion=None, **fields):
+    settings = {"n_estimators": rounds, "max_leaf_nodes": 12 if rounds < 99 else 2}
+    settings["criterion"] = criterion
+    return {"data": data, "algorithm": "boosting", "hyperparameters": settings, **fields}
+
+
 CASES = {
     "costs": {"data": mixed_records(4), "costs": {"low": {"high": 9}, "high": {"it's mid": 4}}},
     "threshold and limit": {
@@ -73,6 +79,21 @@ CASES = {
     "forest of numbers": forest(mixed_records(10, regression=True)),
     "forest of date parts": forest(moments()),
     "forest of leaves": forest(records([1, 2], [7, 7])),
+    "boosting": boosted(mixed_records(11)),
+    "boosting with costs": boosted(mixed_records(12), costs={"low": {"high": 9}}),
+    "boosting with a threshold": boosted(
+        [row | {"y": row["y"] == "low"} for row in mixed_records(13)],
+        threshold=0.25,
+        positive_class=True,
+    ),
+    "boosting of numbers": boosted(mixed_records(14, regression=True)),
+    "boosting of counts": boosted(
+        [row | {"y": abs(row["y"])} for row in mixed_records(15, regression=True)],
+        criterion="poisson",
+    ),
+    "boosting of date parts": boosted(moments()),
+    "boosting of leaves": boosted(records([1, 2], [7, 7])),
+    "long boosting": boosted(records(range(40), np.sin(np.arange(40) / 3)), rounds=1100),
     "chain": {"data": records(range(2501), slow_job(2501)["y"]), "hyperparameters": FULL},
 }
 
@@ -82,7 +103,7 @@ def probes(client, model, data):
     names = [feature["name"] for feature in model["features"]]
     rows = [{name: record[name] for name in names} for record in data[:400]]
     explanations = client.predict(model, "?explain=true", data=rows)["explanations"]
-    leaves = [each.get("leaf", -1) for each in explanations]  # A forest has no one leaf.
+    leaves = [each.get("leaf", -1) for each in explanations]  # Many trees have no one leaf.
     nodes, extra = client.read(f"/models/{model['id']}/tree?tree=0")["nodes"], []
     for node in nodes[:600]:
         if (split := node["split"]) is None:
@@ -136,6 +157,13 @@ def onnx_cell(cell, kind):
     return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
 
 
+def equal_for(model, expected):
+    """Engines differ in the last digits of `exp`, and SQL adds a long run of trees in groups."""
+    if model["algorithm"] != "boosting" or not isinstance(np.ravel(expected)[0], float):
+        return expected
+    return pytest.approx(np.array(expected), rel=1e-12, abs=1e-14)
+
+
 @pytest.fixture(scope="module", params=CASES)
 def case(request, client):
     table = CASES[request.param]
@@ -152,7 +180,7 @@ def test_sql(request, client, case, dialect):
         engine = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
     else:
         engine = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
-    assert run_sql(*engine, sql, model, rows) == answer["predictions"]
+    assert run_sql(*engine, sql, model, rows) == equal_for(model, answer["predictions"])
 
 
 def test_onnx(client, case):
@@ -170,7 +198,8 @@ def test_onnx(client, case):
         for name in [tensor.name]
     }
     outputs = [output.tolist() for output in session.run(None, feeds)]
-    assert outputs == [answer[name] for name in ("predictions", "probabilities") if name in answer]
+    expected = [answer[name] for name in ("predictions", "probabilities") if name in answer]
+    assert outputs == [equal_for(model, each) for each in expected]
 
 
 def test_json(client, case):

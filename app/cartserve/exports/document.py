@@ -10,10 +10,12 @@ from pydantic import Field
 
 from cartserve.errors import BadInput, quoted
 from cartserve.model.arrays import offsets
+from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.forest_model import ForestModel
 from cartserve.model.hyperparameters import LARGEST_NUMBER, MOST_CLASSES
+from cartserve.model.links import Link
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
 from cartserve.model.schema import Frozen, Schema, category_key
@@ -22,8 +24,11 @@ from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 
-DOCUMENT_VERSION = 3
-"""Version 1 has no `counts` or `mean`. Nor has 2 decisions, date parts, errors or a profile."""
+DOCUMENT_VERSION = 4
+"""Version 1 has no `counts` or `mean`. Nor has 2 decisions, date parts, errors or a profile.
+
+Boosted models start with version 4.
+"""
 
 Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Size = Annotated[float, Field(ge=0, le=1e250)]
@@ -61,20 +66,21 @@ class ModelDocument(Frozen):
     """Nodes are in preorder. Features, categories and classes go by their index in `table`."""
 
     format: Literal["cartserve-model"]
-    version: Literal[1, 2, 3]
+    version: Literal[1, 2, 3, 4]
     table: Schema
     outcome: Outcome
     nodes: Nodes | None = Field(None, description="Of a single tree.")
-    trees: list[Nodes] | None = Field(None, min_length=1, description="Of a forest.")
-    rows: Index | None = Field(None, description="A forest's number of training rows.")
+    trees: list[Nodes] | None = Field(
+        None, min_length=1, description="Of a forest, or of boosting."
+    )
+    rows: Index | None = Field(None, description="The training rows of many `trees`.")
+    base_scores: list[Number] | None = Field(None, description="What boosted `trees` add to.")
+    link: Link | None = Field(None, description="From those sums to the answer.")
 
     @staticmethod
     def check_version(document: Any) -> None:
-        if isinstance(document, dict) and document.get("version", 1) not in (
-            1,
-            2,
-            DOCUMENT_VERSION,
-        ):
+        known = list(range(1, DOCUMENT_VERSION + 1))
+        if isinstance(document, dict) and document.get("version", 1) not in known:
             raise BadInput(
                 f"The model's format version, {quoted(document['version'])}, is unknown. This "
                 f"cartserve reads up to version {DOCUMENT_VERSION}.",
@@ -91,6 +97,8 @@ def as_document(model: Model) -> dict[str, Any]:
     }
     if isinstance(model, TreeModel):
         return document | {"nodes": _nodes_of(model)}
+    if isinstance(model, BoostedModel):
+        document |= {"link": model.link, "base_scores": model.base_scores.tolist()}
     # Tree by tree, since a node takes ten times the room as an object that it does as text.
     alone = (
         TreeModel(model.schema, model.outcome, each, each.threshold, None) for each in model.trees
@@ -134,24 +142,49 @@ def model_from(document: ModelDocument) -> Model:
     schema, outcome = document.table, document.outcome
     _check_schema(schema, outcome)
     _check_additions(schema, outcome)
-    if document.nodes is not None and document.trees is None:
+    is_boosted = document.link is not None or document.base_scores is not None
+    if document.nodes is not None and document.trees is None and not is_boosted:
         return _tree_model(schema, outcome, document.nodes)
     if document.nodes is not None or document.trees is None or document.rows is None:
         raise BadInput("Send either `nodes`, or `trees` and `rows`.", field="nodes")
     trees, of_one_tree = [], outcome.model_copy(update={"errors": None})
     for number, nodes in enumerate(document.trees):
         try:
-            trees.append(_tree_model(schema, of_one_tree, nodes).tree)
+            trees.append(_tree_model(schema, of_one_tree, nodes, is_boosted).tree)
         except BadInput as error:
             raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
+    if is_boosted:
+        return _boosted_model(document, Trees.joined(trees), document.rows)
     return ForestModel(schema, outcome, Trees.joined(trees), document.rows)
 
 
-def _tree_model(schema: Schema, outcome: Outcome, nodes: list[DocumentNode]) -> TreeModel:
+def _boosted_model(document: ModelDocument, trees: Trees, n_rows: int) -> BoostedModel:
+    schema, outcome, link = document.table, document.outcome, document.link
+    if link is None or (link == "softmax") != (schema.classes is not None):
+        raise BadInput(
+            "The `link` is `softmax` for classes, or else `identity` or `log`.", field="link"
+        )
+    if len(document.base_scores or []) != schema.n_outputs:
+        raise BadInput("`base_scores` needs one for each class, or just one.", field="base_scores")
+    if outcome.errors is not None and outcome.errors.spread_curve is None:
+        raise BadInput("Boosted `errors` need a `spread_curve`.", field="outcome.errors")
+    model = BoostedModel(schema, outcome, trees, n_rows, np.array(document.base_scores), link)
+    outputs = np.repeat(list(map(model.output_of, range(len(trees)))), np.diff(trees.roots))
+    if len(trees) % model.n_scores or (trees.nodes.values.columns != outputs).any():
+        raise BadInput(
+            "Each round needs a tree for each class, in their order; of two, only for the second.",
+            field="trees",
+        )
+    return model
+
+
+def _tree_model(
+    schema: Schema, outcome: Outcome, nodes: list[DocumentNode], is_boosted: bool = False
+) -> TreeModel:
     _check_shape(nodes)
     for index, node in enumerate(nodes):
         if (
-            problem := _value_problem(node, schema)
+            problem := _value_problem(node, schema, is_boosted)
             or _split_problem(node, schema)
             or _count_problem(node, nodes[0], schema)
         ):
@@ -274,11 +307,13 @@ def _rises_below(indexes: list[int], count: int) -> bool:
     return all(one < two for one, two in pairwise([*indexes, count]))
 
 
-def _value_problem(node: DocumentNode, schema: Schema) -> str | None:
+def _value_problem(node: DocumentNode, schema: Schema, is_boosted: bool) -> str | None:
     if not node.values or len(node.values) != len(node.classes):
         return "needs one value for each of its classes"
     if not _rises_below(node.classes, schema.n_outputs):
         return "has class indexes out of order or out of range"
+    if is_boosted:
+        return "is boosted, so it has one value" if len(node.values) > 1 else None
     if schema.classes and (min(node.values) < 0 or abs(sum(node.values) - 1) > 1e-6):
         return "has probabilities that do not add up to 1"
     return None

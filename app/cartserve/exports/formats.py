@@ -47,7 +47,7 @@ _FOR_PEOPLE: dict[Format, Callable[[TreeModel], str]] = {
 def export(
     model: Model, name: Format, dialect: Dialect, table: str, tree: int | None = None
 ) -> bytes:
-    """The formats for people show one `tree` of a forest. The others hold the whole model."""
+    """The formats for people show one `tree` of many. The others hold the whole model."""
     if name in _FOR_PEOPLE:
         return _FOR_PEOPLE[name](pick_tree(model, tree)).encode()
     if tree is not None:

@@ -31,7 +31,7 @@ class Split(TypedDict):
 class Node(Support):
     id: int
     weight: float
-    impurity: float
+    impurity: NotRequired[float]
     prediction: Label
     probabilities: NotRequired[list[float]]
     left: int | None
@@ -61,6 +61,8 @@ def as_nodes(model: TreeModel) -> list[Node]:
             "right": None if right == LEAF else right,
             "split": None if right == LEAF else _split(model, index),
         }
+        if model.is_boosted:
+            del node["impurity"]
         if with_shares:
             node["probabilities"] = tree.values.row(index)
         nodes.append(node)

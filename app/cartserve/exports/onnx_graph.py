@@ -10,9 +10,12 @@ from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
 from cartserve.model.answers import Answers
+from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.decisions import SAME_COST, DecisionRule
+from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
 from cartserve.model.schema import label_text
+from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 
 _OUTPUTS = ("prediction", "probabilities")
@@ -29,14 +32,17 @@ def as_onnx(model: Model) -> bytes:
                 column=feature.name,
             )
     schema = model.schema
-    if model.size.leaves * schema.n_outputs > _MOST_NUMBERS:
+    numbers_per_leaf = 1 if isinstance(model, BoostedModel) else schema.n_outputs
+    if model.size.leaves * numbers_per_leaf > _MOST_NUMBERS:
         raise BadInput("This model is too large for an ONNX file. Export `json`.", field="format")
     graph = Graph([feature.name for feature in features])
     leaves = find_leaves(graph, model, features[0].name)
     if isinstance(model, TreeModel):
         answers = _tree_answers(graph, model, leaves)
+    elif isinstance(model, BoostedModel):
+        answers = _decided(graph, model, _boosted_answers(graph, model, leaves))
     else:
-        answers = _forest_answers(graph, model, leaves)
+        answers = _decided(graph, model, _forest_answers(graph, model, leaves))
     forms: dict[str, tuple[int, list[str | int]]] = {
         "prediction": (
             helper.np_dtype_to_tensor_dtype(_labels([], schema.label_type).dtype),
@@ -84,20 +90,39 @@ def _tree_answers(graph: Graph, model: TreeModel, leaves: str) -> dict[str, str]
     }
 
 
-def _forest_answers(graph: Graph, model: Model, leaves: str) -> dict[str, str]:
-    by_leaf = np.concatenate([tree.values.dense(tree.leaves) for tree in model.trees])
-    # A running sum adds in the trees' order, as the server does.
-    running = graph.add(
-        "CumSum", graph.add("Gather", graph.constant(by_leaf), leaves), graph.constant(1)
-    )
-    total = graph.add("Gather", running, graph.constant(-1), axis=1)
-    means = graph.add("Div", total, graph.constant(float(len(model.trees))))
+def _forest_answers(graph: Graph, model: Model, leaves: str) -> str:
+    nodes = model.trees.nodes
+    by_leaf = nodes.values.dense(np.flatnonzero(nodes.right == LEAF))
+    total = _sum_in_order(graph, graph.add("Gather", graph.constant(by_leaf), leaves))
+    return graph.add("Div", total, graph.constant(float(len(model.trees))))
+
+
+def _boosted_answers(graph: Graph, model: BoostedModel, leaves: str) -> str:
+    nodes, n_outputs = model.trees.nodes, model.schema.n_outputs
+    steps = graph.add("Gather", graph.constant(nodes.values.numbers[nodes.right == LEAF]), leaves)
+    by_round = graph.constant([-1, len(model.trees) // model.n_scores, model.n_scores])
+    sums = _sum_in_order(graph, graph.add("Reshape", steps, by_round))
+    sums = graph.add("Pad", sums, graph.constant([0, n_outputs - model.n_scores, 0, 0]))
+    scores = graph.add("Add", sums, graph.constant(model.base_scores))
+    if model.link == "log":
+        return graph.add("Exp", graph.add("Min", scores, graph.constant(LARGEST_LOG)))
+    return graph.add("Softmax", scores, axis=1) if model.link == "softmax" else scores
+
+
+def _sum_in_order(graph: Graph, by_tree: str) -> str:
+    """A running sum adds in the trees' order, as the server does."""
+    running = graph.add("CumSum", by_tree, graph.constant(1))
+    return graph.add("Gather", running, graph.constant(-1), axis=1)
+
+
+def _decided(graph: Graph, model: Model, answers: str) -> dict[str, str]:
+    """`answers` has the shape (N, n_outputs)."""
     if model.schema.classes is None or model.rule is None:
-        return {"prediction": graph.add("Reshape", means, graph.constant([-1]))}
+        return {"prediction": graph.add("Reshape", answers, graph.constant([-1]))}
     labels = graph.constant(_labels(model.schema.classes, model.schema.label_type))
     return {
-        "prediction": graph.add("Gather", labels, _decide(graph, model.rule, means)),
-        "probabilities": means,
+        "prediction": graph.add("Gather", labels, _decide(graph, model.rule, answers)),
+        "probabilities": answers,
     }
 
 

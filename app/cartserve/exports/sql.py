@@ -9,14 +9,15 @@ from cartserve.explain.regions import Region, leaf_regions
 from cartserve.exports.labels import check_leaves
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, Dialect, drops_zeros, without_zeros
-from cartserve.exports.sql_decisions import decision_sql
+from cartserve.exports.sql_decisions import decision_sql, exp_sql
+from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.model import Model
 from cartserve.model.picking import pick_tree
 from cartserve.model.schema import Label, label_text
 from cartserve.model.tree_model import TreeModel
 
 _MOST_LEAVES = 10_000
-_MOST_TREES = 300
+_MOST_TREES, _TERMS_PER_SUM = 3_000, 300
 _MOST_SQLITE_TERMS = 900
 _LONGEST_POSTGRES_NAME = 63
 
@@ -28,7 +29,7 @@ def as_sql(model: Model, dialect: Dialect, table: str) -> str:
     if isinstance(model, TreeModel):
         value = writer.case_of(model, lambda leaf: writer.label(model.node_prediction(leaf)))
     else:
-        value = _forest_answer(model, writer, dialect)
+        value = _ensemble_answer(model, writer, dialect)
     source = ".".join(map(_identifier, table.split(".")))
     sql = f"SELECT t.*,\n  {value} AS prediction\nFROM {source} AS t\n"
     if "\0" in sql:
@@ -36,31 +37,44 @@ def as_sql(model: Model, dialect: Dialect, table: str) -> str:
     return sql
 
 
-def _forest_answer(model: Model, writer: "_Writer", dialect: Dialect) -> str:
-    """Means are summed in the trees' order, as the server sums them."""
+def _ensemble_answer(model: Model, writer: "_Writer", dialect: Dialect) -> str:
     n_outputs, classes = model.schema.n_outputs, model.schema.classes
-    if len(model.trees) > _MOST_TREES or model.size.leaves * n_outputs > 2 * _MOST_LEAVES:
+    n_cases = model.size.leaves * (1 if isinstance(model, BoostedModel) else n_outputs)
+    if len(model.trees) > _MOST_TREES or n_cases > 2 * _MOST_LEAVES:
         raise BadInput(
-            f"The SQL export holds up to {_MOST_TREES} trees, and {2 * _MOST_LEAVES:,} leaves "
-            "times classes. Export `onnx`, or set `n_estimators` and `max_leaf_nodes`.",
+            f"The SQL export holds up to {_MOST_TREES:,} trees and, of a forest, "
+            f"{2 * _MOST_LEAVES:,} leaves times classes. Export `onnx`, or set `n_estimators` and "
+            "`max_leaf_nodes`.",
             field="format",
         )
     trees = [pick_tree(model, index) for index in range(len(model.trees))]
     double = CellReader(model.schema, dialect).double
 
-    def mean(output: int) -> str:
-        cases = (
-            writer.case_of(one, lambda leaf, one=one: double(one.tree.values.row(leaf)[output]))  # type: ignore[misc]
-            for one in trees
-        )
-        return "(" + "\n  + ".join(cases) + f") / {len(trees)}"
+    def case(one: TreeModel, output: int) -> str:
+        return writer.case_of(one, lambda leaf: double(one.tree.values.row(leaf)[output]))
 
+    if isinstance(model, BoostedModel):
+        terms: list[list[str]] = [[] for _ in range(n_outputs)]
+        for index, one in enumerate(trees):
+            terms[model.output_of(index)].append(case(one, 0))
+        bases = map(double, model.base_scores.tolist())
+        values = [f"{_sum(own)} + {base}" for own, base in zip(terms, bases, strict=True)]
+        link = model.link
+    else:
+        sums = (_sum([case(one, output) for one in trees]) for output in range(n_outputs))
+        values, link = [f"{total} / {len(trees)}" for total in sums], "identity"
     if classes is None or model.rule is None:
-        return mean(0)
-    shares = ",\n  ".join(f"{mean(output)} AS p{output}" for output in range(n_outputs))
-    return decision_sql(
-        model.rule, f"SELECT {shares}", list(map(writer.label, classes)), dialect, double
-    )
+        return exp_sql(values[0], dialect, double) if link == "log" else values[0]
+    labels = list(map(writer.label, classes))
+    return decision_sql(model.rule, values, link, labels, dialect, double)
+
+
+def _sum(terms: list[str]) -> str:
+    """In the trees' order, as the server adds. A long sum is grouped, or it would nest too deep."""
+    if len(terms) > _TERMS_PER_SUM:
+        starts = range(0, len(terms), _TERMS_PER_SUM)
+        terms = [_sum(terms[start : start + _TERMS_PER_SUM]) for start in starts]
+    return "(" + ("\n  + ".join(terms) or "0") + ")"
 
 
 def _identifier(name: str) -> str:

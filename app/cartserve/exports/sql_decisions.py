@@ -4,22 +4,41 @@ from collections.abc import Callable
 
 from cartserve.exports.sql_cells import Dialect
 from cartserve.model.decisions import SAME_COST, DecisionRule
+from cartserve.model.links import LARGEST_LOG, Link
+
+_LEAST_LOG = -500.0
+"""PostgreSQL fails where a result would be too small for a double."""
+
+
+def exp_sql(score: str, dialect: Dialect, double: Callable[[float], str]) -> str:
+    least, greatest = _extremes(dialect)
+    return f"exp({greatest}({least}({score}, {double(LARGEST_LOG)}), {double(_LEAST_LOG)}))"
 
 
 def decision_sql(
     rule: DecisionRule,
-    shares: str,
+    values: list[str],
+    link: Link,
     labels: list[str],
     dialect: Dialect,
     double: Callable[[float], str],
 ) -> str:
-    """`shares` selects the probabilities as `p0`, `p1` and so on. `labels` are SQL already."""
+    """`values` are the classes' probabilities or, with a softmax, their scores. All is SQL."""
     if len(labels) == 1:
         return labels[0]
-    names = [f"p{index}" for index in range(len(labels))]
-    least, greatest = ("min", "max") if dialect == "sqlite" else ("least", "greatest")
-    # Without this, an engine would copy the trees into each place that names a probability.
-    shares += {"sqlite": " LIMIT 1 OFFSET 0", "postgresql": " OFFSET 0", "duckdb": ""}[dialect]
+    names, (least, greatest) = [f"p{index}" for index in range(len(labels))], _extremes(dialect)
+
+    def select(expressions: list[str], source: str = "") -> str:
+        columns = ",\n  ".join(map("{} AS {}".format, expressions, names))
+        # Without this, an engine would copy the trees into each place that names a column.
+        fence = {"sqlite": " LIMIT 1 OFFSET 0", "postgresql": " OFFSET 0", "duckdb": ""}[dialect]
+        return f"SELECT {columns}{source and f' FROM ({source}) AS earlier'}{fence}"
+
+    shares = select(values)
+    if link == "softmax" and not rule.is_plain:  # The likeliest class has the highest score.
+        highest, total = f"{greatest}({', '.join(names)})", " + ".join(names)
+        shares = select([exp_sql(f"{name} - {highest}", dialect, double) for name in names], shares)
+        shares = select([f"{name} / ({total})" for name in names], shares)
     if rule.threshold is not None and rule.positive is not None:
         flagged, other = labels[rule.positive], labels[1 - rule.positive]
         case = f"WHEN p{rule.positive} >= {double(rule.threshold)} THEN {flagged} ELSE {other}"
@@ -38,3 +57,7 @@ def decision_sql(
         shares = f"SELECT {', '.join(kept)} FROM ({shares}) AS costed"
     whens = " ".join(f"WHEN {name} THEN {label}" for name, label in zip(names, labels, strict=True))
     return f"(SELECT CASE {greatest}({', '.join(names)}) {whens} END FROM ({shares}) AS shares)"
+
+
+def _extremes(dialect: Dialect) -> tuple[str, str]:
+    return ("min", "max") if dialect == "sqlite" else ("least", "greatest")
