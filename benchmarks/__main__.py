@@ -7,11 +7,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import (
+    boosting,
     decisions,
     dependence,
     files,
     forests,
     heavy,
+    memory,
     quality,
     serving,
     training,
@@ -27,6 +29,8 @@ arguments = parser.parse_args()
 runs = {
     "training": training.run,
     "forests": forests.run,
+    "boosting": boosting.run,
+    "memory": memory.run,
     "serving": serving.run,
     "waiting": waiting.run,
     "files": files.run,
@@ -35,6 +39,7 @@ runs = {
 if arguments.tables:
     runs["quality"] = partial(quality.run, tables=arguments.tables)
     runs["forest-quality"] = partial(forests.run_quality, tables=arguments.tables)
+    runs["boosting-quality"] = partial(boosting.run_quality, tables=arguments.tables)
     runs["decisions"] = partial(decisions.run, tables=arguments.tables)
     runs["dependence"] = partial(dependence.run, tables=arguments.tables, series=arguments.series)
 if set(arguments.parts) - set(runs):

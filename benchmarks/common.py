@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from tests.support.server import Process
 
 HERE = Path(__file__).parent
@@ -23,6 +25,14 @@ def timed(work):
 def median_time(work, repeats):
     runs = [timed(work) for _ in range(repeats)]
     return median(seconds for seconds, _ in runs), runs[-1][1]
+
+
+def score_of(answers, targets):
+    """R² for numbers, and otherwise accuracy."""
+    misses = np.asarray(answers) - targets
+    if targets.dtype.kind == "f":
+        return 1 - (misses**2).mean() / targets.var()
+    return (misses == 0).mean()
 
 
 def heading(*columns):

@@ -5,11 +5,11 @@ import json
 import numpy as np
 from sklearn.datasets import make_regression
 
-from benchmarks.common import ask_peer, heading, row, service, timed
+from benchmarks.common import ask_peer, heading, row, score_of, service, timed
 from benchmarks.quality import FOLDS, one_fold, read_table
 from benchmarks.training import NEW_ROWS, classes
 from cartserve import ForestClassifier, ForestRegressor
-from cartserve.training.warm_up import warm_up
+from cartserve.training.warm_up import warm_up, warm_up_ensembles
 
 PEERS = ("scikit-learn", "ydf")
 STORED_PEERS = ("YDF RandomForest", "scikit-learn RandomForest")
@@ -21,21 +21,18 @@ def race(folder, title, table, **settings):
     np.savez(folder / "arrays.npz", X=X, y=y, X_new=X_new)
     is_regression = y.dtype.kind == "f"
 
-    def score(answers):
-        misses = np.asarray(answers) - y_new
-        return 1 - (misses**2).mean() / y_new.var() if is_regression else (misses == 0).mean()
-
     kind = ForestRegressor if is_regression else ForestClassifier
     seconds, forest = timed(lambda: kind(**settings).fit(X, y))
     cells = []
     for peer in PEERS:
         its = ask_peer("trees", "fit_forest.py", peer, folder / "arrays.npz", json.dumps(settings))
-        cells.append(f"{its['seconds'] / seconds:.1f}× ({score(its['answers']):.3f})")
-    row(title, f"{seconds:.1f} s ({score(forest.predict(X_new)):.3f})", *cells)
+        cells.append(f"{its['seconds'] / seconds:.1f}× ({score_of(its['answers'], y_new):.3f})")
+    row(title, f"{seconds:.1f} s ({score_of(forest.predict(X_new), y_new):.3f})", *cells)
 
 
 def run(folder):
     warm_up()
+    warm_up_ensembles()
     heading("20 trees", "Our time (score)", *(f"Against {p}" for p in PEERS))
     numbers = make_regression(200_000 + NEW_ROWS, 20, noise=10, random_state=0)
     # YDF cannot answer with trees of much smaller leaves on the large table.

@@ -15,10 +15,19 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import make_classification
 
+from benchmarks.boosting import EQUAL, PLAIN
 from benchmarks.common import HERE, KEY, PEERS, ask_peer, heading, row, service
 from tests.support.server import eventually, free_port
 
 CONNECTIONS, SECONDS, REPEATS = 16, 4, 3
+OUR_MODELS = {
+    "numeric": ("numeric.csv", {"hyperparameters": {"max_depth": 8}}),
+    "mixed": ("mixed.csv", {"hyperparameters": {"max_depth": 8}}),
+    "boosted": (
+        "numeric.csv",
+        {"algorithm": "boosting", "hyperparameters": EQUAL | PLAIN | {"n_estimators": 300}},
+    ),
+}
 _WRK_SCRIPT = """
 wrk.method, wrk.body = "POST", io.open("%s"):read("*a")
 wrk.headers["Content-Type"], wrk.headers["Authorization"] = "application/json", "Bearer %s"
@@ -112,16 +121,23 @@ def run(folder):
     mixed.write_csv(models / "mixed.csv")
     version = ask_peer("mlserver", "mlserver_models.py", models)
     record, port, empty_port = mixed.drop("y").row(0, named=True), free_port(), free_port()
+    numbers = numeric.drop("y").row(0, named=True)
     works = [
         ("one numeric row", "numeric", {"X": X[:1].tolist()}, matrix_request(X[:1])),
         ("one record with categories", "mixed", {"data": [record]}, record_request(record)),
         ("1,000 rows as `X`", "numeric", {"X": X[:1000].tolist()}, matrix_request(X[:1000])),
+        ("one record, 300 boosted trees", "boosted", {"data": [numbers]}, matrix_request(X[:1])),
+        (
+            "1,000 rows, 300 boosted trees",
+            "boosted",
+            {"X": X[:1000].tolist()},
+            matrix_request(X[:1000]),
+        ),
     ]
     with service(folder) as server, mlserver(models, port), empty_route(empty_port):
         urls = {}
-        for name in ("numeric", "mixed"):
-            file = (models / f"{name}.csv").read_bytes()
-            model = server.client.train(file=file, target="y", hyperparameters={"max_depth": 8})
+        for name, (table, fields) in OUR_MODELS.items():
+            model = server.client.train(file=(models / table).read_bytes(), target="y", **fields)
             urls[name] = f"{server.url}/models/{model['id']}/predict"
         heading(
             "Requests a second", "cartserve", f"MLServer {version}", "Ratio", "Of an empty route"
@@ -130,7 +146,7 @@ def run(folder):
             other = f"http://127.0.0.1:{port}/v2/models/{name}/infer"
             expected = httpx.post(other, json=theirs, trust_env=False).json()["outputs"][0]["data"]
             answers = server.client.post(urls[name], json=ours).json()["predictions"]
-            assert np.mean(np.equal(answers, expected)) > 0.99
+            assert np.mean(np.equal(answers, np.round(expected))) > 0.99
             runs = [(urls[name], ours), (other, theirs), (f"http://127.0.0.1:{empty_port}/", {})]
             rates = np.median(
                 [[load(folder, *run)[0] for run in runs] for _ in range(REPEATS)], axis=0

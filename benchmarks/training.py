@@ -2,31 +2,17 @@
 
 import io
 import json
-import subprocess
-import sys
 
 import numpy as np
 import polars as pl
 from sklearn.datasets import load_digits, make_classification, make_regression
 
-from benchmarks.common import HERE, ask_peer, heading, median_time, row, service
+from benchmarks.common import ask_peer, heading, median_time, row, score_of, service
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.training.warm_up import warm_up
 
 NEW_ROWS = 5_000
 ALL = ("scikit-learn", "ydf", "lightgbm")
-_MEMORY_SCRIPT = """
-import os, pathlib, sys, numpy as np
-from cartserve import TreeClassifier
-from cartserve.training.warm_up import warm_up
-from benchmarks.common import peak_memory
-warm_up()
-X, y = (np.load(f"{sys.argv[1]}/{name}.npy") for name in "Xy")
-pathlib.Path("/proc/self/clear_refs").write_text("5")
-before = peak_memory(os.getpid())
-TreeClassifier(max_depth=int(sys.argv[2])).fit(X, y)
-print((peak_memory(os.getpid()) - before) / X.nbytes)
-"""
 
 
 def classes(rows, columns=20, **more):
@@ -43,10 +29,6 @@ def race(
     np.savez(folder / "arrays.npz", X=X, y=y, X_new=X_new, **extra)
     regression, repeats = y.dtype.kind == "f", 3 if X.size > 1e6 else 41
 
-    def score(answers):
-        misses = np.asarray(answers) - y_new
-        return 1 - (misses**2).mean() / y_new.var() if regression else (misses == 0).mean()
-
     kind = TreeRegressor if regression else TreeClassifier
     arguments = folder / "arrays.npz", json.dumps(settings), repeats
     times, ratios, cells = [], {peer: [] for peer in peers}, {}
@@ -56,10 +38,10 @@ def race(
             lambda: kind(categorical=categorical, **settings).fit(X, y, weights), repeats + 4
         )
         times.append(seconds)
-        ours = score(model.predict(X_new))
+        ours = score_of(model.predict(X_new), y_new)
         for peer in peers:
             result = ask_peer("trees", "fit.py", peer, *arguments)
-            theirs = score(result["answers"])
+            theirs = score_of(result["answers"], y_new)
             assert abs(ours - theirs) < 0.02 + 1 / np.sqrt(new), (title, peer, ours, theirs)
             ratios[peer].append(result["seconds"] / seconds)
             cells[peer] = (
@@ -86,7 +68,6 @@ def run(folder):
     race(folder, "nycflights13", (flights["X"], flights["y"]), categorical=categorical)
     race(folder, "digits", load_digits(return_X_y=True), new=200)
     over_http(folder)
-    memory(folder)
     hard_shapes()
 
 
@@ -111,15 +92,6 @@ def over_http(folder):
             )
             peer = ask_peer("trees", "fit.py", ALL[0], folder / "arrays.npz", "{}", 3)
             row(f"{rows:,} × 20", f"{seconds:.2f} s", f"{peer['seconds'] / seconds:.1f}×")
-
-
-def memory(folder):
-    heading("1,000,000 × 20", "Peak memory above the input, as a share of it")
-    for name, array in zip("Xy", make_classification(1_000_000, 20, random_state=0), strict=True):
-        np.save(folder / name, array)
-    for title, depth in (("depth 8", "8"), ("full depth", "-1")):
-        command = [sys.executable, "-c", _MEMORY_SCRIPT, folder, depth]
-        row(title, f"{float(subprocess.check_output(command, cwd=HERE.parent)):.2f}×")
 
 
 def hard_shapes():

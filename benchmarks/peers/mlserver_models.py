@@ -1,4 +1,4 @@
-"""Lay out MLServer's two models in a folder that holds numeric.csv and mixed.csv."""
+"""Lay out MLServer's models in a folder that holds numeric.csv and mixed.csv."""
 
 import json
 import sys
@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import joblib
+import lightgbm
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
@@ -26,4 +27,11 @@ for name in ("numeric", "mixed"):
     )
     settings = {"name": name, "implementation": "mlserver_sklearn.SKLearnModel"}
     (folder / name / "model-settings.json").write_text(json.dumps(settings))
+
+X = pd.read_csv(folder / "numeric.csv")
+y, settings = X.pop("y"), {"name": "boosted", "implementation": "mlserver_lightgbm.LightGBMModel"}
+booster = lightgbm.LGBMClassifier(n_estimators=300, verbose=-1).fit(X.to_numpy(), y).booster_
+(folder / "boosted").mkdir()
+booster.save_model(folder / "boosted" / "model.bst")
+(folder / "boosted" / "model-settings.json").write_text(json.dumps(settings))
 print(json.dumps(version("mlserver")))
