@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger[Any]]
+Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
 

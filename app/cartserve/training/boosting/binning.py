@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Bytes, Floats, Ints
 from cartserve.training.boosting.kernels.binning import cut_into_bins, write_bins
 from cartserve.training.boosting.kernels.layout import (
     COLUMN,
@@ -14,7 +14,6 @@ from cartserve.training.boosting.kernels.layout import (
     MOST_BINS,
     OTHER_LEVELS,
     Bins,
-    Bytes,
 )
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.kernels.layout import RANK_SHIFT, ROW_MASK

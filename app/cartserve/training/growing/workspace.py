@@ -54,7 +54,7 @@ def new_growth(
         weights=as_vector(weights),
         int_weights=unused if weights is None else np.empty(columns.n_rows, dtype=np.int64),
         int_targets=np.empty(columns.n_rows, dtype=np.int64) if targets.is_regression else unused,
-        goes_left=np.empty(columns.n_rows, dtype=np.bool_),
+        goes_left=np.empty(columns.n_rows, dtype=np.uint8),
         entropy_table=targets.entropy_table.terms if is_entropy else unused,
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Flags, Ints
+from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.frontier import pop, push
 from cartserve.training.kernels.impurity import proxy_without_gain
@@ -33,16 +33,15 @@ from cartserve.training.kernels.thresholds import best_threshold
 
 
 @helper
-def _partition(entries: Ints, goes_left: Flags, right_side: Ints) -> int:
+def _partition(entries: Ints, goes_left: Bytes, right_side: Ints) -> int:
     """Stable, and without a branch to mispredict. Returns the size of the left side."""
-    n_left = n_right = np.uint64(0)
-    for i in range(len(entries)):
+    n_left = np.uint64(0)
+    for i in range(np.uint64(len(entries))):
         entry = entries[i]
-        is_left = np.uint64(goes_left[row_of(entry)])
         # The entry is written to both sides, and only the side that it belongs to grows.
-        entries[n_left] = right_side[n_right] = entry
+        is_left = goes_left[row_of(entry)]
+        entries[n_left] = right_side[i - n_left] = entry
         n_left += is_left
-        n_right += np.uint64(1) - is_left
     rest = entries[n_left:]
     for i in range(len(rest)):
         rest[i] = right_side[i]
@@ -169,7 +168,7 @@ def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratc
 
 
 @helper
-def _send_by_threshold(entries: Ints, node: Record, goes_left: Flags) -> None:
+def _send_by_threshold(entries: Ints, node: Record, goes_left: Bytes) -> None:
     n_present = count_present(entries)
     for i in range(len(entries)):
         is_left = i < node.split_position or (i >= n_present and node.missing_left)

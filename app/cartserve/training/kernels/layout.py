@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.arrays import Bytes, Flags, Floats, Ints
 
 Record = Any
 Records = Any
@@ -148,7 +148,7 @@ class Growth(NamedTuple):
     weights: Floats  # (n_rows,), or empty where all are 1
     int_weights: Ints  # Like `weights`.
     int_targets: Ints  # (n_rows,): weight times target, or its rank. Empty in classification.
-    goes_left: Flags  # (n_rows,)
+    goes_left: Bytes  # (n_rows,): 1 or 0
     entropy_table: Ints  # (n_rows + 1,): c log c for each count. Empty for other criteria.
 
 
@@ -204,7 +204,7 @@ class MedianSpace(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's own space."""
 
-    right_side: Ints  # (n_rows + 1,): holds the entries that go right during a partition.
+    right_side: Ints  # (n_rows + 1,): the entries that go right in a partition, or a scan's blocks.
     features: Ints  # (n_features,): the order in which a node draws them.
     tally: ClassTally
     levels: Levels

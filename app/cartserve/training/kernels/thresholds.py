@@ -33,6 +33,7 @@ from cartserve.training.kernels.layout import (
     Record,
     Scratch,
 )
+from cartserve.training.kernels.mean_scans import scan_means
 from cartserve.training.kernels.medians import scan_medians
 from cartserve.training.kernels.node_statistics import least_child_weight
 
@@ -83,40 +84,6 @@ def _scan_two_classes(
 
 
 @helper
-def _scan_means(
-    missing: Ints,
-    entries: Ints,
-    first: int,
-    last: int,
-    node: Record,
-    to_beat: float,
-    int_weights: Ints,
-    int_targets: Ints,
-) -> tuple[float, int]:
-    """Without weights `int_weights` is empty, and with two classes `int_targets` is."""
-    weighted, regression = len(int_weights) > 0, len(int_targets) > 0
-    target_sum, node_weight = node.int_target_sum, node.int_weight
-    best_proxy, best_position = -np.inf, 0
-    left_sum = left_weight = 0
-    for i in range(len(missing)):
-        entry = missing[i]
-        weight = int_weights[row_of(entry)] if weighted else 1
-        left_weight += weight
-        left_sum += int_targets[row_of(entry)] if regression else weight * class_of(entry)
-    for i in range(last):
-        entry = entries[i]
-        weight = int_weights[row_of(entry)] if weighted else 1
-        left_weight += weight
-        left_sum += int_targets[row_of(entry)] if regression else weight * class_of(entry)
-        proxy = mean_proxy(left_sum, left_weight, target_sum, node_weight)
-        # The rare condition comes first, so that the branch is easy to predict.
-        if proxy >= to_beat and proxy > best_proxy:  # noqa: SIM102
-            if i + 1 >= first and ranks_differ(entry, entries[i + 1]):
-                best_proxy, best_position = proxy, i + 1
-    return best_proxy, best_position
-
-
-@helper
 def _scan_sums(
     missing: Ints,
     entries: Ints,
@@ -127,7 +94,7 @@ def _scan_sums(
     direction: int,
     growth: Growth,
 ) -> tuple[float, int]:
-    """Like `_scan_means`, but for Poisson and for two-class entropy too, and within a limit."""
+    """Like `scan_means`, but for Poisson and for two-class entropy too, and within a limit."""
     settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
     criterion, weighted, regression = (
         settings.criterion,
@@ -302,8 +269,16 @@ def best_threshold(
                     missing, entries, first, last, node, entropy, weights, table, tally
                 )
         elif settings.is_weighted or settings.is_regression:
-            proxy, position = _scan_means(
-                missing, entries, first, last, node, to_beat, weights, growth.int_targets
+            proxy, position = scan_means(
+                missing,
+                entries,
+                first,
+                last,
+                node,
+                to_beat,
+                weights,
+                growth.int_targets,
+                scratch.right_side,
             )
         else:
             proxy, position = _scan_two_classes(missing, entries, first, last, node, to_beat)

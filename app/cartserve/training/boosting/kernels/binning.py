@@ -3,8 +3,8 @@
 import numpy as np
 
 from cartserve.compiled.compiling import kernel
-from cartserve.model.arrays import Ints
-from cartserve.training.boosting.kernels.layout import MOST_BINS, Bytes
+from cartserve.model.arrays import Bytes, Ints
+from cartserve.training.boosting.kernels.layout import MOST_BINS
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.compiled.compiling import helper, inlined
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Ints
+from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.boosting.kernels.barrier import meet
 from cartserve.training.boosting.kernels.histograms import add_histogram, fill_histogram
 from cartserve.training.boosting.kernels.layout import (
@@ -12,7 +12,6 @@ from cartserve.training.boosting.kernels.layout import (
     NO_NODE,
     SAMPLED,
     Bins,
-    Bytes,
     Record,
     Records,
     Rows,
@@ -30,13 +29,12 @@ from cartserve.training.boosting.kernels.splitting import (
 @helper
 def _partition(rows: Ints, bins: Bytes, goes_left: Bytes, right_side: Ints) -> int:
     """Stable, and without a branch to mispredict. Returns the size of the left side."""
-    n_left = n_right = np.uint64(0)
-    for i in range(len(rows)):
+    n_left = np.uint64(0)
+    for i in range(np.uint64(len(rows))):
         row = rows[i]
         is_left = np.uint64(goes_left[bins[np.uint32(row)]])
-        rows[n_left] = right_side[n_right] = row
+        rows[n_left] = right_side[i - n_left] = row
         n_left += is_left
-        n_right += np.uint64(1) - is_left
     rest = rows[n_left:]
     for i in range(len(rest)):
         rest[i] = right_side[i]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
+from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.boosting.kernels.instructions import add_pair, prefetch
-from cartserve.training.boosting.kernels.layout import COLUMNS_AT_ONCE, Bytes, Records
+from cartserve.training.boosting.kernels.layout import COLUMNS_AT_ONCE, Records
 
 _ROWS_AHEAD = 16
 _GROUPS_PER_PASS = 12

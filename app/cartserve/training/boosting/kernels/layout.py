@@ -3,13 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.model.arrays import Bytes, Flags, Floats, Ints
 
 Record = Any
 Records = Any
-Bytes = NDArray[np.uint8]
 
 LOG_LOSS, MULTINOMIAL_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
 NO_NODE = -1
