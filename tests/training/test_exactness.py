@@ -4,6 +4,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.tree import LEAF
+from cartserve.training.growing import workspace
 from tests.support import oracle
 
 CRITERIA = ["gini", "entropy", "squared_error"]
@@ -174,3 +175,24 @@ def test_any_two_distinct_doubles_can_be_parted(draw):
     x = draw(np.random.default_rng(0), 5000)
     y = np.unique(x, return_inverse=True)[1]
     np.testing.assert_array_equal(TreeRegressor().fit(x[:, None], y).predict(x[:, None]), y)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_shortcuts_for_small_nodes_and_blocks_change_nothing(monkeypatch, criterion, seed):
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, "squared_error", 3000)
+    y = y > 1 if criterion == "gini" else np.exp(seed * y / 2).round(seed % 3)
+    weights = 10 ** rng.uniform(-3, 3, len(y)) if seed % 2 else None
+    settings = {"categorical": [4], "min_samples_leaf": 1 + seed // 4, "threads": 2}
+    quick = ours(criterion, **settings).fit(X, y, weights).model_.tree
+
+    # A limit of 0 rows takes the plain search, and a direction the scan that skips no block.
+    monkeypatch.setattr(workspace, "_SMALL_NODE_ROWS", 0)
+    oracle.assert_same_tree(ours(criterion, **settings).fit(X, y, weights).model_.tree, quick)
+    x, stump = np.nan_to_num(X[:, :1]), {"max_depth": 1}
+    gains = [
+        ours(criterion, monotonic=[way], **stump).fit(x, y, weights).model_.tree.gain[0]
+        for way in (0, 1, -1)
+    ]
+    assert gains[0] == max(gains[1:])

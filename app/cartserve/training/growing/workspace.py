@@ -24,6 +24,7 @@ _CRITERIA = {
     "poisson": layout.POISSON,
     "absolute_error": layout.ABSOLUTE_ERROR,
 }
+_SMALL_NODE_ROWS = 48
 _LARGEST_PENALTY = 1e100
 _CACHE_LINE_PADDING = 16
 
@@ -54,7 +55,7 @@ def new_growth(
         weights=as_vector(weights),
         int_weights=unused if weights is None else np.empty(columns.n_rows, dtype=np.int64),
         int_targets=np.empty(columns.n_rows, dtype=np.int64) if targets.is_regression else unused,
-        goes_left=np.empty(columns.n_rows, dtype=np.uint8),
+        goes_left=np.empty(columns.n_rows // 8 + 1, dtype=np.uint8),
         entropy_table=targets.entropy_table.terms if is_entropy else unused,
     )
 
@@ -82,6 +83,9 @@ def _settings(
 ) -> Records:
     criterion = asked.criterion or ("squared_error" if targets.is_regression else "gini")
     max_depth = asked.max_depth or -1
+    n_drawn = asked.count_drawn_features(n_features)
+    is_by_mean = criterion in ("gini", "squared_error") and targets.n_classes <= 2
+    has_shortcut = is_by_mean and n_drawn == n_features and not asked.min_weight_fraction_leaf
     values = {
         "criterion": _CRITERIA[criterion],
         "is_regression": targets.is_regression,
@@ -93,7 +97,8 @@ def _settings(
         "min_weight_fraction_leaf": asked.min_weight_fraction_leaf or 0.0,
         "min_impurity_decrease": asked.min_impurity_decrease or 0.0,
         "category_penalty": min(asked.category_penalty or 0.0, _LARGEST_PENALTY),
-        "max_features": asked.count_drawn_features(n_features),
+        "max_features": n_drawn,
+        "small_node_rows": _SMALL_NODE_ROWS * has_shortcut,
         "seed": asked.random_state or 0,
         "entropy_scale": targets.entropy_table.scale if criterion == "entropy" else 0.0,
     }

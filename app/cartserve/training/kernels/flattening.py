@@ -137,7 +137,7 @@ def read_values(growth: Growth, records: Ints, values: ValueArrays, scratch: Scr
             values.numbers[item] = (node.int_weight - node.int_target_sum) / node.int_weight
             values.numbers[item + 1] = node.int_target_sum / node.int_weight
         else:
-            set_int_weights(samples, growth)
+            set_int_weights(samples, growth.weights, growth.int_weights)
             for i in range(len(samples)):
                 weight = growth.int_weights[row_of(samples[i])] if settings.is_weighted else 1
                 class_weights[class_of(samples[i])] += weight

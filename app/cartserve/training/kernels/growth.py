@@ -21,25 +21,34 @@ from cartserve.training.kernels.layout import (
     NO_FEATURE,
     NO_NODE,
     ROUNDING,
+    ClassTally,
     Growth,
     Record,
     Records,
     Scratch,
 )
 from cartserve.training.kernels.medians import list_rungs
-from cartserve.training.kernels.node_statistics import clear_tally, measure_node, tally_classes
+from cartserve.training.kernels.node_statistics import clear_tally, measure_nodes, tally_classes
+from cartserve.training.kernels.small_nodes import is_plain, search_small_node
 from cartserve.training.kernels.subsets import as_ranked_levels, best_subset
 from cartserve.training.kernels.thresholds import best_threshold
+from cartserve.training.kernels.ties import beats, rank_gap_between
 
 
 @helper
+def _send(entry: int, is_left: bool, goes_left: Bytes) -> None:
+    byte, bit = row_of(entry) >> 3, entry & 7
+    goes_left[byte] = goes_left[byte] & ~(1 << bit) | is_left << bit
+
+
+@inlined
 def _partition(entries: Ints, goes_left: Bytes, right_side: Ints) -> int:
     """Stable, and without a branch to mispredict. Returns the size of the left side."""
     n_left = np.uint64(0)
     for i in range(np.uint64(len(entries))):
         entry = entries[i]
         # The entry is written to both sides, and only the side that it belongs to grows.
-        is_left = goes_left[row_of(entry)]
+        is_left = np.uint64(goes_left[row_of(entry) >> 3] >> (entry & 7) & 1)
         entries[n_left] = right_side[i - n_left] = entry
         n_left += is_left
     rest = entries[n_left:]
@@ -49,23 +58,22 @@ def _partition(entries: Ints, goes_left: Bytes, right_side: Ints) -> int:
 
 
 @helper
-def _tally_node(node: Record, growth: Growth, scratch: Scratch) -> int:
-    """Returns the number of classes that the tally must be cleared of afterwards."""
-    settings = growth.settings[0]
-    if settings.by_mean:
-        return 0
-    samples = growth.samples[node.start : node.stop]
-    return tally_classes(samples, growth.int_weights, settings.is_weighted, scratch.tally)
+def _partition_columns(
+    parent: Record, thread: int, n_threads: int, entries: Ints, goes_left: Bytes, right_side: Ints
+) -> None:
+    start, stop = np.uint64(parent.start), np.uint64(parent.stop)
+    for feature in range(thread, len(entries), n_threads):
+        own = entries[np.uint64(feature)][start:stop]
+        # A constant column stays constant, so its rows are never read again.
+        if ranks_differ(own[0], own[-1]):
+            _partition(own, goes_left, right_side)
 
 
 @helper
-def _beats(penalized_proxy: float, rank_gap: float, tie_rank: int, best: Record) -> bool:
-    """Equal gains go to the wider gap between the sides, then to the earlier column."""
-    if penalized_proxy != best.penalized_proxy:
-        return penalized_proxy > best.penalized_proxy
-    if rank_gap != best.rank_gap:
-        return rank_gap > best.rank_gap
-    return tie_rank < best.tie_rank
+def _tally_node(node: Record, growth: Growth, tally: ClassTally) -> int:
+    """Returns the number of classes that the tally must be cleared of afterwards."""
+    samples = growth.samples[node.start : node.stop]
+    return tally_classes(samples, growth.int_weights, growth.settings[0].is_weighted, tally)
 
 
 @helper
@@ -86,12 +94,25 @@ def _find_best_split(
     best.penalized_proxy, best.rank_gap, best.feature = -np.inf, np.inf, NO_FEATURE
     if not node.can_split:
         return
-    n_tallied = _tally_node(node, growth, scratch)
+    n_tallied = 0 if growth.settings[0].by_mean else _tally_node(node, growth, scratch.tally)
     by_median = growth.settings[0].criterion == ABSOLUTE_ERROR
     if by_median:
         list_rungs(node, growth, scratch.medians)
     penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
     n_wanted, n_tried = growth.settings[0].max_features, 0
+    is_small = node.stop - node.start <= growth.settings[0].small_node_rows
+    if is_small and search_small_node(
+        node,
+        growth.settings[0].min_samples_leaf,
+        thread,
+        n_threads,
+        growth.columns,
+        growth.entries,
+        growth.int_weights,
+        growth.int_targets,
+        best,
+    ):
+        return
     for place in range(thread, len(growth.columns), n_threads):
         feature = place
         if n_wanted < len(growth.columns):
@@ -100,7 +121,9 @@ def _find_best_split(
                 break
             feature = _draw_feature(place, node.seed, growth.columns, scratch.features)
         column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
-        if not ranks_differ(entries[0], entries[-1]):
+        if not ranks_differ(entries[0], entries[-1]) or (
+            is_small and is_plain(column, entries[-1])
+        ):
             continue
         n_tried += 1
         n_levels, position, missing_left = 0, 0, False
@@ -115,14 +138,11 @@ def _find_best_split(
             )
         if column.is_category:  # `_send_by_subset` settles the sides.
             penalized_proxy = proxy - penalty_per_level * max(0, n_levels - FREE_LEVELS)
-            rank_gap = 1 / n_levels
+            rank_gap = 0.0 if column.is_date_part else 1 / n_levels
         else:
             penalized_proxy = proxy
-            ranks_apart = rank_of(entries[position]) - rank_of(entries[position - 1])
-            rank_gap = min(1.0, ranks_apart / column.n_distinct)
-        if column.is_date_part:  # A date's part must do better than the date, not just as well.
-            rank_gap = 0.0
-        if proxy > -np.inf and _beats(penalized_proxy, rank_gap, column.tie_rank, best):
+            rank_gap = rank_gap_between(entries[position - 1], entries[position], column)
+        if proxy > -np.inf and beats(penalized_proxy, rank_gap, column.tie_rank, best):
             best.proxy, best.penalized_proxy = proxy, penalized_proxy
             best.rank_gap, best.tie_rank = rank_gap, column.tie_rank
             best.feature, best.split_position, best.missing_left = feature, position, missing_left
@@ -139,7 +159,7 @@ def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratc
             on_left[item] = n_passed < node.split_position
             n_passed += scratch.levels.n_samples[item]
     else:
-        n_tallied = _tally_node(node, growth, scratch)
+        n_tallied = 0 if growth.settings[0].by_mean else _tally_node(node, growth, scratch.tally)
         n_levels = best_subset(entries, node, growth, scratch)[1]
         clear_tally(scratch.tally, n_tallied)
 
@@ -164,7 +184,7 @@ def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratc
     level = 0
     for i in range(len(entries)):
         level += i > 0 and ranks_differ(entries[i], entries[i - 1])
-        growth.goes_left[row_of(entries[i])] = on_left[level] != swap_sides
+        _send(entries[i], on_left[level] != swap_sides, growth.goes_left)
 
 
 @helper
@@ -172,18 +192,15 @@ def _send_by_threshold(entries: Ints, node: Record, goes_left: Bytes) -> None:
     n_present = count_present(entries)
     for i in range(len(entries)):
         is_left = i < node.split_position or (i >= n_present and node.missing_left)
-        goes_left[row_of(entries[i])] = is_left
+        _send(entries[i], is_left, goes_left)
     node.row_below = row_of(entries[node.split_position - 1])
     node.row_above = row_of(entries[node.split_position])
 
 
 @helper
-def _start_node(
-    node: Record, start: int, stop: int, depth: int, growth: Growth, scratch: Scratch
-) -> None:
-    node.start, node.stop, node.depth = start, stop, depth
+def _start_node(node: Record, start: int, stop: int, depth: int, seed: int) -> None:
+    node.start, node.stop, node.depth, node.seed = start, stop, depth, seed
     node.left_child, node.feature = NO_NODE, NO_FEATURE
-    measure_node(node, growth, scratch.tally)
 
 
 @inlined
@@ -199,9 +216,9 @@ def _make_children(parent: Record, left_child: int, growth: Growth, scratch: Scr
 
     parent.left_child = left_child
     left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
-    _start_node(left, start, middle, parent.depth + 1, growth, scratch)
-    _start_node(right, middle, stop, parent.depth + 1, growth, scratch)
-    left.seed, right.seed = mix(parent.seed, np.int64(0)), mix(parent.seed, np.int64(1))
+    _start_node(left, start, middle, parent.depth + 1, mix(parent.seed, np.int64(0)))
+    _start_node(right, middle, stop, parent.depth + 1, mix(parent.seed, np.int64(1)))
+    measure_nodes(growth.nodes[left_child : left_child + 2], growth, scratch.tally)
     if not is_category and rank_of(entries[-1]) != MISSING_RANK:
         parent.missing_left = left.weight > right.weight
 
@@ -221,12 +238,10 @@ def search_children(
     The root is searched as the only child of `NO_NODE`.
     """
     nodes = growth.nodes
-    if parent != NO_NODE and (nodes[left_child].can_split or nodes[left_child + 1].can_split):
-        for feature in range(thread, len(growth.columns), n_threads):
-            entries = growth.entries[feature][nodes[parent].start : nodes[parent].stop]
-            # A constant column stays constant, so its rows are never read again.
-            if ranks_differ(entries[0], entries[-1]):
-                _partition(entries, growth.goes_left, scratch.right_side)
+    if parent != NO_NODE:
+        _partition_columns(
+            nodes[parent], thread, n_threads, growth.entries, growth.goes_left, scratch.right_side
+        )
     for side in range(1 if parent == NO_NODE else 2):
         best = best_splits[thread, side]
         _find_best_split(nodes[left_child + side], thread, n_threads, growth, scratch, best)
@@ -240,7 +255,7 @@ def _queue_children(growth: Growth, best_splits: Records, heap: Ints, frontier: 
         for thread in range(1, len(best_splits)):
             other = best_splits[thread, side]
             has_split = other.penalized_proxy > -np.inf
-            if has_split and _beats(other.penalized_proxy, other.rank_gap, other.tie_rank, best):
+            if has_split and beats(other.penalized_proxy, other.rank_gap, other.tie_rank, best):
                 best = other
         for thread in range(1, len(best_splits)):
             best_splits[thread, side].penalized_proxy = -np.inf  # The next split may not be shared.
@@ -279,8 +294,8 @@ def split_nodes(
             n_samples = len(growth.samples)
             frontier.parent = NO_NODE
             frontier.next_free_node += 1
-            _start_node(nodes[0], zero, n_samples, zero, growth, scratch)
-            nodes[0].seed = mix(growth.settings[0].seed, one)
+            _start_node(nodes[0], zero, n_samples, zero, mix(growth.settings[0].seed, one))
+            measure_nodes(nodes[:1], growth, scratch.tally)
         else:
             if not (frontier.n_waiting and frontier.splits_left):
                 return False
@@ -291,6 +306,10 @@ def split_nodes(
             frontier.splits_left -= 1
             frontier.next_free_node += 2
             _make_children(nodes[frontier.parent], frontier.left_child, growth, scratch)
+        children = nodes[frontier.left_child : frontier.next_free_node]
+        if not (children[0].can_split or children[-1].can_split):
+            frontier.left_child = NO_NODE
+            continue
         if n_samples > most_rows:
             return True
         search_children(

@@ -65,6 +65,7 @@ SETTINGS = _record(
     min_impurity_decrease="f8",
     category_penalty="f8",
     max_features="i8",  # If it is under their number, the tree must grow on one thread.
+    small_node_rows="i8",  # Nodes up to this size take `search_small_node`.
     seed="i8",
     entropy_scale="f8",
 )
@@ -148,7 +149,7 @@ class Growth(NamedTuple):
     weights: Floats  # (n_rows,), or empty where all are 1
     int_weights: Ints  # Like `weights`.
     int_targets: Ints  # (n_rows,): weight times target, or its rank. Empty in classification.
-    goes_left: Bytes  # (n_rows,): 1 or 0
+    goes_left: Bytes  # A bit for each row, so that even millions stay in the cache.
     entropy_table: Ints  # (n_rows + 1,): c log c for each count. Empty for other criteria.
 
 

@@ -11,10 +11,10 @@ from cartserve.training.kernels.entries import class_of, ranks_differ, row_of
 from cartserve.training.kernels.impurity import mean_proxy
 from cartserve.training.kernels.layout import Record
 
-_BLOCK_SIZE, _FEWEST_BLOCKS = 16, 3
+_BLOCK_SIZE, _FEWEST_BLOCKS = 24, 2
 _SLACK = 2.0**-48
 """Against the rounding in a contrast, as a share of the products that it is made from."""
-_NO_PROXY = -1
+NO_PROXY = -1
 """Proxies are compared by their bits, which needs no branch. None is negative."""
 
 
@@ -32,15 +32,16 @@ def _bound_blocks(
     last: int,
     sums: tuple[int, int],
     node: Record,
+    reached: float,
     int_weights: Ints,
     int_targets: Ints,
     blocks: Ints,
 ) -> float:
     """For each block of positions: the sums before it, and what no proxy in it can pass.
 
-    Returns the best proxy at the end of any block, which the best of all must reach.
+    Returns `reached`, raised to the best proxy at the end of any block.
     """
-    target_sum, node_weight, reached = node.int_target_sum, node.int_weight, 0.0
+    target_sum, node_weight = node.int_target_sum, node.int_weight
     left_sum, left_weight = sums
     for block in range(last // _BLOCK_SIZE):
         own = entries[block * _BLOCK_SIZE :]
@@ -61,10 +62,10 @@ def _bound_blocks(
             np.float64(lightest) * (node_weight - lightest),
             np.float64(left_weight) * (node_weight - left_weight),
         )
-        blocks[3 * block + 2] = np.float64(widest * widest / smallest_divisor).view(np.int64)
-        if (block + 1) * _BLOCK_SIZE >= first and ranks_differ(
-            own[_BLOCK_SIZE - 1], own[_BLOCK_SIZE]
-        ):
+        bound = widest * widest / smallest_divisor
+        blocks[3 * block + 2] = np.float64(bound).view(np.int64)
+        is_allowed = (block + 1) * _BLOCK_SIZE >= first
+        if bound > reached and is_allowed and ranks_differ(own[_BLOCK_SIZE - 1], own[_BLOCK_SIZE]):
             reached = max(reached, mean_proxy(left_sum, left_weight, target_sum, node_weight))
     n_blocks = last // _BLOCK_SIZE
     blocks[3 * n_blocks], blocks[3 * n_blocks + 1] = left_sum, left_weight
@@ -72,7 +73,7 @@ def _bound_blocks(
 
 
 @inlined
-def _try_positions(
+def try_positions(
     entries: Ints,
     start: int,
     stop: int,
@@ -115,20 +116,22 @@ def scan_means(
     for entry in missing:
         target, weight = _terms_of(entry, int_weights, int_targets)
         left_sum, left_weight = left_sum + target, left_weight + weight
-    sums, best, start = (left_sum, left_weight), (np.int64(_NO_PROXY), np.int64(0)), 0
+    sums, best, start = (left_sum, left_weight), (np.int64(NO_PROXY), np.int64(0)), 0
     n_blocks = last // _BLOCK_SIZE
     if n_blocks >= _FEWEST_BLOCKS:
-        reached = _bound_blocks(entries, first, last, sums, node, int_weights, int_targets, blocks)
-        bar = np.float64(max(reached, to_beat)).view(np.int64)
+        reached = _bound_blocks(
+            entries, first, last, sums, node, max(to_beat, 0.0), int_weights, int_targets, blocks
+        )
+        bar = np.float64(reached).view(np.int64)
         for block in range(n_blocks):
             if blocks[3 * block + 2] >= bar:
                 start, sums = block * _BLOCK_SIZE, (blocks[3 * block], blocks[3 * block + 1])
                 stop = start + _BLOCK_SIZE
-                best = _try_positions(
+                best = try_positions(
                     entries, start, stop, first, sums, node, int_weights, int_targets, best
                 )
         start, sums = n_blocks * _BLOCK_SIZE, (blocks[3 * n_blocks], blocks[3 * n_blocks + 1])
-    bits, position = _try_positions(
+    bits, position = try_positions(
         entries, start, last, first, sums, node, int_weights, int_targets, best
     )
     return np.int64(bits).view(np.float64) if bits >= 0 else -np.inf, position

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
+from cartserve.compiled.compiling import helper, inlined
+from cartserve.model.arrays import Floats, Ints
 from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.impurity import SHARE_SCALE, class_term, proxy_without_gain
 from cartserve.training.kernels.layout import (
@@ -15,6 +15,7 @@ from cartserve.training.kernels.layout import (
     ClassTally,
     Growth,
     Record,
+    Records,
 )
 from cartserve.training.kernels.medians import measure_median
 
@@ -52,20 +53,20 @@ def clear_tally(tally: ClassTally, n_classes: int) -> None:
 
 
 @helper
-def set_int_weights(samples: Ints, growth: Growth) -> tuple[int, float]:
+def set_int_weights(samples: Ints, weights: Floats, int_weights: Ints) -> tuple[int, float]:
     """Returns the rows' total integer weight, and the real weight that 1 stands for."""
-    if not growth.settings[0].is_weighted:
+    if not len(weights):
         return len(samples), 1.0
     heaviest = 0.0
     for i in range(len(samples)):
-        heaviest = max(heaviest, growth.weights[row_of(samples[i])])
+        heaviest = max(heaviest, weights[row_of(samples[i])])
     weight_bound = _power_of_two_above(heaviest)
     grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(len(samples)))
     total = 0
     for i in range(len(samples)):
         row = row_of(samples[i])
-        growth.int_weights[row] = max(1, int(growth.weights[row] / weight_bound * grid_steps))
-        total += growth.int_weights[row]
+        int_weights[row] = max(1, int(weights[row] / weight_bound * grid_steps))
+        total += int_weights[row]
     return total, weight_bound / grid_steps
 
 
@@ -91,7 +92,7 @@ def _measure_deviance(samples: Ints, node: Record, growth: Growth) -> None:
     node.gain_per_proxy = node.weight / node.int_weight * node.target_step
 
 
-@helper
+@inlined
 def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
     """Also sets the rows' `int_targets`. Tells whether the targets differ."""
     low, high = np.inf, -np.inf
@@ -138,7 +139,7 @@ def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
     return True
 
 
-@helper
+@inlined
 def _measure_classes(samples: Ints, node: Record, growth: Growth, tally: ClassTally) -> bool:
     """Tells whether the classes differ."""
     settings, table = growth.settings[0], growth.entropy_table
@@ -167,14 +168,17 @@ def _measure_classes(samples: Ints, node: Record, growth: Growth, tally: ClassTa
 
 
 @helper
-def measure_node(node: Record, growth: Growth, tally: ClassTally) -> None:
-    """Fill in a new node from its rows, and decide whether it may split."""
-    settings, samples = growth.settings[0], growth.samples[node.start : node.stop]
-    node.int_weight, weight_step = set_int_weights(samples, growth)
-    node.weight = node.int_weight * weight_step
-    if settings.is_regression:
-        is_impure = _measure_targets(samples, node, growth)
-    else:
-        is_impure = _measure_classes(samples, node, growth, tally)
+def measure_nodes(nodes: Records, growth: Growth, tally: ClassTally) -> None:
+    """Fill in new nodes from their rows, and decide whether they may split."""
+    settings = growth.settings[0]
     fewest_rows = max(settings.min_samples_split, 2 * settings.min_samples_leaf)
-    node.can_split = is_impure and len(samples) >= fewest_rows and node.depth < settings.max_depth
+    for node in nodes:
+        samples = growth.samples[node.start : node.stop]
+        node.int_weight, weight_step = set_int_weights(samples, growth.weights, growth.int_weights)
+        node.weight = node.int_weight * weight_step
+        if settings.is_regression:
+            is_impure = _measure_targets(samples, node, growth)
+        else:
+            is_impure = _measure_classes(samples, node, growth, tally)
+        has_room = len(samples) >= fewest_rows and node.depth < settings.max_depth
+        node.can_split = is_impure and has_room
