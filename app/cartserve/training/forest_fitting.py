@@ -18,7 +18,9 @@ from cartserve.training.preparation import Prepared, Setup, prepare_rows
 from cartserve.training.profiles import answer_bins
 from cartserve.training.spreads import Trial, measure_errors, own_spreads, trials_on
 from cartserve.training.validation.folds import Splitter
-from cartserve.training.validation.scoring import Scorer
+from cartserve.training.validation.scoring import FEWEST_ROWS_TO_HOLD_OUT, Scorer
+
+_MOST_SCORED_ROWS = 200_000
 
 
 class ForestFit(EnsembleFit):
@@ -60,8 +62,8 @@ def fit_forest(
         score = scorer.on_test_table(trials[0].answers, *test)
     elif trials:
         score = scorer.on_folds(trial.answers for trial in trials)
-    elif scorer.folds and len(unseen_rows):
-        trials = [out_of_bag]
+    elif len(examples) >= FEWEST_ROWS_TO_HOLD_OUT and len(unseen_rows):
+        trials, unseen_rows = [out_of_bag], unseen_rows[:_MOST_SCORED_ROWS]
         score = scorer.on_rows(
             unseen.answer(examples.features, unseen_rows), unseen_rows, "out_of_bag"
         )

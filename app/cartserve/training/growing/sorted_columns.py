@@ -117,6 +117,10 @@ class SortedColumns:
         """These columns, in an order that does not depend on the table's."""
         return [index for index in self.info["tie_rank"].argsort().tolist() if chosen[index]]
 
+    def release(self) -> None:
+        """Give back the sort's memory. A later call that needs the sort makes it again."""
+        self._shared = self._unordered = None
+
     def in_order(self, feature: int) -> Ints:
         """One column's entries."""
         entries: Ints = self._shared_entries()[feature]

@@ -55,6 +55,7 @@ class BoostingLearner:
         self.n_outputs = max(1, data.targets.n_classes)
         self.loss = loss_for(asked.criterion, data.targets.n_classes)
         self.table = BinnedTable.of(data.columns, order)
+        data.columns.release()
         self.targets = data.targets.values[order]
         self.weights = np.ones(len(order)) if data.weights is None else data.weights[order]
         self._order = order

@@ -27,6 +27,8 @@ _ROWS_FOR_SHARES, _LEAST_LEAF_FOR_SHARES = 500, 3
 _ROWS_OF_ALL_TREES = 1_250_000
 """Past this, leaves hold more rows, so that the forest stays near half a million leaves."""
 _LEAF_FACTORS, _TRIAL_TREES, _ROWS_TO_JUDGE = (1, 3, 9, 27), 15, 20_000
+_MOST_GROWING_CELLS = 120_000_000
+"""Each growing tree copies most of the sort, so this keeps many cores within a gigabyte."""
 _FIRST_TRIAL_TREE = 1 << 20
 """Past every real tree's number, so that the out-of-bag score rests on other draws."""
 
@@ -134,7 +136,8 @@ class ForestLearner:
             return tree, in_bag
 
         columns = self._data.columns
-        trees, in_bag = zip(*map_on_threads(grow, numbers, columns.most_threads), strict=True)
+        threads = min(columns.most_threads, max(2, _MOST_GROWING_CELLS // columns.features.size))
+        trees, in_bag = zip(*map_on_threads(grow, numbers, threads), strict=True)
         forest = Forest(Trees.joined(trees), range(columns.n_features), columns.most_threads)
         return LearnedForest(forest, settings, np.array(in_bag))
 
