@@ -2,10 +2,16 @@
 
 import numpy as np
 
+from cartserve.compiled.threads import on_threads
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.kernels.flattening import order_nodes, read_splits, read_values
+from cartserve.training.kernels.flattening import (
+    order_nodes,
+    read_splits,
+    read_thresholds,
+    read_values,
+)
 from cartserve.training.kernels.layout import (
     Growth,
     NodeStatistics,
@@ -16,7 +22,12 @@ from cartserve.training.kernels.layout import (
 
 
 def flatten(
-    growth: Growth, n_nodes: int, n_outputs: int, columns: SortedColumns, scratch: Scratch
+    growth: Growth,
+    n_nodes: int,
+    n_outputs: int,
+    columns: SortedColumns,
+    scratch: Scratch,
+    threads: int = 1,
 ) -> Tree:
     records, right = np.empty(n_nodes, dtype=np.int32), np.empty(n_nodes, dtype=np.int32)
     waiting_records, waiting_parents = np.empty((2, n_nodes + 1), dtype=np.int32)
@@ -42,6 +53,14 @@ def flatten(
         numbers=np.empty(n_values),
     )
     is_listed = np.zeros(len(scratch.levels.on_left), dtype=np.int8)
+
+    def read_some(thread: int) -> None:
+        part = slice(n_nodes * thread // threads, n_nodes * (thread + 1) // threads)
+        read_thresholds(
+            growth.nodes, columns.info, columns.matrix, records[part], splits.threshold[part]
+        )
+
+    on_threads(read_some, threads)
     read_splits(growth, columns.matrix, records, splits, statistics, is_listed, scratch.sort)
     read_values(growth, records, values, scratch)
     return Tree(**splits._asdict(), **statistics._asdict(), values=ValueTable(*values, n_outputs))

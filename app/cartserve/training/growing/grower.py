@@ -19,6 +19,7 @@ from cartserve.training.kernels.layout import Growth, Records, Scratch
 _FEWEST_SHARED_CELLS = 45_000
 """Below this many cells in a node, waking a thread costs more than it saves."""
 _SUBTREES_PER_THREAD = 2
+_NODES_PER_READER = 10_000
 
 
 class _Subtree(NamedTuple):
@@ -45,7 +46,8 @@ def grow_tree(
     by_median = hyperparameters.criterion == "absolute_error"
     scratches = [new_scratch(columns, targets, by_median) for _ in range(threads)]
     n_nodes = split_all(growth, scratches, best_first=hyperparameters.max_leaf_nodes is not None)
-    return flatten(growth, n_nodes, max(1, targets.n_classes), columns, scratches[0])
+    readers = min(threads, 1 + n_nodes // _NODES_PER_READER)
+    return flatten(growth, n_nodes, max(1, targets.n_classes), columns, scratches[0], readers)
 
 
 def split_all(growth: Growth, scratches: list[Scratch], best_first: bool) -> int:

@@ -144,6 +144,7 @@ class SortedColumns:
             space = NeighbourSpace(
                 row_of_rank=np.empty(self.n_rows + 1, dtype=np.int32),
                 splits=np.empty(len(thresholds) + 1, dtype=np.int32),
+                thresholds=np.empty(len(thresholds) + 1),
                 ranks=np.empty(len(thresholds) + 1, dtype=np.int32),
             )
             table = (entries, self.info, self.matrix)

@@ -6,7 +6,7 @@
 import numpy as np
 
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Ints
+from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, BY_THRESHOLD, LEAF, NO_SPLIT
 from cartserve.training.kernels.bucket_sort import sort_pairs
 from cartserve.training.kernels.entries import class_of, row_of
@@ -16,6 +16,7 @@ from cartserve.training.kernels.layout import (
     Matrix,
     NodeStatistics,
     Record,
+    Records,
     Scratch,
     SortSpace,
     TreeArrays,
@@ -83,6 +84,17 @@ def _list_codes(
 
 
 @kernel
+def read_thresholds(
+    nodes: Records, columns: Records, matrix: Matrix, records: Ints, thresholds: Floats
+) -> None:
+    """Of the splits of numbers. Its reads miss the cache, so threads share it."""
+    for index in range(len(records)):
+        node = nodes[records[index]]
+        if node.left_child != NO_NODE and not columns[node.feature].is_category:
+            thresholds[index] = _threshold_of(node, matrix)
+
+
+@kernel
 def read_splits(
     growth: Growth,
     matrix: Matrix,
@@ -92,7 +104,7 @@ def read_splits(
     is_listed: Ints,
     space: SortSpace,
 ) -> None:
-    """Fill `tree`, whose `right` is known, and `statistics`."""
+    """Fill `tree`, whose `right` and thresholds are known, and `statistics`."""
     tree.category_starts[0] = n_categories = 0
     for index in range(len(records)):
         node = growth.nodes[records[index]]
@@ -100,7 +112,7 @@ def read_splits(
         if not is_split:
             kind, threshold = NO_SPLIT, np.nan
         elif not growth.columns[node.feature].is_category:
-            threshold = _threshold_of(node, matrix)
+            threshold = tree.threshold[index]
             kind = BY_PRESENCE if threshold == np.inf else BY_THRESHOLD
         elif node.n_left_levels == 0:
             kind, threshold = BY_PRESENCE, np.inf

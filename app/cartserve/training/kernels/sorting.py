@@ -29,6 +29,7 @@ _MISSING_BUCKET = MOST_BUCKETS - 1
 class NeighbourSpace(NamedTuple):
     row_of_rank: Ints  # (n_rows + 1,)
     splits: Ints  # (n_thresholds + 1,): those of one feature
+    thresholds: Floats  # Like `splits`.
     ranks: Ints  # (n_thresholds + 1,): of the value at or below each
 
 
@@ -153,12 +154,14 @@ def find_neighbours(
 
     A column's entries may lie in any order.
     """
-    row_of_rank, splits, ranks = space
+    row_of_rank, splits, own_thresholds, ranks = space
     for feature in range(thread, len(columns), n_threads):
         n_splits = 0
         for split in range(len(features)):
-            splits[n_splits], ranks[n_splits] = split, 0
-            n_splits += features[split] == feature
+            if features[split] == feature:
+                splits[n_splits], ranks[n_splits] = split, 0
+                own_thresholds[n_splits] = thresholds[split]
+                n_splits += 1
         if not n_splits:
             continue
         n_distinct, column_entries = columns[feature].n_distinct, entries[feature]
@@ -172,8 +175,9 @@ def find_neighbours(
             half = n_candidates // 2
             n_candidates -= half
             for i in range(n_splits):
-                value = cells[row_of_rank[ranks[i] + half] * matrix.row_step]
-                ranks[i] += half * (value <= thresholds[splits[i]])
+                row = row_of_rank[np.uint64(ranks[i] + half)]
+                value = cells[np.uint64(row * matrix.row_step)]
+                ranks[i] += half * (value <= own_thresholds[i])
         for i in range(n_splits):
             below[splits[i]] = cells[row_of_rank[ranks[i]] * matrix.row_step]
             above[splits[i]] = cells[row_of_rank[ranks[i] + 1] * matrix.row_step]
