@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
 from cartserve.model.ensemble_model import EnsembleModel, Scale
-from cartserve.model.links import Link, answers_from, log_mean_exp, log_odds_factors, log_odds_of
+from cartserve.model.links import Link
 
 if TYPE_CHECKING:
-    from cartserve.model.ensemble import Ensemble
+    from cartserve.model.boosting import Boosting
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,24 +37,11 @@ class BoostedModel(EnsembleModel):
         return self.schema.n_outputs - self.n_scores + tree % self.n_scores
 
     def answer(self, matrix: Floats) -> Answers:
-        answers = answers_from(self.link, self._scores(matrix))
+        answers = self._boosting.answers(self.split_matrix(matrix))
         return Answers.from_dense(answers).decided_by(self.rule)
 
     def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
-        """The scores' own add up to the scores. Factors turn that into the `scale`, exactly."""
-        scores = self._scores(matrix)
-        starts = np.broadcast_to(self._scores_at_roots, scores.shape)
-        if self.scale == "log_odds":
-            bases, factors = log_odds_of(starts, outputs), log_odds_factors(starts, scores, outputs)
-        else:
-            bases = answers_from(self.link, starts)[:, 0]
-            factors = np.full(scores.shape, float(self.link == "identity"))
-            if self.link == "log":
-                factors = np.exp(log_mean_exp(starts, scores))
-        return bases, self._ensemble.contributions(self.split_matrix(matrix), factors)[1]
-
-    def _scores(self, matrix: Floats) -> Floats:
-        return self.base_scores + self._ensemble.sums(self.split_matrix(matrix))
+        return self._boosting.contributions_to(self.split_matrix(matrix), outputs)
 
     def _spreads_of(self, matrix: Floats, answers: Answers) -> Floats:
         assert self.outcome.errors is not None
@@ -68,12 +53,9 @@ class BoostedModel(EnsembleModel):
         return self.members.nodes.gain
 
     @cached_property
-    def _scores_at_roots(self) -> Floats:
-        roots = self.members.nodes.values.take(self.members.roots[:-1])
-        return self.base_scores + np.bincount(roots.columns, roots.numbers, roots.n_outputs)
+    def _boosting(self) -> "Boosting":
+        from cartserve.model.boosting import Boosting  # One tree has no need of Numba.
 
-    @cached_property
-    def _ensemble(self) -> "Ensemble":
-        from cartserve.model.ensemble import Ensemble  # One tree has no need of Numba.
-
-        return Ensemble(self.members, self.asked_features)
+        return Boosting(
+            self.members, self.asked_features, base_scores=self.base_scores, link=self.link
+        )

@@ -49,12 +49,13 @@ class DecisionRule:
 
     def decide(self, values: ValueTable) -> Ints:
         """The class for each row of probabilities."""
+        if self.is_plain:
+            return values.likeliest
         rows = np.arange(len(values))
         if self.threshold is not None and self.positive is not None:
             is_flagged = values.at(rows, self.positive) >= self.threshold
             return np.where(is_flagged, self.positive, 1 - self.positive)
-        if self.costs is None:
-            return values.likeliest
+        assert self.costs is not None
         blocks = np.array_split(rows, 1 + len(rows) * self.n_classes // _BLOCK_CELLS)
         return np.concatenate([_cheapest(values.dense(block), self.costs) for block in blocks])
 

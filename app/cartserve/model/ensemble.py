@@ -62,17 +62,17 @@ class Ensemble:
         matrix = _as_rows(matrix)
         chosen = np.arange(len(matrix)) if rows is None else np.array(rows, dtype=np.int64)
         sums = np.zeros((len(chosen), self.trees.nodes.values.n_outputs))
-        worthwhile_threads = max(1, len(chosen) * len(self.trees) // _WALKS_PER_THREAD)
-        n_threads = min(self.threads or available_threads(), worthwhile_threads)
-        block_rows = max(1, min(len(chosen), MOST_WALKS, _MOST_BLOCK_CELLS // matrix.shape[1]))
+        n_threads = len(chosen) * len(self.trees) // _WALKS_PER_THREAD
+        if n_threads < 2:
+            _walk(packed, matrix, chosen, skips, sums)
+            return sums
+        n_threads = min(n_threads, self.threads or available_threads())
 
-        def walk(thread: int) -> None:
+        def walk_some(thread: int) -> None:
             part = slice(len(chosen) * thread // n_threads, len(chosen) * (thread + 1) // n_threads)
-            cells = np.empty(block_rows * matrix.shape[1], dtype=CELL)
-            lists = np.empty((2, MOST_WALKS), dtype=np.int64)
-            sum_leaves(tuple(packed), matrix, chosen[part], skips, sums[part], cells, lists)
+            _walk(packed, matrix, chosen[part], skips, sums[part])
 
-        on_threads(walk, n_threads)
+        on_threads(walk_some, n_threads)
         return sums
 
     @cached_property
@@ -96,6 +96,13 @@ class Ensemble:
             source.values.columns.astype(np.int32, copy=False),
             source.values.numbers,
         )
+
+
+def _walk(packed: PackedTrees, matrix: Floats, rows: Ints, skips: Skips, sums: Floats) -> None:
+    width = matrix.shape[1]
+    block_rows = min(len(rows), MOST_WALKS, _MOST_BLOCK_CELLS // width) or 1
+    cells, lists = np.empty(block_rows * width, CELL), np.empty((2, MOST_WALKS), np.int64)
+    sum_leaves(tuple(packed), matrix, rows, skips, sums, cells, lists)
 
 
 def _as_rows(matrix: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""From the scores that boosted trees add up to, to an answer."""
+"""The links from boosted trees' scores to an answer, and how a change passes through them."""
 
 from typing import Literal
 
@@ -7,19 +7,9 @@ import numpy as np
 from cartserve.model.arrays import Flags, Floats, Ints
 
 Link = Literal["identity", "log", "softmax"]
+"""Of two classes, the first one's score is 0."""
 LARGEST_LOG = 300.0
 """A `log` score is cut off here, so that an answer and its square stay finite."""
-
-
-def answers_from(link: Link, scores: Floats) -> Floats:
-    """Both have the shape (n_rows, n_outputs). Of two classes, the first one's score is 0."""
-    if link == "identity":
-        return scores
-    if link == "log":
-        return np.exp(np.minimum(scores, LARGEST_LOG))
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    shares: Floats = powers / powers.sum(axis=1, keepdims=True)
-    return shares
 
 
 def log_sum_exp(scores: Floats) -> Floats:
@@ -51,7 +41,8 @@ def log_odds_factors(before: Floats, after: Floats, classes: Ints) -> Floats:
     others = (_of_others(scores, classes) for scores in (before, after))
     log_shares = [scores - log_sum_exp(scores)[:, None] for scores in others]
     factors = np.ones(before.shape)
-    shares = answers_from("softmax", log_mean_exp(*log_shares))
+    means = log_mean_exp(*log_shares)
+    shares = np.exp(means - log_sum_exp(means)[:, None])
     factors[_is_other(before, classes)] = -shares.ravel()
     return factors
 

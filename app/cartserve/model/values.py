@@ -35,9 +35,10 @@ class ValueTable:
 
     @classmethod
     def from_dense(cls, matrix: Floats) -> "ValueTable":
-        n_rows, n_outputs = matrix.shape
-        columns = np.tile(np.arange(n_outputs, dtype=np.int32), n_rows)
-        return cls(np.arange(n_rows + 1) * n_outputs, columns, matrix.ravel(), n_outputs)
+        n_outputs, columns = matrix.shape[1], np.empty(matrix.shape, dtype=np.int32)
+        columns[:] = np.arange(n_outputs, dtype=np.int32)
+        starts = np.arange(0, matrix.size + 1, n_outputs)
+        return cls(starts, columns.ravel(), matrix.ravel(), n_outputs)
 
     @classmethod
     def stacked(cls, parts: Sequence["ValueTable"]) -> "ValueTable":
@@ -54,6 +55,9 @@ class ValueTable:
     @cached_property
     def likeliest(self) -> Ints:
         """Each row's likeliest class; the first of them on a tie."""
+        if self._is_full:
+            classes: Ints = self.numbers.reshape(-1, self.n_outputs).argmax(axis=1)
+            return classes
         firsts = self.starts[:-1]
         highest = np.maximum.reduceat(self.numbers, firsts).repeat(np.diff(self.starts))
         contenders = np.where(self.numbers == highest, self.columns, self.n_outputs)
@@ -69,6 +73,8 @@ class ValueTable:
 
     def dense(self, rows: Ints) -> Floats:
         """Shape (len(rows), n_outputs)."""
+        if self._is_full:
+            return self.numbers.reshape(-1, self.n_outputs).take(rows, axis=0)
         if len(self) * self.n_outputs <= _CELLS_KEPT_DENSE_PER_ITEM * len(self.numbers):
             return self._whole_matrix.take(rows, axis=0)
         return self.take(rows)._whole_matrix
@@ -91,10 +97,12 @@ class ValueTable:
         positions, found = positions_in(self._keys, pair_keys(rows, columns))
         return np.where(found, self.numbers[positions], 0.0)
 
+    @property
+    def _is_full(self) -> bool:
+        return len(self.numbers) == (len(self.starts) - 1) * self.n_outputs
+
     @cached_property
     def _whole_matrix(self) -> Floats:
-        if len(self.numbers) == len(self) * self.n_outputs:
-            return self.numbers.reshape(len(self), self.n_outputs)
         matrix = np.zeros((len(self), self.n_outputs))
         matrix[run_of_each_item(self.starts), self.columns] = self.numbers
         return matrix

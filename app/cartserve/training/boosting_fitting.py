@@ -95,14 +95,14 @@ def fit_boosting(
     typical = held_out if held_out and splitter.kind != "time" else [own]
     answers = Answers.concatenated([trial.answers for trial in typical])
     return BoostedFit(
-        trees=learned.ensemble.trees,
+        trees=learned.boosting.trees,
         n_rows=examples.n_real_rows,
         score=score.model_copy(update={"training_score": on_own_rows.score}),
         guess=scorer.baseline_answer(),
         answers=answer_bins(answers, np.ones_like(answers.chosen), setup.rule),
         description=Description.of(prepared, settings, errors, started),
-        base_scores=learned.base_scores,
-        link=learned.link,
+        base_scores=learned.boosting.base_scores,
+        link=learned.boosting.link,
         curve=curve or _own_curve(final),
     )
 

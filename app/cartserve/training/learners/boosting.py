@@ -9,9 +9,8 @@ import numpy as np
 
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats, Ints
-from cartserve.model.ensemble import Ensemble
+from cartserve.model.boosting import Boosting
 from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.links import Link, answers_from
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
 from cartserve.training.boosting.losses import loss_for
@@ -26,13 +25,10 @@ _STAGE_GROWTH = 6
 
 @dataclass(frozen=True, eq=False)
 class LearnedBoosting:
-    ensemble: Ensemble
-    base_scores: Floats
-    link: Link
+    boosting: Boosting
 
     def answer(self, matrix: Floats, rows: Ints) -> Answers:
-        scores = self.base_scores + self.ensemble.sums(matrix[rows])
-        return Answers.from_dense(answers_from(self.link, scores))
+        return Answers.from_dense(self.boosting.answers(matrix[rows]))
 
 
 def stages(n_rounds: int) -> Iterator[int]:
@@ -132,6 +128,8 @@ class Run:
         """Its first rounds, or all."""
         learner, booster = self._learner, self._booster
         trees = booster.trees(n_rounds or booster.n_rounds, learner.n_outputs)
-        ensemble = Ensemble(trees, range(learner.columns.n_features), learner.columns.most_threads)
+        features, threads = range(learner.columns.n_features), learner.columns.most_threads
         base_scores = np.pad(booster.base_scores, (learner.n_outputs - learner.loss.n_scores, 0))
-        return LearnedBoosting(ensemble, base_scores, learner.loss.link)
+        return LearnedBoosting(
+            Boosting(trees, features, threads, base_scores=base_scores, link=learner.loss.link)
+        )

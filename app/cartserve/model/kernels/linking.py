@@ -1,0 +1,26 @@
+"""From boosted trees' sums to answers. For one row, NumPy's cost per call would outweigh it."""
+
+import math
+
+from cartserve.compiled.compiling import kernel
+from cartserve.model.arrays import Floats
+
+IDENTITY, LOG, SOFTMAX = range(3)
+
+
+@kernel
+def apply_link(link: int, largest_log: float, base_scores: Floats, sums: Floats) -> None:
+    """In place. `sums` has the shape (n_rows, n_outputs)."""
+    for row in sums:
+        highest, total = -math.inf, 0.0
+        for output in range(len(row)):
+            row[output] += base_scores[output]
+            highest = max(highest, row[output])
+        if link == LOG:
+            row[0] = math.exp(min(row[0], largest_log))
+        elif link == SOFTMAX:
+            for output in range(len(row)):
+                row[output] = math.exp(row[output] - highest)
+                total += row[output]
+            for output in range(len(row)):
+                row[output] /= total
