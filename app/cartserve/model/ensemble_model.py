@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -36,10 +35,9 @@ class EnsembleModel(Model):
     def n_training_rows(self) -> int:
         return self.n_rows
 
-    @cached_property
-    def most_steps(self) -> int:
-        """Compiled steps count for less, as they are that much quicker."""
-        return 1 + self.size.depth * len(self.members) // 10
+    def cost_of(self, n_rows: int) -> int:
+        """Compiled steps count for a tenth, as they are that much quicker."""
+        return n_rows * (1 + self.size.depth) * len(self.members) // 10
 
     def prepare_to_answer(self) -> None:
         super().prepare_to_answer()

@@ -39,6 +39,10 @@ class Model(ABC):
     def answer(self, matrix: Floats) -> Answers: ...
 
     @abstractmethod
+    def cost_of(self, n_rows: int) -> int:
+        """Of answering, at most, in units of one row's step through a split of a single tree."""
+
+    @abstractmethod
     def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
         """For each row, whether its answer may rest on this column, or on its date parts too."""
 
@@ -72,16 +76,11 @@ class Model(ABC):
         leaves = (n_nodes + len(self.trees)) // 2
         return TreeSize(depth=self.trees.greatest_depth(), leaves=leaves, nodes=n_nodes)
 
-    @cached_property
-    def most_steps(self) -> int:
-        """How many splits a row can meet on its way to an answer."""
-        return self.size.depth
-
     def prepare_to_answer(self) -> None:
         """Build the lookup tables now, so that the first request need not wait for them."""
         self.predictions(self.answer(np.full((1, len(self.used_features)), np.nan)))
         # Asking for a cached property builds it.
-        _ = self.most_steps, [feature.code_by_key for feature in self.used_features]
+        _ = self.size, [feature.code_by_key for feature in self.used_features]
 
     def importances(self) -> Floats:
         """Shape (len(schema.features),): each column's share of what all splits gain."""

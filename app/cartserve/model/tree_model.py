@@ -13,6 +13,9 @@ from cartserve.model.tree import LEAF, Tree
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 
+_FEWEST_ROWS = 50
+"""Stepping fewer rows through a split takes as long as stepping this many."""
+
 
 @dataclass(frozen=True, eq=False)
 class TreeModel(Model):
@@ -44,6 +47,9 @@ class TreeModel(Model):
     def answer(self, matrix: Floats) -> Answers:
         decisions = None if self.rule is None else self.node_classes
         return Answers(self.tree.values, self.leaves_of(matrix), decisions)
+
+    def cost_of(self, n_rows: int) -> int:
+        return self.size.depth * max(n_rows, _FEWEST_ROWS)
 
     def leaves_of(self, matrix: Floats) -> Ints:
         return self._tree_of_asked_features.leaves_of(self.split_matrix(matrix))

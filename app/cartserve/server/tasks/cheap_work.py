@@ -8,8 +8,6 @@ from cartserve.server.tasks.work import Work
 
 _MOST_STEPS = 100_000
 """A step is a row's way through one split, or one number of its answer."""
-_FEWEST_ROWS = 50
-"""Stepping fewer rows through a split takes as long as stepping this many."""
 _STEPS_PER_EXPLAINED_STEP = 100
 _MOST_READ_COLUMNS = 50
 """Cells that need reading cost the same for each column, however few the rows."""
@@ -17,9 +15,8 @@ _MOST_SCORED_CLASSES = 50
 
 
 def are_few(model: Model, n_rows: int, explain: bool = False) -> bool:
-    steps = model.most_steps + model.schema.n_outputs
-    weight = max(n_rows * (_STEPS_PER_EXPLAINED_STEP if explain else 1), _FEWEST_ROWS)
-    return steps * weight <= _MOST_STEPS
+    weight = n_rows * (_STEPS_PER_EXPLAINED_STEP if explain else 1)
+    return model.cost_of(weight) + weight * model.schema.n_outputs <= _MOST_STEPS
 
 
 def is_narrow(model: Model) -> bool:
