@@ -45,7 +45,7 @@ def _median(values: Floats, weights: Ints, total: int) -> float:
 def median_step(
     nodes_by_thread: Records, index: int, settings: Record, rows: Rows, scratch: Scratch
 ) -> float:
-    """For one node, over all shards. It is in the target's own units."""
+    """For one leaf, over all shards. It is in the target's own units."""
     residuals, weights, count, total = scratch.residuals, scratch.residual_weights, 0, 0
     for thread in range(len(nodes_by_thread)):
         node = nodes_by_thread[thread, index]

@@ -15,7 +15,7 @@ from cartserve.training.boosting.kernels.gradients import (
     set_derivatives,
     set_log_sums,
 )
-from cartserve.training.boosting.kernels.growth import direction_of, grow_tree, pass_bounds
+from cartserve.training.boosting.kernels.growth import grow_tree
 from cartserve.training.boosting.kernels.layout import (
     ABSOLUTE_ERROR,
     MULTINOMIAL_LOSS,
@@ -28,8 +28,8 @@ from cartserve.training.boosting.kernels.layout import (
     Scratch,
     Shared,
 )
-from cartserve.training.boosting.kernels.medians import median_step
 from cartserve.training.boosting.kernels.splitting import best_step, count_of, curvature_of
+from cartserve.training.boosting.kernels.steps import average_leaves, settle_steps, take_medians
 
 
 @inlined
@@ -60,36 +60,6 @@ def _start_root(
     root.step = best_step(root.sum_gradients, curvature, root)
 
 
-@inlined
-def _take_medians(
-    n_nodes: int, settings: Record, rows: Rows, shared: Shared, thread: int, scratch: Scratch
-) -> None:
-    """Threads take turns at the nodes."""
-    n_threads = len(shared.nodes)
-    meet(shared.barrier, n_threads)
-    for index in range(thread, n_nodes, n_threads):
-        step = median_step(shared.nodes, index, settings, rows, scratch)
-        for other in range(n_threads):
-            shared.nodes[other, index].step = step
-    meet(shared.barrier, n_threads)
-
-
-@helper
-def _settle_steps(nodes: Records, splits: Records, columns: Records, settings: Record) -> None:
-    """Draw each step towards its parent's, and pass the limits down again on the final steps."""
-    for index in range(len(nodes)):
-        node = nodes[index]
-        node.step = min(max(node.step, node.lowest_step), node.highest_step)
-        if node.left_child == NO_NODE:
-            continue
-        left, right = nodes[node.left_child], nodes[node.left_child + 1]
-        for child in (left, right):
-            pull = settings.path_smoothing
-            pull /= pull + count_of(child.sum_hessians, settings)
-            child.step += pull * (node.step - child.step)
-        pass_bounds(node, left, right, direction_of(splits[node.finder, index], columns))
-
-
 @helper
 def _move_scores(nodes: Records, scale: float, lists: Ints, scores: Floats) -> None:
     for node in nodes:
@@ -104,17 +74,8 @@ def _move_scores(nodes: Records, scale: float, lists: Ints, scores: Floats) -> N
 def _write_tree(
     nodes: Records, splits: Records, scale: float, settings: Record, grid: Record, out: Records
 ) -> None:
-    """In preorder. A split's value is the mean of its leaves', by their hessians."""
-    for index in range(len(nodes) - 1, -1, -1):
-        node = nodes[index]
-        node.n_nodes = 1
-        if node.left_child != NO_NODE:
-            left, right = nodes[node.left_child], nodes[node.left_child + 1]
-            node.n_nodes += left.n_nodes + right.n_nodes
-            share = (left.sum_hessians >> settings.count_bits) / (
-                node.sum_hessians >> settings.count_bits
-            )
-            node.step = right.step + share * (left.step - right.step)
+    """In preorder."""
+    average_leaves(nodes, settings)
     nodes[0].place = 0
     for index in range(len(nodes)):
         node = nodes[index]
@@ -166,9 +127,9 @@ def add_rounds(
             n_nodes = grow_tree(settings, bins, rows, shared, thread, scratch)
             scale = settings.learning_rate * grid.gradient_unit / grid.hessian_unit
             if settings.loss == ABSOLUTE_ERROR:
-                _take_medians(n_nodes, settings, rows, shared, thread, scratch)
+                take_medians(n_nodes, settings, rows, shared, thread, scratch)
                 scale = settings.learning_rate
-            _settle_steps(nodes[:n_nodes], shared.splits, bins.columns, settings)
+            settle_steps(nodes[:n_nodes], shared.splits, bins.columns, settings)
             _move_scores(nodes[:n_nodes], scale, rows.lists, rows.scores[output])
             if thread == 0:
                 _write_tree(nodes[:n_nodes], shared.splits, scale, settings, grid, out[n_written:])
