@@ -74,12 +74,13 @@ def measure_errors(
     splitter, examples = prepared.splitter, prepared.examples
     if not (trials and splitter.data.targets.is_regression):
         return None
-    quantiles, never_negative = _quantiles(trials, spreads_of), bool(examples.targets.min() >= 0)
+    never_negative = bool(examples.targets.min() >= 0)
     if splitter.times is None or trials[0].examples is not examples:
-        return Errors(quantiles=quantiles, never_negative=never_negative)
+        return Errors(quantiles=_quantiles(trials, spreads_of), never_negative=never_negative)
     return Errors(
         quantiles=_quantiles(trials_by(replace(splitter, times=None)), spreads_of),
-        later_quantiles=quantiles,
+        # One period's errors tend to lie on one side, and the next one's may lie on the other.
+        later_quantiles=_quantiles(trials, spreads_of, mirrored=True),
         latest_time=splitter.times.max(),
         never_negative=never_negative,
     )
@@ -105,7 +106,9 @@ def fit_spread_curve(trials: Sequence[Trial[Answering]]) -> SpreadCurve:
 
 
 def _quantiles(
-    trials: Sequence[Trial[Made]], spreads_of: Callable[[Trial[Made]], Floats]
+    trials: Sequence[Trial[Made]],
+    spreads_of: Callable[[Trial[Made]], Floats],
+    mirrored: bool = False,
 ) -> list[float]:
     with np.errstate(over="ignore"):
         errors = [trial.misses() / spreads_of(trial) for trial in trials]
@@ -113,5 +116,7 @@ def _quantiles(
     pooled_weights = np.concatenate([trial.weights for trial in trials])
     n_shares = min(len(pooled), _MOST_QUANTILES) + 1
     shares = np.arange(1, n_shares) / n_shares
+    if mirrored:
+        pooled, pooled_weights = np.append(pooled, -pooled), np.tile(pooled_weights, 2)
     found = np.quantile(pooled, shares, weights=pooled_weights, method="inverted_cdf")
     return list(map(rounded, found.tolist()))
