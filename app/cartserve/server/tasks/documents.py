@@ -4,8 +4,9 @@ from hashlib import sha256
 
 from cartserve.data.fields import validated
 from cartserve.data.formats.json_text import parse_json
-from cartserve.exports.document import ModelDocument, model_from
+from cartserve.exports.document import ModelDocument
 from cartserve.exports.formats import Format, export
+from cartserve.exports.importing import model_from
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
