@@ -32,7 +32,7 @@ def test_the_readmes_curl_lines_run(server):
 
 
 def test_the_forests_curl_lines_run(server):
-    (script,) = examples("docs/forests.md", "sh")
+    (script,) = examples("docs/ensembles.md", "sh")
     script = script.replace("localhost:8000", f"127.0.0.1:{server.port}")
     result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, check=True)
     for expected in (b'"out_of_bag"', b'"contributions"', b"then approved"):
