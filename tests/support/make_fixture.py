@@ -17,6 +17,7 @@ def fill(server, folder):
     )
     extras = {
         "forest": {"algorithm": "forest", "hyperparameters": {"n_estimators": 3}},
+        "boosting": {"algorithm": "boosting", "hyperparameters": {"n_estimators": 2}},
         "numbers": {},
         "classes": {"costs": {"low": {"high": 4}}},
     }
@@ -24,10 +25,10 @@ def fill(server, folder):
         table = mixed_records(0, 150, regression=alias == "numbers")
         table = [row | {"price": f"${number % 7}.50"} for number, row in enumerate(table)]
         model = client.train(data=table, target="y", missing_values=[5], **extra)
-        for name in {alias} if alias == "forest" else {"classes", alias}:
+        for name in {alias} if "algorithm" in extra else {"classes", alias}:
             client.put(f"/aliases/{name}", json={"model_id": model["id"]})
-        if alias == "forest":
-            (folder / "forest.json").write_bytes(client.export(model, "json").content)
+        if "algorithm" in extra:
+            (folder / f"{alias}.json").write_bytes(client.export(model, "json").content)
         answer = client.predict(model, data=expected["rows"])
         kept = {key: answer[key] for key in ("predictions", "probabilities") if key in answer}
         expected[alias] = {"answer": kept, "score": model["score"]}

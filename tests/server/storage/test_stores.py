@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 
@@ -67,12 +68,17 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     assert client.ended(expected["queued"])["status"] == "ready"
     assert len(client.read("/aliases/classes")["history"]) == 2
     alias_by_name = {"classes": "classes", "numbers": "numbers", imported["id"]: "classes"}
-    if "forest" in expected:
-        copy = client.post("/models/import", content=(folder / "forest.json").read_bytes()).json()
-        alias_by_name |= {"forest": "forest", copy["id"]: "forest"}
+    for alias in expected.keys() & {"forest", "boosting"}:
+        copy = client.post("/models/import", content=(folder / f"{alias}.json").read_bytes()).json()
+        alias_by_name |= {alias: alias, copy["id"]: alias}
     for name, alias in alias_by_name.items():
-        answer = client.predict(name, data=expected["rows"])
-        assert {key: answer[key] for key in expected[alias]["answer"]} == expected[alias]["answer"]
+        answer, wanted = (
+            client.predict(name, data=expected["rows"]),
+            dict(expected[alias]["answer"]),
+        )
+        if alias == "boosting":  # Machines may differ in the last digit of `exp`.
+            wanted["probabilities"] = pytest.approx(np.array(wanted["probabilities"]), rel=1e-14)
+        assert {key: answer[key] for key in wanted} == wanted
         assert client.read(f"/models/{name}/score")["score"] == expected[alias]["score"]
 
 
