@@ -31,11 +31,11 @@ def test_the_readmes_curl_lines_run(server):
         assert expected in result.stdout
 
 
-def test_the_forests_curl_lines_run(server):
+def test_the_ensembles_curl_lines_run(server):
     (script,) = examples("docs/ensembles.md", "sh")
     script = script.replace("localhost:8000", f"127.0.0.1:{server.port}")
     result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, check=True)
-    for expected in (b'"out_of_bag"', b'"contributions"', b"then approved"):
+    for expected in (b'"cross_validation"', b'"log_odds"', b"then change in the log odds"):
         assert expected in result.stdout
 
 
