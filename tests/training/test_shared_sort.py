@@ -49,3 +49,17 @@ def test_the_sort_describes_its_columns_even_after_a_tree_has_reordered_it():
             values[values <= threshold].max(),
             values[values > threshold].min(),
         )
+
+
+def test_the_compact_sort_gives_the_same_entries():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=300), rng.integers(4, size=300), np.full(300, np.nan)])
+    X[rng.random(X.shape) < 0.2] = np.nan
+    columns, classes = (
+        SortedColumns(X, np.zeros(3, bool)),
+        rng.integers(3, size=300, dtype=np.int16),
+    )
+    rows = rng.permutation(300)[:200]
+    expected = columns.entries_for_tree(classes, rows, threads=1)
+    columns.compact()
+    assert np.array_equal(columns.entries_for_tree(classes, rows, threads=1), expected)

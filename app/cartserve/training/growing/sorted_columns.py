@@ -15,6 +15,7 @@ from cartserve.training.kernels.sorting import (
     NeighbourSpace,
     copy_columns,
     find_neighbours,
+    select_compact_rows,
     select_rows,
     sort_columns,
 )
@@ -66,6 +67,7 @@ class SortedColumns:
         """There once the columns are sorted."""
         self._shared: Ints | None = None
         self._unordered: Ints | None = None
+        self._compact: Ints | None = None
 
     @property
     def is_input(self) -> Flags:
@@ -87,12 +89,16 @@ class SortedColumns:
             # A lone tree takes the sort itself, which spares it a copy as large as the table.
             self._unordered = self._sort(classes)
             return self._unordered
-        shared, selected = self._shared_entries(), classes
+        selected = classes
         if rows is not None:
             selected = np.full(self.n_rows, LEFT_OUT, dtype=classes.dtype)
             selected[rows] = classes[rows]
         n_samples = self.n_rows if rows is None else len(rows)
         entries = np.empty((self.n_features, n_samples), dtype=np.int64)
+        if self._compact is not None:
+            select_compact_rows(self._compact, self.info, selected, entries)
+            return entries
+        shared = self._shared_entries()
         on_threads(lambda thread: select_rows(shared, selected, entries, thread, threads), threads)
         return entries
 
@@ -116,6 +122,14 @@ class SortedColumns:
     def in_tie_order(self, chosen: Flags) -> list[int]:
         """These columns, in an order that does not depend on the table's."""
         return [index for index in self.info["tie_rank"].argsort().tolist() if chosen[index]]
+
+    def compact(self) -> None:
+        """Halve the sort's memory, for many trees that each copy it on a thread of their own."""
+        self._compact = np.empty((self.n_features, self.n_rows), dtype=np.int32)
+        for own, entries in zip(self._compact, self._shared_entries(), strict=True):
+            own[:] = entries & ROW_MASK
+            own ^= -(np.diff(entries >> RANK_SHIFT, prepend=-1) > 0).astype(np.int32)
+        self.release()
 
     def release(self) -> None:
         """Give back the sort's memory. A later call that needs the sort makes it again."""

@@ -138,6 +138,22 @@ def select_rows(entries: Ints, classes: Ints, out: Ints, thread: int, n_threads:
 
 
 @kernel
+def select_compact_rows(compact: Ints, columns: Records, classes: Ints, out: Ints) -> None:
+    """Like `select_rows`, from half the memory: each row, inverted where a new rank starts."""
+    for feature in range(len(compact)):
+        source, selected = compact[feature], out[feature]
+        n_wanted, n_selected = np.uint64(len(selected)), np.uint64(0)
+        n_present, rank = len(source) - columns[feature].n_missing, -1
+        for i in range(len(source)):
+            if n_selected == n_wanted:
+                break
+            row, rank = np.int64(max(source[i], ~source[i])), rank + (source[i] < 0)
+            label = np.int64(classes[np.uint64(row)])
+            selected[n_selected] = pack_entry(rank if i < n_present else MISSING_RANK, label, row)
+            n_selected += np.uint64(label != LEFT_OUT)
+
+
+@kernel
 def find_neighbours(
     entries: Ints,
     columns: Records,

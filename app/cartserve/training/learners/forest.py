@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.compiled.threads import map_on_threads
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
+from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.ensemble import Skips
 from cartserve.model.forest import Forest, count_skips
 from cartserve.model.hyperparameters import Hyperparameters
@@ -49,6 +49,12 @@ class LearnedForest:
         n_drawn = count_skips(self.in_bag, int(rows.max()) + 1)[rows]
         return replace(self, skips_own_rows=True), rows[n_drawn < len(self.in_bag)]
 
+    def skipped(self, rows: Ints) -> Flags:
+        """Shape (n_trees, len(rows)): where a tree does not answer a row."""
+        if not self.skips_own_rows:
+            return np.zeros((len(self.in_bag), len(rows)), dtype=np.bool_)
+        return (self.in_bag[:, rows >> 3] >> (~rows & 7) & 1).astype(np.bool_)
+
     def means(self, matrix: Floats, rows: Ints) -> Floats:
         return self.forest.means(matrix, rows, self._skips)
 
@@ -73,16 +79,17 @@ class ForestLearner:
         most_bytes: float = math.inf,
     ) -> None:
         """`on_progress` hears shares of each call of `learn`. `most_bytes` limits a forest."""
-        self._splitter, self._data, self._on_progress = splitter, splitter.data, on_progress
+        self._data, self._on_progress = splitter.data, on_progress
         self._settings, self._most_bytes = _with_defaults(asked, splitter.data), most_bytes
-        self._features = features
+        self._features, self._all_rows = features, splitter.all_rows
+        splitter.data.columns.compact()
         self._chooses_leaf = not (
             asked.min_samples_leaf or asked.controls_size or asked.criterion == "absolute_error"
         )
 
     def learn(self, rows: Ints | None = None) -> LearnedForest:
         """Draws go by the splitter's order, which follows from what the rows hold."""
-        rows = self._splitter.all_rows if rows is None else rows
+        rows = self._all_rows if rows is None else rows
         settings = self._with_best_leaf(rows) if self._chooses_leaf else self._settings
         n_trees = settings.n_estimators or 1
 
