@@ -32,10 +32,8 @@ from cartserve.training.validation.scoring import Scorer
 class BoostedFit(EnsembleFit):
     base_scores: Floats
     link: Link
-    curve: list[LearningPoint]
 
     def _model(self, schema: Schema, outcome: Outcome) -> BoostedModel:
-        outcome = outcome.model_copy(update={"learning_curve": self.curve})
         return BoostedModel(schema, outcome, self.trees, self.n_rows, self.base_scores, self.link)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cartserve.model.ensemble_model import EnsembleModel
 from cartserve.model.profile import Bins
-from cartserve.model.report import Notice, Outcome, Score
+from cartserve.model.report import LearningPoint, Notice, Outcome, Score
 from cartserve.model.schema import Schema
 from cartserve.model.trees import Trees
 from cartserve.training.description import Description, diagnosed
@@ -21,11 +21,13 @@ class EnsembleFit(ABC):
     score: Score
     guess: float
     answers: Bins
+    curve: list[LearningPoint]
     description: Description
 
     def as_own_model(self, schema: Schema, notices: list[Notice]) -> EnsembleModel:
         about = self.description
         outcome = about.outcome(schema, notices, self.score, self.guess, self.answers)
+        outcome = outcome.model_copy(update={"learning_curve": self.curve})
         return diagnosed(self._model(about.completed(schema), outcome))
 
     @abstractmethod

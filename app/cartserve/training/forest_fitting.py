@@ -13,6 +13,7 @@ from cartserve.model.report import Outcome
 from cartserve.model.schema import Label, Schema
 from cartserve.training.description import Description
 from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
+from cartserve.training.forest_curve import learning_curve
 from cartserve.training.learners.forest import ForestLearner, LearnedForest
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
 from cartserve.training.profiles import answer_bins
@@ -80,6 +81,7 @@ def fit_forest(
         score=score.model_copy(update={"training_score": on_own_rows.score}),
         guess=scorer.baseline_answer(),
         answers=answers,
+        curve=learning_curve(own, trials[0] if trials else None),
         description=Description.of(prepared, learned.settings, errors, started),
     )
 
