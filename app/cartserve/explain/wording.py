@@ -7,6 +7,7 @@ from itertools import groupby
 from math import floor, inf, isnan
 
 from cartserve.explain.regions import Region
+from cartserve.model.rounding_noise import without_noise
 from cartserve.model.schema import UNSEEN, Feature, Label
 
 _EPOCH = datetime(1970, 1, 1)
@@ -89,8 +90,10 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
     if feature.part is not None:
         return f"{feature.name} {present_condition(feature, region)}"
     if feature.type != "category":
-        if not region.shown_low < value <= region.shown_high:
-            region = replace(region, shown_low=region.low, shown_high=region.high)
+        exact = region.low, region.high
+        for low, high in (map(without_noise, exact), exact):
+            if not region.shown_low < value <= region.shown_high:
+                region = replace(region, shown_low=low, shown_high=high)
         return f"{feature.name} {present_condition(feature, region)}"
     if (
         region.never

@@ -1,6 +1,7 @@
 """The words that describe a node, shared by the formats that people read."""
 
 import re
+from math import floor, log10
 
 from cartserve.errors import BadInput
 from cartserve.explain.regions import branch_into
@@ -13,6 +14,7 @@ from cartserve.model.tree_model import TreeModel
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _TELLING_DIGITS, _MOST_DIGITS = 3, 17
 _MOST_COUNTED_CLASSES = 4
+_ROUNDING = 1e-12
 
 
 def one_line(text: str) -> str:
@@ -45,7 +47,7 @@ def support_text(model: TreeModel, node: int, brief: bool = False) -> str:
         return f"estimated, {rows}{mean}"
 
     answer = int(model.node_classes[node])
-    share = f"{model.tree.values.items(node).get(answer, 0.0):.0%}"
+    share = _share_text(model.tree.values.items(node).get(answer, 0.0))
     share = f"estimated {share}" if support["estimated"] else share
     held = {} if model.observed is None else model.observed.items(node)
     counts = {label: int(count) for label, count in held.items() if count}
@@ -60,6 +62,14 @@ def support_text(model: TreeModel, node: int, brief: bool = False) -> str:
     return f"{share}, {rows}: {', '.join(parts + others)}"
 
 
+def _share_text(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    margin = min(share, 1 - share)
+    if margin < _ROUNDING or margin >= 0.01:
+        return f"{share:.0%}"
+    return f"{share:.{-floor(log10(100 * margin))}%}"
+
+
 def _number_text(model: TreeModel, number: float) -> str:
     """With enough digits to tell the leaves apart, however large their common offset."""
     is_squared = model.outcome.hyperparameters.criterion != "absolute_error"
@@ -67,7 +77,7 @@ def _number_text(model: TreeModel, number: float) -> str:
     common_digits = len(str(int(min(size / spread, 10.0**_MOST_DIGITS))))
     digits = min(_MOST_DIGITS, common_digits + _TELLING_DIGITS)
     needs_no_decimals = 10 ** (digits - 1) <= size < 10**_MOST_DIGITS
-    return f"{number:,.0f}" if needs_no_decimals else f"{number:.{digits}g}"
+    return f"{number:,.0f}" if needs_no_decimals else f"{number + 0.0:.{digits}g}"
 
 
 def check_leaves(model: Model, most: int, name: str) -> None:

@@ -7,11 +7,10 @@ import numpy as np
 from cartserve.errors import BadInput
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.model import Model
+from cartserve.model.rounding_noise import without_noise
 from cartserve.model.schema import Feature, label_text
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable
-
-_SHOWN_DIGITS = 12
 
 
 def pick_tree(model: Model, index: int | None) -> TreeModel:
@@ -25,7 +24,7 @@ def pick_tree(model: Model, index: int | None) -> TreeModel:
             f"This model has {trees}. Pick one with `tree`, from 0 to {count - 1}.", field="tree"
         )
     tree = model.trees[index]
-    shown = np.array([float(f"{each:.{_SHOWN_DIGITS}g}") for each in tree.threshold.tolist()])
+    shown = np.array(list(map(without_noise, tree.threshold.tolist())))
     outcome = model.outcome.model_copy(update={"errors": None})
     if not isinstance(model, BoostedModel):
         return TreeModel(model.schema, outcome, tree, shown, observed=None)
