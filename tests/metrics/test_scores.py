@@ -87,3 +87,15 @@ def test_the_auc_interval_covers_the_truth_at_least_19_times_in_20():
         score = score_rows(ScoredRows.of(answers, y * 1.0, None, 0), "test", [False, True])
         covered += score.roc_auc_interval[0] <= 0.8413 <= score.roc_auc_interval[1]
     assert 376 <= covered <= 398
+
+
+def test_answer_bins_hold_the_means_of_rows_with_like_answers():
+    rng = np.random.default_rng(0)
+    X = rng.integers(4, size=(403, 1)).astype(float)
+    X[:3], y = 9, X[:, 0] + rng.normal(size=403)
+    tree = TreeRegressor(max_depth=5).fit(X, 2 * X[:, 0])
+    bins = tree.evaluate(X, y)["answer_bins"]
+    expected = [
+        (len(own), 2 * x, own.mean(), own.std()) for x in range(4) for own in [y[X[:, 0] == x]]
+    ]
+    assert np.allclose([list(each.values()) for each in bins], expected)  # Three rows are too few.

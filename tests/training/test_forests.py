@@ -121,3 +121,12 @@ def test_a_single_tree_draws_its_columns_by_its_seed():
 
     assert len({root(max_features=1, random_state=seed) for seed in range(20)}) > 5
     assert {root(max_features=1.0, random_state=seed) for seed in range(5)} == {root()}
+
+
+def test_the_learning_curve_ends_at_the_out_of_bag_error():
+    X, y = make_friedman1(500, noise=1, random_state=0)
+    outcome = ForestRegressor(n_estimators=20).fit(X, y).model_.outcome
+    curve = outcome.learning_curve
+    assert [point.rounds for point in curve] == [1, 2, 4, 8, 16, 20]
+    assert curve[0].loss > curve[-1].loss == pytest.approx(outcome.score.rmse**2)
+    assert curve[-1].training_loss == pytest.approx((1 - outcome.score.training_score) * y.var())

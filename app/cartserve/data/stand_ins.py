@@ -57,7 +57,7 @@ def suspect_notice(column_name: str, number: float, values: Floats) -> Notice:
         f"{np.count_nonzero(values == number):,} rows, far from its other values. If it stands "
         "for missing, list it in `missing_values`."
     )
-    return Notice(code="likely_missing_value", column=column_name, message=message)
+    return Notice(code="likely_missing_value", column=column_name, value=number, message=message)
 
 
 def treated_notice(number: float, column_names: list[str]) -> Notice:
@@ -66,4 +66,4 @@ def treated_notice(number: float, column_names: list[str]) -> Notice:
         "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
     )
     column = column_names[0] if len(column_names) == 1 else None
-    return Notice(code="read_as_missing", column=column, message=message)
+    return Notice(code="read_as_missing", column=column, value=number, message=message)

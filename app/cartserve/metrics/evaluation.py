@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cartserve.metrics.classification import score_classes
-from cartserve.metrics.regression import score_numbers
+from cartserve.metrics.regression import bin_answers, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.arrays import Floats
@@ -22,7 +22,7 @@ def score_rows(
 ) -> Score:
     """`classes` is None in regression."""
     if classes is None:
-        return score_numbers(rows, method)
+        return score_numbers(rows, method).model_copy(update={"answer_bins": bin_answers(rows)})
     return score_classes(rows, method, classes, rule)
 
 

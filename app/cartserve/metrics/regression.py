@@ -1,4 +1,4 @@
-"""R², RMSE and MAE."""
+"""R², RMSE and MAE, and the answers against the truth."""
 
 import math
 
@@ -7,9 +7,11 @@ import numpy as np
 from cartserve.metrics.intervals import r2_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.arrays import Floats
-from cartserve.model.report import Score, ScoreMethod
+from cartserve.model.report import AnswerBin, Score, ScoreMethod
 
 _LOWEST_R2 = -1e300
+_MOST_BINS, _FEWEST_ROWS_IN_A_BIN = 15, 5
+"""No bin tells of a single row."""
 
 
 def score_numbers(rows: ScoredRows, method: ScoreMethod) -> Score:
@@ -38,6 +40,33 @@ def score_numbers(rows: ScoredRows, method: ScoreMethod) -> Score:
         rmse=math.sqrt(errors.sum()) * scale,
         mae=float((shares * np.abs(truth - answers)).sum()),
     )
+
+
+def bin_answers(rows: ScoredRows) -> list[AnswerBin] | None:
+    """In bins of about as many rows. Equal answers stay together."""
+    answers = rows.answers.numbers()
+    n_bins = min(_MOST_BINS, rows.count // (2 * _FEWEST_ROWS_IN_A_BIN))
+    if n_bins < 2:
+        return None
+    edges = np.quantile(answers, np.arange(1, n_bins) / n_bins, method="lower")
+    bin_of_row, shares = edges.searchsorted(answers), rows.weights / rows.weights.max()
+    counts, totals = np.bincount(bin_of_row, rows.repeats), np.bincount(bin_of_row, shares)
+
+    def means(values: Floats) -> Floats:
+        return np.bincount(bin_of_row, shares * values) / np.where(totals > 0, totals, 1)
+
+    errors = rows.targets - answers
+    predicted, bias = means(answers), means(errors)
+    deviation = np.sqrt(means((errors - bias[bin_of_row]) ** 2))
+    return [
+        AnswerBin(
+            rows=round(counts[index]),
+            predicted=predicted[index],
+            actual=predicted[index] + bias[index],
+            deviation=deviation[index],
+        )
+        for index in np.flatnonzero((counts >= _FEWEST_ROWS_IN_A_BIN) & (totals > 0))
+    ]
 
 
 def _r2(errors: Floats, deviations: Floats) -> float:

@@ -20,6 +20,9 @@ class Notice(Frozen):
     message: str
     column: str | None = None
     rows: list[int] | None = None
+    value: float | None = Field(
+        None, description="The number that may stand for missing.", exclude_if=is_unset
+    )
 
 
 class ClassScore(Frozen):
@@ -48,6 +51,15 @@ class CalibrationBin(Frozen):
     rows: int
     predicted: float = Field(description="Their mean probability.")
     observed: float = Field(description="The share of them that are of that class.")
+
+
+class AnswerBin(Frozen):
+    """In regression: some rows with similar answers."""
+
+    rows: int
+    predicted: float = Field(description="Their mean answer.")
+    actual: float = Field(description="Their mean target.")
+    deviation: float = Field(description="The standard deviation of their errors.")
 
 
 class OfGroup(Frozen):
@@ -106,6 +118,9 @@ class Score(Frozen):
     r2: float | None = None
     rmse: float | None = None
     mae: float | None = None
+    answer_bins: list[AnswerBin] | None = Field(
+        None, description="Predicted against actual, from low to high.", exclude_if=is_unset
+    )
     groups: list[GroupScore] | None = Field(None, description="With `by`, the largest first.")
     warnings: list[Notice] = []
 
@@ -120,7 +135,7 @@ class CurvePoint(Frozen):
 
 
 class LearningPoint(Frozen):
-    """The mean loss of boosting after so many rounds."""
+    """The mean loss after so many rounds of boosting, or a forest's trees."""
 
     rounds: int = Field(ge=1)
     loss: float | None = Field(description="On held-out rows, if there were any.")
