@@ -24,7 +24,7 @@ def fill(server, folder):
     for alias, extra in extras.items():
         table = mixed_records(0, 150, regression=alias == "numbers")
         table = [row | {"price": f"${number % 7}.50"} for number, row in enumerate(table)]
-        model = client.train(data=table, target="y", missing_values=[5], **extra)
+        model = client.train(data=table, target="y", missing_values=[5], description="Für", **extra)
         for name in {alias} if "algorithm" in extra else {"classes", alias}:
             client.put(f"/aliases/{name}", json={"model_id": model["id"]})
         if "algorithm" in extra:

@@ -1,8 +1,8 @@
 """Every export, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import orjson
 
@@ -45,7 +45,12 @@ _FOR_PEOPLE: dict[Format, Callable[[TreeModel], str]] = {
 
 
 def export(
-    model: Model, name: Format, dialect: Dialect, table: str, tree: int | None = None
+    model: Model,
+    name: Format,
+    dialect: Dialect,
+    table: str,
+    tree: int | None = None,
+    about: Mapping[str, Any] | None = None,
 ) -> bytes:
     """The formats for people show one `tree` of many. The others hold the whole model."""
     if name in _FOR_PEOPLE:
@@ -53,7 +58,8 @@ def export(
     if tree is not None:
         raise BadInput(f"`{name}` holds the whole model, so it takes no `tree`.", field="tree")
     if name == "json":
-        return orjson.dumps(as_document(model), option=orjson.OPT_SERIALIZE_NUMPY)
+        document = as_document(model) | ({"about": about} if about else {})
+        return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
     if name == "onnx":
         from cartserve.exports.onnx_graph import as_onnx  # Slow to import, and seldom needed.
 

@@ -6,10 +6,11 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
-from cartserve.exports.document import ModelDocument
 from cartserve.server.http.problems import Problem
 from cartserve.server.http.schemas import EXAMPLES
+from cartserve.server.tasks.about import Naming
 from cartserve.server.tasks.changes import AliasTarget
+from cartserve.server.tasks.documents import ServedDocument
 from cartserve.server.tasks.protocol import InferenceRequest
 
 
@@ -23,7 +24,8 @@ def complete_openapi(app: FastAPI) -> None:
         document = generate()
         components = document["components"]
         if "securitySchemes" not in components:
-            shapes: list[Any] = [*EXAMPLES, Problem, AliasTarget, ModelDocument, InferenceRequest]
+            shapes: list[Any] = [*EXAMPLES, Problem, AliasTarget, Naming]
+            shapes += [ServedDocument, InferenceRequest]
             own = models_json_schema(
                 [(shape, "validation") for shape in shapes],
                 ref_template="#/components/schemas/{model}",

@@ -66,6 +66,8 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     client, expected = launch().client, json.loads((folder / "expected.json").read_text())
     imported = client.post("/models/import", content=(folder / "model.json").read_bytes()).json()
     assert client.ended(expected["queued"])["status"] == "ready"
+    assert client.read("/models?q=y&limit=1")["items"][0]["name"] == "y"
+    assert client.patch("/models/numbers", json={"name": "Kept"}).json()["name"] == "Kept"
     assert len(client.read("/aliases/classes")["history"]) == 2
     alias_by_name = {"classes": "classes", "numbers": "numbers", imported["id"]: "classes"}
     for alias in expected.keys() & {"forest", "boosting"}:

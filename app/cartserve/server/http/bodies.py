@@ -72,4 +72,4 @@ async def _receive_form(request: Request) -> Body:
             texts[name] = part
         elif part.filename or part.size:  # A form sends its unused file inputs too.
             files[name] = part.file
-    return Body(texts=texts, files=files)
+    return Body(texts=texts, files=files, file_name=getattr(form.get("file"), "filename", None))

@@ -81,7 +81,7 @@ def _carry_out(
     """`files` are the body's content, its form's files, and the models that are new here."""
     limits, rest = Limits(**order["limits"]), iter(files)
     content, parts = next(rest), {name: next(rest) for name in order["parts"]}
-    body = Body(content, order["content_type"], order["texts"], parts)
+    body = Body(content, order["content_type"], order["texts"], parts, order["file_name"])
     try:
         with closing(body), SpooledTemporaryFile(IN_MEMORY_BYTES) as out:
             for model_id in models.keys() - order["models"]:

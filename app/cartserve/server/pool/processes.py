@@ -60,6 +60,7 @@ class TaskProcess:
             "limits": {name: getattr(work.limits, name) for name in Limits.model_fields},
             "content_type": body.content_type,
             "texts": body.texts,
+            "file_name": body.file_name,
             "parts": list(body.files),
             "models": model_ids,
             "new_models": list(new),

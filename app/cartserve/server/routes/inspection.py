@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from cartserve.exports.formats import FILE_KINDS, Format
 from cartserve.exports.node_list import NodeList
@@ -12,13 +13,14 @@ from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import ModelName, loaded_model
+from cartserve.server.http.routing import ModelName, loaded_model, services_of
 from cartserve.server.http.schemas import (
     ComparisonRequest,
     PredictionRequest,
     ScoreRequest,
     table_body,
 )
+from cartserve.server.services.catalogue import get_about
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
 from cartserve.server.tasks.scoring import Comparison, ModelDrift, ModelScore
@@ -103,7 +105,12 @@ async def export_model(
     tree: TreeIndex = None,
 ) -> Response:
     loaded, kind = await loaded_model(request, name), FILE_KINDS[format]
-    task = partial(documents.export_model, name=format, dialect=dialect, table=table, tree=tree)
+    about = None
+    if format == "json":
+        about = await run_in_threadpool(get_about, services_of(request), loaded.id)
+    task = partial(
+        documents.export_model, name=format, dialect=dialect, table=table, tree=tree, about=about
+    )
     headers = {
         "X-Model-Id": loaded.id,
         "Content-Disposition": f'inline; filename="{loaded.id}.{kind.extension}"',

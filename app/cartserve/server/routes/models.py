@@ -1,4 +1,4 @@
-"""Train, list, read, import and delete models."""
+"""Train, list, read, import, rename and delete models."""
 
 from contextlib import suppress
 from functools import partial
@@ -8,7 +8,6 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from cartserve.errors import StorageUnavailable
-from cartserve.exports.document import ModelDocument
 from cartserve.server.http.forwarding import public_path
 from cartserve.server.http.performing import perform, response_of, while_client_stays
 from cartserve.server.http.problems import documented
@@ -17,10 +16,13 @@ from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, services_of
 from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
 from cartserve.server.services import catalogue
-from cartserve.server.services.catalogue import CURSOR_FORM, ModelPage
+from cartserve.server.services.catalogue import CURSOR_FORM, LONGEST_SEARCH, ModelPage
 from cartserve.server.services.submission import check_queue, submit_job, submit_model
 from cartserve.server.services.views import ModelView
-from cartserve.server.tasks.documents import prepare_import
+from cartserve.server.storage.models import Status
+from cartserve.server.tasks.about import Naming
+from cartserve.server.tasks.changes import read_naming
+from cartserve.server.tasks.documents import ServedDocument, prepare_import
 from cartserve.server.tasks.new_jobs import prepare_job
 from cartserve.server.tasks.preview import Preview, preview
 
@@ -65,16 +67,24 @@ def list_models(
     request: Request,
     cursor: Annotated[str | None, Query(pattern=CURSOR_FORM)] = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    q: Annotated[
+        str,
+        Query(
+            max_length=LONGEST_SEARCH,
+            description="Words, each in the name, description, source, target or an alias.",
+        ),
+    ] = "",
+    status: Status | None = None,
 ) -> ModelPage:
     """Newest first."""
-    return catalogue.list_models(services_of(request), cursor, limit)
+    return catalogue.list_models(services_of(request), cursor, limit, q, status)
 
 
 @router.post(
     "/models/import",
     status_code=201,
     responses=documented(400, 413),
-    openapi_extra=json_body(ModelDocument),
+    openapi_extra=json_body(ServedDocument),
 )
 @needs(Right.WRITE)
 async def import_model(
@@ -91,6 +101,20 @@ async def import_model(
 @needs(Right.READ)
 async def get_model(request: Request, name: ModelName, wait: Wait = 0) -> ModelView:
     return await _when_ended(request, name, wait)
+
+
+@router.patch(
+    "/models/{id}",
+    responses=documented(400, 404, 413),
+    openapi_extra=json_body(Naming, {"name": "Loans, spring"}),
+)
+@needs(Right.WRITE)
+async def rename_model(request: Request, name: ModelName) -> ModelView:
+    """Change its `name` or `description`. A field that is left out stays, and `null` clears it."""
+    changes = await perform(request, partial(read_naming), is_cheap=lambda w: w.body.is_short)
+    return await run_in_threadpool(
+        catalogue.rename_model, services_of(request), name, changes.facts
+    )
 
 
 @router.delete("/models/{id}", status_code=204, responses=documented(404, 409))

@@ -1,13 +1,22 @@
-"""Find, list and delete models."""
+"""Find, list, rename and delete models."""
+
+from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from cartserve.errors import Conflict, listed
+from cartserve.model.schema import name_key
 from cartserve.server.services.context import Services
-from cartserve.server.services.views import ModelView, found, view_of
+from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
 from cartserve.server.storage import aliases, counters, models
+from cartserve.server.storage.models import Status
+from cartserve.server.tasks.about import StoredAbout
 
 CURSOR_FORM = r"^[0-9]{1,18}$"
+LONGEST_SEARCH = 200
+_SHORTEST_ID = 6
 
 
 class ModelPage(BaseModel):
@@ -20,12 +29,49 @@ def get_model(services: Services, name: str) -> ModelView:
         return view_of(found(models.find(connection, name), name))
 
 
-def list_models(services: Services, cursor: str | None, limit: int) -> ModelPage:
-    """Newest first."""
+def get_about(services: Services, model_id: str) -> dict[str, Any]:
+    """Only what is set."""
     with services.database.read() as connection:
-        rows = models.newest(connection, None if cursor is None else int(cursor), limit + 1)
+        row = found(models.find(connection, model_id), model_id)
+    return about_in(row.about).model_dump(exclude_none=True, exclude={"target"})
+
+
+def list_models(
+    services: Services, cursor: str | None, limit: int, q: str = "", status: Status | None = None
+) -> ModelPage:
+    """Newest first. With `q`, only those that each of its words fits."""
+    words, before = name_key(q).split(), None if cursor is None else int(cursor)
+    with services.database.read() as connection:
+        alias_names: dict[str, list[str]] = {}
+        for alias in aliases.every(connection) if words else []:
+            alias_names.setdefault(alias["model_id"], []).append(alias["name"])
+        fitting = (
+            model_id
+            for model_id, text in models.newest_abouts(connection, before, status)
+            if not words or _fits(words, model_id, about_in(text), alias_names.get(model_id, []))
+        )
+        rows = models.with_ids(connection, list(islice(fitting, limit + 1)))
     more = str(rows[limit - 1].position) if len(rows) > limit else None
     return ModelPage(items=[view_of(row) for row in rows[:limit]], next=more)
+
+
+def _fits(words: list[str], model_id: str, about: StoredAbout, alias_names: list[str]) -> bool:
+    texts = [name_of(about), about.description, about.source, about.target, *alias_names]
+    text = name_key(" ".join(filter(None, texts)))
+    # A short word, such as a year, would be in some ids by chance.
+    return all(
+        word in text or (len(word) >= _SHORTEST_ID and model_id.startswith(word)) for word in words
+    )
+
+
+def rename_model(services: Services, name: str, changes: dict[str, Any]) -> ModelView:
+    """`changes` has a new `name`, a new `description`, or both."""
+    with services.database.write() as connection:
+        counters.add_one(connection, "revision")  # One change at a time, so that none is lost.
+        row = found(models.find(connection, name), name)
+        about = about_in(row.about or row.summary).model_copy(update=changes).as_text()
+        models.set_about(connection, row.id, about)
+    return view_of(replace(row, about=about))
 
 
 def delete_model(services: Services, name: str) -> None:

@@ -21,8 +21,8 @@ def check_queue(services: Services) -> None:
 def submit_job(services: Services, job: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
         with services.database.write(size_of(job.answer)) as connection:
-            summary, is_small = job.facts["summary"], job.facts["is_small"]
-            row = models.insert(connection, "queued", summary, key, is_small)
+            summary, about = job.facts["summary"], job.facts["about"]
+            row = models.insert(connection, "queued", summary, about, key, job.facts["is_small"])
             blobs.put(connection, row.id, "job", job.answer)
             counters.add_one(connection, "accepted")  # From here on, one request at a time.
             _check_room(connection, services.settings, needed=0)
@@ -38,7 +38,8 @@ def submit_job(services: Services, job: Result, idempotency_key: str | None) -> 
 def submit_model(services: Services, model: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
         with services.database.write(size_of(model.answer)) as connection:
-            row = models.insert(connection, "ready", model.facts["summary"], key)
+            summary, about = model.facts["summary"], model.facts["about"]
+            row = models.insert(connection, "ready", summary, about, key)
             blobs.put(connection, row.id, "model", model.answer)
         return row
 

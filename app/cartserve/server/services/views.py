@@ -1,12 +1,14 @@
 """A model as callers see it."""
 
+from contextlib import suppress
 from typing import Any
 
 import orjson
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.server.storage.models import ModelRow, Status
+from cartserve.server.tasks.about import About, StoredAbout
 from cartserve.server.tasks.summaries import Summary
 
 
@@ -21,8 +23,12 @@ class _Progress(BaseModel):
     created_at: str
 
 
-class ModelView(Summary, _Progress):
+class ModelView(About, Summary, _Progress):
     """Until the model is ready, `hyperparameters` are those asked for, and `tree` is null."""
+
+    model_config = ConfigDict(extra="ignore", strict=False)
+
+    name: str
 
 
 _DAMAGED: dict[str, Any] = {
@@ -38,11 +44,25 @@ _DAMAGED: dict[str, Any] = {
 }
 
 
+def about_in(text: str | None) -> StoredAbout:
+    """Of a row's `about`. An earlier model's summary gives just its target."""
+    with suppress(TypeError, ValueError):  # One damaged row must not spoil a whole list.
+        return StoredAbout.model_validate_json(text or "", extra="ignore")
+    return StoredAbout(target="")
+
+
+def name_of(about: StoredAbout) -> str:
+    usual = f"{about.target} from {about.source}" if about.source else about.target
+    return (about.name or "").strip() or usual.strip() or "A model without a name"
+
+
 def view_of(row: ModelRow) -> ModelView:
+    about = about_in(row.about or row.summary)
     own = {name: getattr(row, name) for name in _Progress.model_fields}
+    own |= dict(about) | {"name": name_of(about)}
     try:
         return ModelView.model_validate(own | orjson.loads(row.summary))
-    except (TypeError, ValueError):  # One such row must not spoil a whole list.
+    except (TypeError, ValueError):
         return ModelView.model_validate(own | _DAMAGED)
 
 

@@ -1,7 +1,7 @@
 """The rows of `models`. A job's writes name their attempt, so a superseded one changes nothing."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, fields
 from typing import Literal
 from uuid import uuid4
@@ -14,6 +14,7 @@ Status = Literal["queued", "training", "ready", "failed"]
 ID_FORM = re.compile("[0-9a-f]{32}")
 NAME_FORM = re.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
+_BATCH_ROWS = 500
 _UNFINISHED = models.c.status.in_(["queued", "training"])
 
 
@@ -27,6 +28,8 @@ class ModelRow:
     created_at: str
     fingerprint: str | None
     summary: str
+    about: str | None
+    """None where a store of schema 0002 or earlier held the model."""
     jobs_ahead: int | None
 
 
@@ -62,6 +65,7 @@ def insert(
     connection: sa.Connection,
     status: Status,
     summary: str,
+    about: str,
     key: RequestKey | None,
     is_small: bool = False,
 ) -> ModelRow:
@@ -75,6 +79,7 @@ def insert(
         "idempotency_key": key and key.digest,
         "fingerprint": key and key.fingerprint,
         "summary": summary,
+        "about": about,
         "is_small": is_small,
     }
     connection.execute(models.insert(), values)
@@ -102,11 +107,29 @@ def _one(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> ModelR
     return ModelRow(*row) if row else None
 
 
-def newest(connection: sa.Connection, before: int | None, count: int) -> list[ModelRow]:
-    query = sa.select(*_COLUMNS).order_by(models.c.position.desc()).limit(count)
-    if before is not None:
-        query = query.where(models.c.position < before)
+def newest_abouts(
+    connection: sa.Connection, before: int | None, status: Status | None
+) -> Iterator[tuple[str, str]]:
+    """Ids, each with its `about` or else its summary. They are read a batch at a time."""
+    columns = models.c.position, models.c.id, sa.func.coalesce(models.c.about, models.c.summary)
+    query = sa.select(*columns).order_by(models.c.position.desc()).limit(_BATCH_ROWS)
+    if status is not None:
+        query = query.where(models.c.status == status)
+    while rows := connection.execute(
+        query if before is None else query.where(models.c.position < before)
+    ).all():
+        yield from ((model_id, text) for _, model_id, text in rows)
+        before = rows[-1].position
+
+
+def with_ids(connection: sa.Connection, ids: Collection[str]) -> list[ModelRow]:
+    """Newest first."""
+    query = sa.select(*_COLUMNS).where(models.c.id.in_(ids)).order_by(models.c.position.desc())
     return [ModelRow(*row) for row in connection.execute(query)]
+
+
+def set_about(connection: sa.Connection, model_id: str, about: str) -> None:
+    connection.execute(models.update().where(models.c.id == model_id).values(about=about))
 
 
 def existing(connection: sa.Connection, ids: Collection[str]) -> set[str]:

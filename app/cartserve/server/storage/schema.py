@@ -26,6 +26,7 @@ models = _table(
     fingerprint=sa.Text,
     summary=sa.Text,
     is_small=sa.Boolean,
+    about=sa.Text,
 )
 chunks = _table(
     "chunks", model_id=sa.Text, kind=sa.Text, position=sa.Integer, content=sa.LargeBinary

@@ -13,7 +13,7 @@ Content = bytes | IO[bytes]
 """What is long lies in a temporary file."""
 
 _TEXT_FIELDS = frozenset(
-    "target task weight group time wanted positive_class by algorithm".split()
+    "target task weight group time wanted positive_class by algorithm name description".split()
     + "decimal date_order encoding separator sheet ragged_rows".split()
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
@@ -32,7 +32,7 @@ def bytes_of(content: Content) -> bytes:
 
 
 class Body:
-    """Either `content`, or a form with its `texts` and `files`."""
+    """Either `content`, or a form with its `texts`, its `files` and the main one's name."""
 
     def __init__(
         self,
@@ -40,9 +40,10 @@ class Body:
         content_type: str = "",
         texts: Mapping[str, str] | None = None,
         files: Mapping[str, IO[bytes]] | None = None,
+        file_name: str | None = None,
     ) -> None:
         self.content, self.content_type = content, content_type
-        self.texts, self.files = texts, files or {}
+        self.texts, self.files, self.file_name = texts, files or {}, file_name
 
     @property
     def contents(self) -> Sequence[Content]:

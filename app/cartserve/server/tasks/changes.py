@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.data.fields import validated
+from cartserve.server.tasks.about import Naming
 from cartserve.server.tasks.work import Facts, Work
 
 
@@ -14,3 +15,8 @@ class AliasTarget(BaseModel):
 
 def read_alias_target(work: Work) -> Facts:
     return validated(AliasTarget, work.upload.fields).model_dump()
+
+
+def read_naming(work: Work) -> Facts:
+    """Only the fields that were sent."""
+    return validated(Naming, work.upload.fields).model_dump(exclude_unset=True)

@@ -8,13 +8,18 @@ from cartserve.exports.document import ModelDocument
 from cartserve.exports.formats import Format, export
 from cartserve.exports.importing import model_from
 from cartserve.exports.node_list import as_nodes
+from cartserve.exports.outline import as_outline
 from cartserve.exports.sql_cells import Dialect
-from cartserve.exports.svg import as_svg
 from cartserve.model.picking import pick_tree
 from cartserve.model.stored import write_model
+from cartserve.server.tasks.about import About, StoredAbout
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.summaries import model_summary
 from cartserve.server.tasks.work import Facts, Work
+
+
+class ServedDocument(ModelDocument):
+    about: About = About()
 
 
 def list_nodes(work: Work, tree: int | None) -> None:
@@ -22,19 +27,27 @@ def list_nodes(work: Work, tree: int | None) -> None:
     work.write_json({"model_id": loaded.id, "nodes": as_nodes(pick_tree(loaded.model, tree))})
 
 
-def export_model(work: Work, name: Format, dialect: Dialect, table: str, tree: int | None) -> None:
-    work.out.write(export(work.models[0].model, name, dialect, table, tree))
+def export_model(
+    work: Work, name: Format, dialect: Dialect, table: str, tree: int | None, about: Facts | None
+) -> None:
+    """`about` goes into a JSON export."""
+    work.out.write(export(work.models[0].model, name, dialect, table, tree, about))
 
 
-def draw_for_page(work: Work) -> None:
-    work.out.write(as_svg(pick_tree(work.models[0].model, 0), legend=False).encode())
+def outline_tree(work: Work, tree: int) -> None:
+    work.write_json(as_outline(pick_tree(work.models[0].model, tree)))
 
 
 def prepare_import(work: Work) -> Facts:
     """Writes the model in its stored format."""
     text = bytes_of(work.body.content)
-    document = parse_json(text, work.limits)
-    ModelDocument.check_version(document)
-    model = model_from(validated(ModelDocument, document))
+    fields = parse_json(text, work.limits)
+    ModelDocument.check_version(fields)
+    document = validated(ServedDocument, fields)
+    model = model_from(document)
     write_model(model, work.out)
-    return {"summary": model_summary(model), "fingerprint": sha256(text).hexdigest()}
+    return {
+        "summary": model_summary(model),
+        "about": StoredAbout(**dict(document.about), target=model.schema.target.name).as_text(),
+        "fingerprint": sha256(text).hexdigest(),
+    }

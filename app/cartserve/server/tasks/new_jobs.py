@@ -13,6 +13,7 @@ from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job, Plan
 from cartserve.model.schema import Costs, Label, Task, Threshold
 from cartserve.model.stored import write_job
+from cartserve.server.tasks.about import About, Naming, StoredAbout
 from cartserve.server.tasks.summaries import job_summary
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Facts, Work
@@ -26,7 +27,7 @@ _CELLS_PER_ROW = 10
 """What a row costs apart from its features."""
 
 
-class TrainingOptions(ColumnOptions):
+class TrainingOptions(Naming, ColumnOptions):
     task: Task | None = Field(None, description="By default the criterion or the labels decide.")
     algorithm: Algorithm | None = Field(None, description="By default, one readable tree.")
     hyperparameters: Hyperparameters | None = None
@@ -51,12 +52,14 @@ class TrainingOptions(ColumnOptions):
 
 def prepare_job(work: Work, with_fingerprint: bool) -> Facts:
     """Writes the job in its stored format."""
-    job = _job_from(work.upload)
+    options = work.upload.options(TrainingOptions, _OTHER_TABLES)
+    job, about = _job_from(work.upload, options), About.of(options, work.body.file_name)
     work.close_upload()
     write_job(job, work.out)
     return {
         "summary": job_summary(job),
-        "fingerprint": with_fingerprint and _fingerprint(job),
+        "about": StoredAbout(**dict(about), target=job.plan.table.target.name).as_text(),
+        "fingerprint": with_fingerprint and _fingerprint(job, about),
         "is_small": _is_small(job),
     }
 
@@ -72,8 +75,7 @@ def _is_small(job: Job) -> bool:
     return bool(effort * n_rows * (n_features + _CELLS_PER_ROW) <= _MOST_SMALL_CELLS)
 
 
-def _job_from(upload: Upload) -> Job:
-    options = upload.options(TrainingOptions, _OTHER_TABLES)
+def _job_from(upload: Upload, options: TrainingOptions) -> Job:
     asked = options.hyperparameters or Hyperparameters()
     asked.check_algorithm(algorithm := options.algorithm or "tree")
     if algorithm != "tree" and upload.has_table("validation"):
@@ -120,8 +122,11 @@ def _job_from(upload: Upload) -> Job:
     return Job(plan, examples, **{role: other.examples for role, other in others.items()})
 
 
-def _fingerprint(job: Job) -> str:
-    digest = hashlib.sha256(job.plan.model_dump_json().encode())
+def _fingerprint(job: Job, naming: Naming) -> str:
+    plan = job.plan.model_dump_json(exclude={"warnings": {"__all__": {"value"}}})
+    digest = hashlib.sha256(plan.encode())
+    if naming.name or naming.description:
+        digest.update(ascii((naming.name, naming.description)).encode())
     for examples in (job.training, job.test, job.validation):
         arrays = [examples.features, examples.targets, examples.weights] if examples else [None]
         for array in arrays:
