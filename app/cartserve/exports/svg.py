@@ -1,5 +1,6 @@
 """The tree as a picture. It runs from left to right, so that long conditions have room."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from html import escape
@@ -19,6 +20,8 @@ _OTHERS = "#b3b3b3"
 _MOST_LEAVES = 5_000
 _ROW, _BOX_HEIGHT, _GAP, _MARGIN = 62, 52, 36, 16
 _CHARACTER, _PADDING, _LONGEST_LINE = 7.3, 10, 46
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
+_END_OF_RIGHT_TO_LEFT = re.compile(f"{_RIGHT_TO_LEFT}(?![ _-]*{_RIGHT_TO_LEFT})")
 _STYLE = (
     "text{font:12px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;fill:#1a1a1a;"
     "white-space:pre}.soft{fill:#5c6370}.answer{font-weight:bold}"
@@ -44,6 +47,11 @@ class _Card:
 
 def _columns(text: str) -> int:
     return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+
+
+def _markup(text: str) -> str:
+    """A mark after right-to-left letters keeps the figures and signs beside them in their place."""
+    return escape(_END_OF_RIGHT_TO_LEFT.sub("\\g<0>\u200e", text))
 
 
 def _clipped(text: str, most: int) -> str:
@@ -72,14 +80,14 @@ def class_colours(model: TreeModel) -> list[str]:
     return [PALETTE[coloured.index(i)] if i in coloured else _OTHERS for i in range(len(shares))]
 
 
-def as_svg(model: TreeModel, legend: bool = True) -> str:
+def as_svg(model: TreeModel) -> str:
     check_leaves(model, _MOST_LEAVES, "SVG")
     tree, colours = model.tree, class_colours(model)
     cards = [_card(model, node) for node in range(len(tree))]
     widths = np.zeros(tree.depths.max() + 1)
     np.maximum.at(widths, tree.depths, [card.width for card in cards])
     lefts = _MARGIN + np.append(0, (widths + _GAP).cumsum())
-    keys, keys_width = _legend(model) if legend else ([], 0.0)
+    keys, keys_width = _legend(model)
     top = _MARGIN + 20 * len(keys)
     tops = top + ((tree.right == LEAF).cumsum() - 1.0) * _ROW
     for node in tree.splits[::-1]:
@@ -92,17 +100,17 @@ def as_svg(model: TreeModel, legend: bool = True) -> str:
         if node:
             start, end = tops[parent] + _BOX_HEIGHT / 2, y + _BOX_HEIGHT / 2
             way = f"M{x - _GAP:g} {start:.1f}h{_GAP / 2:g}V{end:.1f}h{_GAP / 2:g}"
-            edges.append(f'<path class="edge" data-node="{node}" d="{way}"/>')
+            edges.append(f'<path class="edge" d="{way}"/>')
         kind = "leaf" if tree.right[node] == LEAF else "split"
         title = f"{branch_text(model, node) if node else card.branch}: {answer_text(model, node)}"
         title += f" ({support_text(model, node)})"
         boxes.append(
-            f'<g class="node {kind}" data-node="{node}" data-parent="{parent}" data-x="{x:g}" '
-            f'transform="translate({x:g} {y:.1f})"><title>{escape(title)}</title>'
+            f'<g class="node {kind}" data-node="{node}" '
+            f'transform="translate({x:g} {y:.1f})"><title>{_markup(title)}</title>'
             f'<rect class="box" width="{width:g}" height="{_BOX_HEIGHT}" rx="6"/>'
-            f'<text x="{_PADDING}" y="17">{escape(card.branch)}'
+            f'<text x="{_PADDING}" y="17">{_markup(card.branch)}'
             f'<tspan class="soft">{card.aside}</tspan></text>'
-            f'<text x="{_PADDING}" y="33"><tspan class="answer">{escape(card.answer)}</tspan>'
+            f'<text x="{_PADDING}" y="33"><tspan class="answer">{_markup(card.answer)}</tspan>'
             f'<tspan class="soft"> ({card.support})</tspan></text>'
             f"{_bar(model, node, width - 2 * _PADDING, colours)}</g>"
         )
@@ -111,7 +119,7 @@ def as_svg(model: TreeModel, legend: bool = True) -> str:
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
-            f'viewBox="0 0 {width:.0f} {height}" data-row="{_ROW}" data-gap="{_GAP}">',
+            f'viewBox="0 0 {width:.0f} {height}">',
             f'<style>{_STYLE}</style><rect class="paper" width="100%" height="100%" fill="#fff"/>',
             *keys,
             '<g class="drawing">',
@@ -145,7 +153,7 @@ def _bar(model: TreeModel, node: int, width: float, colours: list[str]) -> str:
     return "".join(parts)
 
 
-def legend_of(model: TreeModel) -> list[tuple[str, str]]:
+def _legend_entries(model: TreeModel) -> list[tuple[str, str]]:
     """Colours and what they stand for."""
     pairs = zip(class_colours(model), model.schema.classes or [], strict=False)
     names = {colour: label_text(label) for colour, label in pairs}
@@ -155,10 +163,10 @@ def legend_of(model: TreeModel) -> list[tuple[str, str]]:
 
 
 def _legend(model: TreeModel) -> tuple[list[str], float]:
-    entries = legend_of(model)
+    entries = _legend_entries(model)
     keys = [
         f'<rect x="{_MARGIN}" y="{10 + 20 * row}" width="12" height="12" fill="{colour}"/>'
-        f'<text x="{_MARGIN + 18}" y="{20 + 20 * row}">{escape(name)}</text>'
+        f'<text x="{_MARGIN + 18}" y="{20 + 20 * row}">{_markup(name)}</text>'
         for row, (colour, name) in enumerate(entries)
     ]
     longest = max((_columns(name) for _, name in entries), default=0)

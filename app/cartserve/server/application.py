@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
@@ -17,6 +18,8 @@ from cartserve.server.http.rights import Right, handler_of, needs
 from cartserve.server.logs import log_event
 from cartserve.server.openapi import complete_openapi
 from cartserve.server.pages import routes as pages
+from cartserve.server.pages import signing
+from cartserve.server.pages.rendering import STATIC, error_page
 from cartserve.server.routes import aliases, health, inspection, models, predictions
 from cartserve.server.services.context import Services
 from cartserve.server.v2 import routes as protocol
@@ -30,7 +33,9 @@ _DESCRIPTION = (
 
 def build_app(services: Services) -> ASGIApp:
     api = build_api(services)
-    return Gateway(api, services.settings, api.state.monitor, pages.sign_in_page)
+    return Gateway(
+        api, services.settings, api.state.monitor, partial(error_page, services.settings)
+    )
 
 
 def build_api(services: Services) -> FastAPI:
@@ -51,11 +56,11 @@ def build_api(services: Services) -> FastAPI:
         needs(Right.NONE)(handler_of(route))
     # One flat list, with the busiest first, is the quickest to search.
     api.routes.clear()
-    for module in (predictions, protocol, models, inspection, aliases, health, pages):
+    for module in (predictions, protocol, models, inspection, aliases, health, pages, signing):
         api.routes.extend(module.router.routes)
-    api.mount("/static", needs(Right.NONE)(StaticFiles(directory=pages.STATIC)))
+    api.mount("/static", needs(Right.NONE)(StaticFiles(directory=STATIC)))
     api.routes.extend(docs_routes)
-    handle_errors(api)
+    handle_errors(api, partial(error_page, services.settings))
     complete_openapi(api)
     return api
 

@@ -18,7 +18,7 @@ KEYS = {"api_key": "master-secret", "predict_key": "reader-secret"}
 OPEN = {
     *("/health", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"),
     *("/docs", "/docs/oauth2-redirect", "/openapi.json", "/static-offline-docs", "/static"),
-    "/ui/sign-in",
+    *("/ui/sign-in", "/ui/sign-out"),
 }
 POSTS_THAT_ONLY_READ = ("predict", "score", "counterfactuals", "drift", "{other}", "infer")
 
@@ -34,13 +34,15 @@ def services(tmp_path):
 def expected_right(method, path):
     if path in OPEN:
         return Right.NONE
+    if path == "/ui/new":
+        return Right.WRITE
     only_reads = method in ("GET", "HEAD") or path.endswith(POSTS_THAT_ONLY_READ)
     return Right.READ if only_reads else Right.WRITE
 
 
 def status_from(api, services, method, path):
     """Through the gateway, with the key that may do everything."""
-    gateway = Gateway(api, services.settings, api.state.monitor, lambda scope: None)
+    gateway = Gateway(api, services.settings, api.state.monitor, lambda *refusal: None)
     caller = httpx.AsyncClient(transport=httpx.ASGITransport(gateway), base_url="http://localhost")
     headers = {"Authorization": "Bearer master-secret"}
     return asyncio.run(caller.request(method, path, headers=headers)).status_code

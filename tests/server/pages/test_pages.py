@@ -1,49 +1,30 @@
+"""The list, progress, signing in, and what all pages share."""
+
+import re
+from datetime import datetime, timedelta
+from uuid import uuid4
+
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.server import LOANS
+from tests.support.server import refusal
+from tests.support.tables import noise_file
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def test_sign_in_upload_train_view_and_try_a_case(page, launch):
-    server = launch(api_key="a key")
-    page.goto(server.url)
-    page.get_by_label("API key").fill("a key")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("No models yet")).to_be_visible()
-    page.get_by_role("main").get_by_role("link", name="Train a tree").click()
-
-    page.locator("#file").set_input_files({"name": "a", "mimeType": "a/b", "buffer": b"a,b\n"})
-    expect(page.get_by_role("alert")).to_contain_text("empty")
-    page.locator("#file").set_input_files(LOANS)
-    expect(page.get_by_label("How to read applied_on")).to_have_value("datetime")
-    page.get_by_label("Column to predict").select_option("approved")
-    page.get_by_role("button", name="Train").click()
-
-    expect(page.get_by_text("95% interval")).to_be_visible()
-    page.get_by_label("age", exact=True).fill("40")
-    page.get_by_label("annual_income", exact=True).fill("90000")
-    page.keyboard.press("Enter")
-    expect(page.locator("#answer")).to_contain_text("yes")
-    expect(page.locator("#path li").first).to_contain_text("annual_income >")
-    expect(page.locator(".node.lit")).to_have_count(page.locator("#path li").count() + 1)
-
-    page.locator(".split").first.press("Enter")
-    expect(page.locator(".node:visible")).to_have_count(1)
-    page.get_by_role("button", name="Expand all").click()
-    expect(page.locator(".node:visible")).to_have_count(page.locator(".node").count())
-
-
-def test_names_stay_text_on_every_page(page, launch):
-    server = launch()
+def test_names_stay_text_on_every_page(page, one_client):
+    url = one_client.base_url
     content = f"{MARKUP},{MARKUP}y\n{MARKUP},{MARKUP}\nb,c\n".encode()
-    model = server.client.train(file=content, target=f"{MARKUP}y")
-    page.goto(f"{server.url}/ui/new")
+    model = one_client.train(
+        file=(MARKUP, content), target=f"{MARKUP}y", name=MARKUP, description=f"</textarea>{MARKUP}"
+    )
+    page.goto(f"{url}/ui/new")
     page.locator("#file").set_input_files({"name": "a", "mimeType": "a/b", "buffer": content})
     expect(page.locator("#columns")).to_contain_text(MARKUP)
     assert page.locator("img").count() == 0
     for path in ("/", f"/ui/models/{model['id']}"):
-        page.goto(server.url + path)
+        page.goto(f"{url}{path}")
         expect(page.get_by_role("main")).to_contain_text(MARKUP)
         assert page.locator("img").count() == 0
     page.locator("#case select").select_option(MARKUP)
@@ -64,22 +45,82 @@ def test_the_docs_page_runs_its_example_with_a_key(page, launch):
     expect(page.locator(".live-responses-table")).to_contain_text("queued")
 
 
-def test_a_missing_model_has_a_page_that_says_so(client):
-    response = client.get("/ui/models/nothing")
-    assert (response.status_code, "There is no model" in response.text) == (404, True)
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/ui/models/nothing", 404, "There is no model"),
+        ("/ui/nowhere", 404, "nothing at this address"),
+        ("/?cursor=x", 422, "cursor"),
+        ("/models/nothing/export", 404, "There is no model"),
+    ],
+)
+def test_a_wrong_address_gets_a_page_that_says_so(page, one_client, path, status, words):
+    assert page.goto(f"{one_client.base_url}{path}").status == status
+    expect(page.get_by_role("alert")).to_contain_text(words)
 
 
-def test_a_case_shows_the_probability_of_the_class_that_is_answered(page, one_client):
-    model = one_client.train(X=[[0]] * 4, y=["bad", *["good"] * 3], costs={"bad": {"good": 5}})
-    page.goto(f"{one_client.base_url}/ui/models/{model['id']}")
-    page.get_by_role("button", name="Predict").click()
-    expect(page.locator("#answer")).to_contain_text("bad (25%)")
+def test_a_program_still_gets_problem_documents(one_client):
+    assert "no model" in refusal(
+        one_client.get("/models/nothing", headers={"Accept": "text/html"}), 404
+    )
 
 
-def test_a_forest_shows_its_first_tree_and_answers_a_case(page, one_client):
-    model = one_client.train_loans(algorithm="forest", hyperparameters={"n_estimators": 9})
-    page.goto(f"{one_client.base_url}/ui/models/{model['id']}")
-    expect(page.get_by_role("heading", name="Its first tree")).to_be_visible()
-    page.get_by_label("annual_income", exact=True).fill("90000")
-    page.get_by_role("button", name="Predict").click()
-    expect(page.locator("#contributions")).to_contain_text("annual_income")
+def test_signing_in_leads_on_and_the_predict_key_is_offered_no_change(any_page, launch):
+    page, server = any_page, launch(api_key="master", predict_key="reader")
+    model = server.client.train_loans(name="Loans")
+    server.client.put("/aliases/live", json={"model_id": model["id"]})
+    page.goto(f"{server.url}/ui/models/live")
+    for key in ("wrong", "reader"):
+        page.get_by_label("API key").fill(key)
+        page.get_by_role("button", name="Sign in").click()
+    expect(page.locator("#aliases")).to_contain_text("live")
+    changes = re.compile("Train|Delete|Roll back|Remove|Point|Save")
+    for path in ("/ui/models/live", "/"):
+        page.goto(server.url + path)
+        expect(page.get_by_role("main")).to_contain_text("Loans")
+        expect(page.locator("a, button").filter(has_text=changes)).to_have_count(0)
+    page.goto(f"{server.url}/ui/new")
+    expect(page.get_by_role("alert")).to_contain_text("can only predict and read")
+
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("API key")).to_be_visible()
+    assert page.context.cookies() == []
+    for elsewhere in ("//other.example", "https://other.example/ui/", "/ui/%2e%2e/x", "/ui/../x"):
+        response = server.client.post(
+            "/ui/sign-in", data={"key": "master", "destination": elsewhere}
+        )
+        assert response.headers["location"] == "/"
+
+
+def test_the_list_searches_filters_deletes_and_shows_local_times(any_page, one_client):
+    page, word = any_page, uuid4().hex
+    kept, gone = (one_client.train_loans(name=f"{word} {name} " * 3) for name in ("kept", "gone"))
+    page.goto(f"{one_client.base_url}/")
+    page.get_by_role("searchbox").fill(word.upper())
+    page.keyboard.press("Enter")
+    rows = page.locator("#models tbody tr")
+    expect(rows).to_have_count(2)
+    in_tokyo = datetime.fromisoformat(kept["created_at"]) + timedelta(hours=9)
+    expect(rows.last.locator("time")).to_contain_text(in_tokyo.strftime("%-I:%M"))
+    for part in ("a", "time"):
+        expect(rows.last.locator(part)).to_be_in_viewport(ratio=1)
+    rows.first.get_by_role("button", name="Delete").click()
+    expect(rows).to_have_count(1)
+    assert one_client.get(f"/models/{gone['id']}").status_code == 404
+    page.get_by_label("Status").select_option("failed")
+    expect(page.get_by_text("No model fits")).to_be_visible()
+
+
+def test_progress_has_a_share_and_a_time_and_ends_with_its_job(any_page, one_client):
+    page, asked = any_page, []
+    settings = {"n_estimators": 10_000, "max_leaf_nodes": 30}
+    job = one_client.submit(
+        file=noise_file(30_000), target="y", algorithm="boosting", hyperparameters=settings
+    )
+    page.goto(f"{one_client.base_url}/ui/models/{job}")
+    expect(page.get_by_role("status")).to_contain_text(re.compile(r"training: \d+%.* \d+ s ago"))
+    one_client.delete(f"/models/{job}")
+    expect(page.get_by_role("status")).to_contain_text("was deleted")
+    page.on("request", lambda request: asked.append(request.url))
+    page.wait_for_timeout(2200)  # Longer than its pause after a failure.
+    assert asked == []

@@ -43,7 +43,7 @@ def test_pages_docs_and_locations_keep_the_prefix(address, page, tmp_path):
     page.on("response", lambda response: response.status < 400 or failed.append(response.url))
     page.get_by_label("API key").fill(KEY)
     page.get_by_role("button", name="Sign in").click()
-    page.get_by_role("link", name="Train a tree").click()
+    page.get_by_role("link", name="Train a model").click()
     page.set_input_files("input[type=file]", LOANS)
     page.select_option("#target", "approved")
     page.get_by_role("button", name="Train").click()

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from random import getrandbits
 from time import perf_counter
 
@@ -13,7 +13,7 @@ from cartserve.errors import OverLimit
 from cartserve.server.http.forwarding import follow_proxy
 from cartserve.server.http.guard import Guard, Refusal
 from cartserve.server.http.monitoring import Monitor
-from cartserve.server.http.problems import internal_error, problem
+from cartserve.server.http.problems import ErrorPage, internal_error, problem
 from cartserve.server.http.request_log import RequestLog
 from cartserve.server.http.rights import RouteRights
 from cartserve.server.logs import describe_error, log_event
@@ -28,10 +28,10 @@ class Gateway:
         app: FastAPI,
         settings: Settings,
         monitor: Monitor,
-        sign_in_page: Callable[[Scope], Response | None],
+        error_page: ErrorPage,
     ) -> None:
-        """`sign_in_page` may answer a request without a key, in place of the usual error."""
-        self._app, self._sign_in_page = app, sign_in_page
+        """`error_page` may answer a refused request, in place of the usual error."""
+        self._app, self._error_page = app, error_page
         self._guard, self._log = Guard(settings), RequestLog(monitor, settings.access_log)
         self._rights, self._max_bytes = RouteRights(app.routes), settings.max_bytes
         self._root_path, self._waiters_turn = settings.root_path, asyncio.Lock()
@@ -74,10 +74,10 @@ class Gateway:
         self._log.add(scope, request_id.decode(), status, perf_counter() - started)
 
     def _refuse(self, scope: Scope, status: int, detail: str) -> Response:
-        if status != 401:
-            return problem(scope["route_path"], status, detail)
-        response = self._sign_in_page(scope) or problem(scope["route_path"], status, detail)
-        response.headers["WWW-Authenticate"] = "Bearer"
+        response = self._error_page(scope, status, detail)
+        response = response or problem(scope["route_path"], status, detail)
+        if status == 401:
+            response.headers["WWW-Authenticate"] = "Bearer"
         return response
 
 

@@ -48,23 +48,32 @@ class Guard:
                 return _FOREIGN_ORIGIN
             origin = headers.get(b"origin")
             return _FOREIGN_HOST if origin and self._is_foreign_host(_host_of(origin)) else None
-        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
-        if scheme.lower() == b"bearer":
-            held = self._keys.right_of_key(key.strip())
-        elif _is_foreign_origin(headers):
+        if _is_foreign_origin(headers) and not _bearer_key(headers):
             # A browser sends its cookie unasked, so the request must come from our own pages.
             return _FOREIGN_ORIGIN if b"cookie" in headers or needed == Right.NONE else _NO_KEY
-        else:
-            ticket = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(TICKET_COOKIE)
-            held = self._keys.right_of_ticket(ticket.encode()) if ticket else Right.NONE
+        held = self.right_held(headers)
         if held >= needed:
             return None
         return _NO_KEY if held == Right.NONE else _READS_ONLY
+
+    def right_held(self, headers: Headers) -> Right:
+        """By a key, or by a browser's ticket for one."""
+        if self._keys is None:
+            return Right.WRITE
+        if key := _bearer_key(headers):
+            return self._keys.right_of_key(key)
+        ticket = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(TICKET_COOKIE)
+        return self._keys.right_of_ticket(ticket.encode()) if ticket else Right.NONE
 
     def _is_foreign_host(self, host: bytes) -> bool:
         """Without this, a web page could reach the service by pointing its own name here."""
         name = _PORT.sub(b"", host.lower())
         return not _LOOPBACK.fullmatch(name) and self._hosts.isdisjoint((name, b"*"))
+
+
+def _bearer_key(headers: Headers) -> bytes:
+    scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+    return key.strip() if scheme.lower() == b"bearer" else b""
 
 
 def _host_of(origin: bytes) -> bytes:

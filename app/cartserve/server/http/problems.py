@@ -1,7 +1,8 @@
 """Errors as RFC 9457 problem documents or, under /v2, as that protocol asks."""
 
 import errno
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from http import HTTPStatus
 from typing import Any
 
@@ -11,9 +12,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Scope
 
 from cartserve import errors
 from cartserve.data.fields import first_problem
+
+ErrorPage = Callable[[Scope, int, str], Response | None]
+"""Shows a status and its cause to a person in a browser. None for all other callers."""
 
 MEDIA_TYPE = "application/problem+json"
 _STATUS = {
@@ -91,23 +96,26 @@ def internal_error(path: str) -> Response:
     return problem(path, 500, "An internal error. The log has it under this X-Request-Id.")
 
 
-async def answer_error(request: Request, error: Exception) -> Response:
-    path = request.scope["route_path"]
+async def answer_error(error_page: ErrorPage, request: Request, error: Exception) -> Response:
+    where: dict[str, Any] = {}
     if isinstance(error, RequestValidationError):
         error = first_problem(error.errors())
     if isinstance(error, errors.CartserveError):
+        status, detail = status_of(error), error.detail
         where = {"field": error.field, "column": error.column, "row": error.row}
-        return problem(path, status_of(error), error.detail, None, **where)
-    if isinstance(error, HTTPException):
-        return problem(path, error.status_code, error.detail, error.headers)
-    if isinstance(error, ClientDisconnect):
-        return problem(path, 400, "The request was cut short.")
-    if isinstance(error, OSError) and error.errno in _NO_ROOM:
-        return problem(path, 503, "The disk for temporary files is full.")
-    raise error
+    elif isinstance(error, HTTPException):
+        status, detail, where = error.status_code, error.detail, {"headers": error.headers}
+    elif isinstance(error, ClientDisconnect):
+        status, detail = 400, "The request was cut short."
+    elif isinstance(error, OSError) and error.errno in _NO_ROOM:
+        status, detail = 503, "The disk for temporary files is full."
+    else:
+        raise error
+    page = error_page(request.scope, status, detail)
+    return page or problem(request.scope["route_path"], status, detail, **where)
 
 
-def handle_errors(app: FastAPI) -> None:
+def handle_errors(app: FastAPI, error_page: ErrorPage) -> None:
     kinds = (
         errors.CartserveError,
         RequestValidationError,
@@ -116,7 +124,7 @@ def handle_errors(app: FastAPI) -> None:
         OSError,
     )
     for kind in kinds:
-        app.add_exception_handler(kind, answer_error)
+        app.add_exception_handler(kind, partial(answer_error, error_page))
     app.add_exception_handler(
         Exception, lambda request, _: internal_error(request.scope["route_path"])
     )

@@ -1,21 +1,52 @@
-import { api, byId, offerDeletion, showProblem } from "./common.js";
+import { address, api } from "./common/api.js";
+import { offerDeletion } from "./common/deletion.js";
+import { all, byId, element, fill } from "./common/dom.js";
+import { inLabels } from "./common/labels.js";
+import { counted } from "./common/numbers.js";
+import { clearProblem, showProblem } from "./common/problems.js";
+import { duration, showLocalTimes } from "./common/times.js";
 
-const modelId = byId("model").dataset.id;
-offerDeletion(modelId);
+const ENOUGH_TO_GO_BY = { seconds: 3, progress: 0.02 };
+const now = () => Date.now() / 1000;
+let first;
 
-while (byId("progress")) {
-  try {
-    const model = await api(`/models/${modelId}?wait=0.5`);
-    if (model.status === "ready" || model.status === "failed") {
-      location.reload();
-      break;
+/** By the pace since this page first saw it train. */
+function timeLeft({ progress }) {
+  first ??= { progress, at: now() };
+  const [seconds, gained] = [now() - first.at, progress - first.progress];
+  if (seconds < ENOUGH_TO_GO_BY.seconds || gained < ENOUGH_TO_GO_BY.progress) return "";
+  return ` About ${duration(((1 - progress) * seconds) / gained)} to go.`;
+}
+
+function describe(model) {
+  const sent = ` It was sent ${duration(Math.max(0, now() - Date.parse(model.created_at) / 1000))} ago.`;
+  if (model.status === "training") return `It is training: ${Math.floor(100 * model.progress)}%.${sent}${timeLeft(model)}`;
+  return `It is queued${model.jobs_ahead ? `, behind ${counted(model.jobs_ahead, "job")}` : ""}.${sent}`;
+}
+
+function showDeleted() {
+  fill(byId("state"), "This model was deleted. ", element("a", { href: address("/") }, "Back to the models"));
+  for (const gone of all("#progress, [data-delete]")) gone.remove();
+}
+
+async function follow() {
+  for (let wait = 0; ; wait = 0.5) {
+    try {
+      const model = await api(`/models/${byId("model").dataset.id}?wait=${wait}`);
+      if (model.status === "ready" || model.status === "failed") return location.reload();
+      byId("state").textContent = describe(model);
+      byId("progress").value = model.progress;
+      clearProblem("problem");
+    } catch (problem) {
+      if (problem.status === 404) return showDeleted();
+      showProblem("problem", problem);
+      if (problem.status === 401) return;
+      await new Promise((resume) => setTimeout(resume, 2000));
     }
-    byId("status").textContent = model.status;
-    byId("ahead").textContent = model.jobs_ahead ? `Jobs ahead of it: ${model.jobs_ahead}.` : "";
-    byId("progress").value = model.progress;
-    showProblem("problem", null);
-  } catch (error) {
-    showProblem("problem", error);
-    await new Promise((resume) => setTimeout(resume, 2000));
   }
 }
+
+showLocalTimes();
+offerDeletion();
+if (byId("failure")) fill(byId("failure"), inLabels(byId("failure").textContent));
+else follow();

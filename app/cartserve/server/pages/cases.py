@@ -1,0 +1,59 @@
+"""What a model's page needs to ask for a case, in a form or with curl."""
+
+import json
+import shlex
+from dataclasses import dataclass
+
+from cartserve.explain.wording import plain_value
+from cartserve.model.model import Model
+from cartserve.model.schema import Feature, Label
+
+_FEWEST_ERRORS_FOR_AN_INTERVAL = 19
+"""For a coverage of 0.9."""
+
+
+@dataclass(frozen=True)
+class CaseField:
+    feature: Feature
+    low: Label | None
+    high: Label | None
+
+    @property
+    def control(self) -> str:
+        """`select`, or the type of an `input`."""
+        if self.feature.type != "datetime":
+            return "number" if self.feature.type == "number" else "select"
+        if self.feature.time_only:
+            return "time"
+        return "date" if self.feature.whole else "datetime-local"
+
+
+def case_fields(model: Model) -> list[CaseField]:
+    """The most important first."""
+    importances, fields = model.importances(), []
+    for column in sorted(model.used_columns, key=lambda column: -importances[column]):
+        feature = model.schema.features[column]
+        ends = (
+            None if end is None else plain_value(feature, end)
+            for end in (feature.low, feature.high)
+        )
+        fields.append(CaseField(feature, *ends))
+    return fields
+
+
+def has_intervals(model: Model) -> bool:
+    if (errors := model.outcome.errors) is None:
+        return False
+    counts = len(errors.quantiles), len(errors.later_quantiles or errors.quantiles)
+    return min(counts) >= _FEWEST_ERRORS_FOR_AN_INTERVAL
+
+
+def curl_arguments(fields: list[CaseField], has_key: bool) -> str:
+    """All that follows the address."""
+    row = {
+        field.feature.name: field.feature.categories[0] if field.feature.categories else field.high
+        for field in fields
+    }
+    key = '-H "Authorization: Bearer $KEY" ' if has_key else ""
+    body = shlex.quote(json.dumps({"data": [row]}, ensure_ascii=False))
+    return f"{key}-H 'Content-Type: application/json' -d {body}"

@@ -1,0 +1,75 @@
+/** What the pages call the API's fields. */
+export const FIELD_LABELS = {
+  missing_values: "Values that mean missing",
+  decimal: "Decimal mark",
+  date_order: "Order of dates",
+  separator: "Separator",
+  header_row: "Header row",
+  skip_rows: "Rows to skip",
+  ragged_rows: "Rows of another length",
+  column_names: "Column names",
+  sheet: "Sheet",
+  encoding: "Encoding",
+  target: "Column to predict",
+  task: "Task",
+  name: "Name",
+  description: "Description",
+  algorithm: "Kind of model",
+  max_depth: "Greatest depth",
+  max_leaf_nodes: "Most leaves",
+  min_samples_leaf: "Fewest rows in a leaf",
+  n_estimators: "Trees or rounds",
+  criterion: "Answer with",
+  group: "Group column",
+  time: "Time column",
+  weight: "Weight column",
+  independent_rows: "Copies, groups and drift",
+  costs: "Costs of wrong answers",
+  monotonic: "Monotonic limits",
+  positive_class: "Positive class",
+  column_types: "Read as",
+  ignore: "Leave out",
+  by: "Score by column",
+};
+
+const VALUE_LABELS = {
+  regression: "A number",
+  classification: "Classes",
+  number: "Numbers",
+  category: "Categories",
+  datetime: "Dates or times",
+  skip: "Skip them",
+  pad: "Pad short ones",
+  poisson: "A count",
+  day_first: "Day first",
+  month_first: "Month first",
+  json: "JSON",
+  onnx: "ONNX",
+  rules: "Rules",
+};
+
+/** Advice that the form has no field for, and what stands in its place. */
+const REWORDINGS = [
+  [/^`file`/, "The file"],
+  [/ To keep it as a value, set `missing_values`, even to an empty list\./, ""],
+  [/ Set `case_sensitive` to false for the column to merge them\./, ""],
+  [/Name it in `column_types` to keep it/, "Choose its type under “Read as” to keep it"],
+  [/list it in `ignore`/, "leave it out"],
+  [/`costs` or a `threshold`/, "`costs`"],
+  [/ To favour a class, set `class_weight`\./, " To favour a class, set `costs`."],
+  [/set `independent_rows`/, "say so under `independent_rows`"],
+  [/"(day_first|month_first)"/g, "`$1`"],
+];
+
+const API_NAME = /`(?:hyperparameters\.)?(\w+)(?:\.\w+)*`/g;
+
+export const labelOf = (name) =>
+  (Object.hasOwn(FIELD_LABELS, name) ? FIELD_LABELS[name] : Object.hasOwn(VALUE_LABELS, name) && VALUE_LABELS[name]) || null;
+
+/** A message of the API, in the form's words. */
+export function inLabels(message) {
+  const reworded = REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), message);
+  return reworded.replace(API_NAME, (whole, name) => `“${labelOf(name) ?? whole.slice(1, -1)}”`);
+}
+
+export const fieldsNamedIn = (message) => [...message.matchAll(API_NAME)].map((match) => match[1]);

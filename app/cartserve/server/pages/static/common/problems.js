@@ -1,0 +1,48 @@
+import { button, byId, element, fill } from "./dom.js";
+import { FIELD_LABELS, fieldsNamedIn, inLabels } from "./labels.js";
+
+function goTo(control) {
+  control.closest("details")?.setAttribute("open", "");
+  control.focus();
+  control.scrollIntoView({ block: "center" });
+}
+
+/** A button for each control of the `form` that the problem speaks of. */
+function waysToMend(problem, form) {
+  const names = new Set([problem.field?.split(".").at(-1), ...fieldsNamedIn(problem.message)]);
+  return [...names].map((name) => {
+    const control = Object.hasOwn(FIELD_LABELS, name) && form?.elements.namedItem(name);
+    return control instanceof HTMLElement && button(`Go to “${FIELD_LABELS[name]}”`, () => goTo(control));
+  });
+}
+
+export function clearProblem(id) {
+  byId(id).hidden = true;
+}
+
+/** In the place called `id`, which is brought into view. */
+export function showProblem(id, problem, form) {
+  const signIn = problem.status === 401 && element("a", { href: location.href, target: "_blank" }, "Sign in again");
+  fill(byId(id), inLabels(problem.message), " ", signIn, waysToMend(problem, form)).hidden = false;
+  byId(id).scrollIntoView({ block: "nearest" });
+}
+
+/** Does the work, and shows what goes wrong. Work that was called off is no problem. */
+export async function attempt(id, work, form) {
+  clearProblem(id);
+  try {
+    return await work();
+  } catch (problem) {
+    if (problem.name !== "AbortError") showProblem(id, problem, form);
+  }
+}
+
+/** Gives a signal for new work, and calls off the work that had the one before. */
+export function latestOnly() {
+  let controller;
+  return () => {
+    controller?.abort();
+    controller = new AbortController();
+    return controller.signal;
+  };
+}

@@ -1,0 +1,86 @@
+import { Problem, api, formWith, request, save } from "../common/api.js";
+import { all, byId, element, fill, setOptions } from "../common/dom.js";
+import { checkFile, onPicked, showPicked } from "../common/picker.js";
+import { attempt, clearProblem, latestOnly } from "../common/problems.js";
+import { checkControls, readingOptions, showChips } from "../common/reading.js";
+import { localTime } from "../common/times.js";
+import { warningList } from "../common/warnings.js";
+import { comparisonParts } from "./comparison.js";
+import { driftParts } from "./drift.js";
+import { scoreCards } from "./score.js";
+
+const MOST_OTHER_MODELS = 200;
+const LISTED_CHANGES = 200;
+
+/** Those for the same column come first. */
+async function offerOtherModels(model) {
+  const { items } = await api(`/models?status=ready&limit=${MOST_OTHER_MODELS}`);
+  const others = items.filter((each) => each.id !== model.id && each.task === model.task)
+    .sort((one, other) => (other.target === model.target) - (one.target === model.target));
+  const options = others.map((each) => [each.id, `${each.name} · ${each.algorithm} · ${localTime(each.created_at)}`]);
+  setOptions(byId("other"), options.length ? options : [["", "No other model"]]);
+  return others;
+}
+
+/** Each tool takes the file and a way to send it, and gives what is to be shown. */
+function toolsFor(model, formatAnswer, otherModels) {
+  return {
+    async answer(file, post) {
+      const response = await post(`predict?explain=${byId("with-reasons").checked}`, {}, "text/csv");
+      const name = `${file.name.replace(/(\.\w{1,8})+$/, "")}-answers.csv`;
+      const answers = await response.blob();
+      save(answers, name);
+      const [header] = (await answers.slice(0, 1 << 20).text()).split(/\r?\n/, 1);
+      const caution = header.endsWith(",warning") ? " Some rows have a warning, in its last column." : "";
+      return element("p", {}, `Saved as ${name}.${caution}`);
+    },
+    async score(file, post) {
+      const score = await (await post("score", { by: byId("by").value.trim() })).json();
+      return [warningList(score.warnings), element("div", { className: "cards" }, scoreCards(score, model))];
+    },
+    drift: async (file, post) => driftParts(await (await post("drift")).json()),
+    async compare(file, post) {
+      const other = (await otherModels)?.find(({ id }) => id === byId("other").value);
+      if (!other) throw new Problem("There is no other model of this task to compare with.");
+      const comparison = await (await post(`compare/${other.id}`, { limit: LISTED_CHANGES })).json();
+      return comparisonParts(comparison, other, model.classes ? String : formatAnswer);
+    },
+  };
+}
+
+export function offerFileTools(model, formatAnswer) {
+  const [form, nextSignal] = [byId("file-form"), latestOnly()];
+  const tools = toolsFor(model, formatAnswer, attempt("file-problem", () => offerOtherModels(model)));
+  let file;
+
+  /** What is shown is always of the file and the options that the form now has. */
+  function forget() {
+    for (const id of ["file-result", "file-state"]) fill(byId(id));
+    showChips(form);
+    clearProblem("file-problem");
+    return nextSignal();
+  }
+
+  async function use(tool) {
+    const signal = forget();
+    await checkFile(file);
+    checkControls(form);
+    const options = readingOptions(Object.fromEntries(new FormData(form)));
+    const post = (route, fields = {}, Accept = "application/json") => request(`/models/${model.id}/${route}`, {
+      method: "POST", body: formWith(file, { ...options, ...fields }), headers: { Accept }, signal,
+    });
+    fill(byId("file-state"), "Working…");
+    fill(byId("file-result"), await tool(file, post).finally(() => signal.aborted || fill(byId("file-state"))));
+    byId("file-result").scrollIntoView({ block: "nearest" });
+  }
+
+  onPicked((picked) => {
+    if (file) for (const control of all("[name]", form)) control.value = "";
+    file = picked;
+    showPicked(file);
+    forget();
+  });
+  form.addEventListener("input", forget);
+  form.addEventListener("submit", (event) => event.preventDefault());
+  for (const each of all("[data-tool]")) each.onclick = () => attempt("file-problem", () => use(tools[each.dataset.tool]), form);
+}

@@ -1,0 +1,44 @@
+import { api } from "../common/api.js";
+import { offerDeletion } from "../common/deletion.js";
+import { byId, fill } from "../common/dom.js";
+import { answerFormat } from "../common/numbers.js";
+import { attempt } from "../common/problems.js";
+import { showLocalTimes } from "../common/times.js";
+import { warningItems } from "../common/warnings.js";
+import { TreePanel } from "../tree/panel.js";
+import { offerAliases } from "./aliases.js";
+import { offerCase } from "./case.js";
+import { curveCard } from "./curves.js";
+import { offerExports } from "./exports.js";
+import { offerFileTools } from "./files.js";
+import { importanceCard } from "./importances.js";
+import { scoreCards, targetSpread } from "./score.js";
+import { showSettings } from "./settings.js";
+
+const FEW_WARNINGS = 3;
+
+function showWarnings(warnings) {
+  const [notes, items] = [byId("notes"), warningItems(warnings)];
+  Object.assign(notes, { hidden: !items.length, open: items.length <= FEW_WARNINGS });
+  fill(notes.querySelector("summary"), `Warnings (${items.length})`);
+  fill(notes.querySelector("ul"), items);
+}
+
+showLocalTimes();
+offerDeletion();
+await attempt("page-problem", async () => {
+  const path = `/models/${byId("model").dataset.id}`;
+  const [model, score] = await Promise.all([api(path), api(`${path}/score`)]);
+  const formatAnswer = answerFormat(targetSpread(score));
+  const tree = new TreePanel(model.id, formatAnswer);
+  showWarnings(model.warnings);
+  const [first, ...others] = scoreCards(score, model);
+  fill(byId("quality"), first, importanceCard(model), curveCard(model), others);
+  showSettings(model);
+  offerExports(model, tree);
+  offerFileTools(model, formatAnswer);
+  offerAliases(model);
+  await tree.load(0);
+  offerCase(model, tree, formatAnswer);
+});
+byId("model").ariaBusy = "false";

@@ -1,0 +1,88 @@
+import { address } from "../common/api.js";
+import { card, element, note, numberCell, row, table } from "../common/dom.js";
+import { count, counted, figure, score as asScore } from "../common/numbers.js";
+import { answerCard, calibrationCard, thresholdCards } from "./curves.js";
+
+const METHODS = {
+  test: "on a table of",
+  cross_validation: "by cross-validation on",
+  holdout: "on a hold-out of",
+  out_of_bag: "out of bag on",
+  training: "on its own training rows, which flatters it:",
+};
+const FIGURES = [
+  ["Baseline, always one answer", "baseline", asScore],
+  ["On the training rows", "training_score", asScore],
+  ["Cost of a row", "cost", figure],
+  ["Cost of the baseline", "baseline_cost", figure],
+  ["Balanced accuracy", "balanced_accuracy", asScore],
+  ["ROC AUC", "roc_auc", asScore],
+  ["Average precision", "average_precision", asScore],
+  ["Log loss", "log_loss", figure],
+  ["RMSE", "rmse", figure],
+  ["MAE", "mae", figure],
+];
+const [MOST_CLASSES, MOST_CLASSES_IN_A_NARROW_CARD] = [30, 3];
+
+export const metricOf = ({ metric }) => (metric === "r2" ? "R²" : "accuracy");
+export const intervalOf = ({ interval }) => interval.map(asScore).join(" to ");
+
+/** About the standard deviation of the target, in regression. */
+export const targetSpread = ({ rmse, r2 }) => (r2 < 1 ? rmse / Math.sqrt(1 - r2) : 0);
+
+/** A row for each figure that the scores have, with a cell for each score. */
+export function figureRows(scores) {
+  const cells = (name, format) => scores.map((each) => numberCell(name in each ? format(each[name]) : ""));
+  return [
+    row("95% interval", scores.map((each) => numberCell(intervalOf(each)))),
+    FIGURES.filter(([, name]) => name in scores[0]).map(([title, ...rest]) => row(title, cells(...rest))),
+  ];
+}
+
+function figureCard(score) {
+  const isLatest = score.split === "time" && score.method === "holdout";
+  const method = `${isLatest ? "on the latest" : METHODS[score.method]} ${counted(score.rows, "row")}`;
+  return card(
+    "Score",
+    element("p", {}, element("b", { className: "figure" }, asScore(score.score)), ` ${metricOf(score)} ${method}`),
+    note(score.split_reason),
+    table([], figureRows([score])),
+  );
+}
+
+function confusionCard({ classes, confusion_matrix: matrix, method }, model) {
+  if (classes.length > MOST_CLASSES) {
+    const link = method !== "test" && element("a", { href: address(`/models/${model.id}/score`) }, "The score has it.");
+    return card("Confusion matrix", note(`With over ${MOST_CLASSES} classes it is too large to show. `, link));
+  }
+  const rows = matrix.map((counts, truth) => {
+    const total = counts.reduce((sum, each) => sum + each) || 1;
+    const cell = (each) => Object.assign(numberCell(count(each)), { style: `background: rgb(86 180 233 / ${(0.6 * each) / total})` });
+    return row(String(classes[truth]), counts.map(cell));
+  });
+  const made = card("Confusion matrix", note("Each row is a true class, and each column an answer."), table(["", ...classes.map(String)], rows, "matrix"));
+  made.classList.toggle("roomy", classes.length > MOST_CLASSES_IN_A_NARROW_CARD);
+  return made;
+}
+
+function groupCard(score) {
+  const rows = score.groups.map((group) => row(
+    String(group.value ?? "(missing)"),
+    [count(group.rows), asScore(group.score), intervalOf(group), asScore(group.baseline)].map(numberCell),
+  ));
+  const made = card("By group", table(["Value", "Rows", metricOf(score), "95% interval", "Baseline"], rows, "tall"));
+  made.classList.add("roomy");
+  return made;
+}
+
+/** For the score from training, and for one on a file. */
+export function scoreCards(score, model) {
+  return [
+    figureCard(score),
+    score.groups && groupCard(score),
+    score.confusion_matrix && confusionCard(score, model),
+    score.thresholds?.length > 1 && thresholdCards(score, model),
+    score.calibration && calibrationCard(score),
+    score.answer_bins?.length > 0 && answerCard(score),
+  ];
+}

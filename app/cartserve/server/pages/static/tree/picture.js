@@ -1,0 +1,192 @@
+import { element, fill, shape } from "../common/dom.js";
+import { boxOf, branchText } from "./boxes.js";
+import { listenForGestures } from "./gestures.js";
+import { columnsOf, shownNodes, topSplits } from "./layout.js";
+
+const [BOX_HEIGHT, LEVEL, GAP, MARGIN] = [86, 124, 10, 14];
+const [WIDE_BOX, NARROW_BOX, NARROW_FRAME] = [128, 102, 600];
+const [LEVELS_AT_FIRST, MOST_SCALE] = [5, 2];
+
+/** The tree from the top down, in a frame that scrolls no further than the tree goes. */
+export class Picture {
+  constructor(frame, onSelect) {
+    Object.assign(this, { frame, onSelect });
+    this.canvas = element("div", { className: "canvas" });
+    this.extent = element("div", { className: "extent" }, this.canvas);
+    fill(frame, this.extent);
+    listenForGestures(frame, (...gesture) => this.#zoom(...gesture));
+    frame.addEventListener("click", (event) => this.#onClick(event));
+    frame.addEventListener("keydown", (event) => this.#onKey(event));
+  }
+
+  show(outline) {
+    Object.assign(this, { outline, lit: new Set(), selected: outline.root });
+    this.showTop();
+    this.onSelect(outline.root);
+  }
+
+  showTop() {
+    this.boxWidth = this.frame.clientWidth < NARROW_FRAME ? NARROW_BOX : WIDE_BOX;
+    const mostColumns = (this.frame.clientWidth - 2 * MARGIN + GAP) / (this.boxWidth + GAP);
+    this.#reopen(topSplits(this.outline.root, mostColumns, LEVELS_AT_FIRST), this.outline.root);
+  }
+
+  expandAll() {
+    this.#reopen(new Set(this.outline.nodes.filter((node) => node.children.length)), this.selected);
+  }
+
+  zoomIn() { this.#zoom(1.25); }
+  zoomOut() { this.#zoom(0.8); }
+  fit() { this.#zoom(this.#scaleToFit() / this.scale); }
+
+  /** Lights the way to a leaf. A way that is partly folded away is shown alone. */
+  light(leaf) {
+    const path = leaf ? this.outline.pathTo(leaf) : [];
+    this.lit = new Set(path);
+    if (leaf && !this.places.has(leaf)) this.#reopen(new Set(path.slice(0, -1)), leaf);
+    else this.#draw();
+    if (leaf) this.select(leaf);
+  }
+
+  /** Opens what it must to show the node. */
+  select(node) {
+    if (!this.places.has(node)) {
+      for (const above of this.outline.pathTo(node.parent)) this.open.add(above);
+      this.#draw();
+    }
+    this.selected = node;
+    this.#markSelected();
+    this.#reveal(node);
+    this.onSelect(node);
+  }
+
+  #reopen(open, nodeInSight) {
+    Object.assign(this, { open, scale: 1 });
+    this.#draw();
+    const { x, y } = this.places.get(nodeInSight);
+    this.frame.scrollTo(x + this.boxWidth / 2 - this.frame.clientWidth / 2, y - this.frame.clientHeight / 2);
+  }
+
+  #draw() {
+    const isOpen = (node) => this.open.has(node);
+    const shown = shownNodes(this.outline.root, isOpen);
+    const columns = columnsOf(shown, isOpen);
+    const hadFocus = this.frame.contains(document.activeElement);
+    this.places = new Map(shown.map((node) => [node, {
+      x: MARGIN + columns.get(node) * (this.boxWidth + GAP),
+      y: MARGIN + node.depth * LEVEL,
+    }]));
+    const furthest = (axis) => [...this.places.values()].reduce((most, place) => Math.max(most, place[axis]), 0);
+    this.size = { width: furthest("x") + this.boxWidth + MARGIN, height: furthest("y") + BOX_HEIGHT + 1.5 * MARGIN };
+    this.boxes = new Map(shown.map((node) => [node, this.#box(node, isOpen(node))]));
+    const edges = shape("svg", { ...this.size, "aria-hidden": true }, shown.slice(1).map((node) => this.#edge(node)));
+    fill(this.canvas, edges, [...this.boxes.values()]).classList.toggle("has-lit", this.lit.size > 0);
+    this.#resize();
+    if (!this.places.has(this.selected)) {
+      this.selected = this.outline.pathTo(this.selected).findLast((node) => this.places.has(node));
+      this.onSelect(this.selected);
+    }
+    this.#markSelected(hadFocus);
+  }
+
+  #box(node, isOpen) {
+    const [box, { x, y }] = [boxOf(this.outline, node, isOpen), this.places.get(node)];
+    Object.assign(box.style, { left: `${x}px`, top: `${y}px`, width: `${this.boxWidth}px`, height: `${BOX_HEIGHT}px` });
+    box.classList.toggle("lit", this.lit.has(node));
+    return box;
+  }
+
+  #edge(node) {
+    const [from, to] = [node.parent, node].map((each) => this.places.get(each));
+    const [start, end, top] = [from.x + this.boxWidth / 2, to.x + this.boxWidth / 2, from.y + BOX_HEIGHT];
+    const middle = (top + to.y) / 2;
+    const width = 1.5 + 7 * Math.sqrt(node.samples / (this.outline.root.samples || 1));
+    const way = shape("path", { d: `M${start} ${top}C${start} ${middle + 4} ${end} ${middle - 12} ${end} ${to.y}`, "stroke-width": width });
+    const text = shape("text", { x: end, y: to.y - 6 }, branchText(node));
+    return shape("g", { class: this.lit.has(node) ? "edge lit" : "edge" }, way, text);
+  }
+
+  #markSelected(takesFocus = this.frame.contains(document.activeElement)) {
+    for (const [node, box] of this.boxes) {
+      const isSelected = node === this.selected;
+      if (box.ariaSelected !== String(isSelected)) Object.assign(box, { ariaSelected: String(isSelected), tabIndex: isSelected ? 0 : -1 });
+    }
+    if (takesFocus) this.boxes.get(this.selected).focus({ preventScroll: true });
+  }
+
+  #resize() {
+    this.canvas.style.transform = `scale(${this.scale})`;
+    for (const side of ["width", "height"]) this.extent.style[side] = `${Math.floor(this.size[side] * this.scale)}px`;
+  }
+
+  #scaleToFit() {
+    const mostHeight = parseFloat(getComputedStyle(this.frame).maxHeight) - 2;
+    return Math.min(1, (this.frame.offsetWidth - 2) / this.size.width, mostHeight / this.size.height);
+  }
+
+  /** Keeps what is at this point of the drawing in its place, while `change` moves or scales it. */
+  #holding(pointOf, change) {
+    const seenAt = () => {
+      const [corner, { x, y }] = [this.extent.getBoundingClientRect(), pointOf()];
+      return { x: corner.left + x * this.scale, y: corner.top + y * this.scale };
+    };
+    const before = seenAt();
+    change();
+    const after = seenAt();
+    this.frame.scrollBy(after.x - before.x, after.y - before.y);
+  }
+
+  #zoom(factor, x = this.frame.clientWidth / 2, y = this.frame.clientHeight / 2) {
+    const [frame, corner] = [this.frame, this.extent].map((each) => each.getBoundingClientRect());
+    const point = { x: (frame.left + x - corner.left) / this.scale, y: (frame.top + y - corner.top) / this.scale };
+    this.#holding(() => point, () => {
+      this.scale = Math.min(MOST_SCALE, Math.max(this.#scaleToFit(), this.scale * factor));
+      this.#resize();
+    });
+  }
+
+  /** Within the frame alone, so that the page stays where it is. */
+  #reveal(node) {
+    const [frame, box] = [this.frame, this.boxes.get(node)].map((each) => each.getBoundingClientRect());
+    const beyond = (start, end, room) => Math.min(start - MARGIN, Math.max(0, end + MARGIN - room));
+    this.frame.scrollBy(
+      beyond(box.left - frame.left, box.right - frame.left, this.frame.clientWidth),
+      beyond(box.top - frame.top, box.bottom - frame.top, this.frame.clientHeight),
+    );
+  }
+
+  #toggle(node) {
+    if (!node.children.length) return;
+    if (!this.open.delete(node)) this.open.add(node);
+    this.#holding(() => this.places.get(node), () => this.#draw());
+    if (this.open.has(node)) node.children.toReversed().forEach((child) => this.#reveal(child));
+  }
+
+  #onClick({ target }) {
+    const node = this.outline?.nodes[target.closest(".node")?.dataset.node];
+    if (!node) return;
+    this.select(node);
+    if (target.closest(".fold")) this.#toggle(node);
+  }
+
+  #onKey(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey || !this.outline) return;
+    const node = this.outline.nodes[event.target.closest(".node")?.dataset.node] ?? this.selected;
+    const level = [...this.places.keys()].filter(({ depth }) => depth === node.depth);
+    const goTo = (other) => () => other && this.select(other);
+    const action = {
+      ArrowUp: goTo(node.parent),
+      ArrowDown: goTo(node.children[0]),
+      ArrowLeft: goTo(level[level.indexOf(node) - 1]),
+      ArrowRight: goTo(level[level.indexOf(node) + 1]),
+      Home: goTo(this.outline.root),
+      Enter: () => this.#toggle(node),
+      " ": () => this.#toggle(node),
+      "+": () => this.zoomIn(),
+      "-": () => this.zoomOut(),
+    }[event.key];
+    if (!action) return;
+    event.preventDefault();
+    action();
+  }
+}

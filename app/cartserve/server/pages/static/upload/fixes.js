@@ -1,0 +1,28 @@
+import { button } from "../common/dom.js";
+import { choose } from "./state.js";
+
+const forEach = (choice) => (state, warnings) => {
+  for (const warning of warnings) choose(state, warning.column, choice(warning, state));
+};
+const readAs = (type) => forEach(() => ({ type }));
+const addMarker = forEach(({ column, value }, state) => ({
+  markers: [...(state.columns.get(column)?.markers ?? []), value],
+}));
+
+/** By a warning's code: the button's text, and what it does to the state. */
+const FIXES = {
+  likely_missing_value: [({ value }) => `Read ${value} as missing`, addMarker],
+  read_as_missing: [({ value }) => `Keep ${value} as a value`, (state) => { state.keepsStandIns = true; }],
+  identifier: [() => "Keep as categories", readAs("category")],
+  free_text: [() => "Keep as categories", readAs("category")],
+  grouped_rows: [() => "Keep as categories", readAs("category")],
+  read_as_codes: [() => "Read as numbers", readAs("number")],
+  case_kept: [() => "Merge the spellings", forEach(() => ({ foldsCase: true }))],
+  task_guessed: [() => "Predict a number", (state) => { state.typed.task = "regression"; }],
+};
+
+/** For a group of like warnings. `change` applies a change to the state. */
+export function fixButton(warnings, change) {
+  const [textFor, mend] = FIXES[warnings[0].code] ?? [];
+  return mend && button(textFor(warnings[0]), () => change((state) => mend(state, warnings)));
+}
