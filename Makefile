@@ -12,9 +12,10 @@ run: $(UV)
 	.venv/bin/python -m compileall -q app
 	exec .venv/bin/cartserve serve --host $(HOST) --port $(PORT)
 
+# Idle BLAS threads would spin at the start of each of some hundred processes.
 test: install
 	.venv/bin/python -m cartserve.training.warm_up
-	.venv/bin/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: install
 	$(UV) lock --check --quiet --offline

@@ -83,28 +83,35 @@ def launch(tmp_path, kernels):
         process.kill()
 
 
-@pytest.fixture(scope="session", params=DATABASES)
-def server(request, tmp_path_factory, kernels):
-    folder = tmp_path_factory.mktemp("server")
-    process = Process(folder / "log", **_store(request, folder)).start()
-    yield process
-    process.stop()
-    assert process.events("unhandled") + process.events("training_error") == []
+def pytest_generate_tests(metafunc):
+    if "server" in metafunc.fixturenames:
+        on_both = metafunc.definition.get_closest_marker("both_databases")
+        databases = DATABASES if on_both else DATABASES[:1]
+        metafunc.parametrize("server", databases, indirect=True, scope="session")
+
+
+@pytest.fixture(scope="session")
+def running_servers():
+    """By database. Each is started once, however often tests turn from one to the other."""
+    yield (servers := {})
+    for process in servers.values():
+        process.stop()
+    for process in servers.values():
+        assert process.events("unhandled") + process.events("training_error") == []
+
+
+@pytest.fixture(scope="session")
+def server(request, running_servers, tmp_path_factory, kernels):
+    """On SQLite and, for a test that is marked `both_databases`, on PostgreSQL too."""
+    if request.param not in running_servers:
+        folder = tmp_path_factory.mktemp("server")
+        running_servers[request.param] = Process(folder / "log", **_store(request, folder)).start()
+    return running_servers[request.param]
 
 
 @pytest.fixture(scope="session")
 def client(server):
     return server.client
-
-
-@pytest.fixture(scope="session")
-def one_client(tmp_path_factory, kernels):
-    """For tests of what does not depend on the database."""
-    folder = tmp_path_factory.mktemp("one-server")
-    process = Process(folder / "log", data_dir=folder / "data").start()
-    yield process.client
-    process.stop()
-    assert process.events("unhandled") + process.events("training_error") == []
 
 
 @pytest.fixture(scope="session")

@@ -51,12 +51,12 @@ ROWS = random_rows(1, 60, steps=2)
 
 
 @pytest.fixture(scope="module")
-def model(one_client):
+def model(client):
     """Every row has its own number, so the tree splits on all that it can."""
     rows = random_rows(0, 400, steps=1)
     for row in rows:
         row[4] = "t" if row[4] else "f"
-    return one_client.train(
+    return client.train(
         X=rows,
         y=np.random.default_rng(0).normal(size=len(rows)).round(6).tolist(),
         feature_names=NAMES,
@@ -68,11 +68,9 @@ def model(one_client):
 
 
 @pytest.fixture(scope="module")
-def expected(one_client, model):
-    assert {node["split"]["feature"] for node in one_client.nodes(model) if node["split"]} == {
-        *NAMES
-    }
-    return [one_client.predict(model, data=records([row]))["predictions"][0] for row in ROWS]
+def expected(client, model):
+    assert {node["split"]["feature"] for node in client.nodes(model) if node["split"]} == {*NAMES}
+    return [client.predict(model, data=records([row]))["predictions"][0] for row in ROWS]
 
 
 def records(rows):
@@ -134,23 +132,23 @@ def answers(form, client, model, rows):
 
 @pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 @pytest.mark.parametrize("form", ["records", "rows", *FILES, "v2", "v2 binary", "pandas", "polars"])
-def test_every_form_in_any_batch(one_client, model, expected, form):
+def test_every_form_in_any_batch(client, model, expected, form):
     rng = np.random.default_rng(0)
     for size in (len(ROWS), 7, 2, 1, 1, 1):
         chosen = rng.permutation(len(ROWS))[:size]
-        found = answers(form, one_client, model, [ROWS[row] for row in chosen])
+        found = answers(form, client, model, [ROWS[row] for row in chosen])
         assert found == [expected[row] for row in chosen]
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
-def test_every_engine_with_typed_columns(request, one_client, model, expected, dialect):
+def test_every_engine_with_typed_columns(request, client, model, expected, dialect):
     if dialect == "postgresql":
         connection, mark = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
     else:
         connection, mark = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
     types = SQL_TYPES | ({"vip": "TEXT"} if dialect == "sqlite" else {})  # It has no booleans.
     rows = [[place, *row[:4], str(row[4]), *row[5:]] for place, row in enumerate(ROWS)]
-    sql = one_client.export(model, "sql", dialect=dialect, table="cases").text
+    sql = client.export(model, "sql", dialect=dialect, table="cases").text
     with closing(connection):
         cursor = connection.cursor()
         if dialect != "sqlite":
@@ -161,25 +159,25 @@ def test_every_engine_with_typed_columns(request, one_client, model, expected, d
         assert [answer for (answer,) in cursor.fetchall()] == expected
 
 
-def test_flagging_answers_the_rows_that_can_be_read(one_client, model, expected):
+def test_flagging_answers_the_rows_that_can_be_read(client, model, expected):
     spoilt = records(ROWS)
     spoilt[1]["dose"], spoilt[2]["dose"], spoilt[4]["city"] = "much", "1,234", ["Graz"]
     spoilt[5]["seen"], spoilt[7]["dose"] = "01/02/2024", 99
     del spoilt[6]["amount"]
     path, bad = f"/models/{model['id']}/predict", [1, 2, 4, 5, 6]
-    assert one_client.post(path, json={"data": spoilt}).status_code == 422
+    assert client.post(path, json={"data": spoilt}).status_code == 422
 
-    answer = one_client.predict(model, "?on_error=flag&explain=true", data=spoilt)
+    answer = client.predict(model, "?on_error=flag&explain=true", data=spoilt)
     expected = [None if row in bad else each for row, each in enumerate(expected)]
-    expected[7] = one_client.predict(model, data=spoilt[7:8])["predictions"][0]
+    expected[7] = client.predict(model, data=spoilt[7:8])["predictions"][0]
     assert answer["predictions"] == expected
     assert [each is None for each in answer["explanations"]] == [each is None for each in expected]
     listed = [(each["code"], row) for each in answer["warnings"] for row in each["rows"]]
     assert sorted(row for code, row in listed if code == "unreadable_cell") == bad
     assert ("out_of_range", 7) in listed
 
-    as_csv = one_client.post(
+    as_csv = client.post(
         f"{path}?on_error=flag", json={"data": spoilt}, headers={"Accept": "text/csv"}
     )
     assert pl.read_csv(as_csv.content, infer_schema_length=None)["prediction"].to_list() == expected
-    assert one_client.predict(model, "?on_error=flag", data=spoilt[1:2])["predictions"] == [None]
+    assert client.predict(model, "?on_error=flag", data=spoilt[1:2])["predictions"] == [None]

@@ -90,9 +90,7 @@ def test_a_category_of_the_model_stays_one_in_a_file(learn, read):
     assert read(schema, "x0,z\n#N/A,1\n").tolist() == [[0]]
 
 
-def test_a_bare_na_is_no_label_when_scoring_either(one_client):
-    model = one_client.train(X=[[0], [1]], y=["lo", "hi"])
-    score = one_client.send_table(
-        f"/models/{model['id']}/score", b"x0,y\n0,lo\n1,hi\n1,NA\n"
-    ).json()
+def test_a_bare_na_is_no_label_when_scoring_either(client):
+    model = client.train(X=[[0], [1]], y=["lo", "hi"])
+    score = client.send_table(f"/models/{model['id']}/score", b"x0,y\n0,lo\n1,hi\n1,NA\n").json()
     assert (score["rows"], score["score"]) == (2, 1)

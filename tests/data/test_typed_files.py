@@ -89,11 +89,11 @@ def test_parquet_columns_of_less_usual_types(learn, column, values):
     ],
     ids=range(8),
 )
-def test_a_column_of_no_use_is_named_and_does_no_harm_when_unused(one_client, column):
+def test_a_column_of_no_use_is_named_and_does_no_harm_when_unused(client, column):
     files = {"file": parquet(column)}
-    refused = one_client.post("/models", files=files, data={"target": "y"})
+    refused = client.post("/models", files=files, data={"target": "y"})
     assert (refused.status_code, refused.json()["column"]) == (422, "odd")
-    model = one_client.train(file=files["file"], target="y", ignore=["odd"])
+    model = client.train(file=files["file"], target="y", ignore=["odd"])
     path = f"/models/{model['id']}/predict"
-    assert one_client.post(path, files=files).json()["predictions"] == ["a", "b"]
-    assert one_client.post(path, files=files, headers={"Accept": "text/csv"}).text.count("\n") == 3
+    assert client.post(path, files=files).json()["predictions"] == ["a", "b"]
+    assert client.post(path, files=files, headers={"Accept": "text/csv"}).text.count("\n") == 3

@@ -164,12 +164,6 @@ def equal_for(model, expected):
     return pytest.approx(np.array(expected), rel=1e-12, abs=1e-14)
 
 
-@pytest.fixture(scope="module")
-def client(one_client):
-    """Exports do not depend on the database that holds the model."""
-    return one_client
-
-
 @pytest.fixture(scope="module", params=CASES)
 def case(request, client):
     table = CASES[request.param]

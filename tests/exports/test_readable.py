@@ -87,28 +87,26 @@ def test_a_broken_document_is_not_imported(client, small, node, change, cause):
 
 
 @pytest.mark.parametrize("algorithm", ["tree", "forest"])
-def test_a_threshold_a_hair_from_a_value_is_short_and_still_true(one_client, algorithm):
+def test_a_threshold_a_hair_from_a_value_is_short_and_still_true(client, algorithm):
     rows = [[0, 19.2], [0, 19.4]] * 9 + [[1, 19.3], [1, 19.0], [1, 19.6]] * 9
     settings = {"max_depth": 3} | (
         {"n_estimators": 1, "max_features": 2} if algorithm == "forest" else {}
     )
     y = ["a", "b"] * 9 + ["c"] * 27
-    model = one_client.train(
+    model = client.train(
         X=rows, y=y, algorithm=algorithm, hyperparameters=settings, independent_rows=True
     )
-    (shown,) = set(re.findall(r"x1 \S+ ([\d.]+)", one_client.export(model, "text", tree=0).text))
+    (shown,) = set(re.findall(r"x1 \S+ ([\d.]+)", client.export(model, "text", tree=0).text))
     assert len(shown) <= 7
     assert 19.2 < float(shown) < 19.3
-    assert one_client.predict(model, X=[[0, 19.3]])["predictions"] == ["b"]
+    assert client.predict(model, X=[[0, 19.3]])["predictions"] == ["b"]
 
 
-def test_nearly_all_is_not_called_all(one_client):
-    model = one_client.train(
-        X=[[0]] * 3000, y=["a"] + ["b"] * 2999, hyperparameters={"max_depth": 1}
-    )
-    assert "99.97%" in one_client.export(model, "text").text
+def test_nearly_all_is_not_called_all(client):
+    model = client.train(X=[[0]] * 3000, y=["a"] + ["b"] * 2999, hyperparameters={"max_depth": 1})
+    assert "99.97%" in client.export(model, "text").text
 
 
-def test_a_picture_keeps_signs_apart_from_right_to_left_words(one_client):
-    model = one_client.train(X=[[-1], [0]], y=["a", "b"], feature_names=["גיל הלקוח"])
-    assert "גיל הלקוח\u200e &lt;= -0.5" in one_client.export(model, "svg").text
+def test_a_picture_keeps_signs_apart_from_right_to_left_words(client):
+    model = client.train(X=[[-1], [0]], y=["a", "b"], feature_names=["גיל הלקוח"])
+    assert "גיל הלקוח\u200e &lt;= -0.5" in client.export(model, "svg").text

@@ -43,16 +43,16 @@ def test_a_part_is_learned_said_in_words_and_credited_to_its_column(rule, words)
     assert (list(why["contributions"]), tree.feature_importances_.tolist()) == (["when"], [1, 0])
 
 
-def test_the_service_lists_only_the_input_columns(one_client):
+def test_the_service_lists_only_the_input_columns(client):
     days = pd.date_range("2020-01-01", periods=400)
     births = 100 - 30 * (days.day_of_week >= 5) + np.random.default_rng(0).normal(size=400)
     file = pd.DataFrame({"date": days, "births": births}).to_csv(index=False).encode()
-    model = one_client.train(file=file, target="births")
+    model = client.train(file=file, target="births")
     assert model["features"] == [{"name": "date", "type": "datetime", "importance": 1.0}]
     assert model["score"] > 0.98
-    split = one_client.nodes(model)[0]["split"]
+    split = client.nodes(model)[0]["split"]
     assert (split["part"], split["categories"]) == ("weekday", ["Saturday", "Sunday"])
-    assert one_client.predict(model, X=[["2031-01-04"]])["warnings"] == []
+    assert client.predict(model, X=[["2031-01-04"]])["warnings"] == []
 
 
 @pytest.mark.parametrize("settings", [{"date_parts": False}, {"monotonic": {"when": 1}}])

@@ -52,16 +52,16 @@ DEPENDENT = {
 
 
 @pytest.fixture(scope="module")
-def plain(one_client):
-    model = train(one_client, applicants(0, 1500))
+def plain(client):
+    model = train(client, applicants(0, 1500))
     assert model["stored"]["split"] == "random"
     return model
 
 
 @pytest.mark.parametrize("kind", DEPENDENT)
-def test_copies_and_groups_neither_flatter_the_score_nor_spoil_the_tree(one_client, plain, kind):
-    model = train(one_client, shuffled(DEPENDENT[kind](applicants(0, 1500))))
-    fresh, plain_fresh = (on_fresh(one_client, m, applicants(1, 8000)) for m in (model, plain))
+def test_copies_and_groups_neither_flatter_the_score_nor_spoil_the_tree(client, plain, kind):
+    model = train(client, shuffled(DEPENDENT[kind](applicants(0, 1500))))
+    fresh, plain_fresh = (on_fresh(client, m, applicants(1, 8000)) for m in (model, plain))
     assert model["stored"]["split"] == "group"
     assert abs(model["score"] - fresh) < 0.04
     assert fresh > plain_fresh - 0.02
@@ -72,21 +72,21 @@ def test_copies_and_groups_neither_flatter_the_score_nor_spoil_the_tree(one_clie
     assert width > 0.9 * plain_width
 
 
-def test_a_table_written_twice_gives_the_very_same_splits_and_score(one_client, plain):
-    twice = train(one_client, shuffled(repeated(applicants(0, 1500), 2)))
+def test_a_table_written_twice_gives_the_very_same_splits_and_score(client, plain):
+    twice = train(client, shuffled(repeated(applicants(0, 1500), 2)))
     assert twice["stored"]["interval"] == pytest.approx(plain["stored"]["interval"])
-    splits = [[node["split"] for node in one_client.nodes(model)] for model in (twice, plain)]
+    splits = [[node["split"] for node in client.nodes(model)] for model in (twice, plain)]
     assert splits[0] == splits[1]
 
 
 @pytest.mark.parametrize("n_columns", [1, 5])
-def test_copies_of_noise_score_like_noise(one_client, n_columns):
+def test_copies_of_noise_score_like_noise(client, n_columns):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(150, n_columns))).add_prefix("m")
     frame = repeated(frame.assign(y=rng.choice(["a", "b"], 150)), 4)
-    model = train(one_client, frame)
+    model = train(client, frame)
     assert (model["score"] < 0.62, model["tree"]["leaves"] < 6) == (True, True)
-    trusting = train(one_client, frame, independent_rows=True)
+    trusting = train(client, frame, independent_rows=True)
     assert (trusting["stored"]["split"], trusting["independent_rows"]) == ("random", True)
     assert trusting["score"] > 0.75
 
@@ -116,75 +116,75 @@ def full_grid():
 @pytest.mark.parametrize(
     "make", [lambda: small_categories(0.2), lambda: small_categories(0), look_up, full_grid]
 )
-def test_rows_that_are_equal_by_nature_score_as_independent_ones(one_client, make):
-    found, declared = (train(one_client, make(), independent_rows=flag) for flag in (None, True))
+def test_rows_that_are_equal_by_nature_score_as_independent_ones(client, make):
+    found, declared = (train(client, make(), independent_rows=flag) for flag in (None, True))
     assert (found["stored"]["split"], found["score"]) == ("random", declared["score"])
-    assert one_client.nodes(found) == one_client.nodes(declared)
+    assert client.nodes(found) == client.nodes(declared)
 
 
 @pytest.mark.parametrize("asked", [{}, {"max_depth": 2}])
-def test_a_frequency_table_gives_what_its_rows_give(one_client, asked):
-    counted = train(one_client, TITANIC, weight="count", hyperparameters=asked)
+def test_a_frequency_table_gives_what_its_rows_give(client, asked):
+    counted = train(client, TITANIC, weight="count", hyperparameters=asked)
     rows = repeated(TITANIC, TITANIC["count"]).drop(columns="count")
-    expanded = train(one_client, shuffled(rows), hyperparameters=asked)
-    assert one_client.nodes(counted) == one_client.nodes(expanded)
+    expanded = train(client, shuffled(rows), hyperparameters=asked)
+    assert client.nodes(counted) == client.nodes(expanded)
     assert (counted["score"], counted["rows"]) == (expanded["score"], 2201)
     assert counted["stored"]["interval"] == expanded["stored"]["interval"]
     assert counted["score"] > 0.77
 
 
-def test_counts_of_millions_are_counted_without_being_written_out(one_client):
+def test_counts_of_millions_are_counted_without_being_written_out(client):
     millions = TITANIC.assign(
         count=TITANIC["count"] * 100_000 + (TITANIC["count"] > 0) * TITANIC.index
     )
-    model = train(one_client, millions, weight="count")
-    assert one_client.nodes(model)[0]["counts"] == millions.groupby("y")["count"].sum().tolist()
+    model = train(client, millions, weight="count")
+    assert client.nodes(model)[0]["counts"] == millions.groupby("y")["count"].sum().tolist()
     assert model["score"] == pytest.approx(0.79, abs=0.005)
 
 
 @pytest.mark.parametrize("highest", [4, 50_000])
-def test_whole_weights_on_distinct_rows_are_no_counts(one_client, highest):
+def test_whole_weights_on_distinct_rows_are_no_counts(client, highest):
     frame = applicants(0, 400)
     frame["y"] = frame.y.to_numpy()[::-1]
     frame["w"] = np.random.default_rng(0).integers(highest // 4, highest, 400)
-    model = train(one_client, frame, weight="w")
+    model = train(client, frame, weight="w")
     assert (model["rows"], "no_better_than_baseline" in codes(model)) == (400, True)
 
 
-def test_a_named_group_is_no_feature_and_a_shop_still_is(one_client):
+def test_a_named_group_is_no_feature_and_a_shop_still_is(client):
     frame = applicants(0, 600).assign(shop_id=np.arange(600) % 30)
-    found, named = train(one_client, frame), train(one_client, frame, group="SHOP_ID")
+    found, named = train(client, frame), train(client, frame, group="SHOP_ID")
     assert (found["group"], found["features"][-1]["name"]) == (None, "shop_id")
     assert (named["group"], named["stored"]["split"]) == ("shop_id", "group")
     assert "shop_id" not in [feature["name"] for feature in named["features"]]
     assert np.diff(named["stored"]["interval"]) > 3 * np.diff(found["stored"]["interval"])
-    assert on_fresh(one_client, named, applicants(1, 50)) > 0.5
+    assert on_fresh(client, named, applicants(1, 50)) > 0.5
 
 
-def test_a_quantity_whose_rows_are_alike_is_no_group(one_client):
+def test_a_quantity_whose_rows_are_alike_is_no_group(client):
     age = np.arange(600) % 60 + 1
     noise = np.random.default_rng(0).normal(size=(3, 600))
     frame = pd.DataFrame({"months": age, "height": age + noise[0], "mass": age + noise[1]})
-    assert train(one_client, frame.assign(y=age + noise[2]))["group"] is None
+    assert train(client, frame.assign(y=age + noise[2]))["group"] is None
 
 
 @pytest.mark.parametrize("fields", [{}, {"time": "day"}, {"time": "day", "ignore": ["day"]}])
-def test_a_table_that_drifts_is_scored_on_later_rows(one_client, fields):
+def test_a_table_that_drifts_is_scored_on_later_rows(client, fields):
     past, future = drifting_days()[:3200], drifting_days()[3200:]
-    model = train(one_client, shuffled(past), **fields)
+    model = train(client, shuffled(past), **fields)
     assert (model["time"], model["stored"]["split"], model["stored"]["rows"]) == (
         "day",
         "time",
         640,
     )
     assert ("time_order" in codes(model)) == (not fields)
-    assert model["score"] < on_fresh(one_client, model, future) + 0.1
-    trusting = train(one_client, past, independent_rows=True)
-    assert trusting["score"] > on_fresh(one_client, trusting, future) + 0.15
+    assert model["score"] < on_fresh(client, model, future) + 0.1
+    trusting = train(client, past, independent_rows=True)
+    assert trusting["score"] > on_fresh(client, trusting, future) + 0.15
 
 
 @pytest.mark.parametrize("name", ["date_of_birth", "DOB", "d1", "signed_up"])
-def test_a_date_of_birth_or_a_harmless_date_costs_nothing(one_client, name):
+def test_a_date_of_birth_or_a_harmless_date_costs_nothing(client, name):
     frame, rng = applicants(0, 1500), np.random.default_rng(0)
     days = (
         rng.triangular(0, 12_000, 20_000, 1500)
@@ -194,19 +194,19 @@ def test_a_date_of_birth_or_a_harmless_date_costs_nothing(one_client, name):
     frame[name] = np.datetime64("1950-01-01") + days.astype(int)
     if name != "signed_up":
         frame.loc[days > 15_000, "y"] = "bad"
-    found, declared = (train(one_client, frame, independent_rows=flag) for flag in (None, True))
+    found, declared = (train(client, frame, independent_rows=flag) for flag in (None, True))
     assert found["stored"]["split"] == "random"
-    assert one_client.nodes(found) == one_client.nodes(declared)
+    assert client.nodes(found) == client.nodes(declared)
 
 
 @pytest.mark.parametrize("fields", [{}, {"group": "site"}, {"time": "day", "group": "site"}])
-def test_the_order_of_rows_changes_nothing_and_the_choice_can_be_sent_back(one_client, fields):
+def test_the_order_of_rows_changes_nothing_and_the_choice_can_be_sent_back(client, fields):
     frame = drifting_days()[:900].assign(site=np.arange(900) % 9)
     frame = pd.concat([frame, frame[:300]])
-    one, other = (train(one_client, shuffled(frame, seed), **fields) for seed in (0, 1))
-    again = train(one_client, frame, hyperparameters=one["hyperparameters"], **fields)
+    one, other = (train(client, shuffled(frame, seed), **fields) for seed in (0, 1))
+    again = train(client, frame, hyperparameters=one["hyperparameters"], **fields)
     assert one["stored"] == other["stored"] | {"model_id": one["id"]}
-    assert one_client.nodes(one) == one_client.nodes(other) == one_client.nodes(again)
+    assert client.nodes(one) == client.nodes(other) == client.nodes(again)
 
 
 @pytest.mark.parametrize(
@@ -220,9 +220,9 @@ def test_the_order_of_rows_changes_nothing_and_the_choice_can_be_sent_back(one_c
         ({"group": "y"}, "cannot also"),
     ],
 )
-def test_a_column_that_cannot_split_the_table_is_refused(one_client, fields, cause):
+def test_a_column_that_cannot_split_the_table_is_refused(client, fields, cause):
     frame = applicants(0, 100).assign(half=["2024-01-01", "2024-07-01"] * 50)
-    assert cause in refusal(one_client.send_table("/models", as_csv(frame), target="y", **fields))
+    assert cause in refusal(client.send_table("/models", as_csv(frame), target="y", **fields))
 
 
 def test_the_library_keeps_groups_together_when_it_chooses_a_size():

@@ -15,9 +15,9 @@ TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
         ("GET", "/aliases?max_depth=1"),
     ],
 )
-def test_an_unknown_query_parameter(one_client, method, path):
-    path = path.format(id=one_client.train(**TABLE)["id"])
-    response = one_client.request(method, path, json=TABLE if method == "POST" else None)
+def test_an_unknown_query_parameter(client, method, path):
+    path = path.format(id=client.train(**TABLE)["id"])
+    response = client.request(method, path, json=TABLE if method == "POST" else None)
     assert (response.status_code, response.json()["field"]) == (422, "max_depth")
 
 
@@ -29,7 +29,7 @@ def test_an_unknown_query_parameter(one_client, method, path):
         ("ignore", "not valid JSON", "unknown"),
     ],
 )
-def test_a_form_field_that_is_not_json(one_client, name, said, unsaid):
-    response = one_client.post("/models", files={"file": b"x,y\n1,a\n"}, data={name: "y"})
+def test_a_form_field_that_is_not_json(client, name, said, unsaid):
+    response = client.post("/models", files={"file": b"x,y\n1,a\n"}, data={name: "y"})
     assert said in response.json()["detail"]
     assert unsaid not in response.json()["detail"]

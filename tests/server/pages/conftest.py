@@ -10,17 +10,21 @@ SCREENS = {
 
 
 @pytest.fixture(scope="module")
-def browser(chromium):
+def contexts(chromium):
+    """By screen. They are in Tokyo, so that a time in UTC shows."""
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         expect.set_options(timeout=60_000)
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        shared = {"ignore_https_errors": True, "timezone_id": "Asia/Tokyo"}
+        yield {name: browser.new_context(**shared, **own) for name, own in SCREENS.items()}
 
 
 @contextmanager
-def _page_on(browser, screen):
-    """In Tokyo, so that a time in UTC shows. No script may fail, and no page be too wide."""
-    page = browser.new_page(ignore_https_errors=True, timezone_id="Asia/Tokyo", **SCREENS[screen])
+def _page_in(context):
+    """No script may fail, and no page be too wide."""
+    context.clear_cookies()
+    page = context.new_page()
     page.set_default_timeout(60_000)
     errors = []
     page.on("pageerror", lambda error: errors.append(error))
@@ -32,18 +36,18 @@ def _page_on(browser, screen):
 
 
 @pytest.fixture
-def page(browser):
-    with _page_on(browser, "desktop") as page:
+def page(contexts):
+    with _page_in(contexts["desktop"]) as page:
         yield page
 
 
 @pytest.fixture
-def phone(browser):
-    with _page_on(browser, "phone") as page:
+def phone(contexts):
+    with _page_in(contexts["phone"]) as page:
         yield page
 
 
 @pytest.fixture(params=SCREENS)
-def any_page(request, browser):
-    with _page_on(browser, request.param) as page:
+def any_page(request, contexts):
+    with _page_in(contexts[request.param]) as page:
         yield page

@@ -18,9 +18,9 @@ FRESH = borrowers(1, 300)
 
 
 @pytest.fixture(scope="module")
-def model(one_client):
+def model(client):
     fields = {"hyperparameters": {"max_depth": 4}, "name": "Lending"}
-    return one_client.train(data=borrowers(0, 2000), target="status", **fields)
+    return client.train(data=borrowers(0, 2000), target="status", **fields)
 
 
 def predict(page, case):
@@ -35,9 +35,9 @@ def card(page, title):
     return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True)).last
 
 
-def test_an_answer_goes_when_its_case_does_and_advice_holds_when_tried(any_page, one_client, model):
+def test_an_answer_goes_when_its_case_does_and_advice_holds_when_tried(any_page, client, model):
     page = any_page
-    open_model(page, one_client, model)
+    open_model(page, client, model)
     assert predict(page, CASE).startswith("bad")
     expect(page.locator(".node.lit")).to_have_count(page.locator("#path li").count() + 1)
     expect(page.locator(".node.split", has_text=re.compile("good|bad"))).to_have_count(0)
@@ -55,10 +55,10 @@ def test_an_answer_goes_when_its_case_does_and_advice_holds_when_tried(any_page,
     expect(page.locator("#answer")).to_contain_text("good")
 
 
-def test_a_date_time_says_its_zone_and_can_be_in_the_devices(any_page, one_client):
+def test_a_date_time_says_its_zone_and_can_be_in_the_devices(any_page, client):
     hours = [datetime(2024, 1, 1) + timedelta(hours=n) for n in range(12)]
     rows = [{"at": f"{each}Z", "y": "late" if each.hour > 5 else "early"} for each in hours]
-    open_model(any_page, one_client, one_client.train(data=rows, target="y"))
+    open_model(any_page, client, client.train(data=rows, target="y"))
     expect(any_page.get_by_label("Time zone")).to_have_value("UTC")
     assert predict(any_page, {"at": "2024-01-01T10:00"}).startswith("late")
     any_page.get_by_label("Time zone").select_option("Asia/Tokyo")
@@ -66,24 +66,24 @@ def test_a_date_time_says_its_zone_and_can_be_in_the_devices(any_page, one_clien
     assert predict(any_page, {}).startswith("early")
 
 
-def test_a_case_shows_the_probability_of_the_class_that_is_answered(page, one_client):
-    model = one_client.train(X=[[0]] * 4, y=["bad", *["good"] * 3], costs={"bad": {"good": 5}})
-    open_model(page, one_client, model)
+def test_a_case_shows_the_probability_of_the_class_that_is_answered(page, client):
+    model = client.train(X=[[0]] * 4, y=["bad", *["good"] * 3], costs={"bad": {"good": 5}})
+    open_model(page, client, model)
     assert predict(page, {}) == "bad (25%)"
 
 
 @pytest.mark.parametrize(("scale", "shown"), [(1, "294,415"), (1e-11, "0.000002944")])
-def test_an_answer_reads_as_its_leaf_does(page, one_client, scale, shown):
+def test_an_answer_reads_as_its_leaf_does(page, client, scale, shown):
     y = [scale * each for each in (100_000.5, 294_414.2, 294_416.1)]
-    model = one_client.train(X=[[0], [1], [1]], y=y, task="regression")
-    open_model(page, one_client, model)
+    model = client.train(X=[[0], [1], [1]], y=y, task="regression")
+    open_model(page, client, model)
     assert predict(page, {"x0": "1"}) == shown
     expect(page.locator(".node.lit .answer")).to_have_text(shown)
     expect(page.get_by_role("row", name="RMSE")).to_contain_text(re.compile("[1-9]"))
 
 
-def test_no_number_is_rounded_to_nothing_or_to_all(page, one_client):
-    page.goto(f"{one_client.base_url}/")
+def test_no_number_is_rounded_to_nothing_or_to_all(page, client):
+    page.goto(f"{client.base_url}/")
     texts = page.evaluate("""async () => {
       const { answerFormat, figure, score, share } = await import("/static/common/numbers.js");
       return [share(0.9997), share(0.00002), share(1), score(-0.00003), score(0.99996), score(-0),
@@ -95,27 +95,27 @@ def test_no_number_is_rounded_to_nothing_or_to_all(page, one_client):
     ]
 
 
-def test_a_file_is_answered_scored_compared_and_checked_for_drift(any_page, one_client, model):
-    page, other = any_page, one_client.train(data=FRESH, target="status", name="Other")
-    open_model(page, one_client, model)
+def test_a_file_is_answered_scored_compared_and_checked_for_drift(any_page, client, model):
+    page, other = any_page, client.train(data=FRESH, target="status", name="Other")
+    open_model(page, client, model)
     pick(page, csv_of(FRESH), "june.csv")
     page.get_by_label("With reasons").check()
     name, content = download(page, "Download answers")
     answers = list(csv.DictReader(io.StringIO(content.decode())))
     assert (name, "reason_1" in answers[0]) == ("june-answers.csv", True)
-    expected = one_client.predict(model, data=FRESH)["predictions"]
+    expected = client.predict(model, data=FRESH)["predictions"]
     assert [row["prediction"] for row in answers] == expected
 
     result, path = page.locator("#file-result"), f"/models/{model['id']}"
     page.get_by_label("Score by column").fill("region")
     press(page, "Score it")
-    score = one_client.send_table(f"{path}/score", data=FRESH).json()["score"]
+    score = client.send_table(f"{path}/score", data=FRESH).json()["score"]
     expect(result.locator(".figure")).to_have_text(f"{score:.3f}")
     expect(card(page, "By group")).to_contain_text("north")
 
     page.get_by_label("Model to compare with").select_option(other["id"])
     press(page, "Compare")
-    changed = one_client.send_table(f"{path}/compare/{other['id']}", data=FRESH).json()["changed"]
+    changed = client.send_table(f"{path}/compare/{other['id']}", data=FRESH).json()["changed"]
     expect(result).to_contain_text(f"differs in {changed} of 300 rows")
 
     press(page, "Check drift")
@@ -126,11 +126,11 @@ def test_a_file_is_answered_scored_compared_and_checked_for_drift(any_page, one_
     expect(result).to_contain_text("drifted from the training rows in debt")
 
 
-def test_an_alias_is_set_moved_and_rolled_back(any_page, one_client):
+def test_an_alias_is_set_moved_and_rolled_back(any_page, client):
     page, alias = any_page, f"a{uuid4().hex[:8]}"
-    first, second = (one_client.train_loans(name=name) for name in ("First", "Second"))
+    first, second = (client.train_loans(name=name) for name in ("First", "Second"))
     for each in (first, second):
-        open_model(page, one_client, each)
+        open_model(page, client, each)
         page.get_by_label("Alias", exact=True).fill(alias)
         press(page, "Point it at this model")
         expect(page.locator("#curl")).to_contain_text(f"/models/{alias}/predict")
@@ -140,21 +140,21 @@ def test_an_alias_is_set_moved_and_rolled_back(any_page, one_client):
     press(page, f"Roll back {alias}")
     expect(page.locator("#alias-state")).to_contain_text("now points at First")
     expect(page.locator("#curl")).to_contain_text(second["id"])
-    assert one_client.read(f"/aliases/{alias}")["model_id"] == first["id"]
+    assert client.read(f"/aliases/{alias}")["model_id"] == first["id"]
 
     page.get_by_label("Name", exact=True).fill("Retired")
     press(page, "Save")
     expect(page.get_by_role("heading", level=1)).to_have_text("Retired")
 
 
-def test_exports_are_saved_and_a_refusal_stays_on_the_page(any_page, one_client):
+def test_exports_are_saved_and_a_refusal_stays_on_the_page(any_page, client):
     page, table = any_page, {"X": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": list("abba")}
-    model = one_client.train(**table, feature_names=["t", "prediction"], name="x/or")
-    open_model(page, one_client, model)
+    model = client.train(**table, feature_names=["t", "prediction"], name="x/or")
+    open_model(page, client, model)
     address = page.url
     for label, name in (("Rules", "x-or.rules.txt"), ("SVG", "x-or.svg"), ("JSON", "x-or.json")):
         saved = download(page, f"Download {label}")
-        assert saved == (name, one_client.export(model, label.lower()).content)
+        assert saved == (name, client.export(model, label.lower()).content)
     press(page, "Download ONNX")
     expect(page.get_by_role("alert")).to_contain_text("ONNX cannot have an input named")
     expect(page.get_by_role("alert")).to_be_in_viewport()
@@ -162,32 +162,30 @@ def test_exports_are_saved_and_a_refusal_stays_on_the_page(any_page, one_client)
 
 
 @pytest.mark.parametrize("algorithm", ["forest", "boosting"])
-def test_many_trees_show_a_curve_contributions_and_any_one_tree(any_page, one_client, algorithm):
+def test_many_trees_show_a_curve_contributions_and_any_one_tree(any_page, client, algorithm):
     page, fields = any_page, {"algorithm": algorithm, "hyperparameters": {"n_estimators": 9}}
-    model = one_client.train(data=FRESH, target="status", **fields)
-    open_model(page, one_client, model)
+    model = client.train(data=FRESH, target="status", **fields)
+    open_model(page, client, model)
     expect(card(page, "Learning curve").locator("polyline")).to_have_count(2)
     expect(card(page, "Importances")).to_contain_text("income")
     predict(page, CASE)
     expect(page.locator("#contributions")).to_contain_text("income")
     page.get_by_role("spinbutton", name="Tree").fill("7")
     page.keyboard.press("Enter")
-    root = one_client.read(f"/models/{model['id']}/tree?tree=7")["nodes"][0]
+    root = client.read(f"/models/{model['id']}/tree?tree=7")["nodes"][0]
     expect(page.locator("#node")).to_contain_text(root["split"]["condition"])
-    assert download(page, "Download Text")[1] == one_client.export(model, "text", tree=7).content
+    assert download(page, "Download Text")[1] == client.export(model, "text", tree=7).content
 
 
-def test_charts_keep_their_ticks_in_sight_and_apart(any_page, one_client, model):
+def test_charts_keep_their_ticks_in_sight_and_apart(any_page, client, model):
     rng = np.random.default_rng(0)
     X = rng.random((600, 2))
-    prices = one_client.train(
-        X=X.tolist(), y=(1e6 * X.sum(axis=1) + 1e5 * rng.random(600)).tolist()
-    )
+    prices = client.train(X=X.tolist(), y=(1e6 * X.sum(axis=1) + 1e5 * rng.random(600)).tolist())
     for each, titles in (
         (model, ["Thresholds", "Calibration"]),
         (prices, ["Pruning curve", "Predicted against actual"]),
     ):
-        open_model(any_page, one_client, each)
+        open_model(any_page, client, each)
         for title in titles:
             expect(card(any_page, title).locator("polyline").first).to_be_attached()
             frame, *boxes = (
@@ -207,13 +205,13 @@ def overlap(one, other):
     )
 
 
-def test_many_classes_columns_and_fields_fit_or_scroll(any_page, one_client):
+def test_many_classes_columns_and_fields_fit_or_scroll(any_page, client):
     page, rng = any_page, np.random.default_rng(0)
     labels = [f"subcompact {n}" for n in rng.integers(7, size=500)]
-    model = one_client.train(
+    model = client.train(
         X=rng.random((500, 30)).tolist(), y=labels, hyperparameters={"max_depth": 9}
     )
-    open_model(page, one_client, model)
+    open_model(page, client, model)
     expect(card(page, "Importances").locator("tr")).to_have_count(30)
     assert lies_within(page.locator("#case input").last, page.locator("#case-card"))
     for title in ("Importances", "Confusion matrix"):

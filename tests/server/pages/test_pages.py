@@ -13,10 +13,10 @@ from tests.support.tables import noise_file
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def test_names_stay_text_on_every_page(page, one_client):
-    url = one_client.base_url
+def test_names_stay_text_on_every_page(page, client):
+    url = client.base_url
     content = f"{MARKUP},{MARKUP}y\n{MARKUP},{MARKUP}\nb,c\n".encode()
-    model = one_client.train(
+    model = client.train(
         file=(MARKUP, content), target=f"{MARKUP}y", name=MARKUP, description=f"</textarea>{MARKUP}"
     )
     page.goto(f"{url}/ui/new")
@@ -54,19 +54,19 @@ def test_the_docs_page_runs_its_example_with_a_key(page, launch):
         ("/models/nothing/export", 404, "There is no model"),
     ],
 )
-def test_a_wrong_address_gets_a_page_that_says_so(page, one_client, path, status, words):
-    assert page.goto(f"{one_client.base_url}{path}").status == status
+def test_a_wrong_address_gets_a_page_that_says_so(page, client, path, status, words):
+    assert page.goto(f"{client.base_url}{path}").status == status
     expect(page.get_by_role("alert")).to_contain_text(words)
 
 
-def test_a_program_still_gets_problem_documents(one_client):
+def test_a_program_still_gets_problem_documents(client):
     assert "no model" in refusal(
-        one_client.get("/models/nothing", headers={"Accept": "text/html"}), 404
+        client.get("/models/nothing", headers={"Accept": "text/html"}), 404
     )
 
 
-def test_signing_in_leads_on_and_the_predict_key_is_offered_no_change(any_page, launch):
-    page, server = any_page, launch(api_key="master", predict_key="reader")
+def test_signing_in_leads_on_and_the_predict_key_is_offered_no_change(phone, launch):
+    page, server = phone, launch(api_key="master", predict_key="reader")
     model = server.client.train_loans(name="Loans")
     server.client.put("/aliases/live", json={"model_id": model["id"]})
     page.goto(f"{server.url}/ui/models/live")
@@ -92,10 +92,10 @@ def test_signing_in_leads_on_and_the_predict_key_is_offered_no_change(any_page, 
         assert response.headers["location"] == "/"
 
 
-def test_the_list_searches_filters_deletes_and_shows_local_times(any_page, one_client):
+def test_the_list_searches_filters_deletes_and_shows_local_times(any_page, client):
     page, word = any_page, uuid4().hex
-    kept, gone = (one_client.train_loans(name=f"{word} {name} " * 3) for name in ("kept", "gone"))
-    page.goto(f"{one_client.base_url}/")
+    kept, gone = (client.train_loans(name=f"{word} {name} " * 3) for name in ("kept", "gone"))
+    page.goto(f"{client.base_url}/")
     page.get_by_role("searchbox").fill(word.upper())
     page.keyboard.press("Enter")
     rows = page.locator("#models tbody tr")
@@ -106,20 +106,20 @@ def test_the_list_searches_filters_deletes_and_shows_local_times(any_page, one_c
         expect(rows.last.locator(part)).to_be_in_viewport(ratio=1)
     rows.first.get_by_role("button", name="Delete").click()
     expect(rows).to_have_count(1)
-    assert one_client.get(f"/models/{gone['id']}").status_code == 404
+    assert client.get(f"/models/{gone['id']}").status_code == 404
     page.get_by_label("Status").select_option("failed")
     expect(page.get_by_text("No model fits")).to_be_visible()
 
 
-def test_progress_has_a_share_and_a_time_and_ends_with_its_job(any_page, one_client):
+def test_progress_has_a_share_and_a_time_and_ends_with_its_job(any_page, client):
     page, asked = any_page, []
     settings = {"n_estimators": 10_000, "max_leaf_nodes": 30}
-    job = one_client.submit(
+    job = client.submit(
         file=noise_file(30_000), target="y", algorithm="boosting", hyperparameters=settings
     )
-    page.goto(f"{one_client.base_url}/ui/models/{job}")
+    page.goto(f"{client.base_url}/ui/models/{job}")
     expect(page.get_by_role("status")).to_contain_text(re.compile(r"training: \d+%.* \d+ s ago"))
-    one_client.delete(f"/models/{job}")
+    client.delete(f"/models/{job}")
     expect(page.get_by_role("status")).to_contain_text("was deleted")
     page.on("request", lambda request: asked.append(request.url))
     page.wait_for_timeout(2200)  # Longer than its pause after a failure.

@@ -13,15 +13,13 @@ BOXES = "(all) => all.map((each) => each.getBoundingClientRect().toJSON())"
 
 
 @pytest.fixture(scope="module")
-def model(one_client):
+def model(client):
     settings = {"max_leaf_nodes": 56}
-    return one_client.train(data=borrowers(0, 3000), target="status", hyperparameters=settings)
+    return client.train(data=borrowers(0, 3000), target="status", hyperparameters=settings)
 
 
-def test_at_first_sight_every_leaf_is_shown_or_counted_within_the_frame(
-    any_page, one_client, model
-):
-    open_model(any_page, one_client, model)
+def test_at_first_sight_every_leaf_is_shown_or_counted_within_the_frame(any_page, client, model):
+    open_model(any_page, client, model)
     frame, folds = any_page.locator("#tree"), any_page.locator(".folded .fold")
     n_folded = sum(int(re.search(r"\d+", text)[0]) for text in folds.all_inner_texts())
     assert n_folded + any_page.locator(".node.leaf").count() == 56
@@ -29,8 +27,8 @@ def test_at_first_sight_every_leaf_is_shown_or_counted_within_the_frame(
     assert any_page.locator(".node .name").first.bounding_box()["height"] >= 15
 
 
-def test_boxes_never_overlap_and_the_frame_ends_where_they_do(any_page, one_client, model):
-    open_model(any_page, one_client, model)
+def test_boxes_never_overlap_and_the_frame_ends_where_they_do(any_page, client, model):
+    open_model(any_page, client, model)
     press(any_page, "Expand all")
     boxes = any_page.locator(".node").evaluate_all(BOXES)
     assert len(boxes) == 111
@@ -43,9 +41,9 @@ def test_boxes_never_overlap_and_the_frame_ends_where_they_do(any_page, one_clie
     assert lies_within(any_page.locator(".extent"), any_page.locator("#tree"))
 
 
-def test_the_keyboard_reaches_a_leaf_with_its_whole_rule_and_counts(any_page, one_client, model):
-    page, nodes = any_page, one_client.nodes(model)
-    open_model(page, one_client, model)
+def test_the_keyboard_reaches_a_leaf_with_its_whole_rule_and_counts(any_page, client, model):
+    page, nodes = any_page, client.nodes(model)
+    open_model(page, client, model)
     page.get_by_role("button", name="Top only").press("Tab")
     for key in ("ArrowDown", "ArrowRight"):
         page.keyboard.press(key)
@@ -55,7 +53,7 @@ def test_the_keyboard_reaches_a_leaf_with_its_whole_rule_and_counts(any_page, on
         node = nodes[node["left"]]
     n_leaves_before = sum(each["left"] is None for each in nodes[: node["id"]])
     expect(page.locator(f".node[data-node='{node['id']}']")).to_be_focused()
-    rule = one_client.export(model, "rules").text.splitlines()[n_leaves_before]
+    rule = client.export(model, "rules").text.splitlines()[n_leaves_before]
     terms = page.locator("#node li").all_inner_texts()
     assert " and ".join(terms) == re.sub(
         "[()]", "", rule.removeprefix("if ").partition(" then ")[0]
@@ -67,11 +65,11 @@ def test_the_keyboard_reaches_a_leaf_with_its_whole_rule_and_counts(any_page, on
     expect(page.locator(".node")).to_have_text([re.compile(r"\+56 leaves")])
 
 
-def test_rules_sort_and_lead_to_their_leaf(any_page, one_client, model):
+def test_rules_sort_and_lead_to_their_leaf(any_page, client, model):
     page = any_page
-    leaves = [node for node in one_client.nodes(model) if node["left"] is None]
+    leaves = [node for node in client.nodes(model) if node["left"] is None]
     sizes = sorted(leaf["samples"] for leaf in leaves)
-    open_model(page, one_client, model)
+    open_model(page, client, model)
     press(page, "Rules")
     cells = page.locator("#rules td:last-child")
     expect(cells).to_have_text([f"{size:,}" for size in reversed(sizes)])
@@ -83,8 +81,8 @@ def test_rules_sort_and_lead_to_their_leaf(any_page, one_client, model):
     assert lies_within(selected, page.locator("#tree"))
 
 
-def test_two_fingers_zoom_the_tree_and_one_scrolls_the_page(phone, one_client, model):
-    open_model(phone, one_client, model)
+def test_two_fingers_zoom_the_tree_and_one_scrolls_the_page(phone, client, model):
+    open_model(phone, client, model)
     device, root = phone.context.new_cdp_session(phone), phone.locator(".node").first
     top, width = phone.locator("#tree").bounding_box()["y"], root.bounding_box()["width"]
 
@@ -105,9 +103,9 @@ def test_two_fingers_zoom_the_tree_and_one_scrolls_the_page(phone, one_client, m
     phone.wait_for_function("() => scrollY > 50")
 
 
-def test_right_to_left_names_leave_signs_and_figures_in_their_order(any_page, one_client):
+def test_right_to_left_names_leave_signs_and_figures_in_their_order(any_page, client):
     rows = [{"גיל": n - 3, "y": "כן" if n else "לא"} for n in range(4)]
-    open_model(any_page, one_client, one_client.train(data=rows, target="y"))
+    open_model(any_page, client, client.train(data=rows, target="y"))
     any_page.locator(".node.leaf").first.click()
     term = any_page.locator("#node li")
     expect(term).to_have_text("גיל <= -2.5")

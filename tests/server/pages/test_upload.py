@@ -18,8 +18,8 @@ SEMICOLONS = "\n".join(["size;dose;kind", *ROWS]).encode()
 
 
 @pytest.fixture
-def form(any_page, one_client):
-    any_page.goto(f"{one_client.base_url}/ui/new")
+def form(any_page, client):
+    any_page.goto(f"{client.base_url}/ui/new")
     any_page.get_by_text("How to read it").click()
     return any_page
 
@@ -35,7 +35,7 @@ def train(page, client):
     return client.ended(page.url.rpartition("/")[2])
 
 
-def test_every_option_reaches_the_model(form, one_client):
+def test_every_option_reaches_the_model(form, client):
     more = ({"shop": f"s{n % 40}", "day": n // 3, "w": 1 + n % 2} for n in range(400))
     pick(form, csv_of(map(dict.__or__, borrowers(0, 400), more)), "spring.csv")
     choose_target(form, "status")
@@ -57,7 +57,7 @@ def test_every_option_reaches_the_model(form, one_client):
     press(form, "Go to “Positive class”")
     expect(form.get_by_label("Positive class")).to_be_focused()
     form.get_by_label("Positive class").select_option("good")
-    model = train(form, one_client)
+    model = train(form, client)
     expected = {"name": "Spring", "source": "spring.csv", "algorithm": "forest"}
     expected |= {"ignore": ["region"], "group": "shop", "time": "day", "weight": "w"}
     assert model | expected | {"costs": {"bad": {"good": 5}}} == model
@@ -92,7 +92,7 @@ def test_markers_are_shown_as_understood_and_enter_trains_nothing(form):
     assert posted == []
 
 
-def test_choices_follow_their_columns_through_a_new_header_and_encoding(form, one_client):
+def test_choices_follow_their_columns_through_a_new_header_and_encoding(form, client):
     rows = [f"{n},{n % 5},{'да' if n % 2 else 'нет'}" for n in range(30)]
     pick(form, "\n".join(["ж,б,я", *rows]).encode("cp1251"))
     type_into(form, "Encoding", "latin-1")
@@ -104,11 +104,11 @@ def test_choices_follow_their_columns_through_a_new_header_and_encoding(form, on
     expect(form.get_by_role("alert")).to_contain_text("“Header row”")
     type_into(form, "Header row", "1")
     expect(form.get_by_label("How to read б")).to_have_value("category")
-    model = train(form, one_client)
+    model = train(form, client)
     assert (model["target"], model["column_types"]) == ("я", {"б": "category"})
 
 
-def test_a_file_corrected_on_disk_is_chosen_again_and_keeps_its_choices(form, one_client, tmp_path):
+def test_a_file_corrected_on_disk_is_chosen_again_and_keeps_its_choices(form, client, tmp_path):
     (file := tmp_path / "loans.csv").write_bytes(LOANS.read_bytes())
     form.locator("#file").set_input_files(file)
     choose_target(form, "approved")
@@ -118,10 +118,10 @@ def test_a_file_corrected_on_disk_is_chosen_again_and_keeps_its_choices(form, on
     expect(form.get_by_role("alert")).to_contain_text("loans.csv has changed")
     form.locator("#file").set_input_files(file)
     expect(form.locator("#state")).to_contain_text("100 rows, 100 with a label")
-    assert train(form, one_client)["rows"] == 100
+    assert train(form, client)["rows"] == 100
 
 
-def test_neither_a_lost_answer_nor_back_makes_a_second_model(form, one_client):
+def test_neither_a_lost_answer_nor_back_makes_a_second_model(form, client):
     name = uuid4().hex
     form.locator("#file").set_input_files(LOANS)
     choose_target(form, "approved")
@@ -137,18 +137,18 @@ def test_neither_a_lost_answer_nor_back_makes_a_second_model(form, one_client):
     }""")
     press(form, "Train")
     expect(form.get_by_role("alert")).to_contain_text("cannot be reached")
-    first = train(form, one_client)
+    first = train(form, client)
     form.go_back()
     expect(form.get_by_label("Column to predict")).to_have_value("approved")
     expect(form.locator("#state")).to_contain_text("Choose loans.csv again")
     form.locator("#file").set_input_files(LOANS)
-    assert train(form, one_client)["id"] == first["id"]
+    assert train(form, client)["id"] == first["id"]
 
     form.go_back()
     form.locator("#file").set_input_files(LOANS)
     form.get_by_label("Name", exact=True).fill(f"{name} again")
-    assert train(form, one_client)["id"] != first["id"]
-    assert len(one_client.read(f"/models?q={name}")["items"]) == 2
+    assert train(form, client)["id"] != first["id"]
+    assert len(client.read(f"/models?q={name}")["items"]) == 2
 
 
 def test_like_warnings_are_merged_and_mended_by_a_button(form):
@@ -179,8 +179,8 @@ def test_a_refusal_leads_to_the_field_that_mends_it(form):
     expect(form.get_by_role("alert")).to_contain_text("Choose the “Column to predict”")
 
 
-def test_messages_call_each_field_what_the_form_calls_it(page, one_client):
-    page.goto(f"{one_client.base_url}/ui/new")
+def test_messages_call_each_field_what_the_form_calls_it(page, client):
+    page.goto(f"{client.base_url}/ui/new")
     pairs = page.evaluate("""async () => {
       const { FIELD_LABELS } = await import("/static/common/labels.js");
       return [...document.querySelectorAll("form [name]")].map((control) =>

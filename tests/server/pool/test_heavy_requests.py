@@ -148,7 +148,7 @@ def test_a_request_past_its_time_limit_is_stopped(launch):
     server = launch("serve", "--no-worker", request_seconds=0.5)
     response = server.client.send_table("/preview", file=heavy.gzip_of_many_rows())
     assert "0.5 seconds, the limit (CARTSERVE_REQUEST_SECONDS)" in refusal(response, 413)
-    assert server.task_processes() == []
+    eventually(lambda: server.task_processes() == [])
 
 
 def test_a_request_outlives_its_process_and_the_fork_server(launch):

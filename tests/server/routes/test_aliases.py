@@ -2,7 +2,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
+import pytest
+
 from tests.support.server import eventually, refusal
+
+pytestmark = pytest.mark.both_databases
 
 ROW = {"X": [[0]]}
 

@@ -20,15 +20,13 @@ LIMITS = {"positive_class": "bad", "hyperparameters": {"monotonic": {"INCOME": -
 
 
 @pytest.fixture(scope="module")
-def model(one_client):
-    return one_client.train(
-        data=TRAINING, target="status", ignore=["region"], costs=COSTS, **LIMITS
-    )
+def model(client):
+    return client.train(data=TRAINING, target="status", ignore=["region"], costs=COSTS, **LIMITS)
 
 
 @pytest.fixture(scope="module")
-def answer(one_client, model):
-    return one_client.predict(model, "?explain=true", data=FRESH)
+def answer(client, model):
+    return client.predict(model, "?explain=true", data=FRESH)
 
 
 def risks(answer):
@@ -45,11 +43,11 @@ def post(client, model, route, **fields):
     return response.json()
 
 
-def test_the_cheapest_class_is_answered_from_true_probabilities(one_client, model, answer):
+def test_the_cheapest_class_is_answered_from_true_probabilities(client, model, answer):
     is_declined = np.array(answer["predictions"]) == "bad"
     assert (is_declined == (risks(answer) > 1 / 6)).all()
     assert risks(answer).mean() == pytest.approx(IS_BAD.mean(), abs=0.02)
-    plain = one_client.predict(one_client.train(data=TRAINING, target="status"), data=FRESH)
+    plain = client.predict(client.train(data=TRAINING, target="status"), data=FRESH)
     assert cost_of(is_declined) < 0.75 * cost_of(np.array(plain["predictions"]) == "bad")
     assert (model["costs"], model["positive_class"]) == (COSTS, "bad")
     assert model["hyperparameters"]["monotonic"] == {"income": -1, "debt": 1}
@@ -60,50 +58,50 @@ def test_the_cheapest_class_is_answered_from_true_probabilities(one_client, mode
         assert total == pytest.approx(shares[answer["classes"].index(label)])
 
 
-def test_nodes_and_rules_give_the_cheapest_class_too(one_client, model):
-    leaves = [node for node in one_client.nodes(model) if node["left"] is None]
+def test_nodes_and_rules_give_the_cheapest_class_too(client, model):
+    leaves = [node for node in client.nodes(model) if node["left"] is None]
     expected = ["bad" if leaf["probabilities"][0] > 1 / 6 else "good" for leaf in leaves]
     assert [leaf["prediction"] for leaf in leaves] == expected
-    assert re.findall(r"then status = (\w+)", one_client.export(model, "rules").text) == expected
+    assert re.findall(r"then status = (\w+)", client.export(model, "rules").text) == expected
 
 
-def test_a_limit_speaks_of_the_positive_class(one_client, model, answer):
+def test_a_limit_speaks_of_the_positive_class(client, model, answer):
     richer = [row | {"income": row["income"] and 1.5 * row["income"]} for row in FRESH]
-    change = risks(one_client.predict(model, data=richer)) - risks(answer)
+    change = risks(client.predict(model, data=richer)) - risks(answer)
     assert change.max() <= 0 > change.min()
 
 
-def test_a_threshold_counts_from_that_probability_on(one_client):
+def test_a_threshold_counts_from_that_probability_on(client):
     table = {"X": [[0]] * 4 + [[1]] * 5, "y": ["a", *"bbb", "a", *"bbbb"]}
-    model = one_client.train(**table, positive_class="A", threshold=0.25)
-    assert one_client.predict(model, X=[[0], [1]])["predictions"] == ["a", "b"]
+    model = client.train(**table, positive_class="A", threshold=0.25)
+    assert client.predict(model, X=[[0], [1]])["predictions"] == ["a", "b"]
 
 
-def test_among_three_classes_the_cheapest_need_not_be_in_the_leaf(one_client):
+def test_among_three_classes_the_cheapest_need_not_be_in_the_leaf(client):
     costs = {"low": {"high": 9}, "high": {"low": 9}}
     table = {"X": [[0]] * 4 + [[1]], "y": ["low", "high"] * 2 + ["refer"]}
-    model = one_client.train(**table, costs=costs)
-    assert one_client.predict(model, "?explain=true", X=[[0]])["predictions"] == ["refer"]
-    assert "refer (0%" in one_client.export(model, "text").text
+    model = client.train(**table, costs=costs)
+    assert client.predict(model, "?explain=true", X=[[0]])["predictions"] == ["refer"]
+    assert "refer (0%" in client.export(model, "text").text
 
 
-def test_a_class_that_is_never_predicted_is_advised_costs_which_mend_it(one_client):
+def test_a_class_that_is_never_predicted_is_advised_costs_which_mend_it(client):
     rng = np.random.default_rng(0)
     x = rng.integers(10, size=4000)
     table = {
         "X": x[:, None].tolist(),
         "y": (rng.random(4000) < np.where(x > 7, 0.2, 0.02)).tolist(),
     }
-    warnings = one_client.train(**table)["warnings"]
+    warnings = client.train(**table)["warnings"]
     (advice,) = [each["message"] for each in warnings if each["code"] == "class_never_predicted"]
     assert "`costs`" in advice
-    model = one_client.train(**table, costs={"true": {"false": 10}})
-    assert one_client.predict(model, X=[[3], [9]])["predictions"] == [False, True]
+    model = client.train(**table, costs={"true": {"false": 10}})
+    assert client.predict(model, X=[[3], [9]])["predictions"] == [False, True]
     assert not {"class_never_predicted", "no_better_than_baseline"} & set(codes(model))
 
 
-def test_a_score_has_the_cost_and_the_tables_to_choose_by(one_client, model, answer):
-    score, risk = post(one_client, model, "score", data=FRESH), risks(answer)
+def test_a_score_has_the_cost_and_the_tables_to_choose_by(client, model, answer):
+    score, risk = post(client, model, "score", data=FRESH), risks(answer)
     assert score["cost"] == pytest.approx(cost_of(risk > 1 / 6))
     assert score["baseline_cost"] == pytest.approx(min(cost_of(risk >= 0), cost_of(risk < 0)))
     assert score["average_precision"] == pytest.approx(average_precision_score(IS_BAD, risk))
@@ -122,16 +120,16 @@ def test_a_score_has_the_cost_and_the_tables_to_choose_by(one_client, model, ans
         own = (line["low"] <= risk) & (risk < line["high"])
         figures = line["rows"], line["predicted"], line["observed"]
         assert figures == pytest.approx((own.sum(), risk[own].mean(), IS_BAD[own].mean()))
-    stored = one_client.read(f"/models/{model['id']}/score")
+    stored = client.read(f"/models/{model['id']}/score")
     assert stored["cost"] == pytest.approx(score["cost"], abs=0.06)
 
 
 @pytest.mark.parametrize("by", ["region", "home", "years"])
-def test_by_scores_each_value_of_any_column(one_client, model, answer, by):
+def test_by_scores_each_value_of_any_column(client, model, answer, by):
     rows = [FRESH[0] | {"status": None}, *FRESH]
-    groups = post(one_client, model, "score", data=rows, by=by.upper())["groups"]
+    groups = post(client, model, "score", data=rows, by=by.upper())["groups"]
     file = pd.DataFrame(rows).to_csv(index=False).encode()
-    assert post(one_client, model, "score", file=file, by=by)["groups"] == groups
+    assert post(client, model, "score", file=file, by=by)["groups"] == groups
     assert {group["value"] for group in groups} == {row[by] for row in FRESH}
     for group in groups:
         own = np.array([row[by] == group["value"] for row in FRESH])
@@ -143,21 +141,21 @@ def test_by_scores_each_value_of_any_column(one_client, model, answer, by):
         assert group["interval"][0] < group["score"] < group["interval"][1]
 
 
-def test_a_comparison_takes_by(one_client, model):
-    other = one_client.train(data=TRAINING, target="status", hyperparameters={"max_depth": 2})
-    found = post(one_client, model, f"compare/{other['id']}", data=FRESH, by="home")
+def test_a_comparison_takes_by(client, model):
+    other = client.train(data=TRAINING, target="status", hyperparameters={"max_depth": 2})
+    found = post(client, model, f"compare/{other['id']}", data=FRESH, by="home")
     assert sum(group["changed"] for group in found["groups"]) == found["changed"] > 0
     for place, score in enumerate(found["scores"]):
         assert [group["answers"] for group in score["groups"]] == [
             group["answers"][place] for group in found["groups"]
         ]
     path = f"/models/{model['id']}/score"
-    assert "no column 'age'" in refusal(one_client.post(path, json={"data": FRESH, "by": "age"}))
+    assert "no column 'age'" in refusal(client.post(path, json={"data": FRESH, "by": "age"}))
 
 
-def test_csv_answers_have_reasons_that_are_true_and_speak_for_the_answer(one_client, model, answer):
+def test_csv_answers_have_reasons_that_are_true_and_speak_for_the_answer(client, model, answer):
     path, rows = f"/models/{model['id']}/predict?explain=true&on_error=flag", FRESH[:300]
-    text = one_client.post(
+    text = client.post(
         path, json={"data": [rows[0] | {"debt": "?!"}, *rows]}, headers={"Accept": "text/csv"}
     ).text
     unread, *lines = csv.DictReader(io.StringIO(text))
@@ -182,26 +180,24 @@ def moves(changes, name):
     return {np.sign(each["value"] - each["current"]) for each in own}
 
 
-def test_counterfactuals_keep_to_limits_ranges_and_the_callers_directions(one_client, model):
-    changes = changes_suggested(one_client, model, wanted="good")
+def test_counterfactuals_keep_to_limits_ranges_and_the_callers_directions(client, model):
+    changes = changes_suggested(client, model, wanted="good")
     assert [moves(changes, name) for name in ("income", "debt", "years")] == [{1}, {-1}, {-1, 1}]
     for change in changes:
         known = [row[change["feature"]] for row in TRAINING if row[change["feature"]] is not None]
         assert min(known) <= change["value"] <= max(known)
-    assert moves(changes_suggested(one_client, model, wanted="bad"), "income") == {-1}
-    asked = changes_suggested(
-        one_client, model, wanted="good", only_up=["Years"], only_down=["income"]
-    )
+    assert moves(changes_suggested(client, model, wanted="bad"), "income") == {-1}
+    asked = changes_suggested(client, model, wanted="good", only_up=["Years"], only_down=["income"])
     assert (moves(asked, "years"), moves(asked, "income")) == ({1}, {-1})
     path, body = f"/models/{model['id']}/counterfactuals", {"data": FRESH[:1], "wanted": "good"}
-    assert "category" in refusal(one_client.post(path, json=body | {"only_up": ["home"]}))
+    assert "category" in refusal(client.post(path, json=body | {"only_up": ["home"]}))
 
 
-def test_a_blank_is_suggested_only_when_allowed(one_client):
-    model = one_client.train(X=[[1], [2], [None]], y=["no", "no", "yes"])
+def test_a_blank_is_suggested_only_when_allowed(client):
+    model = client.train(X=[[1], [2], [None]], y=["no", "no", "yes"])
     for allowed, values in ((False, []), (True, [None])):
         (row,) = post(
-            one_client, model, "counterfactuals", X=[[1]], wanted="yes", allow_missing=allowed
+            client, model, "counterfactuals", X=[[1]], wanted="yes", allow_missing=allowed
         )["results"]
         assert [each["changes"][0]["value"] for each in row["suggestions"]] == values
 
@@ -232,29 +228,29 @@ def test_a_blank_is_suggested_only_when_allowed(one_client):
         ({"hyperparameters": {"criterion": "poisson"}, "target": "change"}, "negative"),
     ],
 )
-def test_a_setting_that_cannot_apply_is_named_and_stores_nothing(one_client, fields, named):
+def test_a_setting_that_cannot_apply_is_named_and_stores_nothing(client, fields, named):
     rows = [row | {"change": row["debt"] - 5} for row in TRAINING[:200]]
-    newest = one_client.read("/models?limit=1")
-    response = one_client.post("/models", json={"data": rows, "target": "status"} | fields)
+    newest = client.read("/models?limit=1")
+    response = client.post("/models", json={"data": rows, "target": "status"} | fields)
     assert named in refusal(response)
-    assert one_client.read("/models?limit=1") == newest
+    assert client.read("/models?limit=1") == newest
 
 
-def test_the_library_decides_scores_and_publishes_alike(one_client):
+def test_the_library_decides_scores_and_publishes_alike(client):
     X, fresh = pd.DataFrame(TRAINING), pd.DataFrame(FRESH)
     settings = {"max_leaf_nodes": 30, "costs": COSTS, "monotonic": {"income": 1}}
     tree = TreeClassifier(**settings).fit(X.drop(columns="status"), X["status"])
     assert ((tree.predict(fresh) == "bad") == (tree.predict_proba(fresh)[:, 0] > 1 / 6)).all()
-    published = one_client.post("/models/import", content=tree.export()).json()
+    published = client.post("/models/import", content=tree.export()).json()
     assert (published["positive_class"], published["costs"]) == ("good", COSTS)
-    served = post(one_client, published, "score", data=FRESH, by="region")
+    served = post(client, published, "score", data=FRESH, by="region")
     assert {"model_id": published["id"]} | tree.evaluate(fresh, fresh["status"], "region") == served
-    drift = post(one_client, published, "drift", data=FRESH)
+    drift = post(client, published, "drift", data=FRESH)
     assert {"model_id": published["id"]} | tree.drift(fresh) == drift
 
 
-def test_a_threshold_of_one_still_gets_a_tree(one_client):
+def test_a_threshold_of_one_still_gets_a_tree(client):
     table = {"X": [[row] for row in range(200)], "y": [row >= 120 for row in range(200)]}
     asked = {"positive_class": True, "threshold": 1, "hyperparameters": {"shrinkage": 0}}
-    model = one_client.train(**table, **asked, column_types={"x0": "number"})
-    assert one_client.predict(model, X=[[5], [150]])["predictions"] == [False, True]
+    model = client.train(**table, **asked, column_types={"x0": "number"})
+    assert client.predict(model, X=[[5], [150]])["predictions"] == [False, True]

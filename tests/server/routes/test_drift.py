@@ -11,14 +11,14 @@ FRESH = borrowers(1, 1000)
 
 
 @pytest.fixture(scope="module")
-def model(one_client):
-    return one_client.train(data=borrowers(0), target="status", costs={"bad": {"good": 5}})
+def model(client):
+    return client.train(data=borrowers(0), target="status", costs={"bad": {"good": 5}})
 
 
 @pytest.fixture
-def drift(one_client, model):
+def drift(client, model):
     def of(rows):
-        response = one_client.post(f"/models/{model['id']}/drift", json={"data": rows})
+        response = client.post(f"/models/{model['id']}/drift", json={"data": rows})
         assert response.status_code == 200, response.text
         return response.json()
 
@@ -59,22 +59,22 @@ def test_the_index_is_that_of_the_textbook(drift):
     assert psi == pytest.approx(((after - before) * np.log(after / before)).sum())
 
 
-def test_an_unused_column_may_be_absent(one_client):
-    stump = one_client.train(data=borrowers(0), target="status", hyperparameters={"max_depth": 1})
+def test_an_unused_column_may_be_absent(client):
+    stump = client.train(data=borrowers(0), target="status", hyperparameters={"max_depth": 1})
     rows = [{name: cell for name, cell in row.items() if name != "region"} for row in FRESH]
-    report = one_client.post(f"/models/{stump['id']}/drift", json={"data": rows}).json()
+    report = client.post(f"/models/{stump['id']}/drift", json={"data": rows}).json()
     assert (codes(report), len(report["features"])) == (["not_compared"], 4)
 
 
-def test_the_bins_are_coarse_and_hold_every_training_row(one_client, model):
-    for bins in one_client.export(model, "json").json()["outcome"]["profile"]["features"]:
+def test_the_bins_are_coarse_and_hold_every_training_row(client, model):
+    for bins in client.export(model, "json").json()["outcome"]["profile"]["features"]:
         assert sum(bins["counts"]) == 3000
         assert len(bins["counts"]) <= 14
         assert min(bins["counts"][:-2]) >= 10
 
 
-def test_a_model_stored_earlier_says_that_it_has_no_bins(one_client):
+def test_a_model_stored_earlier_says_that_it_has_no_bins(client):
     document = (FIXTURES / "format-1" / "model.json").read_bytes()
-    model_id = one_client.post("/models/import", content=document).json()["id"]
-    response = one_client.post(f"/models/{model_id}/drift", json={"data": FRESH[:1]})
+    model_id = client.post("/models/import", content=document).json()["id"]
+    response = client.post(f"/models/{model_id}/drift", json={"data": FRESH[:1]})
     assert "has no bins" in refusal(response, 409)

@@ -14,12 +14,6 @@ def train(client, algorithm, **fields):
     return client.train(data=borrowers(0, 1500), target="status", algorithm=algorithm, **fields)
 
 
-@pytest.fixture(scope="module")
-def client(one_client):
-    """To a database, a model of many trees is a blob like any other."""
-    return one_client
-
-
 @pytest.fixture(scope="module", params=["forest", "boosting"])
 def model(request, client):
     return train(client, request.param)

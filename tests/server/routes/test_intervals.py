@@ -32,46 +32,42 @@ def covers(intervals, y):
     ],
     ids=str,
 )
-def test_intervals_cover_fresh_rows_and_are_wider_in_noisier_leaves(one_client, hyperparameters):
+def test_intervals_cover_fresh_rows_and_are_wider_in_noisier_leaves(client, hyperparameters):
     (X, y), (fresh, truth) = noisy_on_one_side(0, 2000), noisy_on_one_side(1, 4000)
-    model = one_client.train(X=X.tolist(), y=y.tolist(), hyperparameters=hyperparameters)
+    model = client.train(X=X.tolist(), y=y.tolist(), hyperparameters=hyperparameters)
     for coverage in (0.5, 0.9):
-        intervals = one_client.predict(model, f"?interval={coverage}", X=fresh.tolist())[
-            "intervals"
-        ]
+        intervals = client.predict(model, f"?interval={coverage}", X=fresh.tolist())["intervals"]
         assert covers(intervals, truth).mean() == pytest.approx(coverage, abs=0.035)
     widths, is_noisy = np.diff(intervals)[:, 0], fresh[:, 0] > 0
     assert widths[is_noisy].mean() > 2.5 * widths[~is_noisy].mean()
 
 
-def test_rows_after_the_training_period_get_the_errors_of_later_rows(one_client):
+def test_rows_after_the_training_period_get_the_errors_of_later_rows(client):
     rng, days = np.random.default_rng(0), np.arange(1500)
     levels = 100 + days / 20 + rng.normal(size=1500)
     rows = [{"day": str(date(2020, 1, 1) + timedelta(int(day))), "y": levels[day]} for day in days]
-    model = one_client.train(data=rows[:1300:2], target="y", time="day")
+    model = client.train(data=rows[:1300:2], target="y", time="day")
     for fresh in (rows[1:1300:2], rows[1300:]):
-        intervals = one_client.predict(model, "?interval=0.9", data=fresh)["intervals"]
+        intervals = client.predict(model, "?interval=0.9", data=fresh)["intervals"]
         assert covers(intervals, [row["y"] for row in fresh]).mean() > 0.85
         assert (np.diff(intervals).mean() > 10) == (fresh[0] is rows[1300])
 
 
-def test_intervals_come_as_csv_and_survive_an_export(one_client):
+def test_intervals_come_as_csv_and_survive_an_export(client):
     X, y = noisy_on_one_side(0, 300)
-    model, body = one_client.train(X=X.tolist(), y=y.tolist()), {"X": [[0.5, 0], ["?!", 0]]}
+    model, body = client.train(X=X.tolist(), y=y.tolist()), {"X": [[0.5, 0], ["?!", 0]]}
     query = "?interval=0.8&on_error=flag"
-    first, second = one_client.predict(model, query, **body)["intervals"]
-    text = one_client.post(
+    first, second = client.predict(model, query, **body)["intervals"]
+    text = client.post(
         f"/models/{model['id']}/predict{query}", json=body, headers={"Accept": "text/csv"}
     ).text
     line = next(csv.DictReader(io.StringIO(text)))
     assert ([float(line["interval_low"]), float(line["interval_high"])], second) == (first, None)
-    again = one_client.post(
-        "/models/import", content=one_client.export(model, "json").content
-    ).json()
-    assert one_client.predict(again, query, **body)["intervals"][0] == first
+    again = client.post("/models/import", content=client.export(model, "json").content).json()
+    assert client.predict(again, query, **body)["intervals"][0] == first
 
 
-def test_an_interval_that_cannot_be_given_is_refused(one_client):
+def test_an_interval_that_cannot_be_given_is_refused(client):
     X, y = noisy_on_one_side(0, 30)
     for labels, coverage, cause in (
         (y, 0.99, "at most 0.935"),
@@ -79,13 +75,13 @@ def test_an_interval_that_cannot_be_given_is_refused(one_client):
         (y[:5], 0.5, "held no rows out"),
         (y > 24, 0.9, "for regression"),
     ):
-        model = one_client.train(
+        model = client.train(
             X=X[: len(labels)].tolist(),
             y=labels.tolist(),
             task="classification" if labels.dtype == bool else "regression",
         )
         path = f"/models/{model['id']}/predict?interval={coverage}"
-        assert cause in refusal(one_client.post(path, json={"X": [[0, 0]]}))
+        assert cause in refusal(client.post(path, json={"X": [[0, 0]]}))
 
 
 def test_an_estimator_has_intervals_once_it_holds_rows_out():

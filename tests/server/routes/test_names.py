@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.server import LOANS, refusal
 
+pytestmark = pytest.mark.both_databases
+
 TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
 
 

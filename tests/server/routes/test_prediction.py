@@ -5,6 +5,8 @@ import pytest
 from tests.support.server import LOANS, refusal
 from tests.support.tables import mixed_records
 
+pytestmark = pytest.mark.both_databases
+
 APPLICANT = {"age": 40, "annual_income": 45_000, "family": "married"}
 
 

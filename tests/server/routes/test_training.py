@@ -8,6 +8,8 @@ from sklearn.datasets import load_iris
 from tests.support.server import LOANS, codes, refusal
 from tests.support.tables import mixed_records, noise_file, slow_job
 
+pytestmark = pytest.mark.both_databases
+
 FULL = {"max_depth": -1}
 GOOD = {"X": [[1], [2]], "y": ["a", "b"]}
 NEIGHBOUR = np.nextafter(1.0, 2)

@@ -53,7 +53,7 @@ def test_a_damaged_model_says_so_takes_no_alias_and_can_be_deleted(launch, store
             assert "stored model is damaged" in refusal(response, 409)
         page = client.get(f"/ui/models/{model_id}").text
         assert "is damaged" in page
-        assert 'id="delete"' in page
+        assert "data-delete" in page
         assert client.predict("live", X=[[2]])["model_id"] == sound
         assert client.delete(f"/models/{model_id}").status_code == 204
 
@@ -90,9 +90,9 @@ def numbers_in(value, path=()):
 
 
 @pytest.mark.parametrize("regression", [False, True])
-def test_an_imported_model_with_absurd_numbers_is_refused_or_has_a_page(one_client, regression):
+def test_an_imported_model_with_absurd_numbers_is_refused_or_has_a_page(client, regression):
     records = mixed_records(0, 150, regression=regression)
-    text = one_client.export(one_client.train(data=records, target="y"), "json").text
+    text = client.export(client.train(data=records, target="y"), "json").text
     document = json.loads(text)
     paths = [*numbers_in(document)]
     paths += [
@@ -105,9 +105,9 @@ def test_an_imported_model_with_absurd_numbers_is_refused_or_has_a_page(one_clie
         for key in parents:
             place = place[key]
         place[last] = absurd
-        imported = one_client.post("/models/import", json=changed)
+        imported = client.post("/models/import", json=changed)
         if imported.status_code != 422:
-            page = one_client.get(f"/ui/models/{imported.json()['id']}")
+            page = client.get(f"/ui/models/{imported.json()['id']}")
             assert page.status_code == 200, (parents, last, absurd)
 
 

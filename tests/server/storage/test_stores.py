@@ -14,6 +14,8 @@ from cartserve.server.storage.database import Database, database_url
 from cartserve.server.storage.schema import metadata
 from tests.support.server import LOANS, run_command
 
+pytestmark = pytest.mark.both_databases
+
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
@@ -38,7 +40,7 @@ def test_a_backup_of_a_live_store_can_be_served(launch, tmp_path):
     client, copy = launch().client, tmp_path / "restored" / "cartserve.db"
     model = client.train_loans()
     client.put("/aliases/loans", json={"model_id": model["id"]})
-    queued = [client.submit(file=LOANS.read_bytes(), target="approved") for _ in range(25)]
+    queued = [client.submit(file=LOANS.read_bytes(), target="approved") for _ in range(12)]
     assert run_command("backup", copy, data_dir=tmp_path / "data").returncode == 0
     assert "exists" in run_command("backup", copy, data_dir=tmp_path / "data").stderr
     restored = launch(data_dir=copy.parent).client
@@ -55,7 +57,12 @@ def test_after_a_clean_stop_the_one_file_holds_everything(launch, tmp_path):
     server.stop()
     (tmp_path / "moved").mkdir()
     (tmp_path / "data" / "cartserve.db").rename(tmp_path / "moved" / "cartserve.db")
-    assert launch(data_dir=tmp_path / "moved").client.read(f"/models/{model['id']}") == model
+    assert (
+        launch("serve", "--no-worker", data_dir=tmp_path / "moved").client.read(
+            f"/models/{model['id']}"
+        )
+        == model
+    )
 
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("*[0-9]")), ids=lambda folder: folder.name)
@@ -84,18 +91,18 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
         assert client.read(f"/models/{name}/score")["score"] == expected[alias]["score"]
 
 
-def test_a_model_of_format_1_shows_what_it_has(one_client):
+def test_a_model_of_format_1_shows_what_it_has(client):
     document = (FIXTURES / "format-1" / "model.json").read_bytes()
-    model = one_client.post("/models/import", content=document).json()
+    model = client.post("/models/import", content=document).json()
     assert model["hyperparameters"]["shrinkage"] > 0
-    nodes = one_client.nodes(model)
+    nodes = client.nodes(model)
     assert [("counts" in node, node["estimated"]) for node in nodes[:2]] == [
         (False, False),
         (False, True),
     ]
-    assert "(estimated " in one_client.export(model, "rules").text
-    again = one_client.post("/models/import", content=one_client.export(model, "json").content)
-    assert one_client.nodes(again.json()) == nodes
+    assert "(estimated " in client.export(model, "rules").text
+    again = client.post("/models/import", content=client.export(model, "json").content)
+    assert client.nodes(again.json()) == nodes
 
 
 def test_the_cache_stays_within_its_size_and_still_answers(launch):

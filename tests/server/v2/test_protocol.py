@@ -67,16 +67,16 @@ def test_errors_follow_the_protocol(client, loans):
 
 
 @pytest.fixture(scope="module")
-def one_feature(one_client):
+def one_feature(client):
     """Its threshold lies between 0.1 and the nearest FP32."""
-    return one_client.train(
+    return client.train(
         data=[{"dose": 0.1, "y": "low"}, {"dose": 0.1 + 1e-12, "y": "high"}], target="y"
     )
 
 
 @pytest.fixture
-def infer(one_client, one_feature):
-    with triton.InferenceServerClient(f"127.0.0.1:{one_client.base_url.port}") as remote:
+def infer(client, one_feature):
+    with triton.InferenceServerClient(f"127.0.0.1:{client.base_url.port}") as remote:
 
         def infer(name, values, binary=True, **options):
             result = remote.infer(one_feature["id"], [tensor(name, values, binary)], **options)
@@ -108,10 +108,10 @@ def test_no_rows_get_no_answers(infer, binary, kind):
     assert infer("dose", np.zeros(0, dtype=kind), binary) == []
 
 
-def test_a_cut_off_text_is_refused(one_client, one_feature):
+def test_a_cut_off_text_is_refused(client, one_feature):
     sent = {"name": "dose", "datatype": "BYTES", "shape": [1]}
     head = json.dumps({"inputs": [sent | {"parameters": {"binary_data_size": 7}}]}).encode()
-    response = one_client.post(
+    response = client.post(
         f"/v2/models/{one_feature['id']}/infer",
         content=head + b"\x05\0\0\x000.1",
         headers={"Inference-Header-Content-Length": str(len(head))},
@@ -119,5 +119,5 @@ def test_a_cut_off_text_is_refused(one_client, one_feature):
     assert (response.status_code, "not BYTES" in response.text) == (400, True)
 
 
-def test_server_metadata_with_a_closing_slash(one_client):
-    assert one_client.get("/v2/").json() == one_client.get("/v2").json()
+def test_server_metadata_with_a_closing_slash(client):
+    assert client.get("/v2/").json() == client.get("/v2").json()

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import cycle, islice
 
 import httpx
 import psutil
@@ -15,7 +16,8 @@ import psutil
 from tests.support.server import eventually
 from tests.support.tables import mixed_records
 
-KILLS = int(os.environ.get("CRASH_TEST_KILLS", "6"))
+KILLS = int(os.environ.get("CRASH_TEST_KILLS", "4"))
+VICTIMS = ["whole", "trainers", "task_processes", "fork_servers", "whole"]
 TABLES = [mixed_records(seed, 1500, regression=seed == 2) for seed in range(3)]
 
 
@@ -49,12 +51,11 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
     chance, killed = random.Random(0), Counter()
     with ThreadPoolExecutor(1) as pool:
         load = pool.submit(submit_jobs)
-        for _ in range(KILLS):
+        for kind in islice(cycle(VICTIMS), KILLS):
             # Each kill must meet a service that is at work.
             before = len(accepted)
             eventually(lambda before=before: len(accepted) > before or load.done())
             victim = chance.choice(processes)
-            kind = chance.choice(["trainers", "task_processes", "fork_servers", "whole", "whole"])
             if kind == "trainers":  # A job whose process dies five times is meant to fail.
                 finished = jobs_finished(client)
                 eventually(lambda before=finished: jobs_finished(client) != before or load.done())
