@@ -52,7 +52,7 @@ field() { env/bin/python -c "import json, sys; print(json.load(sys.stdin)$1)"; }
 id=$(ask '/models?wait=180' -F "file=@$checkout/examples/loans.csv" -F target=approved | field '["id"]')
 applicant='{"age": 40, "annual_income": 90000, "family": "single", "city": "Graz", "applied_on": "2025-03-01"}'
 answer=$(ask "/models/$id/predict" -d "{\"data\": [$applicant]}" | field '["predictions"][0]')
-for page in /docs /static/tree.js "/ui/models/$id"; do ask "$page" >/dev/null; done
+for page in /docs /static/model/main.js "/ui/models/$id"; do ask "$page" >/dev/null; done
 [ "$answer" = yes ] || { echo "Expected yes, got $answer"; exit 1; }
 
 "$uv" pip uninstall --quiet --python env cartserve
