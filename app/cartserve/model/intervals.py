@@ -54,6 +54,11 @@ class Errors(Frozen):
     spread_curve: SpreadCurve | None = Field(None, exclude_if=is_unset)
     """Of a boosted model."""
 
+    def can_cover(self, coverage: float) -> bool:
+        """For any row, be it a later one or not."""
+        kinds = self.quantiles, self.later_quantiles or self.quantiles
+        return all(_can_cover(quantiles, coverage) for quantiles in kinds)
+
     def intervals(
         self, answers: Floats, spreads: Floats, is_later: Flags, coverage: float
     ) -> Floats:
@@ -65,13 +70,21 @@ class Errors(Frozen):
         return np.maximum(ends, 0.0) if self.never_negative else ends
 
 
+def _most_coverage(quantiles: list[float]) -> float:
+    return 1 - 2 / (len(quantiles) + 1)
+
+
+def _can_cover(quantiles: list[float], coverage: float) -> bool:
+    return 0 < coverage <= _most_coverage(quantiles) + 1e-9
+
+
 def _reach(quantiles: list[float], coverage: float) -> tuple[float, float]:
     """Below the answer and above it, with an equal chance beyond each."""
     n_shares = len(quantiles) + 1
-    if not 0 < coverage <= (most := 1 - 2 / n_shares) + 1e-9:
+    if not _can_cover(quantiles, coverage):
         raise BadInput(
             f"`interval` must be above 0 and, for as many errors as this model has measured, at "
-            f"most {np.floor(most * 1000 + 1e-6) / 1000:g}.",
+            f"most {np.floor(_most_coverage(quantiles) * 1000 + 1e-6) / 1000:g}.",
             field="interval",
         )
     tails = np.array([1 - coverage, 1 + coverage]) / 2

@@ -8,8 +8,8 @@ from cartserve.explain.wording import plain_value
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Label
 
-_FEWEST_ERRORS_FOR_AN_INTERVAL = 19
-"""For a coverage of 0.9."""
+_COVERAGE = 0.9
+"""What the page's script asks for."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,8 @@ def case_fields(model: Model) -> list[CaseField]:
 
 
 def has_intervals(model: Model) -> bool:
-    if (errors := model.outcome.errors) is None:
-        return False
-    counts = len(errors.quantiles), len(errors.later_quantiles or errors.quantiles)
-    return min(counts) >= _FEWEST_ERRORS_FOR_AN_INTERVAL
+    errors = model.outcome.errors
+    return errors is not None and errors.can_cover(_COVERAGE)
 
 
 def curl_arguments(fields: list[CaseField], has_key: bool) -> str:
