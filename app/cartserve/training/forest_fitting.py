@@ -89,7 +89,8 @@ def fit_forest(
 def _trials_by(
     splitter: Splitter, learned: LearnedForest, learner: ForestLearner, prepared: Prepared
 ) -> list[Trial[LearnedForest]]:
-    unseen, rows = learned.out_of_bag(splitter.all_rows)
-    if splitter.kind == "random" and len(rows):
-        return [Trial(unseen, prepared.examples, rows[:ENOUGH_ROWS])]
+    if splitter.kind == "random":
+        unseen, rows = learned.out_of_bag(splitter.all_rows)
+        if len(rows):
+            return [Trial(unseen, prepared.examples, rows[:ENOUGH_ROWS])]
     return trials_on(splitter.scoring_folds(), learner.learn, prepared.examples)
