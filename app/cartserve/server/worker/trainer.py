@@ -23,10 +23,12 @@ class Trainer:
         # -P keeps a folder named `cartserve` in the working directory from standing in for ours.
         command = [sys.executable, "-P", "-m", "cartserve.server.worker.child"]
         # This level compiles the kernels a sixth sooner than Numba's own, and they run as fast.
-        environment = {"NUMBA_OPT": "2", "NUMBA_NUM_THREADS": str(ceil(cores())), **os.environ}
-        environment.setdefault(
-            "OPENBLAS_NUM_THREADS", "1"
-        )  # Its threads would only slow the start.
+        environment = {
+            "NUMBA_OPT": "2",
+            "NUMBA_NUM_THREADS": str(ceil(cores())),
+            "OPENBLAS_NUM_THREADS": "1",  # Its threads would only slow the start.
+            **os.environ,
+        }
         self.is_warm = False
         """Its kernels are loaded, so it would start a job at once."""
         self._process = subprocess.Popen(
