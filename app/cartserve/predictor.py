@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
@@ -15,7 +16,6 @@ from cartserve.data.table import Table
 from cartserve.errors import BadCells, BadInput
 from cartserve.explain.doubts import Doubts
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.model import Model
 from cartserve.model.report import Notice
 

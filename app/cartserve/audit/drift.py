@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from cartserve.audit.groups import answer_shares, shares_of
+from cartserve.basics.labels import label_text
 from cartserve.data.encoding import Encoder
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
@@ -13,7 +14,7 @@ from cartserve.model.answers import Answers
 from cartserve.model.model import Model
 from cartserve.model.profile import Bins
 from cartserve.model.report import Notice
-from cartserve.model.schema import UNSEEN, Feature, label_text
+from cartserve.model.schema import UNSEEN, Feature
 from cartserve.predictor import Predictor
 
 _MOST_NEW_LEVELS = 20

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Label, label_text
 from cartserve.data.encoding import Encoder
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
 from cartserve.explain.wording import plain_value
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.model import Model
-from cartserve.model.schema import Label, label_text
 
 _MOST_GROUPS = 1_000
 

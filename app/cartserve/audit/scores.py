@@ -3,13 +3,13 @@
 import numpy as np
 
 from cartserve.audit.groups import Group, answer_shares, groups_by, shares_of
+from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.model import Model
 from cartserve.model.report import GroupScore, Score
-from cartserve.model.schema import Label
 from cartserve.predictor import Predictor
 
 _OF_A_GROUP = {"rows", "score", "interval", "baseline", "roc_auc", "cost", "mae"}

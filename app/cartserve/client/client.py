@@ -3,6 +3,7 @@
 from typing import Any, Protocol, Self
 from uuid import uuid4
 
+from cartserve.basics.labels import name_key
 from cartserve.client.connection import Connection
 from cartserve.client.forms import Source, as_source, form, json_text
 from cartserve.client.progress import ProgressLine
@@ -10,7 +11,6 @@ from cartserve.client.remote_model import RemoteModel, model_path
 from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.errors import BadInput, ServerError, warn_of
-from cartserve.model.schema import name_key
 
 _OTHER_TABLES = ("test", "validation")
 _SECONDS_PER_WAIT = 1

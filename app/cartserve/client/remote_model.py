@@ -6,10 +6,10 @@ from urllib.parse import quote
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Floats
 from cartserve.client.connection import Connection
 from cartserve.client.forms import as_source, table_body
 from cartserve.errors import BadInput, listed, warn_of
-from cartserve.model.arrays import Floats
 
 
 def model_path(name: str) -> str:

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import Label, category_key, label_text
 from cartserve.errors import BadInput, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.hyperparameters import LARGEST_NUMBER
-from cartserve.model.schema import Feature, Label, category_key, label_text
+from cartserve.model.schema import Feature
 
 
 class Classes(NamedTuple):

@@ -5,6 +5,8 @@ from itertools import islice
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import EXACT_UP_TO, name_key
 from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
@@ -14,11 +16,10 @@ from cartserve.data.identifiers import number_identifier, pandas_index, text_ide
 from cartserve.data.options import ReadOptions
 from cartserve.data.stand_ins import find_stand_in
 from cartserve.data.table import Column, as_text
+from cartserve.date_forms import read_time
 from cartserve.errors import quoted
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.date_forms import read_time
 from cartserve.model.report import Notice
-from cartserve.model.schema import EXACT_UP_TO, FRACTION, ColumnType, Feature, name_key
+from cartserve.model.schema import FRACTION, ColumnType, Feature
 
 _MOST_LEVELS_OF_A_SCALE = 10
 _FEW_WORDS = 3

@@ -6,6 +6,8 @@ from math import nan
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.cells.categories import read_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
@@ -15,10 +17,9 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.errors import BadCells, BadInput, listed, quoted
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import UNSEEN, Feature, Label, Schema, label_text, name_key
+from cartserve.model.schema import UNSEEN, Feature, Schema
 
 _MOST_ROWS_ONE_BY_ONE = 32
 _MissingByColumn = Callable[[str, list[Label] | None], Missing]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
 from cartserve.errors import quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.report import Notice
-from cartserve.model.schema import label_text
 
 _MOST_NAMED = 10
 _LARGEST_SHARE_OF_ROWS = 0.05

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Label, whole_if_can
 from cartserve.data import stand_ins
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.groups import Candidate, as_groups, choose_group, group_notice
 from cartserve.data.identifiers import identifier_notice
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
-from cartserve.model.schema import Feature, Label, whole_if_can
+from cartserve.model.schema import Feature
 
 
 @dataclass(eq=False)

@@ -7,11 +7,11 @@ from operator import itemgetter
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.cells.missing import Missing
 from cartserve.data.identifiers import may_name_an_identifier, names_an_identifier
 from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import FEWEST_PARTS
 from cartserve.model.report import Notice
 from cartserve.model.schema import Feature

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Floats
 from cartserve.data.table import Column, as_text
 from cartserve.errors import listed, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.report import Notice
 

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cartserve.model.schema import ColumnType, DateOrder, DecimalMark, Label
+from cartserve.basics.labels import Label
+from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
 
 RowNumber = Annotated[int, Field(ge=1, le=2**31)]
 

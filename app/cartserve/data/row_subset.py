@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Flags, Floats
 from cartserve.data.table import Cells, Table
-from cartserve.model.arrays import Flags, Floats
 from cartserve.model.report import Notice
 
 

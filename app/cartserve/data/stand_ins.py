@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import label_text
 from cartserve.errors import listed, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
-from cartserve.model.schema import label_text
 
 _STAND_IN = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11

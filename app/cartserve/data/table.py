@@ -10,10 +10,11 @@ import numpy as np
 import orjson
 import polars as pl
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import label_text, name_key
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.report import Notice
-from cartserve.model.schema import DecimalMark, label_text, name_key
+from cartserve.model.schema import DecimalMark
 
 Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans or text."""

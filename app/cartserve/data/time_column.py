@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
 from cartserve.errors import BadInput, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.job import FEWEST_PARTS
 from cartserve.model.report import Notice
 from cartserve.model.schema import Feature

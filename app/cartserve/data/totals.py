@@ -6,13 +6,13 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
 from cartserve.data.table import Table, as_text
 from cartserve.errors import BadInput, listed
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.report import Notice
 
 _SUM = (

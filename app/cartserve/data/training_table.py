@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Task, numbers_among
 from cartserve.data import stand_ins
 from cartserve.data.cells.missing import Missing
 from cartserve.data.column_types import LearnedColumn, learn_column
@@ -18,10 +20,9 @@ from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
 from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import ColumnType, Feature, Schema, Task, numbers_among
+from cartserve.model.schema import ColumnType, Feature, Schema
 
 Choice = TypeVar("Choice")
 

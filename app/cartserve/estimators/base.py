@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from cartserve.audit.drift import measure_drift
 from cartserve.audit.scores import score_table
+from cartserve.basics.arrays import Floats
 from cartserve.data.array_targets import learn_classes, read_number_targets, read_sample_weights
 from cartserve.data.fields import as_plain_value
 from cartserve.data.formats.frames import RecordList, memory_table
@@ -23,7 +24,6 @@ from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.sql_cells import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.arrays import Floats
 from cartserve.model.hyperparameters import (
     Algorithm,
     Hyperparameters,

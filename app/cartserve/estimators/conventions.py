@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.labels import Task
 from cartserve.errors import BadInput, CartserveWarning, NotFitted, listed, quoted
-from cartserve.model.schema import Task
 
 
 class Estimator:

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import Label
 from cartserve.data.array_targets import class_feature
 from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import Inputs, TrainingTable
 from cartserve.estimators.parameters import OwnSettings
-from cartserve.model.arrays import Floats
 from cartserve.model.checks import check_targets, fitted_to
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice
-from cartserve.model.schema import Feature, Label, Schema
+from cartserve.model.schema import Feature, Schema
 from cartserve.predictor import Predictor
 from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.date_parts import offer_date_parts, with_date_parts

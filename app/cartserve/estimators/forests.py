@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+from cartserve.basics.labels import Label
 from cartserve.estimators.base import Classifier, Regressor, TableEstimator
 from cartserve.model.hyperparameters import Criterion, MaxFeatures
-from cartserve.model.schema import ColumnType, DateOrder, DecimalMark, Label
+from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
 
 
 class _Forest(TableEstimator):

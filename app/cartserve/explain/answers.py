@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from cartserve.basics.arrays import Floats
 from cartserve.explain.contributions import EnsembleExplanation, ensemble_reasons, explain_ensemble
 from cartserve.explain.paths import Explanation, explain_rows
 from cartserve.explain.reasons import Texts, leading_reasons
-from cartserve.model.arrays import Floats
 from cartserve.model.ensemble_model import EnsembleModel
 from cartserve.model.model import Model
 from cartserve.model.picking import pick_tree

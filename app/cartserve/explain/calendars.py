@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats
 from cartserve.explain.regions import Region
-from cartserve.model.arrays import Flags, Floats
 from cartserve.model.date_parts import DAY, HOUR, part_values
 from cartserve.model.schema import DatePart, Feature
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from typing_extensions import TypedDict
 
+from cartserve.basics.arrays import Floats
 from cartserve.explain.reasons import N_REASONS, NO_REASON, Texts, effect_text
 from cartserve.explain.wording import bound_text, plain_value
-from cartserve.model.arrays import Floats
 from cartserve.model.ensemble_model import EnsembleModel, Scale
 from cartserve.model.schema import Feature
 

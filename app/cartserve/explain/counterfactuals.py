@@ -8,14 +8,16 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.frozen import Frozen
+from cartserve.basics.labels import Label, name_key
 from cartserve.errors import BadInput, OverLimit, quoted
 from cartserve.explain.leaf_conditions import conditions_of
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.checks import check_ordered
 from cartserve.model.date_parts import part_values
-from cartserve.model.schema import Frozen, Label, Schema, name_key
+from cartserve.model.schema import Schema
 from cartserve.model.tree_model import TreeModel
 
 _MOST_SEARCHED_LEAVES = 50_000_000

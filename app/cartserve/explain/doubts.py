@@ -4,9 +4,9 @@ from operator import le
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.errors import quoted
 from cartserve.explain.wording import bound_text
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.model.report import Notice

@@ -6,10 +6,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints, offsets, pair_keys, positions_in
 from cartserve.explain.calendars import Calendar
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
-from cartserve.model.arrays import Flags, Floats, Ints, offsets, pair_keys, positions_in
 from cartserve.model.schema import DatePart, Schema
 from cartserve.model.tree_model import TreeModel
 

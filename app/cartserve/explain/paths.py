@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 from typing_extensions import TypedDict
 
+from cartserve.basics.arrays import Floats
 from cartserve.errors import OverLimit
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition_met_by
-from cartserve.model.arrays import Floats
 from cartserve.model.tree_model import TreeModel
 
 _MOST_STEPS = 2_000_000

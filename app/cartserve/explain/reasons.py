@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Floats
 from cartserve.explain.paths import contributions_to
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.wording import condition_met_by
-from cartserve.model.arrays import Floats
 from cartserve.model.schema import Feature
 from cartserve.model.tree_model import TreeModel
 

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from itertools import groupby
 from math import floor, inf, isnan
 
+from cartserve.basics.labels import Label
 from cartserve.explain.regions import Region
 from cartserve.model.rounding_noise import without_noise
-from cartserve.model.schema import UNSEEN, Feature, Label
+from cartserve.model.schema import UNSEEN, Feature
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))

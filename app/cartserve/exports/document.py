@@ -6,13 +6,14 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import Field
 
+from cartserve.basics.frozen import Frozen
 from cartserve.errors import BadInput, quoted
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.hyperparameters import LARGEST_NUMBER
 from cartserve.model.links import Link
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
-from cartserve.model.schema import Frozen, Schema
+from cartserve.model.schema import Schema
 from cartserve.model.tree import BY_THRESHOLD, LEAF
 from cartserve.model.tree_model import TreeModel
 

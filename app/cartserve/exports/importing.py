@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cartserve.basics.arrays import offsets
+from cartserve.basics.labels import category_key
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.document import DocumentNode, ModelDocument
-from cartserve.model.arrays import offsets
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
@@ -16,7 +17,7 @@ from cartserve.model.forest_model import ForestModel
 from cartserve.model.hyperparameters import MOST_CLASSES
 from cartserve.model.model import Model
 from cartserve.model.report import Outcome
-from cartserve.model.schema import Schema, category_key
+from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees

@@ -3,12 +3,12 @@
 import re
 from math import floor, log10
 
+from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
 from cartserve.model.model import Model
-from cartserve.model.schema import label_text
 from cartserve.model.tree_model import TreeModel
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")

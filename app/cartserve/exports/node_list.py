@@ -4,10 +4,11 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from cartserve.basics.labels import Label
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
-from cartserve.model.schema import DatePart, Label
+from cartserve.model.schema import DatePart
 from cartserve.model.tree import BY_CATEGORIES, BY_THRESHOLD, LEAF
 from cartserve.model.tree_model import TreeModel
 

@@ -6,6 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from cartserve import __version__
+from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
@@ -14,7 +15,6 @@ from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
-from cartserve.model.schema import label_text
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 

@@ -3,10 +3,10 @@
 import numpy as np
 from onnx import TensorProto, numpy_helper
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.errors import BadInput
 from cartserve.exports.onnx_parts import ML, Graph, Traced
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.date_parts import part_values
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Schema

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition, present_condition
 from cartserve.exports.svg import class_colours
-from cartserve.model.schema import label_text
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections import defaultdict
 
-from cartserve.model.schema import Feature, Schema, category_key, label_text
+from cartserve.basics.labels import category_key, label_text
+from cartserve.model.schema import Feature, Schema
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]*)")
 

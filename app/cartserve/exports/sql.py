@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from math import inf
 
+from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput, quoted
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.exports.labels import check_leaves
@@ -13,7 +14,6 @@ from cartserve.exports.sql_decisions import decision_sql, exp_sql
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.model import Model
 from cartserve.model.picking import pick_tree
-from cartserve.model.schema import Label, label_text
 from cartserve.model.tree_model import TreeModel
 
 _MOST_LEAVES = 10_000

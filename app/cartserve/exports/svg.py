@@ -7,10 +7,10 @@ from html import escape
 
 import numpy as np
 
+from cartserve.basics.labels import label_text
 from cartserve.explain.regions import branch_into
 from cartserve.explain.wording import missing_clause, present_condition
 from cartserve.exports.labels import answer_text, branch_text, check_leaves, one_line, support_text
-from cartserve.model.schema import label_text
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints, offsets, run_of_each_item
+from cartserve.basics.labels import EXACT_UP_TO, Label
 from cartserve.metrics.decisions import decision_fields
 from cartserve.metrics.intervals import auc_interval, share_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints, offsets, run_of_each_item
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.report import ClassScore, Score, ScoreMethod
-from cartserve.model.schema import EXACT_UP_TO, Label
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.report import CalibrationBin, ThresholdScore
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import Label
 from cartserve.metrics.classification import score_classes
 from cartserve.metrics.regression import bin_answers, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.report import Score, ScoreMethod
-from cartserve.model.schema import Label
 
 
 def score_rows(

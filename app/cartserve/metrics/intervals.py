@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.arrays import Flags, Floats
 
 _Z = 1.959963984540054
 _WIDEST_LOG_RATIO = 50.0

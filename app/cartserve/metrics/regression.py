@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
 from cartserve.metrics.intervals import r2_interval
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.arrays import Floats
 from cartserve.model.report import AnswerBin, Score, ScoreMethod
 
 _LOWEST_R2 = -1e300

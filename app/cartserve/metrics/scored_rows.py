@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cartserve.model.arrays import Ints
+from cartserve.basics.arrays import Ints
 
 _NOTABLE_PSI = 0.1
 _FALSE_ALARMS = 0.001

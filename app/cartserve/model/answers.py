@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints, offsets
+from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.values import ValueTable
 

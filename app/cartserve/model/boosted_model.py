@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.ensemble_model import EnsembleModel, Scale
 from cartserve.model.links import Link
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.kernels.linking import IDENTITY, LOG, SOFTMAX, apply_link
 from cartserve.model.links import LARGEST_LOG, Link, log_mean_exp, log_odds_factors, log_odds_of

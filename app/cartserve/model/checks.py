@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import name_key
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.schema import Feature, Schema, name_key
+from cartserve.model.schema import Feature, Schema
 
 _MONOTONIC = "hyperparameters.monotonic"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 from cartserve.model.schema import DatePart, Feature
 
 HOUR, DAY = 3_600, 86_400

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.schema import Label, Schema, label_text
+from cartserve.model.schema import Schema
 from cartserve.model.values import ValueTable
 
 _BLOCK_CELLS = 1_000_000

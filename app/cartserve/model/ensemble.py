@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Floats, Ints, run_of_each_item
 from cartserve.compiled.threads import available_threads, on_threads
-from cartserve.model.arrays import Floats, Ints, run_of_each_item
 from cartserve.model.kernels.walking import (
     CELL,
     HIGH_CODE,

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.model.model import Model
 from cartserve.model.trees import Trees
 

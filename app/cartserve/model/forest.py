@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.ensemble import NO_SKIPS, Ensemble, Skips
 from cartserve.model.kernels.walking import PackedTrees
 

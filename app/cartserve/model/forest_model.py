@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.ensemble_model import EnsembleModel, Scale
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from cartserve.basics.frozen import is_unset
+from cartserve.basics.labels import Label, Task, category_key, label_text
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.schema import Label, Task, category_key, is_unset, label_text
 
 Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"]
 Algorithm = Literal["tree", "forest", "boosting"]

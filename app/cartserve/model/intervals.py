@@ -9,9 +9,9 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
+from cartserve.basics.arrays import Flags, Floats
+from cartserve.basics.frozen import Frozen, is_unset
 from cartserve.errors import BadInput
-from cartserve.model.arrays import Flags, Floats
-from cartserve.model.schema import Frozen, is_unset
 
 
 def _check_rising(quantiles: list[float]) -> list[float]:

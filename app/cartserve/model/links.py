@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints
+from cartserve.basics.arrays import Flags, Floats, Ints
 
 Link = Literal["identity", "log", "softmax"]
 """Of two classes, the first one's score is 0."""

@@ -8,14 +8,15 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Flags, Floats
+from cartserve.basics.labels import Label
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Flags, Floats
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Algorithm
 from cartserve.model.report import Outcome, TreeSize
-from cartserve.model.schema import Feature, Label, Schema
+from cartserve.model.schema import Feature, Schema
 from cartserve.model.trees import Trees
 
 

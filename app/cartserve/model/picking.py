@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.model import Model
 from cartserve.model.rounding_noise import without_noise
-from cartserve.model.schema import Feature, label_text
+from cartserve.model.schema import Feature
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable
 

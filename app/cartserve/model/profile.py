@@ -6,8 +6,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.schema import Frozen
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.frozen import Frozen
 
 Count = Annotated[int, Field(ge=0, lt=2**53)]
 

@@ -4,10 +4,11 @@ from typing import Literal
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
+from cartserve.basics.frozen import Frozen, is_unset
+from cartserve.basics.labels import Label
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.intervals import Errors
 from cartserve.model.profile import Profile
-from cartserve.model.schema import Frozen, Label, is_unset
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "out_of_bag", "training"]
 SplitKind = Literal["random", "group", "time"]

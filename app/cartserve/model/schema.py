@@ -1,27 +1,23 @@
 """What a model knows about its columns."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
-from math import isfinite
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
-    StrictBool,
-    StrictFloat,
-    StrictInt,
-    StrictStr,
     ValidationInfo,
     field_validator,
 )
 
-Label = StrictBool | StrictInt | StrictFloat | StrictStr
-Task = Literal["classification", "regression"]
+from cartserve.basics.frozen import Frozen, is_unset
+from cartserve.basics.labels import (
+    Label,
+    Task,
+    category_key,
+    numbers_among,
+)
+
 ColumnType = Literal["number", "category", "datetime"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
@@ -30,8 +26,6 @@ Costs = dict[str, dict[str, Annotated[float, Field(ge=0, le=1e50)]]]
 """By the true class, and then by the class that is answered."""
 Threshold = Annotated[float, Field(gt=0, le=1)]
 
-EXACT_UP_TO = 2.0**53
-"""Beyond this, two whole numbers can become one double."""
 UNSEEN = -1.0
 """The code of a category that training never met."""
 
@@ -39,50 +33,7 @@ FRACTION = "fraction"
 """The unit of a sheet's percentages, in which 12% is 0.12."""
 
 _WORDS_FOR_TRUTH = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"))
-_WHOLE_WITH_POINT = re.compile(r"-?(0|[1-9][0-9]*)\.0+")
 _WITH_DECIMALS = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
-
-
-class Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-def is_unset(value: object) -> bool:
-    """For `exclude_if`. What does not use a newer field is stored and hashed as it always was."""
-    return value is None
-
-
-def label_text(value: Label) -> str:
-    """A cell or label as text, the same for 1 and 1.0."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def whole_if_can(number: float) -> int | float:
-    return int(number) if number.is_integer() and abs(number) < EXACT_UP_TO else number
-
-
-def name_key(name: str, case_sensitive: bool = False) -> str:
-    """The same for spellings that differ only in case, spacing or Unicode form."""
-    text = " ".join(unicodedata.normalize("NFKC", name).replace("\0", " ").split())
-    return text if case_sensitive else text.casefold()
-
-
-def category_key(value: Label, case_sensitive: bool = False) -> str:
-    """Also the same for 1, 1.0 and "1", but not for "01". Empty for a blank cell."""
-    text = name_key(label_text(value), case_sensitive)
-    return text.partition(".")[0] if _WHOLE_WITH_POINT.fullmatch(text) else text
-
-
-def numbers_among(cells: Iterable[Label]) -> tuple[float, ...]:
-    numbers = set()
-    for cell in cells:
-        with suppress(ValueError):
-            numbers.add(float(label_text(cell)))
-    return tuple(sorted(filter(isfinite, numbers)))
 
 
 class Feature(Frozen):

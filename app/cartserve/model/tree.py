@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartserve.model.answers import Answers
-from cartserve.model.arrays import (
+from cartserve.basics.arrays import (
     Flags,
     Floats,
     Ints,
@@ -18,6 +17,7 @@ from cartserve.model.arrays import (
     run_of_each_item,
     take_runs,
 )
+from cartserve.model.answers import Answers
 from cartserve.model.values import ValueTable
 
 LEAF = -1

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints, depths_below, offsets, run_of_each_item
+from cartserve.basics.arrays import Floats, Ints, depths_below, offsets, run_of_each_item
 from cartserve.model.tree import BY_NODE, LEAF, Nodes, Tree
 from cartserve.model.values import ValueTable
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.model.arrays import (
+from cartserve.basics.arrays import (
     Floats,
     Ints,
     offsets,

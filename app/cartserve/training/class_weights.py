@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import Label
 from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.schema import Label
 
 
 def class_weights(

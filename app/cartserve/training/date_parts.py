@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 from cartserve.model.date_parts import DAY, part_feature, part_values, split_matrix
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE, Examples

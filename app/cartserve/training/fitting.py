@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
+from cartserve.basics.arrays import Floats
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.model.report import Notice, Score

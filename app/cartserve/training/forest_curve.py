@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 from cartserve.model.report import LearningPoint
 from cartserve.training.learners.forest import LearnedForest
 from cartserve.training.spreads import Trial

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.model.arrays import Ints
+from cartserve.basics.arrays import Ints
+from cartserve.basics.labels import name_key
 from cartserve.model.job import Job
 from cartserve.model.model import Model
-from cartserve.model.schema import Feature, name_key
+from cartserve.model.schema import Feature
 from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.class_weights import training_weights
 from cartserve.training.date_parts import offer_date_parts, with_date_parts

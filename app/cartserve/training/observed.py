@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.compiled.threads import on_threads
-from cartserve.model.arrays import Floats, Ints, offsets
 from cartserve.model.job import Examples
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable

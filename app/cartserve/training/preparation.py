@@ -5,13 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput
 from cartserve.metrics.evaluation import baseline_answer
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.schema import Feature, Label, Schema, label_text
+from cartserve.model.schema import Feature, Schema
 from cartserve.training.class_weights import training_weights
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets

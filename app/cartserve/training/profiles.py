@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.profile import Bins, Profile
 from cartserve.training.growing.sorted_columns import CUT_SHARES, Cuts, SortedColumns

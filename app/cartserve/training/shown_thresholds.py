@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.schema import Schema
 from cartserve.model.tree import BY_THRESHOLD, Tree
 from cartserve.training.growing.sorted_columns import SortedColumns

@@ -7,8 +7,8 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.intervals import Errors, SpreadCurve
 from cartserve.model.job import Examples
 from cartserve.training.preparation import Prepared

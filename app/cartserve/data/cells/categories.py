@@ -7,12 +7,13 @@ from math import nan
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import Label, category_key, label_text
 from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
-from cartserve.model.schema import UNSEEN, Feature, Label, category_key, label_text
+from cartserve.model.schema import UNSEEN, Feature
 
 _MOST_OTHER_SPELLINGS = 10_000
 

@@ -5,11 +5,12 @@ from math import nan
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import label_text, name_key
 from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.date_forms import read_time, times_among
-from cartserve.model.schema import DateOrder, Feature, label_text, name_key
+from cartserve.date_forms import read_time, times_among
+from cartserve.model.schema import DateOrder, Feature
 
 _ORDERS: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
 

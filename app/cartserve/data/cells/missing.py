@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cartserve.model.schema import Label, category_key, numbers_among
+from cartserve.basics.labels import Label, category_key, numbers_among
 
 _SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
 _IN_ANY_COLUMN = frozenset({"", "\\n", *_SPREADSHEET_ERRORS.split()})

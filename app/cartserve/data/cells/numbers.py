@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.data.cells.marks import OTHER, TWO_WAYS, WRITTEN_WITH, Marks
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.units import (
@@ -16,7 +17,6 @@ from cartserve.data.cells.units import (
 )
 from cartserve.data.table import Column, as_text
 from cartserve.errors import quoted
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.schema import FRACTION, DecimalMark, Feature
 
 _QUICK_LOOK = 200

@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Floats
 from cartserve.data.formats.json_tables import NamesByWidth, Records
 from cartserve.data.formats.series import narrow_floats, plain_cells
 from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
 from cartserve.errors import BadCellType, BadInput
-from cartserve.model.arrays import Floats
 from cartserve.model.schema import ColumnType
 
 _NUMBER_KINDS = "biuf"

@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.data.formats.column_names import name_columns
 from cartserve.data.formats.footer import TAIL_ROWS, count_footer_rows
 from cartserve.data.formats.header import Header, filled_width, find_header
@@ -18,7 +19,6 @@ from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import check_names_differ
 from cartserve.errors import quoted
-from cartserve.model.arrays import Flags, Floats, Ints
 
 JOINER = "\x1f"
 """Joins cells that may hold the file's own separator."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cartserve.model.schema import name_key
+from cartserve.basics.labels import name_key
 
 HEAD_ROWS = 200
 

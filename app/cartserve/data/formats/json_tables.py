@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import name_key
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matrix
 from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadCells, BadInput, nearest, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
-from cartserve.model.schema import name_key
 
 TABLE_FIELDS = ("data", "X", "y", "feature_names")
 NamesByWidth = Callable[[int], list[str]]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 
 if sys.version_info < (3, 14):  # pysimdjson has no wheels for later versions.
     import simdjson

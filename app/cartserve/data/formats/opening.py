@@ -13,6 +13,7 @@ from typing import IO
 
 from polars.exceptions import PanicException, PolarsError
 
+from cartserve.basics.labels import name_key
 from cartserve.data.formats import kinds
 from cartserve.data.formats.delimited import read_delimited
 from cartserve.data.formats.json_tables import NamesByWidth
@@ -25,7 +26,6 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import listed
-from cartserve.model.schema import name_key
 
 _DAMAGED = (
     *WORKBOOK_ERRORS,

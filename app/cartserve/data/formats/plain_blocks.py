@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 from polars.exceptions import PolarsError
 
+from cartserve.basics.arrays import Floats
 from cartserve.data.cells.marks import TWO_WAYS
-from cartserve.model.arrays import Floats
 
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _GAPS = ["", "NA"]

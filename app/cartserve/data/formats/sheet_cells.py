@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import EXACT_UP_TO, whole_if_can
 from cartserve.data.table import Cells
-from cartserve.model.arrays import Floats
-from cartserve.model.schema import EXACT_UP_TO, whole_if_can
 
 SHEET_CELL = pl.Struct({"shown": pl.String, "held": pl.Float64})
 

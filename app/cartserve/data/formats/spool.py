@@ -9,12 +9,12 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import EXACT_UP_TO
 from cartserve.data.formats.plain_blocks import PlainBlock, text_as_decimals
 from cartserve.data.formats.sheet_cells import SHEET_CELL, as_shown, typed_cells
 from cartserve.data.limits import Limits
 from cartserve.data.table import Cells, Table
-from cartserve.model.arrays import Floats, Ints
-from cartserve.model.schema import EXACT_UP_TO
 
 _COLUMN_GROUPS = 32
 _HELD_BYTES = 64 << 20

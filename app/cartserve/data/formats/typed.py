@@ -8,13 +8,13 @@ import numpy as np
 import orjson
 import polars as pl
 
+from cartserve.basics.labels import name_key
 from cartserve.data.formats.json_tables import Records, json_table
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.series import plain_cells
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import Table, as_series, check_names_differ
-from cartserve.model.schema import name_key
 
 _BATCH_CELLS = 2_000_000
 _BATCH_CHARACTERS = 1 << 21

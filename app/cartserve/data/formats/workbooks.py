@@ -19,6 +19,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from cartserve.basics.labels import label_text, name_key
 from cartserve.data.formats import sheet_layout
 from cartserve.data.formats.grid import JOINER, Lines, read_grid
 from cartserve.data.formats.kinds import ZIP, opening_of
@@ -27,7 +28,6 @@ from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.limits import Limits
 from cartserve.errors import CartserveError, listed, quoted
-from cartserve.model.schema import label_text, name_key
 
 WORKBOOK_ERRORS = (CalamineError, ParseError, struct.error)
 

@@ -2,8 +2,8 @@
 
 import math
 
+from cartserve.basics.arrays import Floats
 from cartserve.compiled.compiling import kernel
-from cartserve.model.arrays import Floats
 
 IDENTITY, LOG, SOFTMAX = range(3)
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Floats, Ints
 
 NODE = np.dtype(
     [

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.paths import Explanation
 from cartserve.model.report import Notice
-from cartserve.model.schema import Label
 from cartserve.server.tasks.counterfactuals import CounterfactualOptions
 from cartserve.server.tasks.new_jobs import TrainingOptions
 from cartserve.server.tasks.scoring import ComparisonOptions, ScoreOptions

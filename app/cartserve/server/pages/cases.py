@@ -4,9 +4,10 @@ import json
 import shlex
 from dataclasses import dataclass
 
+from cartserve.basics.labels import Label
 from cartserve.explain.wording import plain_value
 from cartserve.model.model import Model
-from cartserve.model.schema import Feature, Label
+from cartserve.model.schema import Feature
 
 _COVERAGE = 0.9
 """What the page's script asks for."""

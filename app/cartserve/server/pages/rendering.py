@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.types import Scope
 
-from cartserve.model.schema import label_text
+from cartserve.basics.labels import label_text
 from cartserve.server.http.forwarding import public_path
 from cartserve.server.http.guard import Guard
 from cartserve.server.http.rights import Right

@@ -5,13 +5,13 @@ from typing import Any
 
 import orjson
 
+from cartserve.basics.labels import label_text
 from cartserve.data.formats.json_text import json_too_large
 from cartserve.data.formats.tensors import tensor_table
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.model.schema import label_text
 from cartserve.predictor import Prediction
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.cheap_work import are_few, is_narrow

@@ -4,6 +4,7 @@ import hashlib
 
 from pydantic import Field
 
+from cartserve.basics.labels import Label, Task
 from cartserve.data.encoding import Encoder, LabelledRows
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
@@ -11,7 +12,7 @@ from cartserve.errors import BadInput
 from cartserve.model.checks import check_targets, fitted_to
 from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job, Plan
-from cartserve.model.schema import Costs, Label, Task, Threshold
+from cartserve.model.schema import Costs, Threshold
 from cartserve.model.stored import write_job
 from cartserve.server.tasks.about import About, Naming, StoredAbout
 from cartserve.server.tasks.summaries import job_summary

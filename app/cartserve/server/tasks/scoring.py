@@ -6,11 +6,12 @@ from pydantic import BaseModel, Field
 from cartserve.audit import scores
 from cartserve.audit.drift import Drift, measure_drift
 from cartserve.audit.groups import answer_shares, groups_by
+from cartserve.basics.labels import Label, category_key
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.report import Notice, OfGroup, Score
-from cartserve.model.schema import Label, Schema, category_key
+from cartserve.model.schema import Schema
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.uploads import Upload

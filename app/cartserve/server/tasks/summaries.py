@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from cartserve.basics.labels import Label, Task
 from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
 from cartserve.model.report import CurvePoint, LearningPoint, Notice, TreeSize
-from cartserve.model.schema import ColumnType, Costs, Label, Schema, Task
+from cartserve.model.schema import ColumnType, Costs, Schema
 
 
 class FeatureView(BaseModel):

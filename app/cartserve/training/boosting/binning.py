@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from cartserve.basics.arrays import Bytes, Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.arrays import Bytes, Floats, Ints
 from cartserve.training.boosting.kernels.binning import cut_into_bins, write_bins
 from cartserve.training.boosting.kernels.layout import (
     COLUMN,

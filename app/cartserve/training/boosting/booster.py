@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.compiled.threads import on_threads
-from cartserve.model.arrays import Floats, Ints, offsets
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.trees import Trees
 from cartserve.training.boosting.binning import BinnedTable

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Ints, offsets, run_of_each_item
+from cartserve.basics.arrays import Ints, offsets, run_of_each_item
 from cartserve.model.tree import LEAF, Nodes, split_kinds
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable

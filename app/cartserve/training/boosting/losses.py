@@ -8,8 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
 from cartserve.metrics.evaluation import baseline_answer
-from cartserve.model.arrays import Floats
 from cartserve.model.hyperparameters import Criterion
 from cartserve.model.links import Link, log_sum_exp
 from cartserve.training.boosting.kernels import layout

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
 from cartserve.training.boosting.kernels import layout
 from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared

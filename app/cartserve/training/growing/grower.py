@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import on_threads
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
 from cartserve.model.tree import Tree
 from cartserve.training.growing.flattening import flatten

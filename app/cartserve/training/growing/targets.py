@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.errors import OverLimit
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import MOST_CLASSES
 from cartserve.training.kernels.arguments import as_vector
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets

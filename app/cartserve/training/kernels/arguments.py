@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.kernels.layout import (

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Floats, Ints
 from cartserve.training.kernels.layout import MOST_BUCKETS, SMALL_BUCKET, SortSpace
 
 _ALL_BUT_SIGN = 0x7FFFFFFFFFFFFFFF

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.layout import (
     CLASS_MASK,
     CLASS_SHIFT,

@@ -5,8 +5,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, BY_THRESHOLD, LEAF, NO_SPLIT
 from cartserve.training.kernels.bucket_sort import sort_pairs
 from cartserve.training.kernels.entries import class_of, row_of

@@ -1,7 +1,7 @@
 """A binary heap of the nodes that wait to be split. `heap` holds indexes into `nodes`."""
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.layout import BEST_FIRST, LARGEST_FIRST, Record, Records
 
 

@@ -7,9 +7,9 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Bytes, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.frontier import pop, push
 from cartserve.training.kernels.impurity import proxy_without_gain

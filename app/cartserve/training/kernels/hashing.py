@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import kernel
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.training.kernels.entries import rank_of, row_of
 from cartserve.training.kernels.layout import Records
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.layout import GINI, Record
 
 SHARE_SCALE = 2.0**58

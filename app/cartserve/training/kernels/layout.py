@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Bytes, Flags, Floats, Ints
+from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
 
 Record = Any
 Records = Any

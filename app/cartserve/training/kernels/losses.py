@@ -7,8 +7,8 @@ are the slice from its `RowSlices.starts` to its `RowSlices.stops`.
 import math
 from typing import NamedTuple
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import LEAF
 from cartserve.training.kernels.layout import (
     ABSOLUTE_LOSS,

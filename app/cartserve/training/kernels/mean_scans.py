@@ -5,8 +5,8 @@ Without weights `int_weights` is empty, and with two classes `int_targets` is.
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper, inlined
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.entries import class_of, ranks_differ, row_of
 from cartserve.training.kernels.impurity import mean_proxy
 from cartserve.training.kernels.layout import Record

@@ -6,8 +6,8 @@ of the column, and the median moves by a rung or so each time, with the sums bel
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.entries import rank_of, ranks_differ, row_of
 from cartserve.training.kernels.layout import MISSING_RANK, Growth, MedianSpace, Record, Records
 

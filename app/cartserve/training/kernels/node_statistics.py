@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, inlined
-from cartserve.model.arrays import Floats, Ints
 from cartserve.training.kernels.entries import class_of, row_of
 from cartserve.training.kernels.impurity import SHARE_SCALE, class_term, proxy_without_gain
 from cartserve.training.kernels.layout import (

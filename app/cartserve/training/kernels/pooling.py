@@ -6,8 +6,8 @@ closest in least squares for a chain, and near to the closest otherwise.
 
 from typing import NamedTuple
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Floats, Ints
 
 END = -1
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.tree import LEAF
 from cartserve.training.kernels.layout import NO_NODE
 

@@ -1,7 +1,7 @@
 """Send rows down a finished tree, and sum them up it."""
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.tree import BY_CATEGORIES, LEAF
 from cartserve.training.kernels.layout import Matrix, TreeArrays
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.entries import rank_of, ranks_differ
 from cartserve.training.kernels.layout import MISSING_RANK, Record, Records
 from cartserve.training.kernels.mean_scans import NO_PROXY, try_positions

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.arrays import Floats, Ints
 from cartserve.training.kernels.bucket_sort import sort_pairs
 from cartserve.training.kernels.entries import pack_entry, rank_of, row_of
 from cartserve.training.kernels.layout import (

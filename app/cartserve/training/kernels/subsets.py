@@ -6,8 +6,8 @@ each move leaves on the left.
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.bucket_sort import sort_pairs
 from cartserve.training.kernels.entries import class_of, pack_entry, rank_of, ranks_differ, row_of
 from cartserve.training.kernels.impurity import class_proxy, class_term, mean_proxy, poisson_proxy

@@ -7,8 +7,8 @@ proxy and its position.
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper, inlined
-from cartserve.model.arrays import Ints
 from cartserve.training.kernels.entries import (
     class_of,
     count_present,

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.report import CurvePoint

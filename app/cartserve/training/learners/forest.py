@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.threads import map_on_threads
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.model.ensemble import Skips
 from cartserve.model.forest import Forest, count_skips
 from cartserve.model.hyperparameters import Hyperparameters

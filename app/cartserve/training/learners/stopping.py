@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.arrays import Floats
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.report import LearningPoint
 from cartserve.training.learners.boosting import BoostingLearner, LearnedBoosting, Run, stages

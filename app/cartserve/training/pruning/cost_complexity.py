@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 from cartserve.model.tree import Tree
 from cartserve.training.kernels.layout import ROUNDING
 from cartserve.training.kernels.pruning import CollapseGroups, find_collapses

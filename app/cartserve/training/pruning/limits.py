@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints, offsets
+from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.model.tree import BY_THRESHOLD, Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.kernels.pooling import END, Order, pool_violators

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.model.arrays import Floats
+from cartserve.basics.arrays import Floats
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.basics.arrays import Flags, Ints
 from cartserve.errors import OverLimit
-from cartserve.model.arrays import Flags, Ints
 from cartserve.model.tree import BY_CATEGORIES, LEAF, Tree
 
 _MOST_CELLS = 30_000_000

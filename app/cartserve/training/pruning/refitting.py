@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable

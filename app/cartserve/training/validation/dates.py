@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Label
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_PARTS, Examples
 from cartserve.model.report import Score
-from cartserve.model.schema import Feature, Label
+from cartserve.model.schema import Feature
 from cartserve.model.tree import Tree
 from cartserve.training.pruning.shrinkage import shrink
 from cartserve.training.validation.folds import Splitter

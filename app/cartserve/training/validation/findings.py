@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from cartserve.basics.arrays import Floats
 from cartserve.errors import listed, quoted
-from cartserve.model.arrays import Floats
 from cartserve.model.report import Notice
 from cartserve.model.schema import Schema
 from cartserve.training.validation.dates import Drift

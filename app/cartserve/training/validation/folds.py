@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Flags, Floats, Ints, take_runs
+from cartserve.basics.arrays import Flags, Floats, Ints, take_runs
 from cartserve.model.report import SplitKind
 from cartserve.training.growing.training_rows import TrainingRows
 

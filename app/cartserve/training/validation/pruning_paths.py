@@ -7,8 +7,8 @@ from itertools import product
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.tree import Tree
 from cartserve.training.growing.training_rows import TrainingRows

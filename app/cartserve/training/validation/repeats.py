@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets
 

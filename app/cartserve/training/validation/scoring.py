@@ -7,14 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Label
 from cartserve.metrics.evaluation import baseline_answer, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
-from cartserve.model.arrays import Floats, Ints
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.job import Examples
 from cartserve.model.report import Score, ScoreMethod
-from cartserve.model.schema import Label
 from cartserve.training.validation.folds import Fold, Splitter
 
 FEWEST_ROWS_TO_HOLD_OUT = 10

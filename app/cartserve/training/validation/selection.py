@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.model.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.hyperparameters import Criterion, Hyperparameters
 from cartserve.model.report import CurvePoint
 from cartserve.model.tree import Tree

@@ -4,8 +4,8 @@ from typing import Any
 
 from numba import types
 
+from cartserve.basics.arrays import Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Ints
 from cartserve.training.boosting.kernels.instructions import atomic_increment, atomic_read
 
 _ARRIVALS, CALLED_OFF = range(2)

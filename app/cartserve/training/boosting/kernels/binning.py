@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Bytes, Ints
 from cartserve.compiled.compiling import kernel
-from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.boosting.kernels.layout import MOST_BINS
 
 

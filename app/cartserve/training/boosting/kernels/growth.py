@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Bytes, Ints
 from cartserve.compiled.compiling import helper, inlined
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.boosting.kernels.barrier import meet
 from cartserve.training.boosting.kernels.histograms import add_histogram, fill_histogram
 from cartserve.training.boosting.kernels.layout import (

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Bytes, Ints
 from cartserve.compiled.compiling import helper
-from cartserve.model.arrays import Bytes, Ints
 from cartserve.training.boosting.kernels.instructions import add_pair, prefetch
 from cartserve.training.boosting.kernels.layout import COLUMNS_AT_ONCE, Records
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Floats, Ints
 from cartserve.training.boosting.kernels.layout import SAMPLED, Record, Records, Rows, Scratch
 
 

@@ -6,9 +6,9 @@ worth together, less what the node is worth alone.
 
 import numpy as np
 
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import helper
 from cartserve.compiled.mixing import mix
-from cartserve.model.arrays import Flags, Floats, Ints
 from cartserve.training.boosting.kernels.layout import (
     BY_LEVELS,
     GRADIENT,
