@@ -17,7 +17,7 @@ from cartserve.errors import BadCells, BadInput
 from cartserve.explain.doubts import Doubts
 from cartserve.model.answers import Answers
 from cartserve.model.model import Model
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 
 @dataclass(eq=False, slots=True)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.growing.grower import grow_tree
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets

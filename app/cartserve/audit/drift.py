@@ -12,10 +12,10 @@ from cartserve.errors import BadInput, Conflict, quoted
 from cartserve.metrics.stability import has_drifted, stability_index
 from cartserve.model.answers import Answers
 from cartserve.model.model import Model
-from cartserve.model.profile import Bins
-from cartserve.model.report import Notice
 from cartserve.model.schema import UNSEEN, Feature
 from cartserve.predictor import Predictor
+from cartserve.reports.profile import Bins
+from cartserve.reports.warnings import Notice
 
 _MOST_NEW_LEVELS = 20
 

@@ -9,8 +9,8 @@ from cartserve.data.table import Table
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.model import Model
-from cartserve.model.report import GroupScore, Score
 from cartserve.predictor import Predictor
+from cartserve.reports.score import GroupScore, Score
 
 _OF_A_GROUP = {"rows", "score", "interval", "baseline", "roc_auc", "cost", "mae"}
 

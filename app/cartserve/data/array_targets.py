@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
+from cartserve.basics.bounds import LARGEST_NUMBER
 from cartserve.basics.labels import Label, category_key, label_text
 from cartserve.errors import BadInput, quoted
-from cartserve.model.hyperparameters import LARGEST_NUMBER
 from cartserve.model.schema import Feature
 
 

@@ -18,8 +18,8 @@ from cartserve.data.stand_ins import find_stand_in
 from cartserve.data.table import Column, as_text
 from cartserve.date_forms import read_time
 from cartserve.errors import quoted
-from cartserve.model.report import Notice
 from cartserve.model.schema import FRACTION, ColumnType, Feature
+from cartserve.reports.warnings import Notice
 
 _MOST_LEVELS_OF_A_SCALE = 10
 _FEW_WORDS = 3

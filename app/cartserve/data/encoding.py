@@ -18,8 +18,8 @@ from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.model.job import Examples
-from cartserve.model.report import Notice
 from cartserve.model.schema import UNSEEN, Feature, Schema
+from cartserve.reports.warnings import Notice
 
 _MOST_ROWS_ONE_BY_ONE = 32
 _MissingByColumn = Callable[[str, list[Label] | None], Missing]

@@ -7,7 +7,7 @@ from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
 from cartserve.errors import quoted
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 _MOST_NAMED = 10
 _LARGEST_SHARE_OF_ROWS = 0.05

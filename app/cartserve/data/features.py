@@ -11,8 +11,8 @@ from cartserve.data import stand_ins
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.groups import Candidate, as_groups, choose_group, group_notice
 from cartserve.data.identifiers import identifier_notice
-from cartserve.model.report import Notice
 from cartserve.model.schema import Feature
+from cartserve.reports.warnings import Notice
 
 
 @dataclass(eq=False)

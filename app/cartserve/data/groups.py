@@ -13,8 +13,8 @@ from cartserve.data.identifiers import may_name_an_identifier, names_an_identifi
 from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
 from cartserve.model.job import FEWEST_PARTS
-from cartserve.model.report import Notice
 from cartserve.model.schema import Feature
+from cartserve.reports.warnings import Notice
 
 _FEWEST_GROUPS = 40
 """A column with fewer values is a feature, however it is named: new rows will have them too."""

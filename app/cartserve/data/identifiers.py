@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.data.table import Column, as_text
 from cartserve.errors import listed, quoted
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 
 def _words_of(text: str) -> frozenset[str]:

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
+from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.errors import OverLimit
-from cartserve.model.hyperparameters import MOST_CLASSES
 
 MEBIBYTE = 1 << 20
 

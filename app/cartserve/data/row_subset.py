@@ -7,7 +7,7 @@ import polars as pl
 
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.data.table import Cells, Table
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 
 class RowSubset(Table):

@@ -9,7 +9,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.errors import listed, quoted
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 _STAND_IN = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11

@@ -13,8 +13,8 @@ import polars as pl
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
-from cartserve.model.report import Notice
 from cartserve.model.schema import DecimalMark
+from cartserve.reports.warnings import Notice
 
 Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans or text."""

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.bounds import HEAVIEST_WEIGHT, LARGEST_NUMBER, LIGHTEST_WEIGHT, MOST_CLASSES
 from cartserve.basics.labels import EXACT_UP_TO, Label, Task, category_key, whole_if_can
 from cartserve.data.cells.categories import learn_categories, read_categories
 from cartserve.data.cells.missing import Missing, markers_among_labels
@@ -16,14 +17,8 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.stand_ins import find_stand_in, may_be_top_code, suspect_notice
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
-from cartserve.model.hyperparameters import (
-    HEAVIEST_WEIGHT,
-    LARGEST_NUMBER,
-    LIGHTEST_WEIGHT,
-    MOST_CLASSES,
-)
-from cartserve.model.report import Notice
 from cartserve.model.schema import FRACTION, UNSEEN, ColumnType, Feature, Schema
+from cartserve.reports.warnings import Notice
 
 _MOST_GUESSED_CLASSES = 20
 _MOST_SPELLINGS_PER_CLASS = 10

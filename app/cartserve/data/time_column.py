@@ -5,8 +5,8 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.errors import BadInput, quoted
 from cartserve.model.job import FEWEST_PARTS
-from cartserve.model.report import Notice
 from cartserve.model.schema import Feature
+from cartserve.reports.warnings import Notice
 
 
 def check_times(feature: Feature, times: Floats) -> list[Notice]:

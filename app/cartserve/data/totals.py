@@ -13,7 +13,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
 from cartserve.data.table import Table, as_text
 from cartserve.errors import BadInput, listed
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 _SUM = (
     r"(sub-?)?totals?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|totaal|total[et]|totaux|somme|"

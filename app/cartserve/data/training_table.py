@@ -21,8 +21,8 @@ from cartserve.data.targets import Target, label_column, learn_target, read_weig
 from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
 from cartserve.model.job import Examples
-from cartserve.model.report import Notice
 from cartserve.model.schema import ColumnType, Feature, Schema
+from cartserve.reports.warnings import Notice
 
 Choice = TypeVar("Choice")
 

@@ -24,11 +24,11 @@ from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.sql_cells import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.hyperparameters import (
+from cartserve.model.model import Model
+from cartserve.params.hyperparameters import (
     Algorithm,
     Hyperparameters,
 )
-from cartserve.model.model import Model
 from cartserve.predictor import Prediction
 
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from cartserve.basics.labels import Label
 from cartserve.estimators.base import Classifier, Regressor, TableEstimator
-from cartserve.model.hyperparameters import Criterion, MaxFeatures
 from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
+from cartserve.params.hyperparameters import Criterion, MaxFeatures
 
 
 class _Boosting(TableEstimator):

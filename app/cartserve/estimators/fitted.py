@@ -16,11 +16,11 @@ from cartserve.data.training_table import Inputs, TrainingTable
 from cartserve.estimators.parameters import OwnSettings
 from cartserve.model.checks import check_targets, fitted_to
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.report import Notice
 from cartserve.model.schema import Feature, Schema
+from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.predictor import Predictor
+from cartserve.reports.warnings import Notice
 from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.ensemble_fit import EnsembleFit

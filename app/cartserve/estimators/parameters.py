@@ -9,8 +9,8 @@ from cartserve.data.fields import as_plain_value, validated
 from cartserve.data.options import ColumnOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.schema import Costs, Threshold
+from cartserve.params.hyperparameters import Hyperparameters
 
 _TABLE_OPTIONS = (
     *("column_types", "case_sensitive", "missing_values", "decimal", "date_order"),

@@ -12,10 +12,10 @@ from cartserve.errors import BadInput
 from cartserve.estimators.base import Classifier, Regressor, TableEstimator
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.exports.notebook import as_notebook_html
-from cartserve.model.hyperparameters import Criterion, MaxFeatures, Pruning
 from cartserve.model.picking import pick_tree
 from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
 from cartserve.model.tree_model import TreeModel
+from cartserve.params.hyperparameters import Criterion, MaxFeatures, Pruning
 
 
 class _Tree(TableEstimator):

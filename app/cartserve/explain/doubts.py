@@ -9,8 +9,8 @@ from cartserve.errors import quoted
 from cartserve.explain.wording import bound_text
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
-from cartserve.model.report import Notice
 from cartserve.model.schema import Feature
+from cartserve.reports.warnings import Notice
 
 _ANY = (-np.inf, np.inf)
 _FAR = 0.5

@@ -6,16 +6,16 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import Field
 
+from cartserve.basics.bounds import LARGEST_NUMBER
 from cartserve.basics.frozen import Frozen
 from cartserve.errors import BadInput, quoted
 from cartserve.model.boosted_model import BoostedModel
-from cartserve.model.hyperparameters import LARGEST_NUMBER
 from cartserve.model.links import Link
 from cartserve.model.model import Model
-from cartserve.model.report import Outcome
 from cartserve.model.schema import Schema
 from cartserve.model.tree import BY_THRESHOLD, LEAF
 from cartserve.model.tree_model import TreeModel
+from cartserve.reports.training import Outcome
 
 DOCUMENT_VERSION = 4
 """Version 1 has no `counts` or `mean`. Nor has 2 decisions, date parts, errors or a profile.

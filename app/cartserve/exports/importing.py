@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cartserve.basics.arrays import offsets
+from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.basics.labels import category_key
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.document import DocumentNode, ModelDocument
@@ -14,14 +15,13 @@ from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.forest_model import ForestModel
-from cartserve.model.hyperparameters import MOST_CLASSES
 from cartserve.model.model import Model
-from cartserve.model.report import Outcome
 from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
+from cartserve.reports.training import Outcome
 
 
 def model_from(document: ModelDocument) -> Model:

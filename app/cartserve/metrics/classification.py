@@ -9,7 +9,7 @@ from cartserve.metrics.intervals import auc_interval, share_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.report import ClassScore, Score, ScoreMethod
+from cartserve.reports.score import ClassScore, Score, ScoreMethod
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 

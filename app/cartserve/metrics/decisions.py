@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.report import CalibrationBin, ThresholdScore
+from cartserve.reports.score import CalibrationBin, ThresholdScore
 
 _ROUND_THRESHOLDS = (np.arange(1, 20) * 5 / 100).tolist()
 _FLAGGED_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9)

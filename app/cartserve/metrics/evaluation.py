@@ -11,7 +11,7 @@ from cartserve.metrics.regression import bin_answers, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.report import Score, ScoreMethod
+from cartserve.reports.score import Score, ScoreMethod
 
 
 def score_rows(

@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.metrics.intervals import r2_interval
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.report import AnswerBin, Score, ScoreMethod
+from cartserve.reports.score import AnswerBin, Score, ScoreMethod
 
 _LOWEST_R2 = -1e300
 _MOST_BINS, _FEWEST_ROWS_IN_A_BIN = 15, 5

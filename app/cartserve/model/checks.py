@@ -6,8 +6,8 @@ from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import name_key
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.schema import Feature, Schema
+from cartserve.params.hyperparameters import Hyperparameters
 
 _MONOTONIC = "hyperparameters.monotonic"
 

@@ -8,9 +8,9 @@ from pydantic import Field
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label
-from cartserve.model.hyperparameters import Algorithm, Hyperparameters
-from cartserve.model.report import Notice
 from cartserve.model.schema import Schema
+from cartserve.params.hyperparameters import Algorithm, Hyperparameters
+from cartserve.reports.warnings import Notice
 
 FEWEST_ROWS_TO_TUNE = 20
 """A table with fewer rows is taken as it is: no column is left out, and no size is chosen."""

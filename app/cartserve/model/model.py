@@ -14,10 +14,10 @@ from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Algorithm
-from cartserve.model.report import Outcome, TreeSize
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.trees import Trees
+from cartserve.params.hyperparameters import Algorithm
+from cartserve.reports.training import Outcome, TreeSize
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,12 @@ from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.forest_model import ForestModel
 from cartserve.model.job import Examples, Job, Plan
 from cartserve.model.model import Model
-from cartserve.model.report import Outcome
 from cartserve.model.schema import Schema
 from cartserve.model.tree import Nodes, split_kinds
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
+from cartserve.reports.training import Outcome
 
 FORMAT_VERSION = 4
 """Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`.

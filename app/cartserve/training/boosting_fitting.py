@@ -11,12 +11,12 @@ from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.model.answers import Answers
 from cartserve.model.boosted_model import BoostedModel
-from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.intervals import Errors
 from cartserve.model.job import Examples
 from cartserve.model.links import Link
-from cartserve.model.report import LearningPoint, Outcome
 from cartserve.model.schema import Schema
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.intervals import Errors
+from cartserve.reports.training import LearningPoint, Outcome
 from cartserve.training.boosting.defaults import candidates_for, chooses_rounds
 from cartserve.training.description import Description
 from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit

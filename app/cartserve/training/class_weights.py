@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.params.hyperparameters import Hyperparameters
 
 
 def class_weights(

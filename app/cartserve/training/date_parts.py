@@ -6,9 +6,9 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.model.date_parts import DAY, part_feature, part_values, split_matrix
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE, Examples
 from cartserve.model.schema import DatePart, Schema
+from cartserve.params.hyperparameters import Hyperparameters
 
 _SHORTEST_SPAN: dict[DatePart, int] = {"weekday": 13 * DAY, "month": 540 * DAY, "hour": 2 * DAY}
 """Over less than that, a part would only stand in for the date itself."""

@@ -7,12 +7,14 @@ from typing import Self, TypeVar
 import numpy as np
 
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.intervals import Errors
 from cartserve.model.model import Model
-from cartserve.model.profile import Bins
-from cartserve.model.report import CurvePoint, Notice, Outcome, Score, SplitKind
 from cartserve.model.schema import Feature, Schema
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.intervals import Errors
+from cartserve.reports.profile import Bins
+from cartserve.reports.score import Score, SplitKind
+from cartserve.reports.training import CurvePoint, Outcome
+from cartserve.reports.warnings import Notice
 from cartserve.training.diagnosis import diagnose
 from cartserve.training.kernels.layout import Records
 from cartserve.training.preparation import Prepared

@@ -3,7 +3,8 @@
 from cartserve.errors import listed, quoted
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
-from cartserve.model.report import Notice, Score
+from cartserve.reports.score import Score
+from cartserve.reports.warnings import Notice
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from cartserve.model.ensemble_model import EnsembleModel
-from cartserve.model.profile import Bins
-from cartserve.model.report import LearningPoint, Notice, Outcome, Score
 from cartserve.model.schema import Schema
 from cartserve.model.trees import Trees
+from cartserve.reports.profile import Bins
+from cartserve.reports.score import Score
+from cartserve.reports.training import LearningPoint, Outcome
+from cartserve.reports.warnings import Notice
 from cartserve.training.description import Description, diagnosed
 
 ENOUGH_ROWS = 20_000

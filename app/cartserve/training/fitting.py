@@ -6,12 +6,13 @@ from functools import partial
 
 from cartserve.basics.arrays import Floats
 from cartserve.model.answers import Answers
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.report import Notice, Score
 from cartserve.model.schema import Schema
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.score import Score
+from cartserve.reports.warnings import Notice
 from cartserve.training.description import Description, diagnosed
 from cartserve.training.learners.cart import CartLearner, LearnedTree
 from cartserve.training.observed import Observer

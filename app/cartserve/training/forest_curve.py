@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.model.report import LearningPoint
+from cartserve.reports.training import LearningPoint
 from cartserve.training.learners.forest import LearnedForest
 from cartserve.training.spreads import Trial
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from cartserve.basics.labels import Label
 from cartserve.model.forest_model import ForestModel
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
-from cartserve.model.report import Outcome
 from cartserve.model.schema import Schema
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.training import Outcome
 from cartserve.training.description import Description
 from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
 from cartserve.training.forest_curve import learning_curve

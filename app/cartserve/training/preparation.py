@@ -10,9 +10,9 @@ from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput
 from cartserve.metrics.evaluation import baseline_answer
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
 from cartserve.model.schema import Feature, Schema
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.class_weights import training_weights
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets

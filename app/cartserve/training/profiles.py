@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.profile import Bins, Profile
+from cartserve.reports.profile import Bins, Profile
 from cartserve.training.growing.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 from cartserve.training.shown_thresholds import round_numbers
 

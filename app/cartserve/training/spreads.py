@@ -9,8 +9,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.intervals import Errors, SpreadCurve
 from cartserve.model.job import Examples
+from cartserve.reports.intervals import Errors, SpreadCurve
 from cartserve.training.preparation import Prepared
 from cartserve.training.validation.folds import Fold, Splitter
 from cartserve.training.validation.pruning_paths import rounded

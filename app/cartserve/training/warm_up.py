@@ -10,8 +10,8 @@ from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import Examples
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.fitting import fit_tree
 from cartserve.training.forest_fitting import fit_forest

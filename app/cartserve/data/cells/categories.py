@@ -12,8 +12,8 @@ from cartserve.basics.labels import Label, category_key, label_text
 from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
-from cartserve.model.report import Notice
 from cartserve.model.schema import UNSEEN, Feature
+from cartserve.reports.warnings import Notice
 
 _MOST_OTHER_SPELLINGS = 10_000
 

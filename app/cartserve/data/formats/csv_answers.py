@@ -12,7 +12,7 @@ from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.formats.plain_blocks import split_lines
 from cartserve.data.table import Table, as_series, as_text, holds_single_values
 from cartserve.model.answers import Answers
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"

@@ -15,7 +15,7 @@ from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matr
 from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadCells, BadInput, nearest, quoted
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 TABLE_FIELDS = ("data", "X", "y", "feature_names")
 NamesByWidth = Callable[[int], list[str]]

@@ -7,7 +7,7 @@ from cartserve.data.formats.json_tables import NamesByWidth
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 
 
 @dataclass(frozen=True)

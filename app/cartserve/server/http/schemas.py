@@ -8,7 +8,7 @@ from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.paths import Explanation
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 from cartserve.server.tasks.counterfactuals import CounterfactualOptions
 from cartserve.server.tasks.new_jobs import TrainingOptions
 from cartserve.server.tasks.scoring import ComparisonOptions, ScoreOptions

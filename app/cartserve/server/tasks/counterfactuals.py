@@ -6,7 +6,7 @@ from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.model.picking import only_tree
-from cartserve.model.report import Notice
+from cartserve.reports.warnings import Notice
 from cartserve.server.tasks.json_answers import LongList
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.work import Work

@@ -10,10 +10,10 @@ from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.model.checks import check_targets, fitted_to
-from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job, Plan
 from cartserve.model.schema import Costs, Threshold
 from cartserve.model.stored import write_job
+from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.server.tasks.about import About, Naming, StoredAbout
 from cartserve.server.tasks.summaries import job_summary
 from cartserve.server.tasks.uploads import Upload

@@ -8,8 +8,8 @@ from cartserve.basics.labels import Label, Task
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
-from cartserve.model.report import Notice
 from cartserve.model.schema import ColumnType, Feature
+from cartserve.reports.warnings import Notice
 from cartserve.server.tasks.new_jobs import TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work

@@ -10,8 +10,9 @@ from cartserve.basics.labels import Label, category_key
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
-from cartserve.model.report import Notice, OfGroup, Score
 from cartserve.model.schema import Schema
+from cartserve.reports.score import OfGroup, Score
+from cartserve.reports.warnings import Notice
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.uploads import Upload

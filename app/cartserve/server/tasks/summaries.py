@@ -8,11 +8,12 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import Label, Task
-from cartserve.model.hyperparameters import Algorithm, Hyperparameters
 from cartserve.model.job import Job
 from cartserve.model.model import Model
-from cartserve.model.report import CurvePoint, LearningPoint, Notice, TreeSize
 from cartserve.model.schema import ColumnType, Costs, Schema
+from cartserve.params.hyperparameters import Algorithm, Hyperparameters
+from cartserve.reports.training import CurvePoint, LearningPoint, TreeSize
+from cartserve.reports.warnings import Notice
 
 
 class FeatureView(BaseModel):

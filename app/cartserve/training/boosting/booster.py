@@ -4,8 +4,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.compiled.threads import on_threads
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.trees import Trees
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.flattening import as_trees
 from cartserve.training.boosting.kernels.barrier import CALLED_OFF

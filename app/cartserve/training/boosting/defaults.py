@@ -1,7 +1,7 @@
 """The settings that boosting tries, where the caller left them open."""
 
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.params.hyperparameters import Hyperparameters
 
 _RATE, _HIGHEST_RATE, _ROWS_AT_LOWEST_RATE, _RATE_GROWTH = 0.05, 0.25, 1_500, 0.3
 """A large table needs many more rounds, so its rate rises with this power of the rows."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.metrics.evaluation import baseline_answer
-from cartserve.model.hyperparameters import Criterion
 from cartserve.model.links import Link, log_sum_exp
+from cartserve.params.hyperparameters import Criterion
 from cartserve.training.boosting.kernels import layout
 
 _LEAST_SHARE = 1e-9

@@ -3,7 +3,8 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
+from cartserve.basics.bounds import MOST_ROWS
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting.kernels import layout
 from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared
 from cartserve.training.boosting.losses import Loss

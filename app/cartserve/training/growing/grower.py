@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.bounds import MOST_ROWS
 from cartserve.compiled.threads import on_threads
-from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.growing.flattening import flatten
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets

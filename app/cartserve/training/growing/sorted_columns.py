@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.bounds import MOST_ROWS
 from cartserve.compiled.threads import available_threads, on_threads
 from cartserve.errors import BadInput, OverLimit
-from cartserve.model.hyperparameters import MOST_ROWS
 from cartserve.training.kernels.arguments import as_matrix, as_vector, new_sort_space
 from cartserve.training.kernels.hashing import add_feature_hashes, hash_labels
 from cartserve.training.kernels.layout import COLUMN_INFO, LEFT_OUT, RANK_SHIFT, ROW_MASK

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.errors import OverLimit
-from cartserve.model.hyperparameters import MOST_CLASSES
 from cartserve.training.kernels.arguments import as_vector
 
 _SUM_BITS = 61

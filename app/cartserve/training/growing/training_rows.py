@@ -7,8 +7,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.growing.grower import grow_tree
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets

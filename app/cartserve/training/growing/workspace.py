@@ -3,7 +3,8 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.hyperparameters import MOST_ROWS, Hyperparameters
+from cartserve.basics.bounds import MOST_ROWS
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.growing.sorted_columns import SortedColumns
 from cartserve.training.growing.targets import Targets
 from cartserve.training.kernels import layout

@@ -10,7 +10,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
 from cartserve.model.boosting import Boosting
-from cartserve.model.hyperparameters import Hyperparameters
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
 from cartserve.training.boosting.losses import loss_for

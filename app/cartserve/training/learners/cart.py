@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.answers import Answers
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
-from cartserve.model.report import CurvePoint
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.training import CurvePoint
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.learners.node_spreads import node_spreads

@@ -11,10 +11,10 @@ from cartserve.compiled.threads import map_on_threads
 from cartserve.model.answers import Answers
 from cartserve.model.ensemble import Skips
 from cartserve.model.forest import Forest, count_skips
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.learners.sizes import bytes_of, check_size
 from cartserve.training.pruning.cost_complexity import prune_by_cost

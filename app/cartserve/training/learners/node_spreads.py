@@ -3,8 +3,8 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Criterion
 
 _PRIOR_ROWS = 5
 """A parent's variance counts in its child's as much as this many rows do."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.report import LearningPoint
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.training import LearningPoint
 from cartserve.training.learners.boosting import BoostingLearner, LearnedBoosting, Run, stages
 from cartserve.training.learners.sizes import check_size
 from cartserve.training.validation.folds import Fold

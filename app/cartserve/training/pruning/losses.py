@@ -4,8 +4,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Criterion
 from cartserve.training.kernels.arguments import as_tree_arrays, as_value_arrays
 from cartserve.training.kernels.layout import (
     ABSOLUTE_LOSS,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Criterion
 from cartserve.training.kernels.layout import HeldOut
 from cartserve.training.kernels.pruning import keep_helpful_splits
 from cartserve.training.pruning.losses import node_errors

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Criterion
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
+from cartserve.params.hyperparameters import Criterion
 from cartserve.training.growing.training_rows import TrainingRows
 
 

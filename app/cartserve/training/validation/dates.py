@@ -8,11 +8,11 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_PARTS, Examples
-from cartserve.model.report import Score
 from cartserve.model.schema import Feature
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.score import Score
 from cartserve.training.pruning.shrinkage import shrink
 from cartserve.training.validation.folds import Splitter
 from cartserve.training.validation.scoring import Scorer

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats
 from cartserve.errors import listed, quoted
-from cartserve.model.report import Notice
 from cartserve.model.schema import Schema
+from cartserve.reports.warnings import Notice
 from cartserve.training.validation.dates import Drift
 
 _SWITCH = "If the rows are independent, set `independent_rows`."

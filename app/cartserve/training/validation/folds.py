@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints, take_runs
-from cartserve.model.report import SplitKind
+from cartserve.reports.score import SplitKind
 from cartserve.training.growing.training_rows import TrainingRows
 
 N_FOLDS = 5

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.job import FEWEST_ROWS_TO_TUNE, Examples
+from cartserve.params.hyperparameters import Hyperparameters
 
 _MOST_COUNTED_ROWS = 2**31 - 1
 _MOST_EXPANDED_ROWS, _MOST_EXPANDED_CELLS = 1_000_000, 10_000_000

@@ -8,9 +8,9 @@ from cartserve.metrics.evaluation import baseline_answer, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.report import Score
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
+from cartserve.reports.score import Score
 
 
 def score_from_leaves(

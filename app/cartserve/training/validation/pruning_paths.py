@@ -9,8 +9,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.hyperparameters import Hyperparameters
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.pruning.cost_complexity import collapse_alphas
 from cartserve.training.pruning.losses import loss_curve

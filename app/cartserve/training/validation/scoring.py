@@ -14,7 +14,7 @@ from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.job import Examples
-from cartserve.model.report import Score, ScoreMethod
+from cartserve.reports.score import Score, ScoreMethod
 from cartserve.training.validation.folds import Fold, Splitter
 
 FEWEST_ROWS_TO_HOLD_OUT = 10

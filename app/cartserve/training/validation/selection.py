@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.hyperparameters import Criterion, Hyperparameters
-from cartserve.model.report import CurvePoint
 from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Criterion, Hyperparameters
+from cartserve.reports.training import CurvePoint
 from cartserve.training.growing.training_rows import TrainingRows
 from cartserve.training.kernels.layout import (
     FREE_LEVELS,

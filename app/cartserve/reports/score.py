@@ -1,4 +1,4 @@
-"""What training and scoring have to say about a model."""
+"""How well a model predicts some rows."""
 
 from typing import Literal
 
@@ -6,24 +6,10 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from cartserve.basics.frozen import Frozen, is_unset
 from cartserve.basics.labels import Label
-from cartserve.model.hyperparameters import Hyperparameters
-from cartserve.model.intervals import Errors
-from cartserve.model.profile import Profile
+from cartserve.reports.warnings import Notice
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "out_of_bag", "training"]
 SplitKind = Literal["random", "group", "time"]
-
-
-class Notice(Frozen):
-    """Something the caller should know. `rows` count from 0, without a file's header."""
-
-    code: str
-    message: str
-    column: str | None = None
-    rows: list[int] | None = None
-    value: float | None = Field(
-        None, description="The number that may stand for missing.", exclude_if=is_unset
-    )
 
 
 class ClassScore(Frozen):
@@ -124,43 +110,3 @@ class Score(Frozen):
     )
     groups: list[GroupScore] | None = Field(None, description="With `by`, the largest first.")
     warnings: list[Notice] = []
-
-
-class CurvePoint(Frozen):
-    """One level of pruning, with its mean loss over the folds."""
-
-    leaves: int = Field(ge=1)
-    ccp_alpha: float
-    loss: float
-    chosen: bool
-
-
-class LearningPoint(Frozen):
-    """The mean loss after so many rounds of boosting, or a forest's trees."""
-
-    rounds: int = Field(ge=1)
-    loss: float | None = Field(description="On held-out rows, if there were any.")
-    training_loss: float
-    chosen: bool
-
-
-class TreeSize(Frozen):
-    depth: int
-    leaves: int
-    nodes: int
-
-
-class Outcome(Frozen):
-    """What training did and found."""
-
-    hyperparameters: Hyperparameters
-    score: Score
-    pruning_curve: list[CurvePoint] | None = None
-    learning_curve: list[LearningPoint] | None = Field(None, exclude_if=is_unset)
-    warnings: list[Notice]
-    guess: float
-    """The baseline's answer: the mean target, or the index of the commonest class."""
-    training_seconds: float
-    profile: Profile | None = None
-    errors: Errors | None = None
-    """A model of an earlier format has neither of these two."""

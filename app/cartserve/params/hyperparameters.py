@@ -5,6 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from cartserve.basics.bounds import (
+    HEAVIEST_WEIGHT,
+    LIGHTEST_WEIGHT,
+)
 from cartserve.basics.frozen import is_unset
 from cartserve.basics.labels import Label, Task, category_key, label_text
 from cartserve.errors import BadInput, listed, quoted
@@ -13,11 +17,6 @@ Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poiss
 Algorithm = Literal["tree", "forest", "boosting"]
 Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
 
-MOST_ROWS = (1 << 26) - 1
-MOST_CLASSES = 1 << 11
-LARGEST_NUMBER = 1e100
-"""The bound on targets and weights, which keeps their weighted squares finite."""
-LIGHTEST_WEIGHT, HEAVIEST_WEIGHT = 1e-50, 1e50
 
 Amount = Annotated[float, Field(ge=0, le=1e300, allow_inf_nan=False)]
 Weight = Annotated[float, Field(ge=0, le=HEAVIEST_WEIGHT, allow_inf_nan=False)]

@@ -1,0 +1,1 @@
+"""What training and scoring have to say about a model."""

@@ -1,0 +1,50 @@
+"""What training did and found."""
+
+from pydantic import Field
+
+from cartserve.basics.frozen import Frozen, is_unset
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.intervals import Errors
+from cartserve.reports.profile import Profile
+from cartserve.reports.score import Score
+from cartserve.reports.warnings import Notice
+
+
+class CurvePoint(Frozen):
+    """One level of pruning, with its mean loss over the folds."""
+
+    leaves: int = Field(ge=1)
+    ccp_alpha: float
+    loss: float
+    chosen: bool
+
+
+class LearningPoint(Frozen):
+    """The mean loss after so many rounds of boosting, or a forest's trees."""
+
+    rounds: int = Field(ge=1)
+    loss: float | None = Field(description="On held-out rows, if there were any.")
+    training_loss: float
+    chosen: bool
+
+
+class TreeSize(Frozen):
+    depth: int
+    leaves: int
+    nodes: int
+
+
+class Outcome(Frozen):
+    """What training did and found."""
+
+    hyperparameters: Hyperparameters
+    score: Score
+    pruning_curve: list[CurvePoint] | None = None
+    learning_curve: list[LearningPoint] | None = Field(None, exclude_if=is_unset)
+    warnings: list[Notice]
+    guess: float
+    """The baseline's answer: the mean target, or the index of the commonest class."""
+    training_seconds: float
+    profile: Profile | None = None
+    errors: Errors | None = None
+    """A model of an earlier format has neither of these two."""
