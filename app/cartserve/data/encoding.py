@@ -17,7 +17,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.errors import BadCells, BadInput, listed, quoted
-from cartserve.model.job import Examples
+from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import UNSEEN, Feature, Schema
 from cartserve.reports.warnings import Notice
 

@@ -6,7 +6,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
 from cartserve.errors import quoted
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.reports.warnings import Notice
 
 _MOST_NAMED = 10

@@ -12,7 +12,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.identifiers import may_name_an_identifier, names_an_identifier
 from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
-from cartserve.model.job import FEWEST_PARTS
+from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
 from cartserve.reports.warnings import Notice
 

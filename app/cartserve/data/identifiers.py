@@ -8,7 +8,7 @@ import polars as pl
 from cartserve.basics.arrays import Floats
 from cartserve.data.table import Column, as_text
 from cartserve.errors import listed, quoted
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.reports.warnings import Notice
 
 

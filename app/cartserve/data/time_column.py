@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.errors import BadInput, quoted
-from cartserve.model.job import FEWEST_PARTS
+from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
 from cartserve.reports.warnings import Notice
 

@@ -20,7 +20,7 @@ from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
 from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
-from cartserve.model.job import Examples
+from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import ColumnType, Feature, Schema
 from cartserve.reports.warnings import Notice
 

@@ -14,9 +14,9 @@ from cartserve.data.limits import NO_LIMITS
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import Inputs, TrainingTable
 from cartserve.estimators.parameters import OwnSettings
-from cartserve.model.checks import check_targets, fitted_to
+from cartserve.jobs.checks import check_targets, fitted_to
+from cartserve.jobs.dataset import Examples
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.job import Examples
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.predictor import Predictor

@@ -15,7 +15,7 @@ from cartserve.errors import BadInput, OverLimit, quoted
 from cartserve.explain.leaf_conditions import conditions_of
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
-from cartserve.model.checks import check_ordered
+from cartserve.jobs.checks import check_ordered
 from cartserve.model.date_parts import part_values
 from cartserve.model.schema import Schema
 from cartserve.model.tree_model import TreeModel

@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.errors import quoted
 from cartserve.explain.wording import bound_text
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 from cartserve.reports.warnings import Notice

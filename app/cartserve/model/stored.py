@@ -1,19 +1,15 @@
-"""The stored format of models and jobs: a NumPy `.npz` of plain arrays and one JSON header.
+"""The stored format of a model.
 
 The arrays' names are the format. They are written out, so that no new field can change it.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
-import orjson
 
-from cartserve.errors import CartserveError, Conflict, Damaged
+from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.forest_model import ForestModel
-from cartserve.model.job import Examples, Job, Plan
 from cartserve.model.model import Model
 from cartserve.model.schema import Schema
 from cartserve.model.tree import Nodes, split_kinds
@@ -22,14 +18,6 @@ from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.reports.training import Outcome
 
-FORMAT_VERSION = 4
-"""Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`.
-
-Formats 1 and 2 lack `spreads`, and in the header decisions, date parts, errors and the profile.
-They hold no forest, which is told by its array `roots`.
-
-Formats 1 to 3 hold no boosted model, which has `roots`, `base_scores` and, in the header, `link`.
-"""
 _NODE_ARRAYS = (
     "right",
     "feature",
@@ -43,19 +31,6 @@ _NODE_ARRAYS = (
     "categories",
 )
 """These name the fields of `Nodes` too."""
-
-
-@contextmanager
-def _damaged_if_it_fails(what: str) -> Iterator[None]:
-    try:
-        yield
-    except (CartserveError, MemoryError):
-        raise
-    except Exception as error:  # Zip, NumPy, JSON and Pydantic each fail in ways of their own.
-        raise Damaged(
-            f"The stored {what} is damaged. Delete the model, and train or import it again; or "
-            "restore a backup."
-        ) from error
 
 
 def write_model(model: Model, out: IO[bytes]) -> None:
@@ -77,7 +52,7 @@ def write_model(model: Model, out: IO[bytes]) -> None:
             arrays["observed_numbers"] = model.observed.numbers
         if model.spreads is not None:
             arrays["spreads"] = model.spreads
-    _write(out, header, arrays)
+    write_archive(out, header, arrays)
 
 
 def _node_arrays(nodes: Nodes) -> dict[str, Any]:
@@ -89,9 +64,9 @@ def _node_arrays(nodes: Nodes) -> dict[str, Any]:
     }
 
 
-@_damaged_if_it_fails("model")
+@damaged_if_it_fails("model")
 def read_model(source: IO[bytes]) -> Model:
-    header, arrays = _read(source)
+    header, arrays = read_archive(source)
     schema, outcome = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
     roots = arrays.get("roots", np.array([0, len(arrays["right"])]))
     trees = Trees(_nodes_from(arrays, schema.n_outputs), roots)
@@ -127,59 +102,3 @@ def _outcome_of(fields: dict[str, Any]) -> Outcome:
     unchecked = {"confusion_matrix": fields["score"].pop("confusion_matrix", None)}
     outcome = Outcome.model_validate(fields)
     return outcome.model_copy(update={"score": outcome.score.model_copy(update=unchecked)})
-
-
-def write_job(job: Job, out: IO[bytes]) -> None:
-    _write(out, {"plan": job.plan.model_dump()}, _job_arrays(job))
-
-
-def _job_arrays(job: Job) -> dict[str, Any]:
-    tables = {"training": job.training, "test": job.test, "validation": job.validation}
-    arrays: dict[str, Any] = {}
-    for table, examples in tables.items():
-        if examples is not None:
-            arrays[f"{table}_features"] = examples.features
-            arrays[f"{table}_targets"] = examples.targets
-            arrays[f"{table}_weights"] = examples.weights
-            arrays[f"{table}_groups"] = examples.groups
-            arrays[f"{table}_times"] = examples.times
-    return {name: array for name, array in arrays.items() if array is not None}
-
-
-@_damaged_if_it_fails("training table")
-def read_job(source: IO[bytes]) -> Job:
-    header, arrays = _read(source)
-
-    def examples(table: str) -> Examples:
-        return Examples(
-            features=arrays[f"{table}_features"],
-            targets=arrays[f"{table}_targets"],
-            weights=arrays.get(f"{table}_weights"),
-            groups=arrays.get(f"{table}_groups"),
-            times=arrays.get(f"{table}_times"),
-        )
-
-    return Job(
-        plan=Plan.model_validate(header["plan"]),
-        training=examples("training"),
-        test=examples("test") if "test_targets" in arrays else None,
-        validation=examples("validation") if "validation_targets" in arrays else None,
-    )
-
-
-def _write(out: IO[bytes], header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    text = orjson.dumps({"version": FORMAT_VERSION, **header})
-    np.savez(out, allow_pickle=False, header=np.frombuffer(text, dtype=np.uint8), **arrays)
-
-
-def _read(source: IO[bytes]) -> tuple[dict[str, Any], dict[str, Any]]:
-    with np.load(source, allow_pickle=False) as archive:
-        if archive.zip.testzip() is not None:  # Before a wrong shape can take up memory.
-            raise ValueError("A checksum is wrong.")
-        header = orjson.loads(archive["header"].tobytes())
-        if header["version"] > FORMAT_VERSION:
-            raise Conflict(
-                f"This model is stored in format {header['version']}, and this cartserve reads "
-                f"up to format {FORMAT_VERSION}. Upgrade cartserve."
-            )
-        return header, dict(archive)

@@ -1,7 +1,7 @@
 """Warnings about a trained model."""
 
 from cartserve.errors import listed, quoted
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.reports.score import Score
 from cartserve.reports.warnings import Notice

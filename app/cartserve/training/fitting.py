@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from cartserve.basics.arrays import Floats
+from cartserve.jobs.dataset import Examples
 from cartserve.model.answers import Answers
-from cartserve.model.job import Examples
 from cartserve.model.schema import Schema
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cartserve.basics.labels import Label
+from cartserve.jobs.dataset import Examples
 from cartserve.model.forest_model import ForestModel
-from cartserve.model.job import Examples
 from cartserve.model.schema import Schema
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.training import Outcome

@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import name_key
-from cartserve.model.job import Job
+from cartserve.jobs.dataset import Job
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 from cartserve.training.boosting_fitting import fit_boosting

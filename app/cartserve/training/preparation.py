@@ -8,9 +8,9 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput
+from cartserve.jobs.dataset import Examples
 from cartserve.metrics.evaluation import baseline_answer
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.job import Examples
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.class_weights import training_weights

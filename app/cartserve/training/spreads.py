@@ -8,8 +8,8 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.jobs.dataset import Examples
 from cartserve.model.answers import Answers
-from cartserve.model.job import Examples
 from cartserve.reports.intervals import Errors, SpreadCurve
 from cartserve.training.preparation import Prepared
 from cartserve.training.validation.folds import Fold, Splitter

@@ -8,9 +8,9 @@ import numpy as np
 
 from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
+from cartserve.jobs.dataset import Examples
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.job import Examples
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.fitting import fit_tree

@@ -2,9 +2,10 @@
 
 from tempfile import SpooledTemporaryFile
 
-from cartserve.model.job import Job
+from cartserve.jobs.dataset import Job
+from cartserve.jobs.stored import read_job
 from cartserve.model.model import Model
-from cartserve.model.stored import read_job, write_model
+from cartserve.model.stored import write_model
 from cartserve.server.storage import blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt

@@ -9,10 +9,10 @@ from cartserve.data.encoding import Encoder, LabelledRows
 from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
-from cartserve.model.checks import check_targets, fitted_to
-from cartserve.model.job import Job, Plan
+from cartserve.jobs.checks import check_targets, fitted_to
+from cartserve.jobs.dataset import Job, Plan
+from cartserve.jobs.stored import write_job
 from cartserve.model.schema import Costs, Threshold
-from cartserve.model.stored import write_job
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.server.tasks.about import About, Naming, StoredAbout
 from cartserve.server.tasks.summaries import job_summary

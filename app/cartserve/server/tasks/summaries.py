@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import Label, Task
-from cartserve.model.job import Job
+from cartserve.jobs.dataset import Job
 from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType, Costs, Schema
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters

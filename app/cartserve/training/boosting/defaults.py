@@ -1,6 +1,6 @@
 """The settings that boosting tries, where the caller left them open."""
 
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.params.hyperparameters import Hyperparameters
 
 _RATE, _HIGHEST_RATE, _ROWS_AT_LOWEST_RATE, _RATE_GROWTH = 0.05, 0.25, 1_500, 0.3

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.answers import Answers
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.params.hyperparameters import Hyperparameters

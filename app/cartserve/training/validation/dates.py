@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
-from cartserve.model.job import FEWEST_PARTS, Examples
+from cartserve.jobs.dataset import FEWEST_PARTS, Examples
 from cartserve.model.schema import Feature
 from cartserve.model.tree import Tree
 from cartserve.params.hyperparameters import Hyperparameters

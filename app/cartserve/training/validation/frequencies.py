@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.model.job import FEWEST_ROWS_TO_TUNE, Examples
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Examples
 from cartserve.params.hyperparameters import Hyperparameters
 
 _MOST_COUNTED_ROWS = 2**31 - 1

@@ -9,11 +9,11 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
+from cartserve.jobs.dataset import Examples
 from cartserve.metrics.evaluation import baseline_answer, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.job import Examples
 from cartserve.reports.score import Score, ScoreMethod
 from cartserve.training.validation.folds import Fold, Splitter
 
