@@ -4,7 +4,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.tree import LEAF
-from cartserve.training.growing import workspace
+from cartserve.training.cart.growing import workspace
 from tests.support import oracle
 
 CRITERIA = ["gini", "entropy", "squared_error"]

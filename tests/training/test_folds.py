@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.growing.targets import Targets
-from cartserve.training.growing.training_rows import TrainingRows
-from cartserve.training.validation.folds import Splitter
+from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+from cartserve.training.sorting.training_rows import TrainingRows
 
 
 @pytest.mark.parametrize("seed", range(40))

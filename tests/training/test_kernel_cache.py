@@ -9,7 +9,7 @@ from tests.support.server import environment
 
 PROGRAM = """
 import numpy as np
-from cartserve.training.kernels.routing import sum_subtrees
+from cartserve.training.cart.kernels.routing import sum_subtrees
 sums = np.array([0.0, 1.0, 2.0])
 sum_subtrees(np.array([2, -1, -1], np.int32), sums)
 print(sums[0], "loaded" if sum_subtrees.stats.cache_hits else "compiled")

@@ -8,7 +8,7 @@ from sklearn.isotonic import isotonic_regression
 
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.explain.regions import Region, leaf_regions
-from cartserve.training.pruning.limits import isotonic
+from cartserve.training.cart.pruning.monotonic import isotonic
 
 LIMITS = {0: 1, 1: -1}
 SETTINGS = [

@@ -5,8 +5,7 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.tree import LEAF
-from cartserve.training.kernels.arguments import as_matrix, as_vector
-from cartserve.training.kernels.layout import (
+from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_LOSS,
     LOG_LOSS,
     LOSS_AT_STAKE,
@@ -15,10 +14,11 @@ from cartserve.training.kernels.layout import (
     SQUARED_LOSS_OF_SHARES,
     HeldOut,
 )
-from cartserve.training.pruning.cost_complexity import prune_by_cost
-from cartserve.training.pruning.losses import loss_curve
-from cartserve.training.pruning.reduced_error import prune_by_errors
-from cartserve.training.pruning.shrinkage import shrink
+from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
+from cartserve.training.cart.pruning.losses import loss_curve
+from cartserve.training.cart.pruning.reduced_error import prune_by_errors
+from cartserve.training.cart.pruning.shrinkage import shrink
+from cartserve.training.sorting.kernels.arguments import as_matrix, as_vector
 from tests.support import oracle
 
 STAKES = np.array([0.5, 4, 1])

@@ -2,7 +2,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from cartserve import TreeClassifier
-from cartserve.training.growing.training_rows import TrainingRows
+from cartserve.training.sorting.training_rows import TrainingRows
 from tests.support.oracle import assert_same_tree
 from tests.support.server import codes
 

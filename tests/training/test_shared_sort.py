@@ -1,9 +1,9 @@
 import numpy as np
 
 from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.training.growing.grower import grow_tree
-from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.growing.targets import Targets
+from cartserve.training.cart.growing.grower import grow_tree
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
 from tests.support.oracle import assert_same_tree
 
 IS_CATEGORY = np.array([False, False, False, True])

@@ -6,7 +6,7 @@ import pytest
 from sklearn.datasets import make_friedman1
 
 from cartserve import BoostingClassifier, BoostingRegressor
-from cartserve.training.validation import folds
+from cartserve.training.evaluation import folds
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 

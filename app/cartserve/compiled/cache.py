@@ -16,12 +16,14 @@ from typing import Any
 from numba.core import caching
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_SHARED_PACKAGES = Path(__file__).parent, Path(__file__).parents[1] / "training/sorting/kernels"
+"""Kernels of other packages call into these."""
 
 
 @cache
 def _folder_for(package: Path) -> Path:
-    # Numba misses a change to a callee in another file, so all the package's sources name it.
-    paths = [*sorted(package.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
+    # Numba misses a change to a callee in another file, so the sources of all callees name it.
+    paths = [path for each in (package, *_SHARED_PACKAGES) for path in sorted(each.glob("*.py"))]
     sources = b"".join(path.read_bytes() for path in paths)
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("CARTSERVE_KERNEL_DIR") or Path(user_cache, "cartserve"))

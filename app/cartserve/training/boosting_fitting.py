@@ -18,15 +18,15 @@ from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.intervals import Errors
 from cartserve.reports.training import LearningPoint, Outcome
 from cartserve.training.boosting.defaults import candidates_for, chooses_rounds
+from cartserve.training.boosting.early_stopping import FoldRuns
+from cartserve.training.boosting.runs import BoostingLearner, LearnedBoosting, Run
 from cartserve.training.description import Description
 from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
-from cartserve.training.learners.boosting import BoostingLearner, LearnedBoosting, Run
-from cartserve.training.learners.stopping import FoldRuns
+from cartserve.training.evaluation.drift_bins import answer_bins
+from cartserve.training.evaluation.folds import Fold, Splitter
+from cartserve.training.evaluation.intervals import Trial, fit_spread_curve, measure_errors
+from cartserve.training.evaluation.scoring import Scorer
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
-from cartserve.training.profiles import answer_bins
-from cartserve.training.spreads import Trial, fit_spread_curve, measure_errors
-from cartserve.training.validation.folds import Fold, Splitter
-from cartserve.training.validation.scoring import Scorer
 
 
 @dataclass(frozen=True, eq=False)

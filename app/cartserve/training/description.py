@@ -15,11 +15,11 @@ from cartserve.reports.profile import Bins
 from cartserve.reports.score import Score, SplitKind
 from cartserve.reports.training import CurvePoint, Outcome
 from cartserve.reports.warnings import Notice
-from cartserve.training.diagnosis import diagnose
-from cartserve.training.kernels.layout import Records
+from cartserve.training.dependence.findings import Findings
+from cartserve.training.evaluation.diagnosis import diagnose
+from cartserve.training.evaluation.drift_bins import Tallies, profile_of
 from cartserve.training.preparation import Prepared
-from cartserve.training.profiles import Tallies, profile_of
-from cartserve.training.validation.findings import Findings
+from cartserve.training.sorting.kernels.layout import Records
 
 AnyModel = TypeVar("AnyModel", bound=Model)
 

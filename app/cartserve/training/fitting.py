@@ -13,16 +13,20 @@ from cartserve.model.values import ValueTable
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.score import Score
 from cartserve.reports.warnings import Notice
+from cartserve.training.cart.leaf_score import score_from_leaves
+from cartserve.training.cart.learner import CartLearner, LearnedTree
+from cartserve.training.cart.observed import Observer
+from cartserve.training.cart.shown_thresholds import (
+    ThresholdGaps,
+    find_threshold_gaps,
+    shown_thresholds,
+)
 from cartserve.training.description import Description, diagnosed
-from cartserve.training.learners.cart import CartLearner, LearnedTree
-from cartserve.training.observed import Observer
+from cartserve.training.evaluation.drift_bins import answer_bins
+from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.intervals import Trial, measure_errors, own_spreads, trials_on
+from cartserve.training.evaluation.scoring import FEWEST_ROWS_TO_HOLD_OUT
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
-from cartserve.training.profiles import answer_bins
-from cartserve.training.shown_thresholds import ThresholdGaps, find_threshold_gaps, shown_thresholds
-from cartserve.training.spreads import Trial, measure_errors, own_spreads, trials_on
-from cartserve.training.validation.folds import Splitter
-from cartserve.training.validation.leaf_score import score_from_leaves
-from cartserve.training.validation.scoring import FEWEST_ROWS_TO_HOLD_OUT
 
 
 @dataclass(frozen=True, eq=False)

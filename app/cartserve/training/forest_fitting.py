@@ -14,13 +14,13 @@ from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.training import Outcome
 from cartserve.training.description import Description
 from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
-from cartserve.training.forest_curve import learning_curve
-from cartserve.training.learners.forest import ForestLearner, LearnedForest
+from cartserve.training.evaluation.drift_bins import answer_bins
+from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.intervals import Trial, measure_errors, own_spreads, trials_on
+from cartserve.training.evaluation.scoring import FEWEST_ROWS_TO_HOLD_OUT, Scorer
+from cartserve.training.forest.learner import ForestLearner, LearnedForest
+from cartserve.training.forest.learning_curve import learning_curve
 from cartserve.training.preparation import Prepared, Setup, prepare_rows
-from cartserve.training.profiles import answer_bins
-from cartserve.training.spreads import Trial, measure_errors, own_spreads, trials_on
-from cartserve.training.validation.folds import Splitter
-from cartserve.training.validation.scoring import FEWEST_ROWS_TO_HOLD_OUT, Scorer
 
 _MOST_SCORED_ROWS = 200_000
 

@@ -12,16 +12,16 @@ from cartserve.jobs.dataset import Job
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 from cartserve.training.boosting_fitting import fit_boosting
+from cartserve.training.cart.kernels.layout import HeldOut
+from cartserve.training.cart.learner import CartLearner
 from cartserve.training.class_weights import training_weights
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
+from cartserve.training.evaluation.intervals import Trial, trials_on
+from cartserve.training.evaluation.scoring import Scorer
 from cartserve.training.fitting import Fit
 from cartserve.training.forest_fitting import fit_forest
-from cartserve.training.kernels.arguments import as_matrix, as_vector
-from cartserve.training.kernels.layout import HeldOut
-from cartserve.training.learners.cart import CartLearner
 from cartserve.training.preparation import Setup, prepare_rows
-from cartserve.training.spreads import Trial, trials_on
-from cartserve.training.validation.scoring import Scorer
+from cartserve.training.sorting.kernels.arguments import as_matrix, as_vector
 
 _MOST_PROGRESS = 0.99
 """The rest is storing the model."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label, label_text
+from cartserve.basics.rounding import rounded
 from cartserve.errors import BadInput
 from cartserve.jobs.dataset import Examples
 from cartserve.metrics.evaluation import baseline_answer
@@ -14,15 +15,14 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.class_weights import training_weights
-from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.growing.targets import Targets
-from cartserve.training.growing.training_rows import TrainingRows
-from cartserve.training.validation.dates import as_times, find_drift
-from cartserve.training.validation.findings import Findings
-from cartserve.training.validation.folds import Splitter
-from cartserve.training.validation.frequencies import expanded, may_hold_counts
-from cartserve.training.validation.pruning_paths import rounded
-from cartserve.training.validation.repeats import Repeats, joined_groups
+from cartserve.training.dependence.copies import Repeats, joined_groups
+from cartserve.training.dependence.findings import Findings
+from cartserve.training.dependence.frequencies import expanded, may_hold_counts
+from cartserve.training.dependence.time_order import as_times, find_drift
+from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+from cartserve.training.sorting.training_rows import TrainingRows
 
 
 @dataclass(frozen=True, eq=False)

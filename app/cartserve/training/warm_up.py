@@ -13,24 +13,24 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting_fitting import fit_boosting
+from cartserve.training.cart.growing.flattening import flatten
+from cartserve.training.cart.growing.grower import split_all
+from cartserve.training.cart.growing.workspace import new_growth, new_scratch
+from cartserve.training.cart.kernels.arguments import as_tree_arrays
+from cartserve.training.cart.kernels.layout import LOG_LOSS, NO_NODE
+from cartserve.training.cart.kernels.losses import measure_shrunk_losses
+from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
+from cartserve.training.cart.pruning.losses import loss_curve
+from cartserve.training.cart.pruning.monotonic import within_limits
+from cartserve.training.cart.pruning.reduced_error import prune_by_errors
+from cartserve.training.cart.shown_thresholds import find_threshold_gaps
+from cartserve.training.evaluation.folds import Splitter
 from cartserve.training.fitting import fit_tree
 from cartserve.training.forest_fitting import fit_forest
-from cartserve.training.growing.flattening import flatten
-from cartserve.training.growing.grower import split_all
-from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.growing.targets import Targets
-from cartserve.training.growing.training_rows import TrainingRows
-from cartserve.training.growing.workspace import new_growth, new_scratch
-from cartserve.training.kernels.arguments import as_tree_arrays
-from cartserve.training.kernels.layout import LOG_LOSS, NO_NODE
-from cartserve.training.kernels.losses import measure_shrunk_losses
-from cartserve.training.kernels.routing import find_leaves, sum_subtrees
 from cartserve.training.preparation import Setup
-from cartserve.training.pruning.limits import within_limits
-from cartserve.training.pruning.losses import loss_curve
-from cartserve.training.pruning.reduced_error import prune_by_errors
-from cartserve.training.shown_thresholds import find_threshold_gaps
-from cartserve.training.validation.folds import Splitter
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+from cartserve.training.sorting.training_rows import TrainingRows
 
 _ALL_BUT_GROWTH = "--all-but-growth"
 _FEATURES, _LABELS = np.arange(80.0).reshape(40, 2), np.repeat([0.0, 1.0], 20)

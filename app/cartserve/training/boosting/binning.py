@@ -15,8 +15,8 @@ from cartserve.training.boosting.kernels.layout import (
     OTHER_LEVELS,
     Bins,
 )
-from cartserve.training.growing.sorted_columns import SortedColumns
-from cartserve.training.kernels.layout import RANK_SHIFT, ROW_MASK
+from cartserve.training.sorting.kernels.layout import RANK_SHIFT, ROW_MASK
+from cartserve.training.sorting.sorted_columns import SortedColumns
 
 _LEVELS_PER_COLUMN = MOST_BINS - 1
 _MOST_LEVELS = 40 * _LEVELS_PER_COLUMN

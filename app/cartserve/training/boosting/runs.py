@@ -1,0 +1,135 @@
+"""Gradient boosting on some rows of a table, round by round, with its loss along the way."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.model.answers import Answers
+from cartserve.model.boosting import Boosting
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.training.boosting.binning import BinnedTable
+from cartserve.training.boosting.booster import Booster
+from cartserve.training.boosting.losses import loss_for
+from cartserve.training.evaluation.folds import Fold, Splitter
+from cartserve.training.sizes import bytes_of, check_size
+
+_CELLS_PER_THREAD, _MOST_THREADS = 25_000, 16
+_ROWS_FOR_TRAINING_LOSS = 2_000
+_STAGE_GROWTH = 6
+"""Each stage adds a sixth of the rounds so far. Near its lowest point, the loss is that flat."""
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedBoosting:
+    boosting: Boosting
+
+    def answer(self, matrix: Floats, rows: Ints) -> Answers:
+        return Answers.from_dense(self.boosting.answers(matrix[rows]))
+
+
+def stages(n_rounds: int) -> Iterator[int]:
+    """The numbers of rounds at which the loss is measured."""
+    stage = 1
+    while stage < n_rounds:
+        yield stage
+        stage += max(1, stage // _STAGE_GROWTH)
+    yield n_rounds
+
+
+class BoostingLearner:
+    """The rows lie in the splitter's order, which follows from what they hold, and so do draws."""
+
+    def __init__(
+        self, splitter: Splitter, asked: Hyperparameters, most_bytes: float = math.inf
+    ) -> None:
+        data, order = splitter.data, splitter.all_rows
+        self.columns, self.most_bytes = data.columns, most_bytes
+        self.n_outputs = max(1, data.targets.n_classes)
+        self.loss = loss_for(asked.criterion, data.targets.n_classes)
+        self.table = BinnedTable.of(data.columns, order)
+        data.columns.release()
+        self.targets = data.targets.values[order]
+        self.weights = np.ones(len(order)) if data.weights is None else data.weights[order]
+        self._order = order
+
+    def start(self, settings: Hyperparameters, fold: Fold | None, n_at_once: int = 1) -> "Run":
+        """On a fold, or on all rows. It shares the threads with `n_at_once` runs in all."""
+        worthwhile = min(self.table.bins.by_row.size // _CELLS_PER_THREAD, _MOST_THREADS)
+        threads = max(1, min(self.columns.most_threads // n_at_once, worthwhile))
+        if fold is None:
+            everything = np.arange(len(self.targets))
+            return Run(self, settings, Fold(everything, everything[:0]), threads)
+        return Run(self, settings, Fold(*(self._places[rows] for rows in fold)), threads)
+
+    def learn(
+        self,
+        settings: Hyperparameters,
+        fold: Fold | None = None,
+        on_progress: Callable[[float], None] = lambda share: None,
+    ) -> "Run":
+        """For exactly `settings.n_estimators` rounds."""
+        run, n_rounds, n_done = self.start(settings, fold), settings.n_estimators or 1, 0
+        for stage in stages(n_rounds):
+            run.advance(stage)
+            check_size(run.n_bytes * n_rounds / stage, self.most_bytes)
+            on_progress((stage - n_done) / n_rounds)
+            n_done = stage
+        return run
+
+    @cached_property
+    def _places(self) -> Ints:
+        """Of each of the table's rows in that order."""
+        places = np.empty_like(self._order)
+        places[self._order] = np.arange(len(places))
+        return places
+
+
+class Run:
+    """One booster, with its losses after each stage. The `fold` goes by the learner's order."""
+
+    def __init__(
+        self, learner: BoostingLearner, settings: Hyperparameters, fold: Fold, threads: int
+    ) -> None:
+        weights = np.zeros(len(learner.weights))
+        # A fold can be left with no weight. Its rows then count alike.
+        weights[fold.train] = learner.weights[fold.train]
+        if not weights.any():
+            weights[fold.train] = 1
+        self._learner = learner
+        self._booster = Booster(
+            learner.table, learner.targets, weights, learner.loss, settings, threads
+        )
+        own_rows = np.flatnonzero(weights)[:_ROWS_FOR_TRAINING_LOSS]
+        self._watched, self._n_own = np.concatenate([own_rows, fold.test]), len(own_rows)
+        self._own_shares = weights[own_rows] / weights[own_rows].sum()
+        self._held_shares = learner.weights[fold.test] / learner.weights.max()
+        self.held_out_weight = float(self._held_shares.sum())
+        self.stages: list[int] = []
+        self.training_losses: list[float] = []
+        self.held_out_sums: list[float] = []
+        """Of the held-out rows' weighted losses."""
+
+    @property
+    def n_bytes(self) -> int:
+        return bytes_of(self._booster.n_nodes, self._booster.n_nodes, n_categories=0)
+
+    def advance(self, stage: int) -> None:
+        self._booster.boost_to(stage)
+        losses = self._booster.losses(self._watched)
+        self.stages.append(stage)
+        self.training_losses.append(float((losses[: self._n_own] * self._own_shares).sum()))
+        self.held_out_sums.append(float((losses[self._n_own :] * self._held_shares).sum()))
+
+    def learned(self, n_rounds: int | None = None) -> LearnedBoosting:
+        """Its first rounds, or all."""
+        learner, booster = self._learner, self._booster
+        trees = booster.trees(n_rounds or booster.n_rounds, learner.n_outputs)
+        features, threads = range(learner.columns.n_features), learner.columns.most_threads
+        base_scores = np.pad(booster.base_scores, (learner.n_outputs - learner.loss.n_scores, 0))
+        return LearnedBoosting(
+            Boosting(trees, features, threads, base_scores=base_scores, link=learner.loss.link)
+        )

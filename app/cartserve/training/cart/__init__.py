@@ -1,0 +1,1 @@
+"""One exact CART tree: grown, pruned and shrunk."""

@@ -1,0 +1,319 @@
+"""Split nodes. A split has three steps, of which threads can share the middle one.
+
+1. `_make_children` sends the parent's rows to its sides, and measures the two children.
+2. `search_children` partitions the columns, and finds each child's best split among them.
+3. `_queue_children` keeps the best of all threads' splits, if it gains enough.
+"""
+
+import numpy as np
+
+from cartserve.basics.arrays import Bytes, Ints
+from cartserve.compiled.compiling import helper, inlined, kernel
+from cartserve.compiled.mixing import mix
+from cartserve.training.cart.kernels.frontier import pop, push
+from cartserve.training.cart.kernels.impurity import proxy_without_gain
+from cartserve.training.cart.kernels.layout import (
+    ABSOLUTE_ERROR,
+    FREE_LEVELS,
+    LARGEST_FIRST,
+    NO_FEATURE,
+    NO_NODE,
+    ROUNDING,
+    ClassTally,
+    Growth,
+    Scratch,
+)
+from cartserve.training.cart.kernels.medians import list_rungs
+from cartserve.training.cart.kernels.node_statistics import (
+    clear_tally,
+    measure_nodes,
+    tally_classes,
+)
+from cartserve.training.cart.kernels.small_nodes import is_plain, search_small_node
+from cartserve.training.cart.kernels.subsets import as_ranked_levels, best_subset
+from cartserve.training.cart.kernels.thresholds import best_threshold
+from cartserve.training.cart.kernels.ties import beats, rank_gap_between
+from cartserve.training.sorting.kernels.entries import count_present, rank_of, ranks_differ, row_of
+from cartserve.training.sorting.kernels.layout import MISSING_RANK, Record, Records
+
+
+@helper
+def _send(entry: int, is_left: bool, goes_left: Bytes) -> None:
+    byte, bit = row_of(entry) >> 3, entry & 7
+    goes_left[byte] = goes_left[byte] & ~(1 << bit) | is_left << bit
+
+
+@inlined
+def _partition(entries: Ints, goes_left: Bytes, right_side: Ints) -> int:
+    """Stable, and without a branch to mispredict. Returns the size of the left side."""
+    n_left = np.uint64(0)
+    for i in range(np.uint64(len(entries))):
+        entry = entries[i]
+        # The entry is written to both sides, and only the side that it belongs to grows.
+        is_left = np.uint64(goes_left[row_of(entry) >> 3] >> (entry & 7) & 1)
+        entries[n_left] = right_side[i - n_left] = entry
+        n_left += is_left
+    rest = entries[n_left:]
+    for i in range(len(rest)):
+        rest[i] = right_side[i]
+    return len(entries) - len(rest)
+
+
+@helper
+def _partition_columns(
+    parent: Record, thread: int, n_threads: int, entries: Ints, goes_left: Bytes, right_side: Ints
+) -> None:
+    start, stop = np.uint64(parent.start), np.uint64(parent.stop)
+    for feature in range(thread, len(entries), n_threads):
+        own = entries[np.uint64(feature)][start:stop]
+        # A constant column stays constant, so its rows are never read again.
+        if ranks_differ(own[0], own[-1]):
+            _partition(own, goes_left, right_side)
+
+
+@helper
+def _tally_node(node: Record, growth: Growth, tally: ClassTally) -> int:
+    """Returns the number of classes that the tally must be cleared of afterwards."""
+    samples = growth.samples[node.start : node.stop]
+    return tally_classes(samples, growth.int_weights, growth.settings[0].is_weighted, tally)
+
+
+@helper
+def _draw_feature(place: int, seed: int, columns: Records, features: Ints) -> int:
+    """The next step of a shuffle. It starts from the tie order, so the table's cannot show."""
+    if place == 0:
+        for feature in range(len(columns)):
+            features[columns[feature].tie_rank] = feature
+    other = place + mix(seed, place + 2) % (len(features) - place)
+    features[place], features[other] = features[other], features[place]
+    return features[place]
+
+
+@inlined
+def _find_best_split(
+    node: Record, thread: int, n_threads: int, growth: Growth, scratch: Scratch, best: Record
+) -> None:
+    best.penalized_proxy, best.rank_gap, best.feature = -np.inf, np.inf, NO_FEATURE
+    if not node.can_split:
+        return
+    n_tallied = 0 if growth.settings[0].by_mean else _tally_node(node, growth, scratch.tally)
+    by_median = growth.settings[0].criterion == ABSOLUTE_ERROR
+    if by_median:
+        list_rungs(node, growth, scratch.medians)
+    penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
+    n_wanted, n_tried = growth.settings[0].max_features, 0
+    is_small = node.stop - node.start <= growth.settings[0].small_node_rows
+    if is_small and search_small_node(
+        node,
+        growth.settings[0].min_samples_leaf,
+        thread,
+        n_threads,
+        growth.columns,
+        growth.entries,
+        growth.int_weights,
+        growth.int_targets,
+        best,
+    ):
+        return
+    for place in range(thread, len(growth.columns), n_threads):
+        feature = place
+        if n_wanted < len(growth.columns):
+            # Constant columns do not count, and drawing goes on until some column can split.
+            if n_tried >= n_wanted and best.feature != NO_FEATURE:
+                break
+            feature = _draw_feature(place, node.seed, growth.columns, scratch.features)
+        column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
+        if not ranks_differ(entries[0], entries[-1]) or (
+            is_small and is_plain(column, entries[-1])
+        ):
+            continue
+        n_tried += 1
+        n_levels, position, missing_left = 0, 0, False
+        if column.is_category and not by_median:
+            proxy, n_levels = best_subset(entries, node, growth, scratch)
+        else:
+            if column.is_category:
+                n_levels = as_ranked_levels(entries, node, growth, scratch)
+                entries = scratch.right_side[: len(entries)]
+            proxy, position, missing_left = best_threshold(
+                entries, node, column.direction, growth, scratch, best.penalized_proxy
+            )
+        if column.is_category:  # `_send_by_subset` settles the sides.
+            penalized_proxy = proxy - penalty_per_level * max(0, n_levels - FREE_LEVELS)
+            rank_gap = 0.0 if column.is_date_part else 1 / n_levels
+        else:
+            penalized_proxy = proxy
+            rank_gap = rank_gap_between(entries[position - 1], entries[position], column)
+        if proxy > -np.inf and beats(penalized_proxy, rank_gap, column.tie_rank, best):
+            best.proxy, best.penalized_proxy = proxy, penalized_proxy
+            best.rank_gap, best.tie_rank = rank_gap, column.tie_rank
+            best.feature, best.split_position, best.missing_left = feature, position, missing_left
+    clear_tally(scratch.tally, n_tallied)
+
+
+@inlined
+def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> None:
+    # Finding the subset again is cheaper than keeping one for every column that led for a time.
+    on_left = scratch.levels.best_on_left
+    if growth.settings[0].criterion == ABSOLUTE_ERROR:
+        n_levels, n_passed = as_ranked_levels(entries, node, growth, scratch), 0
+        for item in scratch.sort.items[:n_levels]:
+            on_left[item] = n_passed < node.split_position
+            n_passed += scratch.levels.n_samples[item]
+    else:
+        n_tallied = 0 if growth.settings[0].by_mean else _tally_node(node, growth, scratch.tally)
+        n_levels = best_subset(entries, node, growth, scratch)[1]
+        clear_tally(scratch.tally, n_tallied)
+
+    has_missing = rank_of(entries[-1]) == MISSING_RANK
+    n_present_levels = n_levels - has_missing
+    left_weight = n_left_levels = 0
+    for level in range(n_levels):
+        left_weight += scratch.levels.int_weight[level] * on_left[level]
+        n_left_levels += on_left[level] and level < n_present_levels
+
+    if n_left_levels == 0 or n_left_levels == n_present_levels:
+        swap_sides = n_left_levels == 0  # Present values go left, and missing ones right.
+        node.n_left_levels = 0
+    else:
+        # The lighter side goes left. Of equal sides, the one with the first level does.
+        left_is_heavier = 2 * left_weight > node.int_weight
+        is_tie = 2 * left_weight == node.int_weight
+        swap_sides = left_is_heavier or (is_tie and not on_left[0])
+        node.n_left_levels = n_present_levels - n_left_levels if swap_sides else n_left_levels
+    node.missing_left = has_missing and on_left[n_levels - 1] != swap_sides
+
+    level = 0
+    for i in range(len(entries)):
+        level += i > 0 and ranks_differ(entries[i], entries[i - 1])
+        _send(entries[i], on_left[level] != swap_sides, growth.goes_left)
+
+
+@helper
+def _send_by_threshold(entries: Ints, node: Record, goes_left: Bytes) -> None:
+    n_present = count_present(entries)
+    for i in range(len(entries)):
+        is_left = i < node.split_position or (i >= n_present and node.missing_left)
+        _send(entries[i], is_left, goes_left)
+    node.row_below = row_of(entries[node.split_position - 1])
+    node.row_above = row_of(entries[node.split_position])
+
+
+@helper
+def _start_node(node: Record, start: int, stop: int, depth: int, seed: int) -> None:
+    node.start, node.stop, node.depth, node.seed = start, stop, depth, seed
+    node.left_child, node.feature = NO_NODE, NO_FEATURE
+
+
+@inlined
+def _make_children(parent: Record, left_child: int, growth: Growth, scratch: Scratch) -> None:
+    start, stop = np.int64(parent.start), np.int64(parent.stop)
+    entries = growth.entries[parent.feature][start:stop]
+    is_category = growth.columns[parent.feature].is_category
+    if is_category:
+        _send_by_subset(entries, parent, growth, scratch)
+    else:
+        _send_by_threshold(entries, parent, growth.goes_left)
+    middle = start + _partition(growth.samples[start:stop], growth.goes_left, scratch.right_side)
+
+    parent.left_child = left_child
+    left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
+    _start_node(left, start, middle, parent.depth + 1, mix(parent.seed, np.int64(0)))
+    _start_node(right, middle, stop, parent.depth + 1, mix(parent.seed, np.int64(1)))
+    measure_nodes(growth.nodes[left_child : left_child + 2], growth, scratch.tally)
+    if not is_category and rank_of(entries[-1]) != MISSING_RANK:
+        parent.missing_left = left.weight > right.weight
+
+
+@kernel
+def search_children(
+    parent: int,
+    left_child: int,
+    thread: int,
+    n_threads: int,
+    growth: Growth,
+    scratch: Scratch,
+    best_splits: Records,
+) -> None:
+    """Do one thread's share of the columns. `best_splits` has the shape (n_threads, 2).
+
+    The root is searched as the only child of `NO_NODE`.
+    """
+    nodes = growth.nodes
+    if parent != NO_NODE:
+        _partition_columns(
+            nodes[parent], thread, n_threads, growth.entries, growth.goes_left, scratch.right_side
+        )
+    for side in range(1 if parent == NO_NODE else 2):
+        best = best_splits[thread, side]
+        _find_best_split(nodes[left_child + side], thread, n_threads, growth, scratch, best)
+
+
+@inlined
+def _queue_children(growth: Growth, best_splits: Records, heap: Ints, frontier: Record) -> None:
+    settings, nodes = growth.settings[0], growth.nodes
+    for side in range(1 if frontier.parent == NO_NODE else 2):
+        node, best = nodes[frontier.left_child + side], best_splits[0, side]
+        for thread in range(1, len(best_splits)):
+            other = best_splits[thread, side]
+            has_split = other.penalized_proxy > -np.inf
+            if has_split and beats(other.penalized_proxy, other.rank_gap, other.tie_rank, best):
+                best = other
+        for thread in range(1, len(best_splits)):
+            best_splits[thread, side].penalized_proxy = -np.inf  # The next split may not be shared.
+        if best.feature == NO_FEATURE:
+            continue
+        improvement = best.proxy - proxy_without_gain(settings, node, growth.entropy_table)
+        node.gain = node.gain_per_proxy * (max(0.0, improvement) / nodes[0].weight)
+        if node.gain * (1 + ROUNDING) >= settings.min_impurity_decrease:
+            node.feature, node.split_position = best.feature, best.split_position
+            node.missing_left = best.missing_left
+            push(frontier.left_child + side, nodes, heap, frontier)
+
+
+@kernel
+def split_nodes(
+    most_rows: int,
+    growth: Growth,
+    scratch: Scratch,
+    best_splits: Records,
+    heap: Ints,
+    frontiers: Records,
+) -> bool:
+    """Split nodes on this thread until one has over `most_rows` rows, or none is left.
+
+    True means that a large node is half split: run `search_children` on all threads, and call
+    again. Going largest first, it stops at the first small node, and leaves the rest on the heap.
+    """
+    frontier, nodes = frontiers[0], growth.nodes
+    # NumPy integers, since a literal would make Numba compile the callees again.
+    zero, one = np.int64(0), np.int64(1)
+    while True:
+        if frontier.left_child != NO_NODE:
+            _queue_children(growth, best_splits, heap, frontier)
+        frontier.left_child = frontier.next_free_node
+        if frontier.next_free_node == 0:
+            n_samples = len(growth.samples)
+            frontier.parent = NO_NODE
+            frontier.next_free_node += 1
+            _start_node(nodes[0], zero, n_samples, zero, mix(growth.settings[0].seed, one))
+            measure_nodes(nodes[:1], growth, scratch.tally)
+        else:
+            if not (frontier.n_waiting and frontier.splits_left):
+                return False
+            n_samples = nodes[heap[0]].stop - nodes[heap[0]].start
+            if frontier.order == LARGEST_FIRST and n_samples <= most_rows:
+                return False
+            frontier.parent = pop(nodes, heap, frontier)
+            frontier.splits_left -= 1
+            frontier.next_free_node += 2
+            _make_children(nodes[frontier.parent], frontier.left_child, growth, scratch)
+        children = nodes[frontier.left_child : frontier.next_free_node]
+        if not (children[0].can_split or children[-1].can_split):
+            frontier.left_child = NO_NODE
+            continue
+        if n_samples > most_rows:
+            return True
+        search_children(
+            frontier.parent, frontier.left_child, zero, one, growth, scratch, best_splits
+        )

@@ -1,0 +1,39 @@
+"""Send rows down a finished tree, and sum them up it."""
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.compiled.compiling import helper, kernel
+from cartserve.model.tree import BY_CATEGORIES, LEAF
+from cartserve.training.cart.kernels.layout import TreeArrays
+from cartserve.training.sorting.kernels.layout import Matrix
+
+
+@helper
+def goes_left(tree: TreeArrays, node: int, value: float) -> bool:
+    if value != value:
+        return tree.missing_left[node]
+    if tree.split_kind[node] != BY_CATEGORIES:
+        return value <= tree.threshold[node]
+    low, high = tree.category_starts[node], tree.category_starts[node + 1]
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if tree.categories[middle] <= value else (low, middle)
+    return tree.categories[low] == value
+
+
+@kernel
+def find_leaves(tree: TreeArrays, matrix: Matrix, start: int, stop: int, leaves: Ints) -> None:
+    """Fill `leaves[start:stop]`."""
+    for row in range(start, stop):
+        node = 0
+        while tree.right[node] != LEAF:
+            value = matrix.cells[row * matrix.row_step + tree.feature[node] * matrix.column_step]
+            node = node + 1 if goes_left(tree, node, value) else tree.right[node]
+        leaves[row] = node
+
+
+@kernel
+def sum_subtrees(right: Ints, sums: Floats) -> None:
+    """`sums` comes with the leaves' own, and each split gets the total of its children."""
+    for node in range(len(right) - 1, -1, -1):
+        if right[node] != LEAF:
+            sums[node] = sums[node + 1] + sums[right[node]]

@@ -1,0 +1,119 @@
+"""What the training rows really hold at each node, which weights and shrinkage can hide."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, Ints, offsets
+from cartserve.compiled.threads import on_threads
+from cartserve.jobs.dataset import Examples
+from cartserve.model.tree import Tree
+from cartserve.model.values import ValueTable
+from cartserve.training.cart.kernels.arguments import as_tree_arrays
+from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
+from cartserve.training.cart.learner import LearnedTree
+from cartserve.training.sorting.training_rows import TrainingRows
+
+
+class Observer:
+    def __init__(self, learned: LearnedTree, data: TrainingRows, examples: Examples) -> None:
+        self._learned, self._data, self._examples = learned, data, examples
+        self._has_moments = learned.settings.criterion not in ("absolute_error", "poisson")
+        # Without weights, the tree has counted the rows already.
+        is_plain = data.weights is None and examples.weights is None and self._has_moments
+        self._leaves = None if is_plain else _leaves_of_all(learned.tree, data)
+
+    def recounted_tree(self) -> Tree:
+        """Its `samples` include rows of no weight, and all that a row stands for."""
+        tree = self._learned.tree
+        if self._leaves is None:
+            return tree
+        samples = self._sum_by_node(self._leaves, self._examples.repeats)
+        return replace(tree, samples=samples.round().astype(np.int32))
+
+    def observed(self) -> ValueTable:
+        """Each node's number of rows in each class or, in regression, their mean."""
+        if not self._data.targets.is_regression:
+            if self._leaves is None:
+                counts = self._shares_times(self._learned.tree.samples)
+            else:
+                counts = self._class_totals(self._leaves, self._examples.repeats)
+            return replace(counts, numbers=counts.numbers.round())
+        if self._leaves is None:
+            return self._learned.unshrunk_values
+        return self._means(self._leaves, self._examples.repeats)
+
+    def variances(self) -> Floats:
+        """Of each leaf's targets under the score's weights, in regression."""
+        if self._leaves is None or self._has_moments:
+            return self._learned.tree.impurity
+        leaves, weights = self._leaves, self._examples.weights
+        means = self._means(leaves, weights).numbers
+        return self._average(leaves, (self._data.targets.values - means[leaves]) ** 2, weights)
+
+    def _means(self, leaves: Ints, weights: Floats | None) -> ValueTable:
+        # Measured from the root's value, so that a large offset cannot cancel.
+        values = self._learned.unshrunk_values
+        residuals = self._data.targets.values - values.numbers[0]
+        return replace(
+            values, numbers=values.numbers[0] + self._average(leaves, residuals, weights)
+        )
+
+    def _average(self, leaves: Ints, amounts: Floats, weights: Floats | None) -> Floats:
+        totals = self._sum_by_node(leaves, amounts if weights is None else amounts * weights)
+        return totals / self._sum_by_node(leaves, weights)
+
+    def under_score_weights(self) -> ValueTable:
+        """Like `observed`, but by the examples' own weights, which leave out class weights."""
+        if self._leaves is None:
+            return self.observed()
+        if self._data.targets.is_regression:
+            if self._has_moments:
+                return self._learned.unshrunk_values
+            return self._means(self._leaves, self._examples.weights)
+        if self._data.weights is self._examples.weights:
+            return self._shares_times(self._learned.tree.weight)
+        return self._class_totals(self._leaves, self._examples.weights)
+
+    def _shares_times(self, totals: Floats | Ints) -> ValueTable:
+        shares = self._learned.unshrunk_values
+        return replace(shares, numbers=shares.numbers * totals.repeat(np.diff(shares.starts)))
+
+    def _class_totals(self, leaves: Ints, weights: Floats | None) -> ValueTable:
+        tree, targets = self._learned.tree, self._data.targets
+        order = targets.classes.argsort(kind="stable")
+        starts = offsets(np.bincount(targets.classes, minlength=targets.n_classes))
+        nodes, classes, totals = [], [], []
+        for label, rows in enumerate(np.split(order, starts[1:-1])):
+            by_node = self._sum_by_node(leaves[rows], None if weights is None else weights[rows])
+            nodes.append(np.flatnonzero(by_node))
+            classes.append(np.full(len(nodes[-1]), label, dtype=np.int32))
+            totals.append(by_node[nodes[-1]])
+        node_of_item = np.concatenate(nodes)
+        by_node_order = node_of_item.argsort(kind="stable")
+        return ValueTable(
+            starts=offsets(np.bincount(node_of_item, minlength=len(tree))),
+            columns=np.concatenate(classes)[by_node_order],
+            numbers=np.concatenate(totals)[by_node_order],
+            n_outputs=targets.n_classes,
+        )
+
+    def _sum_by_node(self, leaves: Ints, amounts: Floats | None) -> Floats:
+        tree = self._learned.tree
+        if amounts is not None:  # Summed in sorted order, which is the same for any order of rows.
+            order = amounts.argsort()
+            leaves, amounts = leaves[order], amounts[order]
+        sums = np.bincount(leaves, amounts, len(tree)).astype(np.float64)
+        sum_subtrees(tree.right, sums)
+        return sums
+
+
+def _leaves_of_all(tree: Tree, data: TrainingRows) -> Ints:
+    leaves, threads = np.empty(len(data), dtype=np.int64), data.columns.threads
+
+    def find(thread: int) -> None:
+        start, stop = (len(data) * edge // threads for edge in (thread, thread + 1))
+        find_leaves(as_tree_arrays(tree), data.columns.matrix, start, stop, leaves)
+
+    on_threads(find, threads)
+    return leaves

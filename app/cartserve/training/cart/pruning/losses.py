@@ -1,0 +1,89 @@
+"""Measure a tree on rows that it did not see."""
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats
+from cartserve.model.decisions import DecisionRule
+from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Criterion
+from cartserve.training.cart.kernels.arguments import as_tree_arrays, as_value_arrays
+from cartserve.training.cart.kernels.layout import (
+    ABSOLUTE_LOSS,
+    POISSON_LOSS,
+    SQUARED_LOSS_OF_NUMBERS,
+    SQUARED_LOSS_OF_SHARES,
+    HeldOut,
+)
+from cartserve.training.cart.kernels.losses import (
+    RowSlices,
+    ShrinkageSpace,
+    measure_errors,
+    measure_shrunk_losses,
+)
+from cartserve.training.cart.kernels.pruning import sum_leaf_losses
+from cartserve.training.cart.pruning.cost_complexity import collapse_alphas
+
+_NO_COSTS = np.empty((0, 0))
+LOSS_OF_CRITERION: dict[Criterion | None, int] = {
+    None: SQUARED_LOSS_OF_NUMBERS,
+    "squared_error": SQUARED_LOSS_OF_NUMBERS,
+    "poisson": POISSON_LOSS,
+    "absolute_error": ABSOLUTE_LOSS,
+}
+"""In regression."""
+
+
+def node_errors(
+    tree: Tree, held: HeldOut, criterion: Criterion | None, rule: DecisionRule | None
+) -> Floats:
+    """Each node's loss or, with a `rule` for classes, the cost of its errors, were it a leaf."""
+    if rule is None:
+        answers, loss_kind, costs = tree.values.numbers, LOSS_OF_CRITERION[criterion], _NO_COSTS
+    else:
+        answers, loss_kind = rule.decide(tree.values).astype(np.float64), SQUARED_LOSS_OF_SHARES
+        costs = rule.error_costs(n_true_classes=int(held.targets.max()) + 1)
+    errors, slices = np.empty(len(tree)), _new_slices(tree)
+    measure_errors(
+        as_tree_arrays(tree), answers, _to_reorder(held), loss_kind, costs, errors, slices
+    )
+    return errors
+
+
+def loss_curve(
+    tree: Tree, held: HeldOut, loss_kind: int, stakes: Floats, alphas: Floats, shrinkages: Floats
+) -> Floats:
+    """The total loss, of shape (n_alphas, n_shrinkages). `alphas` rise."""
+    n_outputs = tree.values.n_outputs
+    node_losses = np.empty((len(tree), len(shrinkages)))
+    space = ShrinkageSpace(
+        # Fewer nodes wait than the tree has leaves. Pages never reached cost nothing.
+        inherited=np.empty((tree.leaf_count + 1, len(shrinkages), n_outputs)),
+        node_mean=np.empty(n_outputs),
+        shrunk=np.empty(n_outputs),
+        held_out_sums=np.empty(n_outputs),
+    )
+    measure_shrunk_losses(
+        as_tree_arrays(tree),
+        as_value_arrays(tree.values),
+        tree.weight,
+        tree.parent,
+        _to_reorder(held),
+        loss_kind,
+        stakes,
+        shrinkages,
+        node_losses,
+        _new_slices(tree),
+        space,
+    )
+    curve = np.zeros((len(alphas), len(shrinkages)))
+    leaf_from = alphas.searchsorted(collapse_alphas(tree))
+    sum_leaf_losses(tree.right, leaf_from, node_losses, curve, np.empty(len(tree), dtype=np.int64))
+    return curve
+
+
+def _to_reorder(held: HeldOut) -> HeldOut:
+    return held._replace(rows=np.array(held.rows, dtype=np.int64))
+
+
+def _new_slices(tree: Tree) -> RowSlices:
+    return RowSlices(*np.empty((2, len(tree)), dtype=np.int64))

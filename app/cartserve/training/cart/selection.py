@@ -1,0 +1,162 @@
+"""Choose a tree's size by cross-validation and, by default, its leaf size and shrinkage too."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.rounding import rounded
+from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Criterion, Hyperparameters
+from cartserve.reports.training import CurvePoint
+from cartserve.training.cart.kernels.layout import (
+    FREE_LEVELS,
+    LOG_LOSS,
+    LOSS_AT_STAKE,
+    SQUARED_LOSS_OF_NUMBERS,
+    SQUARED_LOSS_OF_SHARES,
+)
+from cartserve.training.cart.pruning.losses import LOSS_OF_CRITERION
+from cartserve.training.cart.pruning_paths import MOST_LEAVES, PruningPath, measure_paths
+from cartserve.training.evaluation.folds import LARGE_TABLE, Splitter
+from cartserve.training.sorting.training_rows import TrainingRows
+
+_GROWN_LEAVES = 4 * MOST_LEAVES
+_FEWEST_LEAVES_OF_A_SIZE = 10
+_LUCKY_ROWS = 4
+"""On pure noise, the best tree can lead a single leaf by about this many rows' loss."""
+
+
+class _Search(NamedTuple):
+    """What is tried, and how it is judged."""
+
+    criteria: tuple[Criterion, ...]
+    leaf_sizes: tuple[int, ...]
+    leaf_sizes_when_large: tuple[int, ...]
+    most_shrinkage: int
+    loss_kind: int
+    tolerance: float
+
+
+_FOR_NUMBERS = _Search(
+    criteria=("squared_error",),
+    leaf_sizes=(1, 3, 10, 20),
+    leaf_sizes_when_large=(1, 20),
+    most_shrinkage=64,
+    loss_kind=SQUARED_LOSS_OF_NUMBERS,
+    tolerance=0.005,
+)
+# A leaf of one or two rows would hand a mistyped target on as an answer.
+_FOR_MEDIANS = _FOR_NUMBERS._replace(leaf_sizes=(3, 10, 20), leaf_sizes_when_large=(5, 20))
+_FOR_CLASSES = _FOR_NUMBERS._replace(criteria=("gini",), loss_kind=SQUARED_LOSS_OF_SHARES)
+# Squared loss hardly tells a risk of 0.1% from one of 2%, so it prunes the ranking away. A node
+# holds few rows of the rare class, so its share needs more shrinkage.
+_FOR_A_RARE_CLASS = _Search(
+    criteria=("entropy", "gini"),
+    leaf_sizes=(1, 5, 20),
+    leaf_sizes_when_large=(20,),
+    most_shrinkage=1024,
+    loss_kind=LOG_LOSS,
+    tolerance=0.003,
+)
+# Under uneven costs the answer turns at a small probability, which takes more rows to estimate.
+_FOR_A_DECISION = _FOR_CLASSES._replace(
+    leaf_sizes=(1, 10, 20, 40), most_shrinkage=1024, loss_kind=LOSS_AT_STAKE
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`tree` is grown with `settings`, but not yet pruned or shrunk."""
+
+    settings: Hyperparameters
+    tree: Tree
+    curve: list[CurvePoint] | None = None
+
+
+def select_tree(
+    splitter: Splitter,
+    rows: Ints,
+    asked: Hyperparameters,
+    thorough: bool,
+    on_progress: Callable[[float], None],
+) -> Selection:
+    """The smallest tree whose loss is within the tolerance of the best.
+
+    With the other settings fixed to those chosen, the choice comes out the same again.
+    """
+    data, n_independent = splitter.data, splitter.count_independent(rows)
+    automatic, search = asked.pruning == "auto", _search_for(data, asked)
+    candidates = (
+        _candidates(data, len(rows), n_independent, asked, search) if automatic else [asked]
+    )
+    shrinkages = np.array([asked.shrinkage or 0.0])
+    if automatic and asked.shrinkage is None:
+        doublings = 2.0 ** np.arange(search.most_shrinkage.bit_length())
+        shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / n_independent)
+    folds = splitter.choosing_folds(rows, thorough)
+    paths = measure_paths(data, rows, folds, candidates, shrinkages, search.loss_kind, on_progress)
+
+    def allowed_losses(path: PruningPath) -> Floats:
+        too_large = automatic & (path.n_leaves > MOST_LEAVES)
+        return np.where(too_large[:, None], np.inf, path.losses)
+
+    path = min(paths, key=lambda path: allowed_losses(path).min())
+    best_shrinkage = int(allowed_losses(path).min(axis=0).argmin())
+    losses = allowed_losses(path)[:, best_shrinkage]
+    tolerance = max(search.tolerance, _LUCKY_ROWS / n_independent)
+    smallest_good_level = np.flatnonzero(losses <= losses.min() * (1 + tolerance))[-1]
+    alpha = max(float(path.alphas[smallest_good_level]), asked.ccp_alpha or 0.0)
+    settings = path.settings.changed(
+        pruning="cross_validation", ccp_alpha=alpha, shrinkage=float(shrinkages[best_shrinkage])
+    )
+    return Selection(settings, path.tree, _curve(path, best_shrinkage, alpha) if thorough else None)
+
+
+def _search_for(data: TrainingRows, asked: Hyperparameters) -> _Search:
+    if data.targets.is_regression:
+        search = _FOR_MEDIANS if asked.criterion == "absolute_error" else _FOR_NUMBERS
+        return search._replace(loss_kind=LOSS_OF_CRITERION[asked.criterion])
+    search = _FOR_A_RARE_CLASS if data.has_rare_class else _FOR_CLASSES
+    return _FOR_A_DECISION._replace(criteria=search.criteria) if np.ptp(data.stakes) else search
+
+
+def _candidates(
+    data: TrainingRows, n_rows: int, n_independent: int, asked: Hyperparameters, search: _Search
+) -> list[Hyperparameters]:
+    """Their sizes count groups, so they are scaled by the rows in one."""
+    group_size = n_rows / n_independent
+    sizes = search.leaf_sizes_when_large if n_independent >= LARGE_TABLE else search.leaf_sizes
+    candidates = [
+        asked.changed(
+            criterion=criterion,
+            max_leaf_nodes=_GROWN_LEAVES,
+            min_samples_leaf=1 if size == 1 else round(size * group_size),
+        )
+        for criterion in ([asked.criterion] if asked.criterion else search.criteria)
+        for size in sizes
+        if size == search.leaf_sizes[0] or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
+    ]
+    info = data.columns.info
+    has_many_levels = (info["n_distinct"][info["is_category"]] > FREE_LEVELS).any()
+    if has_many_levels and asked.category_penalty is None:
+        return candidates[:1] + [
+            each.changed(category_penalty=rounded(group_size)) for each in candidates
+        ]
+    return candidates
+
+
+def _curve(path: PruningPath, shrinkage: int, alpha: float) -> list[CurvePoint]:
+    """From the smallest tree to the largest."""
+    chosen_level = path.alphas.searchsorted(alpha, side="right") - 1
+    return [
+        CurvePoint(
+            leaves=int(path.n_leaves[level]),
+            ccp_alpha=path.alphas[level],
+            loss=path.losses[level, shrinkage],
+            chosen=bool(level == chosen_level),
+        )
+        for level in reversed(range(len(path.alphas)))
+    ]

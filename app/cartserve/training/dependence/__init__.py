@@ -1,0 +1,1 @@
+"""Find out which rows belong together, so that folds do not part them."""

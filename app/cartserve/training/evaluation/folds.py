@@ -1,0 +1,172 @@
+"""Folds that depend on what rows hold, never on their order.
+
+Rows of one group stay on one side of every fold. With times, the held-out rows are later ones.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from cartserve.basics.arrays import Flags, Floats, Ints, take_runs
+from cartserve.reports.score import SplitKind
+from cartserve.training.sorting.training_rows import TrainingRows
+
+N_FOLDS = 5
+LARGE_TABLE = 50_000
+"""From this many rows on, fewer folds and candidates are enough."""
+_SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
+_ENOUGH_HELD_OUT_ROWS = 60_000
+_LATEST_FIFTH = (0.8, 1.0)
+_EARLIER_TENTHS = [(0.7, 0.8), (0.6, 0.7)]
+_FORWARD_WINDOWS = [(1 - 0.05 * (back + 1), 1 - 0.05 * back) for back in range(8)]
+"""The latest twentieths of the rows. Each is held out after learning from all rows before it.
+
+A few long windows would let one change of season decide the tree's size.
+"""
+_MOST_LOST_TO_GROUPS = 0.2
+
+
+class Fold(NamedTuple):
+    train: Ints
+    test: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """`groups` and `times` have the shape (n_rows,). Groups are coded from 0, and no time is NaN.
+
+    Its methods take `all_rows`, or the training side of one of their own folds.
+    """
+
+    data: TrainingRows
+    groups: Ints | None = None
+    times: Floats | None = None
+
+    @property
+    def kind(self) -> SplitKind:
+        if self.times is not None:
+            return "time"
+        return "random" if self.groups is None else "group"
+
+    @cached_property
+    def all_rows(self) -> Ints:
+        """In an order that looks random, with the rows of a group side by side."""
+        hashes = self.data.columns.row_hashes(self.data.targets.values, self.data.weights)
+        if self.groups is None:
+            rows = np.argsort(hashes)
+        else:
+            # By its lowest hash, a group of copies lies where its one row would.
+            lowest = np.full(self.groups.max() + 1, hashes.max())
+            np.minimum.at(lowest, self.groups, hashes)
+            rows = np.lexsort((hashes, self.groups, lowest[self.groups]))
+        # Equal rows lie together in hash order, and must not all land in one fold.
+        return self._shuffled(rows, seed=0)
+
+    def count_independent(self, rows: Ints) -> int:
+        return len(rows) if self.groups is None else len(self._group_starts(rows)) - 1
+
+    def scoring_folds(self) -> list[Fold]:
+        rows = self.all_rows
+        most = 1 if len(rows) >= LARGE_TABLE else N_FOLDS
+        return self._later(rows, [_LATEST_FIFTH]) or self._dealt(rows, N_FOLDS)[:most]
+
+    def folds_beside_scoring(self) -> list[Fold]:
+        """Where the scoring folds hold out only some rows: folds that hold out others."""
+        rows = self.all_rows
+        is_large = len(rows) >= LARGE_TABLE
+        if earlier := self._later(rows, _EARLIER_TENTHS[: 1 if is_large else None]):
+            return earlier
+        return self._dealt(rows, N_FOLDS)[1:2] if is_large else []
+
+    def choosing_folds(self, rows: Ints, thorough: bool) -> list[Fold]:
+        """Small tables need more folds for a steady choice, and large ones fewer."""
+        enough = ceil(_ENOUGH_HELD_OUT_ROWS * N_FOLDS / len(rows))
+        if forward := self._later(rows, _FORWARD_WINDOWS[: 2 * enough]):
+            return forward
+        is_small = self.count_independent(rows) < _SMALL_TABLE
+        repeats = _REPEATS_WHEN_SMALL if thorough and is_small and enough >= N_FOLDS else 1
+        return [
+            fold
+            for seed in range(1, repeats + 1)
+            for fold in self._dealt(self._shuffled(rows, seed), N_FOLDS)[:enough]
+        ]
+
+    def holdout(self, rows: Ints, n_parts: int) -> Fold:
+        """One part in `n_parts` is held out."""
+        latest = self._later(rows, [(1 - 1 / n_parts, 1.0)])
+        return (latest or self._dealt(self._shuffled(rows, seed=1), n_parts))[0]
+
+    def _group_starts(self, rows: Ints) -> Ints:
+        """Where each group starts among the rows, and then their number."""
+        if self.groups is None:
+            return np.arange(len(rows) + 1)
+        return np.flatnonzero(np.diff(self.groups[rows], prepend=-1, append=-1))
+
+    def _shuffled(self, rows: Ints, seed: int) -> Ints:
+        order = np.random.RandomState(seed).permutation(self.count_independent(rows))
+        if self.groups is None:
+            return rows[order]
+        return rows[take_runs(self._group_starts(rows), order)[1]]
+
+    def _deal(self, rows: Ints, n_folds: int) -> Ints:
+        """Each row's fold. Groups are dealt like cards, in order of their first row's target."""
+        starts = self._group_starts(rows)
+        if len(starts) == 2:  # One group cannot be parted, so its rows must be.
+            starts = np.arange(len(rows) + 1)
+        n_groups = len(starts) - 1
+        n_folds = min(n_folds, n_groups)
+        order = self.data.targets.values[rows[starts[:-1]]].argsort(kind="stable")
+        fold_of_group = np.empty(n_groups, dtype=np.int64)
+        # Starting mid-way keeps the lowest and the highest targets from always sharing fold 0.
+        fold_of_group[order] = (np.arange(n_groups) + n_folds // 2) % n_folds
+        return fold_of_group.repeat(np.diff(starts))
+
+    def _dealt(self, rows: Ints, n_folds: int) -> list[Fold]:
+        fold_of_row = self._deal(rows, n_folds)
+        return [
+            Fold(train=rows[fold_of_row != fold], test=rows[fold_of_row == fold])
+            for fold in range(fold_of_row.max() + 1)
+        ]
+
+    def _later(self, rows: Ints, windows: list[tuple[float, float]]) -> list[Fold]:
+        """Folds for windows of time, given as shares of the rows. None without two times."""
+        if self.times is None:
+            return []
+        times = self.times[rows]
+        distinct, counts = np.unique(times, return_counts=True)
+        if len(distinct) == 1:
+            return []
+        # A cut lies just before one of these times, or at the end, so equal times stay together.
+        cuts, share_before = np.append(distinct[1:], np.inf), counts.cumsum() / len(rows)
+
+        def cut_indexes(opens: float, closes: float) -> tuple[int, int]:
+            first = int(np.abs(share_before[:-1] - opens).argmin())
+            return first, max(first + 1, int(np.abs(share_before - closes).argmin()))
+
+        folds = []
+        for first, last in dict.fromkeys(cut_indexes(*window) for window in windows):
+            is_earlier = times < cuts[first]
+            is_held = ~is_earlier & (times < cuts[last])
+            folds += self._with_groups_apart(rows, is_earlier, is_held)
+        return folds
+
+    def _with_groups_apart(self, rows: Ints, is_earlier: Flags, is_held: Flags) -> list[Fold]:
+        """The earlier rows of a held-out group are not learned from."""
+        if self.groups is None:
+            return [Fold(train=rows[is_earlier], test=rows[is_held])]
+        groups = self.groups[rows]
+
+        def fold_without_groups_of(is_test: Flags) -> Fold:
+            is_train = is_earlier & ~np.isin(groups, groups[is_test])
+            return Fold(train=rows[is_train], test=rows[is_test])
+
+        whole = fold_without_groups_of(is_held)
+        if len(whole.train) >= (1 - _MOST_LOST_TO_GROUPS) * is_earlier.sum():
+            return [whole]
+        # Most groups run through all of time, so they take turns to be held out.
+        fold_of_row = self._deal(rows, N_FOLDS)
+        folds = (fold_without_groups_of(is_held & (fold_of_row == k)) for k in range(N_FOLDS))
+        return [fold for fold in folds if len(fold.train) and len(fold.test)]

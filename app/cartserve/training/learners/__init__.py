@@ -1,1 +1,0 @@
-"""Each learner turns rows into a model."""

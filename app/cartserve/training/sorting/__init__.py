@@ -1,0 +1,1 @@
+"""A table's columns, sorted once for every learner and every fold."""

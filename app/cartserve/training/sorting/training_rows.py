@@ -1,0 +1,76 @@
+"""The rows that one model learns from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.model.decisions import DecisionRule
+from cartserve.model.tree import Tree
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.training.cart.growing.grower import grow_tree
+from cartserve.training.cart.kernels.layout import HeldOut
+from cartserve.training.sorting.kernels.arguments import as_vector
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+
+_LEAST_STAKE = 1e-3
+"""At 0, as with a threshold of 1, no tree would seem better than a single leaf."""
+_RARE_AGAINST_EVEN = 0.34
+"""A class is rare under this part of an even share: of two classes, under 17%."""
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    columns: SortedColumns
+    targets: Targets
+    weights: Floats | None
+    """Row weights times class weights. None where all are 1."""
+    rule: DecisionRule | None = None
+    """None in regression."""
+
+    def __len__(self) -> int:
+        return len(self.targets.values)
+
+    @cached_property
+    def has_rare_class(self) -> bool:
+        if self.targets.is_regression:
+            return False
+        totals = np.bincount(self.targets.classes, self.weights)
+        totals = totals[totals > 0]
+        return bool(totals.min() < _RARE_AGAINST_EVEN * totals.mean())
+
+    @cached_property
+    def stakes(self) -> Floats:
+        """By class: how much more a wrong answer for it costs than the right one, on average."""
+        if self.rule is None or self.rule.is_plain:
+            return np.ones(self.targets.n_classes)
+        costs = self.rule.error_costs()
+        regrets: Floats = costs.sum(axis=1) - len(costs) * costs.diagonal()
+        return np.maximum(regrets / (regrets.mean() or 1.0), _LEAST_STAKE)
+
+    @property
+    def directions(self) -> Ints:
+        """By feature: its monotonic limit on the number, or on the second of two classes."""
+        directions: Ints = self.columns.info["direction"]
+        return directions
+
+    def weight_of(self, rows: Ints) -> float:
+        return len(rows) if self.weights is None else float(self.weights[rows].sum())
+
+    def grow(
+        self, settings: Hyperparameters, rows: Ints | None, threads: int | None = None
+    ) -> Tree:
+        """On those of these rows, or of all, that have a weight."""
+        weights = self.weights
+        if weights is not None and not weights.all():
+            rows = np.arange(len(self)) if rows is None else rows
+            # A fold can be left with none. Its rows then count alike.
+            rows, weights = (
+                (rows[weights[rows] > 0], weights) if weights[rows].any() else (rows, None)
+            )
+        return grow_tree(self.columns, self.targets, weights, settings, rows, threads)
+
+    def held_out(self, rows: Ints) -> HeldOut:
+        return HeldOut(self.columns.matrix, rows, self.targets.values, as_vector(self.weights))
