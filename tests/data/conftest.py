@@ -7,7 +7,7 @@ from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.training_table import TrainingTable
-from cartserve.server.tasks.new_jobs import TrainingOptions
+from cartserve.server.schemas.training import TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 
 

@@ -7,11 +7,10 @@ from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
 from cartserve.server.http.problems import Problem
-from cartserve.server.http.schemas import EXAMPLES
-from cartserve.server.tasks.about import Naming
-from cartserve.server.tasks.changes import AliasTarget
+from cartserve.server.schemas.about import AliasTarget, Naming
+from cartserve.server.schemas.protocol import InferenceRequest
+from cartserve.server.schemas.requests import EXAMPLES
 from cartserve.server.tasks.documents import ServedDocument
-from cartserve.server.tasks.protocol import InferenceRequest
 
 
 def complete_openapi(app: FastAPI) -> None:

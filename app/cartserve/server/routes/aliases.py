@@ -10,10 +10,11 @@ from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import services_of
-from cartserve.server.http.schemas import json_body
+from cartserve.server.schemas.about import AliasTarget
+from cartserve.server.schemas.requests import json_body
 from cartserve.server.services import aliases
 from cartserve.server.services.aliases import AliasList, AliasWithHistory
-from cartserve.server.tasks.changes import AliasTarget, read_alias_target
+from cartserve.server.tasks.changes import read_alias_target
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["aliases"])
 

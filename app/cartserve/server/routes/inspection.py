@@ -14,16 +14,16 @@ from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, loaded_model, services_of
-from cartserve.server.http.schemas import (
+from cartserve.server.schemas.requests import (
     ComparisonRequest,
     PredictionRequest,
     ScoreRequest,
     table_body,
 )
+from cartserve.server.schemas.scoring import Comparison, ModelDrift, ModelScore
 from cartserve.server.services.catalogue import get_about
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
-from cartserve.server.tasks.scoring import Comparison, ModelDrift, ModelScore
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 

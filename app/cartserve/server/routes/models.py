@@ -14,17 +14,18 @@ from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, services_of
-from cartserve.server.http.schemas import PreviewRequest, TrainingRequest, json_body, table_body
+from cartserve.server.schemas.about import Naming
+from cartserve.server.schemas.requests import PreviewRequest, TrainingRequest, json_body, table_body
+from cartserve.server.schemas.training import Preview
 from cartserve.server.services import catalogue
 from cartserve.server.services.catalogue import CURSOR_FORM, LONGEST_SEARCH, ModelPage
 from cartserve.server.services.submission import check_queue, submit_job, submit_model
 from cartserve.server.services.views import ModelView
 from cartserve.server.storage.models import Status
-from cartserve.server.tasks.about import Naming
 from cartserve.server.tasks.changes import read_naming
 from cartserve.server.tasks.documents import ServedDocument, prepare_import
 from cartserve.server.tasks.new_jobs import prepare_job
-from cartserve.server.tasks.preview import Preview, preview
+from cartserve.server.tasks.preview import preview
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["models"])
 

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
 from cartserve.errors import Conflict, listed
+from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
 from cartserve.server.storage import aliases, counters, models
 from cartserve.server.storage.models import Status
-from cartserve.server.tasks.about import StoredAbout
 
 CURSOR_FORM = r"^[0-9]{1,18}$"
 LONGEST_SEARCH = 200

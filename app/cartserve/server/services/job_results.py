@@ -6,10 +6,10 @@ from cartserve.jobs.dataset import Job
 from cartserve.jobs.stored import read_job
 from cartserve.model.model import Model
 from cartserve.model.stored import write_model
+from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.storage import blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
-from cartserve.server.tasks.summaries import model_summary
 
 
 def load_job(database: Database, attempt: Attempt) -> Job:

@@ -7,9 +7,9 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
+from cartserve.server.schemas.about import About, StoredAbout
+from cartserve.server.schemas.summaries import Summary
 from cartserve.server.storage.models import ModelRow, Status
-from cartserve.server.tasks.about import About, StoredAbout
-from cartserve.server.tasks.summaries import Summary
 
 
 class _Progress(BaseModel):

@@ -1,16 +1,8 @@
 """Read the few fields of a request that changes something stored."""
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from cartserve.data.fields import validated
-from cartserve.server.tasks.about import Naming
+from cartserve.server.schemas.about import AliasTarget, Naming
 from cartserve.server.tasks.work import Facts, Work
-
-
-class AliasTarget(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    model_id: str = Field(max_length=200)
 
 
 def read_alias_target(work: Work) -> Facts:

@@ -1,27 +1,11 @@
 """Say what would change a model's decisions on an upload's rows."""
 
-from pydantic import BaseModel, Field
-
-from cartserve.basics.labels import Label
-from cartserve.data.options import ReadOptions
-from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
+from cartserve.explain.counterfactuals import Goal, find_counterfactuals
 from cartserve.model.picking import only_tree
-from cartserve.reports.warnings import Notice
+from cartserve.server.schemas.predictions import CounterfactualOptions
 from cartserve.server.tasks.json_answers import LongList
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.work import Work
-
-
-class CounterfactualOptions(ReadOptions, Moves):
-    wanted: Label = Field(description="The class to reach.")
-    limit: int = Field(3, ge=1, le=100, description="The most suggestions for each row.")
-
-
-class Counterfactuals(BaseModel):
-    model_id: str
-    wanted: Label
-    results: list[RowSuggestions]
-    warnings: list[Notice]
 
 
 def suggest_changes(work: Work) -> None:

@@ -12,9 +12,9 @@ from cartserve.exports.outline import as_outline
 from cartserve.exports.sql_cells import Dialect
 from cartserve.model.picking import pick_tree
 from cartserve.model.stored import write_model
-from cartserve.server.tasks.about import About, StoredAbout
+from cartserve.server.schemas.about import About, StoredAbout
+from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.tasks.bodies import bytes_of
-from cartserve.server.tasks.summaries import model_summary
 from cartserve.server.tasks.work import Facts, Work
 
 

@@ -2,20 +2,16 @@
 
 import hashlib
 
-from pydantic import Field
-
-from cartserve.basics.labels import Label, Task
 from cartserve.data.encoding import Encoder, LabelledRows
-from cartserve.data.options import ColumnOptions
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.jobs.checks import check_targets, fitted_to
 from cartserve.jobs.dataset import Job, Plan
 from cartserve.jobs.stored import write_job
-from cartserve.model.schema import Costs, Threshold
-from cartserve.params.hyperparameters import Algorithm, Hyperparameters
-from cartserve.server.tasks.about import About, Naming, StoredAbout
-from cartserve.server.tasks.summaries import job_summary
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.server.schemas.about import About, Naming, StoredAbout
+from cartserve.server.schemas.summaries import job_summary
+from cartserve.server.schemas.training import TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Facts, Work
 
@@ -26,29 +22,6 @@ _TREES_PER_CHOSEN_TREE = 25
 """Choosing one tree's size takes about as long as growing so many of an ensemble."""
 _CELLS_PER_ROW = 10
 """What a row costs apart from its features."""
-
-
-class TrainingOptions(Naming, ColumnOptions):
-    task: Task | None = Field(None, description="By default the criterion or the labels decide.")
-    algorithm: Algorithm | None = Field(None, description="By default, one readable tree.")
-    hyperparameters: Hyperparameters | None = None
-    costs: Costs | None = Field(
-        None,
-        description="By true class, then by answer. Other errors cost 1. The cheapest is answered.",
-    )
-    threshold: Threshold | None = Field(
-        None, description="Answer `positive_class` from this probability on."
-    )
-    positive_class: Label | None = Field(
-        None,
-        description="Of two classes. `threshold` and `monotonic` need it; else it is the rarer.",
-    )
-
-    @property
-    def named_columns(self) -> list[str]:
-        named = [self.target, self.weight, self.group, self.time]
-        named += [*(self.ignore or []), *(self.column_types or {})]
-        return [name for name in named if name is not None]
 
 
 def prepare_job(work: Work, with_fingerprint: bool) -> Facts:

@@ -1,42 +1,17 @@
 """How a table would be read, without training on it."""
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from cartserve.basics.arrays import Floats
-from cartserve.basics.labels import Label, Task
 from cartserve.data.training_table import TrainingTable
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
-from cartserve.model.schema import ColumnType, Feature
-from cartserve.reports.warnings import Notice
-from cartserve.server.tasks.new_jobs import TrainingOptions
+from cartserve.model.schema import Feature
+from cartserve.server.schemas.training import ColumnPreview, Preview, TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
 _SHOWN_LEVELS = 20
-
-
-class ColumnPreview(BaseModel):
-    name: str
-    type: ColumnType | None = Field(None, description="Null if it is left out, or unreadable.")
-    missing: int | None = None
-    levels: int | None = None
-    categories: list[str] | None = Field(None, description="The commonest few.")
-    low: Label | None = None
-    high: Label | None = None
-    problem: str | None = Field(None, description="Why training would refuse this column.")
-
-
-class Preview(BaseModel):
-    """`task`, `classes` and `labelled_rows` are known once the target is."""
-
-    rows: int
-    columns: list[ColumnPreview]
-    task: Task | None = None
-    classes: list[Label] | None = None
-    labelled_rows: int | None = None
-    warnings: list[Notice]
 
 
 def preview(work: Work) -> None:

@@ -1,64 +1,29 @@
 """Check models on an upload: score one, measure its drift, or compare two."""
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from cartserve.audit import scores
-from cartserve.audit.drift import Drift, measure_drift
+from cartserve.audit.drift import measure_drift
 from cartserve.audit.groups import answer_shares, groups_by
-from cartserve.basics.labels import Label, category_key
+from cartserve.basics.labels import category_key
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
 from cartserve.model.answers import Answers
 from cartserve.model.schema import Schema
-from cartserve.reports.score import OfGroup, Score
-from cartserve.reports.warnings import Notice
+from cartserve.reports.score import Score
+from cartserve.server.schemas.scoring import (
+    ChangedRow,
+    ComparedGroup,
+    Comparison,
+    ComparisonOptions,
+    ModelDrift,
+    ModelScore,
+    ScoreOptions,
+)
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
-
-
-class ScoreOptions(ReadOptions):
-    target: str | None = Field(None, description="The label column, if it has another name here.")
-    by: str | None = Field(None, description="Any column, to score each of its values apart.")
-
-
-class ComparisonOptions(ScoreOptions):
-    limit: int = Field(1000, ge=0, le=1_000_000, description="The most changed rows to list.")
-
-
-class ModelScore(Score):
-    model_id: str
-
-
-class ChangedRow(BaseModel):
-    row: int
-    before: Label
-    after: Label
-
-
-class ModelDrift(Drift):
-    model_id: str
-
-
-class ComparedGroup(OfGroup):
-    changed: int
-    answers: list[dict[str, float]] | None = Field(
-        None, description="For each model, its answers' shares."
-    )
-
-
-class Comparison(BaseModel):
-    """`before` is the first model in the path, and `after` the second."""
-
-    model_ids: list[str]
-    rows: int
-    scores: list[ModelScore] | None = Field(None, description="Only if the table has labels.")
-    changed: int
-    changes: list[ChangedRow]
-    groups: list[ComparedGroup] | None = None
-    warnings: list[Notice]
 
 
 def stored_score(work: Work) -> None:

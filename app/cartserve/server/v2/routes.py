@@ -16,11 +16,12 @@ from cartserve.server.http.routing import (
     monitor_of,
     services_of,
 )
-from cartserve.server.http.schemas import json_body
+from cartserve.server.schemas import protocol
+from cartserve.server.schemas.protocol import ModelMetadata, ModelState, ServerMetadata, ServerState
+from cartserve.server.schemas.requests import json_body
 from cartserve.server.services.catalogue import check_storage
-from cartserve.server.tasks import inference, protocol
+from cartserve.server.tasks import inference
 from cartserve.server.tasks.loaded_models import LoadedModel
-from cartserve.server.tasks.protocol import ModelMetadata, ModelState, ServerMetadata, ServerState
 
 router = APIRouter(
     dependencies=KNOWN_QUERY_ONLY,

@@ -1,4 +1,4 @@
-"""The shapes of table requests and answers, for OpenAPI, with examples that run as they are."""
+"""The shapes of table requests, for OpenAPI, with examples that run as they are."""
 
 from typing import Any
 
@@ -6,12 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
-from cartserve.explain.contributions import EnsembleExplanation
-from cartserve.explain.paths import Explanation
-from cartserve.reports.warnings import Notice
-from cartserve.server.tasks.counterfactuals import CounterfactualOptions
-from cartserve.server.tasks.new_jobs import TrainingOptions
-from cartserve.server.tasks.scoring import ComparisonOptions, ScoreOptions
+from cartserve.server.schemas.predictions import CounterfactualOptions
+from cartserve.server.schemas.scoring import ComparisonOptions, ScoreOptions
+from cartserve.server.schemas.training import TrainingOptions
 
 
 class JsonTable(BaseModel):
@@ -48,18 +45,6 @@ class ComparisonRequest(ComparisonOptions, JsonTable):
 
 class CounterfactualRequest(CounterfactualOptions, JsonTable):
     pass
-
-
-class Predictions(BaseModel):
-    """Regression has no `classes` or `probabilities`. A flagged row has null in each list."""
-
-    model_id: str
-    predictions: list[Label | None]
-    classes: list[Label] | None = None
-    probabilities: list[list[float] | None] | None = None
-    intervals: list[list[float] | None] | None = None
-    warnings: list[Notice]
-    explanations: list[Explanation | EnsembleExplanation | None] | None = None
 
 
 _LOANS = [

@@ -46,3 +46,9 @@ class StoredAbout(About):
     def as_text(self) -> str:
         """In plain ASCII, which a database of any encoding can hold."""
         return self.model_dump_json(exclude_none=True, ensure_ascii=True)
+
+
+class AliasTarget(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model_id: str = Field(max_length=200)

@@ -1,0 +1,51 @@
+"""The requests and responses for scores, drift and comparisons."""
+
+from pydantic import BaseModel, Field
+
+from cartserve.audit.drift import Drift
+from cartserve.basics.labels import Label
+from cartserve.data.options import ReadOptions
+from cartserve.reports.score import OfGroup, Score
+from cartserve.reports.warnings import Notice
+
+
+class ScoreOptions(ReadOptions):
+    target: str | None = Field(None, description="The label column, if it has another name here.")
+    by: str | None = Field(None, description="Any column, to score each of its values apart.")
+
+
+class ComparisonOptions(ScoreOptions):
+    limit: int = Field(1000, ge=0, le=1_000_000, description="The most changed rows to list.")
+
+
+class ModelScore(Score):
+    model_id: str
+
+
+class ChangedRow(BaseModel):
+    row: int
+    before: Label
+    after: Label
+
+
+class ModelDrift(Drift):
+    model_id: str
+
+
+class ComparedGroup(OfGroup):
+    changed: int
+    answers: list[dict[str, float]] | None = Field(
+        None, description="For each model, its answers' shares."
+    )
+
+
+class Comparison(BaseModel):
+    """`before` is the first model in the path, and `after` the second."""
+
+    model_ids: list[str]
+    rows: int
+    scores: list[ModelScore] | None = Field(None, description="Only if the table has labels.")
+    changed: int
+    changes: list[ChangedRow]
+    groups: list[ComparedGroup] | None = None
+    warnings: list[Notice]

@@ -1,0 +1,55 @@
+"""The fields of a request to train, and the preview of its table."""
+
+from pydantic import BaseModel, Field
+
+from cartserve.basics.labels import Label, Task
+from cartserve.data.options import ColumnOptions
+from cartserve.model.schema import ColumnType, Costs, Threshold
+from cartserve.params.hyperparameters import Algorithm, Hyperparameters
+from cartserve.reports.warnings import Notice
+from cartserve.server.schemas.about import Naming
+
+
+class TrainingOptions(Naming, ColumnOptions):
+    task: Task | None = Field(None, description="By default the criterion or the labels decide.")
+    algorithm: Algorithm | None = Field(None, description="By default, one readable tree.")
+    hyperparameters: Hyperparameters | None = None
+    costs: Costs | None = Field(
+        None,
+        description="By true class, then by answer. Other errors cost 1. The cheapest is answered.",
+    )
+    threshold: Threshold | None = Field(
+        None, description="Answer `positive_class` from this probability on."
+    )
+    positive_class: Label | None = Field(
+        None,
+        description="Of two classes. `threshold` and `monotonic` need it; else it is the rarer.",
+    )
+
+    @property
+    def named_columns(self) -> list[str]:
+        named = [self.target, self.weight, self.group, self.time]
+        named += [*(self.ignore or []), *(self.column_types or {})]
+        return [name for name in named if name is not None]
+
+
+class ColumnPreview(BaseModel):
+    name: str
+    type: ColumnType | None = Field(None, description="Null if it is left out, or unreadable.")
+    missing: int | None = None
+    levels: int | None = None
+    categories: list[str] | None = Field(None, description="The commonest few.")
+    low: Label | None = None
+    high: Label | None = None
+    problem: str | None = Field(None, description="Why training would refuse this column.")
+
+
+class Preview(BaseModel):
+    """`task`, `classes` and `labelled_rows` are known once the target is."""
+
+    rows: int
+    columns: list[ColumnPreview]
+    task: Task | None = None
+    classes: list[Label] | None = None
+    labelled_rows: int | None = None
+    warnings: list[Notice]
