@@ -14,9 +14,9 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadCells, BadInput
-from cartserve.explain.doubts import Doubts
-from cartserve.model.answers import Answers
+from cartserve.explain.unusual_inputs import Doubts
 from cartserve.model.model import Model
+from cartserve.model.predictions import Answers
 from cartserve.reports.warnings import Notice
 
 

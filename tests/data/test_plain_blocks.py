@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cartserve.data.formats import delimited, grid, spool
-from cartserve.data.formats.csv_answers import write_answers
+from cartserve.data.formats.csv_predictions import write_answers
 from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions

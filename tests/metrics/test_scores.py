@@ -6,7 +6,7 @@ from sklearn import metrics
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 
 
 def tried(kind, classes, weighted, **settings):

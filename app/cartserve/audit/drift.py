@@ -10,8 +10,8 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, Conflict, quoted
 from cartserve.metrics.stability import has_drifted, stability_index
-from cartserve.model.answers import Answers
 from cartserve.model.model import Model
+from cartserve.model.predictions import Answers
 from cartserve.model.schema import UNSEEN, Feature
 from cartserve.predictor import Predictor
 from cartserve.reports.profile import Bins

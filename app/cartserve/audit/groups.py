@@ -11,8 +11,8 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
 from cartserve.explain.wording import plain_value
-from cartserve.model.answers import Answers
 from cartserve.model.model import Model
+from cartserve.model.predictions import Answers
 
 _MOST_GROUPS = 1_000
 

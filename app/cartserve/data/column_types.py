@@ -14,7 +14,7 @@ from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.groups import Candidate
 from cartserve.data.identifiers import number_identifier, pandas_index, text_identifier
 from cartserve.data.options import ReadOptions
-from cartserve.data.stand_ins import find_stand_in
+from cartserve.data.sentinels import find_stand_in
 from cartserve.data.table import Column, as_text
 from cartserve.date_forms import read_time
 from cartserve.errors import quoted

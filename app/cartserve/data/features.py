@@ -7,7 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, whole_if_can
-from cartserve.data import stand_ins
+from cartserve.data import sentinels
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.groups import Candidate, as_groups, choose_group, group_notice
 from cartserve.data.identifiers import identifier_notice
@@ -50,7 +50,7 @@ class LearnedFeatures:
         holders = []
         for index, feature in enumerate(self.features):
             values = self.matrix[:, index]
-            if feature.type != "number" or not stand_ins.stands_out(number, values):
+            if feature.type != "number" or not sentinels.stands_out(number, values):
                 continue
             is_stand_in = values == number
             holders += [feature.name] if is_stand_in.any() else []
@@ -64,7 +64,7 @@ class LearnedFeatures:
 
     def suspect_notices(self) -> list[Notice]:
         return [
-            stand_ins.suspect_notice(feature.name, self.suspects[feature.name], values)
+            sentinels.suspect_notice(feature.name, self.suspects[feature.name], values)
             for feature, values in zip(self.features, self.matrix.T, strict=True)
             if feature.name in self.suspects
         ]

@@ -14,7 +14,7 @@ from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.stand_ins import find_stand_in, may_be_top_code, suspect_notice
+from cartserve.data.sentinels import find_stand_in, may_be_top_code, suspect_notice
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.schema import FRACTION, UNSEEN, ColumnType, Feature, Schema

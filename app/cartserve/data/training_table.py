@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Task, numbers_among
-from cartserve.data import stand_ins
+from cartserve.data import sentinels
 from cartserve.data.cells.missing import Missing
 from cartserve.data.column_types import LearnedColumn, learn_column
 from cartserve.data.extreme_targets import extreme_target_notices
@@ -194,11 +194,11 @@ class TrainingTable:
         in_target = list(numbers_among(target.missing_values or [])) if target else []
         notices = []
         for number in dict.fromkeys(
-            in_target + stand_ins.shared_stand_ins(learned.suspects.values())
+            in_target + sentinels.shared_stand_ins(learned.suspects.values())
         ):
             holders = [target.name] if target and number in in_target else []
             notices.append(
-                stand_ins.treated_notice(number, holders + learned.read_as_missing(number))
+                sentinels.treated_notice(number, holders + learned.read_as_missing(number))
             )
         return notices + learned.suspect_notices()
 

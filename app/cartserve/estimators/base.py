@@ -17,8 +17,8 @@ from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
 from cartserve.estimators.fitted import Fitted, Labelling, fit_table
-from cartserve.explain.answers import explanations_of
 from cartserve.explain.contributions import EnsembleExplanation
+from cartserve.explain.explanations import explanations_of
 from cartserve.explain.paths import Explanation
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.sql_cells import Dialect

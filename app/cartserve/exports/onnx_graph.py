@@ -10,11 +10,11 @@ from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
-from cartserve.model.answers import Answers
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
+from cartserve.model.predictions import Answers
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 

@@ -7,8 +7,8 @@ from cartserve.basics.labels import EXACT_UP_TO, Label
 from cartserve.metrics.decisions import decision_fields
 from cartserve.metrics.intervals import auc_interval, share_interval
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.predictions import Answers
 from cartserve.reports.score import ClassScore, Score, ScoreMethod
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)

@@ -9,8 +9,8 @@ from cartserve.basics.labels import Label
 from cartserve.metrics.classification import score_classes
 from cartserve.metrics.regression import bin_answers, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.predictions import Answers
 from cartserve.reports.score import Score, ScoreMethod
 
 

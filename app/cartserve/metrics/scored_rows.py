@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.answers import Answers
 from cartserve.model.ensemble_model import EnsembleModel, Scale
 from cartserve.model.links import Link
+from cartserve.model.predictions import Answers
 
 if TYPE_CHECKING:
     from cartserve.model.boosting import Boosting

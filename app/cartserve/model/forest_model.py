@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.answers import Answers
 from cartserve.model.ensemble_model import EnsembleModel, Scale
+from cartserve.model.predictions import Answers
 
 if TYPE_CHECKING:
     from cartserve.model.forest import Forest

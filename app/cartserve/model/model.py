@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.labels import Label
 from cartserve.errors import BadInput
-from cartserve.model.answers import Answers
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.predictions import Answers
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.trees import Trees
 from cartserve.params.hyperparameters import Algorithm

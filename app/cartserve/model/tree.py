@@ -17,7 +17,7 @@ from cartserve.basics.arrays import (
     run_of_each_item,
     take_runs,
 )
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 from cartserve.model.values import ValueTable
 
 LEAF = -1

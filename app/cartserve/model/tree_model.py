@@ -7,8 +7,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label
-from cartserve.model.answers import Answers
 from cartserve.model.model import Model
+from cartserve.model.predictions import Answers
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable

@@ -10,9 +10,9 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.jobs.dataset import Examples
-from cartserve.model.answers import Answers
 from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.links import Link
+from cartserve.model.predictions import Answers
 from cartserve.model.schema import Schema
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.intervals import Errors

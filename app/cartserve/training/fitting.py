@@ -6,7 +6,7 @@ from functools import partial
 
 from cartserve.basics.arrays import Floats
 from cartserve.jobs.dataset import Examples
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 from cartserve.model.schema import Schema
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.values import ValueTable

@@ -3,7 +3,7 @@
 from cartserve.explain.counterfactuals import Goal, find_counterfactuals
 from cartserve.model.picking import only_tree
 from cartserve.server.schemas.predictions import CounterfactualOptions
-from cartserve.server.tasks.json_answers import LongList
+from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.work import Work
 

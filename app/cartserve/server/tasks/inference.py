@@ -16,7 +16,7 @@ from cartserve.predictor import Prediction
 from cartserve.server.schemas.protocol import InferenceRequest, output_tensors, parse_request
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.cheap_work import are_few, is_narrow
-from cartserve.server.tasks.json_answers import LongList
+from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import counts_of, listed_warnings, probability_blocks
 from cartserve.server.tasks.work import Facts, Work

@@ -7,13 +7,13 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.formats.csv_answers import write_answers
+from cartserve.data.formats.csv_predictions import write_answers
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.explain.answers import explanations_of, reasons_of
-from cartserve.model.answers import Answers
+from cartserve.explain.explanations import explanations_of, reasons_of
+from cartserve.model.predictions import Answers
 from cartserve.predictor import Prediction
-from cartserve.server.tasks.json_answers import LongList
+from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Facts, Work

@@ -8,7 +8,7 @@ from cartserve.audit.groups import answer_shares, groups_by
 from cartserve.basics.labels import category_key
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 from cartserve.model.schema import Schema
 from cartserve.reports.score import Score
 from cartserve.server.schemas.scoring import (

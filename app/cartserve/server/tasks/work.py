@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from cartserve.data.limits import Limits
 from cartserve.server.tasks.bodies import Body
-from cartserve.server.tasks.json_answers import write_json
+from cartserve.server.tasks.json_output import write_json
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.uploads import Upload
 

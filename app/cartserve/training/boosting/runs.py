@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.answers import Answers
 from cartserve.model.boosting import Boosting
+from cartserve.model.predictions import Answers
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster

@@ -6,8 +6,8 @@ from cartserve.basics.arrays import Floats, run_of_each_item
 from cartserve.basics.labels import Label
 from cartserve.metrics.evaluation import baseline_answer, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.predictions import Answers
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.reports.score import Score

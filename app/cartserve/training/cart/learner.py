@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.params.hyperparameters import Hyperparameters

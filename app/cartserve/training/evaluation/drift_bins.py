@@ -6,8 +6,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import round_numbers
-from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.predictions import Answers
 from cartserve.reports.profile import Bins, Profile
 from cartserve.training.sorting.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 

@@ -10,7 +10,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import rounded
 from cartserve.jobs.dataset import Examples
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 from cartserve.reports.intervals import Errors, SpreadCurve
 from cartserve.training.evaluation.folds import Fold, Splitter
 from cartserve.training.evaluation.scoring import Answering

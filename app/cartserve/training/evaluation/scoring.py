@@ -12,8 +12,8 @@ from cartserve.basics.labels import Label
 from cartserve.jobs.dataset import Examples
 from cartserve.metrics.evaluation import baseline_answer, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.answers import Answers
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.predictions import Answers
 from cartserve.reports.score import Score, ScoreMethod
 from cartserve.training.evaluation.folds import Fold, Splitter
 

@@ -9,9 +9,9 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.threads import map_on_threads
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.model.answers import Answers
 from cartserve.model.ensemble import Skips
 from cartserve.model.forest import Forest, count_skips
+from cartserve.model.predictions import Answers
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 from cartserve.params.hyperparameters import Hyperparameters

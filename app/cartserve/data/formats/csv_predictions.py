@@ -11,7 +11,7 @@ from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.formats.plain_blocks import split_lines
 from cartserve.data.table import Table, as_series, as_text, holds_single_values
-from cartserve.model.answers import Answers
+from cartserve.model.predictions import Answers
 from cartserve.reports.warnings import Notice
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
