@@ -14,61 +14,61 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadCells, BadInput
-from cartserve.explain.unusual_inputs import Doubts
+from cartserve.explain.unusual_inputs import UnusualInputs
 from cartserve.model.model import Model
-from cartserve.model.predictions import Answers
-from cartserve.reports.warnings import Notice
+from cartserve.model.predictions import Predictions
+from cartserve.reports.warnings import ReportedWarning
 
 
 @dataclass(eq=False, slots=True)
-class Prediction:
+class PredictedTable:
     """A table, and what became of it."""
 
     table: Table
     matrix: Floats
     """Shape (n_rows, len(model.used_features))."""
-    answers: Answers
-    notices: list[Notice]
+    predictions: Predictions
+    warnings: list[ReportedWarning]
     rows: Ints | None = None
-    """The table's rows that `matrix` and `answers` are of, if others could not be read."""
+    """The table's rows that `matrix` and `predictions` are of, if others could not be read."""
 
 
 class Predictor:
     def __init__(self, model: Model, limits: Limits) -> None:
         self.model, self.limits = model, limits
         self.encoder = Encoder(model.schema, model.used_features)
-        self._doubts = Doubts(model)
+        self._unusual_inputs = UnusualInputs(model)
 
     def predict(
         self, table: Table, options: ReadOptions, with_probabilities: bool = True
-    ) -> Prediction:
+    ) -> PredictedTable:
         """`with_probabilities` says that the caller will list them, which takes room."""
         self.limits.check_table(len(table), len(table.names))
         if with_probabilities:
-            self.limits.check_answer(len(table), self.model.schema.n_outputs)
-        matrix, notices = self.encoder.encode(table, options)
-        notices += self._doubts.about(matrix)
-        return Prediction(table, matrix, self.model.answer(matrix), notices)
+            self.limits.check_predictions(len(table), self.model.schema.n_outputs)
+        matrix, warnings = self.encoder.encode(table, options)
+        warnings += self._unusual_inputs.about(matrix)
+        return PredictedTable(table, matrix, self.model.predict(matrix), warnings)
 
-    def predict_readable(self, table: Table, options: ReadOptions) -> Prediction:
+    def predict_readable(self, table: Table, options: ReadOptions) -> PredictedTable:
         """A row that cannot be read is left without an answer, rather than refusing all."""
         try:
             return self.predict(table, options)
         except BadCells:
-            matrix, rows, notices = self.encoder.encode_readable(table, options)
-        for doubt in self._doubts.about(matrix):
-            notices.append(doubt.model_copy(update={"rows": rows[doubt.rows].tolist()}))
-        return Prediction(table, matrix, self.model.answer(matrix), notices, rows)
+            matrix, rows, warnings = self.encoder.encode_readable(table, options)
+        for warning in self._unusual_inputs.about(matrix):
+            warnings.append(warning.model_copy(update={"rows": rows[warning.rows].tolist()}))
+        return PredictedTable(table, matrix, self.model.predict(matrix), warnings, rows)
 
-    def intervals(self, prediction: Prediction, options: ReadOptions, coverage: float) -> Floats:
+    def intervals(self, predicted: PredictedTable, options: ReadOptions, coverage: float) -> Floats:
         """Shape (n_rows, 2). A row that does not say when it is counts as later than training."""
-        schema, errors = self.model.schema, self.model.outcome.errors
-        is_later = np.ones(len(prediction.answers), dtype=np.bool_)
+        schema, errors = self.model.schema, self.model.report.errors
+        is_later = np.ones(len(predicted.predictions), dtype=np.bool_)
         clock = [feature for feature in schema.features if feature.name == schema.time]
         if clock and errors is not None and errors.latest_time is not None:
             with suppress(BadInput):  # It lacks the column altogether.
-                times, rows, _ = Encoder(schema, clock).encode_readable(prediction.table, options)
-                is_later = np.ones(len(prediction.table), dtype=np.bool_)
+                times, rows, _ = Encoder(schema, clock).encode_readable(predicted.table, options)
+                is_later = np.ones(len(predicted.table), dtype=np.bool_)
                 is_later[rows] = ~(times[:, 0] <= errors.latest_time)
-                is_later = is_later if prediction.rows is None else is_later[prediction.rows]
-        return self.model.intervals(prediction.matrix, prediction.answers, is_later, coverage)
+                is_later = is_later if predicted.rows is None else is_later[predicted.rows]
+        return self.model.intervals(predicted.matrix, predicted.predictions, is_later, coverage)

@@ -15,8 +15,10 @@ def one_column(cells, name="x", separator="\t"):
 @pytest.fixture
 def column(learn):
     def column(cells, name="x", separator="\t", **options):
-        schema, examples, notices = learn(one_column(cells, name, separator), target="y", **options)
-        return schema.features[0], examples.features[:, 0], [notice.code for notice in notices]
+        schema, examples, warnings = learn(
+            one_column(cells, name, separator), target="y", **options
+        )
+        return schema.features[0], examples.features[:, 0], [warning.code for warning in warnings]
 
     return column
 
@@ -116,8 +118,8 @@ def test_categories(column, cells, categories):
 def test_a_rare_leading_zero_is_a_slip_unless_it_marks_another_code(column):
     ages = [str(age) for age in range(20, 70)] * 2
     assert column([*ages, "07"])[0].type == "number"
-    feature, _, notices = column([*ages, "021"])
-    assert (feature.type, notices) == ("category", ["read_as_codes"])
+    feature, _, warnings = column([*ages, "021"])
+    assert (feature.type, warnings) == ("category", ["read_as_codes"])
 
 
 def test_merging_is_reported_and_the_caller_can_decide(column):
@@ -215,8 +217,8 @@ ROWS = range(40)
     ],
 )
 def test_identifiers_and_free_text_are_left_out(column, name, cells, code):
-    feature, _, notices = column(cells, name)
-    assert (feature.name, notices) == ("k", [code])
+    feature, _, warnings = column(cells, name)
+    assert (feature.name, warnings) == ("k", [code])
     assert column(cells, name, column_types={name or "column_1": "category"})[0].name != "k"
     assert column(cells[:1], name)[0].name != "k"
 
@@ -224,8 +226,8 @@ def test_identifiers_and_free_text_are_left_out(column, name, cells, code):
 @pytest.mark.parametrize("name", ["", "Unnamed: 0", "Unnamed: 0.1", "__index_level_0__"])
 @pytest.mark.parametrize("cells", [[0, 1, 2], [row % 9 for row in ROWS]])
 def test_a_pandas_index_is_always_left_out(column, name, cells):
-    feature, _, notices = column(cells, name)
-    assert (feature.name, notices) == ("k", ["identifier"])
+    feature, _, warnings = column(cells, name)
+    assert (feature.name, warnings) == ("k", ["identifier"])
     assert column(cells, name, column_types={name or "column_1": "number"})[0].name != "k"
 
 
@@ -248,8 +250,8 @@ def test_one_to_n_is_a_counter_under_any_name_beside_other_columns(learn):
     ],
 )
 def test_real_features_stay(column, name, cells):
-    feature, _, notices = column(cells, name)
-    assert (feature.name, notices) == (name, [])
+    feature, _, warnings = column(cells, name)
+    assert (feature.name, warnings) == (name, [])
 
 
 @pytest.mark.parametrize(

@@ -27,10 +27,10 @@ TRAINING = {
 
 def outcome(work):
     try:
-        matrix, notices = work()
+        matrix, warnings = work()
     except BadInput as error:
         return error.detail
-    return np.where(np.isnan(matrix), None, matrix).tolist(), notices
+    return np.where(np.isnan(matrix), None, matrix).tolist(), warnings
 
 
 @pytest.fixture(params=[None, [-200, 1, "elm"]])

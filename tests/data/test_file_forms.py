@@ -286,14 +286,14 @@ def test_each_limit_is_named(learn, content, limits):
 @pytest.mark.parametrize("word", ["доставлено в срок", "配達済みです", "ไม่", "é", "€"])
 def test_unicode_in_any_script(learn, encoding, word):
     content = f"{word}\t{word}2\n" + f"{word}\t{word}\n" * 3
-    schema, _, notices = learn(content.encode(encoding), target=word)
-    assert (schema.classes, notices) == ([word], [])
+    schema, _, warnings = learn(content.encode(encoding), target=word)
+    assert (schema.classes, warnings) == ([word], [])
 
 
 @pytest.mark.parametrize("word", ["да", "нет", "доставлено"])
 def test_an_assumed_encoding_is_reported(learn, word):
-    notices = learn(f"x,y\n1,{word}\n".encode("cp1251"), target="y")[2]
-    assert [notice.code for notice in notices] == ["encoding_assumed"]
+    warnings = learn(f"x,y\n1,{word}\n".encode("cp1251"), target="y")[2]
+    assert [warning.code for warning in warnings] == ["encoding_assumed"]
 
 
 @pytest.mark.parametrize("cell", ['5" , steel', '" ', 'a" \nb', '" ,"', 'x," ,'])

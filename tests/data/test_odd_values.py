@@ -14,9 +14,9 @@ def sensors():
 
 
 def test_a_stand_in_in_several_columns_is_missing_where_it_stands_out(learn, read):
-    schema, examples, notices = learn(as_csv(sensors()), target="y")
+    schema, examples, warnings = learn(as_csv(sensors()), target="y")
     assert np.isnan(examples.features).sum(axis=0).tolist() == [10, 15, 0, 0]
-    assert [notice.code for notice in notices] == ["read_as_missing"]
+    assert [warning.code for warning in warnings] == ["read_as_missing"]
     assert schema.features[0].low > 0
     for form in (
         {"data": [dict.fromkeys(sensors(), -200)]},
@@ -30,10 +30,10 @@ def test_a_stand_in_in_the_target_is_no_label(learn, classes):
     frame = sensors().drop(columns="b")
     frame["y"] = frame.y // 10 if classes else frame.y
     frame.loc[100:103, "y"] = -200
-    schema, examples, notices = learn(as_csv(frame), target="y")
+    schema, examples, warnings = learn(as_csv(frame), target="y")
     assert (len(examples), np.isnan(examples.features[:, 0]).sum()) == (196, 10)
     assert schema.classes == ([0, 1, 2, 3] if classes else None)
-    assert "'y', 'a'" in notices[-1].message
+    assert "'y', 'a'" in warnings[-1].message
 
 
 def test_a_lone_top_code_and_the_callers_own_list_leave_values_alone(learn):
@@ -44,9 +44,9 @@ def test_a_lone_top_code_and_the_callers_own_list_leave_values_alone(learn):
         (capped, {"target": "a"}),
         (sensors(), {"target": "y", "missing_values": []}),
     ):
-        _, examples, notices = learn(as_csv(frame), **fields)
+        _, examples, warnings = learn(as_csv(frame), **fields)
         assert (len(examples), np.isnan(examples.features).any()) == (200, False)
-        assert "likely_missing_value" in [notice.code for notice in notices]
+        assert "likely_missing_value" in [warning.code for warning in warnings]
 
 
 def test_a_target_that_swamps_the_loss_is_named_by_its_row(learn):
@@ -54,6 +54,6 @@ def test_a_target_that_swamps_the_loss_is_named_by_its_row(learn):
     assert learn(as_csv(frame), target="y")[2] == []
     frame.loc[3, "y"] = None
     frame.loc[[70, 900], "y"] = [15_000_000, 16_000_000]
-    notice = learn(as_csv(frame), target="y")[2][-1]
-    assert (notice.code, notice.rows) == ("extreme_target", [70, 900])
-    assert "15000000 in row 72" in notice.message
+    warning = learn(as_csv(frame), target="y")[2][-1]
+    assert (warning.code, warning.rows) == ("extreme_target", [70, 900])
+    assert "15000000 in row 72" in warning.message

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cartserve.data.formats import delimited, grid, spool
-from cartserve.data.formats.csv_predictions import write_answers
+from cartserve.data.formats.csv_predictions import write_predictions
 from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
@@ -59,14 +59,14 @@ def test_it_equals_the_plain_path(learn, read, monkeypatch, late, options):
 
     def outcome():
         try:
-            schema, examples, notices = learn(content, target="y", **options)
+            schema, examples, warnings = learn(content, target="y", **options)
         except BadInput as error:
             return error.detail
         table, out = opened(content), io.BytesIO()
-        write_answers(table, Halves(len(table)), {}, None, ['a,"b"', "c"], [], out)
+        write_predictions(table, Halves(len(table)), {}, None, ['a,"b"', "c"], [], out)
         table.close()
         matrices = examples.features, read(schema, content)
-        return schema, notices, out.getvalue(), [repr(each.tolist()) for each in matrices]
+        return schema, warnings, out.getvalue(), [repr(each.tolist()) for each in matrices]
 
     fast = outcome()
     monkeypatch.setattr(grid, "decimal_positions", lambda *_: [])

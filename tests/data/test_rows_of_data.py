@@ -44,10 +44,10 @@ NOT_DATA = {
 @pytest.mark.parametrize("case", NOT_DATA)
 def test_what_is_not_data_is_left_out_and_reported(learn, read, case, write):
     rows, code = NOT_DATA[case]
-    schema, examples, notices = learn(write([HEADER, *rows]), target="revenue")
+    schema, examples, warnings = learn(write([HEADER, *rows]), target="revenue")
     assert examples.targets.tolist() == REVENUES
     assert schema.features[0].categories == ["east", "north", "south"]
-    assert code in [notice.code for notice in notices]
+    assert code in [warning.code for warning in warnings]
     np.testing.assert_array_equal(read(schema, write([HEADER, *rows])), examples.features)
 
 

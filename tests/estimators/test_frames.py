@@ -164,7 +164,7 @@ def test_the_score_in_an_export_is_that_of_the_training_rows_and_says_so(weighte
     y = X[:, 0] + rng.normal(size=500)
     labels = np.digitize(y, [0, 1.5])
     fitted = TreeClassifier(max_depth=4, **settings).fit(X, labels, **by)
-    outcome = fitted.model_.outcome
+    outcome = fitted.model_.report
     assert (outcome.score.method, outcome.score.rows) == ("training", 500)
     assert outcome.warnings[0].code == "optimistic_score"
     confusion = metrics.confusion_matrix(labels, fitted.predict(X), **by)
@@ -173,7 +173,7 @@ def test_the_score_in_an_export_is_that_of_the_training_rows_and_says_so(weighte
         metrics.log_loss(labels, fitted.predict_proba(X), **by)
     )
     fitted = TreeRegressor(max_depth=4, shrinkage=settings.get("shrinkage")).fit(X, y, **by)
-    assert fitted.model_.outcome.score.r2 == pytest.approx(
+    assert fitted.model_.report.score.r2 == pytest.approx(
         metrics.r2_score(y, fitted.predict(X), **by)
     )
 

@@ -6,7 +6,7 @@ from sklearn import metrics
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 
 
 def tried(kind, classes, weighted, **settings):
@@ -16,7 +16,7 @@ def tried(kind, classes, weighted, **settings):
     y = np.digitize(y, np.linspace(-1, 1, classes - 1)) if classes else y
     model = kind(max_depth=5, **settings).fit(X[:500], y[:500])
     X, y, w = X[500:], y[500:], rng.uniform(0.2, 3, 400) if weighted else None
-    rows = ScoredRows.of(model.model_.tree.answer(X), y.astype(float), w, 0.0)
+    rows = ScoredRows.of(model.model_.tree.predict(X), y.astype(float), w, 0.0)
     return model, X, y, w, score_rows(rows, "test", list(range(classes)) or None)
 
 
@@ -53,7 +53,7 @@ def test_number_scores_equal_scikit_learns(weighted):
 
 def test_a_score_needs_nothing_but_the_answers():
     model, X, y, w, score = tried(TreeClassifier, 5, weighted=True)
-    rows = ScoredRows.of(Answers.from_dense(model.predict_proba(X)), y.astype(float), w, 0.0)
+    rows = ScoredRows.of(Predictions.from_dense(model.predict_proba(X)), y.astype(float), w, 0.0)
     again = score_rows(rows, "test", list(range(5)))
     areas = {"roc_auc", "roc_auc_interval"}
     assert again.roc_auc == pytest.approx(score.roc_auc)
@@ -73,7 +73,7 @@ def test_the_r2_interval_covers_the_truth_19_times_in_20():
     for _ in range(1000):
         X = rng.integers(0, 2, (200, 1)).astype(float)
         y = 2 * X[:, 0] - 1 + rng.normal(size=200)
-        low, high = score_rows(ScoredRows.of(tree.answer(X), y, None, 0), "test", None).interval
+        low, high = score_rows(ScoredRows.of(tree.predict(X), y, None, 0), "test", None).interval
         covered += low <= 0.5 <= high
     assert 925 <= covered <= 975
 
@@ -83,7 +83,7 @@ def test_the_auc_interval_covers_the_truth_at_least_19_times_in_20():
     for _ in range(400):
         y = rng.random(600) < 0.1
         share = 1 / (1 + np.exp(-rng.normal(y * np.sqrt(2))))
-        answers = Answers.from_dense(np.column_stack([1 - share, share]))
+        answers = Predictions.from_dense(np.column_stack([1 - share, share]))
         score = score_rows(ScoredRows.of(answers, y * 1.0, None, 0), "test", [False, True])
         covered += score.roc_auc_interval[0] <= 0.8413 <= score.roc_auc_interval[1]
     assert 376 <= covered <= 398

@@ -114,7 +114,7 @@ def test_the_trees_send_rows_where_training_sent_them(regression):
     model = ours("squared_error" if regression else "classes", n_estimators=30).fit(X, y)
     score = model.evaluate(X, y)
     loss = score["rmse"] ** 2 if regression else score["log_loss"]
-    assert model.model_.outcome.learning_curve[-1].training_loss == pytest.approx(loss, rel=1e-9)
+    assert model.model_.report.learning_curve[-1].training_loss == pytest.approx(loss, rel=1e-9)
 
 
 def test_the_compiled_walk_equals_the_sum_of_the_plain_trees():
@@ -126,7 +126,7 @@ def test_the_compiled_walk_equals_the_sum_of_the_plain_trees():
     X[:9, 1] = 999
     matrix = model._predict(X).matrix
     trees = [pick_tree(model.model_, index) for index in range(20)]
-    steps = [tree.answer(matrix[:, tree.used_columns]).numbers() for tree in trees]
+    steps = [tree.predict(matrix[:, tree.used_columns]).numbers() for tree in trees]
     assert np.allclose(model.predict(X), model.model_.base_scores + np.sum(steps, axis=0))
     assert np.array_equal(model.predict(X[:1]), model.predict(X)[:1])
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
@@ -18,9 +18,12 @@ def test_no_fold_parts_a_group_or_learns_from_the_future(seed):
     if groups is not None:
         groups = groups + (0 if times is None or seed % 2 else 100 * (times // 3).astype(int))
         groups = np.unique(groups, return_inverse=True)[1]
-    splitter = Splitter(data, groups, times)
-    outer = splitter.scoring_folds()
-    inner = [*splitter.choosing_folds(outer[0].train, True), splitter.holdout(outer[0].train, 4)]
+    fold_maker = FoldMaker(data, groups, times)
+    outer = fold_maker.scoring_folds()
+    inner = [
+        *fold_maker.choosing_folds(outer[0].train, True),
+        fold_maker.holdout(outer[0].train, 4),
+    ]
     for fold in outer + inner:
         assert min(len(fold.train), len(fold.test)) > 0
         assert not set(fold.train) & set(fold.test)

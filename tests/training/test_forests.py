@@ -46,7 +46,7 @@ def test_it_scores_like_scikit_learns_forest_and_knows_it(ours, theirs, table):
     forest = ours(**settings).fit(X[::2], y[::2])
     oracle = theirs(**settings, random_state=0, oob_score=True).fit(X[::2], y[::2])
     assert forest.score(X[1::2], y[1::2]) == pytest.approx(oracle.score(X[1::2], y[1::2]), abs=0.02)
-    stored = forest.model_.outcome.score
+    stored = forest.model_.report.score
     assert (stored.method, stored.score) == (
         "out_of_bag",
         pytest.approx(oracle.oob_score_, abs=0.02),
@@ -61,7 +61,7 @@ def test_the_compiled_walk_equals_the_mean_of_the_plain_trees():
     forest = ForestClassifier(n_estimators=40, categorical=[3]).fit(X, y)
     matrix = forest._predict(X).matrix
     trees = [pick_tree(forest.model_, index) for index in range(40)]
-    each = [tree.answer(matrix[:, tree.used_columns]).probabilities() for tree in trees]
+    each = [tree.predict(matrix[:, tree.used_columns]).probabilities() for tree in trees]
     assert np.allclose(forest.predict_proba(X), np.mean(each, axis=0), rtol=0, atol=1e-12)
     assert np.array_equal(forest.predict_proba(X[:1]), forest.predict_proba(X)[:1])
 
@@ -78,7 +78,7 @@ def test_contributions_add_up_to_the_answer(kind, regression):
 def test_copies_of_noise_do_not_score_out_of_bag():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 5)).repeat(4, axis=0), rng.integers(2, size=300).repeat(4)
-    stored = ForestClassifier(n_estimators=30).fit(X, y).model_.outcome.score
+    stored = ForestClassifier(n_estimators=30).fit(X, y).model_.report.score
     assert stored.method == "cross_validation"
     assert stored.score < 0.6
 
@@ -125,7 +125,7 @@ def test_a_single_tree_draws_its_columns_by_its_seed():
 
 def test_the_learning_curve_ends_at_the_out_of_bag_error():
     X, y = make_friedman1(500, noise=1, random_state=0)
-    outcome = ForestRegressor(n_estimators=20).fit(X, y).model_.outcome
+    outcome = ForestRegressor(n_estimators=20).fit(X, y).model_.report
     curve = outcome.learning_curve
     assert [point.rounds for point in curve] == [1, 2, 4, 8, 16, 20]
     assert curve[0].loss > curve[-1].loss == pytest.approx(outcome.score.rmse**2)

@@ -7,8 +7,8 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.tree import LEAF
 from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_LOSS,
+    COST_WEIGHTED_LOSS,
     LOG_LOSS,
-    LOSS_AT_STAKE,
     POISSON_LOSS,
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
@@ -21,7 +21,7 @@ from cartserve.training.cart.pruning.shrinkage import shrink
 from cartserve.training.sorting.kernels.arguments import as_matrix, as_vector
 from tests.support import oracle
 
-STAKES = np.array([0.5, 4, 1])
+CLASS_COSTS = np.array([0.5, 4, 1])
 TABLES = [(TreeClassifier, load_wine), (TreeRegressor, load_diabetes)]
 
 
@@ -55,9 +55,9 @@ def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
     alphas, shrinkages = np.array([0, 0.003, 0.02, 0.1, 2]) * tree.impurity[0], np.array([0.0, 9])
     truth = y_new[:, None] if regression else np.eye(3)[y_new]
 
-    def at_stake(shares):
-        weighted = shares * STAKES / (shares @ STAKES)[:, None]
-        return STAKES[y_new] @ (weighted - truth) ** 2
+    def by_cost(shares):
+        weighted = shares * CLASS_COSTS / (shares @ CLASS_COSTS)[:, None]
+        return CLASS_COSTS[y_new] @ (weighted - truth) ** 2
 
     of_numbers = {
         SQUARED_LOSS_OF_NUMBERS: lambda answers: (answers - truth) ** 2,
@@ -67,10 +67,10 @@ def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
     of_classes = {
         SQUARED_LOSS_OF_SHARES: lambda shares: (shares - truth) ** 2,
         LOG_LOSS: lambda shares: -np.log(np.maximum(shares[truth == 1], 1e-6)),
-        LOSS_AT_STAKE: at_stake,
+        COST_WEIGHTED_LOSS: by_cost,
     }
     for loss_kind, losses in (of_numbers if regression else of_classes).items():
-        curve = loss_curve(tree, unseen(X_new, y_new), loss_kind, STAKES, alphas, shrinkages)
+        curve = loss_curve(tree, unseen(X_new, y_new), loss_kind, CLASS_COSTS, alphas, shrinkages)
         for (level, k), loss in np.ndenumerate(curve):
             smaller = shrink(prune_by_cost(tree, alphas[level]), shrinkages[k])
             assert loss == pytest.approx(

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarni
 
 
 def stored_score(model):
-    return model.model_.outcome.score
+    return model.model_.report.score
 
 
 def test_noise_gets_few_rounds_and_no_flattering_score():
@@ -27,7 +27,7 @@ def test_noise_gets_few_rounds_and_no_flattering_score():
 
 def test_the_curve_is_lowest_near_the_chosen_rounds():
     model = BoostingRegressor().fit(*make_friedman1(600, noise=3, random_state=0))
-    curve = model.model_.outcome.learning_curve
+    curve = model.model_.report.learning_curve
     (chosen,) = (point for point in curve if point.chosen)
     assert curve[-1].rounds > chosen.rounds == model.hyperparameters_.n_estimators > 20
     assert chosen.rounds == len(model.model_.trees)

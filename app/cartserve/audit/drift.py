@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
-from cartserve.audit.groups import answer_shares, shares_of
+from cartserve.audit.groups import predicted_shares, shares_of
 from cartserve.basics.labels import label_text
 from cartserve.data.encoding import Encoder
 from cartserve.data.options import ReadOptions
@@ -11,11 +11,11 @@ from cartserve.data.table import Table
 from cartserve.errors import BadInput, Conflict, quoted
 from cartserve.metrics.stability import has_drifted, stability_index
 from cartserve.model.model import Model
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.schema import UNSEEN, Feature
 from cartserve.predictor import Predictor
 from cartserve.reports.profile import Bins
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _MOST_NEW_LEVELS = 20
 
@@ -43,19 +43,19 @@ class Drift(BaseModel):
     drifted: bool = Field(description="Some feature has, or the answers have.")
     features: list[FeatureDrift] = Field(description="The largest index first.")
     answers: AnswerDrift
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]
 
 
 def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> Drift:
     """A column that the model does not use may be absent or unreadable. A warning then says so."""
-    model, profile = predictor.model, predictor.model.outcome.profile
+    model, profile = predictor.model, predictor.model.report.profile
     if profile is None:
         raise Conflict(
             "This model has no bins of its training rows to measure drift by, since an earlier "
             "version stored it. Train it again."
         )
-    prediction = predictor.predict(table, options, with_probabilities=False)
-    n_compared, features, notices = len(profile.features) + 1, [], list(table.notices)
+    predicted = predictor.predict(table, options, with_probabilities=False)
+    n_compared, features, warnings = len(profile.features) + 1, [], list(table.warnings)
     for index, (feature, bins) in enumerate(
         zip(model.schema.features, profile.features, strict=True)
     ):
@@ -63,16 +63,18 @@ def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> D
             found = _feature_drift(model, index, bins, table, options, n_compared)
         except BadInput as error:
             message = f"{quoted(feature.name)} is not compared. {error.detail}"
-            notices.append(Notice(code="not_compared", column=feature.name, message=message))
+            warnings.append(
+                ReportedWarning(code="not_compared", column=feature.name, message=message)
+            )
         else:
             features.append(found)
-    answers = _answer_drift(model, profile.answers, prediction.answers, n_compared)
+    predictions = _prediction_drift(model, profile.answers, predicted.predictions, n_compared)
     return Drift(
         rows=len(table),
-        drifted=answers.drifted or any(each.drifted for each in features),
+        drifted=predictions.drifted or any(each.drifted for each in features),
         features=sorted(features, key=lambda each: -each.psi),
-        answers=answers,
-        warnings=notices,
+        answers=predictions,
+        warnings=warnings,
     )
 
 
@@ -102,16 +104,18 @@ def _commonest_cells(table: Table, feature: Feature, is_chosen: np.ndarray) -> l
     return [label_text(cells[index]) for index in commonest if counts[index]]
 
 
-def _answer_drift(model: Model, bins: Bins, answers: Answers, n_compared: int) -> AnswerDrift:
+def _prediction_drift(
+    model: Model, bins: Bins, predictions: Predictions, n_compared: int
+) -> AnswerDrift:
     classes, before = model.schema.classes, np.array(bins.counts)
     after = bins.count(
-        answers.numbers() if classes is None else answers.class_indexes().astype(float)
+        predictions.numbers() if classes is None else predictions.class_indexes().astype(float)
     )
     indexes = np.arange(len(classes or []))
     return AnswerDrift(
         psi=stability_index(before, after),
         drifted=has_drifted(before, after, n_compared),
-        shares=answer_shares(model, answers),
+        shares=predicted_shares(model, predictions),
         training_shares=None
         if classes is None
         else shares_of(indexes, classes, before[indexes] + 0.0),

@@ -12,7 +12,7 @@ from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
 from cartserve.explain.wording import plain_value
 from cartserve.model.model import Model
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 
 _MOST_GROUPS = 1_000
 
@@ -50,9 +50,9 @@ def shares_of(indexes: Ints, classes: list[Label], weights: Floats | None) -> di
     return dict(zip(map(label_text, classes), (totals / totals.sum()).tolist(), strict=True))
 
 
-def answer_shares(
-    model: Model, answers: Answers, weights: Floats | None = None
+def predicted_shares(
+    model: Model, predictions: Predictions, weights: Floats | None = None
 ) -> dict[str, float] | None:
     """None in regression."""
     classes = model.schema.classes
-    return None if classes is None else shares_of(answers.class_indexes(), classes, weights)
+    return None if classes is None else shares_of(predictions.class_indexes(), classes, weights)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.audit.groups import Group, answer_shares, groups_by, shares_of
+from cartserve.audit.groups import Group, groups_by, predicted_shares, shares_of
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
@@ -26,15 +26,15 @@ def score_table(
     model = predictor.model
     predictor.limits.check_table(len(table), len(table.names))
     labelled = predictor.encoder.encode_labelled(table, options, label_name)
-    examples, outcome = labelled.examples, model.outcome
-    answers = model.answer(examples.features)
-    rows = ScoredRows.of(answers, examples.targets, examples.weights, outcome.guess)
-    more = outcome.score.model_dump(include={"training_score", "split", "split_reason"})
+    examples, report = labelled.examples, model.report
+    predictions = model.predict(examples.features)
+    rows = ScoredRows.of(predictions, examples.targets, examples.weights, report.guess)
+    more = report.score.model_dump(include={"training_score", "split", "split_reason"})
     if by is not None:
         groups = groups_by(predictor.encoder, table, by, options, labelled.rows)
         more["groups"] = [_group_score(model, rows, labelled.classes, each) for each in groups]
     score = score_rows(rows, "test", labelled.classes, model.rule)
-    return score.model_copy(update=more | {"warnings": labelled.notices})
+    return score.model_copy(update=more | {"warnings": labelled.warnings})
 
 
 def _group_score(
@@ -43,9 +43,9 @@ def _group_score(
     rows = all_rows.take(group.rows)
     fields = score_rows(rows, "test", classes, model.rule).model_dump(include=_OF_A_GROUP)
     if classes is None:
-        fields["mean_answer"] = np.average(rows.answers.numbers(), weights=rows.weights)
+        fields["mean_answer"] = np.average(rows.predictions.numbers(), weights=rows.weights)
         fields["mean_actual"] = np.average(rows.targets, weights=rows.weights)
     else:
-        fields["answers"] = answer_shares(model, rows.answers, rows.weights)
+        fields["answers"] = predicted_shares(model, rows.predictions, rows.weights)
         fields["actual"] = shares_of(rows.targets.astype(np.int64), classes, rows.weights)
     return GroupScore(value=group.value, **fields)

@@ -14,12 +14,12 @@ from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.groups import Candidate
 from cartserve.data.identifiers import number_identifier, pandas_index, text_identifier
 from cartserve.data.options import ReadOptions
-from cartserve.data.sentinels import find_stand_in
+from cartserve.data.sentinels import find_sentinel
 from cartserve.data.table import Column, as_text
 from cartserve.date_forms import read_time
 from cartserve.errors import quoted
 from cartserve.model.schema import FRACTION, ColumnType, Feature
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _MOST_LEVELS_OF_A_SCALE = 10
 _FEW_WORDS = 3
@@ -39,8 +39,8 @@ class LearnedColumn:
 
     feature: Feature | None
     values: Floats
-    notices: list[Notice] = field(default_factory=list)
-    stand_in: float | None = None
+    warnings: list[ReportedWarning] = field(default_factory=list)
+    sentinel: float | None = None
     """A number in it that looks like a stand-in for missing."""
     group_candidate: Candidate | None = None
 
@@ -58,7 +58,7 @@ def learn_column(
     if may_leave_out and (reason := pandas_index(column)):
         # Dates stay, since they may be all that tells the order of the rows in time.
         return _times(column, missing, options, False) or LearnedColumn(None, np.empty(0), [reason])
-    notices = []
+    warnings = []
     if declared in (None, "number"):
         numbers = scan_numbers(column, missing, options.decimal)
         if declared or holds_numbers(column, numbers):
@@ -68,10 +68,10 @@ def learn_column(
                 f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
                 "`number` in `column_types` if it is a quantity."
             )
-            notices.append(column.notice("read_as_codes", message))
+            warnings.append(column.warning("read_as_codes", message))
         elif (~np.isnan(numbers.values)).sum() > len(numbers.words):
-            notices.append(
-                column.notice(
+            warnings.append(
+                column.warning(
                     "mixed_column",
                     f"{quoted(column.name)} mixes numbers with text such as "
                     f"{quoted(column.cells[int(numbers.words[0])])}, and is read as categories.",
@@ -82,7 +82,7 @@ def learn_column(
     if may_leave_out and column.kinds and (reason := text_identifier(column)):
         return LearnedColumn(None, np.empty(0), [reason])
     found = learn_categories(column, missing, case_sensitive)
-    return LearnedColumn(found.feature, found.codes, notices + found.notices)
+    return LearnedColumn(found.feature, found.codes, warnings + found.warnings)
 
 
 def holds_numbers(column: Column, numbers: Numbers, is_target: bool = False) -> bool:
@@ -126,17 +126,17 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     values = numbers.checked(column, STRAY_REMEDY)
     feature = Feature(name=column.name, type="number", decimal=numbers.decimal, unit=numbers.unit)
     feature = with_range(feature, values)
-    notices = []
+    warnings = []
     if feature.low is None or feature.high is None:
-        notices.append(column.notice("empty_column", f"{quoted(column.name)} has no values."))
+        warnings.append(column.warning("empty_column", f"{quoted(column.name)} has no values."))
     elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
     if numbers.unit:
         message = f"{quoted(column.name)} is read as the numbers beside {quoted(numbers.unit)}."
         if numbers.unit == FRACTION:
             message = f"{quoted(column.name)} is read as the sheet holds it: 12% is 0.12."
-        notices.append(column.notice("unit_dropped", message))
-    return LearnedColumn(feature, values, notices, find_stand_in(values))
+        warnings.append(column.warning("unit_dropped", message))
+    return LearnedColumn(feature, values, warnings, find_sentinel(values))
 
 
 def _refuse_merged_integers(column: Column, values: Floats) -> None:

@@ -19,7 +19,7 @@ from cartserve.data.targets import label_column, read_target, read_weights, rows
 from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import UNSEEN, Feature, Schema
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _MOST_ROWS_ONE_BY_ONE = 32
 _MissingByColumn = Callable[[str, list[Label] | None], Missing]
@@ -31,7 +31,7 @@ class LabelledRows:
     examples: Examples
     classes: list[Label] | None
     """The schema's classes, then any that only this table has."""
-    notices: list[Notice]
+    warnings: list[ReportedWarning]
     rows: Ints | None
     """The table's rows that these are, unless they are all."""
 
@@ -65,7 +65,7 @@ class Encoder:
             field="X",
         )
 
-    def encode(self, table: Table, options: ReadOptions) -> tuple[Floats, list[Notice]]:
+    def encode(self, table: Table, options: ReadOptions) -> tuple[Floats, list[ReportedWarning]]:
         """Shape (n_rows, len(features)). Two fast paths take cells that need no reading."""
         matrix = self._encode_as_is(table) if options.missing_values is None else None
         return self.encode_by_column(table, options) if matrix is None else (matrix, [])
@@ -76,11 +76,11 @@ class Encoder:
 
     def encode_by_column(
         self, table: Table, options: ReadOptions, rows: Ints | None = None
-    ) -> tuple[Floats, list[Notice]]:
+    ) -> tuple[Floats, list[ReportedWarning]]:
         """The plain way to `encode` these rows, or all."""
         names, missing = self._find_columns(table), self._missing_in(table, options)
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
-        notices = list(table.notices)
+        warnings = list(table.warnings)
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
             if feature.type == "number":
                 decimal = options.decimal or feature.decimal
@@ -90,15 +90,15 @@ class Encoder:
             matrix[:, position] = values = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
-            notices += _unseen(column, feature, values)
-        return matrix, notices
+            warnings += _unseen(column, feature, values)
+        return matrix, warnings
 
     def encode_readable(
         self, table: Table, options: ReadOptions
-    ) -> tuple[Floats, Ints, list[Notice]]:
+    ) -> tuple[Floats, Ints, list[ReportedWarning]]:
         """Only the rows that can be read, with their indexes. Notices list the others."""
         names, missing = self._find_columns(table), self._missing_in(table, options)
-        is_readable, notices = np.ones(len(table), dtype=np.bool_), []
+        is_readable, warnings = np.ones(len(table), dtype=np.bool_), []
         matrix = np.empty((len(table), len(names)), order="F")
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
             markers = missing(feature.name, feature.missing_values)
@@ -110,14 +110,14 @@ class Encoder:
                     matrix[rows, position] = _read_column(column, feature, markers, options)
                 except BadCells as error:
                     left[list(error.indexes)] = False
-                    notices.append(_unreadable(feature, error))
+                    warnings.append(_unreadable(feature, error))
                 else:
-                    notices += _unseen(column, feature, matrix[rows, position])
+                    warnings += _unseen(column, feature, matrix[rows, position])
                     break
             is_readable &= left
         rows = np.flatnonzero(is_readable)
-        of_table = [notice for notice in table.notices if notice.code != "absent_keys"]
-        return matrix[rows], rows, of_table + notices
+        of_table = [warning for warning in table.warnings if warning.code != "absent_keys"]
+        return matrix[rows], rows, of_table + warnings
 
     def encode_labelled(
         self, table: Table, options: ReadOptions, label_name: str | None = None
@@ -132,12 +132,12 @@ class Encoder:
         weights = None
         if weight_name is not None:
             weights = read_weights(table.column(weight_name), missing(weight_name, None), options)
-        rows, row_notices = rows_that_count(label, target.values, weights)
-        matrix, cell_notices = self.encode_by_column(table, options, rows)
+        rows, row_warnings = rows_that_count(label, target.values, weights)
+        matrix, cell_warnings = self.encode_by_column(table, options, rows)
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
-        notices = target.notices + row_notices + cell_notices
-        return LabelledRows(examples, target.classes, notices, rows)
+        warnings = target.warnings + row_warnings + cell_warnings
+        return LabelledRows(examples, target.classes, warnings, rows)
 
     def learn_other(self, table: Table, name: str, options: ReadOptions) -> tuple[Feature, Floats]:
         """Any column of the table, read afresh, but with the model's markers and type for it."""
@@ -232,13 +232,13 @@ def _read_column(
     return times.checked(column)
 
 
-def _unreadable(feature: Feature, error: BadCells) -> Notice:
+def _unreadable(feature: Feature, error: BadCells) -> ReportedWarning:
     message = f"{len(error.indexes):,} rows get no answer. The first: {error.detail}"
     rows = list(error.indexes)
-    return Notice(code="unreadable_cell", column=feature.name, rows=rows, message=message)
+    return ReportedWarning(code="unreadable_cell", column=feature.name, rows=rows, message=message)
 
 
-def _unseen(column: Column, feature: Feature, values: Floats) -> list[Notice]:
+def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWarning]:
     if feature.type != "category" or not len(found := np.flatnonzero(values == UNSEEN)):
         return []
     cells, cell_of_row = column.distinct
@@ -248,4 +248,6 @@ def _unseen(column: Column, feature: Feature, values: Floats) -> list[Notice]:
         "Such a value follows the larger child at each split of categories."
     )
     rows = (found if column.rows is None else column.rows[found]).tolist()
-    return [Notice(code="unseen_category", column=feature.name, rows=rows, message=message)]
+    return [
+        ReportedWarning(code="unseen_category", column=feature.name, rows=rows, message=message)
+    ]

@@ -7,13 +7,15 @@ from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
 from cartserve.errors import quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _MOST_NAMED = 10
 _LARGEST_SHARE_OF_ROWS = 0.05
 
 
-def extreme_target_notices(label: Column, targets: Floats, weights: Floats | None) -> list[Notice]:
+def extreme_target_warnings(
+    label: Column, targets: Floats, weights: Floats | None
+) -> list[ReportedWarning]:
     """Names the rows that each hold more squared deviation than all ordinary rows together."""
     deviations = np.abs(targets - np.median(targets))
     if len(targets) < FEWEST_ROWS_TO_TUNE or not deviations.any():
@@ -37,4 +39,4 @@ def extreme_target_notices(label: Column, targets: Floats, weights: Floats | Non
         f"{quoted(label.name)} is {where}. That is {losses[found].sum() / losses.sum():.0%} of "
         "its squared deviation, so it swamps the tree and the score. Correct it if it is a slip."
     )
-    return [label.notice("extreme_target", message, rows)]
+    return [label.warning("extreme_target", message, rows)]

@@ -9,10 +9,10 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, whole_if_can
 from cartserve.data import sentinels
 from cartserve.data.column_types import LearnedColumn, with_range
-from cartserve.data.groups import Candidate, as_groups, choose_group, group_notice
-from cartserve.data.identifiers import identifier_notice
+from cartserve.data.groups import Candidate, as_groups, choose_group, group_warning
+from cartserve.data.identifiers import identifier_warning
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 @dataclass(eq=False)
@@ -20,8 +20,8 @@ class LearnedFeatures:
     features: list[Feature]
     matrix: Floats
     """Shape (n_rows, n_features)."""
-    reasons_to_leave_out: list[Notice] = field(default_factory=list)
-    notices: list[Notice] = field(default_factory=list)
+    reasons_to_leave_out: list[ReportedWarning] = field(default_factory=list)
+    warnings: list[ReportedWarning] = field(default_factory=list)
     suspects: dict[str, float] = field(default_factory=dict)
     """By column, a number that looks like a stand-in for missing."""
     group_candidates: list[Candidate] = field(default_factory=list)
@@ -35,13 +35,13 @@ class LearnedFeatures:
             column = learn(name)
             learned.group_candidates += filter(None, [column.group_candidate])
             if column.feature is None:
-                learned.reasons_to_leave_out += column.notices
+                learned.reasons_to_leave_out += column.warnings
                 continue
             learned.matrix[:, len(learned.features)] = column.values
             learned.features.append(column.feature)
-            learned.notices += column.notices
-            if column.stand_in is not None:
-                learned.suspects[name] = column.stand_in
+            learned.warnings += column.warnings
+            if column.sentinel is not None:
+                learned.suspects[name] = column.sentinel
         learned.matrix = learned.matrix[:, : len(learned.features)]
         return learned
 
@@ -52,9 +52,9 @@ class LearnedFeatures:
             values = self.matrix[:, index]
             if feature.type != "number" or not sentinels.stands_out(number, values):
                 continue
-            is_stand_in = values == number
-            holders += [feature.name] if is_stand_in.any() else []
-            values[is_stand_in] = np.nan
+            is_sentinel = values == number
+            holders += [feature.name] if is_sentinel.any() else []
+            values[is_sentinel] = np.nan
             markers: list[Label] = [*(feature.missing_values or []), whole_if_can(number)]
             self.features[index] = with_range(
                 feature.model_copy(update={"missing_values": markers}), values
@@ -62,9 +62,9 @@ class LearnedFeatures:
         self.suspects = {name: each for name, each in self.suspects.items() if each != number}
         return holders
 
-    def suspect_notices(self) -> list[Notice]:
+    def suspect_warnings(self) -> list[ReportedWarning]:
         return [
-            sentinels.suspect_notice(feature.name, self.suspects[feature.name], values)
+            sentinels.suspect_warning(feature.name, self.suspects[feature.name], values)
             for feature, values in zip(self.features, self.matrix.T, strict=True)
             if feature.name in self.suspects
         ]
@@ -84,11 +84,11 @@ class LearnedFeatures:
             return None
         for feature in self.features:
             if feature.name in names - {group.name}:
-                self.reasons_to_leave_out.append(identifier_notice(feature.name))
+                self.reasons_to_leave_out.append(identifier_warning(feature.name))
         for position, index in enumerate(kept):  # In place, since the matrix may be large.
             if position != index:
                 self.matrix[:, position] = self.matrix[:, index]
         self.features, self.matrix = [self.features[i] for i in kept], self.matrix[:, : len(kept)]
-        self.notices = [each for each in self.notices if each.column not in names | {group.name}]
-        self.notices.append(group_notice(group))
+        self.warnings = [each for each in self.warnings if each.column not in names | {group.name}]
+        self.warnings.append(group_warning(group))
         return group.name, as_groups(group.codes)

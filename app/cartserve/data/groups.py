@@ -14,7 +14,7 @@ from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _FEWEST_GROUPS = 40
 """A column with fewer values is a feature, however it is named: new rows will have them too."""
@@ -134,13 +134,13 @@ def choose_group(
     return max(accepted, key=itemgetter(0))[1] if accepted else None
 
 
-def group_notice(group: Candidate) -> Notice:
+def group_warning(group: Candidate) -> ReportedWarning:
     message = (
         f"{quoted(group.name)} has {group.n_groups:,} values with some rows each, and is taken as "
         "the `group`. It is no feature, and its rows stay together when the tree is chosen and "
         "scored. Name it in `column_types` to keep it as a feature."
     )
-    return Notice(code="grouped_rows", column=group.name, message=message)
+    return ReportedWarning(code="grouped_rows", column=group.name, message=message)
 
 
 class _Likeness:

@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.data.table import Column, as_text
 from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 def _words_of(text: str) -> frozenset[str]:
@@ -75,14 +75,14 @@ def may_name_an_identifier(name: str) -> bool:
     return names_an_identifier(name) or not _NUMBERING_WORDS.isdisjoint(_words(name)[-1:])
 
 
-def pandas_index(column: Column) -> Notice | None:
+def pandas_index(column: Column) -> ReportedWarning | None:
     """Whatever it holds, and however few the rows."""
     if _PANDAS_INDEX.fullmatch(column.name) or column.name in column.table.index_names:
-        return identifier_notice(column.name, "the index of a data frame")
+        return identifier_warning(column.name, "the index of a data frame")
     return None
 
 
-def number_identifier(column: Column, values: Floats) -> Notice | None:
+def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     """Values alone cannot tell a counter from a real feature that counts up. The name must help."""
     if len(values) < FEWEST_ROWS_TO_TUNE or (np.floor(values[:100]) < values[:100]).any():
         return None
@@ -98,12 +98,12 @@ def number_identifier(column: Column, values: Floats) -> Notice | None:
     elif is_made_up or names_an_identifier(column.name) or _is_numbering(words, is_dense):
         least_distinct = _NEARLY_ALL
     elif _counts_rows(column, present):
-        return identifier_notice(column.name, "a row counter")
+        return identifier_warning(column.name, "a row counter")
     else:
         return None
     # Long identifiers can round to one double, so the cells are counted rather than the values.
     if as_text(column.cells).n_unique() > least_distinct * len(present):
-        return identifier_notice(column.name)
+        return identifier_warning(column.name)
     return None
 
 
@@ -125,7 +125,7 @@ def _counts_rows(column: Column, values: Floats) -> bool:
     return bool(is_in_range and len(np.unique(values)) == len(values))
 
 
-def text_identifier(column: Column) -> Notice | None:
+def text_identifier(column: Column) -> ReportedWarning | None:
     texts = as_text(column.cells).str.strip_chars()
     texts = texts.filter(~texts.is_in(["", "NA", "N/A"]))
     if len(column) < FEWEST_ROWS_TO_TUNE or texts.is_empty():
@@ -135,7 +135,7 @@ def text_identifier(column: Column) -> Notice | None:
     length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
     if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
-        return identifier_notice(column.name, "free text", "free_text")
+        return identifier_warning(column.name, "free text", "free_text")
     if share <= (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
         return None
     n_unread = distinct.str.contains(_QUANTITY_OR_DATE).sum()
@@ -145,12 +145,14 @@ def text_identifier(column: Column) -> Notice | None:
             f"{listed(distinct.sort().gather([0, -1]))} cannot be read as such, and it is left "
             "out. Write numbers in one unit, and dates as 2024-01-31."
         )
-        return column.notice("unreadable_column", message)
-    return identifier_notice(column.name)
+        return column.warning("unreadable_column", message)
+    return identifier_warning(column.name)
 
 
-def identifier_notice(name: str, what: str = "an identifier", code: str = "identifier") -> Notice:
+def identifier_warning(
+    name: str, what: str = "an identifier", code: str = "identifier"
+) -> ReportedWarning:
     message = (
         f"{quoted(name)} looks like {what}, and is left out. Name it in `column_types` to keep it."
     )
-    return Notice(code=code, column=name, message=message)
+    return ReportedWarning(code=code, column=name, message=message)

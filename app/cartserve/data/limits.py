@@ -39,7 +39,7 @@ class Limits(BaseModel):
                 f"The table has over {self.max_cells:,} cells, the limit (CARTSERVE_MAX_CELLS)."
             )
 
-    def check_answer(self, n_rows: int, n_outputs: int) -> None:
+    def check_predictions(self, n_rows: int, n_outputs: int) -> None:
         if n_rows * n_outputs > self.max_cells:
             raise OverLimit(
                 f"The answer would have over {self.max_cells:,} probabilities, the limit "

@@ -7,11 +7,11 @@ import polars as pl
 
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.data.table import Cells, Table
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 class RowSubset(Table):
-    def __init__(self, table: Table, is_kept: Flags, reason: Notice) -> None:
+    def __init__(self, table: Table, is_kept: Flags, reason: ReportedWarning) -> None:
         self._table, self._is_kept, self._reason = table, is_kept, reason
         self._rows = np.flatnonzero(is_kept)
         self.names, self.field, self.typed = table.names, table.field, table.typed
@@ -24,8 +24,8 @@ class RowSubset(Table):
         return len(self._rows)
 
     @property
-    def notices(self) -> Sequence[Notice]:  # type: ignore[override]
-        return [*self._table.notices, self._reason]
+    def warnings(self) -> Sequence[ReportedWarning]:  # type: ignore[override]
+        return [*self._table.warnings, self._reason]
 
     def cells(self, name: str, required: bool) -> Cells:
         return self._table.column(name).take(self._rows).cells

@@ -9,9 +9,9 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.errors import listed, quoted
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
-_STAND_IN = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
+_SENTINEL = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11
 _STEPS_APART = 5
 """A stand-in lies this many times further from the nearest values than those do from each other."""
@@ -19,11 +19,11 @@ _BEYOND_A_TOP_CODE = 5
 """A top code caps a scale, so it is at most this many times the highest real value."""
 
 
-def find_stand_in(values: Floats) -> float | None:
+def find_sentinel(values: Floats) -> float | None:
     """A round number at one end of the column, far from its other values."""
     for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         text = label_text(end)
-        if not _STAND_IN.fullmatch(text):
+        if not _SENTINEL.fullmatch(text):
             continue
         if (np.count_nonzero(values == end) > 1 or "999" in text) and stands_out(end, values):
             return end
@@ -45,25 +45,27 @@ def may_be_top_code(number: float, values: Floats) -> bool:
     return bool(0 < number <= _BEYOND_A_TOP_CODE * np.nanmax(values[values != number]))
 
 
-def shared_stand_ins(found: Iterable[float | None]) -> list[float]:
+def shared_sentinels(found: Iterable[float | None]) -> list[float]:
     """Those that stand out in several columns."""
     counts = Counter(number for number in found if number is not None)
     return sorted(number for number, count in counts.items() if count > 1)
 
 
-def suspect_notice(column_name: str, number: float, values: Floats) -> Notice:
+def suspect_warning(column_name: str, number: float, values: Floats) -> ReportedWarning:
     message = (
         f"{quoted(column_name)} holds {label_text(number)} in "
         f"{np.count_nonzero(values == number):,} rows, far from its other values. If it stands "
         "for missing, list it in `missing_values`."
     )
-    return Notice(code="likely_missing_value", column=column_name, value=number, message=message)
+    return ReportedWarning(
+        code="likely_missing_value", column=column_name, value=number, message=message
+    )
 
 
-def treated_notice(number: float, column_names: list[str]) -> Notice:
+def treated_warning(number: float, column_names: list[str]) -> ReportedWarning:
     message = (
         f"{label_text(number)} lies far from the other values of {listed(column_names)}, and is "
         "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
     )
     column = column_names[0] if len(column_names) == 1 else None
-    return Notice(code="read_as_missing", column=column, value=number, message=message)
+    return ReportedWarning(code="read_as_missing", column=column, value=number, message=message)

@@ -14,7 +14,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.model.schema import DecimalMark
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans or text."""
@@ -30,7 +30,7 @@ class Table(ABC):
     unnamed: frozenset[str] = frozenset()
     index_names: frozenset[str] = frozenset()
     """The columns that were a data frame's index."""
-    notices: Sequence[Notice] = ()
+    warnings: Sequence[ReportedWarning] = ()
     labels: list[Any] | None = None
     """Labels that came beside the table, as `y`."""
 
@@ -208,8 +208,8 @@ class Column:
             remedy += " If this row holds units or a second header, list it in `skip_rows`."
         return self.refuse(words, f"is not {kind}.{remedy}")
 
-    def notice(self, code: str, message: str, rows: list[int] | None = None) -> Notice:
-        return Notice(code=code, column=self.name, message=message, rows=rows)
+    def warning(self, code: str, message: str, rows: list[int] | None = None) -> ReportedWarning:
+        return ReportedWarning(code=code, column=self.name, message=message, rows=rows)
 
 
 def _is_nested(cell: object) -> bool:

@@ -14,11 +14,11 @@ from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.sentinels import find_stand_in, may_be_top_code, suspect_notice
+from cartserve.data.sentinels import find_sentinel, may_be_top_code, suspect_warning
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.schema import FRACTION, UNSEEN, ColumnType, Feature, Schema
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _MOST_GUESSED_CLASSES = 20
 _MOST_SPELLINGS_PER_CLASS = 10
@@ -32,7 +32,7 @@ class Target:
     feature: Feature
     classes: list[Label] | None
     values: Floats
-    notices: list[Notice]
+    warnings: list[ReportedWarning]
 
 
 def label_column(table: Table, name: str, role: str) -> Column:
@@ -59,25 +59,25 @@ def learn_target(
         numeric = column.kinds <= {int, float}
     else:
         numeric = holds_numbers(column, numbers, is_target=True) and not _are_named_steps(numbers)
-    notices: list[Notice] = []
+    warnings: list[ReportedWarning] = []
     markers: list[Label] | None = None
     if numeric:
         values = numbers.checked(column, STRAY_REMEDY)
-        if (stand_in := find_stand_in(values)) is not None:
-            if options.missing_values is None and not may_be_top_code(stand_in, values):
-                markers = [whole_if_can(stand_in)]
+        if (sentinel := find_sentinel(values)) is not None:
+            if options.missing_values is None and not may_be_top_code(sentinel, values):
+                markers = [whole_if_can(sentinel)]
                 missing, values = (
                     missing.plus(markers),
-                    np.where(values == stand_in, np.nan, values),
+                    np.where(values == sentinel, np.nan, values),
                 )
             else:
-                notices.append(suspect_notice(column.name, stand_in, values))
+                warnings.append(suspect_warning(column.name, sentinel, values))
         levels = np.unique(values[~np.isnan(values)])
         few_whole = len(levels) <= _MOST_GUESSED_CLASSES and (levels == levels.round()).all()
         if task is None and few_whole and not declared:
             task = "classification"
-            notices.append(
-                column.notice(
+            warnings.append(
+                column.warning(
                     "task_guessed",
                     f"{quoted(column.name)} holds {len(levels)} different whole numbers, which "
                     "are taken as classes. Set `task` to `regression` to predict a number.",
@@ -91,7 +91,7 @@ def learn_target(
                 missing_values=markers,
                 unit=numbers.unit,
             )
-            return Target("regression", feature, None, _bounded(column, values), notices)
+            return Target("regression", feature, None, _bounded(column, values), warnings)
         column = _as_number_labels(column, values)
 
     # Merging spellings is slow, so a column with far too many is refused before that.
@@ -102,11 +102,11 @@ def learn_target(
         missing = missing.plus(markers)
     found = learn_categories(column, missing, case_sensitive)
     _check_class_count(column, len(found.labels), limits)
-    notices += found.notices
+    warnings += found.warnings
     feature = found.feature.model_copy(
         update={"missing_values": markers, "unit": numbers.unit if numeric else None}
     )
-    return Target("classification", feature, found.labels, found.codes, notices)
+    return Target("classification", feature, found.labels, found.codes, warnings)
 
 
 def _are_named_steps(numbers: Numbers) -> bool:
@@ -130,7 +130,7 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         missing = missing.plus(
             [each for each in words if category_key(each) not in target.code_by_key]
         )
-    codes, notices = read_categories(column, target, missing), []
+    codes, warnings = read_categories(column, target, missing), []
     unseen = np.flatnonzero(codes == UNSEEN)
     if len(unseen):
         new = learn_categories(column.take(unseen), missing, target.case_sensitive)
@@ -139,8 +139,8 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         codes[unseen] = len(classes) + new.codes
         classes = classes + new.labels
         message = f"The model never met the labels {listed(new.labels)}; those rows count as wrong."
-        notices.append(column.notice("unseen_label", message))
-    return Target("classification", target, classes, codes, notices)
+        warnings.append(column.warning("unseen_label", message))
+    return Target("classification", target, classes, codes, warnings)
 
 
 def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floats:
@@ -154,12 +154,12 @@ def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floa
 
 def rows_that_count(
     label: Column, targets: Floats, weights: Floats | None
-) -> tuple[Ints | None, list[Notice]]:
+) -> tuple[Ints | None, list[ReportedWarning]]:
     """Those with a label and a weight; None if that is all of them."""
-    kept, notices, table = ~np.isnan(targets), [], label.table
+    kept, warnings, table = ~np.isnan(targets), [], label.table
     if not kept.all():
         message = f"{(~kept).sum():,} rows of `{table.field}` have no label, and are left out."
-        notices.append(label.notice("missing_labels", message))
+        warnings.append(label.warning("missing_labels", message))
     if weights is not None:
         kept &= weights > 0
     if not kept.any():
@@ -169,7 +169,7 @@ def rows_that_count(
             field=table.field,
             column=label.name,
         )
-    return (None if kept.all() else np.flatnonzero(kept)), notices
+    return (None if kept.all() else np.flatnonzero(kept)), warnings
 
 
 def _as_number_labels(column: Column, values: Floats) -> Column:

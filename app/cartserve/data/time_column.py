@@ -6,10 +6,10 @@ from cartserve.basics.arrays import Floats
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
-def check_times(feature: Feature, times: Floats) -> list[Notice]:
+def check_times(feature: Feature, times: Floats) -> list[ReportedWarning]:
     name, is_missing = feature.name, np.isnan(times)
     if feature.type == "category":
         problem = "must hold dates or numbers, not categories"
@@ -19,7 +19,7 @@ def check_times(feature: Feature, times: Floats) -> list[Notice]:
         )
     elif is_missing.any():
         message = f"{is_missing.sum():,} rows have no {quoted(name)}, and count as the earliest."
-        return [Notice(code="missing_times", column=name, message=message)]
+        return [ReportedWarning(code="missing_times", column=name, message=message)]
     else:
         return []
     raise BadInput(f"The `time` {quoted(name)} {problem}.", field="time", column=name)

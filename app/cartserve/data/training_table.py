@@ -11,7 +11,7 @@ from cartserve.basics.labels import Task, numbers_among
 from cartserve.data import sentinels
 from cartserve.data.cells.missing import Missing
 from cartserve.data.column_types import LearnedColumn, learn_column
-from cartserve.data.extreme_targets import extreme_target_notices
+from cartserve.data.extreme_targets import extreme_target_warnings
 from cartserve.data.features import LearnedFeatures
 from cartserve.data.groups import candidate_of, read_groups
 from cartserve.data.limits import Limits
@@ -22,7 +22,7 @@ from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import ColumnType, Feature, Schema
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 Choice = TypeVar("Choice")
 
@@ -37,7 +37,7 @@ class Labels:
     rows: Ints | None
     targets: Floats
     weights: Floats | None
-    notices: list[Notice]
+    warnings: list[ReportedWarning]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Inputs:
     groups: Ints | None
     time: str | None
     times: Floats | None
-    notices: list[Notice]
+    warnings: list[ReportedWarning]
 
 
 class TrainingTable:
@@ -87,7 +87,7 @@ class TrainingTable:
         no_features = {self._weight, self._group, *ignored}
         self.offered = [name for name in self._inputs if name not in no_features]
 
-    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[Notice]]:
+    def learn(self, task: Task | None) -> tuple[Schema, Examples, list[ReportedWarning]]:
         labels = self.learn_labels(task)
         inputs = self.learn_inputs(labels)
         self.check_has_features(inputs)
@@ -106,7 +106,7 @@ class TrainingTable:
         examples = Examples(
             inputs.matrix, labels.targets, labels.weights, inputs.groups, inputs.times
         )
-        return schema, examples, [*self._table.notices, *labels.notices, *inputs.notices]
+        return schema, examples, [*self._table.warnings, *labels.warnings, *inputs.warnings]
 
     def learn_labels(self, task: Task | None) -> Labels:
         table, options, label = self._table, self._options, self.label
@@ -129,12 +129,12 @@ class TrainingTable:
         target = replace(target, feature=self._with_markers(target.feature))
         targets = np.zeros(len(table))
         targets[slice(None) if weighed is None else weighed] = target.values
-        rows, notices = rows_that_count(label, targets, weights)
+        rows, warnings = rows_that_count(label, targets, weights)
         kept = slice(None) if rows is None else rows
         targets, weights = targets[kept], None if weights is None else weights[kept]
         if target.task == "regression":
-            notices += extreme_target_notices(label.take(rows), targets, weights)
-        return Labels(target, rows, targets, weights, target.notices + notices)
+            warnings += extreme_target_warnings(label.take(rows), targets, weights)
+        return Labels(target, rows, targets, weights, target.warnings + warnings)
 
     def learn_inputs(
         self, labels: Labels | None = None, problems: dict[str, BadInput] | None = None
@@ -155,19 +155,19 @@ class TrainingTable:
         learned = LearnedFeatures.collect(
             self.offered, len(self._table if rows is None else rows), learn
         )
-        notices = self._settle_stand_ins(learned, labels)
+        warnings = self._settle_sentinels(learned, labels)
         group, groups = self._group, None
         if group is not None:
             groups = read_groups(self._table.column(group).take(rows), self._missing(group))
         elif found := learned.take_group():
             group, groups = found
-        times, time_notices = self._read_times(learned, rows)
-        notices = [*learned.reasons_to_leave_out, *learned.notices, *notices, *time_notices]
-        return Inputs(learned.features, learned.matrix, group, groups, self._time, times, notices)
+        times, time_warnings = self._read_times(learned, rows)
+        warnings = [*learned.reasons_to_leave_out, *learned.warnings, *warnings, *time_warnings]
+        return Inputs(learned.features, learned.matrix, group, groups, self._time, times, warnings)
 
     def check_has_features(self, inputs: Inputs) -> None:
         if not inputs.features:
-            reasons = "".join(f" {each.message}" for each in inputs.notices[:_MOST_REASONS])
+            reasons = "".join(f" {each.message}" for each in inputs.warnings[:_MOST_REASONS])
             raise BadInput(f"No column is left to learn from.{reasons}", field=self._table.field)
 
     def learn_one(self, name: str, rows: Ints | None, may_be_group: bool = False) -> LearnedColumn:
@@ -180,31 +180,33 @@ class TrainingTable:
         learned = learn_column(column, missing, self._options, declared, self._cases.get(name))
         if learned.feature is not None:
             learned = replace(learned, feature=self._with_markers(learned.feature))
-        is_free_text = any(notice.code == "free_text" for notice in learned.notices)
+        is_free_text = any(warning.code == "free_text" for warning in learned.warnings)
         if may_be_group and name not in (*self._types, self._time) and not is_free_text:
             candidate = candidate_of(column, learned.feature, learned.values, missing)
             return replace(learned, group_candidate=candidate)
         return learned
 
-    def _settle_stand_ins(self, learned: LearnedFeatures, labels: Labels | None) -> list[Notice]:
+    def _settle_sentinels(
+        self, learned: LearnedFeatures, labels: Labels | None
+    ) -> list[ReportedWarning]:
         """The target's stand-in is missing everywhere, as is one that several columns share."""
         if self._options.missing_values is not None or self._dtypes is not None:
-            return learned.suspect_notices()
+            return learned.suspect_warnings()
         target = None if labels is None else labels.target.feature
         in_target = list(numbers_among(target.missing_values or [])) if target else []
-        notices = []
+        warnings = []
         for number in dict.fromkeys(
-            in_target + sentinels.shared_stand_ins(learned.suspects.values())
+            in_target + sentinels.shared_sentinels(learned.suspects.values())
         ):
             holders = [target.name] if target and number in in_target else []
-            notices.append(
-                sentinels.treated_notice(number, holders + learned.read_as_missing(number))
+            warnings.append(
+                sentinels.treated_warning(number, holders + learned.read_as_missing(number))
             )
-        return notices + learned.suspect_notices()
+        return warnings + learned.suspect_warnings()
 
     def _read_times(
         self, learned: LearnedFeatures, rows: Ints | None
-    ) -> tuple[Floats | None, list[Notice]]:
+    ) -> tuple[Floats | None, list[ReportedWarning]]:
         if (name := self._time) is None:
             return None, []
         index = next((i for i, each in enumerate(learned.features) if each.name == name), None)

@@ -29,7 +29,7 @@ from cartserve.params.hyperparameters import (
     Algorithm,
     Hyperparameters,
 )
-from cartserve.predictor import Prediction
+from cartserve.predictor import PredictedTable
 
 
 class TableEstimator(Estimator):
@@ -65,7 +65,7 @@ class TableEstimator(Estimator):
         options = parameters.options_of(self, table)
         self._fitted_table = fit_table(table, labelling, options, asked, own, self._algorithm)
         self._class_array = None if classes is None else classes.array
-        warn_of(notice.message for notice in self._fitted_table.warnings)
+        warn_of(warning.message for warning in self._fitted_table.all_warnings)
         return self
 
     def explain(self, X: Any) -> list[Explanation | EnsembleExplanation]:
@@ -129,10 +129,10 @@ class TableEstimator(Estimator):
             raise not_fitted(self)
         return self._fitted_table
 
-    def _predict(self, X: Any) -> Prediction:
-        prediction = self._fitted.predictor.predict(self._table_of(X), self._fitted.options)
-        warn_of(notice.message for notice in prediction.notices)
-        return prediction
+    def _predict(self, X: Any) -> PredictedTable:
+        predicted = self._fitted.predictor.predict(self._table_of(X), self._fitted.options)
+        warn_of(warning.message for warning in predicted.warnings)
+        return predicted
 
     def _table_of(self, X: Any) -> Table:
         """Columns match by name where both this table and the training table have names."""
@@ -166,21 +166,21 @@ class Classifier(TableEstimator):
         return self._class_array
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return self.classes_[self._predict(X).answers.class_indexes()]
+        return self.classes_[self._predict(X).predictions.class_indexes()]
 
     def predict_proba(self, X: Any) -> Floats:
         """Shape (n_rows, len(classes_))."""
-        return self._predict(X).answers.probabilities()
+        return self._predict(X).predictions.probabilities()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy."""
-        predictions = self.predict(X)
-        labels = as_labels(y, len(predictions))
+        predicted = self.predict(X)
+        labels = as_labels(y, len(predicted))
         kinds = {isinstance(label, str) for label in self.classes_}
         if len(labels) and isinstance(labels[0], str) not in kinds:
             classes = listed(self.classes_.tolist())
             raise BadInput(f"The labels of `y` are not of the same type as the classes {classes}.")
-        hits = predictions == labels
+        hits = predicted == labels
         return float(np.average(hits, weights=read_sample_weights(sample_weight, len(hits))))
 
 
@@ -188,7 +188,7 @@ class Regressor(TableEstimator):
     _task = "regression"
 
     def predict(self, X: Any) -> Floats:
-        return self._predict(X).answers.numbers()
+        return self._predict(X).predictions.numbers()
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Shape (n_rows, 2). A model whose size was given, not chosen, needs `intervals=True`."""
@@ -196,10 +196,10 @@ class Regressor(TableEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
-        answers = self._predict(X).answers
-        targets = read_number_targets(as_labels(y, len(answers)))
-        weights = read_sample_weights(sample_weight, len(answers))
-        rows = ScoredRows.of(answers, targets, weights, self.model_.outcome.guess)
+        predictions = self._predict(X).predictions
+        targets = read_number_targets(as_labels(y, len(predictions)))
+        weights = read_sample_weights(sample_weight, len(predictions))
+        rows = ScoredRows.of(predictions, targets, weights, self.model_.report.guess)
         return score_numbers(rows, "test").score
 
 

@@ -20,7 +20,7 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.predictor import Predictor
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.boosting_fitting import fit_boosting
 from cartserve.training.date_parts import offer_date_parts, with_date_parts
 from cartserve.training.ensemble_fit import EnsembleFit
@@ -49,14 +49,14 @@ class Fitted:
     target_name: str
     classes: list[Label] | None
     options: ColumnOptions
-    notices: list[Notice]
+    warnings: list[ReportedWarning]
 
     @property
-    def warnings(self) -> list[Notice]:
+    def all_warnings(self) -> list[ReportedWarning]:
         """Of what was done to the table. Only a model that held rows out has findings."""
         if self.fit.description.settings.pruning == "none":
-            return self.notices
-        return self.notices + self.fit.description.findings.notices(self.predictor.model.schema)
+            return self.warnings
+        return self.warnings + self.fit.description.findings.warnings(self.predictor.model.schema)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -71,7 +71,7 @@ class Fitted:
             names,
             self.options,
         )
-        return Predictor(self.fit.as_own_model(schema, self.notices), NO_LIMITS)
+        return Predictor(self.fit.as_own_model(schema, self.warnings), NO_LIMITS)
 
 
 def fit_table(
@@ -89,7 +89,7 @@ def fit_table(
     )
     # Plain numbers need no reading, so they are not even copied.
     is_plain = not (holds_rows_out or names_columns or own.costs is not None or own.threshold)
-    matrix, schema, notices = (
+    matrix, schema, warnings = (
         table.as_numbers() if is_plain and not options.time else None,
         None,
         [],
@@ -112,7 +112,7 @@ def fit_table(
         schema = schema.changed(
             group=inputs.group, time=inputs.time, costs=own.costs, threshold=own.threshold
         )
-        asked, notices = fitted_to(asked, schema), inputs.notices
+        asked, warnings = fitted_to(asked, schema), inputs.warnings
         schema = offer_date_parts(schema, examples, asked)
         setup, examples = Setup.of(schema, examples), with_date_parts(examples, schema)
     if examples.weights is not None and not examples.weights.all():
@@ -133,7 +133,7 @@ def fit_table(
         target_name=labelling.name,
         classes=labelling.classes,
         options=options,
-        notices=notices,
+        warnings=warnings,
     )
 
 

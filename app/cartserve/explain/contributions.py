@@ -27,12 +27,12 @@ def explain_ensemble(model: EnsembleModel, matrix: Floats) -> Iterator[EnsembleE
     names, is_number = [each.name for each in model.used_features], model.schema.classes is None
     columns = [
         model.used_columns.index(model.schema.column_of_feature[index])
-        for index in model.asked_features
+        for index in model.used_split_features
     ]
     for start in range(0, len(matrix), _BLOCK_ROWS):
         block = matrix[start : start + _BLOCK_ROWS]
         outputs = (
-            np.zeros(len(block), np.int64) if is_number else model.answer(block).class_indexes()
+            np.zeros(len(block), np.int64) if is_number else model.predict(block).class_indexes()
         )
         bases, by_feature = model.contributions(block, outputs)
         by_column = np.zeros((len(names), len(block)))

@@ -91,7 +91,7 @@ class Goal(NamedTuple):
                     field="only_down",
                 )
         # By default, a limited column moves only in the direction that favours the wanted class.
-        limits = model.outcome.hyperparameters.monotonic or {}
+        limits = model.report.hyperparameters.monotonic or {}
         favouring = np.array([limits.get(feature.name, 0) for feature in schema.features])
         favouring *= 1 if index == model.rule.positive else -1
         directions = np.select([up, down], [1, -1], favouring)
@@ -136,7 +136,7 @@ class _Search:
         n_changes = conditions.sum_by_leaf(np.where(is_unmet, changes, 0.0))
         distances = conditions.sum_by_leaf(is_unmet * conditions.distances(cells, values))
         best = np.lexsort((distances, n_changes))[:, : self._limit]
-        for row, prediction in enumerate(model.predictions(model.answer(matrix))):
+        for row, prediction in enumerate(model.labels_of(model.predict(matrix))):
             suggestions: list[Suggestion] = [
                 {
                     **self._leaf(place),

@@ -27,7 +27,7 @@ def support_of(model: TreeModel, node: int, with_counts: bool = True) -> Support
     tree, observed = model.tree, model.observed
     samples = int(tree.samples[node])
     if observed is None:
-        is_shrunk = model.is_boosted or bool(node and model.outcome.hyperparameters.shrinkage)
+        is_shrunk = model.is_boosted or bool(node and model.report.hyperparameters.shrinkage)
         is_weighted = bool((tree.weight[[0, node]] != tree.samples[[0, node]]).any())
         return {"samples": samples, "estimated": is_shrunk or is_weighted}
     if model.schema.classes is None:

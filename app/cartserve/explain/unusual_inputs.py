@@ -10,37 +10,37 @@ from cartserve.explain.wording import bound_text
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _ANY = (-np.inf, np.inf)
 _FAR = 0.5
 """A value is far out if it lies beyond the training range by this share of that range."""
 
 
-class Doubts:
+class UnusualInputs:
     def __init__(self, model: Model) -> None:
         self._model = model
         has_range = model.n_training_rows >= FEWEST_ROWS_TO_TUNE
         bounds = [_usual_range(feature) if has_range else _ANY for feature in model.used_features]
         self._lows, self._highs = [low for low, _ in bounds], [high for _, high in bounds]
 
-    def about(self, matrix: Floats) -> list[Notice]:
+    def about(self, matrix: Floats) -> list[ReportedWarning]:
         """`matrix` has the shape (n_rows, len(model.used_features))."""
         if len(matrix) == 1:  # NumPy's cost per call would outweigh the work.
             (row,) = matrix.tolist()
             if all(map(le, self._lows, row)) and all(map(le, row, self._highs)):
                 return []
         is_odd = ~((matrix >= self._lows) & (matrix <= self._highs))
-        notices = []
+        warnings = []
         for column in np.flatnonzero(is_odd.any(axis=0)).tolist():
             feature, is_missing = self._model.used_features[column], np.isnan(matrix[:, column])
             if feature.had_missing is False and (
                 rows := self._asked(matrix, column, is_missing, by_parts=True)
             ):
-                notices.append(_unseen_missing(feature, rows))
+                warnings.append(_unseen_missing(feature, rows))
             if rows := self._asked(matrix, column, is_odd[:, column] & ~is_missing):
-                notices.append(_out_of_range(feature, rows))
-        return notices
+                warnings.append(_out_of_range(feature, rows))
+        return warnings
 
     def _asked(
         self, matrix: Floats, column: int, is_candidate: Flags, by_parts: bool = False
@@ -50,7 +50,7 @@ class Doubts:
         if not len(rows):
             return []
         candidates = matrix if len(rows) == len(matrix) else matrix[rows]
-        return list(rows[self._model.asks_about(candidates, column, by_parts)].tolist())
+        return list(rows[self._model.depends_on(candidates, column, by_parts)].tolist())
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:
@@ -60,18 +60,18 @@ def _usual_range(feature: Feature) -> tuple[float, float]:
     return feature.low - margin, feature.high + margin
 
 
-def _unseen_missing(feature: Feature, rows: list[int]) -> Notice:
+def _unseen_missing(feature: Feature, rows: list[int]) -> ReportedWarning:
     message = (
         f"{quoted(feature.name)} is missing where the answer depends on it, and it never was in "
         "training. Such a row follows the larger child at each split, which is only a guess."
     )
-    return Notice(code="unseen_missing", column=feature.name, rows=rows, message=message)
+    return ReportedWarning(code="unseen_missing", column=feature.name, rows=rows, message=message)
 
 
-def _out_of_range(feature: Feature, rows: list[int]) -> Notice:
+def _out_of_range(feature: Feature, rows: list[int]) -> ReportedWarning:
     low, high = (bound_text(feature, end or 0.0) for end in (feature.low, feature.high))
     message = (
         f"{quoted(feature.name)} lies far outside its training range, {low} to {high}, where the "
         "answer depends on it. Such a value is answered as the nearer end of that range would be."
     )
-    return Notice(code="out_of_range", column=feature.name, rows=rows, message=message)
+    return ReportedWarning(code="out_of_range", column=feature.name, rows=rows, message=message)

@@ -15,7 +15,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import Schema
 from cartserve.model.tree import BY_THRESHOLD, LEAF
 from cartserve.model.tree_model import TreeModel
-from cartserve.reports.training import Outcome
+from cartserve.reports.training import TrainingReport
 
 DOCUMENT_VERSION = 4
 """Version 1 has no `counts` or `mean`. Nor has 2 decisions, date parts, errors or a profile.
@@ -61,7 +61,7 @@ class ModelDocument(Frozen):
     format: Literal["cartserve-model"]
     version: Literal[1, 2, 3, 4]
     table: Schema
-    outcome: Outcome
+    outcome: TrainingReport
     nodes: Nodes | None = Field(None, description="Of a single tree.")
     trees: list[Nodes] | None = Field(
         None, min_length=1, description="Of a forest, or of boosting."
@@ -86,7 +86,7 @@ def as_document(model: Model) -> dict[str, Any]:
         "format": "cartserve-model",
         "version": DOCUMENT_VERSION,
         "table": model.schema.model_dump(),
-        "outcome": model.outcome.model_dump(),
+        "outcome": model.report.model_dump(),
     }
     if isinstance(model, TreeModel):
         return document | {"nodes": _nodes_of(model)}
@@ -94,7 +94,7 @@ def as_document(model: Model) -> dict[str, Any]:
         document |= {"link": model.link, "base_scores": model.base_scores.tolist()}
     # Tree by tree, since a node takes ten times the room as an object that it does as text.
     alone = (
-        TreeModel(model.schema, model.outcome, each, each.threshold, None) for each in model.trees
+        TreeModel(model.schema, model.report, each, each.threshold, None) for each in model.trees
     )
     texts = [orjson.dumps(_nodes_of(each), option=orjson.OPT_SERIALIZE_NUMPY) for each in alone]
     return document | {"rows": model.n_training_rows, "trees": list(map(orjson.Fragment, texts))}

@@ -21,7 +21,7 @@ from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
-from cartserve.reports.training import Outcome
+from cartserve.reports.training import TrainingReport
 
 
 def model_from(document: ModelDocument) -> Model:
@@ -65,7 +65,7 @@ def _boosted_model(document: ModelDocument, trees: Trees, n_rows: int) -> Booste
 
 
 def _tree_model(
-    schema: Schema, outcome: Outcome, nodes: list[DocumentNode], is_boosted: bool = False
+    schema: Schema, outcome: TrainingReport, nodes: list[DocumentNode], is_boosted: bool = False
 ) -> TreeModel:
     _check_shape(nodes)
     for index, node in enumerate(nodes):
@@ -124,7 +124,7 @@ def _bad_node(index: int, problem: str) -> BadInput:
     return BadInput(f"Node {index} {problem}.", field=f"nodes.{index}")
 
 
-def _check_schema(schema: Schema, outcome: Outcome) -> None:
+def _check_schema(schema: Schema, outcome: TrainingReport) -> None:
     classes, score = schema.classes, outcome.score
     if (schema.task == "classification") != bool(classes) or classes == []:
         raise BadInput("Classification needs `classes`; regression has none.", field="table")
@@ -147,7 +147,7 @@ def _check_schema(schema: Schema, outcome: Outcome) -> None:
         raise BadInput("The confusion matrix must match its classes.", field="outcome.score")
 
 
-def _check_additions(schema: Schema, outcome: Outcome) -> None:
+def _check_additions(schema: Schema, outcome: TrainingReport) -> None:
     """What a model has beside its columns and its tree."""
     dates = {
         each.name for each in schema.features if each.type == "datetime" and not each.time_only

@@ -26,11 +26,11 @@ def branch_text(model: TreeModel, child: int) -> str:
     return one_line(condition(model.schema.split_features[index], region))
 
 
-def answer_text(model: TreeModel, node: int) -> str:
-    answer = model.node_prediction(node)
+def prediction_text(model: TreeModel, node: int) -> str:
+    prediction = model.node_prediction(node)
     if model.schema.classes is None:
-        return _number_text(model, float(answer))
-    return one_line(label_text(answer))
+        return _number_text(model, float(prediction))
+    return one_line(label_text(prediction))
 
 
 def support_text(model: TreeModel, node: int, brief: bool = False) -> str:
@@ -46,17 +46,21 @@ def support_text(model: TreeModel, node: int, brief: bool = False) -> str:
         mean = f" with mean {_number_text(model, support['mean'])}" if "mean" in support else ""
         return f"estimated, {rows}{mean}"
 
-    answer = int(model.node_classes[node])
-    share = _share_text(model.tree.values.items(node).get(answer, 0.0))
+    prediction = int(model.node_classes[node])
+    share = _share_text(model.tree.values.items(node).get(prediction, 0.0))
     share = f"estimated {share}" if support["estimated"] else share
     held = {} if model.observed is None else model.observed.items(node)
     counts = {label: int(count) for label, count in held.items() if count}
-    if not counts or (list(counts) == [answer] and not support["estimated"]):
+    if not counts or (list(counts) == [prediction] and not support["estimated"]):
         return f"{share}, {rows}"
     if brief:
-        return f"{share}, {counts.get(answer, 0):,} of {rows}"
+        return f"{share}, {counts.get(prediction, 0):,} of {rows}"
     commonest = sorted(counts, key=lambda label: -counts[label])[:_MOST_COUNTED_CLASSES]
-    named = commonest if answer in commonest or answer not in counts else [*commonest, answer]
+    named = (
+        commonest
+        if prediction in commonest or prediction not in counts
+        else [*commonest, prediction]
+    )
     parts = [f"{counts.pop(label):,} {one_line(label_text(classes[label]))}" for label in named]
     others = [f"{sum(counts.values()):,} of other classes"] if counts else []
     return f"{share}, {rows}: {', '.join(parts + others)}"
@@ -72,7 +76,7 @@ def _share_text(share: float) -> str:
 
 def _number_text(model: TreeModel, number: float) -> str:
     """With enough digits to tell the leaves apart, however large their common offset."""
-    is_squared = model.outcome.hyperparameters.criterion != "absolute_error"
+    is_squared = model.report.hyperparameters.criterion != "absolute_error"
     size, spread = abs(number), float(model.tree.impurity[0]) ** (0.5 if is_squared else 1) or 1.0
     common_digits = len(str(int(min(size / spread, 10.0**_MOST_DIGITS))))
     digits = min(_MOST_DIGITS, common_digits + _TELLING_DIGITS)

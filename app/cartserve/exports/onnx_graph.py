@@ -14,7 +14,7 @@ from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 
@@ -38,11 +38,11 @@ def as_onnx(model: Model) -> bytes:
     graph = Graph([feature.name for feature in features])
     leaves = find_leaves(graph, model, features[0].name)
     if isinstance(model, TreeModel):
-        answers = _tree_answers(graph, model, leaves)
+        predictions = _tree_predictions(graph, model, leaves)
     elif isinstance(model, BoostedModel):
-        answers = _decided(graph, model, _boosted_answers(graph, model, leaves))
+        predictions = _decided(graph, model, _boosted_predictions(graph, model, leaves))
     else:
-        answers = _decided(graph, model, _forest_answers(graph, model, leaves))
+        predictions = _decided(graph, model, _forest_predictions(graph, model, leaves))
     forms: dict[str, tuple[int, list[str | int]]] = {
         "prediction": (
             helper.np_dtype_to_tensor_dtype(_labels([], schema.label_type).dtype),
@@ -51,9 +51,9 @@ def as_onnx(model: Model) -> bytes:
         "probabilities": (TensorProto.DOUBLE, ["N", schema.n_outputs]),
     }
     graph.nodes += [
-        helper.make_node("Identity", [found], [name]) for name, found in answers.items()
+        helper.make_node("Identity", [found], [name]) for name, found in predictions.items()
     ]
-    outputs = [helper.make_tensor_value_info(name, *forms[name]) for name in answers]
+    outputs = [helper.make_tensor_value_info(name, *forms[name]) for name in predictions]
     inputs = [
         helper.make_tensor_value_info(
             feature.name,
@@ -72,16 +72,16 @@ def as_onnx(model: Model) -> bytes:
     return bytes(proto.SerializeToString())
 
 
-def _labels(answers: list[Any], kind: type) -> np.ndarray:
+def _labels(predictions: list[Any], kind: type) -> np.ndarray:
     if kind is str:
-        return np.array(list(map(label_text, answers)), dtype=object)
-    return np.array(answers, dtype=kind)
+        return np.array(list(map(label_text, predictions)), dtype=object)
+    return np.array(predictions, dtype=kind)
 
 
-def _tree_answers(graph: Graph, model: TreeModel, leaves: str) -> dict[str, str]:
+def _tree_predictions(graph: Graph, model: TreeModel, leaves: str) -> dict[str, str]:
     """They are looked up by the leaf."""
-    by_leaf = Answers(model.tree.values, model.tree.leaves, model.node_classes)
-    tables = {"prediction": _labels(model.predictions(by_leaf), model.schema.label_type)}
+    by_leaf = Predictions(model.tree.values, model.tree.leaves, model.node_classes)
+    tables = {"prediction": _labels(model.labels_of(by_leaf), model.schema.label_type)}
     if model.schema.classes is not None:
         tables["probabilities"] = by_leaf.probabilities()
     leaf = graph.add("Reshape", leaves, graph.constant([-1]))
@@ -90,14 +90,14 @@ def _tree_answers(graph: Graph, model: TreeModel, leaves: str) -> dict[str, str]
     }
 
 
-def _forest_answers(graph: Graph, model: Model, leaves: str) -> str:
+def _forest_predictions(graph: Graph, model: Model, leaves: str) -> str:
     nodes = model.trees.nodes
     by_leaf = nodes.values.dense(np.flatnonzero(nodes.right == LEAF))
     total = _sum_in_order(graph, graph.add("Gather", graph.constant(by_leaf), leaves))
     return graph.add("Div", total, graph.constant(float(len(model.trees))))
 
 
-def _boosted_answers(graph: Graph, model: BoostedModel, leaves: str) -> str:
+def _boosted_predictions(graph: Graph, model: BoostedModel, leaves: str) -> str:
     nodes, n_outputs = model.trees.nodes, model.schema.n_outputs
     steps = graph.add("Gather", graph.constant(nodes.values.numbers[nodes.right == LEAF]), leaves)
     by_round = graph.constant([-1, len(model.trees) // model.n_scores, model.n_scores])
@@ -115,14 +115,14 @@ def _sum_in_order(graph: Graph, by_tree: str) -> str:
     return graph.add("Gather", running, graph.constant(-1), axis=1)
 
 
-def _decided(graph: Graph, model: Model, answers: str) -> dict[str, str]:
-    """`answers` has the shape (N, n_outputs)."""
+def _decided(graph: Graph, model: Model, predictions: str) -> dict[str, str]:
+    """`predictions` has the shape (N, n_outputs)."""
     if model.schema.classes is None or model.rule is None:
-        return {"prediction": graph.add("Reshape", answers, graph.constant([-1]))}
+        return {"prediction": graph.add("Reshape", predictions, graph.constant([-1]))}
     labels = graph.constant(_labels(model.schema.classes, model.schema.label_type))
     return {
-        "prediction": graph.add("Gather", labels, _decide(graph, model.rule, answers)),
-        "probabilities": answers,
+        "prediction": graph.add("Gather", labels, _decide(graph, model.rule, predictions)),
+        "probabilities": predictions,
     }
 
 

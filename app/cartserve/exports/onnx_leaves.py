@@ -81,7 +81,7 @@ def _as_comparisons(graph: Graph, model: Model) -> tuple[str, Ints, Floats]:
     features = np.concatenate([tree.feature[tree.splits] for tree in model.trees])
     thresholds = np.concatenate([tree.threshold[tree.splits] for tree in model.trees])
     columns, blocks, width = np.empty(len(splits), dtype=np.int64), [], 0
-    for index in model.asked_features:
+    for index in model.used_split_features:
         feature, places = schema.split_features[index], np.flatnonzero(features == index)
         if feature.type != "category":
             blocks.append(_numbers_of(graph, schema, feature))

@@ -29,7 +29,7 @@ def as_sql(model: Model, dialect: Dialect, table: str) -> str:
     if isinstance(model, TreeModel):
         value = writer.case_of(model, lambda leaf: writer.label(model.node_prediction(leaf)))
     else:
-        value = _ensemble_answer(model, writer, dialect)
+        value = _ensemble_prediction(model, writer, dialect)
     source = ".".join(map(_identifier, table.split(".")))
     sql = f"SELECT t.*,\n  {value} AS prediction\nFROM {source} AS t\n"
     if "\0" in sql:
@@ -37,7 +37,7 @@ def as_sql(model: Model, dialect: Dialect, table: str) -> str:
     return sql
 
 
-def _ensemble_answer(model: Model, writer: "_Writer", dialect: Dialect) -> str:
+def _ensemble_prediction(model: Model, writer: "_Writer", dialect: Dialect) -> str:
     n_outputs, classes = model.schema.n_outputs, model.schema.classes
     n_cases = model.size.leaves * (1 if isinstance(model, BoostedModel) else n_outputs)
     if len(model.trees) > _MOST_TREES or n_cases > 2 * _MOST_LEAVES:
@@ -108,16 +108,17 @@ class _Writer:
             raise BadInput(f"SQLite cannot test over {_MOST_SQLITE_TERMS} columns on one path.")
         return " AND ".join(self._condition(*item) for item in regions.items())
 
-    def case_of(self, model: TreeModel, answer: Callable[[int], str]) -> str:
+    def case_of(self, model: TreeModel, prediction: Callable[[int], str]) -> str:
         """A flat CASE with a line for each leaf: nested ones overflow SQLite's parser."""
         *earlier, (last, _) = leaf_regions(model, left_only=True)
         lines = [
-            f"    WHEN {self.conditions(regions)} THEN {answer(leaf)}" for leaf, regions in earlier
+            f"    WHEN {self.conditions(regions)} THEN {prediction(leaf)}"
+            for leaf, regions in earlier
         ]
         return (
-            "\n".join(["CASE", *lines, f"    ELSE {answer(last)}", "  END"])
+            "\n".join(["CASE", *lines, f"    ELSE {prediction(last)}", "  END"])
             if lines
-            else answer(last)
+            else prediction(last)
         )
 
     def label(self, label: Label) -> str:

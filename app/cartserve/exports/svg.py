@@ -10,7 +10,13 @@ import numpy as np
 from cartserve.basics.labels import label_text
 from cartserve.explain.regions import branch_into
 from cartserve.explain.wording import missing_clause, present_condition
-from cartserve.exports.labels import answer_text, branch_text, check_leaves, one_line, support_text
+from cartserve.exports.labels import (
+    branch_text,
+    check_leaves,
+    one_line,
+    prediction_text,
+    support_text,
+)
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 
@@ -36,12 +42,12 @@ class _Card:
 
     branch: str
     aside: str
-    answer: str
+    prediction: str
     support: str
 
     @property
     def width(self) -> float:
-        lines = (self.branch + self.aside, f"{self.answer} ({self.support})")
+        lines = (self.branch + self.aside, f"{self.prediction} ({self.support})")
         return round(max(map(_columns, lines)) * _CHARACTER + 2 * _PADDING)
 
 
@@ -69,8 +75,8 @@ def _card(model: TreeModel, node: int) -> _Card:
         branch = next((text for text in texts if len(text) <= _LONGEST_LINE), texts[-1])
         branch = _clipped(branch, _LONGEST_LINE + 14)
         aside = missing_clause(region)
-    answer = _clipped(answer_text(model, node), _LONGEST_LINE)
-    return _Card(branch, aside, answer, support_text(model, node, brief=True))
+    prediction = _clipped(prediction_text(model, node), _LONGEST_LINE)
+    return _Card(branch, aside, prediction, support_text(model, node, brief=True))
 
 
 def class_colours(model: TreeModel) -> list[str]:
@@ -102,7 +108,9 @@ def as_svg(model: TreeModel) -> str:
             way = f"M{x - _GAP:g} {start:.1f}h{_GAP / 2:g}V{end:.1f}h{_GAP / 2:g}"
             edges.append(f'<path class="edge" d="{way}"/>')
         kind = "leaf" if tree.right[node] == LEAF else "split"
-        title = f"{branch_text(model, node) if node else card.branch}: {answer_text(model, node)}"
+        title = (
+            f"{branch_text(model, node) if node else card.branch}: {prediction_text(model, node)}"
+        )
         title += f" ({support_text(model, node)})"
         boxes.append(
             f'<g class="node {kind}" data-node="{node}" '
@@ -110,7 +118,7 @@ def as_svg(model: TreeModel) -> str:
             f'<rect class="box" width="{width:g}" height="{_BOX_HEIGHT}" rx="6"/>'
             f'<text x="{_PADDING}" y="17">{_markup(card.branch)}'
             f'<tspan class="soft">{card.aside}</tspan></text>'
-            f'<text x="{_PADDING}" y="33"><tspan class="answer">{_markup(card.answer)}</tspan>'
+            f'<text x="{_PADDING}" y="33"><tspan class="answer">{_markup(card.prediction)}</tspan>'
             f'<tspan class="soft"> ({card.support})</tspan></text>'
             f"{_bar(model, node, width - 2 * _PADDING, colours)}</g>"
         )

@@ -3,7 +3,13 @@
 from cartserve.errors import BadInput
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.explain.wording import condition, missing_clause
-from cartserve.exports.labels import answer_text, branch_text, check_leaves, one_line, support_text
+from cartserve.exports.labels import (
+    branch_text,
+    check_leaves,
+    one_line,
+    prediction_text,
+    support_text,
+)
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_model import TreeModel
 
@@ -43,7 +49,9 @@ def as_dot(model: TreeModel) -> str:
     check_leaves(model, _MOST_LEAVES, "DOT")
     lines = ["digraph tree {", "  rankdir=LR;", "  node [shape=box, style=rounded];"]
     for node, parent in enumerate(model.tree.parent.tolist()):
-        label = f"{_dot_text(answer_text(model, node))}\\n{_dot_text(support_text(model, node))}"
+        label = (
+            f"{_dot_text(prediction_text(model, node))}\\n{_dot_text(support_text(model, node))}"
+        )
         lines.append(f'  {node} [label="{label}"];')
         if node:
             lines.append(f'  {parent} -> {node} [label="{_dot_text(branch_text(model, node))}"];')
@@ -51,7 +59,7 @@ def as_dot(model: TreeModel) -> str:
 
 
 def _outcome(model: TreeModel, node: int) -> str:
-    return f"{answer_text(model, node)} ({support_text(model, node)})"
+    return f"{prediction_text(model, node)} ({support_text(model, node)})"
 
 
 def _dot_text(text: str) -> str:

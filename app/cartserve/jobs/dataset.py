@@ -10,7 +10,7 @@ from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label
 from cartserve.model.schema import Schema
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 FEWEST_ROWS_TO_TUNE = 20
 """A table with fewer rows is taken as it is: no column is left out, and no size is chosen."""
@@ -52,7 +52,7 @@ class Examples:
 class Plan(Frozen):
     table: Schema
     hyperparameters: Hyperparameters
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]
     algorithm: Algorithm = Field("tree", exclude_if=lambda name: name == "tree")
     test_classes: list[Label] | None = None
     """The training classes, then any that only the test table has."""

@@ -8,7 +8,7 @@ from cartserve.metrics.decisions import decision_fields
 from cartserve.metrics.intervals import auc_interval, share_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.reports.score import ClassScore, Score, ScoreMethod
 
 _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -19,27 +19,27 @@ def score_classes(
 ) -> Score:
     """Without a `rule`, the likeliest class is the answer, and no other rule is scored."""
     truth, weights, n_classes = rows.targets.astype(np.int64), rows.weights, len(classes)
-    answered_classes = rows.answers.decided_by(rule).class_indexes()
-    pairs = truth * n_classes + answered_classes
+    predicted_classes = rows.predictions.decided_by(rule).class_indexes()
+    pairs = truth * n_classes + predicted_classes
     confusion = (
         np.bincount(pairs, weights, n_classes**2).astype(np.float64).reshape(n_classes, n_classes)
     )
-    hits, support, answered = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    precision, recall = _ratio(hits, answered), _ratio(hits, support)
-    f1 = _ratio(2 * hits, support + answered)
+    hits, support, predicted = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
+    precision, recall = _ratio(hits, predicted), _ratio(hits, support)
+    f1 = _ratio(2 * hits, support + predicted)
     accuracy = min(1.0, float(hits.sum() / support.sum()))
-    given_to_truth = rows.answers.probability_of(truth)
+    given_to_truth = rows.predictions.probability_of(truth)
     log_losses = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
     is_whole = (confusion == confusion.round()).all() and confusion.max() < EXACT_UP_TO
-    roc_auc = _roc_auc(rows.answers, truth, given_to_truth, weights / weights.sum())
+    roc_auc = _roc_auc(rows.predictions, truth, given_to_truth, weights / weights.sum())
     positive = None if rule is None or rule.positive is None else classes[rule.positive]
     return Score(
         method=method,
         rows=rows.count,
         metric="accuracy",
         score=accuracy,
-        interval=share_interval(accuracy, truth == answered_classes, rows),
-        baseline=float(np.average(truth == rows.baseline_answers, weights=weights)),
+        interval=share_interval(accuracy, truth == predicted_classes, rows),
+        baseline=float(np.average(truth == rows.baselines, weights=weights)),
         accuracy=accuracy,
         balanced_accuracy=float(recall[support > 0].mean()),
         roc_auc=roc_auc,
@@ -63,15 +63,17 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> Floats:
     return ratio
 
 
-def _roc_auc(answers: Answers, truth: Ints, given_to_truth: Floats, shares: Floats) -> float | None:
+def _roc_auc(
+    predictions: Predictions, truth: Ints, given_to_truth: Floats, shares: Floats
+) -> float | None:
     """The mean over the classes present, each against the rest, from the mean rank of its rows.
 
     Only the different probabilities are sorted, so many classes do not multiply the rows' cost.
     """
-    options = answers.options
+    options = predictions.options
     rows_by_class, row_starts = _grouped(truth, options.n_outputs)
     items_by_class, item_starts = _grouped(options.columns, len(row_starts))
-    option_shares = np.bincount(answers.chosen, shares, len(options))
+    option_shares = np.bincount(predictions.chosen, shares, len(options))
     item_shares = option_shares[run_of_each_item(options.starts)]
     areas = []
     for label in np.flatnonzero(np.diff(row_starts)):

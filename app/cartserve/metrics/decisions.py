@@ -23,10 +23,10 @@ def decision_fields(rows: ScoredRows, rule: DecisionRule, confusion: Floats) -> 
         shares = confusion[:, : rule.n_classes] / confusion.sum()
         fields["cost"] = float((shares * costs).sum())
         fields["baseline_cost"] = float((shares.sum(axis=1) @ costs).min())
-    options = rows.answers.options
+    options = rows.predictions.options
     judged = options.likeliest if rule.positive is None else np.full(len(options), rule.positive)
     probabilities = options.at(np.arange(len(options)), judged)
-    levels = _Levels(rows, probabilities, rows.targets == judged[rows.answers.chosen])
+    levels = _Levels(rows, probabilities, rows.targets == judged[rows.predictions.chosen])
     fields["calibration"] = levels.calibration()
     if rule.positive is not None and levels.hits.any():
         fields["average_precision"] = levels.average_precision()
@@ -42,7 +42,7 @@ class _Levels:
 
     def __init__(self, rows: ScoredRows, by_option: Floats, is_hit: Flags) -> None:
         negated, level_of_option = np.unique(-by_option, return_inverse=True)
-        self._rows, self._level_of_row = rows, level_of_option[rows.answers.chosen]
+        self._rows, self._level_of_row = rows, level_of_option[rows.predictions.chosen]
         self._probabilities, self._shares = -negated, rows.weights / rows.weights.sum()
         self._weights, self.hits = self._sum(self._shares), self._sum(self._shares * is_hit)
 
@@ -66,8 +66,8 @@ class _Levels:
         is_flagged, cost = self._probabilities >= threshold, None
         flagged, caught = self._weights[is_flagged].sum(), self.hits[is_flagged].sum()
         if costs is not None:
-            answers = np.where(is_flagged, positive, 1 - positive)[self._level_of_row]
-            cost = float(self._shares @ costs[self._rows.targets.astype(np.int64), answers])
+            predictions = np.where(is_flagged, positive, 1 - positive)[self._level_of_row]
+            cost = float(self._shares @ costs[self._rows.targets.astype(np.int64), predictions])
         return ThresholdScore(
             threshold=threshold,
             precision=min(1.0, caught / flagged),

@@ -7,10 +7,10 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.metrics.classification import score_classes
-from cartserve.metrics.regression import bin_answers, score_numbers
+from cartserve.metrics.regression import bin_predictions, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.reports.score import Score, ScoreMethod
 
 
@@ -22,21 +22,21 @@ def score_rows(
 ) -> Score:
     """`classes` is None in regression."""
     if classes is None:
-        return score_numbers(rows, method).model_copy(update={"answer_bins": bin_answers(rows)})
+        return score_numbers(rows, method).model_copy(update={"answer_bins": bin_predictions(rows)})
     return score_classes(rows, method, classes, rule)
 
 
 def pooled(parts: Sequence[ScoredRows]) -> ScoredRows:
     return ScoredRows(
-        answers=Answers.concatenated([part.answers for part in parts]),
+        predictions=Predictions.concatenated([part.predictions for part in parts]),
         targets=np.concatenate([part.targets for part in parts]),
         weights=np.concatenate([part.weights for part in parts]),
-        baseline_answers=np.concatenate([part.baseline_answers for part in parts]),
+        baselines=np.concatenate([part.baselines for part in parts]),
         repeats=np.concatenate([part.repeats for part in parts]),
     )
 
 
-def baseline_answer(targets: Floats, weights: Floats | None, regression: bool) -> float:
+def baseline_prediction(targets: Floats, weights: Floats | None, regression: bool) -> float:
     """The answer to beat: the mean, or the commonest class."""
     if regression:
         return float(targets[0] + np.average(targets - targets[0], weights=weights))

@@ -15,16 +15,16 @@ _MOST_BINS, _FEWEST_ROWS_IN_A_BIN = 15, 5
 
 
 def score_numbers(rows: ScoredRows, method: ScoreMethod) -> Score:
-    truth, answers, weights = rows.targets, rows.answers.numbers(), rows.weights
+    truth, predictions, weights = rows.targets, rows.predictions.numbers(), rows.weights
     shares = weights / weights.sum()
     shifted = truth - truth[0]
     centred = shifted - np.average(shifted, weights=shares)
     # Squares of very large or very small targets would leave the range of a double.
-    scale = float(max(np.abs(centred).max(), np.abs(truth - answers).max())) or 1.0
-    errors = shares * np.square((truth - answers) / scale)
+    scale = float(max(np.abs(centred).max(), np.abs(truth - predictions).max())) or 1.0
+    errors = shares * np.square((truth - predictions) / scale)
     deviations = shares * np.square(centred / scale)
     with np.errstate(over="ignore"):
-        baseline = _r2(shares * np.square((truth - rows.baseline_answers) / scale), deviations)
+        baseline = _r2(shares * np.square((truth - rows.baselines) / scale), deviations)
     r2 = _r2(errors, deviations)
     interval = [r2, r2]
     if errors.any() and deviations.any():
@@ -38,25 +38,25 @@ def score_numbers(rows: ScoredRows, method: ScoreMethod) -> Score:
         baseline=baseline,
         r2=r2,
         rmse=math.sqrt(errors.sum()) * scale,
-        mae=float((shares * np.abs(truth - answers)).sum()),
+        mae=float((shares * np.abs(truth - predictions)).sum()),
     )
 
 
-def bin_answers(rows: ScoredRows) -> list[AnswerBin] | None:
+def bin_predictions(rows: ScoredRows) -> list[AnswerBin] | None:
     """In bins of about as many rows. Equal answers stay together."""
-    answers = rows.answers.numbers()
+    predictions = rows.predictions.numbers()
     n_bins = min(_MOST_BINS, rows.count // (2 * _FEWEST_ROWS_IN_A_BIN))
     if n_bins < 2:
         return None
-    edges = np.quantile(answers, np.arange(1, n_bins) / n_bins, method="lower")
-    bin_of_row, shares = edges.searchsorted(answers), rows.weights / rows.weights.max()
+    edges = np.quantile(predictions, np.arange(1, n_bins) / n_bins, method="lower")
+    bin_of_row, shares = edges.searchsorted(predictions), rows.weights / rows.weights.max()
     counts, totals = np.bincount(bin_of_row, rows.repeats), np.bincount(bin_of_row, shares)
 
     def means(values: Floats) -> Floats:
         return np.bincount(bin_of_row, shares * values) / np.where(totals > 0, totals, 1)
 
-    errors = rows.targets - answers
-    predicted, bias = means(answers), means(errors)
+    errors = rows.targets - predictions
+    predicted, bias = means(predictions), means(errors)
     deviation = np.sqrt(means((errors - bias[bin_of_row]) ** 2))
     return [
         AnswerBin(

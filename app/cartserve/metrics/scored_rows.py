@@ -6,17 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
     """Every array has the shape (n_rows,). Targets are numbers or class indexes."""
 
-    answers: Answers
+    predictions: Predictions
     targets: Floats
     weights: Floats
-    baseline_answers: Floats
+    baselines: Floats
     """What each row would be given without a model."""
     repeats: Floats
     """How many like rows each one stands for. They share its weight."""
@@ -27,17 +27,21 @@ class ScoredRows:
 
     @classmethod
     def of(
-        cls, answers: Answers, targets: Floats, weights: Floats | None, baseline_answer: float
+        cls,
+        predictions: Predictions,
+        targets: Floats,
+        weights: Floats | None,
+        baseline_prediction: float,
     ) -> "ScoredRows":
         ones = np.ones(len(targets))
         weights = ones if weights is None else weights
-        return cls(answers, targets, weights, ones * baseline_answer, ones)
+        return cls(predictions, targets, weights, ones * baseline_prediction, ones)
 
     def take(self, rows: Ints) -> "ScoredRows":
         """Of independent rows."""
-        arrays = (self.targets, self.weights, self.baseline_answers, self.repeats)
+        arrays = (self.targets, self.weights, self.baselines, self.repeats)
         targets, weights, baselines, repeats = (array[rows] for array in arrays)
-        return ScoredRows(self.answers[rows], targets, weights, baselines, repeats)
+        return ScoredRows(self.predictions[rows], targets, weights, baselines, repeats)
 
     @property
     def count(self) -> int:

@@ -1,5 +1,5 @@
 """The immutable model: its schema, its tree, the answers that it gives, and its stored format.
 
 Outside this package, only `training`, `explain` and `exports` know of nodes. All other code asks
-a `Model` for `Answers`.
+a `Model` for `Predictions`.
 """

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.ensemble_model import EnsembleModel, Scale
 from cartserve.model.links import Link
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 
 if TYPE_CHECKING:
     from cartserve.model.boosting import Boosting
@@ -36,17 +36,17 @@ class BoostedModel(EnsembleModel):
     def output_of(self, tree: int) -> int:
         return self.schema.n_outputs - self.n_scores + tree % self.n_scores
 
-    def answer(self, matrix: Floats) -> Answers:
-        answers = self._boosting.answers(self.split_matrix(matrix))
-        return Answers.from_dense(answers).decided_by(self.rule)
+    def predict(self, matrix: Floats) -> Predictions:
+        predictions = self._boosting.predictions(self.split_matrix(matrix))
+        return Predictions.from_dense(predictions).decided_by(self.rule)
 
     def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
         return self._boosting.contributions_to(self.split_matrix(matrix), outputs)
 
-    def _spreads_of(self, matrix: Floats, answers: Answers) -> Floats:
-        assert self.outcome.errors is not None
-        assert self.outcome.errors.spread_curve is not None
-        return self.outcome.errors.spread_curve.at(answers.numbers())
+    def _spreads_of(self, matrix: Floats, predictions: Predictions) -> Floats:
+        assert self.report.errors is not None
+        assert self.report.errors.spread_curve is not None
+        return self.report.errors.spread_curve.at(predictions.numbers())
 
     def _gains(self) -> Floats:
         """Late trees gain little, and count for as little."""
@@ -57,5 +57,5 @@ class BoostedModel(EnsembleModel):
         from cartserve.model.boosting import Boosting  # One tree has no need of Numba.
 
         return Boosting(
-            self.members, self.asked_features, base_scores=self.base_scores, link=self.link
+            self.members, self.used_split_features, base_scores=self.base_scores, link=self.link
         )

@@ -18,7 +18,7 @@ class Boosting(Ensemble):
     base_scores: Floats
     link: Link
 
-    def answers(self, matrix: Floats) -> Floats:
+    def predictions(self, matrix: Floats) -> Floats:
         """Shape (n_rows, n_outputs)."""
         return self._linked(self.sums(matrix))
 

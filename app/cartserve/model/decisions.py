@@ -109,12 +109,12 @@ def _cost_matrix(schema: Schema) -> Floats | None:
     if schema.costs is None or schema.classes is None:
         return None
     costs, given = 1 - np.eye(len(schema.classes)), set()
-    for truth, by_answer in schema.costs.items():
+    for truth, by_prediction in schema.costs.items():
         row = _index_of(truth, schema, "costs")
-        for answer, cost in by_answer.items():
-            if (cell := (row, _index_of(answer, schema, "costs"))) in given:
+        for prediction, cost in by_prediction.items():
+            if (cell := (row, _index_of(prediction, schema, "costs"))) in given:
                 raise BadInput(
-                    f"`costs` has {quoted(truth)} as {quoted(answer)} twice.", field="costs"
+                    f"`costs` has {quoted(truth)} as {quoted(prediction)} twice.", field="costs"
                 )
             given.add(cell)
             costs[cell] = cost

@@ -25,7 +25,7 @@ class EnsembleModel(Model):
 
     @abstractmethod
     def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
-        """For one output of each row: the base value, and what each of `asked_features` adds."""
+        """For one output of each row: the base value, and what each split feature adds."""
 
     @property
     def trees(self) -> Trees:
@@ -39,10 +39,10 @@ class EnsembleModel(Model):
         """Compiled steps count for a tenth, as they are that much quicker."""
         return n_rows * (1 + self.size.depth) * len(self.members) // 10
 
-    def prepare_to_answer(self) -> None:
-        super().prepare_to_answer()
+    def prepare_to_predict(self) -> None:
+        super().prepare_to_predict()
         self.contributions(np.zeros((1, len(self.used_features))), np.zeros(1, dtype=np.int64))
 
-    def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
-        is_asked = by_parts or self.used_columns[column] in self.asked_features
+    def depends_on(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+        is_asked = by_parts or self.used_columns[column] in self.used_split_features
         return np.full(len(matrix), is_asked)

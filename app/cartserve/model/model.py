@@ -13,11 +13,11 @@ from cartserve.basics.labels import Label
 from cartserve.errors import BadInput
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.trees import Trees
 from cartserve.params.hyperparameters import Algorithm
-from cartserve.reports.training import Outcome, TreeSize
+from cartserve.reports.training import TrainingReport, TreeSize
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Model(ABC):
 
     algorithm: ClassVar[Algorithm]
     schema: Schema
-    outcome: Outcome
+    report: TrainingReport
 
     @property
     @abstractmethod
@@ -37,29 +37,29 @@ class Model(ABC):
     def n_training_rows(self) -> int: ...
 
     @abstractmethod
-    def answer(self, matrix: Floats) -> Answers: ...
+    def predict(self, matrix: Floats) -> Predictions: ...
 
     @abstractmethod
     def cost_of(self, n_rows: int) -> int:
         """Of answering, at most, in units of one row's step through a split of a single tree."""
 
     @abstractmethod
-    def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+    def depends_on(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
         """For each row, whether its answer may rest on this column, or on its date parts too."""
 
     @abstractmethod
-    def _spreads_of(self, matrix: Floats, answers: Answers) -> Floats:
-        """For each row, the usual size of its error, up to a factor that `outcome.errors` has."""
+    def _spreads_of(self, matrix: Floats, predictions: Predictions) -> Floats:
+        """For each row, the usual size of its error, up to a factor that `report.errors` has."""
 
     @cached_property
-    def asked_features(self) -> list[int]:
+    def used_split_features(self) -> list[int]:
         """The places in `schema.split_features` of those that some tree splits on."""
         return list(np.unique(self.trees.nodes.feature[self.trees.splits()]).tolist())
 
     @cached_property
     def used_columns(self) -> list[int]:
         """The places in `schema.features` of those, or of the dates that they are parts of."""
-        return sorted({self.schema.column_of_feature[index] for index in self.asked_features})
+        return sorted({self.schema.column_of_feature[index] for index in self.used_split_features})
 
     @cached_property
     def used_features(self) -> list[Feature]:
@@ -68,7 +68,7 @@ class Model(ABC):
     @cached_property
     def rule(self) -> DecisionRule | None:
         """None in regression."""
-        return DecisionRule.of(self.schema, commonest=int(self.outcome.guess))
+        return DecisionRule.of(self.schema, commonest=int(self.report.guess))
 
     @cached_property
     def size(self) -> TreeSize:
@@ -77,9 +77,9 @@ class Model(ABC):
         leaves = (n_nodes + len(self.trees)) // 2
         return TreeSize(depth=self.trees.greatest_depth(), leaves=leaves, nodes=n_nodes)
 
-    def prepare_to_answer(self) -> None:
+    def prepare_to_predict(self) -> None:
         """Build the lookup tables now, so that the first request need not wait for them."""
-        self.predictions(self.answer(np.full((1, len(self.used_features)), np.nan)))
+        self.labels_of(self.predict(np.full((1, len(self.used_features)), np.nan)))
         # Asking for a cached property builds it.
         _ = self.size, [feature.code_by_key for feature in self.used_features]
 
@@ -91,35 +91,35 @@ class Model(ABC):
         shares: Floats = gains / (gains.sum() or 1.0)
         return shares
 
-    def predictions(self, answers: Answers) -> list[Label]:
+    def labels_of(self, predictions: Predictions) -> list[Label]:
         """The number or the label that each row is given."""
         if self.schema.classes is None:
-            return list(answers.numbers().tolist())
-        return list(self._labels.take(answers.class_indexes()).tolist())
+            return list(predictions.numbers().tolist())
+        return list(self._labels.take(predictions.class_indexes()).tolist())
 
     def split_matrix(self, matrix: Floats) -> Floats:
-        """With a column for each of `asked_features`, which may be parts of dates."""
+        """With a column for each of `used_split_features`, which may be parts of dates."""
         if not self.schema.date_parts:
             return matrix
-        schema, asked = self.schema, self.asked_features
+        schema, asked = self.schema, self.used_split_features
         columns = [self.used_columns.index(schema.column_of_feature[index]) for index in asked]
         return split_matrix(matrix, [schema.split_features[index] for index in asked], columns)
 
     def intervals(
-        self, matrix: Floats, answers: Answers, is_later: Flags, coverage: float
+        self, matrix: Floats, predictions: Predictions, is_later: Flags, coverage: float
     ) -> Floats:
         """Shape (n_rows, 2). `is_later` marks the rows that may come after the training rows."""
         if self.schema.classes is not None:
             raise BadInput("Intervals are for regression. Use the probabilities.", field="interval")
-        if self.outcome.errors is None:
+        if self.report.errors is None:
             raise BadInput(
                 "This model has no errors to make intervals from: it was stored by an earlier "
                 "version, or held no rows out. Train it again, on 10 rows or more; a "
                 "`TreeRegressor` needs `intervals=True`.",
                 field="interval",
             )
-        spreads = self._spreads_of(matrix, answers)
-        return self.outcome.errors.intervals(answers.numbers(), spreads, is_later, coverage)
+        spreads = self._spreads_of(matrix, predictions)
+        return self.report.errors.intervals(predictions.numbers(), spreads, is_later, coverage)
 
     def _gains(self) -> Floats:
         """By node. Every tree counts the same."""

@@ -26,16 +26,16 @@ def pick_tree(model: Model, index: int | None) -> TreeModel:
         )
     tree = model.trees[index]
     shown = np.array(list(map(without_noise, tree.threshold.tolist())))
-    outcome = model.outcome.model_copy(update={"errors": None})
+    report = model.report.model_copy(update={"errors": None})
     if not isinstance(model, BoostedModel):
-        return TreeModel(model.schema, outcome, tree, shown, observed=None)
+        return TreeModel(model.schema, report, tree, shown, observed=None)
     schema = model.schema.changed(
         task="regression",
         target=Feature(name=f"change in {_score_name(model, index)}", type="number"),
         **dict.fromkeys(["classes", "costs", "threshold", "positive_class"]),
     )
     tree = replace(tree, values=ValueTable.from_dense(tree.values.numbers[:, None]))
-    return TreeModel(schema, outcome, tree, shown, observed=None, is_boosted=True)
+    return TreeModel(schema, report, tree, shown, observed=None, is_boosted=True)
 
 
 def _score_name(model: BoostedModel, tree: int) -> str:

@@ -11,7 +11,7 @@ from cartserve.model.values import ValueTable
 
 
 @dataclass(eq=False, slots=True)
-class Answers:
+class Predictions:
     """A number, or a probability for each class, for each of n_rows rows.
 
     Many rows may get the same answer, which is then held once: row `i` gets
@@ -24,12 +24,12 @@ class Answers:
     """The class that each option is given. None for its likeliest."""
 
     @classmethod
-    def from_dense(cls, matrix: Floats) -> "Answers":
+    def from_dense(cls, matrix: Floats) -> "Predictions":
         """`matrix` has the shape (n_rows, n_outputs)."""
         return cls(ValueTable.from_dense(matrix), np.arange(len(matrix)))
 
     @classmethod
-    def concatenated(cls, parts: Sequence["Answers"]) -> "Answers":
+    def concatenated(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """Their classes are then to be decided anew."""
         firsts = offsets(np.array([len(part.options) for part in parts]))
         return cls(
@@ -40,13 +40,13 @@ class Answers:
     def __len__(self) -> int:
         return len(self.chosen)
 
-    def __getitem__(self, rows: Ints | slice) -> "Answers":
-        return Answers(self.options, self.chosen[rows], self.decisions)
+    def __getitem__(self, rows: Ints | slice) -> "Predictions":
+        return Predictions(self.options, self.chosen[rows], self.decisions)
 
-    def decided_by(self, rule: DecisionRule | None) -> "Answers":
+    def decided_by(self, rule: DecisionRule | None) -> "Predictions":
         if rule is None or self.decisions is not None:
             return self
-        return Answers(self.options, self.chosen, rule.decide(self.options))
+        return Predictions(self.options, self.chosen, rule.decide(self.options))
 
     def numbers(self) -> Floats:
         """In regression. Shape (n_rows,)."""

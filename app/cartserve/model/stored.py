@@ -16,7 +16,7 @@ from cartserve.model.tree import Nodes, split_kinds
 from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
-from cartserve.reports.training import Outcome
+from cartserve.reports.training import TrainingReport
 
 _NODE_ARRAYS = (
     "right",
@@ -36,7 +36,7 @@ _NODE_ARRAYS = (
 def write_model(model: Model, out: IO[bytes]) -> None:
     header: dict[str, Any] = {
         "schema": model.schema.model_dump(),
-        "outcome": model.outcome.model_dump(),
+        "outcome": model.report.model_dump(),
     }
     arrays = _node_arrays(model.trees.nodes)
     if not isinstance(model, TreeModel):
@@ -67,14 +67,14 @@ def _node_arrays(nodes: Nodes) -> dict[str, Any]:
 @damaged_if_it_fails("model")
 def read_model(source: IO[bytes]) -> Model:
     header, arrays = read_archive(source)
-    schema, outcome = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
+    schema, report = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
     roots = arrays.get("roots", np.array([0, len(arrays["right"])]))
     trees = Trees(_nodes_from(arrays, schema.n_outputs), roots)
     if "link" in header:
         base_scores = arrays["base_scores"]
-        return BoostedModel(schema, outcome, trees, header["rows"], base_scores, header["link"])
+        return BoostedModel(schema, report, trees, header["rows"], base_scores, header["link"])
     if "roots" in arrays:
-        return ForestModel(schema, outcome, trees, header["rows"])
+        return ForestModel(schema, report, trees, header["rows"])
     observed = None
     if "observed_numbers" in arrays:
         observed = ValueTable(
@@ -84,7 +84,7 @@ def read_model(source: IO[bytes]) -> Model:
             n_outputs=schema.n_outputs,
         )
     shown, spreads = arrays["shown_threshold"], arrays.get("spreads")
-    return TreeModel(schema, outcome, trees[0], shown, observed, spreads)
+    return TreeModel(schema, report, trees[0], shown, observed, spreads)
 
 
 def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:
@@ -97,8 +97,8 @@ def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:
     )
 
 
-def _outcome_of(fields: dict[str, Any]) -> Outcome:
+def _outcome_of(fields: dict[str, Any]) -> TrainingReport:
     """The confusion matrix is taken as stored: checking a million counts would stall the API."""
     unchecked = {"confusion_matrix": fields["score"].pop("confusion_matrix", None)}
-    outcome = Outcome.model_validate(fields)
-    return outcome.model_copy(update={"score": outcome.score.model_copy(update=unchecked)})
+    report = TrainingReport.model_validate(fields)
+    return report.model_copy(update={"score": report.score.model_copy(update=unchecked)})

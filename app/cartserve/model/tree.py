@@ -17,7 +17,7 @@ from cartserve.basics.arrays import (
     run_of_each_item,
     take_runs,
 )
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.values import ValueTable
 
 LEAF = -1
@@ -126,8 +126,8 @@ class Tree(Nodes):
             below, ancestor = below | below[ancestor], ancestor[ancestor]
         return below
 
-    def answer(self, matrix: Floats, rows: Ints | None = None) -> Answers:
-        return Answers(self.values, self.leaves_of(matrix, rows))
+    def predict(self, matrix: Floats, rows: Ints | None = None) -> Predictions:
+        return Predictions(self.values, self.leaves_of(matrix, rows))
 
     def leaves_of(self, matrix: Floats, rows: Ints | None = None) -> Ints:
         """The leaf of each row of `matrix`, of shape (n_rows, n_features), or of some rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label
 from cartserve.model.model import Model
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
@@ -26,7 +26,7 @@ class TreeModel(Model):
     observed: ValueTable | None
     """By node: the training rows of each class, or their mean. None in a model of format 1."""
     spreads: Floats | None = None
-    """By node: the usual size of its errors. There is one where `outcome.errors` is."""
+    """By node: the usual size of its errors. There is one where `report.errors` is."""
     is_boosted: bool = False
     """It is one tree of a boosted model. Its values only add to a score, and it has no impurity."""
 
@@ -44,17 +44,17 @@ class TreeModel(Model):
         values = self.tree.values
         return values.likeliest if self.rule is None else self.rule.decide(values)
 
-    def answer(self, matrix: Floats) -> Answers:
+    def predict(self, matrix: Floats) -> Predictions:
         decisions = None if self.rule is None else self.node_classes
-        return Answers(self.tree.values, self.leaves_of(matrix), decisions)
+        return Predictions(self.tree.values, self.leaves_of(matrix), decisions)
 
     def cost_of(self, n_rows: int) -> int:
         return self.size.depth * max(n_rows, _FEWEST_ROWS)
 
     def leaves_of(self, matrix: Floats) -> Ints:
-        return self._tree_of_asked_features.leaves_of(self.split_matrix(matrix))
+        return self._tree_of_used_features.leaves_of(self.split_matrix(matrix))
 
-    def asks_about(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+    def depends_on(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
         asked = self.tree.feature
         if by_parts:
             asked = np.where(asked == LEAF, LEAF, np.take(self.schema.column_of_feature, asked))
@@ -64,11 +64,11 @@ class TreeModel(Model):
         values, classes = self.tree.values, self.schema.classes
         return float(values.numbers[node]) if classes is None else classes[self.node_classes[node]]
 
-    def _spreads_of(self, matrix: Floats, answers: Answers) -> Floats:
+    def _spreads_of(self, matrix: Floats, predictions: Predictions) -> Floats:
         assert self.spreads is not None
-        return self.spreads[answers.chosen]
+        return self.spreads[predictions.chosen]
 
     @cached_property
-    def _tree_of_asked_features(self) -> Tree:
-        columns = np.searchsorted(self.asked_features, self.tree.feature)
+    def _tree_of_used_features(self) -> Tree:
+        columns = np.searchsorted(self.used_split_features, self.tree.feature)
         return replace(self.tree, feature=columns.astype(np.int32))

@@ -40,8 +40,8 @@ class SpreadCurve(Frozen):
             raise ValueError("needs one spread for each answer")
         return self
 
-    def at(self, answers: Floats) -> Floats:
-        return np.interp(answers, self.answers, self.spreads)
+    def at(self, predictions: Floats) -> Floats:
+        return np.interp(predictions, self.answers, self.spreads)
 
 
 class Errors(Frozen):
@@ -60,13 +60,13 @@ class Errors(Frozen):
         return all(_can_cover(quantiles, coverage) for quantiles in kinds)
 
     def intervals(
-        self, answers: Floats, spreads: Floats, is_later: Flags, coverage: float
+        self, predictions: Floats, spreads: Floats, is_later: Flags, coverage: float
     ) -> Floats:
         """Shape (n_rows, 2)."""
-        reach = np.tile(_reach(self.quantiles, coverage), (len(answers), 1))
+        reach = np.tile(_reach(self.quantiles, coverage), (len(predictions), 1))
         if self.later_quantiles is not None and is_later.any():
             reach[is_later] = _reach(self.later_quantiles, coverage)
-        ends: Floats = answers[:, None] + spreads[:, None] * reach
+        ends: Floats = predictions[:, None] + spreads[:, None] * reach
         return np.maximum(ends, 0.0) if self.never_negative else ends
 
 

@@ -6,7 +6,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from cartserve.basics.frozen import Frozen, is_unset
 from cartserve.basics.labels import Label
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "out_of_bag", "training"]
 SplitKind = Literal["random", "group", "time"]
@@ -109,4 +109,4 @@ class Score(Frozen):
         None, description="Predicted against actual, from low to high.", exclude_if=is_unset
     )
     groups: list[GroupScore] | None = Field(None, description="With `by`, the largest first.")
-    warnings: list[Notice] = []
+    warnings: list[ReportedWarning] = []

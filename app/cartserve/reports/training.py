@@ -7,7 +7,7 @@ from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.intervals import Errors
 from cartserve.reports.profile import Profile
 from cartserve.reports.score import Score
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 class CurvePoint(Frozen):
@@ -34,14 +34,14 @@ class TreeSize(Frozen):
     nodes: int
 
 
-class Outcome(Frozen):
+class TrainingReport(Frozen):
     """What training did and found."""
 
     hyperparameters: Hyperparameters
     score: Score
     pruning_curve: list[CurvePoint] | None = None
     learning_curve: list[LearningPoint] | None = Field(None, exclude_if=is_unset)
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]
     guess: float
     """The baseline's answer: the mean target, or the index of the commonest class."""
     training_seconds: float

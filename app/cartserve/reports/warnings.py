@@ -5,7 +5,7 @@ from pydantic import Field
 from cartserve.basics.frozen import Frozen, is_unset
 
 
-class Notice(Frozen):
+class ReportedWarning(Frozen):
     """Something the caller should know. `rows` count from 0, without a file's header."""
 
     code: str

@@ -13,8 +13,8 @@ from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.intervals import Errors
 from cartserve.reports.profile import Bins
 from cartserve.reports.score import Score, SplitKind
-from cartserve.reports.training import CurvePoint, Outcome
-from cartserve.reports.warnings import Notice
+from cartserve.reports.training import CurvePoint, TrainingReport
+from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.dependence.findings import Findings
 from cartserve.training.evaluation.diagnosis import diagnose
 from cartserve.training.evaluation.drift_bins import Tallies, profile_of
@@ -40,14 +40,14 @@ class Description:
     def of(
         cls, prepared: Prepared, settings: Hyperparameters, errors: Errors | None, started: float
     ) -> Self:
-        data = prepared.splitter.data
+        data = prepared.fold_maker.data
         return cls(
             settings=settings,
             tallies=Tallies.of(data.columns),
             rule=data.rule,
             errors=errors,
             column_info=np.array(data.columns.info),
-            split=prepared.splitter.kind,
+            split=prepared.fold_maker.kind,
             findings=prepared.findings,
             seconds=time.perf_counter() - started,
         )
@@ -62,26 +62,26 @@ class Description:
             for name, (low, high, is_whole) in zip(names, ranges, strict=True)
         ]
 
-    def outcome(
+    def report(
         self,
         schema: Schema,
-        notices: list[Notice],
+        warnings: list[ReportedWarning],
         score: Score,
         guess: float,
-        answers: Bins,
+        predictions: Bins,
         curve: list[CurvePoint] | None = None,
-    ) -> Outcome:
+    ) -> TrainingReport:
         split = {"split": self.split, "split_reason": self.findings.split_reason(schema)}
         was_split = score.method != "training" or self.settings.pruning not in (None, "none")
-        return Outcome(
+        return TrainingReport(
             hyperparameters=self.settings,
             score=score.model_copy(update=split) if was_split else score,
             pruning_curve=curve,
-            warnings=notices + self.findings.notices(schema),
+            warnings=warnings + self.findings.warnings(schema),
             guess=guess,
             training_seconds=self.seconds,
             errors=self.errors,
-            profile=profile_of(self.tallies, len(schema.features), answers),
+            profile=profile_of(self.tallies, len(schema.features), predictions),
         )
 
     def completed(self, schema: Schema) -> Schema:
@@ -92,14 +92,14 @@ class Description:
                 schema.features, self.tallies.n_missing.tolist(), strict=False
             )
         ]
-        drift, positive = self.findings.drift, self.rule.positive if self.rule else None
+        time_order, positive = self.findings.time_order, self.rule.positive if self.rule else None
         return schema.changed(
             features=features,
-            time=schema.time if drift is None else drift.feature_name,
+            time=schema.time if time_order is None else time_order.feature_name,
             positive_class=None if positive is None else (schema.classes or [])[positive],
         )
 
 
 def diagnosed(model: AnyModel) -> AnyModel:
-    warnings = model.outcome.warnings + diagnose(model)
-    return replace(model, outcome=model.outcome.model_copy(update={"warnings": warnings}))
+    warnings = model.report.warnings + diagnose(model)
+    return replace(model, report=model.report.model_copy(update={"warnings": warnings}))

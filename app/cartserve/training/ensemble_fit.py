@@ -8,8 +8,8 @@ from cartserve.model.schema import Schema
 from cartserve.model.trees import Trees
 from cartserve.reports.profile import Bins
 from cartserve.reports.score import Score
-from cartserve.reports.training import LearningPoint, Outcome
-from cartserve.reports.warnings import Notice
+from cartserve.reports.training import LearningPoint, TrainingReport
+from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.description import Description, diagnosed
 
 ENOUGH_ROWS = 20_000
@@ -22,15 +22,15 @@ class EnsembleFit(ABC):
     n_rows: int
     score: Score
     guess: float
-    answers: Bins
+    predictions: Bins
     curve: list[LearningPoint]
     description: Description
 
-    def as_own_model(self, schema: Schema, notices: list[Notice]) -> EnsembleModel:
+    def as_own_model(self, schema: Schema, warnings: list[ReportedWarning]) -> EnsembleModel:
         about = self.description
-        outcome = about.outcome(schema, notices, self.score, self.guess, self.answers)
-        outcome = outcome.model_copy(update={"learning_curve": self.curve})
-        return diagnosed(self._model(about.completed(schema), outcome))
+        report = about.report(schema, warnings, self.score, self.guess, self.predictions)
+        report = report.model_copy(update={"learning_curve": self.curve})
+        return diagnosed(self._model(about.completed(schema), report))
 
     @abstractmethod
-    def _model(self, schema: Schema, outcome: Outcome) -> EnsembleModel: ...
+    def _model(self, schema: Schema, report: TrainingReport) -> EnsembleModel: ...

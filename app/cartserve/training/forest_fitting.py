@@ -11,11 +11,11 @@ from cartserve.jobs.dataset import Examples
 from cartserve.model.forest_model import ForestModel
 from cartserve.model.schema import Schema
 from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.reports.training import Outcome
+from cartserve.reports.training import TrainingReport
 from cartserve.training.description import Description
 from cartserve.training.ensemble_fit import ENOUGH_ROWS, EnsembleFit
 from cartserve.training.evaluation.drift_bins import answer_bins
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.intervals import Trial, measure_errors, own_spreads, trials_on
 from cartserve.training.evaluation.scoring import FEWEST_ROWS_TO_HOLD_OUT, Scorer
 from cartserve.training.forest.learner import ForestLearner, LearnedForest
@@ -26,8 +26,8 @@ _MOST_SCORED_ROWS = 200_000
 
 
 class ForestFit(EnsembleFit):
-    def _model(self, schema: Schema, outcome: Outcome) -> ForestModel:
-        return ForestModel(schema, outcome, self.trees, self.n_rows)
+    def _model(self, schema: Schema, report: TrainingReport) -> ForestModel:
+        return ForestModel(schema, report, self.trees, self.n_rows)
 
 
 def fit_forest(
@@ -42,37 +42,37 @@ def fit_forest(
     started = time.perf_counter()
     # Counts are expanded and oversampling is undone, as for the default tree.
     prepared = prepare_rows(examples, setup, asked.changed(pruning="auto"))
-    splitter, examples = prepared.splitter, prepared.examples
-    scorer = Scorer(examples, setup.classes, splitter, setup.rule)
-    folds = scorer.folds if test is None and splitter.kind != "random" else []
+    fold_maker, examples = prepared.fold_maker, prepared.examples
+    scorer = Scorer(examples, setup.classes, fold_maker, setup.rule)
+    folds = scorer.folds if test is None and fold_maker.kind != "random" else []
     learner = ForestLearner(
-        splitter,
+        fold_maker,
         examples.features,
         prepared.asked,
         lambda share: on_progress(share / (1 + len(folds))),
         most_bytes,
     )
     learned = learner.learn()
-    own = Trial(learned, examples, splitter.all_rows[:ENOUGH_ROWS])
-    score = on_own_rows = scorer.on_rows(own.answers, own.rows, "training")
-    unseen, unseen_rows = learned.out_of_bag(splitter.all_rows)
+    own = Trial(learned, examples, fold_maker.all_rows[:ENOUGH_ROWS])
+    score = on_own_rows = scorer.on_rows(own.predictions, own.rows, "training")
+    unseen, unseen_rows = learned.out_of_bag(fold_maker.all_rows)
     out_of_bag = Trial(unseen, examples, unseen_rows[:ENOUGH_ROWS])
 
     trials = trials_on(folds, learner.learn, examples)
     if test is not None:
         trials = [Trial(learned, test[0], np.arange(len(test[0])))]
-        score = scorer.on_test_table(trials[0].answers, *test)
+        score = scorer.on_test_table(trials[0].predictions, *test)
     elif trials:
-        score = scorer.on_folds(trial.answers for trial in trials)
+        score = scorer.on_folds(trial.predictions for trial in trials)
     elif len(examples) >= FEWEST_ROWS_TO_HOLD_OUT and len(unseen_rows):
         trials, unseen_rows = [out_of_bag], unseen_rows[:_MOST_SCORED_ROWS]
         score = scorer.on_rows(
-            unseen.answer(examples.features, unseen_rows), unseen_rows, "out_of_bag"
+            unseen.predict(examples.features, unseen_rows), unseen_rows, "out_of_bag"
         )
 
     # Trees answer their own rows too well, so new rows are compared with answers out of bag.
     typical = out_of_bag if len(unseen_rows) else own
-    answers = answer_bins(typical.answers, np.ones_like(typical.rows), setup.rule)
+    predictions = answer_bins(typical.predictions, np.ones_like(typical.rows), setup.rule)
     errors = measure_errors(
         prepared, trials, lambda other: _trials_by(other, learned, learner, prepared), own_spreads
     )
@@ -80,18 +80,18 @@ def fit_forest(
         trees=learned.forest.trees,
         n_rows=examples.n_real_rows,
         score=score.model_copy(update={"training_score": on_own_rows.score}),
-        guess=scorer.baseline_answer(),
-        answers=answers,
+        guess=scorer.baseline_prediction(),
+        predictions=predictions,
         curve=learning_curve(own, trials[0] if trials else None),
         description=Description.of(prepared, learned.settings, errors, started),
     )
 
 
 def _trials_by(
-    splitter: Splitter, learned: LearnedForest, learner: ForestLearner, prepared: Prepared
+    fold_maker: FoldMaker, learned: LearnedForest, learner: ForestLearner, prepared: Prepared
 ) -> list[Trial[LearnedForest]]:
-    if splitter.kind == "random":
-        unseen, rows = learned.out_of_bag(splitter.all_rows)
+    if fold_maker.kind == "random":
+        unseen, rows = learned.out_of_bag(fold_maker.all_rows)
         if len(rows):
             return [Trial(unseen, prepared.examples, rows[:ENOUGH_ROWS])]
-    return trials_on(splitter.scoring_folds(), learner.learn, prepared.examples)
+    return trials_on(fold_maker.scoring_folds(), learner.learn, prepared.examples)

@@ -54,27 +54,27 @@ def _train_tree(job: Job, setup: Setup, add_progress: Callable[[float], None]) -
     started, schema = time.perf_counter(), job.plan.table
     asked = job.plan.hyperparameters.with_pruning_settled(job.validation is not None)
     prepared = prepare_rows(job.training, setup, asked)
-    splitter = prepared.splitter
-    scorer = Scorer(prepared.examples, schema.classes, splitter, setup.rule)
+    fold_maker = prepared.fold_maker
+    scorer = Scorer(prepared.examples, schema.classes, fold_maker, setup.rule)
     folds = scorer.folds if job.test is None else []
     learner = CartLearner(
-        splitter,
+        fold_maker,
         prepared.asked,
         _validation(job),
         lambda share: add_progress(share / (1 + len(folds))),
     )
     learned = learner.learn()
-    own = Trial(learned, prepared.examples, splitter.all_rows)
-    score = on_own_rows = scorer.on_rows(own.answers, own.rows, "training")
+    own = Trial(learned, prepared.examples, fold_maker.all_rows)
+    score = on_own_rows = scorer.on_rows(own.predictions, own.rows, "training")
     trials = trials_on(folds, learner.learn, prepared.examples)
     if job.test is not None:
         trials = [Trial(learned, job.test, np.arange(len(job.test)))]
-        score = scorer.on_test_table(trials[0].answers, job.test, job.plan.test_classes)
+        score = scorer.on_test_table(trials[0].predictions, job.test, job.plan.test_classes)
     elif trials:
-        score = scorer.on_folds(trial.answers for trial in trials)
+        score = scorer.on_folds(trial.predictions for trial in trials)
     score = score.model_copy(update={"training_score": on_own_rows.score})
     fit = Fit.of(learned, prepared, trials, started)
-    return fit.as_model(schema, job.plan.warnings, score, scorer.baseline_answer())
+    return fit.as_model(schema, job.plan.warnings, score, scorer.baseline_prediction())
 
 
 def _with_date_parts(job: Job) -> Job:

@@ -10,7 +10,7 @@ from cartserve.basics.labels import Label, label_text
 from cartserve.basics.rounding import rounded
 from cartserve.errors import BadInput
 from cartserve.jobs.dataset import Examples
-from cartserve.metrics.evaluation import baseline_answer
+from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.hyperparameters import Hyperparameters
@@ -18,8 +18,8 @@ from cartserve.training.class_weights import training_weights
 from cartserve.training.dependence.copies import Repeats, joined_groups
 from cartserve.training.dependence.findings import Findings
 from cartserve.training.dependence.frequencies import expanded, may_hold_counts
-from cartserve.training.dependence.time_order import as_times, find_drift
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.dependence.time_order import as_times, find_time_order
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
@@ -43,7 +43,7 @@ class Setup:
     @classmethod
     def of(cls, schema: Schema, examples: Examples) -> Self:
         is_regression = schema.classes is None
-        guess = baseline_answer(examples.targets, examples.weights, is_regression)
+        guess = baseline_prediction(examples.targets, examples.weights, is_regression)
         return cls(
             classes=schema.classes,
             is_category=np.array([each.type == "category" for each in schema.split_features]),
@@ -58,7 +58,7 @@ class Prepared:
     examples: Examples
     """The splitter's rows, with the weights that count in a score."""
     asked: Hyperparameters
-    splitter: Splitter
+    fold_maker: FoldMaker
     findings: Findings
 
 
@@ -89,12 +89,14 @@ def prepare_rows(examples: Examples, setup: Setup, asked: Hyperparameters) -> Pr
     if weights is not None and not weights.any():
         raise BadInput("No row has both a weight and a class weight above zero.")
     times = None if examples.times is None else as_times(examples.times)
-    splitter = Splitter(TrainingRows(columns, targets, weights, setup.rule), groups, times)
+    fold_maker = FoldMaker(TrainingRows(columns, targets, weights, setup.rule), groups, times)
     if may_depend and times is None:
-        findings.drift = find_drift(scored, setup.features, setup.classes, splitter)
-    if findings.drift is not None:
-        splitter = replace(splitter, times=as_times(examples.features[:, findings.drift.feature]))
-    return Prepared(scored, asked, splitter, findings)
+        findings.time_order = find_time_order(scored, setup.features, setup.classes, fold_maker)
+    if findings.time_order is not None:
+        fold_maker = replace(
+            fold_maker, times=as_times(examples.features[:, findings.time_order.feature])
+        )
+    return Prepared(scored, asked, fold_maker, findings)
 
 
 def _sorted(

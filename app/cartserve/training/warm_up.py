@@ -21,10 +21,10 @@ from cartserve.training.cart.kernels.layout import LOG_LOSS, NO_NODE
 from cartserve.training.cart.kernels.losses import measure_shrunk_losses
 from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
 from cartserve.training.cart.pruning.losses import loss_curve
-from cartserve.training.cart.pruning.monotonic import within_limits
+from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
 from cartserve.training.cart.shown_thresholds import find_threshold_gaps
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.fitting import fit_tree
 from cartserve.training.forest_fitting import fit_forest
 from cartserve.training.preparation import Setup
@@ -76,7 +76,7 @@ def _compile_growth() -> None:
 def _compile_all_but_growth() -> None:
     """On a leaf that is made by hand."""
     data = _small_table()
-    rows = Splitter(data).all_rows[:1]
+    rows = FoldMaker(data).all_rows[:1]
     entries = data.columns.entries_for_tree(data.targets.classes, rows, threads=1)
     growth = new_growth(entries, data.columns, data.targets, None, Hyperparameters(), rows)
     growth.nodes[0] = 0
@@ -86,7 +86,7 @@ def _compile_all_but_growth() -> None:
         leaf, data.held_out(rows), LOG_LOSS, np.ones(2), alphas=np.zeros(1), shrinkages=np.zeros(1)
     )
     prune_by_errors(leaf, data.held_out(rows), None, _RULE)
-    within_limits(leaf, np.ones(2, dtype=np.int64))
+    made_monotonic(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))

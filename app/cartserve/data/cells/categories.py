@@ -13,7 +13,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import UNSEEN, Feature
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _MOST_OTHER_SPELLINGS = 10_000
 
@@ -24,7 +24,7 @@ class Categories:
     codes: Floats
     labels: list[Label]
     """Each category's commonest spelling, in the type that it came in."""
-    notices: list[Notice]
+    warnings: list[ReportedWarning]
 
 
 def _is_missing(cell: Label | None, missing: Missing) -> bool:
@@ -36,12 +36,12 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
     cells, cell_of_row = column.distinct
     counts = np.bincount(cell_of_row).tolist()
     present = [index for index, cell in enumerate(cells) if not _is_missing(cell, missing)]
-    notices = []
+    warnings = []
     if case_sensitive is None:
         case_sensitive = _case_has_meaning([cells[index] for index in present])
         if case_sensitive:
-            notices.append(
-                column.notice(
+            warnings.append(
+                column.warning(
                     "case_kept",
                     f"{quoted(column.name)} holds one-letter codes in both cases, which stay "
                     "apart. Set `case_sensitive` to false for the column to merge them.",
@@ -68,8 +68,8 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
     texts = [label_text(label) for label, _ in levels]
     if merged:
         text, code = next(iter(merged.items()))
-        notices.append(
-            column.notice(
+        warnings.append(
+            column.warning(
                 "merged_spellings",
                 f"In {quoted(column.name)}, spellings that differ only in case, spacing or form "
                 f"are one category: {listed(merged)}. So {quoted(text)} is {quoted(texts[code])}.",
@@ -82,7 +82,7 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
         other_spellings=others,
         case_sensitive=case_sensitive,
     )
-    return Categories(feature, code_of_cell[cell_of_row], [label for label, _ in levels], notices)
+    return Categories(feature, code_of_cell[cell_of_row], [label for label, _ in levels], warnings)
 
 
 def _case_has_meaning(cells: list[Label]) -> bool:

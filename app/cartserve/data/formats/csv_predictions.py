@@ -11,29 +11,29 @@ from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.formats.plain_blocks import split_lines
 from cartserve.data.table import Table, as_series, as_text, holds_single_values
-from cartserve.model.predictions import Answers
-from cartserve.reports.warnings import Notice
+from cartserve.model.predictions import Predictions
+from cartserve.reports.warnings import ReportedWarning
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
 _SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"
 
 
-def write_answers(
+def write_predictions(
     table: Table,
-    answers: Answers,
+    predictions: Predictions,
     more: Mapping[str, np.ndarray],
-    answered: Ints | None,
+    predicted: Ints | None,
     classes: list[Label] | None,
-    notices: Sequence[Notice],
+    warnings: Sequence[ReportedWarning],
     out: IO[bytes],
 ) -> None:
-    """`answered` are the rows that have answers and `more` columns, unless all do.
+    """`predicted` are the rows that have answers and `more` columns, unless all do.
 
     Warnings add a column.
     """
-    warnings, labels = _warnings_by_row(notices, len(table)), as_series(list(classes or []))
+    texts, labels = _warnings_by_row(warnings, len(table)), as_series(list(classes or []))
     added_names = ["prediction", *(f"probability_{label_text(label)}" for label in classes or [])]
-    added_names += [*more] if warnings is None else [*more, "warning"]
+    added_names += [*more] if texts is None else [*more, "warning"]
     taken = set(map(name_key, added_names))
     names = [f"input_{name}" if name_key(name) in taken else name for name in table.names]
     _write([pl.Series([name]) for name in names + added_names], out)
@@ -42,17 +42,17 @@ def write_answers(
     for echo in table.echoes(_is_inert):
         batch = split_lines(echo).to_frame() if isinstance(echo, bytes) else echo
         rows = slice(done, done + (batch.height if batch.width else len(table)))
-        own = rows if answered is None else slice(*answered.searchsorted([rows.start, rows.stop]))
+        own = rows if predicted is None else slice(*predicted.searchsorted([rows.start, rows.stop]))
         if classes is None:
-            added = [pl.Series(answers[own].numbers())]
+            added = [pl.Series(predictions[own].numbers())]
         else:
-            added = [labels.gather(answers[own].class_indexes())]
-            added += map(pl.Series, answers[own].probabilities().T)
+            added = [labels.gather(predictions[own].class_indexes())]
+            added += map(pl.Series, predictions[own].probabilities().T)
         added += [as_series(cells[own].tolist()) for cells in more.values()]
-        if answered is not None:
-            places = answered[own] - done
+        if predicted is not None:
+            places = predicted[own] - done
             added = [cells.clear(rows.stop - done).scatter(places, cells) for cells in added]
-        added += [] if warnings is None else [warnings[rows]]
+        added += [] if texts is None else [texts[rows]]
         if isinstance(echo, bytes):
             _write_beside(batch.to_series(), added, out)
         else:
@@ -60,14 +60,14 @@ def write_answers(
         done = rows.stop
 
 
-def _warnings_by_row(notices: Sequence[Notice], n_rows: int) -> pl.Series | None:
-    with_rows = [notice for notice in notices if notice.rows]
+def _warnings_by_row(warnings: Sequence[ReportedWarning], n_rows: int) -> pl.Series | None:
+    with_rows = [warning for warning in warnings if warning.rows]
     if not with_rows:
         return None
-    warnings = np.full(n_rows, "", dtype=object)
-    for notice in with_rows:
-        warnings[notice.rows] += f"{notice.code} in {notice.column}; "
-    return pl.Series(warnings.tolist()).str.strip_suffix("; ")
+    texts = np.full(n_rows, "", dtype=object)
+    for warning in with_rows:
+        texts[warning.rows] += f"{warning.code} in {warning.column}; "
+    return pl.Series(texts.tolist()).str.strip_suffix("; ")
 
 
 def _write(columns: list[pl.Series], out: IO[bytes]) -> None:

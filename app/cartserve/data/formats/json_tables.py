@@ -15,7 +15,7 @@ from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matr
 from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadCells, BadInput, nearest, quoted
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 TABLE_FIELDS = ("data", "X", "y", "feature_names")
 NamesByWidth = Callable[[int], list[str]]
@@ -69,9 +69,9 @@ class Records(Table):
         return super().find(name, role, field)
 
     @property
-    def notices(self) -> list[Notice]:  # type: ignore[override]
+    def warnings(self) -> list[ReportedWarning]:  # type: ignore[override]
         return [
-            Notice(
+            ReportedWarning(
                 code="absent_keys",
                 column=name,
                 message=f"{count:,} records lack the key {quoted(name)}; it is read as missing.",

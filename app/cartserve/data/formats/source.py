@@ -7,12 +7,12 @@ from cartserve.data.formats.json_tables import NamesByWidth
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 @dataclass(frozen=True)
 class Source:
-    notices: list[Notice] = field(default_factory=list, init=False)
+    warnings: list[ReportedWarning] = field(default_factory=list, init=False)
     """What its readers assumed or left out."""
     field: str
     options: ReadOptions
@@ -25,7 +25,7 @@ class Source:
         return BadInput(f"`{self.field}` {problem}", field=self.field, row=row)
 
     def report(self, code: str, message: str) -> None:
-        self.notices.append(Notice(code=code, message=message))
+        self.warnings.append(ReportedWarning(code=code, message=message))
 
     @property
     def head_rows(self) -> int:

@@ -63,10 +63,10 @@ def response_of(
     result: Result, media_type: str = "application/json", headers: Mapping[str, str] | None = None
 ) -> Response:
     """A long answer is streamed from its file, at the client's pace."""
-    if isinstance(result.answer, BytesIO):
-        return Response(result.answer.getvalue(), headers=headers, media_type=media_type)
-    headers = {**(headers or {}), "Content-Length": str(size_of(result.answer))}
-    return StreamingResponse(_blocks(result.answer), headers=headers, media_type=media_type)
+    if isinstance(result.output, BytesIO):
+        return Response(result.output.getvalue(), headers=headers, media_type=media_type)
+    headers = {**(headers or {}), "Content-Length": str(size_of(result.output))}
+    return StreamingResponse(_blocks(result.output), headers=headers, media_type=media_type)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:

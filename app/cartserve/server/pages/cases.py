@@ -43,7 +43,7 @@ def case_fields(model: Model) -> list[CaseField]:
 
 
 def has_intervals(model: Model) -> bool:
-    errors = model.outcome.errors
+    errors = model.report.errors
     return errors is not None and errors.can_cover(_COVERAGE)
 
 

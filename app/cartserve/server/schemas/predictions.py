@@ -7,7 +7,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.counterfactuals import Moves, RowSuggestions
 from cartserve.explain.paths import Explanation
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 class CounterfactualOptions(ReadOptions, Moves):
@@ -19,7 +19,7 @@ class Counterfactuals(BaseModel):
     model_id: str
     wanted: Label
     results: list[RowSuggestions]
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]
 
 
 class Predictions(BaseModel):
@@ -30,5 +30,5 @@ class Predictions(BaseModel):
     classes: list[Label] | None = None
     probabilities: list[list[float] | None] | None = None
     intervals: list[list[float] | None] | None = None
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]
     explanations: list[Explanation | EnsembleExplanation | None] | None = None

@@ -6,7 +6,7 @@ from cartserve.audit.drift import Drift
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.reports.score import OfGroup, Score
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 class ScoreOptions(ReadOptions):
@@ -48,4 +48,4 @@ class Comparison(BaseModel):
     changed: int
     changes: list[ChangedRow]
     groups: list[ComparedGroup] | None = None
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]

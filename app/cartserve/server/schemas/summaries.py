@@ -13,7 +13,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType, Costs, Schema
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.reports.training import CurvePoint, LearningPoint, TreeSize
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 
 class FeatureView(BaseModel):
@@ -41,7 +41,7 @@ class Summary(BaseModel):
     score: float | None = None
     pruning_curve: list[CurvePoint] | None = None
     learning_curve: list[LearningPoint] | None = None
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]
     training_seconds: float | None = None
 
 
@@ -72,7 +72,7 @@ def job_summary(job: Job) -> str:
 
 
 def model_summary(model: Model) -> str:
-    schema, outcome = model.schema, model.outcome
+    schema, report = model.schema, model.report
     importances = model.importances().tolist()
     return Summary(
         **_table_fields(schema),
@@ -82,12 +82,12 @@ def model_summary(model: Model) -> str:
             FeatureView(name=feature.name, type=feature.type, importance=importance)
             for feature, importance in zip(schema.features, importances, strict=True)
         ],
-        hyperparameters=outcome.hyperparameters,
+        hyperparameters=report.hyperparameters,
         tree=model.size,
-        metric=outcome.score.metric,
-        score=outcome.score.score,
-        pruning_curve=outcome.pruning_curve,
-        learning_curve=outcome.learning_curve,
-        warnings=outcome.warnings,
-        training_seconds=outcome.training_seconds,
+        metric=report.score.metric,
+        score=report.score.score,
+        pruning_curve=report.pruning_curve,
+        learning_curve=report.learning_curve,
+        warnings=report.warnings,
+        training_seconds=report.training_seconds,
     ).model_dump_json(ensure_ascii=True)

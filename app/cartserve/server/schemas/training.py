@@ -6,7 +6,7 @@ from cartserve.basics.labels import Label, Task
 from cartserve.data.options import ColumnOptions
 from cartserve.model.schema import ColumnType, Costs, Threshold
 from cartserve.params.hyperparameters import Algorithm, Hyperparameters
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 from cartserve.server.schemas.about import Naming
 
 
@@ -52,4 +52,4 @@ class Preview(BaseModel):
     task: Task | None = None
     classes: list[Label] | None = None
     labelled_rows: int | None = None
-    warnings: list[Notice]
+    warnings: list[ReportedWarning]

@@ -20,16 +20,16 @@ def check_queue(services: Services) -> None:
 
 def submit_job(services: Services, job: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
-        with services.database.write(size_of(job.answer)) as connection:
+        with services.database.write(size_of(job.output)) as connection:
             summary, about = job.facts["summary"], job.facts["about"]
             row = models.insert(connection, "queued", summary, about, key, job.facts["is_small"])
-            blobs.put(connection, row.id, "job", job.answer)
+            blobs.put(connection, row.id, "job", job.output)
             counters.add_one(connection, "accepted")  # From here on, one request at a time.
             _check_room(connection, services.settings, needed=0)
             services.queue.enqueue(connection, row.id)
         return row
 
-    with job.answer:
+    with job.output:
         row = store_once(services.database, idempotency_key, job.facts["fingerprint"], store)
     services.job_queued.send()
     return view_of(row)
@@ -37,13 +37,13 @@ def submit_job(services: Services, job: Result, idempotency_key: str | None) -> 
 
 def submit_model(services: Services, model: Result, idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
-        with services.database.write(size_of(model.answer)) as connection:
+        with services.database.write(size_of(model.output)) as connection:
             summary, about = model.facts["summary"], model.facts["about"]
             row = models.insert(connection, "ready", summary, about, key)
-            blobs.put(connection, row.id, "model", model.answer)
+            blobs.put(connection, row.id, "model", model.output)
         return row
 
-    with model.answer:
+    with model.output:
         row = store_once(services.database, idempotency_key, model.facts["fingerprint"], store)
     return view_of(row)
 

@@ -14,13 +14,13 @@ def suggest_changes(work: Work) -> None:
     model = only_tree(loaded.model, "Counterfactuals")
     goal = Goal.of(model, options.wanted, options)
     table = decode_table(loaded, work.upload, options)
-    prediction = loaded.predictor.predict(table, options, with_probabilities=False)
-    results = find_counterfactuals(model, prediction.matrix, goal, options.limit)
+    predicted = loaded.predictor.predict(table, options, with_probabilities=False)
+    results = find_counterfactuals(model, predicted.matrix, goal, options.limit)
     work.write_json(
         {
             "model_id": loaded.id,
             "wanted": goal.label,
             "results": LongList.of(results),
-            "warnings": [notice.model_dump() for notice in prediction.notices],
+            "warnings": [warning.model_dump() for warning in predicted.warnings],
         }
     )

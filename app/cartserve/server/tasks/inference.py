@@ -12,7 +12,7 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.predictor import Prediction
+from cartserve.predictor import PredictedTable
 from cartserve.server.schemas.protocol import InferenceRequest, output_tensors, parse_request
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.cheap_work import are_few, is_narrow
@@ -28,9 +28,9 @@ def infer(work: Work, name: str, json_length: int | None, content_encoding: str)
     """`name` is what the caller calls the model."""
     (loaded,) = work.models
     asked, table = _decoded(work, json_length, content_encoding)
-    prediction = loaded.predictor.predict(table, ReadOptions())
-    work.write_json(_as_response(loaded, prediction, name, asked))
-    return counts_of(prediction)
+    predicted = loaded.predictor.predict(table, ReadOptions())
+    work.write_json(_as_response(loaded, predicted, name, asked))
+    return counts_of(predicted)
 
 
 def is_cheap_inference(work: Work, json_length: int | None, content_encoding: str) -> bool:
@@ -73,21 +73,21 @@ def _decompressed(body: bytes, content_encoding: str, limits: Limits) -> bytes:
 
 
 def _as_response(
-    loaded: LoadedModel, prediction: Prediction, name: str, asked: InferenceRequest
+    loaded: LoadedModel, predicted: PredictedTable, name: str, asked: InferenceRequest
 ) -> dict[str, Any]:
     """An `InferenceResponse`."""
-    schema, labels = loaded.model.schema, loaded.model.predictions(prediction.answers)
+    schema, labels = loaded.model.schema, loaded.model.labels_of(predicted.predictions)
 
     def data_of(output: str) -> Any:
         if output == "probabilities":
-            return LongList(block.ravel() for block in probability_blocks(prediction.answers))
+            return LongList(block.ravel() for block in probability_blocks(predicted.predictions))
         return list(map(label_text, labels)) if schema.label_type is str else labels
 
     outputs = {tensor.name: tensor.model_dump() for tensor in output_tensors(schema, len(labels))}
     wanted = dict.fromkeys(output.name for output in asked.outputs or []) or outputs
     if unknown := wanted.keys() - outputs.keys():
         raise BadInput(f"The outputs are {listed(outputs)}, not {listed(unknown)}.")
-    parameters = {"classes": schema.classes, "warnings": listed_warnings(prediction)}
+    parameters = {"classes": schema.classes, "warnings": listed_warnings(predicted)}
     return {
         "model_name": name,
         "model_version": loaded.id,

@@ -24,7 +24,7 @@ class LoadedModel:
     @classmethod
     def read(cls, model_id: str, stored: bytes, limits: Limits) -> Self:
         model = read_model(BytesIO(stored))
-        model.prepare_to_answer()
+        model.prepare_to_predict()
         return cls(model_id, model, Predictor(model, limits), stored)
 
     @property

@@ -63,7 +63,7 @@ def _job_from(upload: Upload, options: TrainingOptions) -> Job:
         )
     table = upload.table(options, options.named_columns)
     task = options.task or asked.implied_task
-    schema, examples, notices = TrainingTable(table, options, upload.limits).learn(task)
+    schema, examples, warnings = TrainingTable(table, options, upload.limits).learn(task)
     schema = schema.changed(
         costs=options.costs, threshold=options.threshold, positive_class=options.positive_class
     )
@@ -81,16 +81,16 @@ def _job_from(upload: Upload, options: TrainingOptions) -> Job:
         others[role] = encoder.encode_labelled(other, its_options)
         if role == "validation":  # It is pruned on by the criterion's own loss.
             check_targets(asked, others[role].examples.targets, schema.target.name)
-        notices += [
-            notice.model_copy(update={"message": f"In `{role}`: {notice.message}", "rows": None})
-            for notice in others[role].notices
+        warnings += [
+            warning.model_copy(update={"message": f"In `{role}`: {warning.message}", "rows": None})
+            for warning in others[role].warnings
         ]
     test_classes = others["test"].classes if "test" in others else None
     plan = Plan(
         table=schema,
         algorithm=algorithm,
         hyperparameters=asked,
-        warnings=notices,
+        warnings=warnings,
         test_classes=test_classes,
     )
     return Job(plan, examples, **{role: other.examples for role, other in others.items()})

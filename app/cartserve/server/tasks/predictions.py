@@ -7,12 +7,12 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.formats.csv_predictions import write_answers
+from cartserve.data.formats.csv_predictions import write_predictions
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
-from cartserve.model.predictions import Answers
-from cartserve.predictor import Prediction
+from cartserve.model.predictions import Predictions
+from cartserve.predictor import PredictedTable
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.uploads import Upload
@@ -24,11 +24,11 @@ _BLOCK_NUMBERS = 200_000
 
 
 def decode_table(
-    loaded: LoadedModel, upload: Upload, options: ReadOptions, answers_each_row: bool = True
+    loaded: LoadedModel, upload: Upload, options: ReadOptions, predicts_each_row: bool = True
 ) -> Table:
     """What the model knows of its columns helps to find a file's header, and names bare rows."""
     names, names_for = loaded.model.schema.all_columns, loaded.predictor.encoder.names_for
-    return upload.table(options, names, names_for, answers_each_row=answers_each_row)
+    return upload.table(options, names, names_for, predicts_each_row=predicts_each_row)
 
 
 def predict(
@@ -36,35 +36,35 @@ def predict(
 ) -> Facts:
     (loaded,), options = work.models, work.upload.options(ReadOptions)
     predictor = loaded.predictor
-    answer = predictor.predict_readable if on_error == "flag" else predictor.predict
-    prediction = answer(decode_table(loaded, work.upload, options), options)
-    intervals = None if interval is None else predictor.intervals(prediction, options, interval)
+    run = predictor.predict_readable if on_error == "flag" else predictor.predict
+    predicted = run(decode_table(loaded, work.upload, options), options)
+    intervals = None if interval is None else predictor.intervals(predicted, options, interval)
     if as_csv:
-        _write_csv(loaded, prediction, explain, intervals, work.out)
+        _write_csv(loaded, predicted, explain, intervals, work.out)
     else:
-        work.write_json(_as_json(loaded, prediction, explain, intervals))
-    return counts_of(prediction)
+        work.write_json(_as_json(loaded, predicted, explain, intervals))
+    return counts_of(predicted)
 
 
-def counts_of(prediction: Prediction) -> Facts:
+def counts_of(predicted: PredictedTable) -> Facts:
     """For the metrics."""
-    unseen = [each.rows or [] for each in prediction.notices if each.code == "unseen_category"]
-    return {"n_rows": len(prediction.answers), "n_unseen": sum(map(len, unseen))}
+    unseen = [each.rows or [] for each in predicted.warnings if each.code == "unseen_category"]
+    return {"n_rows": len(predicted.predictions), "n_unseen": sum(map(len, unseen))}
 
 
-def listed_warnings(prediction: Prediction) -> list[dict[str, Any]]:
-    return [notice.model_dump(exclude_none=True) for notice in prediction.notices]
+def listed_warnings(predicted: PredictedTable) -> list[dict[str, Any]]:
+    return [warning.model_dump(exclude_none=True) for warning in predicted.warnings]
 
 
-def probability_blocks(answers: Answers) -> Iterator[Floats]:
-    step = max(1, _BLOCK_NUMBERS // answers.options.n_outputs)
-    for start in range(0, len(answers), step):
-        yield answers[start : start + step].probabilities()
+def probability_blocks(predictions: Predictions) -> Iterator[Floats]:
+    step = max(1, _BLOCK_NUMBERS // predictions.options.n_outputs)
+    for start in range(0, len(predictions), step):
+        yield predictions[start : start + step].probabilities()
 
 
 def _write_csv(
     loaded: LoadedModel,
-    prediction: Prediction,
+    predicted: PredictedTable,
     explain: bool,
     intervals: Floats | None,
     out: IO[bytes],
@@ -73,35 +73,39 @@ def _write_csv(
     if intervals is not None:
         more["interval_low"], more["interval_high"] = intervals.T
     if explain:
-        reasons = reasons_of(loaded.model, prediction.matrix)
+        reasons = reasons_of(loaded.model, predicted.matrix)
         more |= {f"reason_{number}": texts for number, texts in enumerate(reasons.T, 1)}
-    table, answers, classes = prediction.table, prediction.answers, loaded.model.schema.classes
-    write_answers(table, answers, more, prediction.rows, classes, prediction.notices, out)
+    table, predictions, classes = (
+        predicted.table,
+        predicted.predictions,
+        loaded.model.schema.classes,
+    )
+    write_predictions(table, predictions, more, predicted.rows, classes, predicted.warnings, out)
 
 
 def _as_json(
-    loaded: LoadedModel, prediction: Prediction, explain: bool, intervals: Floats | None
+    loaded: LoadedModel, predicted: PredictedTable, explain: bool, intervals: Floats | None
 ) -> dict[str, Any]:
-    model, answers = loaded.model, prediction.answers
-    result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.predictions(answers)}
+    model, predictions = loaded.model, predicted.predictions
+    result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.labels_of(predictions)}
     if model.schema.classes is not None:
-        is_long = len(answers) * model.schema.n_outputs > _BLOCK_NUMBERS
+        is_long = len(predictions) * model.schema.n_outputs > _BLOCK_NUMBERS
         result["classes"] = model.schema.classes
         result["probabilities"] = (
-            LongList(probability_blocks(answers)) if is_long else answers.probabilities()
+            LongList(probability_blocks(predictions)) if is_long else predictions.probabilities()
         )
     if intervals is not None:
         result["intervals"] = intervals
-    result["warnings"] = listed_warnings(prediction)
+    result["warnings"] = listed_warnings(predicted)
     if explain:
-        result["explanations"] = LongList.of(explanations_of(model, prediction.matrix))
-    if prediction.rows is not None:
-        is_answered = np.isin(np.arange(len(prediction.table)), prediction.rows).tolist()
+        result["explanations"] = LongList.of(explanations_of(model, predicted.matrix))
+    if predicted.rows is not None:
+        is_predicted = np.isin(np.arange(len(predicted.table)), predicted.rows).tolist()
         for key in result.keys() & {"predictions", "probabilities", "intervals", "explanations"}:
-            result[key] = _with_nulls(result[key], is_answered)
+            result[key] = _with_nulls(result[key], is_predicted)
     return result
 
 
-def _with_nulls(items: Iterable[Any] | LongList, is_answered: list[bool]) -> LongList:
+def _with_nulls(items: Iterable[Any] | LongList, is_predicted: list[bool]) -> LongList:
     rest = chain.from_iterable(items.blocks) if isinstance(items, LongList) else iter(items)
-    return LongList.of(next(rest) if answered else None for answered in is_answered)
+    return LongList.of(next(rest) if is_there else None for is_there in is_predicted)

@@ -27,7 +27,7 @@ def _preview_of(upload: Upload) -> Preview:
         implied = options.hyperparameters and options.hyperparameters.implied_task
         labels = source.learn_labels(options.task or implied or None)
         result.task, result.classes = labels.target.task, labels.target.classes
-        result.labelled_rows, result.warnings = len(labels.targets), labels.notices
+        result.labelled_rows, result.warnings = len(labels.targets), labels.warnings
 
     problems: dict[str, BadInput] = {}
     inputs = source.learn_inputs(labels, problems)
@@ -45,7 +45,7 @@ def _preview_of(upload: Upload) -> Preview:
     for name in table.names:
         problem = problems[name].detail if name in problems else None
         result.columns.append(described.get(name) or ColumnPreview(name=name, problem=problem))
-    result.warnings += [*inputs.notices, *table.notices]
+    result.warnings += [*inputs.warnings, *table.warnings]
     return result
 
 

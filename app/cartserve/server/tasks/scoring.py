@@ -4,11 +4,11 @@ import numpy as np
 
 from cartserve.audit import scores
 from cartserve.audit.drift import measure_drift
-from cartserve.audit.groups import answer_shares, groups_by
+from cartserve.audit.groups import groups_by, predicted_shares
 from cartserve.basics.labels import category_key
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
 from cartserve.reports.score import Score
 from cartserve.server.schemas.scoring import (
@@ -28,19 +28,19 @@ from cartserve.server.tasks.work import Work
 
 def stored_score(work: Work) -> None:
     (loaded,) = work.models
-    work.write_view(_with_id(loaded, loaded.model.outcome.score), exclude_none=True)
+    work.write_view(_with_id(loaded, loaded.model.report.score), exclude_none=True)
 
 
 def score_table(work: Work) -> None:
     (loaded,), options = work.models, work.upload.options(ScoreOptions)
-    table = decode_table(loaded, work.upload, options, answers_each_row=False)
+    table = decode_table(loaded, work.upload, options, predicts_each_row=False)
     score = scores.score_table(loaded.predictor, table, options, options.target, options.by)
     work.write_view(_with_id(loaded, score), exclude_none=True)
 
 
 def check_drift(work: Work) -> None:
     (loaded,), options = work.models, work.upload.options(ReadOptions)
-    table = decode_table(loaded, work.upload, options, answers_each_row=False)
+    table = decode_table(loaded, work.upload, options, predicts_each_row=False)
     drift = measure_drift(loaded.predictor, table, options)
     work.write_view(ModelDrift(model_id=loaded.id, **dict(drift)))
 
@@ -57,12 +57,14 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
     table = decode_table(first, upload, options)
     before = first.predictor.predict(table, options, with_probabilities=False)
     after = second.predictor.predict(table, options, with_probabilities=False)
-    differ = _decisions(schema, before.answers) != _decisions(second.model.schema, after.answers)
+    differ = _decisions(schema, before.predictions) != _decisions(
+        second.model.schema, after.predictions
+    )
     listed_rows = np.flatnonzero(differ)[: options.limit]
     changes = zip(
         listed_rows.tolist(),
-        first.model.predictions(before.answers[listed_rows]),
-        second.model.predictions(after.answers[listed_rows]),
+        first.model.labels_of(before.predictions[listed_rows]),
+        second.model.labels_of(after.predictions[listed_rows]),
         strict=True,
     )
     scored = None
@@ -78,8 +80,10 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
     if options.by is not None:
         groups = []
         for value, rows in groups_by(first.predictor.encoder, table, options.by, options):
-            pairs = ((first.model, before.answers), (second.model, after.answers))
-            shares = [found for model, each in pairs if (found := answer_shares(model, each[rows]))]
+            pairs = ((first.model, before.predictions), (second.model, after.predictions))
+            shares = [
+                found for model, each in pairs if (found := predicted_shares(model, each[rows]))
+            ]
             changed = int(differ[rows].sum())
             groups.append(
                 ComparedGroup(value=value, rows=len(rows), changed=changed, answers=shares or None)
@@ -91,7 +95,7 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
         scores=scored,
         changed=int(differ.sum()),
         changes=[ChangedRow(row=row, before=was, after=now) for row, was, now in changes],
-        warnings=before.notices + [each for each in after.notices if each not in before.notices],
+        warnings=before.warnings + [each for each in after.warnings if each not in before.warnings],
     )
 
 
@@ -99,9 +103,9 @@ def _with_id(loaded: LoadedModel, score: Score) -> ModelScore:
     return ModelScore(model_id=loaded.id, **dict(score))
 
 
-def _decisions(schema: Schema, answers: Answers) -> np.ndarray:
+def _decisions(schema: Schema, predictions: Predictions) -> np.ndarray:
     """Classes go by their key, since two models may spell one class in two ways."""
     if schema.classes is None:
-        return answers.numbers()
+        return predictions.numbers()
     keys = [category_key(label, schema.target.case_sensitive) for label in schema.classes]
-    return np.array(keys, dtype=object)[answers.class_indexes()]
+    return np.array(keys, dtype=object)[predictions.class_indexes()]

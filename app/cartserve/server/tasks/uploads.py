@@ -75,7 +75,7 @@ class Upload:
         known_names: Iterable[str],
         names_for: NamesByWidth | None = None,
         role: str | None = None,
-        answers_each_row: bool = False,
+        predicts_each_row: bool = False,
     ) -> Table:
         """The main table, or the one in `role`, such as `test`.
 
@@ -89,7 +89,7 @@ class Upload:
         else:
             table = open_file(self._files[part], part, options, self.limits, known_names, names_for)
             self._opened.append(table)
-        return table if answers_each_row and table.typed else without_totals(table, options)
+        return table if predicts_each_row and table.typed else without_totals(table, options)
 
     def _fields_of(self, role: str) -> dict[str, Any]:
         fields = self.fields.get(role)

@@ -23,7 +23,7 @@ Task = partial[Any]
 
 
 class Result(NamedTuple):
-    answer: IO[bytes]
+    output: IO[bytes]
     facts: Facts
 
 
@@ -51,8 +51,8 @@ class Work:
             self._upload.close()
             self._upload = None
 
-    def write_json(self, answer: dict[str, Any]) -> None:
-        write_json(answer, self.out)
+    def write_json(self, output: dict[str, Any]) -> None:
+        write_json(output, self.out)
 
     def write_view(self, view: BaseModel, exclude_none: bool = False) -> None:
         self.out.write(view.model_dump_json(exclude_none=exclude_none).encode())

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.metrics.evaluation import baseline_answer
+from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.model.links import Link, log_sum_exp
 from cartserve.params.hyperparameters import Criterion
 from cartserve.training.boosting.kernels import layout
@@ -39,7 +39,7 @@ class SquaredError(Loss):
     code, link = layout.SQUARED_ERROR, "identity"
 
     def base_scores(self, targets: Floats, weights: Floats) -> Floats:
-        return np.array([baseline_answer(targets, weights, regression=True)])
+        return np.array([baseline_prediction(targets, weights, regression=True)])
 
     def by_row(self, scores: Floats, targets: Floats) -> Floats:
         losses: Floats = (scores[0] - targets) ** 2

@@ -9,12 +9,12 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.boosting import Boosting
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
 from cartserve.training.boosting.losses import loss_for
-from cartserve.training.evaluation.folds import Fold, Splitter
+from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.sizes import bytes_of, check_size
 
 _CELLS_PER_THREAD, _MOST_THREADS = 25_000, 16
@@ -27,8 +27,8 @@ _STAGE_GROWTH = 6
 class LearnedBoosting:
     boosting: Boosting
 
-    def answer(self, matrix: Floats, rows: Ints) -> Answers:
-        return Answers.from_dense(self.boosting.answers(matrix[rows]))
+    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+        return Predictions.from_dense(self.boosting.predictions(matrix[rows]))
 
 
 def stages(n_rounds: int) -> Iterator[int]:
@@ -44,9 +44,9 @@ class BoostingLearner:
     """The rows lie in the splitter's order, which follows from what they hold, and so do draws."""
 
     def __init__(
-        self, splitter: Splitter, asked: Hyperparameters, most_bytes: float = math.inf
+        self, fold_maker: FoldMaker, asked: Hyperparameters, most_bytes: float = math.inf
     ) -> None:
-        data, order = splitter.data, splitter.all_rows
+        data, order = fold_maker.data, fold_maker.all_rows
         self.columns, self.most_bytes = data.columns, most_bytes
         self.n_outputs = max(1, data.targets.n_classes)
         self.loss = loss_for(asked.criterion, data.targets.n_classes)

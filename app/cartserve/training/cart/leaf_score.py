@@ -4,10 +4,10 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, run_of_each_item
 from cartserve.basics.labels import Label
-from cartserve.metrics.evaluation import baseline_answer, score_rows
+from cartserve.metrics.evaluation import baseline_prediction, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.reports.score import Score
@@ -36,9 +36,9 @@ def score_from_leaves(
         leaves = tree.leaves[run_of_each_item(by_class.starts)][is_held]
         targets, weights = by_class.columns[is_held].astype(np.float64), by_class.numbers[is_held]
 
-    baseline = baseline_answer(targets, weights, regression=classes is None)
+    baseline = baseline_prediction(targets, weights, regression=classes is None)
     repeats = tree.samples[leaves] * weights / np.bincount(leaves, weights)[leaves]
     baselines = np.full(len(targets), baseline)
-    rows = ScoredRows(Answers(tree.values, leaves), targets, weights, baselines, repeats)
+    rows = ScoredRows(Predictions(tree.values, leaves), targets, weights, baselines, repeats)
     score = score_rows(rows, "training", classes, rule)
     return score.model_copy(update={"mae": None, "training_score": score.score}), baseline

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.training import CurvePoint
 from cartserve.training.cart.kernels.layout import HeldOut
 from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
-from cartserve.training.cart.pruning.monotonic import within_limits
+from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
 from cartserve.training.cart.pruning.refitting import refit
 from cartserve.training.cart.pruning.shrinkage import shrink
 from cartserve.training.cart.residual_scales import node_spreads
 from cartserve.training.cart.selection import Selection, select_tree
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _PARTS_FOR_REDUCED_ERROR = 4
@@ -32,11 +32,11 @@ class LearnedTree:
     curve: list[CurvePoint] | None
     unshrunk_values: ValueTable
 
-    def answer(self, matrix: Floats, rows: Ints) -> Answers:
-        return self.tree.answer(matrix, rows)
+    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+        return self.tree.predict(matrix, rows)
 
-    def spreads(self, matrix: Floats, rows: Ints, answers: Answers) -> Floats:
-        return self.node_spreads()[answers.chosen]
+    def spreads(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+        return self.node_spreads()[predictions.chosen]
 
     def node_spreads(self) -> Floats:
         return node_spreads(self.tree, self.unshrunk_values.numbers, self.settings.criterion)
@@ -45,15 +45,15 @@ class LearnedTree:
 class CartLearner:
     def __init__(
         self,
-        splitter: Splitter,
+        fold_maker: FoldMaker,
         asked: Hyperparameters,
         validation: HeldOut | None = None,
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         """`asked.pruning` must be settled. `on_progress` hears shares of each call of `learn`."""
-        self._splitter, self._data = splitter, splitter.data
+        self._fold_maker, self._data = fold_maker, fold_maker.data
         self._validation, self._on_progress = validation, on_progress
-        self._settings = _with_defaults(asked, splitter.data)
+        self._settings = _with_defaults(asked, fold_maker.data)
 
     def learn(self, rows: Ints | None = None) -> LearnedTree:
         """A tree of all rows. Or of some, for scoring, with a quicker search for its size."""
@@ -61,17 +61,19 @@ class CartLearner:
         tree = prune_by_cost(grown.tree, grown.settings.ccp_alpha or 0.0)
         if self._validation is not None:
             tree = self._prune_on(tree, self._validation)
-        shrunk = within_limits(shrink(tree, grown.settings.shrinkage or 0.0), self._data.directions)
+        shrunk = made_monotonic(
+            shrink(tree, grown.settings.shrinkage or 0.0), self._data.directions
+        )
         return LearnedTree(shrunk, grown.settings, grown.curve, tree.values)
 
     def _grow(self, rows: Ints | None) -> Selection:
-        splitter, data, settings = self._splitter, self._data, self._settings
+        fold_maker, data, settings = self._fold_maker, self._data, self._settings
         can_hold_out = (len(data) if rows is None else len(rows)) > 1
         if settings.pruning in ("auto", "cross_validation") and can_hold_out:
-            shuffled = splitter.all_rows if rows is None else rows
-            return select_tree(splitter, shuffled, settings, rows is None, self._on_progress)
+            shuffled = fold_maker.all_rows if rows is None else rows
+            return select_tree(fold_maker, shuffled, settings, rows is None, self._on_progress)
         if settings.pruning == "reduced_error" and self._validation is None and can_hold_out:
-            tree = self._prune_on_holdout(splitter.all_rows if rows is None else rows)
+            tree = self._prune_on_holdout(fold_maker.all_rows if rows is None else rows)
         else:
             tree = data.grow(settings, rows)
         self._on_progress(1)
@@ -79,7 +81,7 @@ class CartLearner:
 
     def _prune_on_holdout(self, rows: Ints) -> Tree:
         data, settings = self._data, self._settings
-        fold = self._splitter.holdout(rows, _PARTS_FOR_REDUCED_ERROR)
+        fold = self._fold_maker.holdout(rows, _PARTS_FOR_REDUCED_ERROR)
         tree = data.grow(settings, fold.train)
         return refit(self._prune_on(tree, data.held_out(fold.test)), data, rows, settings.criterion)
 

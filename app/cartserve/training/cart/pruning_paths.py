@@ -65,7 +65,7 @@ def measure_paths(
         candidate, fold = task
         tree, alphas = grow(candidates[candidate], fold.train), levels[candidate][0]
         held = data.held_out(fold.test)
-        return loss_curve(tree, held, loss_kind, data.stakes, alphas, shrinkages)
+        return loss_curve(tree, held, loss_kind, data.class_costs, alphas, shrinkages)
 
     tasks = list(product(range(len(candidates)), folds))
     curves = map_on_threads(try_on_fold, tasks, trees_at_once)

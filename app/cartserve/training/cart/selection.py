@@ -12,15 +12,15 @@ from cartserve.model.tree import Tree
 from cartserve.params.hyperparameters import Criterion, Hyperparameters
 from cartserve.reports.training import CurvePoint
 from cartserve.training.cart.kernels.layout import (
+    COST_WEIGHTED_LOSS,
     FREE_LEVELS,
     LOG_LOSS,
-    LOSS_AT_STAKE,
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
 )
 from cartserve.training.cart.pruning.losses import LOSS_OF_CRITERION
 from cartserve.training.cart.pruning_paths import MOST_LEAVES, PruningPath, measure_paths
-from cartserve.training.evaluation.folds import LARGE_TABLE, Splitter
+from cartserve.training.evaluation.folds import LARGE_TABLE, FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _GROWN_LEAVES = 4 * MOST_LEAVES
@@ -63,7 +63,7 @@ _FOR_A_RARE_CLASS = _Search(
 )
 # Under uneven costs the answer turns at a small probability, which takes more rows to estimate.
 _FOR_A_DECISION = _FOR_CLASSES._replace(
-    leaf_sizes=(1, 10, 20, 40), most_shrinkage=1024, loss_kind=LOSS_AT_STAKE
+    leaf_sizes=(1, 10, 20, 40), most_shrinkage=1024, loss_kind=COST_WEIGHTED_LOSS
 )
 
 
@@ -77,7 +77,7 @@ class Selection:
 
 
 def select_tree(
-    splitter: Splitter,
+    fold_maker: FoldMaker,
     rows: Ints,
     asked: Hyperparameters,
     thorough: bool,
@@ -87,7 +87,7 @@ def select_tree(
 
     With the other settings fixed to those chosen, the choice comes out the same again.
     """
-    data, n_independent = splitter.data, splitter.count_independent(rows)
+    data, n_independent = fold_maker.data, fold_maker.count_independent(rows)
     automatic, search = asked.pruning == "auto", _search_for(data, asked)
     candidates = (
         _candidates(data, len(rows), n_independent, asked, search) if automatic else [asked]
@@ -96,7 +96,7 @@ def select_tree(
     if automatic and asked.shrinkage is None:
         doublings = 2.0 ** np.arange(search.most_shrinkage.bit_length())
         shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / n_independent)
-    folds = splitter.choosing_folds(rows, thorough)
+    folds = fold_maker.choosing_folds(rows, thorough)
     paths = measure_paths(data, rows, folds, candidates, shrinkages, search.loss_kind, on_progress)
 
     def allowed_losses(path: PruningPath) -> Floats:
@@ -120,7 +120,9 @@ def _search_for(data: TrainingRows, asked: Hyperparameters) -> _Search:
         search = _FOR_MEDIANS if asked.criterion == "absolute_error" else _FOR_NUMBERS
         return search._replace(loss_kind=LOSS_OF_CRITERION[asked.criterion])
     search = _FOR_A_RARE_CLASS if data.has_rare_class else _FOR_CLASSES
-    return _FOR_A_DECISION._replace(criteria=search.criteria) if np.ptp(data.stakes) else search
+    return (
+        _FOR_A_DECISION._replace(criteria=search.criteria) if np.ptp(data.class_costs) else search
+    )
 
 
 def _candidates(

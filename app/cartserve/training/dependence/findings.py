@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from cartserve.basics.arrays import Floats
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import Schema
-from cartserve.reports.warnings import Notice
-from cartserve.training.dependence.time_order import Drift
+from cartserve.reports.warnings import ReportedWarning
+from cartserve.training.dependence.time_order import TimeOrder
 
 _SWITCH = "If the rows are independent, set `independent_rows`."
 
@@ -18,12 +18,12 @@ class Findings:
     oversampling: Floats | None = None
     """The class weights that would undo it."""
     undid_oversampling: bool = False
-    drift: Drift | None = None
+    time_order: TimeOrder | None = None
 
     def split_reason(self, schema: Schema) -> str:
         reasons = []
-        if self.drift is not None:
-            name = quoted(self.drift.feature_name)
+        if self.time_order is not None:
+            name = quoted(self.time_order.feature_name)
             reasons.append(
                 f"Later rows by {name} are held out, since they score worse than others."
             )
@@ -41,28 +41,32 @@ class Findings:
             reasons.append("Each row stands for as many rows as its weight counts.")
         return " ".join(reasons)
 
-    def notices(self, schema: Schema) -> list[Notice]:
-        notices = []
+    def warnings(self, schema: Schema) -> list[ReportedWarning]:
+        warnings = []
         if self.n_copies:
             message = (
                 f"{self.n_copies:,} rows repeat another row, beyond what chance explains. Copies "
                 f"stay together when the tree is chosen and scored. {_SWITCH}"
             )
-            notices.append(Notice(code="copied_rows", message=message))
+            warnings.append(ReportedWarning(code="copied_rows", message=message))
         if self.oversampling is not None:
             weighted = zip(schema.classes or [], self.oversampling, strict=True)
             labels = listed(label for label, weight in weighted if weight != 1)
             message = f"The class {labels} is oversampled, and is weighted back down in the score"
             if self.undid_oversampling:
                 message += " and in the tree. To favour a class, set `class_weight`"
-            notices.append(
-                Notice(code="oversampled", column=schema.target.name, message=f"{message}.")
+            warnings.append(
+                ReportedWarning(
+                    code="oversampled", column=schema.target.name, message=f"{message}."
+                )
             )
-        if (drift := self.drift) is not None:
+        if (order := self.time_order) is not None:
             message = (
-                f"A quick tree's {drift.metric} is {drift.on_random_rows:.3f} on random rows, but "
-                f"{drift.on_later_rows:.3f} on the latest by {quoted(drift.feature_name)}. So the "
+                f"A quick tree's {order.metric} is {order.on_random_rows:.3f} on random rows, but "
+                f"{order.on_later_rows:.3f} on the latest by {quoted(order.feature_name)}. So the "
                 f"tree is chosen and scored on later rows. {_SWITCH}"
             )
-            notices.append(Notice(code="time_order", column=drift.feature_name, message=message))
-        return notices
+            warnings.append(
+                ReportedWarning(code="time_order", column=order.feature_name, message=message)
+            )
+        return warnings

@@ -14,7 +14,7 @@ from cartserve.model.tree import Tree
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.score import Score
 from cartserve.training.cart.pruning.shrinkage import shrink
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.scoring import Scorer
 
 _FEWEST_ROWS = 100
@@ -29,7 +29,7 @@ _PROBE_LEAVES, _PROBE_LEAF_SIZE, _PROBE_SHRINKAGE = 256, 5, 16
 _SMALLEST_DROP = 0.02
 
 
-class Drift(NamedTuple):
+class TimeOrder(NamedTuple):
     """A quick tree scores clearly worse on rows that are later by `feature`."""
 
     feature: int
@@ -39,33 +39,37 @@ class Drift(NamedTuple):
     on_later_rows: float
 
 
-def find_drift(
-    examples: Examples, features: list[Feature], classes: list[Label] | None, splitter: Splitter
-) -> Drift | None:
+def find_time_order(
+    examples: Examples, features: list[Feature], classes: list[Label] | None, fold_maker: FoldMaker
+) -> TimeOrder | None:
     """The date by which the score drops most, if it clearly drops by any."""
     dates = [
         index
         for index, feature in enumerate(features)
         if feature.type == "datetime" and _could_order_rows(feature, examples.features[:, index])
     ]
-    if not dates or splitter.count_independent(splitter.all_rows) < _FEWEST_ROWS:
+    if not dates or fold_maker.count_independent(fold_maker.all_rows) < _FEWEST_ROWS:
         return None
     dates.sort(
-        key=lambda index: (splitter.data.columns.info["n_missing"][index], features[index].name)
+        key=lambda index: (fold_maker.data.columns.info["n_missing"][index], features[index].name)
     )
 
-    def probe(splitter: Splitter) -> Score:
-        scorer = Scorer(examples, classes, splitter)
+    def probe(fold_maker: FoldMaker) -> Score:
+        scorer = Scorer(examples, classes, fold_maker)
         return scorer.on_folds(
-            _quick_tree(splitter, train).answer(examples.features, test)
+            _quick_tree(fold_maker, train).predict(examples.features, test)
             for train, test in scorer.folds
         )
 
-    random, drifts = probe(splitter), []
+    random, orders = probe(fold_maker), []
     for index in dates[:_MOST_DATES_TRIED]:
-        later = probe(replace(splitter, times=as_times(examples.features[:, index])))
-        drifts += [Drift(index, features[index].name, *drop) for drop in _drops(random, later)]
-    return max(drifts, key=lambda drift: drift.on_random_rows - drift.on_later_rows, default=None)
+        later = probe(replace(fold_maker, times=as_times(examples.features[:, index])))
+        orders += [TimeOrder(index, features[index].name, *drop) for drop in _drops(random, later)]
+    return max(
+        orders,
+        key=lambda time_order: time_order.on_random_rows - time_order.on_later_rows,
+        default=None,
+    )
 
 
 def as_times(values: Floats) -> Floats:
@@ -87,16 +91,16 @@ def _could_order_rows(feature: Feature, values: Floats) -> bool:
     return bool(is_regular or distinct[-1] - distinct[0] < _YEARS_OF_A_GENERATION * _YEAR)
 
 
-def _quick_tree(splitter: Splitter, rows: Ints) -> Tree:
+def _quick_tree(fold_maker: FoldMaker, rows: Ints) -> Tree:
     """The same whatever the caller asked for, so that the hyperparameters do not sway the split."""
-    group_size = len(rows) / splitter.count_independent(rows)
+    group_size = len(rows) / fold_maker.count_independent(rows)
     settings = Hyperparameters(
         max_leaf_nodes=_PROBE_LEAVES,
         min_samples_leaf=round(_PROBE_LEAF_SIZE * group_size),
         category_penalty=group_size,
     )
-    mean_weight = splitter.data.weight_of(rows) / len(rows)
-    return shrink(splitter.data.grow(settings, rows), _PROBE_SHRINKAGE * mean_weight * group_size)
+    mean_weight = fold_maker.data.weight_of(rows) / len(rows)
+    return shrink(fold_maker.data.grow(settings, rows), _PROBE_SHRINKAGE * mean_weight * group_size)
 
 
 def _drops(random: Score, later: Score) -> list[tuple[str, float, float]]:

@@ -4,24 +4,24 @@ from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.reports.score import Score
-from cartserve.reports.warnings import Notice
+from cartserve.reports.warnings import ReportedWarning
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6
 
 
-def diagnose(model: Model) -> list[Notice]:
-    schema, score, notices = model.schema, model.outcome.score, []
+def diagnose(model: Model) -> list[ReportedWarning]:
+    schema, score, warnings = model.schema, model.report.score, []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
-        notices.append(Notice(code="optimistic_score", message=message))
+        warnings.append(ReportedWarning(code="optimistic_score", message=message))
     elif score.cost is not None and score.baseline_cost is not None:
         if score.cost >= score.baseline_cost:
             message = (
                 f"The model costs {score.cost:.4g} a row, which is no better than the baseline: "
                 f"always giving one answer costs {score.baseline_cost:.4g}."
             )
-            notices.append(Notice(code="no_better_than_baseline", message=message))
+            warnings.append(ReportedWarning(code="no_better_than_baseline", message=message))
     elif score.interval[0] <= score.baseline and not _ranks_well(score):
         low, high = score.interval
         message = (
@@ -29,7 +29,7 @@ def diagnose(model: Model) -> list[Notice]:
             f"{score.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
             f"scores {score.baseline:.3f}."
         )
-        notices.append(Notice(code="no_better_than_baseline", message=message))
+        warnings.append(ReportedWarning(code="no_better_than_baseline", message=message))
 
     importances = model.importances()
     near_perfect = score.score - score.baseline > _NEAR_PERFECT * (1 - score.baseline)
@@ -43,20 +43,22 @@ def diagnose(model: Model) -> list[Notice]:
             f"{quoted(name)} alone all but gives the target away. If it is not known at the "
             "time of the decision, list it in `ignore`."
         )
-        notices.append(Notice(code="target_leak", column=name, message=message))
+        warnings.append(ReportedWarning(code="target_leak", column=name, message=message))
 
-    if schema.classes is not None and model.outcome.profile is not None:
-        answered = model.outcome.profile.answers.counts
-        if never := [label for index, label in enumerate(schema.classes) if not answered[index]]:
+    if schema.classes is not None and model.report.profile is not None:
+        predicted = model.report.profile.answers.counts
+        if never := [label for index, label in enumerate(schema.classes) if not predicted[index]]:
             remedy = "`costs` or a `threshold`" if len(schema.classes) == 2 else "`costs`"
             message = (
                 f"No training row is answered with {listed(never)}. If missing such a row is worse "
                 f"than a false alarm, say how much with {remedy}. The probabilities then stay true."
             )
-            notices.append(
-                Notice(code="class_never_predicted", column=schema.target.name, message=message)
+            warnings.append(
+                ReportedWarning(
+                    code="class_never_predicted", column=schema.target.name, message=message
+                )
             )
-    return notices
+    return warnings
 
 
 def _ranks_well(score: Score) -> bool:

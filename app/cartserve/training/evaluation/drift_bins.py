@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import round_numbers
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.reports.profile import Bins, Profile
 from cartserve.training.sorting.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 
@@ -34,7 +34,7 @@ class Tallies(NamedTuple):
         return cls(columns.n_rows, np.array(columns.info["n_missing"]), columns.cuts, counts)
 
 
-def profile_of(tallies: Tallies, n_features: int, answers: Bins) -> Profile:
+def profile_of(tallies: Tallies, n_features: int, predictions: Bins) -> Profile:
     features = []
     for index, n_missing in enumerate(tallies.n_missing[:n_features].tolist()):
         if index in tallies.level_counts:
@@ -42,20 +42,22 @@ def profile_of(tallies: Tallies, n_features: int, answers: Bins) -> Profile:
         else:
             cuts = Cuts(*(array[index] for array in tallies.cuts))
             features.append(_number_bins(cuts, tallies.n_rows - n_missing, n_missing))
-    return Profile(features=features, answers=answers)
+    return Profile(features=features, answers=predictions)
 
 
-def answer_bins(given: Answers, sizes: Ints, rule: DecisionRule | None) -> Bins:
+def answer_bins(given: Predictions, sizes: Ints, rule: DecisionRule | None) -> Bins:
     """`sizes` says how many training rows are `given` each answer."""
     if rule is not None:
         counts = np.bincount(given.decided_by(rule).class_indexes(), sizes, rule.n_classes)
         return Bins(
             levels=list(range(len(counts))), counts=[*counts.astype(np.int64).tolist(), 0, 0]
         )
-    answers, levels = np.unique(given.numbers(), return_inverse=True)
+    predictions, levels = np.unique(given.numbers(), return_inverse=True)
     passed = np.bincount(levels, sizes).cumsum().astype(np.int64)
     lasts = passed.searchsorted(passed[-1] * CUT_SHARES)
-    cuts = Cuts(passed[lasts], answers[lasts], answers[np.minimum(lasts + 1, len(answers) - 1)])
+    cuts = Cuts(
+        passed[lasts], predictions[lasts], predictions[np.minimum(lasts + 1, len(predictions) - 1)]
+    )
     return _number_bins(cuts, int(passed[-1]), n_missing=0)
 
 

@@ -35,7 +35,7 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Splitter:
+class FoldMaker:
     """`groups` and `times` have the shape (n_rows,). Groups are coded from 0, and no time is NaN.
 
     Its methods take `all_rows`, or the training side of one of their own folds.

@@ -10,10 +10,10 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import rounded
 from cartserve.jobs.dataset import Examples
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.reports.intervals import Errors, SpreadCurve
-from cartserve.training.evaluation.folds import Fold, Splitter
-from cartserve.training.evaluation.scoring import Answering
+from cartserve.training.evaluation.folds import Fold, FoldMaker
+from cartserve.training.evaluation.scoring import Predicting
 from cartserve.training.preparation import Prepared
 
 _MOST_QUANTILES = 399
@@ -22,12 +22,12 @@ _LEAST_SPREAD = 0.02
 """Against the mean size of all errors."""
 
 
-class Learned(Answering, Protocol):
-    def spreads(self, matrix: Floats, rows: Ints, answers: Answers) -> Floats:
-        """The usual size of the error in each of its `answers` for these rows."""
+class Learned(Predicting, Protocol):
+    def spreads(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+        """The usual size of the error in each of its `predictions` for these rows."""
 
 
-Made = TypeVar("Made", bound=Answering, covariant=True)
+Made = TypeVar("Made", bound=Predicting, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,8 @@ class Trial(Generic[Made]):
     rows: Ints
 
     @cached_property
-    def answers(self) -> Answers:
-        return self.learned.answer(self.examples.features, self.rows)
+    def predictions(self) -> Predictions:
+        return self.learned.predict(self.examples.features, self.rows)
 
     @property
     def weights(self) -> Floats:
@@ -48,7 +48,7 @@ class Trial(Generic[Made]):
         return np.ones(len(self.rows)) if weights is None else weights[self.rows]
 
     def misses(self) -> Floats:
-        return self.examples.targets[self.rows] - self.answers.numbers()
+        return self.examples.targets[self.rows] - self.predictions.numbers()
 
 
 def trials_on(
@@ -58,46 +58,46 @@ def trials_on(
 
 
 def own_spreads(trial: Trial[Learned]) -> Floats:
-    return trial.learned.spreads(trial.examples.features, trial.rows, trial.answers)
+    return trial.learned.spreads(trial.examples.features, trial.rows, trial.predictions)
 
 
 def measure_errors(
     prepared: Prepared,
     trials: Sequence[Trial[Made]],
-    trials_by: Callable[[Splitter], Sequence[Trial[Made]]],
+    trials_by: Callable[[FoldMaker], Sequence[Trial[Made]]],
     spreads_of: Callable[[Trial[Made]], Floats],
 ) -> Errors | None:
     """In regression, from `trials` on a test table or on the rows that the score holds out.
 
     If those are later rows, rows from within the training period get errors of their own.
     """
-    splitter, examples = prepared.splitter, prepared.examples
-    if not (trials and splitter.data.targets.is_regression):
+    fold_maker, examples = prepared.fold_maker, prepared.examples
+    if not (trials and fold_maker.data.targets.is_regression):
         return None
     never_negative = bool(examples.targets.min() >= 0)
-    if splitter.times is None or trials[0].examples is not examples:
+    if fold_maker.times is None or trials[0].examples is not examples:
         return Errors(quantiles=_quantiles(trials, spreads_of), never_negative=never_negative)
     return Errors(
-        quantiles=_quantiles(trials_by(replace(splitter, times=None)), spreads_of),
+        quantiles=_quantiles(trials_by(replace(fold_maker, times=None)), spreads_of),
         # One period's errors tend to lie on one side, and the next one's may lie on the other.
         later_quantiles=_quantiles(trials, spreads_of, mirrored=True),
-        latest_time=splitter.times.max(),
+        latest_time=fold_maker.times.max(),
         never_negative=never_negative,
     )
 
 
-def fit_spread_curve(trials: Sequence[Trial[Answering]]) -> SpreadCurve:
+def fit_spread_curve(trials: Sequence[Trial[Predicting]]) -> SpreadCurve:
     """The mean size of the errors, in a few runs of rising answers."""
-    answers = np.concatenate([trial.answers.numbers() for trial in trials])
+    predictions = np.concatenate([trial.predictions.numbers() for trial in trials])
     sizes = np.abs(np.concatenate([trial.misses() for trial in trials]))
     weights = np.concatenate([trial.weights for trial in trials])
     least = _LEAST_SPREAD * float(np.average(sizes, weights=weights)) or 1.0
-    n_runs = min(max(len(answers) // _ROWS_PER_RUN, 1), _MOST_RUNS)
-    edges = np.quantile(answers, np.arange(1, n_runs) / n_runs)
-    _, run_of_row = np.unique(edges.searchsorted(answers), return_inverse=True)
+    n_runs = min(max(len(predictions) // _ROWS_PER_RUN, 1), _MOST_RUNS)
+    edges = np.quantile(predictions, np.arange(1, n_runs) / n_runs)
+    _, run_of_row = np.unique(edges.searchsorted(predictions), return_inverse=True)
     middles, spreads = (
         np.bincount(run_of_row, weights * each) / np.bincount(run_of_row, weights)
-        for each in (answers, sizes)
+        for each in (predictions, sizes)
     )
     return SpreadCurve(
         answers=np.sort(middles).clip(-1e100, 1e100).tolist(),

@@ -10,21 +10,21 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
 from cartserve.jobs.dataset import Examples
-from cartserve.metrics.evaluation import baseline_answer, pooled, score_rows
+from cartserve.metrics.evaluation import baseline_prediction, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.reports.score import Score, ScoreMethod
-from cartserve.training.evaluation.folds import Fold, Splitter
+from cartserve.training.evaluation.folds import Fold, FoldMaker
 
 FEWEST_ROWS_TO_HOLD_OUT = 10
 _PERIODS = 10
 
 
-class Answering(Protocol):
+class Predicting(Protocol):
     """What a learner makes."""
 
-    def answer(self, matrix: Floats, rows: Ints) -> Answers: ...
+    def predict(self, matrix: Floats, rows: Ints) -> Predictions: ...
 
 
 class Scorer:
@@ -34,42 +34,44 @@ class Scorer:
         self,
         examples: Examples,
         classes: list[Label] | None,
-        splitter: Splitter,
+        fold_maker: FoldMaker,
         rule: DecisionRule | None = None,
     ) -> None:
-        self._examples, self._classes, self._splitter = examples, classes, splitter
+        self._examples, self._classes, self._fold_maker = examples, classes, fold_maker
         self._rule = rule
 
     @cached_property
     def folds(self) -> list[Fold]:
         can_hold_out = len(self._examples) >= FEWEST_ROWS_TO_HOLD_OUT
-        return self._splitter.scoring_folds() if can_hold_out else []
+        return self._fold_maker.scoring_folds() if can_hold_out else []
 
-    def baseline_answer(self, rows: Ints | None = None) -> float:
+    def baseline_prediction(self, rows: Ints | None = None) -> float:
         """Of these training rows, or of all."""
-        rows = self._splitter.all_rows if rows is None else rows
+        rows = self._fold_maker.all_rows if rows is None else rows
         targets, weights = self._examples.targets, self._examples.weights
         regression = self._classes is None
-        return baseline_answer(
+        return baseline_prediction(
             targets[rows], None if weights is None else weights[rows], regression
         )
 
-    def on_rows(self, answers: Answers, rows: Ints, method: ScoreMethod) -> Score:
+    def on_rows(self, predictions: Predictions, rows: Ints, method: ScoreMethod) -> Score:
         """Some of the training rows, or all."""
-        scored = _scored(answers, self._examples, rows, self.baseline_answer())
+        scored = _scored(predictions, self._examples, rows, self.baseline_prediction())
         return score_rows(self._with_groups(scored, rows), method, self._classes, self._rule)
 
-    def on_test_table(self, answers: Answers, test: Examples, classes: list[Label] | None) -> Score:
-        scored = _scored(answers, test, np.arange(len(test)), self.baseline_answer())
+    def on_test_table(
+        self, predictions: Predictions, test: Examples, classes: list[Label] | None
+    ) -> Score:
+        scored = _scored(predictions, test, np.arange(len(test)), self.baseline_prediction())
         return score_rows(scored, "test", classes, self._rule)
 
-    def on_folds(self, answers: Iterable[Answers]) -> Score:
+    def on_folds(self, predictions: Iterable[Predictions]) -> Score:
         """For each of the `folds`: how the final model's like, from its rows, answers the rest."""
         parts = [
-            _scored(each, self._examples, fold.test, self.baseline_answer(fold.train))
-            for each, fold in zip(answers, self.folds, strict=True)
+            _scored(each, self._examples, fold.test, self.baseline_prediction(fold.train))
+            for each, fold in zip(predictions, self.folds, strict=True)
         ]
-        rows, times = np.concatenate([fold.test for fold in self.folds]), self._splitter.times
+        rows, times = np.concatenate([fold.test for fold in self.folds]), self._fold_maker.times
         scored = self._with_groups(pooled(parts), rows)
         if times is not None:
             edges = np.quantile(times[rows], np.arange(1, _PERIODS) / _PERIODS, method="lower")
@@ -80,11 +82,13 @@ class Scorer:
         return score_rows(scored, method, self._classes, self._rule)
 
     def _with_groups(self, scored: ScoredRows, rows: Ints) -> ScoredRows:
-        groups = self._splitter.groups
+        groups = self._fold_maker.groups
         return scored if groups is None else replace(scored, groups=groups[rows])
 
 
-def _scored(answers: Answers, examples: Examples, rows: Ints, baseline: float) -> ScoredRows:
+def _scored(
+    predictions: Predictions, examples: Examples, rows: Ints, baseline: float
+) -> ScoredRows:
     weights = None if examples.weights is None else examples.weights[rows]
-    scored = ScoredRows.of(answers, examples.targets[rows], weights, baseline)
+    scored = ScoredRows.of(predictions, examples.targets[rows], weights, baseline)
     return scored if examples.repeats is None else replace(scored, repeats=examples.repeats[rows])

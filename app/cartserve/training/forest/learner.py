@@ -11,13 +11,13 @@ from cartserve.compiled.threads import map_on_threads
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.ensemble import Skips
 from cartserve.model.forest import Forest, count_skips
-from cartserve.model.predictions import Answers
+from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
-from cartserve.training.cart.pruning.monotonic import within_limits
-from cartserve.training.evaluation.folds import Splitter
+from cartserve.training.cart.pruning.monotonic import made_monotonic
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.sizes import bytes_of, check_size
 from cartserve.training.sorting.training_rows import TrainingRows
 
@@ -58,11 +58,11 @@ class LearnedForest:
     def means(self, matrix: Floats, rows: Ints) -> Floats:
         return self.forest.means(matrix, rows, self._skips)
 
-    def answer(self, matrix: Floats, rows: Ints) -> Answers:
-        return Answers.from_dense(self.means(matrix, rows))
+    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+        return Predictions.from_dense(self.means(matrix, rows))
 
-    def spreads(self, matrix: Floats, rows: Ints, answers: Answers) -> Floats:
-        return self.forest.spreads(matrix, answers.numbers(), rows, self._skips)
+    def spreads(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+        return self.forest.spreads(matrix, predictions.numbers(), rows, self._skips)
 
     @property
     def _skips(self) -> Skips:
@@ -72,17 +72,17 @@ class LearnedForest:
 class ForestLearner:
     def __init__(
         self,
-        splitter: Splitter,
+        fold_maker: FoldMaker,
         features: Floats,
         asked: Hyperparameters,
         on_progress: Callable[[float], None] = lambda share: None,
         most_bytes: float = math.inf,
     ) -> None:
         """`on_progress` hears shares of each call of `learn`. `most_bytes` limits a forest."""
-        self._data, self._on_progress = splitter.data, on_progress
-        self._settings, self._most_bytes = _with_defaults(asked, splitter.data), most_bytes
-        self._features, self._all_rows = features, splitter.all_rows
-        splitter.data.columns.compact()
+        self._data, self._on_progress = fold_maker.data, on_progress
+        self._settings, self._most_bytes = _with_defaults(asked, fold_maker.data), most_bytes
+        self._features, self._all_rows = features, fold_maker.all_rows
+        fold_maker.data.columns.compact()
         self._chooses_leaf = not (
             asked.min_samples_leaf or asked.controls_size or asked.criterion == "absolute_error"
         )
@@ -160,7 +160,7 @@ def _grow_tree(
     bag = replace(data, weights=counts if data.weights is None else counts * data.weights)
     own_settings = settings.changed(random_state=int(chance.randint(2**31)))
     tree = bag.grow(own_settings, np.flatnonzero(counts), threads=1)
-    tree = within_limits(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
+    tree = made_monotonic(prune_by_cost(tree, settings.ccp_alpha or 0.0), data.directions)
     return tree, np.packbits(counts > 0)
 
 

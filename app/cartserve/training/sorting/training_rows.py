@@ -15,7 +15,7 @@ from cartserve.training.sorting.kernels.arguments import as_vector
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 
-_LEAST_STAKE = 1e-3
+_LEAST_CLASS_COST = 1e-3
 """At 0, as with a threshold of 1, no tree would seem better than a single leaf."""
 _RARE_AGAINST_EVEN = 0.34
 """A class is rare under this part of an even share: of two classes, under 17%."""
@@ -42,13 +42,13 @@ class TrainingRows:
         return bool(totals.min() < _RARE_AGAINST_EVEN * totals.mean())
 
     @cached_property
-    def stakes(self) -> Floats:
+    def class_costs(self) -> Floats:
         """By class: how much more a wrong answer for it costs than the right one, on average."""
         if self.rule is None or self.rule.is_plain:
             return np.ones(self.targets.n_classes)
         costs = self.rule.error_costs()
         regrets: Floats = costs.sum(axis=1) - len(costs) * costs.diagonal()
-        return np.maximum(regrets / (regrets.mean() or 1.0), _LEAST_STAKE)
+        return np.maximum(regrets / (regrets.mean() or 1.0), _LEAST_CLASS_COST)
 
     @property
     def directions(self) -> Ints:

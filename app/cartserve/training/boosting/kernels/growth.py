@@ -115,7 +115,9 @@ def _take_best(nodes: Records, splits: Records, index: int) -> None:
     node.finder = 0
     for thread in range(1, len(splits)):
         other = splits[thread, index]
-        if other.worth > best.worth or (other.worth == best.worth and other.column < best.column):
+        if other.leaf_gain > best.leaf_gain or (
+            other.leaf_gain == best.leaf_gain and other.column < best.column
+        ):
             node.finder, best = thread, other
     node.gain = best.gain
 
@@ -166,7 +168,7 @@ def grow_tree(
                     add_histogram(whole, parts[other], np.int64(1), columns, thread, n_threads)
             for index in range(n_nodes - n_new, n_nodes):
                 node, best = nodes[index], shared.splits[thread, index]
-                best.worth = best.gain = 0.0
+                best.leaf_gain = best.gain = 0.0
                 if _can_split(node, settings):
                     histogram = histograms[node.histogram]
                     find_best_split(

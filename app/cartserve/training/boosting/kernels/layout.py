@@ -78,7 +78,7 @@ NODE = _record(
 )
 
 SPLIT_INFO = _record(
-    worth="f8",  # Of its two sides together. It is 0 where no split was found.
+    leaf_gain="f8",  # Of its two sides together. It is 0 where no split was found.
     gain="f8",
     column="i8",
     last_left_bin="i8",  # Or `BY_LEVELS`.

@@ -1,7 +1,7 @@
 """A node's best split, from its histogram.
 
-A side's *worth* is twice the loss that its best step would save. A split gains what its sides are
-worth together, less what the node is worth alone.
+A side's *leaf gain* is twice the loss that its best step would save. A split's gain is the leaf
+gain of its two sides together, less that of the node alone.
 """
 
 import numpy as np
@@ -45,12 +45,12 @@ def best_step(sum_gradients: int, curvature: float, node: Record) -> float:
 
 
 @helper
-def _worth(sum_gradients: int, curvature: float, step: float) -> float:
+def _leaf_gain(sum_gradients: int, curvature: float, step: float) -> float:
     return -step * (2.0 * sum_gradients + curvature * step)
 
 
 @helper
-def _worth_of_sides(
+def _leaf_gain_of_sides(
     gradients: int, hessians: int, direction: int, node: Record, settings: Record, grid: Record
 ) -> float:
     """With these sums on the left. It is 0 for a split that is not allowed."""
@@ -68,7 +68,7 @@ def _worth_of_sides(
     )
     if (right_step - left_step) * direction < 0:
         return 0.0
-    return _worth(gradients, left, left_step) + _worth(right_gradients, right, right_step)
+    return _leaf_gain(gradients, left, left_step) + _leaf_gain(right_gradients, right, right_step)
 
 
 @helper
@@ -81,7 +81,7 @@ def _scan_thresholds(
     best: Record,
     bar: float,
 ) -> float:
-    """Returns the greatest worth, or `bar` if none is over it. Its split is then in `best`."""
+    """Returns the greatest leaf gain, whose split is then in `best`, or else `bar`."""
     stride = 1
     if settings.rows_per_threshold:
         n_tries = count_of(node.sum_hessians, settings) // settings.rows_per_threshold
@@ -99,7 +99,7 @@ def _scan_thresholds(
             if number != due and number < n_bins - 1:
                 continue
             due += stride
-            # Bounds only lower a worth, so most bins are ruled out here, without a division.
+            # Bounds only lower a gain, so most bins are ruled out here, without a division.
             left, right = np.float64(gradients), np.float64(node.sum_gradients - gradients)
             left_curvature = (hessians >> bits) + l2
             right_curvature = ((node.sum_hessians - hessians) >> bits) + l2
@@ -108,9 +108,9 @@ def _scan_thresholds(
                 continue
             # The last bin parts present values from missing ones, which no limit speaks of.
             direction = column.direction if number < n_bins - 1 else 0
-            worth = _worth_of_sides(gradients, hessians, direction, node, settings, grid)
-            if worth > bar:
-                bar, best.last_left_bin, best.missing_left = worth, number, missing_left
+            leaf_gain = _leaf_gain_of_sides(gradients, hessians, direction, node, settings, grid)
+            if leaf_gain > bar:
+                bar, best.last_left_bin, best.missing_left = leaf_gain, number, missing_left
                 best.left_gradients, best.left_hessians = gradients, hessians
     return bar
 
@@ -166,9 +166,13 @@ def _scan_levels(
             is_only_missing = n_passed == 1 and number == n_bins
             if count_of(hessians, settings) > most_rows and not is_only_missing:
                 break
-            worth = _worth_of_sides(gradients, hessians, np.int64(0), node, settings, grid)
-            if worth - handicap > bar:
-                bar, best.left_gradients, best.left_hessians = worth - handicap, gradients, hessians
+            leaf_gain = _leaf_gain_of_sides(gradients, hessians, np.int64(0), node, settings, grid)
+            if leaf_gain - handicap > bar:
+                bar, best.left_gradients, best.left_hessians = (
+                    leaf_gain - handicap,
+                    gradients,
+                    hessians,
+                )
                 first = len(levels) - n_passed if backwards else 0
                 stop = first + n_passed
     if stop - first == 1 and levels[first] == n_bins:
@@ -231,8 +235,8 @@ def find_best_split(
     """Among this thread's share of the columns. Of equal splits, the earlier column's wins."""
     grid = scratch.grid[0]
     curvature = curvature_of(node.sum_hessians, settings, grid)
-    own_worth = _worth(node.sum_gradients, curvature, node.step)
-    bar, best.column = max(0.0, own_worth + abs(own_worth) * _ROUNDING), -1
+    own_leaf_gain = _leaf_gain(node.sum_gradients, curvature, node.step)
+    bar, best.column = max(0.0, own_leaf_gain + abs(own_leaf_gain) * _ROUNDING), -1
     _draw_features(node.seed, settings.max_features, scratch.features, scratch.is_drawn)
     for index in range(thread, len(columns), n_threads):
         column, own = columns[index], histogram[index]
@@ -241,11 +245,13 @@ def find_best_split(
         if column.is_category:
             levels, n_bins = scratch.levels, column.n_bins
             n_levels = _order_levels(own, n_bins, node, settings, levels, scratch.keys)
-            worth = _scan_levels(own, n_bins, levels[:n_levels], node, settings, grid, best, bar)
+            leaf_gain = _scan_levels(
+                own, n_bins, levels[:n_levels], node, settings, grid, best, bar
+            )
         else:
-            worth = _scan_thresholds(own, column, node, settings, grid, best, bar)
-        if worth > bar:
-            bar, best.column, best.worth = worth, index, worth
-            best.gain = worth - own_worth
+            leaf_gain = _scan_thresholds(own, column, node, settings, grid, best, bar)
+        if leaf_gain > bar:
+            bar, best.column, best.leaf_gain = leaf_gain, index, leaf_gain
+            best.gain = leaf_gain - own_leaf_gain
     if best.column >= 0 and not columns[best.column].is_category:
         _centre_threshold(histogram[best.column], columns[best.column].n_bins, node, settings, best)

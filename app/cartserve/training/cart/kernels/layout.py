@@ -7,7 +7,7 @@ from cartserve.training.sorting.kernels.layout import Matrix, Records, SortSpace
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
 SQUARED_LOSS_OF_NUMBERS, POISSON_LOSS, ABSOLUTE_LOSS = range(3)
-SQUARED_LOSS_OF_SHARES, LOG_LOSS, LOSS_AT_STAKE = range(3, 6)
+SQUARED_LOSS_OF_SHARES, LOG_LOSS, COST_WEIGHTED_LOSS = range(3, 6)
 
 NO_NODE = NO_FEATURE = -1
 

@@ -12,8 +12,8 @@ from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.tree import LEAF
 from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_LOSS,
+    COST_WEIGHTED_LOSS,
     LOG_LOSS,
-    LOSS_AT_STAKE,
     POISSON_LOSS,
     SQUARED_LOSS_OF_NUMBERS,
     HeldOut,
@@ -78,7 +78,7 @@ def _sum_losses(rows: Ints, held: HeldOut, answer: float, loss_kind: int) -> flo
 @kernel
 def measure_errors(
     tree: TreeArrays,
-    answers: Floats,
+    predictions: Floats,
     held: HeldOut,
     loss_kind: int,
     costs: Floats,
@@ -87,7 +87,7 @@ def measure_errors(
 ) -> None:
     """Fill `errors` with each node's loss or, where there are `costs`, the cost of its class.
 
-    `answers` holds each node's number or class. `costs` has a row for each true class.
+    `predictions` holds each node's number or class. `costs` has a row for each true class.
     """
     slices.starts[0], slices.stops[0] = 0, len(held.rows)
     for node in range(len(tree.right)):
@@ -96,9 +96,9 @@ def measure_errors(
         if len(costs):
             for row in rows:
                 weight = held.weights[row] if len(held.weights) else 1.0
-                errors[node] += weight * costs[int(held.targets[row]), int(answers[node])]
+                errors[node] += weight * costs[int(held.targets[row]), int(predictions[node])]
         else:
-            errors[node] = _sum_losses(rows, held, answers[node], loss_kind)
+            errors[node] = _sum_losses(rows, held, predictions[node], loss_kind)
         if tree.right[node] != LEAF:
             _send_to_children(tree, node, held, slices)
 
@@ -127,17 +127,17 @@ def _sum_classes(rows: Ints, held: HeldOut, class_weights: Floats) -> float:
 
 
 @helper
-def _loss_at_stake(shares: Floats, class_weights: Floats, stakes: Floats) -> float:
+def _cost_weighted_loss(shares: Floats, class_weights: Floats, class_costs: Floats) -> float:
     """The squared loss, with both the shares and the rows weighted by what is at stake.
 
     True shares still score best, but it is most sensitive near those at which the answer turns.
     """
     total = weight = squares = hits = 0.0
     for label in range(len(shares)):
-        share = shares[label] * stakes[label]
+        share = shares[label] * class_costs[label]
         total, squares = total + share, squares + share * share
-        weight += class_weights[label] * stakes[label]
-        hits += class_weights[label] * stakes[label] * share
+        weight += class_weights[label] * class_costs[label]
+        hits += class_weights[label] * class_costs[label] * share
     return weight * (1 + squares / total**2) - 2 * hits / total if total > 0 else weight
 
 
@@ -149,7 +149,7 @@ def measure_shrunk_losses(
     parents: Ints,
     held: HeldOut,
     loss_kind: int,
-    stakes: Floats,
+    class_costs: Floats,
     shrinkages: Floats,
     losses: Floats,
     slices: RowSlices,
@@ -157,7 +157,7 @@ def measure_shrunk_losses(
 ) -> None:
     """Fill `losses`, of shape (n_nodes, n_shrinkages), with the loss of the shrunk values.
 
-    `stakes` are for `LOSS_AT_STAKE`: by class, how much an error on it costs.
+    `class_costs` are for `COST_WEIGHTED_LOSS`: by class, how much an error on it costs.
     """
     mean, sums, n_outputs = space.node_mean, space.held_out_sums, len(space.node_mean)
     slices.starts[0], slices.stops[0] = 0, len(held.rows)
@@ -199,8 +199,8 @@ def measure_shrunk_losses(
                 space.shrunk[output] = value
                 for_children = value - step_out * mean[output]
                 space.inherited[top, k, output] = space.inherited[top + 1, k, output] = for_children
-            if loss_kind == LOSS_AT_STAKE:
-                loss = _loss_at_stake(space.shrunk, sums, stakes)
+            if loss_kind == COST_WEIGHTED_LOSS:
+                loss = _cost_weighted_loss(space.shrunk, sums, class_costs)
             losses[node, k] = max(0.0, loss)
 
         if tree.right[node] == LEAF:

@@ -38,19 +38,24 @@ def node_errors(
 ) -> Floats:
     """Each node's loss or, with a `rule` for classes, the cost of its errors, were it a leaf."""
     if rule is None:
-        answers, loss_kind, costs = tree.values.numbers, LOSS_OF_CRITERION[criterion], _NO_COSTS
+        predictions, loss_kind, costs = tree.values.numbers, LOSS_OF_CRITERION[criterion], _NO_COSTS
     else:
-        answers, loss_kind = rule.decide(tree.values).astype(np.float64), SQUARED_LOSS_OF_SHARES
+        predictions, loss_kind = rule.decide(tree.values).astype(np.float64), SQUARED_LOSS_OF_SHARES
         costs = rule.error_costs(n_true_classes=int(held.targets.max()) + 1)
     errors, slices = np.empty(len(tree)), _new_slices(tree)
     measure_errors(
-        as_tree_arrays(tree), answers, _to_reorder(held), loss_kind, costs, errors, slices
+        as_tree_arrays(tree), predictions, _to_reorder(held), loss_kind, costs, errors, slices
     )
     return errors
 
 
 def loss_curve(
-    tree: Tree, held: HeldOut, loss_kind: int, stakes: Floats, alphas: Floats, shrinkages: Floats
+    tree: Tree,
+    held: HeldOut,
+    loss_kind: int,
+    class_costs: Floats,
+    alphas: Floats,
+    shrinkages: Floats,
 ) -> Floats:
     """The total loss, of shape (n_alphas, n_shrinkages). `alphas` rise."""
     n_outputs = tree.values.n_outputs
@@ -69,7 +74,7 @@ def loss_curve(
         tree.parent,
         _to_reorder(held),
         loss_kind,
-        stakes,
+        class_costs,
         shrinkages,
         node_losses,
         _new_slices(tree),

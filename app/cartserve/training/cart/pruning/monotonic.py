@@ -17,7 +17,7 @@ from cartserve.training.cart.kernels.routing import sum_subtrees
 from cartserve.training.cart.pruning.neighbours import neighbouring_leaves
 
 
-def within_limits(tree: Tree, directions: Ints) -> Tree:
+def made_monotonic(tree: Tree, directions: Ints) -> Tree:
     """`directions` go by feature, and are for the number, or the second of two classes."""
     if not directions.any():
         return tree
