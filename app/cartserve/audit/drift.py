@@ -15,7 +15,7 @@ from cartserve.model.predictions import Predictions
 from cartserve.model.schema import UNSEEN, Feature
 from cartserve.predictor import Predictor
 from cartserve.reports.profile import Bins
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_NEW_LEVELS = 20
 
@@ -64,7 +64,7 @@ def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> D
         except BadInput as error:
             message = f"{quoted(feature.name)} is not compared. {error.detail}"
             warnings.append(
-                ReportedWarning(code="not_compared", column=feature.name, message=message)
+                ReportedWarning(code=WarningCode.NOT_COMPARED, column=feature.name, message=message)
             )
         else:
             features.append(found)

@@ -19,7 +19,7 @@ from cartserve.data.table import Column, as_text
 from cartserve.date_forms import read_time
 from cartserve.errors import quoted
 from cartserve.model.schema import FRACTION, ColumnType, Feature
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_LEVELS_OF_A_SCALE = 10
 _FEW_WORDS = 3
@@ -68,11 +68,11 @@ def learn_column(
                 f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
                 "`number` in `column_types` if it is a quantity."
             )
-            warnings.append(column.warning("read_as_codes", message))
+            warnings.append(column.warning(WarningCode.READ_AS_CODES, message))
         elif (~np.isnan(numbers.values)).sum() > len(numbers.words):
             warnings.append(
                 column.warning(
-                    "mixed_column",
+                    WarningCode.MIXED_COLUMN,
                     f"{quoted(column.name)} mixes numbers with text such as "
                     f"{quoted(column.cells[int(numbers.words[0])])}, and is read as categories.",
                 )
@@ -128,14 +128,16 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     feature = with_range(feature, values)
     warnings = []
     if feature.low is None or feature.high is None:
-        warnings.append(column.warning("empty_column", f"{quoted(column.name)} has no values."))
+        warnings.append(
+            column.warning(WarningCode.EMPTY_COLUMN, f"{quoted(column.name)} has no values.")
+        )
     elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
     if numbers.unit:
         message = f"{quoted(column.name)} is read as the numbers beside {quoted(numbers.unit)}."
         if numbers.unit == FRACTION:
             message = f"{quoted(column.name)} is read as the sheet holds it: 12% is 0.12."
-        warnings.append(column.warning("unit_dropped", message))
+        warnings.append(column.warning(WarningCode.UNIT_DROPPED, message))
     return LearnedColumn(feature, values, warnings, find_sentinel(values))
 
 

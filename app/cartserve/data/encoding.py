@@ -19,7 +19,7 @@ from cartserve.data.targets import label_column, read_target, read_weights, rows
 from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import UNSEEN, Feature, Schema
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_ROWS_ONE_BY_ONE = 32
 _MissingByColumn = Callable[[str, list[Label] | None], Missing]
@@ -116,7 +116,9 @@ class Encoder:
                     break
             is_readable &= left
         rows = np.flatnonzero(is_readable)
-        of_table = [warning for warning in table.warnings if warning.code != "absent_keys"]
+        of_table = [
+            warning for warning in table.warnings if warning.code != WarningCode.ABSENT_KEYS
+        ]
         return matrix[rows], rows, of_table + warnings
 
     def encode_labelled(
@@ -235,7 +237,9 @@ def _read_column(
 def _unreadable(feature: Feature, error: BadCells) -> ReportedWarning:
     message = f"{len(error.indexes):,} rows get no answer. The first: {error.detail}"
     rows = list(error.indexes)
-    return ReportedWarning(code="unreadable_cell", column=feature.name, rows=rows, message=message)
+    return ReportedWarning(
+        code=WarningCode.UNREADABLE_CELL, column=feature.name, rows=rows, message=message
+    )
 
 
 def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWarning]:
@@ -249,5 +253,7 @@ def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWa
     )
     rows = (found if column.rows is None else column.rows[found]).tolist()
     return [
-        ReportedWarning(code="unseen_category", column=feature.name, rows=rows, message=message)
+        ReportedWarning(
+            code=WarningCode.UNSEEN_CATEGORY, column=feature.name, rows=rows, message=message
+        )
     ]

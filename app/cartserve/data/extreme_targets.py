@@ -7,7 +7,7 @@ from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
 from cartserve.errors import quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_NAMED = 10
 _LARGEST_SHARE_OF_ROWS = 0.05
@@ -39,4 +39,4 @@ def extreme_target_warnings(
         f"{quoted(label.name)} is {where}. That is {losses[found].sum() / losses.sum():.0%} of "
         "its squared deviation, so it swamps the tree and the score. Correct it if it is a slip."
     )
-    return [label.warning("extreme_target", message, rows)]
+    return [label.warning(WarningCode.EXTREME_TARGET, message, rows)]

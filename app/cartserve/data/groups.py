@@ -14,7 +14,7 @@ from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _FEWEST_GROUPS = 40
 """A column with fewer values is a feature, however it is named: new rows will have them too."""
@@ -140,7 +140,7 @@ def group_warning(group: Candidate) -> ReportedWarning:
         "the `group`. It is no feature, and its rows stay together when the tree is chosen and "
         "scored. Name it in `column_types` to keep it as a feature."
     )
-    return ReportedWarning(code="grouped_rows", column=group.name, message=message)
+    return ReportedWarning(code=WarningCode.GROUPED_ROWS, column=group.name, message=message)
 
 
 class _Likeness:

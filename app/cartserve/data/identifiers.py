@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.data.table import Column, as_text
 from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 
 def _words_of(text: str) -> frozenset[str]:
@@ -135,7 +135,7 @@ def text_identifier(column: Column) -> ReportedWarning | None:
     length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
     if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
-        return identifier_warning(column.name, "free text", "free_text")
+        return identifier_warning(column.name, "free text", WarningCode.FREE_TEXT)
     if share <= (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
         return None
     n_unread = distinct.str.contains(_QUANTITY_OR_DATE).sum()
@@ -145,12 +145,12 @@ def text_identifier(column: Column) -> ReportedWarning | None:
             f"{listed(distinct.sort().gather([0, -1]))} cannot be read as such, and it is left "
             "out. Write numbers in one unit, and dates as 2024-01-31."
         )
-        return column.warning("unreadable_column", message)
+        return column.warning(WarningCode.UNREADABLE_COLUMN, message)
     return identifier_warning(column.name)
 
 
 def identifier_warning(
-    name: str, what: str = "an identifier", code: str = "identifier"
+    name: str, what: str = "an identifier", code: WarningCode = WarningCode.IDENTIFIER
 ) -> ReportedWarning:
     message = (
         f"{quoted(name)} looks like {what}, and is left out. Name it in `column_types` to keep it."

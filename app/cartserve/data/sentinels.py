@@ -9,7 +9,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.errors import listed, quoted
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _SENTINEL = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11
@@ -58,7 +58,7 @@ def suspect_warning(column_name: str, number: float, values: Floats) -> Reported
         "for missing, list it in `missing_values`."
     )
     return ReportedWarning(
-        code="likely_missing_value", column=column_name, value=number, message=message
+        code=WarningCode.LIKELY_MISSING_VALUE, column=column_name, value=number, message=message
     )
 
 
@@ -68,4 +68,6 @@ def treated_warning(number: float, column_names: list[str]) -> ReportedWarning:
         "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
     )
     column = column_names[0] if len(column_names) == 1 else None
-    return ReportedWarning(code="read_as_missing", column=column, value=number, message=message)
+    return ReportedWarning(
+        code=WarningCode.READ_AS_MISSING, column=column, value=number, message=message
+    )

@@ -14,7 +14,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.model.schema import DecimalMark
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans or text."""
@@ -208,7 +208,9 @@ class Column:
             remedy += " If this row holds units or a second header, list it in `skip_rows`."
         return self.refuse(words, f"is not {kind}.{remedy}")
 
-    def warning(self, code: str, message: str, rows: list[int] | None = None) -> ReportedWarning:
+    def warning(
+        self, code: WarningCode, message: str, rows: list[int] | None = None
+    ) -> ReportedWarning:
         return ReportedWarning(code=code, column=self.name, message=message, rows=rows)
 
 

@@ -18,7 +18,7 @@ from cartserve.data.sentinels import find_sentinel, may_be_top_code, suspect_war
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.schema import FRACTION, UNSEEN, ColumnType, Feature, Schema
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_GUESSED_CLASSES = 20
 _MOST_SPELLINGS_PER_CLASS = 10
@@ -78,7 +78,7 @@ def learn_target(
             task = "classification"
             warnings.append(
                 column.warning(
-                    "task_guessed",
+                    WarningCode.TASK_GUESSED,
                     f"{quoted(column.name)} holds {len(levels)} different whole numbers, which "
                     "are taken as classes. Set `task` to `regression` to predict a number.",
                 )
@@ -139,7 +139,7 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         codes[unseen] = len(classes) + new.codes
         classes = classes + new.labels
         message = f"The model never met the labels {listed(new.labels)}; those rows count as wrong."
-        warnings.append(column.warning("unseen_label", message))
+        warnings.append(column.warning(WarningCode.UNSEEN_LABEL, message))
     return Target("classification", target, classes, codes, warnings)
 
 
@@ -159,7 +159,7 @@ def rows_that_count(
     kept, warnings, table = ~np.isnan(targets), [], label.table
     if not kept.all():
         message = f"{(~kept).sum():,} rows of `{table.field}` have no label, and are left out."
-        warnings.append(label.warning("missing_labels", message))
+        warnings.append(label.warning(WarningCode.MISSING_LABELS, message))
     if weights is not None:
         kept &= weights > 0
     if not kept.any():

@@ -6,7 +6,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 
 def check_times(feature: Feature, times: Floats) -> list[ReportedWarning]:
@@ -19,7 +19,7 @@ def check_times(feature: Feature, times: Floats) -> list[ReportedWarning]:
         )
     elif is_missing.any():
         message = f"{is_missing.sum():,} rows have no {quoted(name)}, and count as the earliest."
-        return [ReportedWarning(code="missing_times", column=name, message=message)]
+        return [ReportedWarning(code=WarningCode.MISSING_TIMES, column=name, message=message)]
     else:
         return []
     raise BadInput(f"The `time` {quoted(name)} {problem}.", field="time", column=name)

@@ -13,7 +13,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
 from cartserve.data.table import Table, as_text
 from cartserve.errors import BadInput, listed
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _SUM = (
     r"(sub-?)?totals?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|totaal|total[et]|totaux|somme|"
@@ -49,7 +49,9 @@ def without_totals(table: Table, options: ReadOptions) -> Table:
         f"{is_total.sum():,} rows of `{table.field}` hold totals or averages of other rows, and "
         f"are left out: row {listed(rows)}{' and more' if is_total.sum() > len(rows) else ''}."
     )
-    return RowSubset(table, ~is_total, ReportedWarning(code="total_rows", message=message))
+    return RowSubset(
+        table, ~is_total, ReportedWarning(code=WarningCode.TOTAL_ROWS, message=message)
+    )
 
 
 def _says(words: str, texts: pl.Series) -> Flags:

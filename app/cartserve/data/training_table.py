@@ -22,7 +22,7 @@ from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import ColumnType, Feature, Schema
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 Choice = TypeVar("Choice")
 
@@ -180,7 +180,7 @@ class TrainingTable:
         learned = learn_column(column, missing, self._options, declared, self._cases.get(name))
         if learned.feature is not None:
             learned = replace(learned, feature=self._with_markers(learned.feature))
-        is_free_text = any(warning.code == "free_text" for warning in learned.warnings)
+        is_free_text = any(warning.code == WarningCode.FREE_TEXT for warning in learned.warnings)
         if may_be_group and name not in (*self._types, self._time) and not is_free_text:
             candidate = candidate_of(column, learned.feature, learned.values, missing)
             return replace(learned, group_candidate=candidate)

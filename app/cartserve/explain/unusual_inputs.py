@@ -10,7 +10,7 @@ from cartserve.explain.wording import bound_text
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _ANY = (-np.inf, np.inf)
 _FAR = 0.5
@@ -65,7 +65,9 @@ def _unseen_missing(feature: Feature, rows: list[int]) -> ReportedWarning:
         f"{quoted(feature.name)} is missing where the answer depends on it, and it never was in "
         "training. Such a row follows the larger child at each split, which is only a guess."
     )
-    return ReportedWarning(code="unseen_missing", column=feature.name, rows=rows, message=message)
+    return ReportedWarning(
+        code=WarningCode.UNSEEN_MISSING, column=feature.name, rows=rows, message=message
+    )
 
 
 def _out_of_range(feature: Feature, rows: list[int]) -> ReportedWarning:
@@ -74,4 +76,6 @@ def _out_of_range(feature: Feature, rows: list[int]) -> ReportedWarning:
         f"{quoted(feature.name)} lies far outside its training range, {low} to {high}, where the "
         "answer depends on it. Such a value is answered as the nearer end of that range would be."
     )
-    return ReportedWarning(code="out_of_range", column=feature.name, rows=rows, message=message)
+    return ReportedWarning(
+        code=WarningCode.OUT_OF_RANGE, column=feature.name, rows=rows, message=message
+    )

@@ -1,14 +1,72 @@
 """The warnings that come with a model, a score or a prediction."""
 
+from enum import StrEnum, auto
+
 from pydantic import Field
 
 from cartserve.basics.frozen import Frozen, is_unset
 
 
+class WarningCode(StrEnum):
+    """Every kind of warning. Stored models hold these, so none may ever be removed."""
+
+    # Columns that training leaves out.
+    IDENTIFIER = auto()
+    FREE_TEXT = auto()
+    UNREADABLE_COLUMN = auto()
+
+    # How cells were read.
+    MERGED_SPELLINGS = auto()
+    CASE_KEPT = auto()
+    MIXED_COLUMN = auto()
+    READ_AS_CODES = auto()
+    UNIT_DROPPED = auto()
+    EMPTY_COLUMN = auto()
+    READ_AS_MISSING = auto()
+    LIKELY_MISSING_VALUE = auto()
+    ABSENT_KEYS = auto()
+
+    # How a file was read.
+    ENCODING_ASSUMED = auto()
+    NO_HEADER = auto()
+    HEADER_REPLACED = auto()
+    ROWS_ABOVE_HEADER = auto()
+    ROWS_BELOW_TABLE = auto()
+    REPEATED_HEADER = auto()
+    RAGGED_ROWS = auto()
+    TOTAL_ROWS = auto()
+
+    # The target.
+    TASK_GUESSED = auto()
+    MISSING_LABELS = auto()
+    EXTREME_TARGET = auto()
+
+    # Rows that belong together.
+    COPIED_ROWS = auto()
+    OVERSAMPLED = auto()
+    GROUPED_ROWS = auto()
+    TIME_ORDER = auto()
+    MISSING_TIMES = auto()
+
+    # The trained model.
+    OPTIMISTIC_SCORE = auto()
+    NO_BETTER_THAN_BASELINE = auto()
+    TARGET_LEAK = auto()
+    CLASS_NEVER_PREDICTED = auto()
+
+    # Rows that are predicted, scored or checked for drift.
+    UNSEEN_CATEGORY = auto()
+    UNSEEN_LABEL = auto()
+    UNSEEN_MISSING = auto()
+    OUT_OF_RANGE = auto()
+    UNREADABLE_CELL = auto()
+    NOT_COMPARED = auto()
+
+
 class ReportedWarning(Frozen):
     """Something the caller should know. `rows` count from 0, without a file's header."""
 
-    code: str
+    code: WarningCode
     message: str
     column: str | None = None
     rows: list[int] | None = None

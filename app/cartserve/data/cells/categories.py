@@ -13,7 +13,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import UNSEEN, Feature
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_OTHER_SPELLINGS = 10_000
 
@@ -42,7 +42,7 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
         if case_sensitive:
             warnings.append(
                 column.warning(
-                    "case_kept",
+                    WarningCode.CASE_KEPT,
                     f"{quoted(column.name)} holds one-letter codes in both cases, which stay "
                     "apart. Set `case_sensitive` to false for the column to merge them.",
                 )
@@ -70,7 +70,7 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
         text, code = next(iter(merged.items()))
         warnings.append(
             column.warning(
-                "merged_spellings",
+                WarningCode.MERGED_SPELLINGS,
                 f"In {quoted(column.name)}, spellings that differ only in case, spacing or form "
                 f"are one category: {listed(merged)}. So {quoted(text)} is {quoted(texts[code])}.",
             )

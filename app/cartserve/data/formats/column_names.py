@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cartserve.data.formats.header import Header, count_filled, filled_width, is_like_data
 from cartserve.data.formats.source import Source
 from cartserve.errors import BadInput, quoted
+from cartserve.reports.warnings import WarningCode
 
 
 class ColumnNames(NamedTuple):
@@ -32,7 +33,7 @@ def name_columns(head: list[list[str]], header: Header, source: Source) -> Colum
             f"{len(above)} rows of text above it, from {quoted(' '.join(above[0]).strip())} on, "
             "are left out."
         )
-        source.report("rows_above_header", message)
+        source.report(WarningCode.ROWS_ABOVE_HEADER, message)
     if start is None:
         return ColumnNames(renamed or names, cells, header.index + 1)
     return ColumnNames(renamed or _names_by_position(len(cells), source), [], start)
@@ -57,7 +58,7 @@ def _start_without_header(head: list[list[str]], header: Header, source: Source)
                 f"Row {header.index + 1} is taken for a header. If it is data, set "
                 "`header_row` to 0."
             )
-            source.report("header_replaced", message)
+            source.report(WarningCode.HEADER_REPLACED, message)
         return None
     if options.column_names is None and source.known_names:
         raise source.refuse(
@@ -66,7 +67,7 @@ def _start_without_header(head: list[list[str]], header: Header, source: Source)
             start + 1,
         )
     message = f"Row {start + 1} is read as data. If it is the header, give it in `header_row`."
-    source.report("no_header", message)
+    source.report(WarningCode.NO_HEADER, message)
     return start
 
 

@@ -19,6 +19,7 @@ from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import check_names_differ
 from cartserve.errors import quoted
+from cartserve.reports.warnings import WarningCode
 
 JOINER = "\x1f"
 """Joins cells that may hold the file's own separator."""
@@ -186,10 +187,10 @@ class _Grid:
         if self._n_ragged:
             fate = "left out" if source.options.ragged_rows == "skip" else "padded"
             message = f"{self._n_ragged:,} rows of another length than the header are {fate}."
-            source.report("ragged_rows", message)
+            source.report(WarningCode.RAGGED_ROWS, message)
         if self._n_headers:
             message = f"{self._n_headers:,} rows repeat the header, and are left out."
-            source.report("repeated_header", message)
+            source.report(WarningCode.REPEATED_HEADER, message)
         kept = {
             position: name for position, name in enumerate(names) if position not in self._empty
         }
@@ -215,4 +216,4 @@ class _Grid:
                 f"The rows from {self._last_number + 1} on, which start with "
                 f"{quoted(' '.join(tail[-n_notes]).strip())}, are notes and are left out."
             )
-            self._source.report("rows_below_table", message)
+            self._source.report(WarningCode.ROWS_BELOW_TABLE, message)

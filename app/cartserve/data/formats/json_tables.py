@@ -15,7 +15,7 @@ from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matr
 from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadCells, BadInput, nearest, quoted
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 TABLE_FIELDS = ("data", "X", "y", "feature_names")
 NamesByWidth = Callable[[int], list[str]]
@@ -72,7 +72,7 @@ class Records(Table):
     def warnings(self) -> list[ReportedWarning]:  # type: ignore[override]
         return [
             ReportedWarning(
-                code="absent_keys",
+                code=WarningCode.ABSENT_KEYS,
                 column=name,
                 message=f"{count:,} records lack the key {quoted(name)}; it is read as missing.",
             )

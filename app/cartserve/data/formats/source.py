@@ -7,7 +7,7 @@ from cartserve.data.formats.json_tables import NamesByWidth
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Source:
     def refuse(self, problem: str, row: int | None = None) -> BadInput:
         return BadInput(f"`{self.field}` {problem}", field=self.field, row=row)
 
-    def report(self, code: str, message: str) -> None:
+    def report(self, code: WarningCode, message: str) -> None:
         self.warnings.append(ReportedWarning(code=code, message=message))
 
     @property

@@ -6,6 +6,7 @@ from typing import IO
 from charset_normalizer import CharsetMatch, from_bytes
 
 from cartserve.data.formats.source import Source
+from cartserve.reports.warnings import WarningCode
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _SAMPLE_BYTES = 1 << 18
@@ -38,7 +39,7 @@ def _assume_encoding(sample: bytes, source: Source) -> str:
             f"`{source.field}` is not Unicode, so the encoding {encoding} is assumed. If "
             "its letters come out wrong, set `encoding`, such as cp1251 or shift_jis."
         )
-        source.report("encoding_assumed", message)
+        source.report(WarningCode.ENCODING_ASSUMED, message)
     return encoding
 
 

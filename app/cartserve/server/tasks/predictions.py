@@ -13,6 +13,7 @@ from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
 from cartserve.model.predictions import Predictions
 from cartserve.predictor import PredictedTable
+from cartserve.reports.warnings import WarningCode
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.uploads import Upload
@@ -48,7 +49,9 @@ def predict(
 
 def counts_of(predicted: PredictedTable) -> Facts:
     """For the metrics."""
-    unseen = [each.rows or [] for each in predicted.warnings if each.code == "unseen_category"]
+    unseen = [
+        each.rows or [] for each in predicted.warnings if each.code == WarningCode.UNSEEN_CATEGORY
+    ]
     return {"n_rows": len(predicted.predictions), "n_unseen": sum(map(len, unseen))}
 
 

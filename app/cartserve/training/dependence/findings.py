@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from cartserve.basics.arrays import Floats
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import Schema
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.training.dependence.time_order import TimeOrder
 
 _SWITCH = "If the rows are independent, set `independent_rows`."
@@ -48,7 +48,7 @@ class Findings:
                 f"{self.n_copies:,} rows repeat another row, beyond what chance explains. Copies "
                 f"stay together when the tree is chosen and scored. {_SWITCH}"
             )
-            warnings.append(ReportedWarning(code="copied_rows", message=message))
+            warnings.append(ReportedWarning(code=WarningCode.COPIED_ROWS, message=message))
         if self.oversampling is not None:
             weighted = zip(schema.classes or [], self.oversampling, strict=True)
             labels = listed(label for label, weight in weighted if weight != 1)
@@ -57,7 +57,7 @@ class Findings:
                 message += " and in the tree. To favour a class, set `class_weight`"
             warnings.append(
                 ReportedWarning(
-                    code="oversampled", column=schema.target.name, message=f"{message}."
+                    code=WarningCode.OVERSAMPLED, column=schema.target.name, message=f"{message}."
                 )
             )
         if (order := self.time_order) is not None:
@@ -67,6 +67,8 @@ class Findings:
                 f"tree is chosen and scored on later rows. {_SWITCH}"
             )
             warnings.append(
-                ReportedWarning(code="time_order", column=order.feature_name, message=message)
+                ReportedWarning(
+                    code=WarningCode.TIME_ORDER, column=order.feature_name, message=message
+                )
             )
         return warnings

@@ -4,7 +4,7 @@ from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.reports.score import Score
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6
@@ -14,14 +14,16 @@ def diagnose(model: Model) -> list[ReportedWarning]:
     schema, score, warnings = model.schema, model.report.score, []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
-        warnings.append(ReportedWarning(code="optimistic_score", message=message))
+        warnings.append(ReportedWarning(code=WarningCode.OPTIMISTIC_SCORE, message=message))
     elif score.cost is not None and score.baseline_cost is not None:
         if score.cost >= score.baseline_cost:
             message = (
                 f"The model costs {score.cost:.4g} a row, which is no better than the baseline: "
                 f"always giving one answer costs {score.baseline_cost:.4g}."
             )
-            warnings.append(ReportedWarning(code="no_better_than_baseline", message=message))
+            warnings.append(
+                ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message)
+            )
     elif score.interval[0] <= score.baseline and not _ranks_well(score):
         low, high = score.interval
         message = (
@@ -29,7 +31,7 @@ def diagnose(model: Model) -> list[ReportedWarning]:
             f"{score.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
             f"scores {score.baseline:.3f}."
         )
-        warnings.append(ReportedWarning(code="no_better_than_baseline", message=message))
+        warnings.append(ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message))
 
     importances = model.importances()
     near_perfect = score.score - score.baseline > _NEAR_PERFECT * (1 - score.baseline)
@@ -43,7 +45,7 @@ def diagnose(model: Model) -> list[ReportedWarning]:
             f"{quoted(name)} alone all but gives the target away. If it is not known at the "
             "time of the decision, list it in `ignore`."
         )
-        warnings.append(ReportedWarning(code="target_leak", column=name, message=message))
+        warnings.append(ReportedWarning(code=WarningCode.TARGET_LEAK, column=name, message=message))
 
     if schema.classes is not None and model.report.profile is not None:
         predicted = model.report.profile.answers.counts
@@ -55,7 +57,9 @@ def diagnose(model: Model) -> list[ReportedWarning]:
             )
             warnings.append(
                 ReportedWarning(
-                    code="class_never_predicted", column=schema.target.name, message=message
+                    code=WarningCode.CLASS_NEVER_PREDICTED,
+                    column=schema.target.name,
+                    message=message,
                 )
             )
     return warnings
