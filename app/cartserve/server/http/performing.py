@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from functools import partial
 from io import BytesIO
-from typing import IO, TypeVar
+from typing import IO, Any
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
@@ -13,19 +14,18 @@ from cartserve.server.http.bodies import receive_body
 from cartserve.server.http.routing import services_of
 from cartserve.server.tasks.bodies import size_of
 from cartserve.server.tasks.loaded_models import LoadedModel
-from cartserve.server.tasks.work import Result, Task, Work
-
-Outcome = TypeVar("Outcome")
+from cartserve.server.tasks.results import Result, Value
+from cartserve.server.tasks.work import Work
 
 _SENT_BYTES = 1 << 20
 
 
 async def perform(
     request: Request,
-    task: Task,
+    task: partial[Value],
     models: Sequence[LoadedModel] = (),
     is_cheap: Callable[[Work], bool] | None = None,
-) -> Result:
+) -> Result[Value]:
     """On the request's body: here if `is_cheap` says so, and otherwise in a task process."""
     services = services_of(request)
     body = await receive_body(request, services.settings)
@@ -40,7 +40,7 @@ async def perform(
             asyncio.get_running_loop().run_in_executor(None, body.close)
 
 
-async def while_client_stays(request: Request, waiting: Awaitable[Outcome]) -> Outcome:
+async def while_client_stays(request: Request, waiting: Awaitable[Value]) -> Value:
     """Cancels it when the client leaves. Any body must have been received, or it is dropped."""
 
     async def leave() -> None:
@@ -60,7 +60,9 @@ async def while_client_stays(request: Request, waiting: Awaitable[Outcome]) -> O
 
 
 def response_of(
-    result: Result, media_type: str = "application/json", headers: Mapping[str, str] | None = None
+    result: Result[Any],
+    media_type: str = "application/json",
+    headers: Mapping[str, str] | None = None,
 ) -> Response:
     """A long answer is streamed from its file, at the client's pace."""
     if isinstance(result.output, BytesIO):

@@ -25,6 +25,7 @@ from cartserve.server.pool.messages import IN_MEMORY_BYTES, receive, send
 from cartserve.server.priority import give_way
 from cartserve.server.tasks.bodies import Body
 from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.results import return_type_of
 from cartserve.server.tasks.work import Work
 
 Order = tuple[dict[str, Any], list[IO[bytes]]]
@@ -89,9 +90,11 @@ def _carry_out(
             for model_id, file in zip(order["new_models"], rest, strict=True):
                 models[model_id] = LoadedModel.read(model_id, file.read(), limits)
             work = Work([models[model_id] for model_id in order["models"]], body, limits, out)
-            result = work.run(partial(resolve_name(order["task"]), **order["arguments"]))
+            task = resolve_name(order["task"])
+            value = work.run(partial(task, **order["arguments"])).value
+            plain = return_type_of(task).dump_python(value, mode="json", exclude_unset=True)
             out.flush()
-            send(connection, {"facts": result.facts}, [out])
+            send(connection, {"value": plain}, [out])
     except CartserveError as error:
         where = {"field": error.field, "column": error.column, "row": error.row}
         send(connection, {"refusal": type(error).__name__, "detail": error.detail, "where": where})

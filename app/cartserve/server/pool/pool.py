@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import monotonic
 
 from cartserve.errors import OverLimit
@@ -9,7 +10,8 @@ from cartserve.server.logs import log_event
 from cartserve.server.pool.budget import Budget, Claim
 from cartserve.server.pool.processes import ForkServer, ProcessDied, TaskProcess
 from cartserve.server.settings import Settings
-from cartserve.server.tasks.work import Result, Task, Work
+from cartserve.server.tasks.results import Result, Value
+from cartserve.server.tasks.work import Work
 
 _LOOK_EVERY = 0.01
 _MOST_DEATHS = 3
@@ -29,7 +31,7 @@ class TaskPool:
         """So that the first task need not wait for imports."""
         self._server.start()
 
-    async def run(self, task: Task, work: Work) -> Result:
+    async def run(self, task: partial[Value], work: Work) -> Result[Value]:
         claim, deaths = Claim(self._budget, work.body), 0
         while deaths < _MOST_DEATHS:
             try:
@@ -46,7 +48,9 @@ class TaskPool:
             "need more memory than the machine has free, or its file may be damaged."
         )
 
-    async def _attempt(self, task: Task, work: Work, claim: Claim) -> Result | None:
+    async def _attempt(
+        self, task: partial[Value], work: Work, claim: Claim
+    ) -> Result[Value] | None:
         """None if the task has outgrown its claim, and must wait for a larger one."""
         loop, process = asyncio.get_running_loop(), await self._take_process()
         started, cpu_before = monotonic(), process.usage().cpu_seconds

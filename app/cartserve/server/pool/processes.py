@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import send_handle
@@ -16,7 +17,8 @@ from cartserve import errors
 from cartserve.data.limits import Limits
 from cartserve.server.logs import log_event
 from cartserve.server.pool.messages import receive, send
-from cartserve.server.tasks.work import Result, Task, Work
+from cartserve.server.tasks.results import Result, Value, return_type_of
+from cartserve.server.tasks.work import Work
 
 _START_SECONDS = 15
 
@@ -50,7 +52,7 @@ class TaskProcess:
             return Usage(own, times.user + times.system)
         return Usage(0, 0.0)
 
-    def run(self, task: Task, work: Work) -> Result:
+    def run(self, task: partial[Value], work: Work) -> Result[Value]:
         """It keeps the models of its last task, so those are not sent again."""
         body, model_ids = work.body, [loaded.id for loaded in work.models]
         new = {each.id: each.stored for each in work.models if each.id not in self._model_ids}
@@ -79,7 +81,7 @@ class TaskProcess:
             log_event("task_failed", "error", task=order["task"], **reply["failure"])
             raise RuntimeError("A task failed.")
         self._model_ids = model_ids
-        return Result(files[0], reply["facts"])
+        return Result(files[0], return_type_of(task.func).validate_python(reply["value"]))
 
     def kill(self) -> None:
         with suppress(psutil.Error):

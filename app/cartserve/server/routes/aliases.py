@@ -34,10 +34,8 @@ def list_aliases(request: Request) -> AliasList:
 async def point_alias(request: Request, name: str) -> AliasWithHistory:
     """Create or move it. Every process follows within a second."""
     task = partial(read_alias_target)
-    target = (await perform(request, task, is_cheap=lambda work: work.body.is_short)).facts
-    return await run_in_threadpool(
-        aliases.point_alias, services_of(request), name, target["model_id"]
-    )
+    target = (await perform(request, task, is_cheap=lambda work: work.body.is_short)).value
+    return await run_in_threadpool(aliases.point_alias, services_of(request), name, target.model_id)
 
 
 @router.get("/aliases/{name}", responses=documented(404))

@@ -114,7 +114,7 @@ async def rename_model(request: Request, name: ModelName) -> ModelView:
     """Change its `name` or `description`. A field that is left out stays, and `null` clears it."""
     changes = await perform(request, partial(read_naming), is_cheap=lambda w: w.body.is_short)
     return await run_in_threadpool(
-        catalogue.rename_model, services_of(request), name, changes.facts
+        catalogue.rename_model, services_of(request), name, changes.value
     )
 
 

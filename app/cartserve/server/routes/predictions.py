@@ -52,7 +52,7 @@ async def predict(
     )
     is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain)
     result = await perform(request, task, [loaded], is_cheap)
-    monitor_of(request).count_predictions(**result.facts)
+    monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
     if as_csv:
         return response_of(result, "text/csv", {"X-Model-Id": loaded.id})
     return response_of(result)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
 from cartserve.errors import Conflict, listed
-from cartserve.server.schemas.about import StoredAbout
+from cartserve.server.schemas.about import Naming, StoredAbout
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
 from cartserve.server.storage import aliases, counters, models
@@ -64,12 +64,13 @@ def _fits(words: list[str], model_id: str, about: StoredAbout, alias_names: list
     )
 
 
-def rename_model(services: Services, name: str, changes: dict[str, Any]) -> ModelView:
+def rename_model(services: Services, name: str, changes: Naming) -> ModelView:
     """`changes` has a new `name`, a new `description`, or both."""
     with services.database.write() as connection:
         counters.add_one(connection, "revision")  # One change at a time, so that none is lost.
         row = found(models.find(connection, name), name)
-        about = about_in(row.about or row.summary).model_copy(update=changes).as_text()
+        sent = changes.model_dump(exclude_unset=True)
+        about = about_in(row.about or row.summary).model_copy(update=sent).as_text()
         models.set_about(connection, row.id, about)
     return view_of(replace(row, about=about))
 

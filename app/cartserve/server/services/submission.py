@@ -9,7 +9,7 @@ from cartserve.server.services.views import ModelView, view_of
 from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models
 from cartserve.server.tasks.bodies import size_of
-from cartserve.server.tasks.work import Result
+from cartserve.server.tasks.results import NewEntry, Result
 
 
 def check_queue(services: Services) -> None:
@@ -18,11 +18,11 @@ def check_queue(services: Services) -> None:
         _check_room(connection, services.settings, needed=1)
 
 
-def submit_job(services: Services, job: Result, idempotency_key: str | None) -> ModelView:
+def submit_job(services: Services, job: Result[NewEntry], idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
         with services.database.write(size_of(job.output)) as connection:
-            summary, about = job.facts["summary"], job.facts["about"]
-            row = models.insert(connection, "queued", summary, about, key, job.facts["is_small"])
+            summary, about = job.value.summary, job.value.about
+            row = models.insert(connection, "queued", summary, about, key, job.value.is_small)
             blobs.put(connection, row.id, "job", job.output)
             counters.add_one(connection, "accepted")  # From here on, one request at a time.
             _check_room(connection, services.settings, needed=0)
@@ -30,21 +30,23 @@ def submit_job(services: Services, job: Result, idempotency_key: str | None) -> 
         return row
 
     with job.output:
-        row = store_once(services.database, idempotency_key, job.facts["fingerprint"], store)
+        row = store_once(services.database, idempotency_key, job.value.fingerprint, store)
     services.job_queued.send()
     return view_of(row)
 
 
-def submit_model(services: Services, model: Result, idempotency_key: str | None) -> ModelView:
+def submit_model(
+    services: Services, model: Result[NewEntry], idempotency_key: str | None
+) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
         with services.database.write(size_of(model.output)) as connection:
-            summary, about = model.facts["summary"], model.facts["about"]
+            summary, about = model.value.summary, model.value.about
             row = models.insert(connection, "ready", summary, about, key)
             blobs.put(connection, row.id, "model", model.output)
         return row
 
     with model.output:
-        row = store_once(services.database, idempotency_key, model.facts["fingerprint"], store)
+        row = store_once(services.database, idempotency_key, model.value.fingerprint, store)
     return view_of(row)
 
 

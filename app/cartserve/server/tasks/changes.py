@@ -2,13 +2,13 @@
 
 from cartserve.data.fields import validated
 from cartserve.server.schemas.about import AliasTarget, Naming
-from cartserve.server.tasks.work import Facts, Work
+from cartserve.server.tasks.work import Work
 
 
-def read_alias_target(work: Work) -> Facts:
-    return validated(AliasTarget, work.upload.fields).model_dump()
+def read_alias_target(work: Work) -> AliasTarget:
+    return validated(AliasTarget, work.upload.fields)
 
 
-def read_naming(work: Work) -> Facts:
-    """Only the fields that were sent."""
-    return validated(Naming, work.upload.fields).model_dump(exclude_unset=True)
+def read_naming(work: Work) -> Naming:
+    """It keeps apart a field that was left out and one that was sent as null."""
+    return validated(Naming, work.upload.fields)

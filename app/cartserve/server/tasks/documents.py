@@ -1,6 +1,7 @@
 """A model to its exports, and a JSON export back to a model."""
 
 from hashlib import sha256
+from typing import Any
 
 from cartserve.data.fields import validated
 from cartserve.data.formats.json_text import parse_json
@@ -15,7 +16,8 @@ from cartserve.model.stored import write_model
 from cartserve.server.schemas.about import About, StoredAbout
 from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.tasks.bodies import bytes_of
-from cartserve.server.tasks.work import Facts, Work
+from cartserve.server.tasks.results import NewEntry
+from cartserve.server.tasks.work import Work
 
 
 class ServedDocument(ModelDocument):
@@ -28,7 +30,12 @@ def list_nodes(work: Work, tree: int | None) -> None:
 
 
 def export_model(
-    work: Work, name: Format, dialect: Dialect, table: str, tree: int | None, about: Facts | None
+    work: Work,
+    name: Format,
+    dialect: Dialect,
+    table: str,
+    tree: int | None,
+    about: dict[str, Any] | None,
 ) -> None:
     """`about` goes into a JSON export."""
     work.out.write(export(work.models[0].model, name, dialect, table, tree, about))
@@ -38,7 +45,7 @@ def outline_tree(work: Work, tree: int) -> None:
     work.write_json(as_outline(pick_tree(work.models[0].model, tree)))
 
 
-def prepare_import(work: Work) -> Facts:
+def prepare_import(work: Work) -> NewEntry:
     """Writes the model in its stored format."""
     text = bytes_of(work.body.content)
     fields = parse_json(text, work.limits)
@@ -46,8 +53,8 @@ def prepare_import(work: Work) -> Facts:
     document = validated(ServedDocument, fields)
     model = model_from(document)
     write_model(model, work.out)
-    return {
-        "summary": model_summary(model),
-        "about": StoredAbout(**dict(document.about), target=model.schema.target.name).as_text(),
-        "fingerprint": sha256(text).hexdigest(),
-    }
+    return NewEntry(
+        summary=model_summary(model),
+        about=StoredAbout(**dict(document.about), target=model.schema.target.name).as_text(),
+        fingerprint=sha256(text).hexdigest(),
+    )

@@ -19,12 +19,15 @@ from cartserve.server.tasks.cheap_work import are_few, is_narrow
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import counts_of, listed_warnings, probability_blocks
-from cartserve.server.tasks.work import Facts, Work
+from cartserve.server.tasks.results import PredictionCounts
+from cartserve.server.tasks.work import Work
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-def infer(work: Work, name: str, json_length: int | None, content_encoding: str) -> Facts:
+def infer(
+    work: Work, name: str, json_length: int | None, content_encoding: str
+) -> PredictionCounts:
     """`name` is what the caller calls the model."""
     (loaded,) = work.models
     asked, table = _decoded(work, json_length, content_encoding)

@@ -22,14 +22,14 @@ class LongList:
         return cls(iter(lambda: list(islice(rest, _BLOCK_ITEMS)), []))
 
 
-def write_json(answer: dict[str, Any], out: IO[bytes]) -> None:
+def write_json(content: dict[str, Any], out: IO[bytes]) -> None:
     long_lists: list[LongList] = []
 
     def leave_gap(long_list: LongList) -> orjson.Fragment:
         long_lists.append(long_list)
         return orjson.Fragment(_GAP)
 
-    text = orjson.dumps(answer, leave_gap, orjson.OPT_SERIALIZE_NUMPY)
+    text = orjson.dumps(content, leave_gap, orjson.OPT_SERIALIZE_NUMPY)
     for long_list in long_lists:
         before, _, text = text.partition(_GAP)
         out.write(before)

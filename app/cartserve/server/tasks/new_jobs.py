@@ -12,8 +12,9 @@ from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.server.schemas.about import About, Naming, StoredAbout
 from cartserve.server.schemas.summaries import job_summary
 from cartserve.server.schemas.training import TrainingOptions
+from cartserve.server.tasks.results import NewEntry
 from cartserve.server.tasks.uploads import Upload
-from cartserve.server.tasks.work import Facts, Work
+from cartserve.server.tasks.work import Work
 
 _OTHER_TABLES = ("test", "validation")
 _MOST_SMALL_CELLS = 3_000_000
@@ -24,18 +25,18 @@ _CELLS_PER_ROW = 10
 """What a row costs apart from its features."""
 
 
-def prepare_job(work: Work, with_fingerprint: bool) -> Facts:
+def prepare_job(work: Work, with_fingerprint: bool) -> NewEntry:
     """Writes the job in its stored format."""
     options = work.upload.options(TrainingOptions, _OTHER_TABLES)
     job, about = _job_from(work.upload, options), About.of(options, work.body.file_name)
     work.close_upload()
     write_job(job, work.out)
-    return {
-        "summary": job_summary(job),
-        "about": StoredAbout(**dict(about), target=job.plan.table.target.name).as_text(),
-        "fingerprint": with_fingerprint and _fingerprint(job, about),
-        "is_small": _is_small(job),
-    }
+    return NewEntry(
+        summary=job_summary(job),
+        about=StoredAbout(**dict(about), target=job.plan.table.target.name).as_text(),
+        fingerprint=_fingerprint(job, about) if with_fingerprint else "",
+        is_small=_is_small(job),
+    )
 
 
 def _is_small(job: Job) -> bool:

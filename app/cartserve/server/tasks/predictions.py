@@ -16,8 +16,9 @@ from cartserve.predictor import PredictedTable
 from cartserve.reports.warnings import WarningCode
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.results import PredictionCounts
 from cartserve.server.tasks.uploads import Upload
-from cartserve.server.tasks.work import Facts, Work
+from cartserve.server.tasks.work import Work
 
 OnError = Literal["refuse", "flag"]
 
@@ -34,7 +35,7 @@ def decode_table(
 
 def predict(
     work: Work, on_error: OnError, explain: bool, interval: float | None, as_csv: bool
-) -> Facts:
+) -> PredictionCounts:
     (loaded,), options = work.models, work.upload.options(ReadOptions)
     predictor = loaded.predictor
     run = predictor.predict_readable if on_error == "flag" else predictor.predict
@@ -47,12 +48,11 @@ def predict(
     return counts_of(predicted)
 
 
-def counts_of(predicted: PredictedTable) -> Facts:
-    """For the metrics."""
+def counts_of(predicted: PredictedTable) -> PredictionCounts:
     unseen = [
         each.rows or [] for each in predicted.warnings if each.code == WarningCode.UNSEEN_CATEGORY
     ]
-    return {"n_rows": len(predicted.predictions), "n_unseen": sum(map(len, unseen))}
+    return PredictionCounts(len(predicted.predictions), sum(map(len, unseen)))
 
 
 def listed_warnings(predicted: PredictedTable) -> list[dict[str, Any]]:

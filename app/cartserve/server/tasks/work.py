@@ -1,12 +1,13 @@
 """What a task is given, and what it gives back.
 
-A task is a function of a `Work` and of keyword arguments that JSON can hold. It writes its answer
-to `work.out` and changes nothing else, so it can be stopped at any moment and run again.
+A task is a function of a `Work` and of keyword arguments that JSON can hold. It writes its output
+to `work.out`, returns a value of the type that it declares, and changes nothing else. So it can be
+stopped at any moment and run again.
 """
 
 from collections.abc import Sequence
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from pydantic import BaseModel
 
@@ -14,17 +15,8 @@ from cartserve.data.limits import Limits
 from cartserve.server.tasks.bodies import Body
 from cartserve.server.tasks.json_output import write_json
 from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.results import Result, Value
 from cartserve.server.tasks.uploads import Upload
-
-Facts = dict[str, Any]
-"""What the API needs to know of an answer without reading it. JSON can hold them."""
-Task = partial[Any]
-"""It returns `Facts`, or None."""
-
-
-class Result(NamedTuple):
-    output: IO[bytes]
-    facts: Facts
 
 
 class Work:
@@ -40,9 +32,9 @@ class Work:
             self._upload = self.body.decoded(self.limits)
         return self._upload
 
-    def run(self, task: Task) -> Result:
+    def run(self, task: partial[Value]) -> Result[Value]:
         try:
-            return Result(self.out, task(self) or {})
+            return Result(self.out, task(self))
         finally:
             self.close_upload()
 

@@ -138,5 +138,5 @@ async def _infer(
     result = await perform(
         request, task, [loaded], partial(inference.is_cheap_inference, **sent_as)
     )
-    monitor_of(request).count_predictions(**result.facts)
+    monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
     return response_of(result)
