@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from cartserve.client import Client
     from cartserve.estimators.boosting import BoostingClassifier, BoostingRegressor
     from cartserve.estimators.forests import ForestClassifier, ForestRegressor
+    from cartserve.estimators.loading import load
     from cartserve.estimators.trees import TreeClassifier, TreeRegressor
 
 __version__ = "0.2.0"
@@ -18,6 +19,7 @@ __all__ = [
     "ForestRegressor",
     "TreeClassifier",
     "TreeRegressor",
+    "load",
 ]
 
 # Each is imported on first use: the service and the client have no need of Numba.
@@ -29,6 +31,7 @@ _MODULES = {
     "ForestRegressor": "cartserve.estimators.forests",
     "TreeClassifier": "cartserve.estimators.trees",
     "TreeRegressor": "cartserve.estimators.trees",
+    "load": "cartserve.estimators.loading",
 }
 
 

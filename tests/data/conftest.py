@@ -3,10 +3,11 @@ from contextlib import closing
 
 import pytest
 
+from cartserve.data.dataset import read_dataset
 from cartserve.data.encoding import Encoder
+from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.training_table import TrainingTable
 from cartserve.server.schemas.training import TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 
@@ -25,7 +26,8 @@ def learn():
         with closing(_upload(content, fields, limits)) as upload:
             options = upload.options(TrainingOptions)
             table = upload.table(options, options.named_columns)
-            return TrainingTable(table, options, limits).learn(options.task)
+            dataset = read_dataset(table, options, limits)
+            return dataset.schema, dataset.training, dataset.warnings
 
     return learn
 
@@ -37,7 +39,7 @@ def read():
     def read(schema, content=None, **fields):
         with closing(_upload(content, fields, Limits())) as upload:
             options = upload.options(ReadOptions)
-            table = upload.table(options, schema.input_columns)
+            table = without_totals(upload.table(options, schema.input_columns), options)
             return Encoder(schema, schema.features).encode(table, options)[0]
 
     return read

@@ -102,7 +102,8 @@ def test_plain_numbers_give_the_model_that_reading_them_by_column_gives(seed):
     X[:, 2], X[:, 3], X[:, 4] = X[:, 2].round(), np.abs(X[:, 3]).round(), np.nan
     X[rng.random(X.shape) < 0.1] = np.nan
     y = rng.integers(0, 3, 200)
-    fast = json.loads(TreeClassifier().fit(X, y).export())
+    with pytest.warns(CartserveWarning, match="'x4' has no values"):
+        fast = json.loads(TreeClassifier().fit(X, y).export())
     with pytest.warns(CartserveWarning, match="'x4' has no values"):
         plain = json.loads(TreeClassifier().fit(X.astype(object), y).export())
     assert (fast["table"], fast["nodes"]) == (plain["table"], plain["nodes"])

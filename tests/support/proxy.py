@@ -14,13 +14,13 @@ def faulty_proxy(client, faults):
             fault = faults.pop(0) if faults and self.command == "POST" else None
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             if isinstance(fault, int):
-                self.predict(fault, "text/html", b"<h1>Not now</h1>")
+                self.answer(fault, "text/html", b"<h1>Not now</h1>")
                 return
             answer = client.request(
                 self.command, self.path, content=body, headers=self.headers.items()
             )
             if fault is None:
-                self.predict(answer.status_code, answer.headers["content-type"], answer.content)
+                self.answer(answer.status_code, answer.headers["content-type"], answer.content)
 
         do_POST = do_GET
 

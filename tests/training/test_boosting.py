@@ -12,7 +12,6 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from cartserve import BoostingClassifier, BoostingRegressor
 from cartserve.errors import BadInput
-from cartserve.model.picking import pick_tree
 from cartserve.training.boosting import booster, workspace
 from tests.support.tables import mixed_records
 
@@ -125,9 +124,8 @@ def test_the_compiled_walk_equals_the_sum_of_the_plain_trees():
     model = BoostingRegressor(n_estimators=20, categorical=[1]).fit(X, y)
     X[:9, 1] = 999
     matrix = model._predict(X).matrix
-    trees = [pick_tree(model.model_, index) for index in range(20)]
-    steps = [tree.predict(matrix[:, tree.used_columns]).numbers() for tree in trees]
-    assert np.allclose(model.predict(X), model.model_.base_scores + np.sum(steps, axis=0))
+    steps = [tree.predict(matrix).numbers() for tree in model.model_.trees]
+    assert np.allclose(model.predict(X), model.model_.ensemble.base_scores + np.sum(steps, axis=0))
     assert np.array_equal(model.predict(X[:1]), model.predict(X)[:1])
 
 

@@ -89,7 +89,7 @@ def test_leaves_answer_with_medians_and_report_their_real_means(pruning):
     for leaf, answer, why in zip(leaves, tree.predict(X), tree.explain(X), strict=True):
         own = y[leaves == leaf]
         assert (answer, why["mean"]) == pytest.approx((np.median(own), own.mean()))
-    assert tree.model_.report.score.r2 == pytest.approx(r2_score(y, tree.predict(X)))
+    assert tree.model_.report.score.training_score == pytest.approx(r2_score(y, tree.predict(X)))
 
 
 def test_one_mistyped_target_hardly_moves_a_tree_of_medians():

@@ -7,7 +7,6 @@ from sklearn.datasets import load_digits, make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from cartserve import ForestClassifier, ForestRegressor, TreeClassifier
-from cartserve.model.picking import pick_tree
 from tests.support.tables import mixed_records
 
 KINDS = [(ForestClassifier, False), (ForestRegressor, True)]
@@ -60,8 +59,7 @@ def test_the_compiled_walk_equals_the_mean_of_the_plain_trees():
     X[rng.random(X.shape) < 0.1] = np.nan
     forest = ForestClassifier(n_estimators=40, categorical=[3]).fit(X, y)
     matrix = forest._predict(X).matrix
-    trees = [pick_tree(forest.model_, index) for index in range(40)]
-    each = [tree.predict(matrix[:, tree.used_columns]).probabilities() for tree in trees]
+    each = [tree.predict(matrix).probabilities() for tree in forest.model_.trees]
     assert np.allclose(forest.predict_proba(X), np.mean(each, axis=0), rtol=0, atol=1e-12)
     assert np.array_equal(forest.predict_proba(X[:1]), forest.predict_proba(X)[:1])
 

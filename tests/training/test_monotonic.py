@@ -8,6 +8,7 @@ from sklearn.isotonic import isotonic_regression
 
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.explain.regions import Region, leaf_regions
+from cartserve.model.tree_view import TreeView
 from cartserve.training.cart.pruning.monotonic import isotonic
 
 LIMITS = {0: 1, 1: -1}
@@ -37,7 +38,7 @@ def holds_something(region):
 def breaches(model, limits):
     """The pairs of leaves where raising one limited feature, and nothing else, goes wrong."""
     values, found = model.tree.values.dense(np.arange(len(model.tree)))[:, -1], []
-    for (one, ones), (other, others) in permutations(leaf_regions(model), 2):
+    for (one, ones), (other, others) in permutations(leaf_regions(TreeView.of(model)), 2):
         for feature, direction in limits.items():
             before, after = ones.get(feature, Region()), others.get(feature, Region())
             can_rise = before.present and after.present and before.low < after.high

@@ -94,7 +94,10 @@ def test_reduced_error_keeps_just_the_splits_that_help(kind, load):
 
     assert (
         prune_by_errors(
-            tree, unseen(X_new, y_new), None, None if regression else DecisionRule(3)
+            tree,
+            unseen(X_new, y_new),
+            "squared_error" if regression else "gini",
+            None if regression else DecisionRule(3),
         ).leaf_count
         == best(0)[1]
     )

@@ -1,6 +1,6 @@
 import numpy as np
 
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.tree import TreeParams
 from cartserve.training.cart.growing.grower import grow_tree
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
@@ -17,12 +17,13 @@ def features(rng, rows=600):
 
 def test_trees_with_other_targets_and_weights_share_one_sort(monkeypatch):
     rng = np.random.default_rng(0)
-    X, settings = features(rng), Hyperparameters(max_depth=6)
+    X = features(rng)
     shared = SortedColumns(X, IS_CATEGORY)
     shared.row_hashes(np.zeros(len(X)), None)
     monkeypatch.setattr(shared, "_sort", None)  # Sorting again would now fail.
     for n_classes in (0, 2, 5, 0):
         y = rng.integers(0, n_classes, len(X)) if n_classes else rng.normal(size=len(X))
+        settings = TreeParams(max_depth=6, criterion="gini" if n_classes else "squared_error")
         for weights in (None, rng.uniform(0.5, 2, len(X))):
             arguments = Targets(y, n_classes), weights, settings
             alone = grow_tree(SortedColumns(X, IS_CATEGORY), *arguments)
@@ -36,7 +37,9 @@ def test_the_sort_describes_its_columns_even_after_a_tree_has_reordered_it():
     rng = np.random.default_rng(1)
     X = features(rng)
     columns = SortedColumns(X, IS_CATEGORY)
-    grow_tree(columns, Targets(rng.normal(size=len(X)), 0), None, Hyperparameters())
+    grow_tree(
+        columns, Targets(rng.normal(size=len(X)), 0), None, TreeParams(criterion="squared_error")
+    )
     np.testing.assert_array_equal(columns.info["low"], np.nanmin(X, axis=0))
     np.testing.assert_array_equal(columns.info["high"], np.nanmax(X, axis=0))
     assert columns.info["is_whole"].tolist() == [False, False, True, True]

@@ -4,6 +4,7 @@ import numpy as np
 
 from cartserve.audit.groups import Group, groups_by, predicted_shares, shares_of
 from cartserve.basics.labels import Label
+from cartserve.data.encoding import LabelledRows
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.metrics.evaluation import score_rows
@@ -15,6 +16,18 @@ from cartserve.reports.score import GroupScore, Score
 _OF_A_GROUP = {"rows", "score", "interval", "baseline", "roc_auc", "cost", "mae"}
 
 
+def predict_labelled(
+    predictor: Predictor, table: Table, options: ReadOptions, label_name: str | None = None
+) -> tuple[ScoredRows, LabelledRows]:
+    """Set the model's predictions beside the truth, for the rows that have a label."""
+    model = predictor.model
+    predictor.limits.check_table(len(table), len(table.names))
+    labelled = predictor.encoder.encode_labelled(table, options, label_name)
+    examples, predictions = labelled.examples, model.predict(labelled.examples.features)
+    rows = ScoredRows.of(predictions, examples.targets, examples.weights, model.report.guess)
+    return rows, labelled
+
+
 def score_table(
     predictor: Predictor,
     table: Table,
@@ -22,14 +35,10 @@ def score_table(
     label_name: str | None = None,
     by: str | None = None,
 ) -> Score:
-    """Of the rows that have a label."""
+    """Score the rows that have a label."""
     model = predictor.model
-    predictor.limits.check_table(len(table), len(table.names))
-    labelled = predictor.encoder.encode_labelled(table, options, label_name)
-    examples, report = labelled.examples, model.report
-    predictions = model.predict(examples.features)
-    rows = ScoredRows.of(predictions, examples.targets, examples.weights, report.guess)
-    more = report.score.model_dump(include={"training_score", "split", "split_reason"})
+    rows, labelled = predict_labelled(predictor, table, options, label_name)
+    more = model.report.score.model_dump(include={"training_score", "split", "split_reason"})
     if by is not None:
         groups = groups_by(predictor.encoder, table, by, options, labelled.rows)
         more["groups"] = [_group_score(model, rows, labelled.classes, each) for each in groups]

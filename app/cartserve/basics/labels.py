@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from math import isfinite
 from typing import Literal
@@ -36,6 +36,8 @@ def whole_if_can(number: float) -> int | float:
 
 def name_key(name: str, case_sensitive: bool = False) -> str:
     """The same for spellings that differ only in case, spacing or Unicode form."""
+    if name.isascii() and name.isidentifier():  # Most names need no more than this.
+        return name if case_sensitive else name.lower()
     text = " ".join(unicodedata.normalize("NFKC", name).replace("\0", " ").split())
     return text if case_sensitive else text.casefold()
 
@@ -52,3 +54,9 @@ def numbers_among(cells: Iterable[Label]) -> tuple[float, ...]:
         with suppress(ValueError):
             numbers.add(float(label_text(cell)))
     return tuple(sorted(filter(isfinite, numbers)))
+
+
+def label_dtype(labels: Sequence[Label]) -> type:
+    """The dtype of an array that holds each of these labels as it is."""
+    kinds = set(map(type, labels))
+    return kinds.pop() if kinds in ({bool}, {int}, {float}) else object

@@ -3,7 +3,6 @@
 from typing import Any, Protocol, Self
 from uuid import uuid4
 
-from cartserve.basics.labels import name_key
 from cartserve.client.connection import Connection
 from cartserve.client.forms import Source, as_source, form, json_text
 from cartserve.client.progress import ProgressLine
@@ -62,7 +61,8 @@ class Client:
             raise BadInput("Put the labels in the table, and name their column in `target`.")
         else:
             sources = {"file": as_source(table, numbered_names)} | _take_other_tables(fields)
-            fields["column_types"] = _column_types(sources["file"], fields)
+            if isinstance(frame := sources["file"], MemoryTable):
+                fields["column_types"] = frame.with_categories(fields.get("column_types"))
             with form(sources, fields) as parts:
                 response = self._connection.request("POST", "/models", headers=headers, **parts)
         model = self._when_ready(response.json())
@@ -70,7 +70,14 @@ class Client:
         return model
 
     def publish(self, estimator: Exportable) -> RemoteModel:
-        """Serve an estimator that was fitted here."""
+        """Serve one of cartserve's estimators that was fitted here."""
+        if not any(kind.__module__.startswith("cartserve.") for kind in type(estimator).__mro__):
+            kind = f"{type(estimator).__module__}.{type(estimator).__name__}"
+            raise BadInput(
+                f"Only cartserve's own estimators can be published, and this is a {kind}. Fit one "
+                "such as `cartserve.TreeClassifier`, or send the table to `train`. Of a search, "
+                "publish its `best_estimator_`."
+            )
         headers = {"Idempotency-Key": uuid4().hex, "Content-Type": "application/json"}
         response = self._connection.request(
             "POST", "/models/import", content=estimator.export(), headers=headers
@@ -100,13 +107,3 @@ def _take_other_tables(fields: dict[str, Any]) -> dict[str, Source]:
             if fields.get(name) is not None and not isinstance(fields[name], dict):
                 sources[f"{role}_file"] = as_source(fields.pop(name), numbered_names)
     return sources
-
-
-def _column_types(source: Source, fields: dict[str, Any]) -> dict[str, str] | None:
-    """A frame's columns of the dtype `category` stay categories, though their cells are numbers."""
-    asked: dict[str, str] = fields.get("column_types") or {}
-    if not isinstance(source, MemoryTable):
-        return asked or None
-    settled = set(map(name_key, asked))
-    categories = [name for name in source.names if source.stated_type(name) == "category"]
-    return {name: "category" for name in categories if name_key(name) not in settled} | asked

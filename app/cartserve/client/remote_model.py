@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import label_dtype
 from cartserve.client.connection import Connection
 from cartserve.client.forms import as_source, table_body
 from cartserve.errors import BadInput, listed, warn_of
@@ -77,8 +78,7 @@ class RemoteModel:
 
     @property
     def _label_dtype(self) -> type:
-        kinds = set(map(type, self.info["classes"] or [0.0]))
-        return kinds.pop() if kinds in ({bool}, {int}, {float}) else object
+        return label_dtype(self.info["classes"] or [0.0])
 
     def _post(self, route: str, table: Any, options: dict[str, Any]) -> dict[str, Any]:
         with table_body(as_source(table, self._names_for), options) as parts:

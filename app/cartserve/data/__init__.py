@@ -1,5 +1,5 @@
 """Tables: from bytes to cells (`formats`), and from cells to numbers (`cells`).
 
-Training learns a schema from a table (`training_table`). From then on, every table is encoded by
+Training learns a schema from a table (`dataset`). From then on, every table is encoded by
 that schema (`encoding`). The same code reads a cell in both.
 """

@@ -11,10 +11,10 @@ from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
-from cartserve.data.groups import Candidate
-from cartserve.data.identifiers import number_identifier, pandas_index, text_identifier
+from cartserve.data.inference.groups import Candidate
+from cartserve.data.inference.identifiers import number_identifier, pandas_index, text_identifier
+from cartserve.data.inference.sentinels import find_sentinel
 from cartserve.data.options import ReadOptions
-from cartserve.data.sentinels import find_sentinel
 from cartserve.data.table import Column, as_text
 from cartserve.date_forms import read_time
 from cartserve.errors import quoted
@@ -33,7 +33,7 @@ STRAY_REMEDY = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class LearnedColumn:
     """A column with its meaning. `feature` is None if it is left out."""
 

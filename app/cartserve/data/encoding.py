@@ -131,11 +131,14 @@ class Encoder:
             label, schema, missing(label.name, schema.target.missing_values), options
         )
         weight_name = table.lookup(schema.weight) if schema.weight is not None else None
-        weights = None
-        if weight_name is not None:
+        weights = table.weights
+        if weights is None and weight_name is not None:
             weights = read_weights(table.column(weight_name), missing(weight_name, None), options)
         rows, row_warnings = rows_that_count(label, target.values, weights)
-        matrix, cell_warnings = self.encode_by_column(table, options, rows)
+        if rows is None:
+            matrix, cell_warnings = self.encode(table, options)
+        else:
+            matrix, cell_warnings = self.encode_by_column(table, options, rows)
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
         warnings = target.warnings + row_warnings + cell_warnings

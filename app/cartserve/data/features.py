@@ -1,16 +1,17 @@
 """Learn a table's features: each column by itself, then what only the columns together show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import Label, whole_if_can
-from cartserve.data import sentinels
+from cartserve.basics.labels import Label, numbers_among, whole_if_can
 from cartserve.data.column_types import LearnedColumn, with_range
-from cartserve.data.groups import Candidate, as_groups, choose_group, group_warning
-from cartserve.data.identifiers import identifier_warning
+from cartserve.data.inference import sentinels
+from cartserve.data.inference.groups import Candidate, as_groups, choose_group, group_warning
+from cartserve.data.inference.identifiers import identifier_warning
+from cartserve.data.inference.sentinels import Sentinel
 from cartserve.model.schema import Feature
 from cartserve.reports.warnings import ReportedWarning
 
@@ -23,30 +24,55 @@ class LearnedFeatures:
     reasons_to_leave_out: list[ReportedWarning] = field(default_factory=list)
     warnings: list[ReportedWarning] = field(default_factory=list)
     suspects: dict[str, float] = field(default_factory=dict)
-    """By column, a number that looks like a stand-in for missing."""
+    """By column, a number that looks like a sentinel."""
     group_candidates: list[Candidate] = field(default_factory=list)
 
     @classmethod
     def collect(
-        cls, names: Sequence[str], n_rows: int, learn: Callable[[str], LearnedColumn]
+        cls, columns: Iterable[LearnedColumn], shape: tuple[int, int], numbers: Floats | None
     ) -> "LearnedFeatures":
-        learned = cls([], np.empty((n_rows, len(names)), order="F"))
-        for name in names:
-            column = learn(name)
-            learned.group_candidates += filter(None, [column.group_candidate])
+        """Gather the columns into a matrix of at most this shape.
+
+        If the table has them as a matrix of `numbers`, and all stay numbers, that is not copied.
+        """
+        if numbers is not None:
+            columns = list(columns)
+            if not all(each.feature and each.feature.type == "number" for each in columns):
+                numbers = None
+        learned = cls([], np.empty(shape, order="F") if numbers is None else numbers.view())
+        learned.matrix.flags.writeable = numbers is None
+        for column in columns:
+            if column.group_candidate is not None:
+                learned.group_candidates.append(column.group_candidate)
             if column.feature is None:
                 learned.reasons_to_leave_out += column.warnings
                 continue
-            learned.matrix[:, len(learned.features)] = column.values
+            if numbers is None:
+                learned.matrix[:, len(learned.features)] = column.values
             learned.features.append(column.feature)
             learned.warnings += column.warnings
             if column.sentinel is not None:
-                learned.suspects[name] = column.sentinel
+                learned.suspects[column.feature.name] = column.sentinel
         learned.matrix = learned.matrix[:, : len(learned.features)]
         return learned
 
-    def read_as_missing(self, number: float) -> list[str]:
+    def take_sentinels(self, target: Feature | None) -> list[Sentinel]:
+        """Read as missing the target's sentinel, and any that several columns share."""
+        in_target = list(numbers_among(target.missing_values or [])) if target else []
+        found = []
+        for number in dict.fromkeys(in_target + sentinels.shared_sentinels(self.suspects.values())):
+            holders = [target.name] if target and number in in_target else []
+            found.append(Sentinel(number, holders + sorted(self._read_as_missing(number))))
+        return found
+
+    def _own_matrix(self) -> None:
+        """Copy the matrix before its first change, if it is the caller's."""
+        if not self.matrix.flags.writeable:
+            self.matrix = self.matrix.copy(order="F")
+
+    def _read_as_missing(self, number: float) -> list[str]:
         """In every column where it stands out, or would. Returns those that hold it."""
+        self._own_matrix()
         holders = []
         for index, feature in enumerate(self.features):
             values = self.matrix[:, index]
@@ -64,8 +90,8 @@ class LearnedFeatures:
 
     def suspect_warnings(self) -> list[ReportedWarning]:
         return [
-            sentinels.suspect_warning(feature.name, self.suspects[feature.name], values)
-            for feature, values in zip(self.features, self.matrix.T, strict=True)
+            sentinels.suspect_warning(feature.name, self.suspects[feature.name], self.matrix[:, i])
+            for i, feature in enumerate(self.features)
             if feature.name in self.suspects
         ]
 
@@ -85,6 +111,7 @@ class LearnedFeatures:
         for feature in self.features:
             if feature.name in names - {group.name}:
                 self.reasons_to_leave_out.append(identifier_warning(feature.name))
+        self._own_matrix()
         for position, index in enumerate(kept):  # In place, since the matrix may be large.
             if position != index:
                 self.matrix[:, position] = self.matrix[:, index]

@@ -54,5 +54,11 @@ class Limits(BaseModel):
             )
 
 
-NO_LIMITS = Limits(max_cells=sys.maxsize, max_columns=sys.maxsize, max_classes=MOST_CLASSES)
+NO_LIMITS = Limits(
+    max_classes=MOST_CLASSES,
+    max_bytes=sys.maxsize,
+    max_json_bytes=sys.maxsize,
+    max_cells=sys.maxsize,
+    max_columns=sys.maxsize,
+)
 """For the library, whose caller owns the process."""

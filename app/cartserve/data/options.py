@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cartserve.basics.labels import Label
-from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
+from cartserve.basics.labels import Label, Task
+from cartserve.model.schema import ColumnType, Costs, DateOrder, DecimalMark, Threshold
 
 RowNumber = Annotated[int, Field(ge=1, le=2**31)]
 
@@ -19,7 +19,9 @@ class ReadOptions(BaseModel):
         None, description="More cell values that mean missing: in every column, or by column."
     )
     decimal: DecimalMark | None = Field(None, description="The decimal mark of numbers in text.")
-    date_order: DateOrder | None = Field(None, description="How to read 01/02/2024.")
+    date_order: DateOrder | None = Field(
+        None, description="How to read 01/02/2024: `day_first` or `month_first`."
+    )
     encoding: str | None = Field(None, description="A text file's encoding, such as cp1251.")
     separator: str | None = Field(None, min_length=1, max_length=1)
     sheet: str | None = Field(None, description="The name of a workbook's sheet.")
@@ -42,7 +44,7 @@ class ReadOptions(BaseModel):
         return self.missing_values if isinstance(self.missing_values, dict) else {}
 
 
-class ColumnOptions(ReadOptions):
+class DatasetOptions(ReadOptions):
     """The options that only a table to learn from needs."""
 
     target: str | None = Field(None, description="The label column.")
@@ -59,3 +61,17 @@ class ColumnOptions(ReadOptions):
     )
     time: str | None = Field(None, description="The column that orders rows in time.")
     independent_rows: bool | None = Field(None, description="Look for no copies, groups or time.")
+    task: Task | None = Field(None, description="By default the criterion or the labels decide.")
+    costs: Costs | None = Field(
+        None,
+        description="By true class, then by predicted class. Other errors cost 1. The cheapest "
+        "class is predicted.",
+    )
+    threshold: Threshold | None = Field(
+        None, description="Predict `positive_class` from this probability on."
+    )
+    positive_class: Label | None = Field(
+        None,
+        description="Of two classes, the one that `threshold` and `monotonic` speak of. They need "
+        "it named. Otherwise it is the rarer.",
+    )

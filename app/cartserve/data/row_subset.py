@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from cartserve.basics.arrays import Flags, Floats
-from cartserve.data.table import Cells, Table
+from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.data.table import Cells, Column, Table
 from cartserve.reports.warnings import ReportedWarning
 
 
@@ -18,7 +18,9 @@ class RowSubset(Table):
         self.separator, self.unnamed = table.separator, table.unnamed
         self.index_names = table.index_names
         if table.labels is not None:
-            self.labels = [table.labels[row] for row in self._rows.tolist()]
+            self.labels = Column("", table.labels, table).take(self._rows).cells
+        if table.weights is not None:
+            self.weights = table.weights[self._rows]
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -33,6 +35,9 @@ class RowSubset(Table):
     def decimals(self, name: str) -> Floats | None:
         numbers = self._table.decimals(name)
         return None if numbers is None else numbers[self._rows]
+
+    def index_as_sent(self, indexes: Ints) -> Ints:
+        return self._rows[indexes]
 
     def row_number(self, index: int) -> int:
         return self._table.row_number(int(self._rows[index]))

@@ -31,8 +31,10 @@ class Table(ABC):
     index_names: frozenset[str] = frozenset()
     """The columns that were a data frame's index."""
     warnings: Sequence[ReportedWarning] = ()
-    labels: list[Any] | None = None
+    labels: Cells | None = None
     """Labels that came beside the table, as `y`."""
+    weights: Floats | None = None
+    """Row weights that came beside the table, as `sample_weight`."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -40,6 +42,23 @@ class Table(ABC):
     @abstractmethod
     def cells(self, name: str, required: bool) -> Cells:
         """A column, by its exact name. Unless `required`, a record may lack it."""
+
+    @property
+    def n_columns(self) -> int:
+        """Labels and weights count as columns, wherever they came."""
+        return len(self.names) + (self.labels is not None) + (self.weights is not None)
+
+    def may_hold_text(self, name: str) -> bool:
+        """False where the column is known to hold none, without a look at its cells."""
+        return True
+
+    def last_cells(self, name: str, count: int) -> Cells:
+        """The end of a column."""
+        return self.cells(name, required=False)[-count:]
+
+    def index_as_sent(self, indexes: Ints) -> Ints:
+        """Where these rows lay among all that were sent, counted from 0."""
+        return indexes
 
     def row_number(self, index: int) -> int:
         """What the caller calls this row."""
@@ -123,6 +142,10 @@ class Table(ABC):
             )
         return matches[0] if matches else None
 
+    def has_column_like(self, name: str) -> bool:
+        """Whether some column has this name, in any case and spacing."""
+        return name_key(name) in self._names_by_key
+
     def find(self, name: str, role: str, field: str | None = None) -> str:
         found = self.lookup(name)
         if found is None:
@@ -181,6 +204,8 @@ class Column:
         if not isinstance(cells, list):
             if not self.kinds:
                 return [None], np.zeros(len(cells), dtype=np.int64)
+            if (counted := _distinct_small_integers(cells)) is not None:
+                return counted
             values = cells.unique(maintain_order=True)
             indexes = cells.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int64)
             return values.to_list(), indexes.to_numpy()
@@ -212,6 +237,19 @@ class Column:
         self, code: WarningCode, message: str, rows: list[int] | None = None
     ) -> ReportedWarning:
         return ReportedWarning(code=code, column=self.name, message=message, rows=rows)
+
+
+def _distinct_small_integers(cells: pl.Series) -> tuple[list[Any], Ints] | None:
+    """Class labels are mostly a few integers or booleans, which counting finds soonest."""
+    if cells.dtype not in (pl.Int64, pl.Int32, pl.Boolean) or cells.null_count():
+        return None
+    numbers = cells.to_numpy().astype(np.int64, copy=False)
+    low = int(numbers.min())
+    if int(numbers.max()) - low > len(numbers):
+        return None
+    is_there = np.bincount(numbers - low) > 0
+    distinct = (np.flatnonzero(is_there) + low).astype(bool if cells.dtype == pl.Boolean else int)
+    return distinct.tolist(), (is_there.cumsum() - 1).take(numbers - low)
 
 
 def _is_nested(cell: object) -> bool:

@@ -12,9 +12,9 @@ from cartserve.data.cells.categories import learn_categories, read_categories
 from cartserve.data.cells.missing import Missing, markers_among_labels
 from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
+from cartserve.data.inference.sentinels import find_sentinel, may_be_top_code, suspect_warning
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
-from cartserve.data.sentinels import find_sentinel, may_be_top_code, suspect_warning
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.schema import FRACTION, UNSEEN, ColumnType, Feature, Schema
@@ -52,7 +52,10 @@ def learn_target(
 ) -> Target:
     if declared == "datetime" or (declared, task) == ("category", "regression"):
         raise BadInput(f"The target cannot be a {declared} for this task.", field="column_types")
-    numbers = scan_numbers(column, missing, options.decimal)
+    # Typed labels of text or booleans are classes, so they are not even scanned for numbers.
+    is_typed_text = column.table.typed and not column.kinds & {int, float} and column.kinds
+    skips_scan = is_typed_text and task != "regression" and declared != "number"
+    numbers = Numbers(np.empty(0)) if skips_scan else scan_numbers(column, missing, options.decimal)
     if task == "regression" or declared:
         numeric = declared != "category"
     elif column.table.typed and (task or not column.kinds & {int, float}):
@@ -72,14 +75,12 @@ def learn_target(
                 )
             else:
                 warnings.append(suspect_warning(column.name, sentinel, values))
-        levels = np.unique(values[~np.isnan(values)])
-        few_whole = len(levels) <= _MOST_GUESSED_CLASSES and (levels == levels.round()).all()
-        if task is None and few_whole and not declared:
+        if task is None and not declared and (n_levels := _count_few_whole(values)) is not None:
             task = "classification"
             warnings.append(
                 column.warning(
                     WarningCode.TASK_GUESSED,
-                    f"{quoted(column.name)} holds {len(levels)} different whole numbers, which "
+                    f"{quoted(column.name)} holds {n_levels} different whole numbers, which "
                     "are taken as classes. Set `task` to `regression` to predict a number.",
                 )
             )
@@ -107,6 +108,13 @@ def learn_target(
         update={"missing_values": markers, "unit": numbers.unit if numeric else None}
     )
     return Target("classification", feature, found.labels, found.codes, warnings)
+
+
+def _count_few_whole(values: Floats) -> int | None:
+    """The number of different values, if they are whole and few enough to be classes."""
+    levels = np.unique(values[~np.isnan(values)])
+    are_few_whole = len(levels) <= _MOST_GUESSED_CLASSES and (levels == levels.round()).all()
+    return len(levels) if are_few_whole else None
 
 
 def _are_named_steps(numbers: Numbers) -> bool:
@@ -174,8 +182,10 @@ def rows_that_count(
 
 def _as_number_labels(column: Column, values: Floats) -> Column:
     """Text such as `1`, `1.0` and `1,0` becomes the label 1."""
+    if str not in column.kinds:
+        return column
     present = values[~np.isnan(values)]
-    if str not in column.kinds or (np.abs(present) >= EXACT_UP_TO).any():
+    if (np.abs(present) >= EXACT_UP_TO).any():
         return column
     labels = pl.Series(values, nan_to_null=True)
     whole = (present == present.round()).all()

@@ -1,22 +1,30 @@
-"""What all estimators do: fit a table, answer one, and tell of the model."""
+"""What all estimators do: fit a table, predict one, and tell of the model."""
 
-from typing import Any, ClassVar, Self
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.audit.drift import measure_drift
-from cartserve.audit.scores import score_table
+from cartserve.audit.scores import predict_labelled, score_table
 from cartserve.basics.arrays import Floats
-from cartserve.data.array_targets import learn_classes, read_number_targets, read_sample_weights
-from cartserve.data.fields import as_plain_value
+from cartserve.basics.labels import Label
+from cartserve.data.dataset import read_dataset
 from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
+from cartserve.data.inference.totals import without_totals
+from cartserve.data.limits import NO_LIMITS
+from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
-from cartserve.estimators.conventions import Estimator, as_labels, not_fitted
-from cartserve.estimators.fitted import Fitted, Labelling, fit_table
+from cartserve.estimators.conventions import Estimator, not_fitted
+from cartserve.estimators.fitted import FittedState
+from cartserve.estimators.keywords import with_keywords
+from cartserve.estimators.labels import attach_labels, classes_like
 from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.explanations import explanations_of
 from cartserve.explain.paths import Explanation
@@ -25,64 +33,90 @@ from cartserve.exports.sql_cells import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.model import Model
-from cartserve.params.hyperparameters import (
-    Algorithm,
-    Hyperparameters,
-)
+from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
+from cartserve.params.base import Algorithm, Criterion, MaxFeatures
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.predictor import PredictedTable
+from cartserve.training.resources import Resources
+from cartserve.training.train import train
 
 
+@with_keywords
 class TableEstimator(Estimator):
-    """Learns from a table.
-
-    `X` is a pandas or polars frame, a 2-D array, or a list of rows or records. None, NaN and
-    `pd.NA` are missing. `categorical` lists columns, by name or position, whose numbers are codes.
-    The options after it are the service's own.
-    """
+    """Learns from a table, with the keywords that every algorithm takes."""
 
     _algorithm: ClassVar[Algorithm]
 
+    criterion: Criterion | Literal["log_loss"] | None = None
+    max_depth: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int | None = None
+    max_leaf_nodes: int | None = None
+    max_features: MaxFeatures | Literal["auto"] | None = None
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
+    monotonic: Mapping[int | str, int] | Sequence[int] | None = None
+    date_parts: bool = True
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
+    costs: Mapping[Any, Mapping[Any, float]] | None = None
+    threshold: float | None = None
+    positive_class: Label | None = None
+    group: str | None = None
+    time: str | None = None
+    independent_rows: bool | None = None
+    categorical: Sequence[int | str] = ()
+    column_types: Mapping[str, ColumnType] | None = None
+    case_sensitive: Mapping[str, bool] | None = None
+    missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    threads: int | None = None
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the model that the service would learn from this table.
+
+        `X` is a pandas, polars or Arrow frame, a 2-D array, a sparse matrix, or a list of rows or
+        records. None, NaN and `pd.NA` are missing. `y` and `sample_weight` have a value per row.
+        """
         table = memory_table(X, numbered_names)
-        asked, own = parameters.hyperparameters_of(self, table), parameters.own_settings_of(self)
-        asked.check_task(self._task)
-        asked.check_algorithm(self._algorithm)
-        shape = len(table), len(table.names)
-        if 0 in shape:
+        params, settings = parameters.params_of(self, table), parameters.settings_of(self)
+        if 0 in (shape := (len(table), len(table.names))):
             what = "sample(s)" if shape[0] == 0 else "feature(s)"
             raise BadInput(f"Found 0 {what} (shape={shape}) while a minimum of 1 is required.")
-        labels, classes = as_labels(y, len(table)), None
-        if self._task == "classification":
-            classes, targets = learn_classes(labels)
-        else:
-            targets = read_number_targets(labels)
-        labelling = Labelling(
-            name=_target_name(y, table),
-            classes=None if classes is None else classes.labels,
-            targets=targets,
-            weights=read_sample_weights(sample_weight, len(table)),
+        labels = attach_labels(table, X, y, sample_weight, self._task)
+        options = parameters.options_of(self, table, _target_name(y, table))
+        dataset = read_dataset(table, options, NO_LIMITS)
+        dataset = parameters.with_implied_positive_class(dataset, params)
+
+        holds_rows_out = params.holds_rows_out or bool(settings.intervals)
+        training = train(dataset, params, Resources(settings.threads), holds_rows_out)
+        self._state = FittedState(
+            source=training.model() if holds_rows_out else training,
+            has_names=table.has_names,
+            classes=classes_like(labels, dataset.schema) if dataset.schema.classes else None,
+            options=ReadOptions(decimal=options.decimal, date_order=options.date_order),
         )
-        options = parameters.options_of(self, table)
-        self._fitted_table = fit_table(table, labelling, options, asked, own, self._algorithm)
-        self._class_array = None if classes is None else classes.array
-        warn_of(warning.message for warning in self._fitted_table.all_warnings)
+        # Without held-out rows, only the warnings about the table itself say anything.
+        found = self.model_.report.warnings if holds_rows_out else training.warnings
+        warn_of(warning.message for warning in found)
         return self
 
     def explain(self, X: Any) -> list[Explanation | EnsembleExplanation]:
-        """What each column added to each row's answer and, in a single tree, its path."""
+        """Say what each column added to each row's prediction and, in a single tree, its path."""
         return list(explanations_of(self.model_, self._predict(X).matrix))
 
-    def evaluate(self, X: Any, y: Any, by: str | None = None) -> dict[str, Any]:
-        """All of the service's score. `by` names a column of `X`, which need not be a feature."""
-        fitted, table = self._fitted, self._table_of(X)
-        table.labels = list(map(as_plain_value, as_labels(y, len(table))))
-        score = score_table(fitted.predictor, table, fitted.options, by=by)
-        return score.model_dump(exclude_none=True)
+    def evaluate(
+        self, X: Any, y: Any, by: str | None = None, *, sample_weight: Any = None
+    ) -> dict[str, Any]:
+        """Give the service's whole score on these rows. `by` names any column of `X`."""
+        state, table = self._fitted, self._labelled_table(X, y, sample_weight)
+        score = score_table(state.predictor, table, state.options, by=by)
+        return score.model_dump(mode="json", exclude_none=True)
 
     def drift(self, X: Any) -> dict[str, Any]:
-        """How far the columns of `X`, and its answers, have moved from the training rows."""
-        fitted = self._fitted
-        return measure_drift(fitted.predictor, self._table_of(X), fitted.options).model_dump()
+        """Measure how far the columns of `X`, and its predictions, lie from the training rows."""
+        state = self._fitted
+        table = without_totals(self._table_of(X), state.options)
+        return measure_drift(state.predictor, table, state.options).model_dump(mode="json")
 
     def export(
         self,
@@ -91,8 +125,13 @@ class TableEstimator(Estimator):
         table: str = "data",
         tree: int | None = None,
     ) -> str | bytes:
-        """Text, but bytes for `onnx`. `dialect` and `table` are for `sql`, `tree` picks one."""
-        return export_for_python(self.model_, format, dialect, table, tree)
+        """Give text, or bytes for `onnx`. `dialect` and `table` are for `sql`; `tree` picks one."""
+        about = self._fitted.options.model_dump(exclude_none=True)
+        return export_for_python(self.model_, format, dialect, table, tree, about)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the `json` export, which `cartserve.load` and every later version can read."""
+        Path(path).expanduser().write_text(str(self.export("json")), encoding="utf-8")
 
     @property
     def model_(self) -> Model:
@@ -100,8 +139,18 @@ class TableEstimator(Estimator):
 
     @property
     def hyperparameters_(self) -> Hyperparameters:
-        """The values used, with those that were chosen."""
-        return self._fitted.fit.description.settings
+        """The values that were used, with those that were chosen."""
+        return self.model_.report.hyperparameters
+
+    @property
+    def score_(self) -> dict[str, Any]:
+        """The score from training. Its `method` says which rows it is on."""
+        return self.model_.report.score.model_dump(mode="json", exclude_none=True)
+
+    @property
+    def warnings_(self) -> list[dict[str, Any]]:
+        """The model's warnings, as the service lists them."""
+        return [warning.model_dump(mode="json") for warning in self.model_.report.warnings]
 
     @property
     def n_features_in_(self) -> int:
@@ -121,22 +170,39 @@ class TableEstimator(Estimator):
         return np.array([by_name.get(name, 0.0) for name in self._fitted.column_names])
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fitted_table" in vars(self)
+        return "_state" in vars(self)
 
     @property
-    def _fitted(self) -> Fitted:
+    def _fitted(self) -> FittedState:
         if not self.__sklearn_is_fitted__():
             raise not_fitted(self)
-        return self._fitted_table
+        return self._state
 
     def _predict(self, X: Any) -> PredictedTable:
         predicted = self._fitted.predictor.predict(self._table_of(X), self._fitted.options)
         warn_of(warning.message for warning in predicted.warnings)
         return predicted
 
+    def _scored_rows(self, X: Any, y: Any, sample_weight: Any) -> ScoredRows:
+        state, table = self._fitted, self._labelled_table(X, y, sample_weight)
+        rows, labelled = predict_labelled(state.predictor, table, state.options)
+        warn_of(warning.message for warning in labelled.warnings)
+        return rows
+
+    def _labelled_table(self, X: Any, y: Any, sample_weight: Any) -> Table:
+        table = self._table_of(X)
+        attach_labels(table, X, y, sample_weight, self._task)
+        classes = self.model_.schema.classes or []
+        kinds = {isinstance(label, str) for label in classes}
+        if classes and table.labels is not None and isinstance(table.labels[0], str) not in kinds:
+            raise BadInput(
+                f"The labels of `y` are not of the same type as the classes {listed(classes)}."
+            )
+        return without_totals(table, self._fitted.options)
+
     def _table_of(self, X: Any) -> Table:
         """Columns match by name where both this table and the training table have names."""
-        fitted = self._fitted
+        state = self._fitted
 
         def names_for(width: int) -> list[str]:
             if width != self.n_features_in_:
@@ -145,10 +211,10 @@ class TableEstimator(Estimator):
                     f"{self.n_features_in_} features as input.",
                     field="X",
                 )
-            return fitted.column_names
+            return state.column_names
 
         table = memory_table(X, names_for)
-        if not (fitted.has_names or set(table.names) >= set(fitted.column_names)):
+        if not (state.has_names or set(table.names) >= set(state.column_names)):
             if isinstance(table, RecordList):
                 raise BadInput("This estimator was fitted without names, so it takes no records.")
             warn_of(["This estimator was fitted without names, so columns go by their position."])
@@ -161,46 +227,39 @@ class Classifier(TableEstimator):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        if not self.__sklearn_is_fitted__() or self._class_array is None:
-            raise not_fitted(self)
-        return self._class_array
+        classes = self._fitted.classes
+        assert classes is not None
+        return classes
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Give each row's class. Shape (n_rows,)."""
         return self.classes_[self._predict(X).predictions.class_indexes()]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Shape (n_rows, len(classes_))."""
+        """Give each row's probabilities. Shape (n_rows, len(classes_))."""
         return self._predict(X).predictions.probabilities()
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy."""
-        predicted = self.predict(X)
-        labels = as_labels(y, len(predicted))
-        kinds = {isinstance(label, str) for label in self.classes_}
-        if len(labels) and isinstance(labels[0], str) not in kinds:
-            classes = listed(self.classes_.tolist())
-            raise BadInput(f"The labels of `y` are not of the same type as the classes {classes}.")
-        hits = predicted == labels
-        return float(np.average(hits, weights=read_sample_weights(sample_weight, len(hits))))
+        """Give the accuracy on these rows."""
+        rows = self._scored_rows(X, y, sample_weight)
+        hits = rows.predictions.class_indexes() == rows.targets
+        return float(np.average(hits, weights=rows.weights))
 
 
 class Regressor(TableEstimator):
     _task = "regression"
 
     def predict(self, X: Any) -> Floats:
+        """Give each row's number. Shape (n_rows,)."""
         return self._predict(X).predictions.numbers()
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
-        """Shape (n_rows, 2). A model whose size was given, not chosen, needs `intervals=True`."""
+        """Give shape (n_rows, 2). A model whose size was given needs `intervals=True`."""
         return self._fitted.predictor.intervals(self._predict(X), self._fitted.options, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²."""
-        predictions = self._predict(X).predictions
-        targets = read_number_targets(as_labels(y, len(predictions)))
-        weights = read_sample_weights(sample_weight, len(predictions))
-        rows = ScoredRows.of(predictions, targets, weights, self.model_.report.guess)
-        return score_numbers(rows, "test").score
+        """Give R² on these rows."""
+        return score_numbers(self._scored_rows(X, y, sample_weight), "test").score
 
 
 def _target_name(y: Any, table: Table) -> str:
@@ -210,6 +269,6 @@ def _target_name(y: Any, table: Table) -> str:
         name = "y"
     elif name in table.names and list(table.cells(name, required=False)) == list(y):
         warn_of([f"`X` holds the target {quoted(name)} too, which gives every answer away."])
-    while name in table.names:
+    while table.has_column_like(name):
         name += "_"
     return name

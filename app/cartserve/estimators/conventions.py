@@ -2,14 +2,12 @@
 
 import inspect
 import sys
-import warnings
-from typing import Any, ClassVar, Self
-
-import numpy as np
-from numpy.typing import NDArray
+from copy import deepcopy
+from functools import cache
+from typing import Any, ClassVar, Self, cast
 
 from cartserve.basics.labels import Task
-from cartserve.errors import BadInput, CartserveWarning, NotFitted, listed, quoted
+from cartserve.errors import BadInput, NotFitted, listed, quoted
 
 
 class Estimator:
@@ -19,8 +17,7 @@ class Estimator:
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:
-        _, *parameters = inspect.signature(cls.__init__).parameters.values()
-        return {parameter.name: parameter.default for parameter in parameters}
+        return _defaults_of(cast(type, cls))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._defaults()}
@@ -49,45 +46,57 @@ class Estimator:
 
         classifies = self._task == "classification"
         return Tags(
-            estimator_type="classifier" if classifies else "regressor",
+            estimator_type=self._estimator_type,
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags() if classifies else None,
             regressor_tags=None if classifies else RegressorTags(),
-            input_tags=InputTags(allow_nan=True),
+            input_tags=InputTags(allow_nan=True, sparse=True),
         )
+
+    @property
+    def _estimator_type(self) -> str:
+        """Before version 1.6, scikit-learn reads this and `_more_tags` in place of the tags."""
+        return "classifier" if self._task == "classification" else "regressor"
+
+    def _more_tags(self) -> dict[str, Any]:
+        return {"allow_nan": True, "requires_y": True}
+
+    def get_metadata_routing(self) -> Any:
+        """Tell scikit-learn's pipelines and searches which methods want `sample_weight`."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        if "_metadata_request" in vars(self):
+            return deepcopy(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in (request.fit, request.score):
+            method.add_request(param="sample_weight", alias=None)
+        return request
+
+    def set_fit_request(self, *, sample_weight: bool | str | None) -> Self:
+        """With metadata routing, say whether `fit` is given weights, or under which name."""
+        return self._set_request("fit", sample_weight)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """With metadata routing, say whether `score` is given weights, or under which name."""
+        return self._set_request("score", sample_weight)
+
+    def _set_request(self, method: str, alias: bool | str | None) -> Self:
+        request = self.get_metadata_routing()
+        getattr(request, method).add_request(param="sample_weight", alias=alias)
+        self._metadata_request: Any = request  # Under this name, `clone` keeps it.
+        return self
+
+
+@cache
+def _defaults_of(kind: type) -> dict[str, Any]:
+    return {name: each.default for name, each in inspect.signature(kind).parameters.items()}
 
 
 def not_fitted(estimator: Estimator) -> Exception:
-    kind: type[Exception] = _scikit_learns("NotFittedError", otherwise=NotFitted)
+    kind: type[Exception] = scikit_learns("NotFittedError", otherwise=NotFitted)
     return kind(f"This {type(estimator).__name__} is not fitted yet. Call `fit` first.")
 
 
-def as_labels(y: Any, n_rows: int) -> NDArray[Any]:
-    if y is None:
-        raise BadInput("This requires y to be passed, but the target y is None.", field="y")
-    labels = np.asarray(y)
-    if labels.dtype.kind == "U" and not isinstance(y, np.ndarray):
-        cells = np.asarray(y, dtype=object)
-        if set(map(type, cells.flat)) != {str}:  # NumPy has made text of a number or a NaN.
-            labels = cells
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected. It is flattened.",
-            _scikit_learns("DataConversionWarning", otherwise=CartserveWarning),
-            stacklevel=3,
-        )
-        labels = labels[:, 0]
-    if labels.shape != (n_rows,):
-        raise BadInput(
-            f"`y` needs one value for each of the {n_rows:,} rows of `X`, but its shape is "
-            f"{labels.shape}.",
-            field="y",
-        )
-    if labels.dtype.kind == "c":
-        raise BadInput("Complex data not supported.", field="y")
-    return labels
-
-
-def _scikit_learns(name: str, otherwise: type) -> Any:
-    """Whoever catches one of its errors has imported it."""
+def scikit_learns(name: str, otherwise: type) -> Any:
+    """One of scikit-learn's exceptions. Whoever catches one has imported it."""
     return getattr(sys.modules.get("sklearn.exceptions"), name, otherwise)

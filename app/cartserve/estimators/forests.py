@@ -1,82 +1,30 @@
 """`ForestClassifier` and `ForestRegressor`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
-
-from cartserve.basics.labels import Label
-from cartserve.estimators.base import Classifier, Regressor, TableEstimator
-from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
-from cartserve.params.hyperparameters import Criterion, MaxFeatures
+from cartserve.estimators.base import Classifier, Regressor
+from cartserve.estimators.keywords import documented, with_keywords
+from cartserve.estimators.trees import ExactTreeEstimator
+from cartserve.params.base import MaxFeatures
+from cartserve.params.forest import REGRESSION_MAX_FEATURES
 
 
-class _Forest(TableEstimator):
-    """Takes the service's hyperparameters, with the service's defaults."""
-
+@with_keywords
+class _Forest(ExactTreeEstimator):
     _algorithm = "forest"
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int | None = None,
-        criterion: Criterion | None = None,
-        max_depth: int | None = None,
-        min_samples_split: int | None = None,
-        min_samples_leaf: int | None = None,
-        min_weight_fraction_leaf: float | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float | None = None,
-        ccp_alpha: float | None = None,
-        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
-        category_penalty: float | None = None,
-        max_features: MaxFeatures | None = None,
-        random_state: int | None = None,
-        monotonic: Mapping[int | str, int] | Sequence[int] | None = None,
-        date_parts: bool | None = None,
-        costs: Mapping[Any, Mapping[Any, float]] | None = None,
-        threshold: float | None = None,
-        threads: int | None = None,
-        categorical: Sequence[int | str] = (),
-        column_types: Mapping[str, ColumnType] | None = None,
-        case_sensitive: Mapping[str, bool] | None = None,
-        missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None,
-        decimal: DecimalMark | None = None,
-        date_order: DateOrder | None = None,
-        group: str | None = None,
-        time: str | None = None,
-        independent_rows: bool | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.ccp_alpha = ccp_alpha
-        self.class_weight = class_weight
-        self.category_penalty = category_penalty
-        self.max_features = max_features
-        self.random_state = random_state
-        self.monotonic = monotonic
-        self.date_parts = date_parts
-        self.costs = costs
-        self.threshold = threshold
-        self.threads = threads
-        self.categorical = categorical
-        self.column_types = column_types
-        self.case_sensitive = case_sensitive
-        self.missing_values = missing_values
-        self.decimal = decimal
-        self.date_order = date_order
-        self.group = group
-        self.time = time
-        self.independent_rows = independent_rows
+    n_estimators: int | None = None
 
 
+@documented
+@with_keywords
 class ForestClassifier(_Forest, Classifier):
-    """A random forest for classes."""
+    """A random forest for classes, with the service's defaults."""
+
+    max_features: MaxFeatures | None = "sqrt"
 
 
+@documented
+@with_keywords
 class ForestRegressor(_Forest, Regressor):
-    """A random forest for a number."""
+    """A random forest for a number, with the service's defaults."""
+
+    max_features: MaxFeatures | None = REGRESSION_MAX_FEATURES

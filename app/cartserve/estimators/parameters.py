@@ -1,73 +1,133 @@
-"""An estimator's parameters, checked and put in the service's terms."""
+"""An estimator's keywords, checked and put in the service's terms."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+import numpy as np
+from pydantic import BaseModel, ConfigDict, field_validator
 
+from cartserve.compiled.threads import available_threads
 from cartserve.data.fields import as_plain_value, validated
-from cartserve.data.options import ColumnOptions
+from cartserve.data.formats.frames import MemoryTable
+from cartserve.data.options import DatasetOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
-from cartserve.model.schema import Costs, Threshold
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.jobs.dataset import Dataset
+from cartserve.params.base import Algorithm, Params
+from cartserve.params.hyperparameters import PARAMS_OF, Hyperparameters
 
-_TABLE_OPTIONS = (
-    *("column_types", "case_sensitive", "missing_values", "decimal", "date_order"),
-    *("group", "time", "independent_rows"),
-)
+_OPTIONS = (
+    "column_types case_sensitive missing_values decimal date_order group time independent_rows "
+    "costs threshold positive_class"
+).split()
+_SET_NOTHING = {
+    "min_samples_split": 2,
+    "min_weight_fraction_leaf": 0.0,
+    "min_impurity_decrease": 0.0,
+    "ccp_alpha": 0.0,
+    "date_parts": True,
+}
+"""The defaults that a signature shows. They count as not given, as in a request without them."""
+_SEEDS = 2**31
 
 
-class OwnSettings(BaseModel):
-    """The parameters that are neither hyperparameters nor options for reading a table."""
+class LibrarySettings(BaseModel):
+    """The keywords that the service lacks."""
 
-    model_config = ConfigDict(strict=True, frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(strict=True, frozen=True)
 
-    threads: PositiveInt | None
-    costs: Costs | None
-    threshold: Threshold | None
+    threads: int | None
     intervals: bool | None
 
+    @field_validator("threads")
+    @classmethod
+    def _count_from_all(cls, threads: int | None) -> int | None:
+        """As with scikit-learn's `n_jobs`, -1 is all cores, and -2 all but one."""
+        if threads == 0:
+            raise ValueError("must be at least 1, or -1 for all cores")
+        if threads is None or threads > 0:
+            return threads
+        return None if threads == -1 else max(1, available_threads() + 1 + threads)
 
-def hyperparameters_of(estimator: Any, table: Table) -> Hyperparameters:
-    asked = _values_of(estimator, Hyperparameters)
-    return validated(Hyperparameters, asked | {"monotonic": _limits(estimator.monotonic, table)})
+
+def params_of(estimator: Any, table: Table) -> Params:
+    algorithm: Algorithm = estimator._algorithm
+    values = {name: getattr(estimator, name) for name in PARAMS_OF[algorithm].model_fields}
+    values["random_state"] = _seed(values["random_state"])
+    values["monotonic"] = _constraints(values["monotonic"], table)
+    given = {name: as_plain_value(value) for name, value in values.items() if value is not None}
+    if values["max_features"] is None and algorithm != "tree":
+        given["max_features"] = 1.0
+    elif algorithm == "boosting" and given["max_features"] == "auto":
+        del given["max_features"]
+    for name, default in _SET_NOTHING.items():
+        if type(given.get(name)) is type(default) and given[name] == default:
+            del given[name]
+    params: Params = validated(Hyperparameters, given).for_algorithm(algorithm)
+    params.check_task(estimator._task)
+    return params
 
 
-def own_settings_of(estimator: Any) -> OwnSettings:
-    settings = validated(OwnSettings, _values_of(estimator, OwnSettings))
+def settings_of(estimator: Any) -> LibrarySettings:
+    values = {name: getattr(estimator, name, None) for name in LibrarySettings.model_fields}
+    settings = validated(LibrarySettings, as_plain_value(values))
     if settings.intervals and estimator._task != "regression":
         raise BadInput("`intervals` is for regression. Use `predict_proba`.", field="intervals")
     return settings
 
 
-def _values_of(estimator: object, kind: type[BaseModel]) -> dict[str, Any]:
-    return {name: as_plain_value(getattr(estimator, name, None)) for name in kind.model_fields}
-
-
-def _limits(monotonic: Any, table: Table) -> Any:
-    """By name. They may come by position, or as a list with one for each column."""
-    if isinstance(monotonic, Mapping):
-        by_column = monotonic.items()
-        return {_name_of(key, table, "monotonic"): as_plain_value(each) for key, each in by_column}
-    limits = as_plain_value(monotonic)
-    if isinstance(limits, list) and len(limits) != len(table.names):
-        raise BadInput(
-            f"`monotonic` lists {len(limits)} limits, but `X` has {len(table.names)} columns.",
-            field="monotonic",
-        )
-    if isinstance(limits, list):
-        return {name: limit for name, limit in zip(table.names, limits, strict=True) if limit != 0}
-    return limits
-
-
-def options_of(estimator: Any, table: Table) -> ColumnOptions:
-    options = {name: as_plain_value(getattr(estimator, name)) for name in _TABLE_OPTIONS}
+def options_of(estimator: Any, table: MemoryTable, target: str) -> DatasetOptions:
+    values = ((name, getattr(estimator, name)) for name in _OPTIONS)
+    options = {name: as_plain_value(value) for name, value in values if value is not None}
     if categorical := _categorical_names(estimator.categorical, table):
         # These columns are taken as they are, so `a` and `A` stay apart.
         for option, value in (("column_types", "category"), ("case_sensitive", True)):
-            options[option] = dict.fromkeys(categorical, value) | (options[option] or {})
-    return validated(ColumnOptions, options)
+            options[option] = dict.fromkeys(categorical, value) | options.get(option, {})
+    checked = validated(DatasetOptions, options | {"target": target, "task": estimator._task})
+    return checked.model_copy(update={"column_types": table.with_categories(checked.column_types)})
+
+
+def with_implied_positive_class(dataset: Dataset, params: Params) -> Dataset:
+    """Name the class that a `threshold` or a constraint speaks of, where the labels tell it.
+
+    Of two numbers it is the higher, and of words such as no and yes it is the second.
+    """
+    schema, classes = dataset.schema, dataset.schema.classes or []
+    is_needed = schema.threshold is not None or any((params.monotonic or {}).values())
+    if not is_needed or schema.positive_class is not None or len(classes) != 2:
+        return dataset
+    index = schema.class_index("true")
+    if not any(isinstance(label, str) for label in classes) or classes == ["0", "1"]:
+        index = 1
+    if index is None:
+        return dataset
+    return replace(dataset, schema=schema.changed(positive_class=classes[index]))
+
+
+def _seed(random_state: Any) -> Any:
+    """Draw a seed from one of NumPy's generators, as scikit-learn would."""
+    if isinstance(random_state, np.random.RandomState):
+        return random_state.randint(_SEEDS)
+    if isinstance(random_state, np.random.Generator):
+        return random_state.integers(_SEEDS)
+    return random_state
+
+
+def _constraints(monotonic: Any, table: Table) -> Any:
+    """By name. They may come by position, or as a list with one for each column."""
+    if isinstance(monotonic, Mapping):
+        return {_name_of(key, table, "monotonic"): each for key, each in monotonic.items()}
+    directions = as_plain_value(monotonic)
+    if not isinstance(directions, list):
+        return directions
+    if len(directions) != len(table.names):
+        raise BadInput(
+            f"`monotonic` lists {len(directions)} constraints, but `X` has {len(table.names)} "
+            "columns.",
+            field="monotonic",
+        )
+    return {name: each for name, each in zip(table.names, directions, strict=True) if each != 0}
 
 
 def _categorical_names(categorical: Any, table: Table) -> list[str]:

@@ -1,94 +1,42 @@
 """`TreeClassifier` and `TreeRegressor`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from cartserve.basics.arrays import Ints
-from cartserve.basics.labels import Label
 from cartserve.errors import BadInput
 from cartserve.estimators.base import Classifier, Regressor, TableEstimator
+from cartserve.estimators.keywords import documented, with_keywords
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.exports.notebook import as_notebook_html
-from cartserve.model.picking import pick_tree
-from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
-from cartserve.model.tree_model import TreeModel
-from cartserve.params.hyperparameters import Criterion, MaxFeatures, Pruning
+from cartserve.model.tree_view import TreeView
+from cartserve.params.tree import Pruning
 
 
-class _Tree(TableEstimator):
-    """Takes the service's hyperparameters, but grows the full tree by default."""
+@with_keywords
+class ExactTreeEstimator(TableEstimator):
+    """The keywords that a single tree shares with a forest's trees."""
 
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    category_penalty: float | None = None
+
+
+@with_keywords
+class _Tree(ExactTreeEstimator):
     _algorithm = "tree"
 
-    def __init__(
-        self,
-        *,
-        criterion: Criterion | None = None,
-        max_depth: int | None = None,
-        min_samples_split: int | None = None,
-        min_samples_leaf: int | None = None,
-        min_weight_fraction_leaf: float | None = None,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float | None = None,
-        ccp_alpha: float | None = None,
-        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
-        shrinkage: float | None = None,
-        category_penalty: float | None = None,
-        pruning: Pruning = "none",
-        max_features: MaxFeatures | None = None,
-        random_state: int | None = None,
-        monotonic: Mapping[int | str, int] | Sequence[int] | None = None,
-        date_parts: bool | None = None,
-        costs: Mapping[Any, Mapping[Any, float]] | None = None,
-        threshold: float | None = None,
-        intervals: bool | None = None,
-        threads: int | None = None,
-        categorical: Sequence[int | str] = (),
-        column_types: Mapping[str, ColumnType] | None = None,
-        case_sensitive: Mapping[str, bool] | None = None,
-        missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None,
-        decimal: DecimalMark | None = None,
-        date_order: DateOrder | None = None,
-        group: str | None = None,
-        time: str | None = None,
-        independent_rows: bool | None = None,
-    ) -> None:
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.ccp_alpha = ccp_alpha
-        self.class_weight = class_weight
-        self.shrinkage = shrinkage
-        self.category_penalty = category_penalty
-        self.pruning = pruning
-        self.max_features = max_features
-        self.random_state = random_state
-        self.monotonic = monotonic
-        self.date_parts = date_parts
-        self.costs = costs
-        self.threshold = threshold
-        self.intervals = intervals
-        self.threads = threads
-        self.categorical = categorical
-        self.column_types = column_types
-        self.case_sensitive = case_sensitive
-        self.missing_values = missing_values
-        self.decimal = decimal
-        self.date_order = date_order
-        self.group = group
-        self.time = time
-        self.independent_rows = independent_rows
+    pruning: Pruning = "none"
+    shrinkage: float | None = None
+    intervals: bool | None = None
 
     def apply(self, X: Any) -> Ints:
         """The id of each row's leaf, as in its explanation."""
-        return self._tree_model.leaves_of(self._predict(X).matrix)
+        return self.model_.leaves_of(self._predict(X).matrix)
 
     def get_depth(self) -> int:
         return self.model_.size.depth
@@ -97,9 +45,7 @@ class _Tree(TableEstimator):
         return self.model_.size.leaves
 
     def _repr_html_(self) -> str | None:
-        return (
-            as_notebook_html(self._tree_model, repr(self)) if self.__sklearn_is_fitted__() else None
-        )
+        return as_notebook_html(self._view, repr(self)) if self.__sklearn_is_fitted__() else None
 
     def _repr_svg_(self) -> str | bytes | None:
         if self.__sklearn_is_fitted__():
@@ -108,12 +54,16 @@ class _Tree(TableEstimator):
         return None
 
     @property
-    def _tree_model(self) -> TreeModel:
-        return pick_tree(self.model_, None)
+    def _view(self) -> TreeView:
+        return TreeView.of(self.model_)
 
 
+@documented
 class TreeClassifier(_Tree, Classifier):
-    """An exact CART tree for classes."""
+    """An exact CART tree for classes.
+
+    By default it grows in full. With `pruning="auto"` it is the service's default tree.
+    """
 
     def counterfactuals(
         self,
@@ -130,9 +80,13 @@ class TreeClassifier(_Tree, Classifier):
         moves = Moves(
             fixed=[*fixed], only_up=[*only_up], only_down=[*only_down], allow_missing=allow_missing
         )
-        goal = Goal.of(self._tree_model, np.asarray(wanted).item(), moves)
-        return list(find_counterfactuals(self._tree_model, self._predict(X).matrix, goal, limit))
+        goal = Goal.of(self._view, np.asarray(wanted).item(), moves)
+        return list(find_counterfactuals(self._view, self._predict(X).matrix, goal, limit))
 
 
+@documented
 class TreeRegressor(_Tree, Regressor):
-    """An exact CART tree for a number."""
+    """An exact CART tree for a number.
+
+    By default it grows in full. With `pruning="auto"` it is the service's default tree.
+    """

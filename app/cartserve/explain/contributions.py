@@ -8,7 +8,8 @@ from typing_extensions import TypedDict
 from cartserve.basics.arrays import Floats
 from cartserve.explain.reasons import N_REASONS, NO_REASON, Texts, effect_text
 from cartserve.explain.wording import bound_text, plain_value
-from cartserve.model.ensemble_model import EnsembleModel, Scale
+from cartserve.model.ensemble import Scale
+from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 
 _BLOCK_ROWS = 1_000
@@ -22,7 +23,7 @@ class EnsembleExplanation(TypedDict):
     scale: Scale
 
 
-def explain_ensemble(model: EnsembleModel, matrix: Floats) -> Iterator[EnsembleExplanation]:
+def explain_ensemble(model: Model, matrix: Floats) -> Iterator[EnsembleExplanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
     names, is_number = [each.name for each in model.used_features], model.schema.classes is None
     columns = [
@@ -46,7 +47,7 @@ def explain_ensemble(model: EnsembleModel, matrix: Floats) -> Iterator[EnsembleE
             }
 
 
-def ensemble_reasons(model: EnsembleModel, matrix: Floats) -> Texts:
+def ensemble_reasons(model: Model, matrix: Floats) -> Texts:
     """Like a tree's `leading_reasons`. No one condition holds, so each gives the row's value."""
     reasons = np.full((len(matrix), N_REASONS), "", dtype=object)
     reasons[:, 0], is_number = NO_REASON, model.schema.classes is None

@@ -18,7 +18,7 @@ from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.jobs.checks import check_ordered
 from cartserve.model.date_parts import part_values
 from cartserve.model.schema import Schema
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _MOST_SEARCHED_LEAVES = 50_000_000
 _BLOCK_CELLS = 100_000
@@ -73,9 +73,9 @@ class Goal(NamedTuple):
     allow_missing: bool
 
     @classmethod
-    def of(cls, model: TreeModel, wanted: Label, moves: Moves) -> "Goal":
-        schema = model.schema
-        if schema.classes is None or model.rule is None:
+    def of(cls, view: TreeView, wanted: Label, moves: Moves) -> "Goal":
+        schema = view.schema
+        if schema.classes is None or view.model.rule is None:
             raise BadInput("Counterfactuals need a classification model.", field="wanted")
         if (index := schema.class_index(wanted)) is None:
             raise BadInput(f"`wanted` must be one of the classes {schema.classes}.", field="wanted")
@@ -91,9 +91,9 @@ class Goal(NamedTuple):
                     field="only_down",
                 )
         # By default, a limited column moves only in the direction that favours the wanted class.
-        limits = model.report.hyperparameters.monotonic or {}
+        limits = view.model.report.hyperparameters.get("monotonic") or {}
         favouring = np.array([limits.get(feature.name, 0) for feature in schema.features])
-        favouring *= 1 if index == model.rule.positive else -1
+        favouring *= 1 if index == view.model.rule.positive else -1
         directions = np.select([up, down], [1, -1], favouring)
         return cls(schema.classes[index], index, is_fixed, directions, moves.allow_missing)
 
@@ -106,28 +106,28 @@ def _named(schema: Schema, moves: Moves, field: str) -> Flags:
 
 
 def find_counterfactuals(
-    model: TreeModel, matrix: Floats, goal: Goal, limit: int
+    view: TreeView, matrix: Floats, goal: Goal, limit: int
 ) -> Iterator[RowSuggestions]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
-    if len(matrix) * model.tree.leaf_count > _MOST_SEARCHED_LEAVES:
+    if len(matrix) * view.tree.leaf_count > _MOST_SEARCHED_LEAVES:
         raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
-    search = _Search(model, goal, limit)
+    search = _Search(view, goal, limit)
     step = max(1, _BLOCK_CELLS // max(1, len(search.conditions)))
     for start in range(0, len(matrix), step):
         yield from search.for_rows(matrix[start : start + step])
 
 
 class _Search:
-    def __init__(self, model: TreeModel, goal: Goal, limit: int) -> None:
-        self._model, self._goal, self._limit = model, goal, limit
-        self.conditions = conditions_of(model, goal.class_index)
+    def __init__(self, view: TreeView, goal: Goal, limit: int) -> None:
+        self._view, self._goal, self._limit = view, goal, limit
+        self.conditions = conditions_of(view, goal.class_index)
         self._is_fixed = goal.is_fixed[self.conditions.features]
         self._directions = goal.directions[self.conditions.features]
         self._starts: list[int] = self.conditions.starts.tolist()
         self._leaf, self._condition = cache(self._describe_leaf), cache(self._describe_condition)
 
     def for_rows(self, matrix: Floats) -> Iterator[RowSuggestions]:
-        conditions, model = self.conditions, self._model
+        conditions, view = self.conditions, self._view
         cells = matrix[:, conditions.columns]
         is_unmet, values = ~conditions.met_by(cells), conditions.values_for(cells, self._directions)
         has_no_value = np.isinf(values) if self._goal.allow_missing else ~np.isfinite(values)
@@ -136,7 +136,7 @@ class _Search:
         n_changes = conditions.sum_by_leaf(np.where(is_unmet, changes, 0.0))
         distances = conditions.sum_by_leaf(is_unmet * conditions.distances(cells, values))
         best = np.lexsort((distances, n_changes))[:, : self._limit]
-        for row, prediction in enumerate(model.labels_of(model.predict(matrix))):
+        for row, prediction in enumerate(view.model.labels_of(view.model.predict(matrix))):
             suggestions: list[Suggestion] = [
                 {
                     **self._leaf(place),
@@ -153,7 +153,7 @@ class _Search:
             yield {"prediction": prediction, "suggestions": suggestions}
 
     def _change(self, condition: int, current: float, value: float) -> Change:
-        feature = self._model.schema.features[self.conditions.features[condition]]
+        feature = self._view.schema.features[self.conditions.features[condition]]
         return {
             "feature": feature.name,
             "current": plain_value(feature, current),
@@ -164,18 +164,18 @@ class _Search:
     def _describe_condition(self, condition: int, value: float) -> str:
         texts = []
         for index, region in self.conditions.asked[condition].items():
-            feature = self._model.schema.split_features[index]
+            feature = self._view.schema.split_features[index]
             own = value if feature.part is None else part_values(feature.part, value)
             texts.append(condition_met_by(feature, region, own))
         return " and ".join(dict.fromkeys(texts))
 
     def _describe_leaf(self, place: int) -> _Leaf:
         leaf = self.conditions.leaves[place]
-        support = support_of(self._model, leaf)
+        support = support_of(self._view, leaf)
         return {
             "leaf": leaf,
             "samples": support["samples"],
             "counts": support.get("counts"),
             "estimated": support["estimated"],
-            "probability": self._model.tree.values.row(leaf)[self._goal.class_index],
+            "probability": self._view.tree.values.row(leaf)[self._goal.class_index],
         }

@@ -10,8 +10,9 @@ from cartserve.basics.arrays import Flags, Floats, Ints, offsets, pair_keys, pos
 from cartserve.explain.calendars import Calendar
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
+from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Schema
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _SIDES = (-math.inf, math.inf, math.nan)
 """A value comes to a region from below, from above or from missing; a category from below."""
@@ -24,12 +25,12 @@ class LeafConditions:
     `starts[i]:starts[i + 1]`, and the other arrays have the shape (n_conditions,).
     """
 
-    def __init__(self, model: TreeModel, class_index: int) -> None:
-        tree, schema = model.tree, model.schema
+    def __init__(self, view: TreeView, class_index: int) -> None:
+        tree, schema = view.tree, view.schema
         wanted = [
             (leaf, _by_column(schema, regions))
-            for leaf, regions in leaf_regions(model)
-            if model.node_classes[leaf] == class_index
+            for leaf, regions in leaf_regions(view)
+            if view.node_classes[leaf] == class_index
         ]
         wanted.sort(key=lambda each: -tree.samples[each[0]])
         asked = [condition for _, by_column in wanted for condition in by_column.items()]
@@ -40,7 +41,7 @@ class LeafConditions:
         """Each condition's regions, by feature. Only a date with its parts has several."""
         self.regions = [region for _, region in conditions]
         self.features = np.array([index for index, _ in conditions], np.int64)
-        self.columns = np.searchsorted(model.used_columns, self.features)
+        self.columns = np.searchsorted(view.model.used_columns, self.features)
         self._calendars = {
             place: Calendar(schema.features[index], self.regions[place], parts)
             for place, (index, regions) in enumerate(asked)
@@ -124,12 +125,12 @@ def _listed_categories(regions: list[Region]) -> Ints:
     return pair_keys(owners, np.array([code for run in runs for code in run], np.int64))
 
 
-_known: WeakKeyDictionary[TreeModel, dict[int, LeafConditions]] = WeakKeyDictionary()
+_known: WeakKeyDictionary[Model, dict[int, LeafConditions]] = WeakKeyDictionary()
 
 
-def conditions_of(model: TreeModel, class_index: int) -> LeafConditions:
+def conditions_of(view: TreeView, class_index: int) -> LeafConditions:
     """They are kept for as long as the model is, since they cost as much as a thousand rows."""
-    by_class = _known.setdefault(model, {})
+    by_class = _known.setdefault(view.model, {})
     if class_index not in by_class:
-        by_class[class_index] = LeafConditions(model, class_index)
+        by_class[class_index] = LeafConditions(view, class_index)
     return by_class[class_index]

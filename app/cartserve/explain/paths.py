@@ -12,7 +12,7 @@ from cartserve.errors import OverLimit
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition_met_by
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _MOST_STEPS = 2_000_000
 
@@ -31,38 +31,38 @@ class Explanation(Support):
     contributions: dict[str, float]
 
 
-def contributions_to(model: TreeModel, leaf: int) -> tuple[list[int], float, dict[str, float]]:
+def contributions_to(view: TreeView, leaf: int) -> tuple[list[int], float, dict[str, float]]:
     """The nodes below the root on its path, the root's value, and what each column added."""
-    tree, path = model.tree, model.tree.path_to(leaf)
-    values = tree.values.at(np.array(path), int(model.node_classes[leaf])).tolist()
+    tree, path = view.tree, view.tree.path_to(leaf)
+    values = tree.values.at(np.array(path), int(view.node_classes[leaf])).tolist()
     added: dict[str, float] = {}
     for index, (before, after) in zip(
         tree.feature[path[:-1]].tolist(), pairwise(values), strict=True
     ):
-        name = model.schema.split_features[index].name
+        name = view.schema.split_features[index].name
         added[name] = added.get(name, 0.0) + (after - before)
     return path[1:], values[0], dict(sorted(added.items(), key=lambda item: -abs(item[1])))
 
 
-def explain_rows(model: TreeModel, matrix: Floats) -> Iterator[Explanation]:
+def explain_rows(view: TreeView, matrix: Floats) -> Iterator[Explanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
-    tree, features, leaves = model.tree, model.schema.split_features, model.leaves_of(matrix)
+    tree, features, leaves = view.tree, view.schema.split_features, view.model.leaves_of(matrix)
     if (tree.depths[leaves] + 1).sum() > _MOST_STEPS:
         raise OverLimit(
             f"The explanations would have over {_MOST_STEPS:,} steps, the limit. "
             "Send fewer rows at a time."
         )
-    branch = cache(lambda child: branch_into(model, child))
-    support = cache(lambda leaf: support_of(model, leaf))
+    branch = cache(lambda child: branch_into(view, child))
+    support = cache(lambda leaf: support_of(view, leaf))
 
-    about = cache(lambda leaf: contributions_to(model, leaf))
+    about = cache(lambda leaf: contributions_to(view, leaf))
 
     def step(child: int, row: dict[int, float]) -> Step:
         index, region = branch(child)
         text = condition_met_by(features[index], region, row[index])
         return {"feature": features[index].name, "condition": text}
 
-    for cells, leaf in zip(model.split_matrix(matrix), leaves.tolist(), strict=True):
+    for cells, leaf in zip(view.model.split_matrix(matrix), leaves.tolist(), strict=True):
         row = dict(zip(tree.used_features, cells.tolist(), strict=True))
         path, base, contributions = about(leaf)
         yield {

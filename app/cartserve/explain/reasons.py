@@ -10,7 +10,7 @@ from cartserve.explain.paths import contributions_to
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.wording import condition_met_by
 from cartserve.model.schema import Feature
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 N_REASONS = 3
 NO_REASON = "no column speaks for this answer more than for another"
@@ -18,29 +18,29 @@ NO_REASON = "no column speaks for this answer more than for another"
 Texts = NDArray[np.object_]
 
 
-def leading_reasons(model: TreeModel, matrix: Floats) -> Texts:
+def leading_reasons(view: TreeView, matrix: Floats) -> Texts:
     """Shape (n_rows, N_REASONS), with empty text where a row has fewer.
 
     For a class, they are the columns that raised its probability most. For a number, they are
     those that moved it most, either way.
     """
     reasons = np.full((len(matrix), N_REASONS), "", dtype=object)
-    leaves, cells = model.leaves_of(matrix), model.split_matrix(matrix)
-    branch = cache(lambda child: branch_into(model, child))
+    leaves, cells = view.model.leaves_of(matrix), view.model.split_matrix(matrix)
+    branch = cache(lambda child: branch_into(view, child))
     order = leaves.argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1) if len(order) else []:
-        path, _, contributions = contributions_to(model, int(leaves[rows[0]]))
+        path, _, contributions = contributions_to(view, int(leaves[rows[0]]))
         regions: dict[int, Region] = {}
         for index, region in map(branch, path):
             regions[index] = regions.get(index, Region()) & region
-        is_number = model.schema.classes is None
+        is_number = view.schema.classes is None
         leading = [item for item in contributions.items() if item[1] > 0 or (is_number and item[1])]
         reasons[rows, 0] = NO_REASON
         for place, (name, amount) in enumerate(leading[:N_REASONS]):
             parts = [
-                _conditions(feature, region, cells[rows, model.tree.used_features.index(index)])
+                _conditions(feature, region, cells[rows, view.tree.used_features.index(index)])
                 for index, region in regions.items()
-                if (feature := model.schema.split_features[index]).name == name
+                if (feature := view.schema.split_features[index]).name == name
             ]
             texts = parts[0]
             for more in parts[1:]:  # A date and its parts, which say the same of a gap.

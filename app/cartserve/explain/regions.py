@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import inf, isnan
 
 from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, LEAF
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ class Region:
         return self.present and allowed and self.low < value <= self.high
 
 
-def branch_into(model: TreeModel, child: int) -> tuple[int, Region]:
+def branch_into(view: TreeView, child: int) -> tuple[int, Region]:
     """The feature that the child's parent splits on, and the values that go this way."""
-    tree = model.tree
+    tree = view.tree
     node = int(tree.parent[child])
     left, feature = child == node + 1, int(tree.feature[node])
-    exact, shown = float(tree.threshold[node]), float(model.shown_threshold[node])
+    exact, shown = float(tree.threshold[node]), float(view.shown_threshold[node])
     missing = bool(tree.missing_left[node]) == left
     if tree.split_kind[node] == BY_PRESENCE:
         return feature, Region(present=left, missing=missing)
@@ -63,7 +63,7 @@ def branch_into(model: TreeModel, child: int) -> tuple[int, Region]:
 
 
 def leaf_regions(
-    model: TreeModel, left_only: bool = False
+    view: TreeView, left_only: bool = False
 ) -> Iterator[tuple[int, dict[int, Region]]]:
     """Each leaf, from left to right, with its path's conditions merged by feature.
 
@@ -72,13 +72,13 @@ def leaf_regions(
     pending: list[tuple[int, dict[int, Region]]] = [(0, {})]
     while pending:
         node, regions = pending.pop()
-        if model.tree.right[node] == LEAF:
+        if view.tree.right[node] == LEAF:
             yield node, regions
             continue
-        for child in (int(model.tree.right[node]), node + 1):
+        for child in (int(view.tree.right[node]), node + 1):
             if left_only and child != node + 1:
                 pending.append((child, regions))
                 continue
-            feature, region = branch_into(model, child)
+            feature, region = branch_into(view, child)
             merged = regions[feature] & region if feature in regions else region
             pending.append((child, regions | {feature: merged}))

@@ -5,7 +5,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _SAME = 1e-12
 
@@ -23,14 +23,16 @@ class Support(TypedDict):
     estimated: bool
 
 
-def support_of(model: TreeModel, node: int, with_counts: bool = True) -> Support:
-    tree, observed = model.tree, model.observed
+def support_of(view: TreeView, node: int, with_counts: bool = True) -> Support:
+    tree, observed = view.tree, view.observed
     samples = int(tree.samples[node])
     if observed is None:
-        is_shrunk = model.is_boosted or bool(node and model.report.hyperparameters.shrinkage)
+        is_shrunk = view.is_boosted or bool(
+            node and view.model.report.hyperparameters.get("shrinkage")
+        )
         is_weighted = bool((tree.weight[[0, node]] != tree.samples[[0, node]]).any())
         return {"samples": samples, "estimated": is_shrunk or is_weighted}
-    if model.schema.classes is None:
+    if view.schema.classes is None:
         mean = float(observed.numbers[node])
         is_mean = isclose(mean, tree.values.numbers[node], rel_tol=_SAME)
         return {"samples": samples, "mean": mean, "estimated": not is_mean}

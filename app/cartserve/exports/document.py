@@ -1,27 +1,26 @@
 """The whole model as one JSON document."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import orjson
 from pydantic import Field
 
 from cartserve.basics.bounds import LARGEST_NUMBER
 from cartserve.basics.frozen import Frozen
-from cartserve.errors import BadInput, quoted
-from cartserve.model.boosted_model import BoostedModel
+from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.links import Link
 from cartserve.model.model import Model
+from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
-from cartserve.model.tree import BY_THRESHOLD, LEAF
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree
+from cartserve.model.values import ValueTable
+from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport
 
-DOCUMENT_VERSION = 4
-"""Version 1 has no `counts` or `mean`. Nor has 2 decisions, date parts, errors or a profile.
-
-Boosted models start with version 4.
-"""
+DOCUMENT_VERSION = 5
+Version = Literal[1, 4, 5]
+"""Those that can be read. `docs/architecture.md` says what the earlier ones lack."""
 
 Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Size = Annotated[float, Field(ge=0, le=1e250)]
@@ -59,7 +58,8 @@ class ModelDocument(Frozen):
     """Nodes are in preorder. Features, categories and classes go by their index in `table`."""
 
     format: Literal["cartserve-model"]
-    version: Literal[1, 2, 3, 4]
+    version: Version
+    algorithm: Algorithm | None = Field(None, description="Earlier versions do not name it.")
     table: Schema
     outcome: TrainingReport
     nodes: Nodes | None = Field(None, description="Of a single tree.")
@@ -72,11 +72,11 @@ class ModelDocument(Frozen):
 
     @staticmethod
     def check_version(document: Any) -> None:
-        known = list(range(1, DOCUMENT_VERSION + 1))
+        known = get_args(Version)
         if isinstance(document, dict) and document.get("version", 1) not in known:
             raise BadInput(
                 f"The model's format version, {quoted(document['version'])}, is unknown. This "
-                f"cartserve reads up to version {DOCUMENT_VERSION}.",
+                f"cartserve reads the versions {listed(known)}.",
                 field="version",
             )
 
@@ -85,23 +85,23 @@ def as_document(model: Model) -> dict[str, Any]:
     document = {
         "format": "cartserve-model",
         "version": DOCUMENT_VERSION,
+        "algorithm": model.algorithm,
         "table": model.schema.model_dump(),
         "outcome": model.report.model_dump(),
     }
-    if isinstance(model, TreeModel):
-        return document | {"nodes": _nodes_of(model)}
-    if isinstance(model, BoostedModel):
-        document |= {"link": model.link, "base_scores": model.base_scores.tolist()}
+    ensemble, has_classes = model.ensemble, model.schema.classes is not None
+    if model.node_details is not None:
+        return document | {"nodes": _nodes_of(model.tree, model.node_details, has_classes)}
+    if not ensemble.average:
+        document |= {"link": ensemble.link, "base_scores": ensemble.base_scores.tolist()}
     # Tree by tree, since a node takes ten times the room as an object that it does as text.
-    alone = (
-        TreeModel(model.schema, model.report, each, each.threshold, None) for each in model.trees
-    )
-    texts = [orjson.dumps(_nodes_of(each), option=orjson.OPT_SERIALIZE_NUMPY) for each in alone]
+    node_lists = (_nodes_of(tree, NodeDetails(tree.threshold), has_classes) for tree in model.trees)
+    texts = [orjson.dumps(nodes, option=orjson.OPT_SERIALIZE_NUMPY) for nodes in node_lists]
     return document | {"rows": model.n_training_rows, "trees": list(map(orjson.Fragment, texts))}
 
 
-def _nodes_of(model: TreeModel) -> list[dict[str, Any]]:
-    tree, values, nodes = model.tree, model.tree.values, []
+def _nodes_of(tree: Tree, details: NodeDetails, has_classes: bool) -> list[dict[str, Any]]:
+    values, nodes = tree.values, []
     for index, (start, stop) in enumerate(pairwise(values.starts.tolist())):
         node: dict[str, Any] = {"left": None, "right": None}
         if tree.right[index] != LEAF:
@@ -109,23 +109,23 @@ def _nodes_of(model: TreeModel) -> list[dict[str, Any]]:
             node |= {"missing_left": bool(tree.missing_left[index]), "gain": tree.gain[index]}
             if tree.split_kind[index] == BY_THRESHOLD:
                 node["threshold"] = tree.threshold[index]
-                node["shown_threshold"] = model.shown_threshold[index]
+                node["shown_threshold"] = details.shown_threshold[index]
             elif codes := tree.left_categories(index):
                 node["categories"] = codes
         node |= {"samples": tree.samples[index], "weight": tree.weight[index]}
         node |= {"impurity": tree.impurity[index], "values": values.numbers[start:stop].tolist()}
-        if model.schema.classes is not None:
+        if has_classes:
             node["classes"] = values.columns[start:stop].tolist()
-        if model.spreads is not None:
-            node["spread"] = model.spreads[index]
-        nodes.append(node | _observed_fields(model, index))
+        if details.residual_scales is not None:
+            node["spread"] = details.residual_scales[index]
+        nodes.append(node | _observed_fields(details.observed, index, has_classes))
     return nodes
 
 
-def _observed_fields(model: TreeModel, node: int) -> dict[str, Any]:
-    if model.observed is None:
+def _observed_fields(observed: ValueTable | None, node: int, has_classes: bool) -> dict[str, Any]:
+    if observed is None:
         return {}
-    if model.schema.classes is None:
-        return {"mean": model.observed.numbers[node]}
-    counts = model.observed.items(node)
+    if not has_classes:
+        return {"mean": observed.numbers[node]}
+    counts = observed.items(node)
     return {"counted_classes": list(counts), "counts": list(map(int, counts.values()))}

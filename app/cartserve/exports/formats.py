@@ -13,8 +13,7 @@ from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
 from cartserve.exports.text import as_dot, as_rules, as_text
 from cartserve.model.model import Model
-from cartserve.model.picking import pick_tree
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 Format = Literal["text", "rules", "svg", "dot", "sql", "onnx", "json"]
 
@@ -36,7 +35,7 @@ FILE_KINDS: dict[Format, FileKind] = {
 }
 
 
-_FOR_PEOPLE: dict[Format, Callable[[TreeModel], str]] = {
+_FOR_PEOPLE: dict[Format, Callable[[TreeView], str]] = {
     "text": as_text,
     "rules": as_rules,
     "dot": as_dot,
@@ -54,7 +53,7 @@ def export(
 ) -> bytes:
     """The formats for people show one `tree` of many. The others hold the whole model."""
     if name in _FOR_PEOPLE:
-        return _FOR_PEOPLE[name](pick_tree(model, tree)).encode()
+        return _FOR_PEOPLE[name](TreeView.of(model, tree)).encode()
     if tree is not None:
         raise BadInput(f"`{name}` holds the whole model, so it takes no `tree`.", field="tree")
     if name == "json":
@@ -68,12 +67,17 @@ def export(
 
 
 def export_for_python(
-    model: Model, name: Format, dialect: Dialect, table: str, tree: int | None
+    model: Model,
+    name: Format,
+    dialect: Dialect,
+    table: str,
+    tree: int | None,
+    about: Mapping[str, Any],
 ) -> str | bytes:
     """With its arguments checked, and as text where the format is text."""
     for field, value, known in (("format", name, Format), ("dialect", dialect, Dialect)):
         if value not in get_args(known):
             choices = listed(get_args(known))
             raise BadInput(f"`{field}` is one of {choices}, not {quoted(value)}.", field=field)
-    content = export(model, name, dialect, table, tree)
+    content = export(model, name, dialect, table, tree, about)
     return content if name == "onnx" else content.decode()

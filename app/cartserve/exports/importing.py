@@ -11,62 +11,78 @@ from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.basics.labels import category_key
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.document import DocumentNode, ModelDocument
-from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.forest_model import ForestModel
+from cartserve.model.ensemble import Ensemble
 from cartserve.model.model import Model
+from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree, split_kinds
-from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
+from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport
 
 
 def model_from(document: ModelDocument) -> Model:
-    schema, outcome = document.table, document.outcome
-    _check_schema(schema, outcome)
-    _check_additions(schema, outcome)
-    is_boosted = document.link is not None or document.base_scores is not None
-    if document.nodes is not None and document.trees is None and not is_boosted:
-        return _tree_model(schema, outcome, document.nodes)
-    if document.nodes is not None or document.trees is None or document.rows is None:
-        raise BadInput("Send either `nodes`, or `trees` and `rows`.", field="nodes")
-    trees, of_one_tree = [], outcome.model_copy(update={"errors": None})
-    for number, nodes in enumerate(document.trees):
+    schema, report, algorithm = document.table, document.outcome, _algorithm_of(document)
+    _check_schema(schema, report)
+    _check_additions(schema, report)
+    if document.nodes is not None:
+        tree = _tree_from(document.nodes, schema, is_boosted=False)
+        details = _details_from(document.nodes, tree, has_intervals=report.errors is not None)
+        ensemble = Ensemble.mean_of(Trees.only(tree))
+        return Model(algorithm, schema, report, int(tree.samples[0]), ensemble, details)
+    trees, is_boosted = [], algorithm == "boosting"
+    for number, nodes in enumerate(document.trees or []):
         try:
-            trees.append(_tree_model(schema, of_one_tree, nodes, is_boosted).tree)
+            trees.append(_tree_from(nodes, schema, is_boosted))
         except BadInput as error:
             raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
-    if is_boosted:
-        return _boosted_model(document, Trees.joined(trees), document.rows)
-    return ForestModel(schema, outcome, Trees.joined(trees), document.rows)
+    joined = Trees.joined(trees)
+    ensemble = _boosted_ensemble(document, joined) if is_boosted else Ensemble.mean_of(joined)
+    return Model(algorithm, schema, report, document.rows or 0, ensemble)
 
 
-def _boosted_model(document: ModelDocument, trees: Trees, n_rows: int) -> BoostedModel:
-    schema, outcome, link = document.table, document.outcome, document.link
+def _algorithm_of(document: ModelDocument) -> Algorithm:
+    """The algorithm that the document's fields are those of."""
+    algorithm: Algorithm
+    is_boosted = document.link is not None or document.base_scores is not None
+    if document.nodes is not None and document.trees is None and not is_boosted:
+        algorithm = "tree"
+    elif document.nodes is None and document.trees is not None and document.rows is not None:
+        algorithm = "boosting" if is_boosted else "forest"
+    else:
+        raise BadInput("Send either `nodes`, or `trees` and `rows`.", field="nodes")
+    if document.algorithm not in (None, algorithm):
+        raise BadInput(
+            f"The `algorithm` is `{document.algorithm}`, but the fields are for `{algorithm}`.",
+            field="algorithm",
+        )
+    return algorithm
+
+
+def _boosted_ensemble(document: ModelDocument, trees: Trees) -> Ensemble:
+    schema, report, link = document.table, document.outcome, document.link
     if link is None or (link == "softmax") != (schema.classes is not None):
         raise BadInput(
             "The `link` is `softmax` for classes, or else `identity` or `log`.", field="link"
         )
     if len(document.base_scores or []) != schema.n_outputs:
         raise BadInput("`base_scores` needs one for each class, or just one.", field="base_scores")
-    if outcome.errors is not None and outcome.errors.spread_curve is None:
+    if report.errors is not None and report.errors.spread_curve is None:
         raise BadInput("Boosted `errors` need a `spread_curve`.", field="outcome.errors")
-    model = BoostedModel(schema, outcome, trees, n_rows, np.array(document.base_scores), link)
-    outputs = np.repeat(list(map(model.output_of, range(len(trees)))), np.diff(trees.roots))
-    if len(trees) % model.n_scores or (trees.nodes.values.columns != outputs).any():
+    ensemble = Ensemble(trees, False, np.array(document.base_scores), link)
+    outputs = np.repeat(list(map(ensemble.output_of, range(len(trees)))), np.diff(trees.roots))
+    if len(trees) % ensemble.n_scores or (trees.nodes.values.columns != outputs).any():
         raise BadInput(
             "Each round needs a tree for each class, in their order; of two, only for the second.",
             field="trees",
         )
-    return model
+    return ensemble
 
 
-def _tree_model(
-    schema: Schema, outcome: TrainingReport, nodes: list[DocumentNode], is_boosted: bool = False
-) -> TreeModel:
+def _tree_from(nodes: list[DocumentNode], schema: Schema, is_boosted: bool) -> Tree:
     _check_shape(nodes)
     for index, node in enumerate(nodes):
         if (
@@ -75,57 +91,64 @@ def _tree_model(
             or _count_problem(node, nodes[0], schema)
         ):
             raise _bad_node(index, problem)
-
-    def each(name: str, dtype: type, absent: float = LEAF) -> Any:
-        cells = (getattr(node, name) for node in nodes)
-        return np.array([absent if cell is None else cell for cell in cells], dtype=dtype)
-
-    def packed(name: str, dtype: type) -> tuple[Any, Any]:
-        runs = [getattr(node, name) for node in nodes]
-        items: Any = np.array([item for run in runs for item in run], dtype=dtype)
-        return offsets(np.array(list(map(len, runs)))), items
-
-    right, threshold = each("right", np.int32), each("threshold", float, nan)
-    category_starts, categories = packed("categories", np.int32)
+    right, threshold = _each(nodes, "right", np.int32), _each(nodes, "threshold", float, nan)
+    category_starts, categories = _packed(nodes, "categories", np.int32)
     threshold[(right != LEAF) & np.isnan(threshold) & (np.diff(category_starts) == 0)] = inf
-    tree = Tree(
+    return Tree(
         right=right,
         split_kind=split_kinds(right, threshold),
-        feature=each("feature", np.int32),
+        feature=_each(nodes, "feature", np.int32),
         threshold=threshold,
-        missing_left=each("missing_left", bool),
+        missing_left=_each(nodes, "missing_left", bool),
         category_starts=category_starts,
         categories=categories,
-        samples=each("samples", np.int32),
-        weight=each("weight", float),
-        impurity=each("impurity", float),
-        gain=each("gain", float),
-        values=ValueTable(
-            *packed("classes", np.int32), packed("values", float)[1], schema.n_outputs
-        ),
+        samples=_each(nodes, "samples", np.int32),
+        weight=_each(nodes, "weight", float),
+        impurity=_each(nodes, "impurity", float),
+        gain=_each(nodes, "gain", float),
+        values=_value_table(nodes, "classes", "values", schema.n_outputs),
     )
-    shown = each("shown_threshold", float, nan)
+
+
+def _details_from(nodes: list[DocumentNode], tree: Tree, has_intervals: bool) -> NodeDetails:
     observed = None
     if nodes[0].counts:
-        counts = packed("counts", float)[1]
-        observed = ValueTable(*packed("counted_classes", np.int32), counts, schema.n_outputs)
+        observed = _value_table(nodes, "counted_classes", "counts", tree.values.n_outputs)
     elif nodes[0].mean is not None:
-        observed = ValueTable.from_dense(each("mean", float)[:, None])
-    shown = np.where(np.isnan(shown), threshold, shown)
-    spreads = None if outcome.errors is None else each("spread", float, nan)
-    if spreads is not None and np.isnan(spreads).any():
-        raise _bad_node(
-            int(np.isnan(spreads).argmax()), "needs a `spread`, to go with the `errors`"
-        )
-    return TreeModel(schema, outcome, tree, shown, observed, spreads)
+        observed = ValueTable.from_dense(_each(nodes, "mean", float)[:, None])
+    scales = _each(nodes, "spread", float, nan) if has_intervals else None
+    if scales is not None and np.isnan(scales).any():
+        raise _bad_node(int(np.isnan(scales).argmax()), "needs a `spread`, to go with the `errors`")
+    shown = _each(nodes, "shown_threshold", float, nan)
+    return NodeDetails(np.where(np.isnan(shown), tree.threshold, shown), observed, scales)
+
+
+def _each(nodes: list[DocumentNode], name: str, dtype: type, absent: float = LEAF) -> Any:
+    """One field of every node, as an array."""
+    cells = (getattr(node, name) for node in nodes)
+    return np.array([absent if cell is None else cell for cell in cells], dtype=dtype)
+
+
+def _packed(nodes: list[DocumentNode], name: str, dtype: type) -> tuple[Any, Any]:
+    """Where each node's list of this name starts, and all those lists end to end."""
+    runs = [getattr(node, name) for node in nodes]
+    items: Any = np.array([item for run in runs for item in run], dtype=dtype)
+    return offsets(np.array(list(map(len, runs)))), items
+
+
+def _value_table(
+    nodes: list[DocumentNode], columns: str, numbers: str, n_outputs: int
+) -> ValueTable:
+    starts, classes = _packed(nodes, columns, np.int32)
+    return ValueTable(starts, classes, _packed(nodes, numbers, float)[1], n_outputs)
 
 
 def _bad_node(index: int, problem: str) -> BadInput:
     return BadInput(f"Node {index} {problem}.", field=f"nodes.{index}")
 
 
-def _check_schema(schema: Schema, outcome: TrainingReport) -> None:
-    classes, score = schema.classes, outcome.score
+def _check_schema(schema: Schema, report: TrainingReport) -> None:
+    classes, score = schema.classes, report.score
     if (schema.task == "classification") != bool(classes) or classes == []:
         raise BadInput("Classification needs `classes`; regression has none.", field="table")
     if len(schema.target.categories) != len(classes or []) or len(classes or []) > MOST_CLASSES:
@@ -147,7 +170,7 @@ def _check_schema(schema: Schema, outcome: TrainingReport) -> None:
         raise BadInput("The confusion matrix must match its classes.", field="outcome.score")
 
 
-def _check_additions(schema: Schema, outcome: TrainingReport) -> None:
+def _check_additions(schema: Schema, report: TrainingReport) -> None:
     """What a model has beside its columns and its tree."""
     dates = {
         each.name for each in schema.features if each.type == "datetime" and not each.time_only
@@ -158,10 +181,10 @@ def _check_additions(schema: Schema, outcome: TrainingReport) -> None:
             raise BadInput(f"{quoted(feature.name)} has no such part.", field="table.date_parts")
     if any(feature.part for feature in [schema.target, *schema.features]):
         raise BadInput("Only `date_parts` can have a `part`.", field="table.features")
-    if schema.classes is not None and outcome.guess not in range(len(schema.classes)):
+    if schema.classes is not None and report.guess not in range(len(schema.classes)):
         raise BadInput("The `guess` must be the index of a class.", field="outcome.guess")
-    DecisionRule.of(schema, int(outcome.guess))
-    if (profile := outcome.profile) is not None:
+    DecisionRule.of(schema, int(report.guess))
+    if (profile := report.profile) is not None:
         has_every_class = profile.answers.levels == list(range(len(schema.classes or [])))
         if len(profile.features) != len(schema.features) or not has_every_class:
             raise BadInput(

@@ -8,8 +8,7 @@ from cartserve.errors import BadInput
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
-from cartserve.model.model import Model
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _TELLING_DIGITS, _MOST_DIGITS = 3, 17
@@ -21,35 +20,35 @@ def one_line(text: str) -> str:
     return _CONTROL.sub(" ", text)
 
 
-def branch_text(model: TreeModel, child: int) -> str:
-    index, region = branch_into(model, child)
-    return one_line(condition(model.schema.split_features[index], region))
+def branch_text(view: TreeView, child: int) -> str:
+    index, region = branch_into(view, child)
+    return one_line(condition(view.schema.split_features[index], region))
 
 
-def prediction_text(model: TreeModel, node: int) -> str:
-    prediction = model.node_prediction(node)
-    if model.schema.classes is None:
-        return _number_text(model, float(prediction))
+def prediction_text(view: TreeView, node: int) -> str:
+    prediction = view.node_prediction(node)
+    if view.schema.classes is None:
+        return _number_text(view, float(prediction))
     return one_line(label_text(prediction))
 
 
-def support_text(model: TreeModel, node: int, brief: bool = False) -> str:
+def support_text(view: TreeView, node: int, brief: bool = False) -> str:
     """The real training rows. An answer that is not just their share or mean is called an estimate.
 
     The `brief` form counts only the class that is answered.
     """
-    support, classes = support_of(model, node, with_counts=False), model.schema.classes
+    support, classes = support_of(view, node, with_counts=False), view.schema.classes
     rows = f"{support['samples']:,} row" + "s" * (support["samples"] != 1)
     if classes is None:
         if not support["estimated"]:
             return rows
-        mean = f" with mean {_number_text(model, support['mean'])}" if "mean" in support else ""
+        mean = f" with mean {_number_text(view, support['mean'])}" if "mean" in support else ""
         return f"estimated, {rows}{mean}"
 
-    prediction = int(model.node_classes[node])
-    share = _share_text(model.tree.values.items(node).get(prediction, 0.0))
+    prediction = int(view.node_classes[node])
+    share = _share_text(view.tree.values.items(node).get(prediction, 0.0))
     share = f"estimated {share}" if support["estimated"] else share
-    held = {} if model.observed is None else model.observed.items(node)
+    held = {} if view.observed is None else view.observed.items(node)
     counts = {label: int(count) for label, count in held.items() if count}
     if not counts or (list(counts) == [prediction] and not support["estimated"]):
         return f"{share}, {rows}"
@@ -74,20 +73,20 @@ def _share_text(share: float) -> str:
     return f"{share:.{-floor(log10(100 * margin))}%}"
 
 
-def _number_text(model: TreeModel, number: float) -> str:
+def _number_text(view: TreeView, number: float) -> str:
     """With enough digits to tell the leaves apart, however large their common offset."""
-    is_squared = model.report.hyperparameters.criterion != "absolute_error"
-    size, spread = abs(number), float(model.tree.impurity[0]) ** (0.5 if is_squared else 1) or 1.0
+    is_squared = view.model.report.hyperparameters.get("criterion") != "absolute_error"
+    size, spread = abs(number), float(view.tree.impurity[0]) ** (0.5 if is_squared else 1) or 1.0
     common_digits = len(str(int(min(size / spread, 10.0**_MOST_DIGITS))))
     digits = min(_MOST_DIGITS, common_digits + _TELLING_DIGITS)
     needs_no_decimals = 10 ** (digits - 1) <= size < 10**_MOST_DIGITS
     return f"{number:,.0f}" if needs_no_decimals else f"{number + 0.0:.{digits}g}"
 
 
-def check_leaves(model: Model, most: int, name: str) -> None:
-    if model.size.leaves > most:
+def check_leaves(n_leaves: int, most: int, name: str) -> None:
+    if n_leaves > most:
         raise BadInput(
             f"The {name} export holds up to {most:,} leaves, and this model has "
-            f"{model.size.leaves:,}. Export `json` or `onnx`, or set `max_leaf_nodes`.",
+            f"{n_leaves:,}. Export `json` or `onnx`, or set `max_leaf_nodes`.",
             field="format",
         )

@@ -10,7 +10,7 @@ from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
 from cartserve.model.schema import DatePart
 from cartserve.model.tree import BY_CATEGORIES, BY_THRESHOLD, LEAF
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _MOST_PROBABILITIES = 20_000_000
 
@@ -47,22 +47,22 @@ class NodeList(TypedDict):
     nodes: list[Node]
 
 
-def as_nodes(model: TreeModel) -> list[Node]:
-    tree = model.tree
-    with_shares = model.schema.classes and len(tree) * tree.values.n_outputs <= _MOST_PROBABILITIES
+def as_nodes(view: TreeView) -> list[Node]:
+    tree = view.tree
+    with_shares = view.schema.classes and len(tree) * tree.values.n_outputs <= _MOST_PROBABILITIES
     nodes = []
     for index, right in enumerate(tree.right.tolist()):
         node: Node = {
             "id": index,
-            **support_of(model, index, with_counts=bool(with_shares)),  # type: ignore[typeddict-item]
+            **support_of(view, index, with_counts=bool(with_shares)),  # type: ignore[typeddict-item]
             "weight": float(tree.weight[index]),
             "impurity": float(tree.impurity[index]),
-            "prediction": model.node_prediction(index),
+            "prediction": view.node_prediction(index),
             "left": None if right == LEAF else index + 1,
             "right": None if right == LEAF else right,
-            "split": None if right == LEAF else _split(model, index),
+            "split": None if right == LEAF else _split(view, index),
         }
-        if model.is_boosted:
+        if view.is_boosted:
             del node["impurity"]
         if with_shares:
             node["probabilities"] = tree.values.row(index)
@@ -70,9 +70,9 @@ def as_nodes(model: TreeModel) -> list[Node]:
     return nodes
 
 
-def _split(model: TreeModel, node: int) -> Split:
-    index, region = branch_into(model, node + 1)
-    feature, threshold = model.schema.split_features[index], float(model.tree.threshold[node])
+def _split(view: TreeView, node: int) -> Split:
+    index, region = branch_into(view, node + 1)
+    feature, threshold = view.schema.split_features[index], float(view.tree.threshold[node])
     split: Split = {
         "feature": feature.name,
         "missing": "left" if region.missing else "right",
@@ -80,9 +80,9 @@ def _split(model: TreeModel, node: int) -> Split:
     }
     if feature.part is not None:
         split["part"] = feature.part
-    if model.tree.split_kind[node] == BY_CATEGORIES:
+    if view.tree.split_kind[node] == BY_CATEGORIES:
         split["categories"] = [feature.categories[code] for code in sorted(region.only or ())]
-    elif model.tree.split_kind[node] == BY_THRESHOLD:
+    elif view.tree.split_kind[node] == BY_THRESHOLD:
         is_time = feature.type == "datetime"
         split["threshold"] = time_text(feature, threshold, "T") if is_time else threshold
     return split

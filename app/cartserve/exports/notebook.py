@@ -5,13 +5,13 @@ from html import escape
 
 from cartserve.errors import BadInput
 from cartserve.exports.svg import as_svg
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 
-def as_notebook_html(model: TreeModel, title: str) -> str:
+def as_notebook_html(view: TreeView, title: str) -> str:
     """As an image, so that its styles stay its own, in a frame that scrolls."""
     try:
-        source = b64encode(as_svg(model).encode()).decode()
+        source = b64encode(as_svg(view).encode()).decode()
         picture = (
             f'<img alt="The tree" style="max-width:none" src="data:image/svg+xml;base64,{source}">'
         )

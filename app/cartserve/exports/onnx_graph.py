@@ -10,13 +10,10 @@ from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
-from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
-from cartserve.model.predictions import Predictions
 from cartserve.model.tree import LEAF
-from cartserve.model.tree_model import TreeModel
 
 _OUTPUTS = ("prediction", "probabilities")
 _MOST_NUMBERS = 100_000_000
@@ -32,14 +29,14 @@ def as_onnx(model: Model) -> bytes:
                 column=feature.name,
             )
     schema = model.schema
-    numbers_per_leaf = 1 if isinstance(model, BoostedModel) else schema.n_outputs
+    numbers_per_leaf = schema.n_outputs if model.ensemble.average else 1
     if model.size.leaves * numbers_per_leaf > _MOST_NUMBERS:
         raise BadInput("This model is too large for an ONNX file. Export `json`.", field="format")
     graph = Graph([feature.name for feature in features])
     leaves = find_leaves(graph, model, features[0].name)
-    if isinstance(model, TreeModel):
+    if model.is_single_tree:
         predictions = _tree_predictions(graph, model, leaves)
-    elif isinstance(model, BoostedModel):
+    elif not model.ensemble.average:
         predictions = _decided(graph, model, _boosted_predictions(graph, model, leaves))
     else:
         predictions = _decided(graph, model, _forest_predictions(graph, model, leaves))
@@ -78,9 +75,9 @@ def _labels(predictions: list[Any], kind: type) -> np.ndarray:
     return np.array(predictions, dtype=kind)
 
 
-def _tree_predictions(graph: Graph, model: TreeModel, leaves: str) -> dict[str, str]:
+def _tree_predictions(graph: Graph, model: Model, leaves: str) -> dict[str, str]:
     """They are looked up by the leaf."""
-    by_leaf = Predictions(model.tree.values, model.tree.leaves, model.node_classes)
+    by_leaf = model.node_predictions[model.tree.leaves]
     tables = {"prediction": _labels(model.labels_of(by_leaf), model.schema.label_type)}
     if model.schema.classes is not None:
         tables["probabilities"] = by_leaf.probabilities()
@@ -97,16 +94,16 @@ def _forest_predictions(graph: Graph, model: Model, leaves: str) -> str:
     return graph.add("Div", total, graph.constant(float(len(model.trees))))
 
 
-def _boosted_predictions(graph: Graph, model: BoostedModel, leaves: str) -> str:
-    nodes, n_outputs = model.trees.nodes, model.schema.n_outputs
+def _boosted_predictions(graph: Graph, model: Model, leaves: str) -> str:
+    ensemble, nodes, n_outputs = model.ensemble, model.trees.nodes, model.schema.n_outputs
     steps = graph.add("Gather", graph.constant(nodes.values.numbers[nodes.right == LEAF]), leaves)
-    by_round = graph.constant([-1, len(model.trees) // model.n_scores, model.n_scores])
+    by_round = graph.constant([-1, len(model.trees) // ensemble.n_scores, ensemble.n_scores])
     sums = _sum_in_order(graph, graph.add("Reshape", steps, by_round))
-    sums = graph.add("Pad", sums, graph.constant([0, n_outputs - model.n_scores, 0, 0]))
-    scores = graph.add("Add", sums, graph.constant(model.base_scores))
-    if model.link == "log":
+    sums = graph.add("Pad", sums, graph.constant([0, n_outputs - ensemble.n_scores, 0, 0]))
+    scores = graph.add("Add", sums, graph.constant(ensemble.base_scores))
+    if ensemble.link == "log":
         return graph.add("Exp", graph.add("Min", scores, graph.constant(LARGEST_LOG)))
-    return graph.add("Softmax", scores, axis=1) if model.link == "softmax" else scores
+    return graph.add("Softmax", scores, axis=1) if ensemble.link == "softmax" else scores
 
 
 def _sum_in_order(graph: Graph, by_tree: str) -> str:

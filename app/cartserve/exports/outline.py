@@ -9,62 +9,62 @@ from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition, present_condition
 from cartserve.exports.svg import class_colours
 from cartserve.model.tree import LEAF
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _MOST_LEAVES = 25_000
 _MOST_LEVELS_IN_A_QUESTION = 2
 
 
-def as_outline(model: TreeModel) -> dict[str, Any]:
+def as_outline(view: TreeView) -> dict[str, Any]:
     """Nodes are in preorder.
 
     A node's `term` is all that its path asks of the `feature` that its parent splits on. So its
     whole rule is the last term for each feature on the way down to it.
     """
-    if model.tree.leaf_count > _MOST_LEAVES:
+    if view.tree.leaf_count > _MOST_LEAVES:
         raise BadInput(
-            f"This tree has {model.tree.leaf_count:,} leaves, and up to {_MOST_LEAVES:,} can be "
+            f"This tree has {view.tree.leaf_count:,} leaves, and up to {_MOST_LEAVES:,} can be "
             "drawn. Download it as rules or text."
         )
-    tree, classes = model.tree, model.schema.classes
+    tree, classes = view.tree, view.schema.classes
     regions: list[dict[int, Region]] = [{}]
-    nodes = [_node(model, 0)]
+    nodes = [_node(view, 0)]
     for child, parent in enumerate(tree.parent.tolist()[1:], 1):
-        index, region = branch_into(model, child)
+        index, region = branch_into(view, child)
         regions.append(regions[parent] | {index: regions[parent].get(index, Region()) & region})
-        term = condition(model.schema.split_features[index], regions[child][index])
-        nodes.append(_node(model, child) | {"parent": parent, "feature": index, "term": term})
+        term = condition(view.schema.split_features[index], regions[child][index])
+        nodes.append(_node(view, child) | {"parent": parent, "feature": index, "term": term})
     return {
-        "target": model.schema.target.name,
+        "target": view.schema.target.name,
         "classes": classes and list(map(label_text, classes)),
-        "colours": class_colours(model),
-        "is_boosted": model.is_boosted,
+        "colours": class_colours(view),
+        "is_boosted": view.is_boosted,
         "nodes": nodes,
     }
 
 
-def _node(model: TreeModel, index: int) -> dict[str, Any]:
-    tree = model.tree
-    node: dict[str, Any] = dict(support_of(model, index, with_counts=False))
-    if model.schema.classes is None:
+def _node(view: TreeView, index: int) -> dict[str, Any]:
+    tree = view.tree
+    node: dict[str, Any] = dict(support_of(view, index, with_counts=False))
+    if view.schema.classes is None:
         node["answer"] = float(tree.values.numbers[index])
     else:
         shares = tree.values.items(index)
-        node["answer"] = int(model.node_classes[index])
+        node["answer"] = int(view.node_classes[index])
         node["probability"] = shares.get(node["answer"], 0.0)
         node["shares"] = list(shares.items())
-        if model.observed is not None:
-            node["counts"] = [item for item in model.observed.items(index).items() if item[1]]
+        if view.observed is not None:
+            node["counts"] = [item for item in view.observed.items(index).items() if item[1]]
     if tree.right[index] != LEAF:
-        node["question"] = _question(model, index)
+        node["question"] = _question(view, index)
     return node
 
 
-def _question(model: TreeModel, split: int) -> dict[str, Any]:
+def _question(view: TreeView, split: int) -> dict[str, Any]:
     """Yes goes left. Where gaps go is only said if training met any."""
-    index, region = branch_into(model, split + 1)
-    feature = model.schema.split_features[index]
-    had_missing = model.schema.features[model.schema.column_of_feature[index]].had_missing
+    index, region = branch_into(view, split + 1)
+    feature = view.schema.split_features[index]
+    had_missing = view.schema.features[view.schema.column_of_feature[index]].had_missing
     n_levels = 0 if feature.part else len(region.only or ())
     is_long = n_levels > _MOST_LEVELS_IN_A_QUESTION
     return {

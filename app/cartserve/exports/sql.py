@@ -11,10 +11,8 @@ from cartserve.exports.labels import check_leaves
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, Dialect, drops_zeros, without_zeros
 from cartserve.exports.sql_decisions import decision_sql, exp_sql
-from cartserve.model.boosted_model import BoostedModel
 from cartserve.model.model import Model
-from cartserve.model.picking import pick_tree
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 _MOST_LEAVES = 10_000
 _MOST_TREES, _TERMS_PER_SUM = 3_000, 300
@@ -23,11 +21,12 @@ _LONGEST_POSTGRES_NAME = 63
 
 
 def as_sql(model: Model, dialect: Dialect, table: str) -> str:
-    check_leaves(model, _MOST_LEAVES, "SQL")
+    check_leaves(model.size.leaves, _MOST_LEAVES, "SQL")
     writer = _Writer(model, dialect)
     writer.check_names()
-    if isinstance(model, TreeModel):
-        value = writer.case_of(model, lambda leaf: writer.label(model.node_prediction(leaf)))
+    if model.is_single_tree:
+        view = TreeView.of(model)
+        value = writer.case_of(view, lambda leaf: writer.label(view.node_prediction(leaf)))
     else:
         value = _ensemble_prediction(model, writer, dialect)
     source = ".".join(map(_identifier, table.split(".")))
@@ -38,8 +37,8 @@ def as_sql(model: Model, dialect: Dialect, table: str) -> str:
 
 
 def _ensemble_prediction(model: Model, writer: "_Writer", dialect: Dialect) -> str:
-    n_outputs, classes = model.schema.n_outputs, model.schema.classes
-    n_cases = model.size.leaves * (1 if isinstance(model, BoostedModel) else n_outputs)
+    ensemble, n_outputs, classes = model.ensemble, model.schema.n_outputs, model.schema.classes
+    n_cases = model.size.leaves * (n_outputs if ensemble.average else 1)
     if len(model.trees) > _MOST_TREES or n_cases > 2 * _MOST_LEAVES:
         raise BadInput(
             f"The SQL export holds up to {_MOST_TREES:,} trees and, of a forest, "
@@ -47,26 +46,25 @@ def _ensemble_prediction(model: Model, writer: "_Writer", dialect: Dialect) -> s
             "`max_leaf_nodes`.",
             field="format",
         )
-    trees = [pick_tree(model, index) for index in range(len(model.trees))]
+    trees = [TreeView.of(model, index) for index in range(len(model.trees))]
     double = CellReader(model.schema, dialect).double
 
-    def case(one: TreeModel, output: int) -> str:
+    def case(one: TreeView, output: int) -> str:
         return writer.case_of(one, lambda leaf: double(one.tree.values.row(leaf)[output]))
 
-    if isinstance(model, BoostedModel):
+    if not ensemble.average:
         terms: list[list[str]] = [[] for _ in range(n_outputs)]
         for index, one in enumerate(trees):
-            terms[model.output_of(index)].append(case(one, 0))
-        bases = map(double, model.base_scores.tolist())
+            terms[ensemble.output_of(index)].append(case(one, 0))
+        bases = map(double, ensemble.base_scores.tolist())
         values = [f"{_sum(own)} + {base}" for own, base in zip(terms, bases, strict=True)]
-        link = model.link
     else:
         sums = (_sum([case(one, output) for one in trees]) for output in range(n_outputs))
-        values, link = [f"{total} / {len(trees)}" for total in sums], "identity"
+        values = [f"{total} / {len(trees)}" for total in sums]
     if classes is None or model.rule is None:
-        return exp_sql(values[0], dialect, double) if link == "log" else values[0]
+        return exp_sql(values[0], dialect, double) if ensemble.link == "log" else values[0]
     labels = list(map(writer.label, classes))
-    return decision_sql(model.rule, values, link, labels, dialect, double)
+    return decision_sql(model.rule, values, ensemble.link, labels, dialect, double)
 
 
 def _sum(terms: list[str]) -> str:
@@ -108,9 +106,9 @@ class _Writer:
             raise BadInput(f"SQLite cannot test over {_MOST_SQLITE_TERMS} columns on one path.")
         return " AND ".join(self._condition(*item) for item in regions.items())
 
-    def case_of(self, model: TreeModel, prediction: Callable[[int], str]) -> str:
+    def case_of(self, view: TreeView, prediction: Callable[[int], str]) -> str:
         """A flat CASE with a line for each leaf: nested ones overflow SQLite's parser."""
-        *earlier, (last, _) = leaf_regions(model, left_only=True)
+        *earlier, (last, _) = leaf_regions(view, left_only=True)
         lines = [
             f"    WHEN {self.conditions(regions)} THEN {prediction(leaf)}"
             for leaf, regions in earlier

@@ -18,7 +18,7 @@ from cartserve.exports.labels import (
     support_text,
 )
 from cartserve.model.tree import LEAF
-from cartserve.model.tree_model import TreeModel
+from cartserve.model.tree_view import TreeView
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#333333")
 """Okabe and Ito's colours, which people with colour blindness can tell apart."""
@@ -64,36 +64,36 @@ def _clipped(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _card(model: TreeModel, node: int) -> _Card:
-    branch, aside = _clipped(one_line(model.schema.target.name), _LONGEST_LINE), ""
+def _card(view: TreeView, node: int) -> _Card:
+    branch, aside = _clipped(one_line(view.schema.target.name), _LONGEST_LINE), ""
     if node:
-        index, region = branch_into(model, node)
-        feature = model.schema.split_features[index]
+        index, region = branch_into(view, node)
+        feature = view.schema.split_features[index]
         name = _clipped(feature.name, _LONGEST_LINE * 2 // 3)
         wordings = (f"{name} {present_condition(feature, region, most)}" for most in (5, 3, 2, 1))
         texts = list(map(one_line, wordings))
         branch = next((text for text in texts if len(text) <= _LONGEST_LINE), texts[-1])
         branch = _clipped(branch, _LONGEST_LINE + 14)
         aside = missing_clause(region)
-    prediction = _clipped(prediction_text(model, node), _LONGEST_LINE)
-    return _Card(branch, aside, prediction, support_text(model, node, brief=True))
+    prediction = _clipped(prediction_text(view, node), _LONGEST_LINE)
+    return _Card(branch, aside, prediction, support_text(view, node, brief=True))
 
 
-def class_colours(model: TreeModel) -> list[str]:
+def class_colours(view: TreeView) -> list[str]:
     """By class. If there are too many, the commonest get the colours."""
-    shares = np.array(model.tree.values.row(0))
+    shares = np.array(view.tree.values.row(0))
     coloured = sorted((-shares).argsort(kind="stable")[: len(PALETTE)].tolist())
     return [PALETTE[coloured.index(i)] if i in coloured else _OTHERS for i in range(len(shares))]
 
 
-def as_svg(model: TreeModel) -> str:
-    check_leaves(model, _MOST_LEAVES, "SVG")
-    tree, colours = model.tree, class_colours(model)
-    cards = [_card(model, node) for node in range(len(tree))]
+def as_svg(view: TreeView) -> str:
+    check_leaves(view.tree.leaf_count, _MOST_LEAVES, "SVG")
+    tree, colours = view.tree, class_colours(view)
+    cards = [_card(view, node) for node in range(len(tree))]
     widths = np.zeros(tree.depths.max() + 1)
     np.maximum.at(widths, tree.depths, [card.width for card in cards])
     lefts = _MARGIN + np.append(0, (widths + _GAP).cumsum())
-    keys, keys_width = _legend(model)
+    keys, keys_width = _legend(view)
     top = _MARGIN + 20 * len(keys)
     tops = top + ((tree.right == LEAF).cumsum() - 1.0) * _ROW
     for node in tree.splits[::-1]:
@@ -108,10 +108,8 @@ def as_svg(model: TreeModel) -> str:
             way = f"M{x - _GAP:g} {start:.1f}h{_GAP / 2:g}V{end:.1f}h{_GAP / 2:g}"
             edges.append(f'<path class="edge" d="{way}"/>')
         kind = "leaf" if tree.right[node] == LEAF else "split"
-        title = (
-            f"{branch_text(model, node) if node else card.branch}: {prediction_text(model, node)}"
-        )
-        title += f" ({support_text(model, node)})"
+        title = f"{branch_text(view, node) if node else card.branch}: {prediction_text(view, node)}"
+        title += f" ({support_text(view, node)})"
         boxes.append(
             f'<g class="node {kind}" data-node="{node}" '
             f'transform="translate({x:g} {y:.1f})"><title>{_markup(title)}</title>'
@@ -120,7 +118,7 @@ def as_svg(model: TreeModel) -> str:
             f'<tspan class="soft">{card.aside}</tspan></text>'
             f'<text x="{_PADDING}" y="33"><tspan class="answer">{_markup(card.prediction)}</tspan>'
             f'<tspan class="soft"> ({card.support})</tspan></text>'
-            f"{_bar(model, node, width - 2 * _PADDING, colours)}</g>"
+            f"{_bar(view, node, width - 2 * _PADDING, colours)}</g>"
         )
     width = max(lefts[-1] - _GAP, keys_width) + _MARGIN
     height = top + tree.leaf_count * _ROW + _MARGIN - (_ROW - _BOX_HEIGHT)
@@ -138,16 +136,16 @@ def as_svg(model: TreeModel) -> str:
     )
 
 
-def _bar(model: TreeModel, node: int, width: float, colours: list[str]) -> str:
+def _bar(view: TreeView, node: int, width: float, colours: list[str]) -> str:
     """The real mix of classes or, in regression, how high the value lies among all nodes'."""
-    values = model.tree.values
+    values = view.tree.values
     shares: dict[str, float] = {}
-    if model.schema.classes is None:
+    if view.schema.classes is None:
         low, high = values.extent
         share = (values.numbers[node] - low) / (high - low) if high > low else 1.0
         shares = {PALETTE[0]: share, "#dde2e8": 1 - share}
     else:
-        amounts = (model.observed or values).items(node)
+        amounts = (view.observed or values).items(node)
         total = sum(amounts.values()) or 1.0
         for label, amount in amounts.items():
             shares[colours[label]] = shares.get(colours[label], 0.0) + amount / total
@@ -161,17 +159,17 @@ def _bar(model: TreeModel, node: int, width: float, colours: list[str]) -> str:
     return "".join(parts)
 
 
-def _legend_entries(model: TreeModel) -> list[tuple[str, str]]:
+def _legend_entries(view: TreeView) -> list[tuple[str, str]]:
     """Colours and what they stand for."""
-    pairs = zip(class_colours(model), model.schema.classes or [], strict=False)
+    pairs = zip(class_colours(view), view.schema.classes or [], strict=False)
     names = {colour: label_text(label) for colour, label in pairs}
     if _OTHERS in names:
         names[_OTHERS] = "other classes"
     return [(colour, _clipped(one_line(name), _LONGEST_LINE)) for colour, name in names.items()]
 
 
-def _legend(model: TreeModel) -> tuple[list[str], float]:
-    entries = _legend_entries(model)
+def _legend(view: TreeView) -> tuple[list[str], float]:
+    entries = _legend_entries(view)
     keys = [
         f'<rect x="{_MARGIN}" y="{10 + 20 * row}" width="12" height="12" fill="{colour}"/>'
         f'<text x="{_MARGIN + 18}" y="{20 + 20 * row}">{_markup(name)}</text>'

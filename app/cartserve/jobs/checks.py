@@ -5,36 +5,62 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import name_key
 from cartserve.errors import BadInput, listed, quoted
+from cartserve.jobs.class_weights import listed_class_weights
+from cartserve.jobs.dataset import Dataset
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.base import Params
+from cartserve.params.tree import TreeParams
 
 _MONOTONIC = "hyperparameters.monotonic"
 
 
-def fitted_to(asked: Hyperparameters, schema: Schema) -> Hyperparameters:
-    """The same hyperparameters, with each column named as the table names it."""
-    asked.check_task(schema.task)
-    asked.listed_class_weights(schema.classes or [])
+def checked_params(params: Params, dataset: Dataset) -> Params:
+    """Refuse parameters that cannot apply. The result names each column as the table does."""
+    schema = dataset.schema
+    params.check_task(schema.task)
+    check_validation(params, dataset.validation is not None)
+    listed_class_weights(params, schema)
     rule = DecisionRule.of(schema, commonest=0)
-    if rule and not rule.is_plain and asked.class_weight == "balanced":
+    if rule and not rule.is_plain and params.class_weight == "balanced":
         raise BadInput(
             "`costs` and `threshold` need true probabilities, which `class_weight: balanced` "
             "would distort. Leave it out.",
             field="hyperparameters.class_weight",
         )
-    if not asked.monotonic:
-        return asked
-    limits: dict[str, int] = {}
-    for name, direction in asked.monotonic.items():
+    if params.criterion == "poisson":
+        # A validation table is pruned on by the criterion's own loss.
+        for examples in filter(None, (dataset.training, dataset.validation)):
+            _check_counts(examples.targets, schema.target.name)
+    if not params.monotonic:
+        return params
+    return params.changed(monotonic=_checked_constraints(params.monotonic, schema))
+
+
+def check_validation(params: Params, has_validation: bool) -> None:
+    """Refuse a `validation` table that would not be used."""
+    if not has_validation:
+        return
+    if not isinstance(params, TreeParams):
+        raise BadInput("A `validation` table is for pruning a single tree.", field="validation")
+    if params.pruning not in ("auto", "reduced_error"):
+        raise BadInput(
+            f"A `validation` table is for `reduced_error` pruning, not `{params.pruning}`.",
+            field="validation",
+        )
+
+
+def _checked_constraints(monotonic: dict[str, int], schema: Schema) -> dict[str, int]:
+    directions: dict[str, int] = {}
+    for name, direction in monotonic.items():
         feature = find_feature(schema, name, _MONOTONIC)
         if direction:
             check_ordered(feature, _MONOTONIC)
-        if limits.setdefault(feature.name, direction) != direction:
+        if directions.setdefault(feature.name, direction) != direction:
             raise BadInput(f"`monotonic` names {quoted(feature.name)} twice.", field=_MONOTONIC)
-    if schema.classes is not None and any(limits.values()):
+    if schema.classes is not None and any(directions.values()):
         _check_two_classes(schema)
-    return asked.changed(monotonic=limits)
+    return directions
 
 
 def _check_two_classes(schema: Schema) -> None:
@@ -47,7 +73,7 @@ def _check_two_classes(schema: Schema) -> None:
     if schema.positive_class is None:
         raise BadInput(
             f"`monotonic` needs `positive_class`, one of {listed(classes)}, to say whose "
-            "probability is limited.",
+            "probability is constrained.",
             field="positive_class",
         )
 
@@ -77,9 +103,7 @@ def check_ordered(feature: Feature, field: str) -> None:
         )
 
 
-def check_targets(asked: Hyperparameters, targets: Floats, name: str) -> None:
-    if asked.criterion != "poisson":
-        return
+def _check_counts(targets: Floats, name: str) -> None:
     if (lowest := float(np.min(targets))) < 0:
         raise BadInput(
             f"`poisson` is for counts, but {quoted(name)} has the negative value {lowest:g}.",

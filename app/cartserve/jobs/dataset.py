@@ -1,15 +1,11 @@
-"""What a model is learned from: typed rows, and what the caller asked for."""
+"""Typed rows to learn from, with the schema that they were read by."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import Field
-
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label
 from cartserve.model.schema import Schema
-from cartserve.params.hyperparameters import Algorithm, Hyperparameters
 from cartserve.reports.warnings import ReportedWarning
 
 FEWEST_ROWS_TO_TUNE = 20
@@ -49,18 +45,14 @@ class Examples:
         return Examples(**arrays)
 
 
-class Plan(Frozen):
-    table: Schema
-    hyperparameters: Hyperparameters
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A table that has been read, and any tables to score on or to prune on."""
+
+    schema: Schema
+    training: Examples
     warnings: list[ReportedWarning]
-    algorithm: Algorithm = Field("tree", exclude_if=lambda name: name == "tree")
+    test: Examples | None = None
     test_classes: list[Label] | None = None
     """The training classes, then any that only the test table has."""
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    plan: Plan
-    training: Examples
-    test: Examples | None = None
     validation: Examples | None = None

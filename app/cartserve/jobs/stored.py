@@ -1,17 +1,45 @@
 """The stored format of a queued job. The arrays' names are the format."""
 
-from typing import IO, Any
+from typing import IO, Any, Self
 
-from cartserve.jobs.dataset import Examples, Job, Plan
+from pydantic import Field
+
+from cartserve.basics.frozen import Frozen
+from cartserve.basics.labels import Label
+from cartserve.jobs.dataset import Dataset, Examples
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
+from cartserve.model.schema import Schema
+from cartserve.params.base import Algorithm, Params
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.warnings import ReportedWarning
 
 
-def write_job(job: Job, out: IO[bytes]) -> None:
-    write_archive(out, {"plan": job.plan.model_dump()}, _job_arrays(job))
+class Plan(Frozen):
+    """All of a job but its rows."""
+
+    table: Schema
+    hyperparameters: Hyperparameters
+    warnings: list[ReportedWarning]
+    algorithm: Algorithm = Field("tree", exclude_if=lambda name: name == "tree")
+    test_classes: list[Label] | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, params: Params) -> Self:
+        return cls(
+            table=dataset.schema,
+            hyperparameters=Hyperparameters.of(params),
+            warnings=dataset.warnings,
+            algorithm=params.algorithm,
+            test_classes=dataset.test_classes,
+        )
 
 
-def _job_arrays(job: Job) -> dict[str, Any]:
-    tables = {"training": job.training, "test": job.test, "validation": job.validation}
+def write_job(dataset: Dataset, params: Params, out: IO[bytes]) -> None:
+    write_archive(out, {"plan": Plan.of(dataset, params).model_dump()}, _arrays_of(dataset))
+
+
+def _arrays_of(dataset: Dataset) -> dict[str, Any]:
+    tables = {"training": dataset.training, "test": dataset.test, "validation": dataset.validation}
     arrays: dict[str, Any] = {}
     for table, examples in tables.items():
         if examples is not None:
@@ -24,8 +52,9 @@ def _job_arrays(job: Job) -> dict[str, Any]:
 
 
 @damaged_if_it_fails("training table")
-def read_job(source: IO[bytes]) -> Job:
+def read_job(source: IO[bytes]) -> tuple[Dataset, Params]:
     header, arrays = read_archive(source)
+    plan = Plan.model_validate(header["plan"])
 
     def examples(table: str) -> Examples:
         return Examples(
@@ -36,9 +65,12 @@ def read_job(source: IO[bytes]) -> Job:
             times=arrays.get(f"{table}_times"),
         )
 
-    return Job(
-        plan=Plan.model_validate(header["plan"]),
+    dataset = Dataset(
+        schema=plan.table,
         training=examples("training"),
+        warnings=plan.warnings,
         test=examples("test") if "test_targets" in arrays else None,
+        test_classes=plan.test_classes,
         validation=examples("validation") if "validation_targets" in arrays else None,
     )
+    return dataset, plan.hyperparameters.for_algorithm(plan.algorithm)

@@ -9,14 +9,8 @@ import orjson
 
 from cartserve.errors import CartserveError, Conflict, Damaged
 
-FORMAT_VERSION = 4
-"""Format 1 lacks the arrays `observed_*`, `training_groups` and `training_times`.
-
-Formats 1 and 2 lack `spreads`, and in the header decisions, date parts, errors and the profile.
-They hold no forest, which is told by its array `roots`.
-
-Formats 1 to 3 hold no boosted model, which has `roots`, `base_scores` and, in the header, `link`.
-"""
+FORMAT_VERSION = 5
+"""Formats 1 and 4 are read too. `docs/architecture.md` says what they lack."""
 
 
 @contextmanager

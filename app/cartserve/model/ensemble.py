@@ -1,112 +1,45 @@
-"""Many trees that answer together. This module brings in Numba, which is slow to import."""
+"""All that turns a row into a prediction: trees, whose values are summed, and a link."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cartserve.basics.arrays import Floats, Ints, run_of_each_item
-from cartserve.compiled.threads import available_threads, on_threads
-from cartserve.model.kernels.walking import (
-    CELL,
-    HIGH_CODE,
-    MISSING_BIT,
-    MOST_WALKS,
-    NODE,
-    PackedTrees,
-    sum_contributions,
-    sum_leaves,
-)
-from cartserve.model.tree import LEAF
+from cartserve.basics.arrays import Floats
+from cartserve.model.links import Link
 from cartserve.model.trees import Trees
 
-Skips = NDArray[np.uint8]
-"""For each tree, packed bits that mark the rows which it must not answer."""
-
-NO_SKIPS: Skips = np.empty((0, 0), dtype=np.uint8)
-_WALKS_PER_THREAD = 50_000
-_MOST_BLOCK_CELLS = 8_192
+Scale = Literal["value", "probability", "log_odds"]
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """It takes a matrix with a column for each of `features`."""
+    """A prediction is `link(base_scores + sum of the trees' values)`, or their mean if `average`.
+
+    A forest averages, and so does a single tree. Each of their leaves holds a whole prediction.
+    Boosted trees add to one output each, and those of a round take turns at the last `n_scores`.
+    """
 
     trees: Trees
-    features: Sequence[int]
-    threads: int | None = None
+    average: bool
+    base_scores: Floats
+    """Shape (n_outputs,)."""
+    link: Link
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    @classmethod
+    def mean_of(cls, trees: Trees) -> Self:
+        """The ensemble that predicts the mean of these trees."""
+        return cls(trees, True, np.zeros(trees.nodes.values.n_outputs), "identity")
 
-    def sums(self, matrix: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
-        """Of the trees' values for each row. Shape (n_rows, n_outputs)."""
-        return self._sums_of(self._packed, matrix, rows, skips)
+    @property
+    def n_scores(self) -> int:
+        """How many trees a round of boosting adds. Two classes need only the second one's."""
+        return 1 if len(self.base_scores) == 2 else len(self.base_scores)
 
-    def contributions(self, matrix: Floats, factors: Floats) -> tuple[Floats, Floats]:
-        """The roots' values, and what each column adds to them, summed over the trees.
+    def output_of(self, tree: int) -> int:
+        """The output that this boosted tree adds to."""
+        return len(self.base_scores) - self.n_scores + tree % self.n_scores
 
-        Each row has its own mix of the outputs: `factors` has the shape (n_rows, n_outputs).
-        """
-        sums = np.zeros((len(matrix), max(1, len(self.features)) + 1))
-        matrix, factors = _as_rows(matrix), np.ascontiguousarray(factors)
-        sum_contributions(self._packed, matrix, factors, sums, np.empty(matrix.shape[1], CELL))
-        return sums[:, -1], sums[:, : len(self.features)]
-
-    def _sums_of(
-        self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips
-    ) -> Floats:
-        matrix = _as_rows(matrix)
-        chosen = np.arange(len(matrix)) if rows is None else np.array(rows, dtype=np.int64)
-        sums = np.zeros((len(chosen), self.trees.nodes.values.n_outputs))
-        n_threads = len(chosen) * len(self.trees) // _WALKS_PER_THREAD
-        if n_threads < 2:
-            _walk(packed, matrix, chosen, skips, sums)
-            return sums
-        n_threads = min(n_threads, self.threads or available_threads())
-
-        def walk_some(thread: int) -> None:
-            part = slice(len(chosen) * thread // n_threads, len(chosen) * (thread + 1) // n_threads)
-            _walk(packed, matrix, chosen[part], skips, sums[part])
-
-        on_threads(walk_some, n_threads)
-        return sums
-
-    @cached_property
-    def _packed(self) -> PackedTrees:
-        source, splits = self.trees.nodes, self.trees.splits()
-        nodes = np.zeros(len(source), dtype=NODE)
-        nodes["threshold"], nodes["mask"] = source.threshold, source.missing_left * MISSING_BIT
-        bits = 1 << np.minimum(source.categories, HIGH_CODE).astype(np.int64)
-        np.bitwise_or.at(nodes["mask"], run_of_each_item(source.category_starts), bits)
-        numbers = np.arange(len(source))
-        numbers = np.where(source.right == LEAF, ~numbers, numbers)
-        children = np.column_stack([self.trees.right_children(splits), splits + 1])
-        nodes["children"][splits] = numbers[children]
-        nodes["column"][splits] = np.searchsorted(self.features, source.feature[splits])
-        return PackedTrees(
-            numbers[self.trees.roots[:-1]],
-            nodes,
-            source.category_starts,
-            source.categories.astype(np.int32, copy=False),
-            source.values.starts,
-            source.values.columns.astype(np.int32, copy=False),
-            source.values.numbers,
-        )
-
-
-def _walk(packed: PackedTrees, matrix: Floats, rows: Ints, skips: Skips, sums: Floats) -> None:
-    width = matrix.shape[1]
-    block_rows = min(len(rows), MOST_WALKS, _MOST_BLOCK_CELLS // width) or 1
-    cells, lists = np.empty(block_rows * width, CELL), np.empty((2, MOST_WALKS), np.int64)
-    sum_leaves(tuple(packed), matrix, rows, skips, sums, cells, lists)
-
-
-def _as_rows(matrix: Floats) -> Floats:
-    """In the one form that the kernels are compiled for. A leaf reads a column, so there is one."""
-    rows = np.ascontiguousarray(matrix if matrix.shape[1] else np.zeros((len(matrix), 1))).view()
-    rows.flags.writeable = False
-    return rows
+    def gains(self) -> Floats:
+        """By node. Averaged trees count the same, while late boosted ones gain and count little."""
+        return self.trees.gain_shares() if self.average else self.trees.nodes.gain

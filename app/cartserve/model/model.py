@@ -1,55 +1,65 @@
-"""A trained model, with all that is needed to read rows for it."""
+"""A trained model of any algorithm, with all that is needed to read rows for it."""
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cartserve.basics.arrays import Flags, Floats
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label
 from cartserve.errors import BadInput
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.ensemble import Ensemble, Scale
+from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature, Schema
+from cartserve.model.tree import LEAF, Tree
 from cartserve.model.trees import Trees
-from cartserve.params.hyperparameters import Algorithm
+from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport, TreeSize
+
+if TYPE_CHECKING:
+    from cartserve.model.compiled_ensemble import CompiledEnsemble
+
+_FEWEST_ROWS = 50
+"""In NumPy, stepping fewer rows through a split takes as long as stepping this many."""
+_COMPILED_STEPS_PER_STEP = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Model(ABC):
-    """It takes rows as a matrix of shape (n_rows, len(used_features))."""
+class Model:
+    """It takes rows as a matrix of shape (n_rows, len(used_features)).
 
-    algorithm: ClassVar[Algorithm]
+    A single tree is walked in NumPy, so that serving one needs no Numba.
+    """
+
+    algorithm: Algorithm
     schema: Schema
     report: TrainingReport
+    n_training_rows: int
+    ensemble: Ensemble
+    node_details: NodeDetails | None = None
+    """Only a single tree has these."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy leaves the lookup tables behind, and builds its own."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
-    @abstractmethod
-    def trees(self) -> Trees: ...
+    def trees(self) -> Trees:
+        return self.ensemble.trees
 
     @property
-    @abstractmethod
-    def n_training_rows(self) -> int: ...
+    def is_single_tree(self) -> bool:
+        return self.node_details is not None
 
-    @abstractmethod
-    def predict(self, matrix: Floats) -> Predictions: ...
-
-    @abstractmethod
-    def cost_of(self, n_rows: int) -> int:
-        """Of answering, at most, in units of one row's step through a split of a single tree."""
-
-    @abstractmethod
-    def depends_on(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
-        """For each row, whether its answer may rest on this column, or on its date parts too."""
-
-    @abstractmethod
-    def _spreads_of(self, matrix: Floats, predictions: Predictions) -> Floats:
-        """For each row, the usual size of its error, up to a factor that `report.errors` has."""
+    @cached_property
+    def tree(self) -> Tree:
+        """The first tree, which is all of a single tree's model."""
+        return self.trees[0]
 
     @cached_property
     def used_split_features(self) -> list[int]:
@@ -67,7 +77,7 @@ class Model(ABC):
 
     @cached_property
     def rule(self) -> DecisionRule | None:
-        """None in regression."""
+        """How probabilities become a class. It is None in regression."""
         return DecisionRule.of(self.schema, commonest=int(self.report.guess))
 
     @cached_property
@@ -77,19 +87,20 @@ class Model(ABC):
         leaves = (n_nodes + len(self.trees)) // 2
         return TreeSize(depth=self.trees.greatest_depth(), leaves=leaves, nodes=n_nodes)
 
-    def prepare_to_predict(self) -> None:
-        """Build the lookup tables now, so that the first request need not wait for them."""
-        self.labels_of(self.predict(np.full((1, len(self.used_features)), np.nan)))
-        # Asking for a cached property builds it.
-        _ = self.size, [feature.code_by_key for feature in self.used_features]
+    @property
+    def scale(self) -> Scale:
+        """What the `contributions` add up to."""
+        if self.schema.classes is None:
+            return "value"
+        has_odds = self.ensemble.link == "softmax" and len(self.schema.classes) > 1
+        return "log_odds" if has_odds else "probability"
 
-    def importances(self) -> Floats:
-        """Shape (len(schema.features),): each column's share of what all splits gain."""
-        splits = self.trees.splits()
-        columns = np.take(self.schema.column_of_feature, self.trees.nodes.feature[splits])
-        gains = np.bincount(columns, self._gains()[splits], len(self.schema.features))
-        shares: Floats = gains / (gains.sum() or 1.0)
-        return shares
+    def predict(self, matrix: Floats) -> Predictions:
+        """Each row's number, or its probabilities and the class that they lead to."""
+        if self.is_single_tree:
+            return self.node_predictions[self.leaves_of(matrix)]
+        values = self._compiled.predict(self.split_matrix(matrix))
+        return Predictions.from_dense(values).decided_by(self.rule)
 
     def labels_of(self, predictions: Predictions) -> list[Label]:
         """The number or the label that each row is given."""
@@ -97,33 +108,94 @@ class Model(ABC):
             return list(predictions.numbers().tolist())
         return list(self._labels.take(predictions.class_indexes()).tolist())
 
-    def split_matrix(self, matrix: Floats) -> Floats:
-        """With a column for each of `used_split_features`, which may be parts of dates."""
-        if not self.schema.date_parts:
-            return matrix
-        schema, asked = self.schema, self.used_split_features
-        columns = [self.used_columns.index(schema.column_of_feature[index]) for index in asked]
-        return split_matrix(matrix, [schema.split_features[index] for index in asked], columns)
+    def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
+        """For one output of each row: the base value, and what each used split feature adds."""
+        return self._compiled.contributions(self.split_matrix(matrix), outputs)
 
     def intervals(
         self, matrix: Floats, predictions: Predictions, is_later: Flags, coverage: float
     ) -> Floats:
         """Shape (n_rows, 2). `is_later` marks the rows that may come after the training rows."""
+        errors = self.report.errors
         if self.schema.classes is not None:
             raise BadInput("Intervals are for regression. Use the probabilities.", field="interval")
-        if self.report.errors is None:
+        if errors is None:
             raise BadInput(
                 "This model has no errors to make intervals from: it was stored by an earlier "
-                "version, or held no rows out. Train it again, on 10 rows or more; a "
-                "`TreeRegressor` needs `intervals=True`.",
+                "version, or held no rows out. Train it again, on 10 rows or more; an estimator "
+                "whose size is given needs `intervals=True`.",
                 field="interval",
             )
-        spreads = self._spreads_of(matrix, predictions)
-        return self.report.errors.intervals(predictions.numbers(), spreads, is_later, coverage)
+        numbers = predictions.numbers()
+        if self.node_details is not None and self.node_details.residual_scales is not None:
+            scales = self.node_details.residual_scales[predictions.chosen]
+        elif errors.spread_curve is not None:
+            scales = errors.spread_curve.at(numbers)
+        else:
+            scales = self._compiled.disagreement(self.split_matrix(matrix), numbers)
+        return errors.intervals(numbers, scales, is_later, coverage)
 
-    def _gains(self) -> Floats:
-        """By node. Every tree counts the same."""
-        return self.trees.gain_shares()
+    def importances(self) -> Floats:
+        """Shape (len(schema.features),): each column's share of what all splits gain."""
+        splits = self.trees.splits()
+        columns = np.take(self.schema.column_of_feature, self.trees.nodes.feature[splits])
+        gains = np.bincount(columns, self.ensemble.gains()[splits], len(self.schema.features))
+        shares: Floats = gains / (gains.sum() or 1.0)
+        return shares
+
+    def depends_on(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+        """For each row, whether its prediction may rest on this column, or on its date parts."""
+        feature = self.used_columns[column]
+        if not self.is_single_tree:
+            return np.full(len(matrix), by_parts or feature in self.used_split_features)
+        by_node = self.tree.feature
+        if by_parts:
+            columns = np.take(self.schema.column_of_feature, by_node)
+            by_node = np.where(by_node == LEAF, LEAF, columns)
+        return self.tree.lies_below(by_node == feature)[self.leaves_of(matrix)]
+
+    def cost_of(self, n_rows: int) -> int:
+        """The most that predicting costs, in units of one row's step through a split in NumPy."""
+        if self.is_single_tree:
+            return self.size.depth * max(n_rows, _FEWEST_ROWS)
+        return n_rows * (1 + self.size.depth) * len(self.trees) // _COMPILED_STEPS_PER_STEP
+
+    def prepare_to_predict(self) -> None:
+        """Build the lookup tables now, so that the first request need not wait for them."""
+        row = np.full((1, len(self.used_features)), np.nan)
+        self.labels_of(self.predict(row))
+        if not self.is_single_tree:
+            self.contributions(row, np.zeros(1, dtype=np.int64))
+        # Reading a cached property builds it.
+        _ = self.size, [feature.code_by_key for feature in self.used_features]
+
+    def split_matrix(self, matrix: Floats) -> Floats:
+        """The matrix with a column for each of `used_split_features`, such as a date's weekday."""
+        if not self.schema.date_parts:
+            return matrix
+        schema, used = self.schema, self.used_split_features
+        columns = [self.used_columns.index(schema.column_of_feature[index]) for index in used]
+        return split_matrix(matrix, [schema.split_features[index] for index in used], columns)
+
+    def leaves_of(self, matrix: Floats) -> Ints:
+        """Each row's leaf in a single tree."""
+        return self._tree_of_used_features.leaves_of(self.split_matrix(matrix))
+
+    @cached_property
+    def node_predictions(self) -> Predictions:
+        """What each node of a single tree predicts."""
+        return Predictions(self.tree.values, np.arange(len(self.tree))).decided_by(self.rule)
+
+    @cached_property
+    def _tree_of_used_features(self) -> Tree:
+        columns = np.searchsorted(self.used_split_features, self.tree.feature)
+        return replace(self.tree, feature=columns.astype(np.int32))
+
+    @cached_property
+    def _compiled(self) -> "CompiledEnsemble":
+        from cartserve.model.compiled_ensemble import CompiledEnsemble  # It imports Numba.
+
+        return CompiledEnsemble(self.ensemble, self.used_split_features)
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

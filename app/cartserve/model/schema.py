@@ -2,12 +2,11 @@
 
 import re
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
-    ValidationInfo,
-    field_validator,
+    model_validator,
 )
 
 from cartserve.basics.frozen import Frozen, is_unset
@@ -41,8 +40,8 @@ class Feature(Frozen):
 
     name: str
     type: ColumnType
-    categories: list[str] = []
-    other_spellings: dict[str, int] = {}
+    categories: list[str] = Field(default_factory=list)
+    other_spellings: dict[str, int] = Field(default_factory=dict)
     case_sensitive: bool = False
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
@@ -60,11 +59,12 @@ class Feature(Frozen):
     """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION`."""
     part: DatePart | None = Field(None, exclude_if=is_unset)
 
-    @field_validator("low", "high")
-    @classmethod
-    def _drop_range_of_categories(cls, end: float | None, info: ValidationInfo) -> float | None:
+    @model_validator(mode="after")
+    def _drop_range_of_categories(self) -> Self:
         """An imported model may claim one."""
-        return None if info.data.get("type") == "category" else end
+        if self.type == "category":
+            vars(self).update(low=None, high=None)
+        return self
 
     @property
     def is_of_format_1(self) -> bool:

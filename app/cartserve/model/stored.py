@@ -8,12 +8,11 @@ from typing import IO, Any
 import numpy as np
 
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
-from cartserve.model.boosted_model import BoostedModel
-from cartserve.model.forest_model import ForestModel
+from cartserve.model.ensemble import Ensemble
 from cartserve.model.model import Model
+from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
 from cartserve.model.tree import Nodes, split_kinds
-from cartserve.model.tree_model import TreeModel
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.reports.training import TrainingReport
@@ -34,24 +33,24 @@ _NODE_ARRAYS = (
 
 
 def write_model(model: Model, out: IO[bytes]) -> None:
-    header: dict[str, Any] = {
+    header = {
+        "algorithm": model.algorithm,
         "schema": model.schema.model_dump(),
         "outcome": model.report.model_dump(),
+        "rows": model.n_training_rows,
+        "average": model.ensemble.average,
+        "link": model.ensemble.link,
     }
     arrays = _node_arrays(model.trees.nodes)
-    if not isinstance(model, TreeModel):
-        header["rows"] = model.n_training_rows
-        arrays["roots"] = model.trees.roots
-        if isinstance(model, BoostedModel):
-            header["link"], arrays["base_scores"] = model.link, model.base_scores
-    else:
-        arrays["shown_threshold"] = model.shown_threshold
-        if model.observed is not None:
-            arrays["observed_starts"] = model.observed.starts
-            arrays["observed_columns"] = model.observed.columns
-            arrays["observed_numbers"] = model.observed.numbers
-        if model.spreads is not None:
-            arrays["spreads"] = model.spreads
+    arrays |= {"roots": model.trees.roots, "base_scores": model.ensemble.base_scores}
+    if (details := model.node_details) is not None:
+        arrays["shown_threshold"] = details.shown_threshold
+        if details.observed is not None:
+            arrays["observed_starts"] = details.observed.starts
+            arrays["observed_columns"] = details.observed.columns
+            arrays["observed_numbers"] = details.observed.numbers
+        if details.residual_scales is not None:
+            arrays["spreads"] = details.residual_scales
     write_archive(out, header, arrays)
 
 
@@ -67,24 +66,44 @@ def _node_arrays(nodes: Nodes) -> dict[str, Any]:
 @damaged_if_it_fails("model")
 def read_model(source: IO[bytes]) -> Model:
     header, arrays = read_archive(source)
-    schema, report = Schema.model_validate(header["schema"]), _outcome_of(header["outcome"])
-    roots = arrays.get("roots", np.array([0, len(arrays["right"])]))
-    trees = Trees(_nodes_from(arrays, schema.n_outputs), roots)
-    if "link" in header:
-        base_scores = arrays["base_scores"]
-        return BoostedModel(schema, report, trees, header["rows"], base_scores, header["link"])
-    if "roots" in arrays:
-        return ForestModel(schema, report, trees, header["rows"])
+    schema = Schema.model_validate(header["schema"])
+    if "algorithm" not in header:
+        _complete_earlier_format(header, arrays, schema.n_outputs)
+    trees = Trees(_nodes_from(arrays, schema.n_outputs), arrays["roots"])
+    return Model(
+        algorithm=header["algorithm"],
+        schema=schema,
+        report=_report_of(header["outcome"]),
+        n_training_rows=header["rows"],
+        ensemble=Ensemble(trees, header["average"], arrays["base_scores"], header["link"]),
+        node_details=_details_from(arrays, schema.n_outputs),
+    )
+
+
+def _complete_earlier_format(
+    header: dict[str, Any], arrays: dict[str, Any], n_outputs: int
+) -> None:
+    """Formats 1 and 4 tell the algorithm by which fields they leave out."""
+    algorithm = "boosting" if "link" in header else "forest" if "roots" in arrays else "tree"
+    header |= {"algorithm": algorithm, "average": algorithm != "boosting"}
+    header.setdefault("link", "identity")
+    header.setdefault("rows", int(arrays["samples"][0]))
+    arrays.setdefault("roots", np.array([0, len(arrays["right"])]))
+    arrays.setdefault("base_scores", np.zeros(n_outputs))
+
+
+def _details_from(arrays: dict[str, Any], n_outputs: int) -> NodeDetails | None:
+    if "shown_threshold" not in arrays:
+        return None
     observed = None
     if "observed_numbers" in arrays:
         observed = ValueTable(
             starts=arrays["observed_starts"],
             columns=arrays["observed_columns"],
             numbers=arrays["observed_numbers"],
-            n_outputs=schema.n_outputs,
+            n_outputs=n_outputs,
         )
-    shown, spreads = arrays["shown_threshold"], arrays.get("spreads")
-    return TreeModel(schema, report, trees[0], shown, observed, spreads)
+    return NodeDetails(arrays["shown_threshold"], observed, arrays.get("spreads"))
 
 
 def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:
@@ -97,7 +116,7 @@ def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:
     )
 
 
-def _outcome_of(fields: dict[str, Any]) -> TrainingReport:
+def _report_of(fields: dict[str, Any]) -> TrainingReport:
     """The confusion matrix is taken as stored: checking a million counts would stall the API."""
     unchecked = {"confusion_matrix": fields["score"].pop("confusion_matrix", None)}
     report = TrainingReport.model_validate(fields)

@@ -20,6 +20,11 @@ class Trees:
     """Shape (n_trees + 1,), ending in the number of nodes."""
 
     @classmethod
+    def only(cls, tree: Tree) -> Self:
+        """Hold one tree, without copying it."""
+        return cls(tree, np.array([0, len(tree)]))
+
+    @classmethod
     def joined(cls, trees: Sequence[Tree]) -> Self:
         nodes = Nodes(
             **{name: np.concatenate([getattr(tree, name) for tree in trees]) for name in BY_NODE},

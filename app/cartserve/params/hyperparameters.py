@@ -1,221 +1,75 @@
-"""What a caller can ask of a model."""
+"""Parameters as JSON has them: one object for every algorithm, in which `null` sets nothing."""
 
-import math
-from typing import Annotated, Literal
+from typing import Any, Self, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, create_model
 
-from cartserve.basics.bounds import (
-    HEAVIEST_WEIGHT,
-    LIGHTEST_WEIGHT,
-)
 from cartserve.basics.frozen import is_unset
-from cartserve.basics.labels import Label, Task, category_key, label_text
-from cartserve.errors import BadInput, listed, quoted
+from cartserve.errors import BadInput
+from cartserve.params.base import Algorithm, Params
+from cartserve.params.boosting import BoostingParams
+from cartserve.params.forest import ForestParams
+from cartserve.params.tree import TreeParams
 
-Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"]
-Algorithm = Literal["tree", "forest", "boosting"]
-Pruning = Literal["auto", "none", "cross_validation", "reduced_error"]
-
-
-Amount = Annotated[float, Field(ge=0, le=1e300, allow_inf_nan=False)]
-Weight = Annotated[float, Field(ge=0, le=HEAVIEST_WEIGHT, allow_inf_nan=False)]
-_LARGEST_COUNT = 2**31 - 1
-MaxFeatures = int | float | Literal["sqrt", "log2"]
-MOST_BOOSTED_LEAVES = 4096
-_EXACT_TREES = "ccp_alpha min_impurity_decrease min_weight_fraction_leaf category_penalty".split()
-_BOOSTING = "learning_rate subsample l2_regularization path_smoothing rows_per_threshold".split()
-_TAKEN_ONLY_BY: dict[str, tuple[Algorithm, ...]] = {
-    **dict.fromkeys(["pruning", "shrinkage"], ("tree",)),
-    **dict.fromkeys(_EXACT_TREES, ("tree", "forest")),
-    "n_estimators": ("forest", "boosting"),
-    **dict.fromkeys(_BOOSTING, ("boosting",)),
+PARAMS_OF: dict[Algorithm, type[Params]] = {
+    kind.algorithm: kind for kind in (TreeParams, ForestParams, BoostingParams)
 }
 
+_SHOWN_WHEN_NULL = (
+    "criterion max_depth min_samples_split min_samples_leaf max_leaf_nodes min_impurity_decrease "
+    "ccp_alpha class_weight shrinkage category_penalty pruning"
+).split()
+"""Callers rely on finding these keys in every model."""
+_FIRST_NAMES = (
+    "criterion max_depth min_samples_split min_samples_leaf min_weight_fraction_leaf "
+    "max_leaf_nodes min_impurity_decrease ccp_alpha class_weight shrinkage category_penalty "
+    "pruning monotonic date_parts n_estimators max_features"
+).split()
+"""The keys' order is part of the fingerprints that are stored with idempotency keys."""
 
-class Hyperparameters(BaseModel):
-    """Names that scikit-learn has too keep its meaning. `null` is the same as leaving a key out."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+def _algorithms_with(name: str) -> list[Algorithm]:
+    return [algorithm for algorithm, kind in PARAMS_OF.items() if name in kind.model_fields]
 
-    criterion: Criterion | None = None
-    max_depth: int | None = Field(None, ge=-1, le=_LARGEST_COUNT, description="-1 is unlimited.")
-    min_samples_split: int | None = Field(None, ge=2, le=_LARGEST_COUNT)
-    min_samples_leaf: int | None = Field(None, ge=1, le=_LARGEST_COUNT)
-    min_weight_fraction_leaf: float | None = Field(
-        None,
-        ge=0,
-        le=0.5,
-        description="A leaf's least share of the total weight.",
-        exclude_if=is_unset,
-    )
-    max_leaf_nodes: int | None = Field(
-        None, ge=2, le=_LARGEST_COUNT, description="Grows the best splits first."
-    )
-    min_impurity_decrease: Amount | None = None
-    ccp_alpha: Amount | None = Field(None, description="Minimal cost-complexity pruning.")
-    class_weight: Literal["balanced"] | dict[str, Weight] | None = None
-    shrinkage: Amount | None = Field(
-        None, description="Scales each step to a child by 1 / (1 + shrinkage / parent's weight)."
-    )
-    category_penalty: Amount | None = Field(
-        None, description="Handicaps categories with many levels, which fit noise easily."
-    )
-    pruning: Pruning | None = Field(
-        None, description="`auto` chooses the tree's size, unless a size control is set."
-    )
-    monotonic: dict[str, Annotated[int, Field(ge=-1, le=1)]] | None = Field(
-        None,
-        description="By column: with 1 the number, or the probability of `positive_class`, only "
-        "rises with it, and with -1 it only falls.",
-        exclude_if=is_unset,
-    )
-    date_parts: bool | None = Field(
-        None,
-        description="Unless false, a date's weekday, month and hour can be split on too.",
-        exclude_if=is_unset,
-    )
-    n_estimators: int | None = Field(
-        None,
-        ge=1,
-        le=10_000,
-        description="A forest's trees, or the rounds of boosting.",
-        exclude_if=is_unset,
-    )
-    max_features: MaxFeatures | None = Field(
-        None,
-        description="How many columns each split draws to choose from: a count, or a share.",
-        exclude_if=is_unset,
-    )
-    random_state: int | None = Field(None, ge=0, lt=2**32, exclude_if=is_unset)
-    learning_rate: float | None = Field(
-        None, gt=0, le=1, description="Scales each boosted tree.", exclude_if=is_unset
-    )
-    subsample: float | None = Field(
-        None,
-        gt=0,
-        le=1,
-        description="The share of the rows that each boosted tree learns from.",
-        exclude_if=is_unset,
-    )
-    l2_regularization: Amount | None = Field(
-        None, description="Added to a boosted leaf's sum of hessians.", exclude_if=is_unset
-    )
-    path_smoothing: Amount | None = Field(
-        None,
-        description="Draws a boosted node towards its parent, as so many of its rows would.",
-        exclude_if=is_unset,
-    )
-    rows_per_threshold: int | None = Field(
-        None,
-        ge=0,
-        le=_LARGEST_COUNT,
-        description="A boosted node tries one threshold for so many rows. With 0 it tries all.",
-        exclude_if=is_unset,
-    )
 
-    @field_validator("max_features")
+def _as_optional_field(name: str) -> tuple[Any, Any]:
+    """A parameter's type or null, with what each algorithm says of it."""
+    algorithms = _algorithms_with(name)
+    sayers: dict[str | None, list[str]] = {}
+    for algorithm in algorithms:
+        sayers.setdefault(PARAMS_OF[algorithm].model_fields[name].description, []).append(algorithm)
+    description = " ".join(f"[{', '.join(who)}] {text}" for text, who in sayers.items())
+    kind = get_type_hints(PARAMS_OF[algorithms[0]], include_extras=True)[name]
+    exclude_if = None if name in _SHOWN_WHEN_NULL else is_unset
+    return kind | None, Field(None, description=description, exclude_if=exclude_if)
+
+
+_NAMES = [*_FIRST_NAMES, *(name for kind in PARAMS_OF.values() for name in kind.model_fields)]
+_FIELDS: dict[str, Any] = {name: _as_optional_field(name) for name in dict.fromkeys(_NAMES)}
+_AllOptional = create_model("_AllOptional", __config__=Params.model_config, **_FIELDS)
+
+
+class Hyperparameters(_AllOptional):
+    """The parameters of any algorithm. `null` is the same as leaving a key out."""
+
     @classmethod
-    def _check_features(cls, count: MaxFeatures | None) -> MaxFeatures | None:
-        if isinstance(count, int | float) and not 0 < count <= (
-            1 if type(count) is float else _LARGEST_COUNT
-        ):
-            raise ValueError("must be a count from 1, a share up to 1.0, `sqrt` or `log2`")
-        return count
+    def of(cls, params: Params) -> Self:
+        """The values that were given or chosen."""
+        return cls(**{name: getattr(params, name) for name in params.model_fields_set})
 
-    @field_validator("max_depth")
-    @classmethod
-    def _refuse_no_depth(cls, depth: int | None) -> int | None:
-        if depth == 0:
-            raise ValueError("must be at least 1, or -1 for unlimited")
-        return depth
+    def get(self, name: str) -> Any:
+        """The value of one parameter, or None if it is not set."""
+        return getattr(self, name)
 
-    @property
-    def controls_size(self) -> bool:
-        return bool(
-            self.max_depth
-            or self.max_leaf_nodes
-            or self.min_weight_fraction_leaf
-            or self.min_impurity_decrease
-            or self.ccp_alpha
-            or self.limits_rows
-        )
-
-    @property
-    def limits_rows(self) -> bool:
-        return (self.min_samples_split or 2) > 2 or (self.min_samples_leaf or 1) > 1
-
-    def with_pruning_settled(self, has_validation: bool) -> "Hyperparameters":
-        """`auto` stays only where a size is to be chosen."""
-        pruning = self.pruning or "auto"
-        if pruning == "auto" and has_validation:
-            pruning = "reduced_error"
-        elif pruning == "auto" and self.controls_size:
-            pruning = "none"
-        return self.changed(pruning=pruning)
-
-    @property
-    def implied_task(self) -> Task | None:
-        if self.criterion is None:
-            return None
-        return "classification" if self.criterion in ("gini", "entropy") else "regression"
-
-    def check_task(self, task: Task) -> None:
-        if self.implied_task not in (None, task):
-            raise BadInput(
-                f"The criterion {self.criterion!r} is for {self.implied_task}, not {task}.",
-                field="hyperparameters.criterion",
-            )
-        if task == "regression" and self.class_weight is not None:
-            raise BadInput(
-                "class_weight is for classification, not regression.",
-                field="hyperparameters.class_weight",
-            )
-
-    def check_algorithm(self, algorithm: Algorithm) -> None:
-        for name, takers in _TAKEN_ONLY_BY.items():
-            if algorithm not in takers and getattr(self, name) is not None:
+    def for_algorithm(self, algorithm: Algorithm) -> Params:
+        """These values and the algorithm's defaults. A value that it does not take is refused."""
+        given = {name: value for name, value in self if value is not None}
+        for name in given:
+            if algorithm not in (takers := _algorithms_with(name)):
                 raise BadInput(
                     f"`{name}` is for the algorithm `{'` or `'.join(takers)}`, not `{algorithm}`.",
                     field=f"hyperparameters.{name}",
                 )
-        if algorithm == "boosting" and self.criterion == "gini":
-            raise BadInput(
-                "The `criterion` of boosting for classes is `entropy`, the log loss, not `gini`.",
-                field="hyperparameters.criterion",
-            )
-        if algorithm == "boosting" and (self.max_leaf_nodes or 0) > MOST_BOOSTED_LEAVES:
-            raise BadInput(
-                f"With boosting, `max_leaf_nodes` is at most {MOST_BOOSTED_LEAVES:,}.",
-                field="hyperparameters.max_leaf_nodes",
-            )
-
-    def count_drawn_features(self, n_features: int) -> int:
-        asked = self.max_features
-        if isinstance(asked, str):
-            asked = int(math.sqrt(n_features) if asked == "sqrt" else math.log2(n_features))
-        elif isinstance(asked, float):
-            asked = int(asked * n_features)
-        return n_features if asked is None else min(max(asked, 1), n_features)
-
-    def listed_class_weights(self, classes: list[Label]) -> list[float]:
-        """The weight that a `class_weight` map gives each class; 1 for those it leaves out."""
-        weights = [1.0] * len(classes)
-        if not isinstance(self.class_weight, dict):
-            return weights
-        by_key = {category_key(label): index for index, label in enumerate(classes)}
-        by_text = {label_text(label): index for index, label in enumerate(classes)}
-        for name, weight in self.class_weight.items():
-            index = by_text.get(name, by_key.get(category_key(name)))
-            if index is None:
-                raise BadInput(
-                    f"class_weight names {quoted(name)}, but the classes are {listed(classes)}.",
-                    field="hyperparameters.class_weight",
-                )
-            weights[index] = weight if weight >= LIGHTEST_WEIGHT else 0.0
-        if not any(weights):
-            raise BadInput("class_weight is 0 for all.", field="hyperparameters.class_weight")
-        return weights
-
-    def changed(self, **changes: object) -> "Hyperparameters":
-        return self.model_copy(update=changes)
+        params = PARAMS_OF[algorithm](**given)
+        params.check()
+        return params

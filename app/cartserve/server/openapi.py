@@ -6,11 +6,11 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
+from cartserve.documents import Naming, ServedDocument
 from cartserve.server.http.problems import Problem
-from cartserve.server.schemas.about import AliasTarget, Naming
+from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.schemas.protocol import InferenceRequest
 from cartserve.server.schemas.requests import EXAMPLES
-from cartserve.server.tasks.documents import ServedDocument
 
 
 def complete_openapi(app: FastAPI) -> None:

@@ -1,1 +1,1 @@
-"""Typed rows to a model. Only this package imports Numba."""
+"""Typed rows to a model. `train.py` is the way in, and each algorithm has a folder."""

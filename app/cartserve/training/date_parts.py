@@ -5,38 +5,51 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Examples
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Dataset, Examples
 from cartserve.model.date_parts import DAY, part_feature, part_values, split_matrix
 from cartserve.model.schema import DatePart, Schema
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.base import Params
 
 _SHORTEST_SPAN: dict[DatePart, int] = {"weekday": 13 * DAY, "month": 540 * DAY, "hour": 2 * DAY}
 """Over less than that, a part would only stand in for the date itself."""
 
 
-def offer_date_parts(schema: Schema, examples: Examples, asked: Hyperparameters) -> Schema:
-    """A date with a monotonic limit gets none, since they would undo the limit."""
-    if asked.date_parts is False or len(examples) < FEWEST_ROWS_TO_TUNE:
+def with_date_parts(dataset: Dataset, params: Params) -> Dataset:
+    """Add the parts to the schema, and a column for each to every table."""
+    schema = _offer_parts(dataset.schema, dataset.training, params)
+    if not schema.date_parts:
+        return dataset
+    return replace(
+        dataset,
+        schema=schema,
+        training=_with_columns(dataset.training, schema),
+        test=dataset.test and _with_columns(dataset.test, schema),
+        validation=dataset.validation and _with_columns(dataset.validation, schema),
+    )
+
+
+def _offer_parts(schema: Schema, examples: Examples, params: Params) -> Schema:
+    """A date with a monotonic constraint gets none, since they would undo it."""
+    if not params.date_parts or len(examples) < FEWEST_ROWS_TO_TUNE:
         return schema
-    limits = asked.monotonic or {}
+    directions = params.monotonic or {}
     parts = [
         part_feature(feature.name, part)
-        for feature, values in zip(schema.features, examples.features.T, strict=True)
-        if feature.type == "datetime" and not feature.time_only and not limits.get(feature.name)
+        for index, feature in enumerate(schema.features)
+        if feature.type == "datetime" and not feature.time_only and not directions.get(feature.name)
         for part in _SHORTEST_SPAN
-        if _comes_round(part, values[~np.isnan(values)])
+        if _comes_round(part, examples.features[:, index])
     ]
-    return schema.changed(date_parts=parts or None)
+    return schema.changed(date_parts=parts) if parts else schema
 
 
 def _comes_round(part: DatePart, times: Floats) -> bool:
+    times = times[~np.isnan(times)]
     spans_enough = len(times) and np.ptp(times) >= _SHORTEST_SPAN[part]
     return bool(spans_enough and np.ptp(part_values(part, times)))
 
 
-def with_date_parts(examples: Examples, schema: Schema) -> Examples:
+def _with_columns(examples: Examples, schema: Schema) -> Examples:
     """With a column for each of the schema's `split_features`."""
-    if not schema.date_parts:
-        return examples
     features = split_matrix(examples.features, schema.split_features, schema.column_of_feature)
     return replace(examples, features=features)

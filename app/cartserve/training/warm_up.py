@@ -8,15 +8,16 @@ import numpy as np
 
 from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
-from cartserve.jobs.dataset import Examples
+from cartserve.jobs.dataset import Dataset, Examples
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.ensemble import Ensemble
-from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.training.boosting_fitting import fit_boosting
+from cartserve.model.schema import Feature, Schema
+from cartserve.params.boosting import BoostingParams
+from cartserve.params.forest import ForestParams
+from cartserve.params.tree import TreeParams
 from cartserve.training.cart.growing.flattening import flatten
 from cartserve.training.cart.growing.grower import split_all
 from cartserve.training.cart.growing.workspace import new_growth, new_scratch
-from cartserve.training.cart.kernels.arguments import as_tree_arrays
+from cartserve.training.cart.kernels.arguments import as_held_out, as_tree_arrays
 from cartserve.training.cart.kernels.layout import LOG_LOSS, NO_NODE
 from cartserve.training.cart.kernels.losses import measure_shrunk_losses
 from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
@@ -25,12 +26,11 @@ from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
 from cartserve.training.cart.shown_thresholds import find_threshold_gaps
 from cartserve.training.evaluation.folds import FoldMaker
-from cartserve.training.fitting import fit_tree
-from cartserve.training.forest_fitting import fit_forest
-from cartserve.training.preparation import Setup
+from cartserve.training.resources import Resources
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
+from cartserve.training.train import train
 
 _ALL_BUT_GROWTH = "--all-but-growth"
 _FEATURES, _LABELS = np.arange(80.0).reshape(40, 2), np.repeat([0.0, 1.0], 20)
@@ -39,7 +39,7 @@ _IS_CATEGORY = np.zeros(2, dtype=np.bool_)
 
 
 def warm_up() -> None:
-    """The kernels of a single tree."""
+    """Load the kernels of a single tree."""
     with ExitStack() as stack:
         # Numba compiles on one core, so a second process takes all kernels but the largest.
         if cache_lacks(measure_shrunk_losses) and available_threads() > 1:
@@ -47,17 +47,25 @@ def warm_up() -> None:
             stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
             _compile_growth()
         for pruning in ("auto", "reduced_error"):
-            setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, threads=2, rule=_RULE)
-            asked = Hyperparameters.model_validate({"pruning": pruning, "class_weight": {"0": 2}})
-            fit_tree(Examples(_FEATURES, _LABELS), setup, asked)
+            params = TreeParams(class_weight={"0": 2.0}).changed(pruning=pruning)
+            train(_small_dataset(), params, Resources(threads=2), holds_rows_out=False)
 
 
 def warm_up_ensembles() -> None:
     """A trainer does not wait for these at its start, but leaves them to the first such job."""
-    setup = Setup(classes=[0, 1], is_category=_IS_CATEGORY, rule=_RULE)
-    for fit_ensemble in (fit_forest, fit_boosting):
-        fit = fit_ensemble(Examples(_FEATURES, _LABELS), setup, Hyperparameters(n_estimators=1))
-    Ensemble(fit.trees, range(2)).contributions(_FEATURES, np.ones((40, 2)))
+    for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=1)):
+        train(_small_dataset(), params).model().prepare_to_predict()
+
+
+def _small_dataset() -> Dataset:
+    schema = Schema(
+        task="classification",
+        target=Feature(name="y", type="category", categories=["0", "1"]),
+        classes=[0, 1],
+        features=[Feature(name=name, type="number") for name in "ab"],
+        input_columns=["a", "b"],
+    )
+    return Dataset(schema, Examples(_FEATURES, _LABELS), warnings=[])
 
 
 def _small_table() -> TrainingRows:
@@ -69,7 +77,7 @@ def _compile_growth() -> None:
     """On one row, whose entry is 0, so that the sort need not be compiled here too."""
     data = _small_table()
     entries = np.zeros((data.columns.n_features, 1), dtype=np.int64)
-    growth = new_growth(entries, data.columns, data.targets, None, Hyperparameters(), np.arange(1))
+    growth = new_growth(entries, data.columns, data.targets, None, TreeParams(), np.arange(1))
     split_all(growth, [new_scratch(data.columns, data.targets)], best_first=False)
 
 
@@ -78,14 +86,19 @@ def _compile_all_but_growth() -> None:
     data = _small_table()
     rows = FoldMaker(data).all_rows[:1]
     entries = data.columns.entries_for_tree(data.targets.classes, rows, threads=1)
-    growth = new_growth(entries, data.columns, data.targets, None, Hyperparameters(), rows)
+    growth = new_growth(entries, data.columns, data.targets, None, TreeParams(), rows)
     growth.nodes[0] = 0
     growth.nodes[["left_child", "n_classes", "weight"]][0] = (NO_NODE, 1, 1.0)
     leaf = flatten(growth, 1, 2, data.columns, new_scratch(data.columns, data.targets))
     loss_curve(
-        leaf, data.held_out(rows), LOG_LOSS, np.ones(2), alphas=np.zeros(1), shrinkages=np.zeros(1)
+        leaf,
+        as_held_out(data, rows),
+        LOG_LOSS,
+        np.ones(2),
+        alphas=np.zeros(1),
+        shrinkages=np.zeros(1),
     )
-    prune_by_errors(leaf, data.held_out(rows), None, _RULE)
+    prune_by_errors(leaf, as_held_out(data, rows), "gini", _RULE)
     made_monotonic(leaf, np.ones(2, dtype=np.int64))
     find_threshold_gaps(leaf, data.columns)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)

@@ -239,7 +239,9 @@ def test_a_setting_that_cannot_apply_is_named_and_stores_nothing(client, fields,
 def test_the_library_decides_scores_and_publishes_alike(client):
     X, fresh = pd.DataFrame(TRAINING), pd.DataFrame(FRESH)
     settings = {"max_leaf_nodes": 30, "costs": COSTS, "monotonic": {"income": 1}}
-    tree = TreeClassifier(**settings).fit(X.drop(columns="status"), X["status"])
+    tree = TreeClassifier(**settings, positive_class="good").fit(
+        X.drop(columns="status"), X["status"]
+    )
     assert ((tree.predict(fresh) == "bad") == (tree.predict_proba(fresh)[:, 0] > 1 / 6)).all()
     published = client.post("/models/import", content=tree.export()).json()
     assert (published["positive_class"], published["costs"]) == ("good", COSTS)

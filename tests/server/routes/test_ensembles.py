@@ -127,7 +127,8 @@ def test_a_boosted_tree_says_what_it_adds_to(client):
         ({"link": "log"}, "link"),
         ({"link": None}, "link"),
         ({"base_scores": [0.0]}, "base_scores"),
-        ({"link": None, "base_scores": None}, "probabilities"),
+        ({"link": None, "base_scores": None}, "algorithm"),
+        ({"link": None, "base_scores": None, "algorithm": None}, "probabilities"),
         ({"trees": [[{"left": None, "right": None, **LEAF}]]}, "round"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Tables that are in memory already: pandas and polars frames, arrays, and lists."""
+"""Tables that are in memory already: pandas, polars and Arrow frames, arrays, and lists."""
 
 import sys
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import name_key
 from cartserve.data.formats.json_tables import NamesByWidth, Records
 from cartserve.data.formats.series import narrow_floats, plain_cells
 from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
@@ -30,6 +31,16 @@ class MemoryTable(Table):
         """The type that the column's own dtype gives it, if it gives one."""
         return None
 
+    def may_hold_text(self, name: str) -> bool:
+        return self.stated_type(name) in (None, "category")
+
+    def with_categories(self, column_types: Mapping[str, str] | None) -> dict[str, str] | None:
+        """Add the columns of a categorical dtype, which stay categories whatever their cells."""
+        settled = set(map(name_key, column_types or {}))
+        names = [name for name in self.names if self.stated_type(name) == "category"]
+        categories = {name: "category" for name in names if name_key(name) not in settled}
+        return (categories | dict(column_types or {})) or None
+
 
 def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
     """`names_for` names the columns of a table that has no names."""
@@ -39,10 +50,14 @@ def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
         table = _PolarsFrame(X.collect() if isinstance(X, pl.LazyFrame) else X)
     elif pandas and isinstance(X, pandas.DataFrame):
         table = _PandasFrame(X)
+    elif hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
+        table = _PolarsFrame(pl.DataFrame(X))
     elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
         table = RecordList(X)
     else:
         table = _Array(_as_2d_array(X))
+        if hasattr(X, "columns"):  # A frame of some other library.
+            table.names, table.has_names = list(map(str, X.columns)), True
     if not table.has_names:
         table.names = names_for(len(table.names))
     check_names_differ(table.names, "X", "Rename one.", exact=True)
@@ -90,14 +105,10 @@ class _PandasFrame(MemoryTable):
         return len(self._frame)
 
     def cells(self, name: str, required: bool) -> Cells:
-        series = self._frame.iloc[:, self.positions[name]]
-        if getattr(series.dtype, "tz", None) is not None:
-            series = series.dt.tz_convert("UTC").dt.tz_localize(None)
-        if isinstance(series.dtype, np.dtype):
-            return _array_cells(series.to_numpy())
-        if series.dtype.kind == "f":
-            return _array_cells(series.to_numpy(na_value=np.nan))
-        return _array_cells(series.astype(object).to_numpy(na_value=None))
+        return _series_cells(self._frame.iloc[:, self.positions[name]])
+
+    def last_cells(self, name: str, count: int) -> Cells:
+        return _series_cells(self._frame.iloc[-count:, self.positions[name]])
 
     def as_numbers(self) -> Floats | None:
         if all(isinstance(kind, np.dtype) and _is_exact_as_double(kind) for kind in self._dtypes):
@@ -123,7 +134,7 @@ class _Array(MemoryTable):
 
     def cells(self, name: str, required: bool) -> Cells:
         column = self._array[:, self.positions[name]]
-        cells = _array_cells(column.astype(np.float64) if column.dtype.kind in "bf" else column)
+        cells = array_cells(column.astype(np.float64) if column.dtype.kind in "bf" else column)
         if isinstance(cells, list) and (others := set(map(type, cells)) - _CELL_TYPES):
             raise BadCellType(
                 "Each cell of the `X` argument must be a string, a number, a date or missing, but "
@@ -138,9 +149,7 @@ class _Array(MemoryTable):
         return np.asarray(self._array, dtype=np.float64)
 
     def stated_type(self, name: str) -> ColumnType | None:
-        if self._array.dtype.kind in _NUMBER_KINDS:
-            return "number"
-        return "number" if self.column(name).kinds <= {int, float} else None
+        return "number" if self._array.dtype.kind in _NUMBER_KINDS else None
 
 
 class RecordList(Records, MemoryTable):
@@ -151,7 +160,7 @@ class RecordList(Records, MemoryTable):
 
 def _as_2d_array(X: Any) -> NDArray[Any]:
     if hasattr(X, "toarray"):
-        raise BadInput("Sparse matrices are not supported. Pass `X.toarray()`.", field="X")
+        X = X.toarray()  # What a sparse matrix leaves out is 0, not missing.
     try:
         array = np.asarray(X)
     except ValueError:
@@ -169,12 +178,23 @@ def _as_2d_array(X: Any) -> NDArray[Any]:
     return np.ma.filled(X.astype(np.float64), np.nan) if np.ma.isMaskedArray(X) else array
 
 
+def _series_cells(series: Any) -> Cells:
+    """The cells of a pandas series."""
+    if getattr(series.dtype, "tz", None) is not None:
+        series = series.dt.tz_convert("UTC").dt.tz_localize(None)
+    if isinstance(series.dtype, np.dtype):
+        return array_cells(series.to_numpy())
+    if series.dtype.kind == "f":
+        return array_cells(series.to_numpy(na_value=np.nan))
+    return array_cells(series.astype(object).to_numpy(na_value=None))
+
+
 def _is_exact_as_double(kind: np.dtype[Any]) -> bool:
     """A narrower float is read as the decimal that it shows, as it is from a file."""
     return kind.kind in "iu" or kind == np.float64
 
 
-def _array_cells(column: NDArray[Any]) -> Cells:
+def array_cells(column: NDArray[Any]) -> Cells:
     if column.dtype.kind in "Mm":
         column = column.astype(f"{column.dtype.kind}8[us]")
     elif column.dtype == np.float16:

@@ -63,6 +63,9 @@ class Records(Table):
         except KeyError:
             return None
 
+    def last_cells(self, name: str, count: int) -> Cells:
+        return [record.get(name) for record in self._records[-count:]]
+
     def find(self, name: str, role: str, field: str | None = None) -> str:
         if field is None and self.lookup(name) is None:
             raise self._lacks(name, 0)
@@ -155,6 +158,9 @@ class NumberRows(Table):
 
     def as_numbers(self) -> Floats:
         return self._matrix.numbers
+
+    def may_hold_text(self, name: str) -> bool:
+        return False
 
     @cached_property
     def _as_sent(self) -> Rows:

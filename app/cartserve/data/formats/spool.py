@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -14,7 +15,7 @@ from cartserve.basics.labels import EXACT_UP_TO
 from cartserve.data.formats.plain_blocks import PlainBlock, text_as_decimals
 from cartserve.data.formats.sheet_cells import SHEET_CELL, as_shown, typed_cells
 from cartserve.data.limits import Limits
-from cartserve.data.table import Cells, Table
+from cartserve.data.table import Cells, Table, holds_single_values
 
 _COLUMN_GROUPS = 32
 _HELD_BYTES = 64 << 20
@@ -106,6 +107,14 @@ class FileTable(Table):
             kinds = {pl.Float64() if all(kind.is_numeric() for kind in kinds) else pl.String()}
         kind = kinds.pop() if kinds else pl.String()
         return pl.concat([part.cast(kind) for part in parts])
+
+    def last_cells(self, name: str, count: int) -> Cells:
+        cells = self._last_rows.to_series(self.positions[name])[-count:]
+        return cells if holds_single_values(cells) else []
+
+    @cached_property
+    def _last_rows(self) -> pl.DataFrame:
+        return self._whole(self._batches[-1]).tail(_SAMPLE_ROWS)
 
     def decimals(self, name: str) -> Floats | None:
         if (position := self._stored_names[name]) not in self._decimal_positions:

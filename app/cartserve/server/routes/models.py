@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from cartserve.documents import Naming, ServedDocument
 from cartserve.errors import StorageUnavailable
 from cartserve.server.http.forwarding import public_path
 from cartserve.server.http.performing import perform, response_of, while_client_stays
@@ -14,7 +15,6 @@ from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import ModelName, services_of
-from cartserve.server.schemas.about import Naming
 from cartserve.server.schemas.requests import PreviewRequest, TrainingRequest, json_body, table_body
 from cartserve.server.schemas.training import Preview
 from cartserve.server.services import catalogue
@@ -23,7 +23,7 @@ from cartserve.server.services.submission import check_queue, submit_job, submit
 from cartserve.server.services.views import ModelView
 from cartserve.server.storage.models import Status
 from cartserve.server.tasks.changes import read_naming
-from cartserve.server.tasks.documents import ServedDocument, prepare_import
+from cartserve.server.tasks.documents import prepare_import
 from cartserve.server.tasks.new_jobs import prepare_job
 from cartserve.server.tasks.preview import preview
 

@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import Label, Task
-from cartserve.jobs.dataset import Job
+from cartserve.jobs.dataset import Dataset
 from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType, Costs, Schema
-from cartserve.params.hyperparameters import Algorithm, Hyperparameters
+from cartserve.params.base import Algorithm, Params
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.training import CurvePoint, LearningPoint, TreeSize
 from cartserve.reports.warnings import ReportedWarning
 
@@ -59,15 +60,15 @@ def _table_fields(schema: Schema) -> dict[str, Any]:
     }
 
 
-def job_summary(job: Job) -> str:
-    schema = job.plan.table
+def job_summary(dataset: Dataset, params: Params) -> str:
+    schema = dataset.schema
     return Summary(
         **_table_fields(schema),
-        algorithm=job.plan.algorithm,
-        rows=len(job.training),
+        algorithm=params.algorithm,
+        rows=len(dataset.training),
         features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
-        hyperparameters=job.plan.hyperparameters,
-        warnings=job.plan.warnings,
+        hyperparameters=Hyperparameters.of(params),
+        warnings=dataset.warnings,
     ).model_dump_json(ensure_ascii=True)
 
 

@@ -3,28 +3,21 @@
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import Label, Task
-from cartserve.data.options import ColumnOptions
-from cartserve.model.schema import ColumnType, Costs, Threshold
-from cartserve.params.hyperparameters import Algorithm, Hyperparameters
+from cartserve.data.options import DatasetOptions
+from cartserve.documents import Naming
+from cartserve.model.schema import ColumnType
+from cartserve.params.base import Algorithm, Params
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.warnings import ReportedWarning
-from cartserve.server.schemas.about import Naming
 
 
-class TrainingOptions(Naming, ColumnOptions):
-    task: Task | None = Field(None, description="By default the criterion or the labels decide.")
+class TrainingOptions(Naming, DatasetOptions):
     algorithm: Algorithm | None = Field(None, description="By default, one readable tree.")
     hyperparameters: Hyperparameters | None = None
-    costs: Costs | None = Field(
-        None,
-        description="By true class, then by answer. Other errors cost 1. The cheapest is answered.",
-    )
-    threshold: Threshold | None = Field(
-        None, description="Answer `positive_class` from this probability on."
-    )
-    positive_class: Label | None = Field(
-        None,
-        description="Of two classes. `threshold` and `monotonic` need it; else it is the rarer.",
-    )
+
+    @property
+    def params(self) -> Params:
+        return (self.hyperparameters or Hyperparameters()).for_algorithm(self.algorithm or "tree")
 
     @property
     def named_columns(self) -> list[str]:

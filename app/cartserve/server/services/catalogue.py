@@ -7,8 +7,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
+from cartserve.documents import Naming
 from cartserve.errors import Conflict, listed
-from cartserve.server.schemas.about import Naming, StoredAbout
+from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
 from cartserve.server.storage import aliases, counters, models

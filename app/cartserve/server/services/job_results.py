@@ -2,17 +2,18 @@
 
 from tempfile import SpooledTemporaryFile
 
-from cartserve.jobs.dataset import Job
+from cartserve.jobs.dataset import Dataset
 from cartserve.jobs.stored import read_job
 from cartserve.model.model import Model
 from cartserve.model.stored import write_model
+from cartserve.params.base import Params
 from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.storage import blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
 
 
-def load_job(database: Database, attempt: Attempt) -> Job:
+def load_job(database: Database, attempt: Attempt) -> tuple[Dataset, Params]:
     """A job that was deleted meanwhile reads as damaged, but nobody is left to be told so."""
     with SpooledTemporaryFile(blobs.IN_MEMORY_BYTES) as file:
         with database.read() as connection:

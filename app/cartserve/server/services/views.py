@@ -6,8 +6,9 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
+from cartserve.documents import About
 from cartserve.errors import Conflict, NotFound, quoted
-from cartserve.server.schemas.about import About, StoredAbout
+from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import Summary
 from cartserve.server.storage.models import ModelRow, Status
 

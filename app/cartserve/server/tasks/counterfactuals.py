@@ -1,7 +1,7 @@
 """Say what would change a model's decisions on an upload's rows."""
 
 from cartserve.explain.counterfactuals import Goal, find_counterfactuals
-from cartserve.model.picking import only_tree
+from cartserve.model.tree_view import TreeView
 from cartserve.server.schemas.predictions import CounterfactualOptions
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.predictions import decode_table
@@ -11,11 +11,11 @@ from cartserve.server.tasks.work import Work
 def suggest_changes(work: Work) -> None:
     """Writes `Counterfactuals`."""
     (loaded,), options = work.models, work.upload.options(CounterfactualOptions)
-    model = only_tree(loaded.model, "Counterfactuals")
-    goal = Goal.of(model, options.wanted, options)
+    view = TreeView.of_single_tree(loaded.model, "Counterfactuals")
+    goal = Goal.of(view, options.wanted, options)
     table = decode_table(loaded, work.upload, options)
     predicted = loaded.predictor.predict(table, options, with_probabilities=False)
-    results = find_counterfactuals(model, predicted.matrix, goal, options.limit)
+    results = find_counterfactuals(view, predicted.matrix, goal, options.limit)
     work.write_json(
         {
             "model_id": loaded.id,

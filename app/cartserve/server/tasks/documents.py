@@ -3,30 +3,23 @@
 from hashlib import sha256
 from typing import Any
 
-from cartserve.data.fields import validated
-from cartserve.data.formats.json_text import parse_json
-from cartserve.exports.document import ModelDocument
+from cartserve.documents import read_document
 from cartserve.exports.formats import Format, export
-from cartserve.exports.importing import model_from
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.outline import as_outline
 from cartserve.exports.sql_cells import Dialect
-from cartserve.model.picking import pick_tree
 from cartserve.model.stored import write_model
-from cartserve.server.schemas.about import About, StoredAbout
+from cartserve.model.tree_view import TreeView
+from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.results import NewEntry
 from cartserve.server.tasks.work import Work
 
 
-class ServedDocument(ModelDocument):
-    about: About = About()
-
-
 def list_nodes(work: Work, tree: int | None) -> None:
     (loaded,) = work.models
-    work.write_json({"model_id": loaded.id, "nodes": as_nodes(pick_tree(loaded.model, tree))})
+    work.write_json({"model_id": loaded.id, "nodes": as_nodes(TreeView.of(loaded.model, tree))})
 
 
 def export_model(
@@ -42,19 +35,16 @@ def export_model(
 
 
 def outline_tree(work: Work, tree: int) -> None:
-    work.write_json(as_outline(pick_tree(work.models[0].model, tree)))
+    work.write_json(as_outline(TreeView.of(work.models[0].model, tree)))
 
 
 def prepare_import(work: Work) -> NewEntry:
     """Writes the model in its stored format."""
     text = bytes_of(work.body.content)
-    fields = parse_json(text, work.limits)
-    ModelDocument.check_version(fields)
-    document = validated(ServedDocument, fields)
-    model = model_from(document)
+    model, about = read_document(text, work.limits)
     write_model(model, work.out)
     return NewEntry(
         summary=model_summary(model),
-        about=StoredAbout(**dict(document.about), target=model.schema.target.name).as_text(),
+        about=StoredAbout(**dict(about), target=model.schema.target.name).as_text(),
         fingerprint=sha256(text).hexdigest(),
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.data.formats.csv_predictions import write_predictions
+from cartserve.data.inference.totals import without_totals
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
@@ -28,9 +29,13 @@ _BLOCK_NUMBERS = 200_000
 def decode_table(
     loaded: LoadedModel, upload: Upload, options: ReadOptions, predicts_each_row: bool = True
 ) -> Table:
-    """What the model knows of its columns helps to find a file's header, and names bare rows."""
+    """What the model knows of its columns helps to find a file's header, and names bare rows.
+
+    Totals are left out, except where a program expects a prediction for each row that it sent.
+    """
     names, names_for = loaded.model.schema.all_columns, loaded.predictor.encoder.names_for
-    return upload.table(options, names, names_for, predicts_each_row=predicts_each_row)
+    table = upload.table(options, names, names_for)
+    return table if predicts_each_row and table.typed else without_totals(table, options)
 
 
 def predict(

@@ -3,10 +3,12 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.training_table import TrainingTable
+from cartserve.data.dataset import infer_inputs, open_training_table
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
 from cartserve.model.schema import Feature
+from cartserve.params.base import task_of
+from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.server.schemas.training import ColumnPreview, Preview, TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
@@ -20,17 +22,20 @@ def preview(work: Work) -> None:
 
 def _preview_of(upload: Upload) -> Preview:
     options = upload.options(TrainingOptions)
-    table = upload.table(options, options.named_columns)
-    source = TrainingTable(table, options, upload.limits)
+    source = open_training_table(
+        upload.table(options, options.named_columns), options, upload.limits
+    )
+    table = source.table
     result, labels = Preview(rows=len(table), columns=[], warnings=[]), None
     if source.label is not None:
-        implied = options.hyperparameters and options.hyperparameters.implied_task
-        labels = source.learn_labels(options.task or implied or None)
+        # A preview takes the values of any algorithm, and only the criterion says what is learned.
+        criterion = (options.hyperparameters or Hyperparameters()).get("criterion")
+        labels = source.learn_labels(options.task or task_of(criterion))
         result.task, result.classes = labels.target.task, labels.target.classes
         result.labelled_rows, result.warnings = len(labels.targets), labels.warnings
 
     problems: dict[str, BadInput] = {}
-    inputs = source.learn_inputs(labels, problems)
+    inputs = infer_inputs(source, labels, problems)
     described = {
         feature.name: _described(feature, values)
         for feature, values in zip(inputs.features, inputs.matrix.T, strict=True)

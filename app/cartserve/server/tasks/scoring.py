@@ -54,7 +54,7 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
     options, schema = upload.options(ComparisonOptions), first.model.schema
     if schema.task != second.model.schema.task:
         raise BadInput("One model classifies and the other regresses, so they cannot be compared.")
-    table = decode_table(first, upload, options)
+    table = decode_table(first, upload, options, predicts_each_row=False)
     before = first.predictor.predict(table, options, with_probabilities=False)
     after = second.predictor.predict(table, options, with_probabilities=False)
     differ = _decisions(schema, before.predictions) != _decisions(
@@ -62,7 +62,7 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
     )
     listed_rows = np.flatnonzero(differ)[: options.limit]
     changes = zip(
-        listed_rows.tolist(),
+        table.index_as_sent(listed_rows).tolist(),
         first.model.labels_of(before.predictions[listed_rows]),
         second.model.labels_of(after.predictions[listed_rows]),
         strict=True,

@@ -17,7 +17,6 @@ from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.data.totals import without_totals
 from cartserve.errors import BadInput, listed
 
 
@@ -75,12 +74,8 @@ class Upload:
         known_names: Iterable[str],
         names_for: NamesByWidth | None = None,
         role: str | None = None,
-        predicts_each_row: bool = False,
     ) -> Table:
-        """The main table, or the one in `role`, such as `test`.
-
-        Totals are left out, except where a program expects an answer for each row that it sent.
-        """
+        """Open the main table, or the one in `role`, such as `test`."""
         part, fields = (f"{role}_file", self._fields_of(role)) if role else ("file", self.fields)
         if part not in self._files:
             table = json_table(fields, names_for or numbered_names, f"{role}." if role else "")
@@ -89,7 +84,7 @@ class Upload:
         else:
             table = open_file(self._files[part], part, options, self.limits, known_names, names_for)
             self._opened.append(table)
-        return table if predicts_each_row and table.typed else without_totals(table, options)
+        return table
 
     def _fields_of(self, role: str) -> dict[str, Any]:
         fields = self.fields.get(role)

@@ -21,10 +21,15 @@ from cartserve.server.priority import give_way
 from cartserve.server.services.job_results import finish, load_job
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
-from cartserve.training.jobs import train
+from cartserve.training.resources import Resources
+from cartserve.training.train import train
 from cartserve.training.warm_up import warm_up
 
 _SECONDS_BETWEEN_REPORTS = 0.1
+_MOST_PROGRESS = 0.99
+"""The rest is storing the model."""
+_MOST_ENSEMBLE_BYTES = 256 << 20
+"""Every API process holds a model in memory, at about three times this."""
 
 
 def main() -> None:
@@ -54,16 +59,18 @@ def _report(**message: object) -> None:
 
 
 def _run(database: Database, attempt: Attempt) -> dict[str, object]:
-    reported_at = time.monotonic()
+    reported_at, progress = time.monotonic(), 0.0
 
-    def on_progress(progress: float) -> None:
-        nonlocal reported_at
+    def on_progress(share: float) -> None:
+        nonlocal reported_at, progress
+        progress = min(progress + share, _MOST_PROGRESS)
         if time.monotonic() - reported_at > _SECONDS_BETWEEN_REPORTS:
             reported_at = time.monotonic()
             _report(event="progress", progress=progress)
 
     try:
-        finish(database, attempt, train(load_job(database, attempt), on_progress))
+        resources = Resources(most_bytes=_MOST_ENSEMBLE_BYTES, on_progress=on_progress)
+        finish(database, attempt, train(*load_job(database, attempt), resources).model())
     except StorageFull:
         return {"failure": "The disk is full, so the model could not be stored."}
     except StorageUnavailable:

@@ -5,7 +5,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.compiled.threads import on_threads
 from cartserve.model.trees import Trees
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.flattening import as_trees
 from cartserve.training.boosting.kernels.barrier import CALLED_OFF
@@ -26,7 +26,7 @@ class Booster:
         targets: Floats,
         weights: Floats,
         loss: Loss,
-        settings: Hyperparameters,
+        params: BoostingParams,
         threads: int,
     ) -> None:
         self._table, self._loss = table, loss
@@ -37,7 +37,7 @@ class Booster:
         self._rows = new_rows(
             targets - self._offset, weights / self._weight_unit, self.base_scores - self._offset
         )
-        self._settings = new_settings(settings, loss, table.bins, self._weight_unit)
+        self._settings = new_settings(params, loss, table.bins, self._weight_unit)
         self._shared = new_shared(self._settings, table.bins, threads)
         self._scratches = [new_scratch(table.bins) for _ in range(threads)]
         self._grown: list[Records] = []

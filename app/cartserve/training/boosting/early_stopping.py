@@ -1,4 +1,4 @@
-"""Choose the rounds of boosting, and the size of its trees, by the loss on held-out rows."""
+"""Early stopping: choose the rounds and the size of the trees by the loss on held-out rows."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,11 +8,10 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.compiled.threads import map_on_threads
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.boosting import BoostingParams
 from cartserve.reports.training import LearningPoint
-from cartserve.training.boosting.runs import BoostingLearner, LearnedBoosting, Run, stages
+from cartserve.training.boosting.runs import FittedBoosting, Run, Runner, stages
 from cartserve.training.evaluation.folds import Fold
-from cartserve.training.sizes import check_size
 
 _PATIENCE, _PATIENT_DISTANCE = 1.2, 1.5
 """Boosting goes on to this many times the best rounds, and this far on in rate times rounds."""
@@ -30,26 +29,26 @@ class FoldRuns:
 
     def __init__(
         self,
-        learner: BoostingLearner,
-        candidates: list[Hyperparameters],
+        runner: Runner,
+        candidates: list[BoostingParams],
         folds: list[Fold],
         stops_early: bool,
     ) -> None:
-        self._learner, self._candidates, self._folds = learner, candidates, folds
+        self._runner, self._candidates, self._folds = runner, candidates, folds
         self._stops_early, n_runs = stops_early, len(candidates) * len(folds)
-        self._runs = [[learner.start(each, fold, n_runs) for fold in folds] for each in candidates]
+        self._runs = [[runner.start(each, fold, n_runs) for fold in folds] for each in candidates]
 
     def run(self, on_progress: Callable[[float], None]) -> None:
         """`on_progress` hears shares of the whole."""
-        learner, going = self._learner, list(range(len(self._candidates)))
-        all_stages = list(stages(self._candidates[0].n_estimators or 1))
+        runner, going = self._runner, list(range(len(self._candidates)))
+        all_stages = list(stages(self._candidates[0].n_estimators))
         # Where it stops early the end is not known, so every stage counts the same.
         ends = np.arange(1.0, len(all_stages) + 1) if self._stops_early else np.array(all_stages)
         for stage, share in zip(all_stages, np.diff(ends, prepend=0) / ends[-1], strict=True):
             runs = [run for candidate in reversed(going) for run in self._runs[candidate]]
-            map_on_threads(partial(Run.advance, stage=stage), runs, learner.columns.most_threads)
+            map_on_threads(partial(Run.advance, stage=stage), runs, runner.columns.most_threads)
             growth = 1 if self._stops_early else all_stages[-1] / stage
-            check_size(growth * max((run.n_bytes for run in runs), default=0), learner.most_bytes)
+            runner.resources.check_size(growth * max((run.n_bytes for run in runs), default=0))
             if self._stops_early:
                 n_left = len(all_stages) - all_stages.index(stage) - 1
                 going = [candidate for candidate in going if self._has_hope(candidate, n_left)]
@@ -58,15 +57,15 @@ class FoldRuns:
     def choice(self) -> Choice:
         return self._choice_by(range(len(self._folds)))
 
-    def learned_on(self, fold: int) -> LearnedBoosting:
-        """With a choice that only the folds of other rows made, so that its score is honest."""
+    def fitted_on(self, fold: int) -> FittedBoosting:
+        """Give a fold's model as the folds of other rows would choose it, for an honest score."""
         held = self._folds[fold].test
         others = [i for i, each in enumerate(self._folds) if not np.isin(each.test, held).any()]
         choice = self._choice_by(others or [fold])
-        return self._runs[choice.candidate][fold].learned(choice.n_rounds)
+        return self._runs[choice.candidate][fold].fitted(choice.n_rounds)
 
     def curve(self) -> list[LearningPoint]:
-        """Of the chosen candidate."""
+        """Return the held-out loss after each stage, for the tree size that was chosen."""
         choice = self.choice()
         runs = self._runs[choice.candidate]
         training_losses = np.mean([run.training_losses for run in runs], axis=0)
@@ -88,7 +87,7 @@ class FoldRuns:
 
     def _has_hope(self, candidate: int, n_stages_left: int) -> bool:
         """Its loss still falls, and at that pace it could catch up with the best candidate's."""
-        runs, rate = self._runs[candidate], self._candidates[candidate].learning_rate or 1.0
+        runs, rate = self._runs[candidate], self._candidates[candidate].learning_rate
         losses, done = _pooled(runs), runs[0].stages
         late_rounds = done[-1] - _PATIENT_DISTANCE / rate
         if late_rounds >= _PATIENCE * done[_best_stage(losses)]:

@@ -11,7 +11,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.model.links import Link, log_sum_exp
-from cartserve.params.hyperparameters import Criterion
+from cartserve.params.base import Criterion
 from cartserve.training.boosting.kernels import layout
 
 _LEAST_SHARE = 1e-9
@@ -105,7 +105,7 @@ def _log_shares(targets: Floats, weights: Floats, n_classes: int) -> Floats:
     return shares
 
 
-def loss_for(criterion: Criterion | None, n_classes: int) -> Loss:
+def loss_for(criterion: Criterion, n_classes: int) -> Loss:
     if n_classes:
         return LogLoss() if n_classes == 2 else MultinomialLoss(n_classes)
     if criterion == "absolute_error":

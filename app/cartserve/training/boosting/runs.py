@@ -1,6 +1,5 @@
 """Gradient boosting on some rows of a table, round by round, with its loss along the way."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,14 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.boosting import Boosting
+from cartserve.model.compiled_ensemble import CompiledEnsemble
+from cartserve.model.ensemble import Ensemble
 from cartserve.model.predictions import Predictions
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.base import Criterion
+from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
 from cartserve.training.boosting.losses import loss_for
 from cartserve.training.evaluation.folds import Fold, FoldMaker
-from cartserve.training.sizes import bytes_of, check_size
+from cartserve.training.resources import Resources, bytes_of
 
 _CELLS_PER_THREAD, _MOST_THREADS = 25_000, 16
 _ROWS_FOR_TRAINING_LOSS = 2_000
@@ -24,11 +25,14 @@ _STAGE_GROWTH = 6
 
 
 @dataclass(frozen=True, eq=False)
-class LearnedBoosting:
-    boosting: Boosting
+class FittedBoosting:
+    compiled: CompiledEnsemble
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
-        return Predictions.from_dense(self.boosting.predictions(matrix[rows]))
+        return Predictions.from_dense(self.compiled.predict(matrix[rows]))
+
+    def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> None:
+        """Boosted trees know nothing of the errors that they leave."""
 
 
 def stages(n_rounds: int) -> Iterator[int]:
@@ -40,42 +44,43 @@ def stages(n_rounds: int) -> Iterator[int]:
     yield n_rounds
 
 
-class BoostingLearner:
-    """The rows lie in the splitter's order, which follows from what they hold, and so do draws."""
+class Runner:
+    """Starts runs on one binned table.
 
-    def __init__(
-        self, fold_maker: FoldMaker, asked: Hyperparameters, most_bytes: float = math.inf
-    ) -> None:
+    Its rows lie in the fold maker's order, which follows from what they hold, and so do draws.
+    """
+
+    def __init__(self, fold_maker: FoldMaker, criterion: Criterion, resources: Resources) -> None:
         data, order = fold_maker.data, fold_maker.all_rows
-        self.columns, self.most_bytes = data.columns, most_bytes
+        self.columns, self.resources = data.columns, resources
         self.n_outputs = max(1, data.targets.n_classes)
-        self.loss = loss_for(asked.criterion, data.targets.n_classes)
+        self.loss = loss_for(criterion, data.targets.n_classes)
         self.table = BinnedTable.of(data.columns, order)
         data.columns.release()
         self.targets = data.targets.values[order]
         self.weights = np.ones(len(order)) if data.weights is None else data.weights[order]
         self._order = order
 
-    def start(self, settings: Hyperparameters, fold: Fold | None, n_at_once: int = 1) -> "Run":
+    def start(self, params: BoostingParams, fold: Fold | None, n_at_once: int = 1) -> "Run":
         """On a fold, or on all rows. It shares the threads with `n_at_once` runs in all."""
         worthwhile = min(self.table.bins.by_row.size // _CELLS_PER_THREAD, _MOST_THREADS)
         threads = max(1, min(self.columns.most_threads // n_at_once, worthwhile))
         if fold is None:
             everything = np.arange(len(self.targets))
-            return Run(self, settings, Fold(everything, everything[:0]), threads)
-        return Run(self, settings, Fold(*(self._places[rows] for rows in fold)), threads)
+            return Run(self, params, Fold(everything, everything[:0]), threads)
+        return Run(self, params, Fold(*(self._places[rows] for rows in fold)), threads)
 
-    def learn(
+    def run(
         self,
-        settings: Hyperparameters,
+        params: BoostingParams,
         fold: Fold | None = None,
         on_progress: Callable[[float], None] = lambda share: None,
     ) -> "Run":
-        """For exactly `settings.n_estimators` rounds."""
-        run, n_rounds, n_done = self.start(settings, fold), settings.n_estimators or 1, 0
+        """Boost a fold, or all rows, for exactly `params.n_estimators` rounds."""
+        run, n_rounds, n_done = self.start(params, fold), params.n_estimators, 0
         for stage in stages(n_rounds):
             run.advance(stage)
-            check_size(run.n_bytes * n_rounds / stage, self.most_bytes)
+            self.resources.check_size(run.n_bytes * n_rounds / stage)
             on_progress((stage - n_done) / n_rounds)
             n_done = stage
         return run
@@ -89,24 +94,20 @@ class BoostingLearner:
 
 
 class Run:
-    """One booster, with its losses after each stage. The `fold` goes by the learner's order."""
+    """One booster, with its losses after each stage. The `fold` goes by the runner's order."""
 
-    def __init__(
-        self, learner: BoostingLearner, settings: Hyperparameters, fold: Fold, threads: int
-    ) -> None:
-        weights = np.zeros(len(learner.weights))
+    def __init__(self, runner: Runner, params: BoostingParams, fold: Fold, threads: int) -> None:
+        weights = np.zeros(len(runner.weights))
         # A fold can be left with no weight. Its rows then count alike.
-        weights[fold.train] = learner.weights[fold.train]
+        weights[fold.train] = runner.weights[fold.train]
         if not weights.any():
             weights[fold.train] = 1
-        self._learner = learner
-        self._booster = Booster(
-            learner.table, learner.targets, weights, learner.loss, settings, threads
-        )
+        self._runner = runner
+        self._booster = Booster(runner.table, runner.targets, weights, runner.loss, params, threads)
         own_rows = np.flatnonzero(weights)[:_ROWS_FOR_TRAINING_LOSS]
         self._watched, self._n_own = np.concatenate([own_rows, fold.test]), len(own_rows)
         self._own_shares = weights[own_rows] / weights[own_rows].sum()
-        self._held_shares = learner.weights[fold.test] / learner.weights.max()
+        self._held_shares = runner.weights[fold.test] / runner.weights.max()
         self.held_out_weight = float(self._held_shares.sum())
         self.stages: list[int] = []
         self.training_losses: list[float] = []
@@ -124,12 +125,11 @@ class Run:
         self.training_losses.append(float((losses[: self._n_own] * self._own_shares).sum()))
         self.held_out_sums.append(float((losses[self._n_own :] * self._held_shares).sum()))
 
-    def learned(self, n_rounds: int | None = None) -> LearnedBoosting:
-        """Its first rounds, or all."""
-        learner, booster = self._learner, self._booster
-        trees = booster.trees(n_rounds or booster.n_rounds, learner.n_outputs)
-        features, threads = range(learner.columns.n_features), learner.columns.most_threads
-        base_scores = np.pad(booster.base_scores, (learner.n_outputs - learner.loss.n_scores, 0))
-        return LearnedBoosting(
-            Boosting(trees, features, threads, base_scores=base_scores, link=learner.loss.link)
-        )
+    def fitted(self, n_rounds: int | None = None) -> FittedBoosting:
+        """Give the model of its first rounds, or of all."""
+        runner, booster = self._runner, self._booster
+        trees = booster.trees(n_rounds or booster.n_rounds, runner.n_outputs)
+        features, threads = range(runner.columns.n_features), runner.columns.most_threads
+        base_scores = np.pad(booster.base_scores, (runner.n_outputs - runner.loss.n_scores, 0))
+        ensemble = Ensemble(trees, False, base_scores, runner.loss.link)
+        return FittedBoosting(CompiledEnsemble(ensemble, features, threads))

@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.bounds import MOST_ROWS
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.kernels import layout
 from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared
 from cartserve.training.boosting.losses import Loss
@@ -14,28 +14,28 @@ _LEAST_HISTOGRAM_BYTES = 32 << 20
 _CACHE_LINE_CELLS = 8
 
 
-def new_settings(asked: Hyperparameters, loss: Loss, bins: Bins, weight_unit: float) -> Records:
-    """`asked` must have its defaults filled in. Weights reach the kernels in `weight_unit`s."""
-    n_rows, max_depth = len(bins.by_row), asked.max_depth or -1
-    min_samples_leaf = asked.min_samples_leaf or 1
-    n_leaves = max(1, min(asked.max_leaf_nodes or 1, n_rows // min_samples_leaf))
+def new_settings(params: BoostingParams, loss: Loss, bins: Bins, weight_unit: float) -> Records:
+    """Weights reach the kernels in `weight_unit`s."""
+    n_rows, max_depth = len(bins.by_row), params.max_depth
+    min_samples_leaf = params.min_samples_leaf
+    n_leaves = max(1, min(params.max_leaf_nodes, n_rows // min_samples_leaf))
     room = max(_LEAST_HISTOGRAM_BYTES, 2 * bins.by_row.nbytes)
     values = {
         "loss": loss.code,
-        "learning_rate": asked.learning_rate,
-        "subsample": asked.subsample,
-        "l2_regularization": (asked.l2_regularization or 0.0) / weight_unit,
+        "learning_rate": params.learning_rate,
+        "subsample": params.subsample,
+        "l2_regularization": params.l2_regularization / weight_unit,
         "longest_step": loss.longest_step,
         "max_depth": max_depth if max_depth > 0 else MOST_ROWS,
         "max_leaf_nodes": n_leaves,
-        "min_samples_split": asked.min_samples_split or 2,
+        "min_samples_split": params.min_samples_split,
         "min_samples_leaf": min_samples_leaf,
-        "max_features": asked.count_drawn_features(_count_features(bins)),
-        "seed": asked.random_state,
+        "max_features": params.count_drawn_features(_count_features(bins)),
+        "seed": params.random_state,
         "count_bits": n_rows.bit_length(),
         "n_kept_histograms": min(n_leaves, room // (8 * int(np.prod(_histogram_shape(bins))))),
-        "rows_per_threshold": asked.rows_per_threshold or 0,
-        "path_smoothing": asked.path_smoothing or 0.0,
+        "rows_per_threshold": params.rows_per_threshold,
+        "path_smoothing": params.path_smoothing,
     }
     return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
 

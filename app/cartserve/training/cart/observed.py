@@ -9,23 +9,23 @@ from cartserve.compiled.threads import on_threads
 from cartserve.jobs.dataset import Examples
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
+from cartserve.training.cart.fitted_tree import FittedTree
 from cartserve.training.cart.kernels.arguments import as_tree_arrays
 from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
-from cartserve.training.cart.learner import LearnedTree
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
 class Observer:
-    def __init__(self, learned: LearnedTree, data: TrainingRows, examples: Examples) -> None:
-        self._learned, self._data, self._examples = learned, data, examples
-        self._has_moments = learned.settings.criterion not in ("absolute_error", "poisson")
+    def __init__(self, fitted: FittedTree, data: TrainingRows, examples: Examples) -> None:
+        self._fitted, self._data, self._examples = fitted, data, examples
+        self._has_moments = fitted.params.criterion not in ("absolute_error", "poisson")
         # Without weights, the tree has counted the rows already.
         is_plain = data.weights is None and examples.weights is None and self._has_moments
-        self._leaves = None if is_plain else _leaves_of_all(learned.tree, data)
+        self._leaves = None if is_plain else _leaves_of_all(fitted.tree, data)
 
     def recounted_tree(self) -> Tree:
         """Its `samples` include rows of no weight, and all that a row stands for."""
-        tree = self._learned.tree
+        tree = self._fitted.tree
         if self._leaves is None:
             return tree
         samples = self._sum_by_node(self._leaves, self._examples.repeats)
@@ -35,25 +35,25 @@ class Observer:
         """Each node's number of rows in each class or, in regression, their mean."""
         if not self._data.targets.is_regression:
             if self._leaves is None:
-                counts = self._shares_times(self._learned.tree.samples)
+                counts = self._shares_times(self._fitted.tree.samples)
             else:
                 counts = self._class_totals(self._leaves, self._examples.repeats)
             return replace(counts, numbers=counts.numbers.round())
         if self._leaves is None:
-            return self._learned.unshrunk_values
+            return self._fitted.unshrunk_values
         return self._means(self._leaves, self._examples.repeats)
 
     def variances(self) -> Floats:
         """Of each leaf's targets under the score's weights, in regression."""
         if self._leaves is None or self._has_moments:
-            return self._learned.tree.impurity
+            return self._fitted.tree.impurity
         leaves, weights = self._leaves, self._examples.weights
         means = self._means(leaves, weights).numbers
         return self._average(leaves, (self._data.targets.values - means[leaves]) ** 2, weights)
 
     def _means(self, leaves: Ints, weights: Floats | None) -> ValueTable:
         # Measured from the root's value, so that a large offset cannot cancel.
-        values = self._learned.unshrunk_values
+        values = self._fitted.unshrunk_values
         residuals = self._data.targets.values - values.numbers[0]
         return replace(
             values, numbers=values.numbers[0] + self._average(leaves, residuals, weights)
@@ -69,18 +69,18 @@ class Observer:
             return self.observed()
         if self._data.targets.is_regression:
             if self._has_moments:
-                return self._learned.unshrunk_values
+                return self._fitted.unshrunk_values
             return self._means(self._leaves, self._examples.weights)
         if self._data.weights is self._examples.weights:
-            return self._shares_times(self._learned.tree.weight)
+            return self._shares_times(self._fitted.tree.weight)
         return self._class_totals(self._leaves, self._examples.weights)
 
     def _shares_times(self, totals: Floats | Ints) -> ValueTable:
-        shares = self._learned.unshrunk_values
+        shares = self._fitted.unshrunk_values
         return replace(shares, numbers=shares.numbers * totals.repeat(np.diff(shares.starts)))
 
     def _class_totals(self, leaves: Ints, weights: Floats | None) -> ValueTable:
-        tree, targets = self._learned.tree, self._data.targets
+        tree, targets = self._fitted.tree, self._data.targets
         order = targets.classes.argsort(kind="stable")
         starts = offsets(np.bincount(targets.classes, minlength=targets.n_classes))
         nodes, classes, totals = [], [], []
@@ -99,7 +99,7 @@ class Observer:
         )
 
     def _sum_by_node(self, leaves: Ints, amounts: Floats | None) -> Floats:
-        tree = self._learned.tree
+        tree = self._fitted.tree
         if amounts is not None:  # Summed in sorted order, which is the same for any order of rows.
             order = amounts.argsort()
             leaves, amounts = leaves[order], amounts[order]

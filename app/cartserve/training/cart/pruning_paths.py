@@ -11,7 +11,9 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import rounded
 from cartserve.compiled.threads import map_on_threads
 from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.tree import TreeParams
+from cartserve.training.cart.growing.grower import grow_on_rows
+from cartserve.training.cart.kernels.arguments import as_held_out
 from cartserve.training.cart.pruning.cost_complexity import collapse_alphas
 from cartserve.training.cart.pruning.losses import loss_curve
 from cartserve.training.evaluation.folds import Fold
@@ -28,7 +30,7 @@ _CELLS_FOR_PARALLEL_TREES = range(10_000, 8_000_000)
 class PruningPath:
     """A candidate's unpruned tree of all rows, and how its like did over the folds."""
 
-    settings: Hyperparameters
+    params: TreeParams
     tree: Tree
     alphas: Floats
     """Shape (n_levels,), rising."""
@@ -42,7 +44,7 @@ def measure_paths(
     data: TrainingRows,
     rows: Ints,
     folds: list[Fold],
-    candidates: list[Hyperparameters],
+    candidates: list[TreeParams],
     shrinkages: Floats,
     loss_kind: int,
     on_progress: Callable[[float], None],
@@ -53,18 +55,18 @@ def measure_paths(
     if data.columns.features.size in _CELLS_FOR_PARALLEL_TREES:
         trees_at_once, threads_per_tree = data.columns.most_threads, 1
 
-    def grow(settings: Hyperparameters, some_rows: Ints) -> Tree:
-        tree = data.grow(settings, some_rows, threads_per_tree)
+    def grow(params: TreeParams, some_rows: Ints) -> Tree:
+        tree = grow_on_rows(data, params, some_rows, threads_per_tree)
         on_progress(1 / n_trees)
         return tree
 
-    trees = map_on_threads(lambda settings: grow(settings, rows), candidates, trees_at_once)
+    trees = map_on_threads(lambda params: grow(params, rows), candidates, trees_at_once)
     levels = [_pruning_levels(tree) for tree in trees]
 
     def try_on_fold(task: tuple[int, Fold]) -> Floats:
         candidate, fold = task
         tree, alphas = grow(candidates[candidate], fold.train), levels[candidate][0]
-        held = data.held_out(fold.test)
+        held = as_held_out(data, fold.test)
         return loss_curve(tree, held, loss_kind, data.class_costs, alphas, shrinkages)
 
     tasks = list(product(range(len(candidates)), folds))

@@ -4,15 +4,15 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Criterion
+from cartserve.params.base import Criterion
 
 _PRIOR_ROWS = 5
 """A parent's variance counts in its child's as much as this many rows do."""
-_LEAST_SPREAD = 1e-6
+_LEAST_SCALE = 1e-6
 """Against the root's."""
 
 
-def node_spreads(tree: Tree, own_values: Floats, criterion: Criterion | None) -> Floats:
+def node_residual_scales(tree: Tree, own_values: Floats, criterion: Criterion) -> Floats:
     """`own_values` are the means or medians of the nodes' rows, before any shrinkage."""
     variances = tree.impurity
     if criterion == "absolute_error":
@@ -34,5 +34,5 @@ def node_spreads(tree: Tree, own_values: Floats, criterion: Criterion | None) ->
             carried * carried[ancestor],
             ancestor[ancestor],
         )
-    spreads: Floats = np.maximum(np.sqrt(own), _LEAST_SPREAD * (np.sqrt(own[0]) or 1.0))
-    return spreads
+    scales: Floats = np.maximum(np.sqrt(own), _LEAST_SCALE * (np.sqrt(own[0]) or 1.0))
+    return scales

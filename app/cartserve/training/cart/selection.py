@@ -1,7 +1,6 @@
 """Choose a tree's size by cross-validation and, by default, its leaf size and shrinkage too."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,8 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import rounded
 from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Criterion, Hyperparameters
+from cartserve.params.base import Criterion
+from cartserve.params.tree import TreeParams
 from cartserve.reports.training import CurvePoint
 from cartserve.training.cart.kernels.layout import (
     COST_WEIGHTED_LOSS,
@@ -67,19 +67,18 @@ _FOR_A_DECISION = _FOR_CLASSES._replace(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Selection:
-    """`tree` is grown with `settings`, but not yet pruned or shrunk."""
+class Selection(NamedTuple):
+    """`tree` is grown with `params`, but not yet pruned or shrunk."""
 
-    settings: Hyperparameters
+    params: TreeParams
     tree: Tree
-    curve: list[CurvePoint] | None = None
+    curve: list[CurvePoint] | None
 
 
 def select_tree(
     fold_maker: FoldMaker,
     rows: Ints,
-    asked: Hyperparameters,
+    params: TreeParams,
     thorough: bool,
     on_progress: Callable[[float], None],
 ) -> Selection:
@@ -88,12 +87,12 @@ def select_tree(
     With the other settings fixed to those chosen, the choice comes out the same again.
     """
     data, n_independent = fold_maker.data, fold_maker.count_independent(rows)
-    automatic, search = asked.pruning == "auto", _search_for(data, asked)
+    automatic, search = params.pruning == "auto", _search_for(data, params)
     candidates = (
-        _candidates(data, len(rows), n_independent, asked, search) if automatic else [asked]
+        _candidates(data, len(rows), n_independent, params, search) if automatic else [params]
     )
-    shrinkages = np.array([asked.shrinkage or 0.0])
-    if automatic and asked.shrinkage is None:
+    shrinkages = np.array([params.shrinkage])
+    if automatic and not params.is_set("shrinkage"):
         doublings = 2.0 ** np.arange(search.most_shrinkage.bit_length())
         shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / n_independent)
     folds = fold_maker.choosing_folds(rows, thorough)
@@ -108,17 +107,17 @@ def select_tree(
     losses = allowed_losses(path)[:, best_shrinkage]
     tolerance = max(search.tolerance, _LUCKY_ROWS / n_independent)
     smallest_good_level = np.flatnonzero(losses <= losses.min() * (1 + tolerance))[-1]
-    alpha = max(float(path.alphas[smallest_good_level]), asked.ccp_alpha or 0.0)
-    settings = path.settings.changed(
+    alpha = max(float(path.alphas[smallest_good_level]), params.ccp_alpha)
+    params = path.params.changed(
         pruning="cross_validation", ccp_alpha=alpha, shrinkage=float(shrinkages[best_shrinkage])
     )
-    return Selection(settings, path.tree, _curve(path, best_shrinkage, alpha) if thorough else None)
+    return Selection(params, path.tree, _curve(path, best_shrinkage, alpha) if thorough else None)
 
 
-def _search_for(data: TrainingRows, asked: Hyperparameters) -> _Search:
+def _search_for(data: TrainingRows, params: TreeParams) -> _Search:
     if data.targets.is_regression:
-        search = _FOR_MEDIANS if asked.criterion == "absolute_error" else _FOR_NUMBERS
-        return search._replace(loss_kind=LOSS_OF_CRITERION[asked.criterion])
+        search = _FOR_MEDIANS if params.criterion == "absolute_error" else _FOR_NUMBERS
+        return search._replace(loss_kind=LOSS_OF_CRITERION[params.criterion])
     search = _FOR_A_RARE_CLASS if data.has_rare_class else _FOR_CLASSES
     return (
         _FOR_A_DECISION._replace(criteria=search.criteria) if np.ptp(data.class_costs) else search
@@ -126,24 +125,24 @@ def _search_for(data: TrainingRows, asked: Hyperparameters) -> _Search:
 
 
 def _candidates(
-    data: TrainingRows, n_rows: int, n_independent: int, asked: Hyperparameters, search: _Search
-) -> list[Hyperparameters]:
+    data: TrainingRows, n_rows: int, n_independent: int, params: TreeParams, search: _Search
+) -> list[TreeParams]:
     """Their sizes count groups, so they are scaled by the rows in one."""
     group_size = n_rows / n_independent
     sizes = search.leaf_sizes_when_large if n_independent >= LARGE_TABLE else search.leaf_sizes
     candidates = [
-        asked.changed(
+        params.changed(
             criterion=criterion,
             max_leaf_nodes=_GROWN_LEAVES,
             min_samples_leaf=1 if size == 1 else round(size * group_size),
         )
-        for criterion in ([asked.criterion] if asked.criterion else search.criteria)
+        for criterion in ([params.criterion] if params.is_set("criterion") else search.criteria)
         for size in sizes
         if size == search.leaf_sizes[0] or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
     ]
     info = data.columns.info
     has_many_levels = (info["n_distinct"][info["is_category"]] > FREE_LEVELS).any()
-    if has_many_levels and asked.category_penalty is None:
+    if has_many_levels and not params.is_set("category_penalty"):
         return candidates[:1] + [
             each.changed(category_penalty=rounded(group_size)) for each in candidates
         ]

@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import Label
 from cartserve.jobs.dataset import FEWEST_PARTS, Examples
-from cartserve.model.schema import Feature
-from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.model.schema import Feature, Schema
+from cartserve.params.tree import TreeParams
 from cartserve.reports.score import Score
-from cartserve.training.cart.pruning.shrinkage import shrink
+from cartserve.training.cart.fitted_tree import FittedTree, fit_tree
 from cartserve.training.evaluation.folds import FoldMaker
-from cartserve.training.evaluation.scoring import Scorer
+from cartserve.training.evaluation.held_out import HeldOutPredictions
+from cartserve.training.evaluation.scoring import score_parts
 
 _FEWEST_ROWS = 100
 _MOST_MISSING = 0.1
@@ -39,10 +38,9 @@ class TimeOrder(NamedTuple):
     on_later_rows: float
 
 
-def find_time_order(
-    examples: Examples, features: list[Feature], classes: list[Label] | None, fold_maker: FoldMaker
-) -> TimeOrder | None:
+def find_time_order(examples: Examples, schema: Schema, fold_maker: FoldMaker) -> TimeOrder | None:
     """The date by which the score drops most, if it clearly drops by any."""
+    features = schema.split_features
     dates = [
         index
         for index, feature in enumerate(features)
@@ -55,11 +53,10 @@ def find_time_order(
     )
 
     def probe(fold_maker: FoldMaker) -> Score:
-        scorer = Scorer(examples, classes, fold_maker)
-        return scorer.on_folds(
-            _quick_tree(fold_maker, train).predict(examples.features, test)
-            for train, test in scorer.folds
-        )
+        folds = fold_maker.scoring_folds()
+        trees = [_quick_tree(fold_maker, fold.train) for fold in folds]
+        held_out = HeldOutPredictions.by_folds(trees, folds, fold_maker, examples)
+        return score_parts(held_out.parts, held_out.method, fold_maker, schema)
 
     random, orders = probe(fold_maker), []
     for index in dates[:_MOST_DATES_TRIED]:
@@ -91,16 +88,19 @@ def _could_order_rows(feature: Feature, values: Floats) -> bool:
     return bool(is_regular or distinct[-1] - distinct[0] < _YEARS_OF_A_GENERATION * _YEAR)
 
 
-def _quick_tree(fold_maker: FoldMaker, rows: Ints) -> Tree:
+def _quick_tree(fold_maker: FoldMaker, rows: Ints) -> FittedTree:
     """The same whatever the caller asked for, so that the hyperparameters do not sway the split."""
     group_size = len(rows) / fold_maker.count_independent(rows)
-    settings = Hyperparameters(
+    mean_weight = fold_maker.data.weight_of(rows) / len(rows)
+    params = TreeParams(
+        criterion="squared_error" if fold_maker.data.targets.is_regression else "gini",
+        pruning="none",
+        shrinkage=_PROBE_SHRINKAGE * mean_weight * group_size,
         max_leaf_nodes=_PROBE_LEAVES,
         min_samples_leaf=round(_PROBE_LEAF_SIZE * group_size),
         category_penalty=group_size,
     )
-    mean_weight = fold_maker.data.weight_of(rows) / len(rows)
-    return shrink(fold_maker.data.grow(settings, rows), _PROBE_SHRINKAGE * mean_weight * group_size)
+    return fit_tree(fold_maker, params, rows, None, lambda share: None)
 
 
 def _drops(random: Score, later: Score) -> list[tuple[str, float, float]]:

@@ -45,8 +45,8 @@ def profile_of(tallies: Tallies, n_features: int, predictions: Bins) -> Profile:
     return Profile(features=features, answers=predictions)
 
 
-def answer_bins(given: Predictions, sizes: Ints, rule: DecisionRule | None) -> Bins:
-    """`sizes` says how many training rows are `given` each answer."""
+def prediction_bins(given: Predictions, sizes: Ints | None, rule: DecisionRule | None) -> Bins:
+    """`sizes` says how many training rows are `given` each prediction, unless that is one."""
     if rule is not None:
         counts = np.bincount(given.decided_by(rule).class_indexes(), sizes, rule.n_classes)
         return Bins(

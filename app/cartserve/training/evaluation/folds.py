@@ -17,7 +17,9 @@ from cartserve.training.sorting.training_rows import TrainingRows
 N_FOLDS = 5
 LARGE_TABLE = 50_000
 """From this many rows on, fewer folds and candidates are enough."""
+FEWEST_ROWS_TO_HOLD_OUT = 10
 _SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
+"""One deal of few rows chooses a size by luck, so the folds are dealt several times."""
 _ENOUGH_HELD_OUT_ROWS = 60_000
 _LATEST_FIFTH = (0.8, 1.0)
 _EARLIER_TENTHS = [(0.7, 0.8), (0.6, 0.7)]

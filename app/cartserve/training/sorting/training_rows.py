@@ -7,11 +7,6 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.training.cart.growing.grower import grow_tree
-from cartserve.training.cart.kernels.layout import HeldOut
-from cartserve.training.sorting.kernels.arguments import as_vector
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 
@@ -52,25 +47,9 @@ class TrainingRows:
 
     @property
     def directions(self) -> Ints:
-        """By feature: its monotonic limit on the number, or on the second of two classes."""
+        """By feature: its monotonic constraint on the number, or on the second of two classes."""
         directions: Ints = self.columns.info["direction"]
         return directions
 
     def weight_of(self, rows: Ints) -> float:
         return len(rows) if self.weights is None else float(self.weights[rows].sum())
-
-    def grow(
-        self, settings: Hyperparameters, rows: Ints | None, threads: int | None = None
-    ) -> Tree:
-        """On those of these rows, or of all, that have a weight."""
-        weights = self.weights
-        if weights is not None and not weights.all():
-            rows = np.arange(len(self)) if rows is None else rows
-            # A fold can be left with none. Its rows then count alike.
-            rows, weights = (
-                (rows[weights[rows] > 0], weights) if weights[rows].any() else (rows, None)
-            )
-        return grow_tree(self.columns, self.targets, weights, settings, rows, threads)
-
-    def held_out(self, rows: Ints) -> HeldOut:
-        return HeldOut(self.columns.matrix, rows, self.targets.values, as_vector(self.weights))

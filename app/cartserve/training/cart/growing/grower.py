@@ -8,7 +8,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.bounds import MOST_ROWS
 from cartserve.compiled.threads import on_threads
 from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.tree import ExactTreeParams
 from cartserve.training.cart.growing.flattening import flatten
 from cartserve.training.cart.growing.workspace import most_leaves, new_growth, new_scratch
 from cartserve.training.cart.kernels import layout
@@ -17,6 +17,7 @@ from cartserve.training.cart.kernels.layout import Growth, Scratch
 from cartserve.training.sorting.kernels.layout import Records
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
+from cartserve.training.sorting.training_rows import TrainingRows
 
 _FEWEST_SHARED_CELLS = 45_000
 """Below this many cells in a node, waking a thread costs more than it saves."""
@@ -32,22 +33,34 @@ class _Subtree(NamedTuple):
     most_leaves: int
 
 
+def grow_on_rows(
+    data: TrainingRows, params: ExactTreeParams, rows: Ints | None, threads: int | None = None
+) -> Tree:
+    """Grow the unpruned tree of those of these rows, or of all, that have a weight."""
+    weights = data.weights
+    if weights is not None and not weights.all():
+        rows = np.arange(len(data)) if rows is None else rows
+        # A fold can be left with none. Its rows then count alike.
+        rows, weights = (rows[weights[rows] > 0], weights) if weights[rows].any() else (rows, None)
+    return grow_tree(data.columns, data.targets, weights, params, rows, threads)
+
+
 def grow_tree(
     columns: SortedColumns,
     targets: Targets,
     weights: Floats | None,
-    hyperparameters: Hyperparameters,
+    params: ExactTreeParams,
     rows: Ints | None = None,
     threads: int | None = None,
 ) -> Tree:
     """The unpruned tree of these rows, or of all. Their weights must be above 0."""
-    draws_features = hyperparameters.count_drawn_features(columns.n_features) < columns.n_features
+    draws_features = params.count_drawn_features(columns.n_features) < columns.n_features
     threads = 1 if draws_features else threads or columns.threads
     entries = columns.entries_for_tree(targets.classes, rows, threads)
-    growth = new_growth(entries, columns, targets, weights, hyperparameters, rows)
-    by_median = hyperparameters.criterion == "absolute_error"
+    growth = new_growth(entries, columns, targets, weights, params, rows)
+    by_median = params.criterion == "absolute_error"
     scratches = [new_scratch(columns, targets, by_median) for _ in range(threads)]
-    n_nodes = split_all(growth, scratches, best_first=hyperparameters.max_leaf_nodes is not None)
+    n_nodes = split_all(growth, scratches, best_first=params.max_leaf_nodes is not None)
     readers = min(threads, 1 + n_nodes // _NODES_PER_READER)
     return flatten(growth, n_nodes, max(1, targets.n_classes), columns, scratches[0], readers)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.bounds import MOST_ROWS
-from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.tree import ExactTreeParams
 from cartserve.training.cart.kernels import layout
 from cartserve.training.cart.kernels.layout import ClassTally, Growth, Levels, MedianSpace, Scratch
 from cartserve.training.sorting.kernels.arguments import as_vector, new_sort_space
@@ -29,16 +29,16 @@ def new_growth(
     columns: SortedColumns,
     targets: Targets,
     weights: Floats | None,
-    hyperparameters: Hyperparameters,
+    params: ExactTreeParams,
     rows: Ints | None,
 ) -> Growth:
     """Has a record for every node that there could be. Pages never touched cost no memory."""
-    settings = _settings(hyperparameters, targets, columns.n_features, weights is not None)
+    settings = _settings(params, targets, columns.n_features, weights is not None)
     n_samples, unused = entries.shape[1], np.empty(0, dtype=np.int64)
-    n_leaves = min(hyperparameters.max_leaf_nodes or n_samples, most_leaves(n_samples, 0, settings))
-    is_entropy = hyperparameters.criterion == "entropy"
+    n_leaves = min(params.max_leaf_nodes or n_samples, most_leaves(n_samples, 0, settings))
+    is_entropy = params.criterion == "entropy"
     samples = _samples(targets.classes, rows)
-    if hyperparameters.criterion == "absolute_error":
+    if params.criterion == "absolute_error":
         samples = samples[targets.values[samples].argsort()]
     return Growth(
         settings=settings,
@@ -74,27 +74,27 @@ def _samples(classes: Ints, rows: Ints | None) -> Ints:
 
 
 def _settings(
-    asked: Hyperparameters, targets: Targets, n_features: int, is_weighted: bool
+    params: ExactTreeParams, targets: Targets, n_features: int, is_weighted: bool
 ) -> Records:
-    criterion = asked.criterion or ("squared_error" if targets.is_regression else "gini")
-    max_depth = asked.max_depth or -1
-    n_drawn = asked.count_drawn_features(n_features)
+    criterion, max_depth = params.criterion, params.max_depth
+    assert targets.is_regression == (criterion not in ("gini", "entropy"))
+    n_drawn = params.count_drawn_features(n_features)
     is_by_mean = criterion in ("gini", "squared_error") and targets.n_classes <= 2
-    has_shortcut = is_by_mean and n_drawn == n_features and not asked.min_weight_fraction_leaf
+    has_shortcut = is_by_mean and n_drawn == n_features and not params.min_weight_fraction_leaf
     values = {
         "criterion": _CRITERIA[criterion],
         "is_regression": targets.is_regression,
         "by_mean": criterion != "entropy" and targets.n_classes <= 2,
         "is_weighted": is_weighted,
         "max_depth": max_depth if max_depth > 0 else MOST_ROWS,
-        "min_samples_split": asked.min_samples_split or 2,
-        "min_samples_leaf": asked.min_samples_leaf or 1,
-        "min_weight_fraction_leaf": asked.min_weight_fraction_leaf or 0.0,
-        "min_impurity_decrease": asked.min_impurity_decrease or 0.0,
-        "category_penalty": min(asked.category_penalty or 0.0, _LARGEST_PENALTY),
+        "min_samples_split": params.min_samples_split,
+        "min_samples_leaf": params.min_samples_leaf,
+        "min_weight_fraction_leaf": params.min_weight_fraction_leaf,
+        "min_impurity_decrease": params.min_impurity_decrease,
+        "category_penalty": min(params.category_penalty, _LARGEST_PENALTY),
         "max_features": n_drawn,
         "small_node_rows": _SMALL_NODE_ROWS * has_shortcut,
-        "seed": asked.random_state or 0,
+        "seed": params.random_state,
         "entropy_scale": targets.entropy_table.scale if criterion == "entropy" else 0.0,
     }
     return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)

@@ -5,7 +5,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.tree import Tree
-from cartserve.params.hyperparameters import Criterion
+from cartserve.params.base import Criterion
 from cartserve.training.cart.kernels.arguments import as_tree_arrays, as_value_arrays
 from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_LOSS,
@@ -24,8 +24,7 @@ from cartserve.training.cart.kernels.pruning import sum_leaf_losses
 from cartserve.training.cart.pruning.cost_complexity import collapse_alphas
 
 _NO_COSTS = np.empty((0, 0))
-LOSS_OF_CRITERION: dict[Criterion | None, int] = {
-    None: SQUARED_LOSS_OF_NUMBERS,
+LOSS_OF_CRITERION: dict[Criterion, int] = {
     "squared_error": SQUARED_LOSS_OF_NUMBERS,
     "poisson": POISSON_LOSS,
     "absolute_error": ABSOLUTE_LOSS,
@@ -34,7 +33,7 @@ LOSS_OF_CRITERION: dict[Criterion | None, int] = {
 
 
 def node_errors(
-    tree: Tree, held: HeldOut, criterion: Criterion | None, rule: DecisionRule | None
+    tree: Tree, held: HeldOut, criterion: Criterion, rule: DecisionRule | None
 ) -> Floats:
     """Each node's loss or, with a `rule` for classes, the cost of its errors, were it a leaf."""
     if rule is None:

@@ -7,11 +7,11 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
-from cartserve.params.hyperparameters import Criterion
+from cartserve.params.base import Criterion
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
-def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion | None) -> Tree:
+def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion) -> Tree:
     """The same splits. `rows` include those that grew the tree, so no node is empty."""
     rows = rows if data.weights is None else rows[data.weights[rows] > 0]
     leaves = tree.leaves_of(data.columns.features, rows)
@@ -48,15 +48,13 @@ def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion | Non
     )
 
 
-def _impurity_of_shares(shares: Floats, criterion: Criterion | None) -> float:
+def _impurity_of_shares(shares: Floats, criterion: Criterion) -> float:
     if criterion == "entropy":
         return 0.0 - float(shares @ np.log2(np.where(shares > 0, shares, 1)))
     return 1 - float(shares @ shares)
 
 
-def _of_numbers(
-    targets: Floats, weights: Floats, criterion: Criterion | None
-) -> tuple[float, float]:
+def _of_numbers(targets: Floats, weights: Floats, criterion: Criterion) -> tuple[float, float]:
     """The value and the impurity."""
     # Measured from one of the targets, so that a large offset cannot cancel.
     value = targets[0] + np.average(targets - targets[0], weights=weights)

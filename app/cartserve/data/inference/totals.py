@@ -1,7 +1,9 @@
 """Rows that sum up other rows. They are no data, and one of them can ruin a regression."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from math import isclose, isnan
 
 import numpy as np
 import polars as pl
@@ -11,7 +13,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
-from cartserve.data.table import Table, as_text
+from cartserve.data.table import Cells, Column, Table, as_text
 from cartserve.errors import BadInput, listed
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
@@ -20,9 +22,11 @@ _SUM = (
     r"suma|soma|summa|razem|toplam|итого|всего|合计|总计|小计|合計|総計|小計|합계"
 )
 _MEAN = r"average|mean|avg|mittelwert|durchschnitt|moyenne|promedio|среднее|平均"
-_SAYS_SUM, _SAYS_MEAN = rf"(?i)\b({_SUM})\b", rf"(?i)\b({_MEAN})\b"
-_SAYS_EITHER = rf"{_SAYS_SUM}|{_SAYS_MEAN}|(?i)^\s*(all|overall)\b"
-_LABEL_COLUMNS, _MOST_COLUMNS = 3, 100
+_SAYS_SUM, _SAYS_MEAN = rf"(?i:\b({_SUM})\b)", rf"(?i:\b({_MEAN})\b)"
+_SAYS_EITHER = rf"{_SAYS_SUM}|{_SAYS_MEAN}|(?i:^\s*(all|overall)\b)"
+_FIRST_COLUMNS, _LAST_ROWS = 3, 3
+"""A total's word is looked for in the first columns, and in any column that ends in one."""
+_MOST_COLUMNS = 100
 _FEWEST_ROWS = 4
 _FEWEST_UNLABELLED_TERMS = 5
 _ROUNDING = 1e-3
@@ -59,21 +63,43 @@ def _says(words: str, texts: pl.Series) -> Flags:
 
 
 def _label_columns(table: Table) -> Iterator[pl.Series]:
-    for name in table.names[:_LABEL_COLUMNS]:
+    """The columns of text that may call a row a total."""
+    for position, name in enumerate(table.names):
+        if not table.may_hold_text(name):
+            continue
         with suppress(BadInput):  # A column that cannot be read is refused where it is needed.
-            if str in (column := table.number_column(name, None)).kinds:
+            is_tried = position < _FIRST_COLUMNS or _has_word(table.last_cells(name, _LAST_ROWS))
+            if is_tried and str in (column := table.number_column(name, None)).kinds:
                 yield as_text(column.cells)
+    if table.labels is not None and _has_word(table.labels[-_LAST_ROWS:]):
+        yield as_text(table.labels)
+
+
+def _has_word(cells: Cells) -> bool:
+    if isinstance(cells, pl.Series) and cells.dtype != pl.String:
+        return False
+    return any(isinstance(cell, str) and re.search(_SAYS_EITHER, cell) for cell in cells)
 
 
 def _number_columns(table: Table, options: ReadOptions) -> Iterator[Floats]:
-    for name in table.names[:_MOST_COLUMNS]:
+    """The columns that are mostly numbers, with the labels and weights that came beside them."""
+    if table.labels is not None:
+        labels = Column("", table.labels, table)
         with suppress(BadInput):
-            values = scan_numbers(
-                table.number_column(name, options.decimal), Missing(), options.decimal
-            ).values
-            values[np.isinf(values)] = np.nan
-            if name not in table.index_names and 2 * np.isnan(values).sum() < len(values):
-                yield values
+            yield from _if_numbers(labels, options) if labels.kinds & {int, float} else ()
+    if table.weights is not None:
+        yield table.weights
+    names = table.names if len(table.names) <= _MOST_COLUMNS else sorted(table.names)
+    for name in names[:_MOST_COLUMNS]:
+        with suppress(BadInput):
+            if name not in table.index_names:
+                yield from _if_numbers(table.number_column(name, options.decimal), options)
+
+
+def _if_numbers(column: Column, options: ReadOptions) -> list[Floats]:
+    values = scan_numbers(column, Missing(), options.decimal).values
+    values[np.isinf(values)] = np.nan
+    return [values] if 2 * np.count_nonzero(np.isnan(values)) < len(values) else []
 
 
 def _labelled_totals(texts: pl.Series, rows: Ints, is_plain: Flags, numbers: list[Floats]) -> Ints:
@@ -110,11 +136,15 @@ def _ends_in_sums(table: Table, options: ReadOptions) -> bool:
     """Without a label, every number in the last row must be the sum or mean of its column."""
     n_sums = 0
     for values in _number_columns(table, options):
-        last, above = values[-1], values[:-1]
-        if np.isclose(last, np.nansum(above), rtol=_ROUNDING / 100, atol=0):
-            terms = np.abs(np.nan_to_num(above))  # Beside mixed signs, a small sum is chance.
-            has_terms = np.count_nonzero(terms) >= _FEWEST_UNLABELLED_TERMS
-            n_sums += bool(has_terms and abs(last) > terms.max())
-        elif not np.isnan(last) and not np.isclose(last, np.nanmean(above), rtol=10 * _ROUNDING):
+        last, above = float(values[-1]), values[:-1]
+        above = above[~np.isnan(above)]
+        total = float(above.sum())
+        if isclose(last, total, rel_tol=_ROUNDING / 100):
+            # Beside mixed signs, a small sum is chance.
+            has_terms = np.count_nonzero(above) >= _FEWEST_UNLABELLED_TERMS
+            n_sums += bool(has_terms and abs(last) > np.abs(above).max())
+        elif not isnan(last) and not isclose(
+            last, total / len(above), rel_tol=10 * _ROUNDING, abs_tol=1e-8
+        ):
             return False
     return bool(n_sums)

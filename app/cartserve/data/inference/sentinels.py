@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,20 +15,43 @@ from cartserve.reports.warnings import ReportedWarning, WarningCode
 _SENTINEL = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11
 _STEPS_APART = 5
-"""A stand-in lies this many times further from the nearest values than those do from each other."""
+"""A sentinel lies this many times further from the nearest values than those do from each other."""
 _BEYOND_A_TOP_CODE = 5
 """A top code caps a scale, so it is at most this many times the highest real value."""
 
 
+@dataclass(frozen=True)
+class Sentinel:
+    """A number that is read as missing, and the columns that hold it."""
+
+    number: float
+    column_names: list[str]
+
+    def warning(self) -> ReportedWarning:
+        names = self.column_names
+        message = (
+            f"{label_text(self.number)} lies far from the other values of {listed(names)}, and is "
+            "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
+        )
+        column = names[0] if len(names) == 1 else None
+        return ReportedWarning(
+            code=WarningCode.READ_AS_MISSING, column=column, value=self.number, message=message
+        )
+
+
 def find_sentinel(values: Floats) -> float | None:
     """A round number at one end of the column, far from its other values."""
-    for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
-        text = label_text(end)
-        if not _SENTINEL.fullmatch(text):
-            continue
-        if (np.count_nonzero(values == end) > 1 or "999" in text) and stands_out(end, values):
+    for end in filter(
+        looks_like_one, (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
+    ):
+        is_repeated = np.count_nonzero(values == end) > 1
+        if (is_repeated or "999" in label_text(end)) and stands_out(end, values):
             return end
     return None
+
+
+def looks_like_one(number: float) -> bool:
+    return (number < 0 or number >= 999) and bool(_SENTINEL.fullmatch(label_text(number)))
 
 
 def stands_out(number: float, values: Floats) -> bool:
@@ -59,15 +83,4 @@ def suspect_warning(column_name: str, number: float, values: Floats) -> Reported
     )
     return ReportedWarning(
         code=WarningCode.LIKELY_MISSING_VALUE, column=column_name, value=number, message=message
-    )
-
-
-def treated_warning(number: float, column_names: list[str]) -> ReportedWarning:
-    message = (
-        f"{label_text(number)} lies far from the other values of {listed(column_names)}, and is "
-        "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
-    )
-    column = column_names[0] if len(column_names) == 1 else None
-    return ReportedWarning(
-        code=WarningCode.READ_AS_MISSING, column=column, value=number, message=message
     )

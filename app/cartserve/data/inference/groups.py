@@ -9,7 +9,7 @@ import polars as pl
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.cells.missing import Missing
-from cartserve.data.identifiers import may_name_an_identifier, names_an_identifier
+from cartserve.data.inference.identifiers import may_name_an_identifier, names_an_identifier
 from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS
@@ -75,6 +75,11 @@ def as_groups(codes: Ints) -> Ints:
     return groups
 
 
+def spans_groups(span: float, n_rows: int) -> bool:
+    """Whether whole numbers over this span could have been dealt out to groups of a few rows."""
+    return max(n_rows / _FEW_ROWS, _FEWEST_GROUPS) <= span < n_rows
+
+
 def candidate_of(
     column: Column, feature: Feature | None, values: Floats, missing: Missing
 ) -> Candidate | None:
@@ -88,7 +93,7 @@ def candidate_of(
     elif feature.type == "number" and feature.whole and feature.low is not None:
         # Without a name to go by, only numbers that were dealt out one after another will do.
         span = (feature.high or 0) - feature.low + 1
-        if not len(values) / most_rows <= span < len(values):
+        if not spans_groups(span, len(values)):
             return None
         codes = _ranks(pl.Series(values, nan_to_null=True))
         if codes.max() + 1 < _DENSE * span:

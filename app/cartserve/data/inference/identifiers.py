@@ -1,6 +1,7 @@
 """Columns that would mislead a tree: row counters, identifiers and free text."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -52,9 +53,10 @@ _THINNEST_COUNTER = 5
 _FEWEST_COLUMNS_BESIDE_A_COUNTER = 3
 
 
-def _words(name: str) -> list[str]:
+@lru_cache(maxsize=1 << 14)
+def _words(name: str) -> tuple[str, ...]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub("[#№]|[Nn][°º]", " no ", name))
-    return re.findall(r"[^\W_]+", spaced.lower())
+    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
 
 
 def names_an_identifier(name: str) -> bool:
@@ -82,6 +84,16 @@ def pandas_index(column: Column) -> ReportedWarning | None:
     return None
 
 
+@lru_cache(maxsize=1 << 14)
+def says_nothing_of_numbering(name: str) -> bool:
+    """Whether whole numbers under this name can be left out only for counting from 1."""
+    words = _words(name)
+    is_marked = _PANDAS_INDEX.fullmatch(name) or _MADE_UP_NAME.fullmatch(name)
+    return bool(words) and not (
+        is_marked or may_name_an_identifier(name) or words[-1] in _ROW_WORDS
+    )
+
+
 def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     """Values alone cannot tell a counter from a real feature that counts up. The name must help."""
     if len(values) < FEWEST_ROWS_TO_TUNE or (np.floor(values[:100]) < values[:100]).any():
@@ -89,8 +101,8 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     present = values[~np.isnan(values)]
     if not len(present) or (present != np.floor(present)).any():
         return None
-    words = [] if column.name in column.table.unnamed else _words(column.name)
-    low, high, has_others = present.min(), present.max(), len(column.table.names) > 2
+    words = () if column.name in column.table.unnamed else _words(column.name)
+    low, high, has_others = present.min(), present.max(), column.table.n_columns > 2
     is_dense = low >= 0 and high <= _THINNEST_COUNTER * len(present)
     is_made_up = _MADE_UP_NAME.fullmatch(column.name) and is_dense and has_others
     if not words or _ID_WORDS & {words[0], words[-1]} or set(words) <= {"index", "idx", "row"}:
@@ -107,7 +119,7 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     return None
 
 
-def _is_numbering(words: list[str], is_dense: bool) -> bool:
+def _is_numbering(words: tuple[str, ...], is_dense: bool) -> bool:
     """As `No`, `Sr. No.` and `order_number` are. A `price index` is not."""
     if words[-1] in _ROW_WORDS or words[-1] == "index":
         return is_dense and (len(words) == 1 or words[0] in _ROW_WORDS)
@@ -116,7 +128,7 @@ def _is_numbering(words: list[str], is_dense: bool) -> bool:
 
 def _counts_rows(column: Column, values: Floats) -> bool:
     """In any language: exactly 1 to n, in a table that has other columns to learn from."""
-    n_others = len(column.table.names) - 2
+    n_others = column.table.n_columns - 2
     if n_others < _FEWEST_COLUMNS_BESIDE_A_COUNTER or _COUNTS_BY_NATURE.fullmatch(
         column.name.lower()
     ):
@@ -130,7 +142,7 @@ def text_identifier(column: Column) -> ReportedWarning | None:
     texts = texts.filter(~texts.is_in(["", "NA", "N/A"]))
     if len(column) < FEWEST_ROWS_TO_TUNE or texts.is_empty():
         return None
-    distinct, words = texts.unique(), _words(column.name) or ["id"]
+    distinct, words = texts.unique(), _words(column.name) or ("id",)
     share = len(distinct) / len(texts) if len(texts) >= FEWEST_ROWS_TO_TUNE else 0
     length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE

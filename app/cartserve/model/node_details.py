@@ -1,0 +1,18 @@
+"""What a single tree keeps about its nodes, beyond what it needs to predict."""
+
+from dataclasses import dataclass
+
+from cartserve.basics.arrays import Floats
+from cartserve.model.values import ValueTable
+
+
+@dataclass(frozen=True, eq=False)
+class NodeDetails:
+    """Each field has an item for each node."""
+
+    shown_threshold: Floats
+    """A short threshold that parts the training rows just as the exact one does."""
+    observed: ValueTable | None = None
+    """The training rows of each class, or their mean. A model of format 1 has none."""
+    residual_scales: Floats | None = None
+    """The usual size of the node's errors, if the model has prediction intervals."""

@@ -1,0 +1,89 @@
+"""The parameters of gradient boosting."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from cartserve.errors import BadInput
+from cartserve.params.base import (
+    LARGEST_COUNT,
+    Algorithm,
+    Amount,
+    Count,
+    CriterionName,
+    EstimatorCount,
+    FeatureCount,
+    Params,
+    Share,
+    TwoOrMore,
+)
+
+_MOST_LEAVES = 4096
+
+
+class BoostingParams(Params):
+    """Small trees that each correct those before them."""
+
+    algorithm: ClassVar[Algorithm] = "boosting"
+
+    criterion: CriterionName = Field(
+        "entropy",
+        description="The loss. For classes it is `entropy` (also called `log_loss`). For numbers "
+        "it is `squared_error`, which is the default, `absolute_error` or `poisson`.",
+    )
+    n_estimators: EstimatorCount = Field(
+        1_000,
+        description="The number of rounds. By default, early stopping chooses up to 1,000.",
+    )
+    learning_rate: Share = Field(
+        0.05,
+        description="The share of each tree's step that is taken. The default is 0.05, and rises "
+        "towards 0.25 for a large table or for few rounds.",
+    )
+    max_leaf_nodes: TwoOrMore = Field(
+        31,
+        description=f"The most leaves of a tree, up to {_MOST_LEAVES:,}. By default it is chosen "
+        "with the rounds, or is 31 where those are given.",
+    )
+    min_samples_leaf: Count = Field(
+        3, description="The fewest sampled rows in a leaf. The default is 3."
+    )
+    subsample: Share = Field(
+        0.8, description="The share of the rows that each tree learns from. The default is 0.8."
+    )
+    max_features: FeatureCount = Field(
+        0.5,
+        description="How many columns each split draws to choose from: a count, a share, `sqrt` "
+        "or `log2`. The default is half of them.",
+    )
+    l2_regularization: Amount = Field(
+        0.5,
+        description="Damps each leaf's step, by adding to its sum of hessians. The default is "
+        "half the mean weight of a row.",
+    )
+    path_smoothing: Amount = Field(
+        30.0,
+        description="Pulls a node's step towards its parent's, as so many rows would. The "
+        "default is 30, or 0 where the rounds are given.",
+    )
+    rows_per_threshold: Annotated[int, Field(ge=0, le=LARGEST_COUNT)] = Field(
+        20,
+        description="A node tries one threshold of a column for so many of its rows, and with 0 "
+        "it tries all. The default is 20, or 0 where the rounds are given.",
+    )
+
+    @property
+    def holds_rows_out(self) -> bool:
+        return not self.is_set("n_estimators")
+
+    def check(self) -> None:
+        if self.criterion == "gini":
+            raise BadInput(
+                "The `criterion` of boosting for classes is `entropy`, the log loss, not `gini`.",
+                field="hyperparameters.criterion",
+            )
+        if self.max_leaf_nodes > _MOST_LEAVES:
+            raise BadInput(
+                f"With boosting, `max_leaf_nodes` is at most {_MOST_LEAVES:,}.",
+                field="hyperparameters.max_leaf_nodes",
+            )

@@ -1,0 +1,81 @@
+"""Fit one tree to some rows: grow it, prune it, shrink it and keep its constraints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.model.predictions import Predictions
+from cartserve.model.tree import Tree
+from cartserve.model.values import ValueTable
+from cartserve.params.tree import TreeParams
+from cartserve.reports.training import CurvePoint
+from cartserve.training.cart.growing.grower import grow_on_rows
+from cartserve.training.cart.kernels.arguments import as_held_out
+from cartserve.training.cart.kernels.layout import HeldOut
+from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
+from cartserve.training.cart.pruning.monotonic import made_monotonic
+from cartserve.training.cart.pruning.reduced_error import prune_by_errors
+from cartserve.training.cart.pruning.refitting import refit
+from cartserve.training.cart.pruning.shrinkage import shrink
+from cartserve.training.cart.residual_scales import node_residual_scales
+from cartserve.training.cart.selection import select_tree
+from cartserve.training.evaluation.folds import FoldMaker
+
+_PARTS_FOR_REDUCED_ERROR = 4
+"""Without a validation table, one part in so many is held out to prune on."""
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTree:
+    tree: Tree
+    params: TreeParams
+    """The values that were used, with those that were chosen."""
+    curve: list[CurvePoint] | None
+    unshrunk_values: ValueTable
+
+    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+        return self.tree.predict(matrix, rows)
+
+    def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+        return self.scales_by_node()[predictions.chosen]
+
+    def scales_by_node(self) -> Floats:
+        return node_residual_scales(self.tree, self.unshrunk_values.numbers, self.params.criterion)
+
+
+def fit_tree(
+    fold_maker: FoldMaker,
+    params: TreeParams,
+    rows: Ints | None,
+    validation: HeldOut | None,
+    on_progress: Callable[[float], None],
+) -> FittedTree:
+    """Fit all rows, or a fold's, for which the search for a size is quicker.
+
+    `on_progress` hears shares that add up to 1.
+    """
+    data, curve = fold_maker.data, None
+    can_hold_out = (len(data) if rows is None else len(rows)) > 1
+    if params.pruning in ("auto", "cross_validation") and can_hold_out:
+        shuffled = fold_maker.all_rows if rows is None else rows
+        params, tree, curve = select_tree(fold_maker, shuffled, params, rows is None, on_progress)
+    else:
+        if params.pruning == "reduced_error" and validation is None and can_hold_out:
+            tree = _pruned_on_holdout(fold_maker, params, rows)
+        else:
+            tree = grow_on_rows(data, params, rows)
+        on_progress(1)
+    tree = prune_by_cost(tree, params.ccp_alpha)
+    if validation is not None:
+        tree = prune_by_errors(tree, validation, params.criterion, data.rule)
+    finished = made_monotonic(shrink(tree, params.shrinkage), data.directions)
+    return FittedTree(finished, params, curve, tree.values)
+
+
+def _pruned_on_holdout(fold_maker: FoldMaker, params: TreeParams, rows: Ints | None) -> Tree:
+    """Grow on most rows and prune on the rest. Then all of them set the nodes' values."""
+    data, rows = fold_maker.data, fold_maker.all_rows if rows is None else rows
+    fold = fold_maker.holdout(rows, _PARTS_FOR_REDUCED_ERROR)
+    grown = grow_on_rows(data, params, fold.train)
+    pruned = prune_by_errors(grown, as_held_out(data, fold.test), params.criterion, data.rule)
+    return refit(pruned, data, rows, params.criterion)

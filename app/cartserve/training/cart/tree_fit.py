@@ -1,0 +1,81 @@
+"""A single tree's part of a model, with what its nodes know of the training rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, run_of_each_item
+from cartserve.jobs.dataset import Examples
+from cartserve.metrics.evaluation import baseline_prediction
+from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.ensemble import Ensemble
+from cartserve.model.node_details import NodeDetails
+from cartserve.model.predictions import Predictions
+from cartserve.model.schema import Schema
+from cartserve.model.trees import Trees
+from cartserve.model.values import ValueTable
+from cartserve.training.cart.fitted_tree import FittedTree
+from cartserve.training.cart.observed import Observer
+from cartserve.training.cart.shown_thresholds import (
+    ThresholdGaps,
+    find_threshold_gaps,
+    shown_thresholds,
+)
+from cartserve.training.learner import Fit
+from cartserve.training.sorting.training_rows import TrainingRows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TreeFit(Fit):
+    """It keeps what needs the rows, and leaves the rest until a model is made."""
+
+    fitted: FittedTree
+    observed: ValueTable
+    weighted: ValueTable
+    """Like `observed`, but under the weights that count in a score."""
+    variances: Floats | None
+    """Of each leaf's targets, in regression."""
+    gaps: ThresholdGaps
+
+    @classmethod
+    def of(cls, fitted: FittedTree, data: TrainingRows, examples: Examples) -> Self:
+        observer = Observer(fitted, data, examples)
+        tree = observer.recounted_tree()
+        return cls(
+            params=fitted.params,
+            ensemble=Ensemble.mean_of(Trees.only(tree)),
+            typical_predictions=Predictions(tree.values, tree.leaves),
+            typical_counts=tree.samples[tree.leaves],
+            pruning_curve=fitted.curve,
+            fitted=replace(fitted, tree=tree),
+            observed=observer.observed(),
+            weighted=observer.under_score_weights(),
+            variances=observer.variances() if data.targets.is_regression else None,
+            gaps=find_threshold_gaps(tree, data.columns),
+        )
+
+    def node_details(self, schema: Schema, has_intervals: bool) -> NodeDetails:
+        shown = shown_thresholds(self.fitted.tree, self.gaps, schema)
+        scales = self.fitted.scales_by_node() if has_intervals else None
+        return NodeDetails(shown, self.observed, scales)
+
+    def summary_of_training_rows(self) -> ScoredRows:
+        """Each leaf gives a row for each of its classes, or two rows in regression."""
+        tree = self.fitted.tree
+        if self.variances is not None:
+            # Two rows, one deviation to each side of a leaf's mean, have its mean and its variance.
+            leaves = tree.leaves.repeat(2)
+            sides = np.tile([-1.0, 1.0], tree.leaf_count)
+            targets = self.weighted.numbers[leaves] + sides * np.sqrt(self.variances[leaves])
+            weights = tree.weight[leaves] / 2
+        else:
+            by_class = self.weighted.take(tree.leaves)
+            is_held = by_class.numbers > 0
+            leaves = tree.leaves[run_of_each_item(by_class.starts)][is_held]
+            targets = by_class.columns[is_held].astype(np.float64)
+            weights = by_class.numbers[is_held]
+        baseline = baseline_prediction(targets, weights, regression=self.variances is not None)
+        repeats = tree.samples[leaves] * weights / np.bincount(leaves, weights)[leaves]
+        baselines = np.full(len(targets), baseline)
+        return ScoredRows(Predictions(tree.values, leaves), targets, weights, baselines, repeats)

@@ -1,0 +1,120 @@
+"""Sort a dataset's columns, and find out which of its rows belong together."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import label_text, name_key
+from cartserve.basics.rounding import rounded
+from cartserve.errors import BadInput
+from cartserve.jobs.class_weights import training_weights
+from cartserve.jobs.dataset import Dataset, Examples
+from cartserve.metrics.evaluation import baseline_prediction
+from cartserve.model.decisions import DecisionRule
+from cartserve.model.schema import Feature, Schema
+from cartserve.params.base import Params
+from cartserve.training.dependence.copies import Repeats, joined_groups
+from cartserve.training.dependence.findings import Findings
+from cartserve.training.dependence.frequencies import expanded, may_hold_counts
+from cartserve.training.dependence.time_order import as_times, find_time_order
+from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+from cartserve.training.sorting.training_rows import TrainingRows
+
+
+class Dependence(NamedTuple):
+    dataset: Dataset
+    """Counts are written out as rows, and the weights are those that count in a score."""
+    params: Params
+    """With the class weights that undo any oversampling."""
+    fold_maker: FoldMaker
+    findings: Findings
+
+
+def find_dependence(
+    dataset: Dataset, params: Params, holds_rows_out: bool, threads: int | None
+) -> Dependence:
+    """Groups and times that the dataset states always hold. Others are looked for.
+
+    Where no rows are held out, only what can change the model is looked for.
+    """
+    schema, examples, findings = dataset.schema, dataset.training, Findings()
+    rule = _decision_rule(dataset)
+    columns, targets = _sorted(examples, schema, params, rule, threads)
+    if may_hold_counts(examples, schema, params) and (
+        Repeats(columns, targets, examples.weights).is_frequency_table()
+    ):
+        examples, findings.is_frequency_table = expanded(examples), True
+        columns, targets = _sorted(examples, schema, params, rule, threads)
+
+    groups, scored, copies = examples.groups, examples, None
+    may_matter = not schema.independent_rows and (holds_rows_out or not params.is_textbook)
+    if may_matter and not findings.is_frequency_table:
+        copies = Repeats(columns, targets).find_copies()
+    if copies is not None:
+        findings.oversampling, stated = copies.class_weights, groups
+        groups = copies.groups if groups is None else joined_groups(groups, copies.groups)
+        if stated is None or groups.max() < stated.max():
+            findings.n_copies = copies.n_copies
+        if copies.class_weights is not None:
+            scored = _reweighted(examples, copies.class_weights[targets.classes])
+            if params.undoes_oversampling and dataset.validation is None:
+                params = params.changed(class_weight=_by_label(copies.class_weights, schema))
+                findings.undid_oversampling = True
+
+    weights = training_weights(params, schema, examples.targets, examples.weights)
+    if weights is not None and not weights.any():
+        raise BadInput("No row has both a weight and a class weight above zero.")
+    times = None if examples.times is None else as_times(examples.times)
+    fold_maker = FoldMaker(TrainingRows(columns, targets, weights, rule), groups, times)
+    if holds_rows_out and times is None and not schema.independent_rows:
+        findings.time_order = find_time_order(scored, schema, fold_maker)
+    if findings.time_order is not None:
+        times = as_times(examples.features[:, findings.time_order.feature])
+        fold_maker = replace(fold_maker, times=times)
+    return Dependence(replace(dataset, training=scored), params, fold_maker, findings)
+
+
+def _decision_rule(dataset: Dataset) -> DecisionRule | None:
+    if dataset.schema.classes is None:
+        return None
+    examples = dataset.training
+    commonest = baseline_prediction(examples.targets, examples.weights, regression=False)
+    return DecisionRule.of(dataset.schema, int(commonest))
+
+
+def _sorted(
+    examples: Examples,
+    schema: Schema,
+    params: Params,
+    rule: DecisionRule | None,
+    threads: int | None,
+) -> tuple[SortedColumns, Targets]:
+    features = schema.split_features
+    is_category = np.array([feature.type == "category" for feature in features])
+    columns = SortedColumns(examples.features, is_category, _ranks_by_name(features), threads)
+    columns.info["is_date_part"][len(schema.features) :] = True
+    if directions := params.monotonic:
+        # Kernels constrain the second class's probability, which falls as the first one's rises.
+        sign = -1 if rule and rule.positive == 0 else 1
+        columns.info["direction"] = [sign * directions.get(each.name, 0) for each in features]
+    return columns, Targets(examples.targets, len(schema.classes or []))
+
+
+def _ranks_by_name(features: list[Feature]) -> Ints:
+    """Ties go by name, so that the order of the columns changes nothing. Date parts come last."""
+    names = [(feature.part or "", name_key(feature.name), feature.name) for feature in features]
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))
+
+
+def _reweighted(examples: Examples, factors: Floats) -> Examples:
+    weights = factors if examples.weights is None else factors * examples.weights
+    return replace(examples, weights=weights)
+
+
+def _by_label(class_weights: Floats, schema: Schema) -> dict[str, float]:
+    pairs = zip(schema.classes or [], class_weights.tolist(), strict=True)
+    return {label_text(label): rounded(weight) for label, weight in pairs if weight != 1}

@@ -1,0 +1,84 @@
+"""A forest's defaults for a table, and the choice of its leaf size."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cartserve.basics.arrays import Ints
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
+from cartserve.model.tree import Tree
+from cartserve.params.forest import REGRESSION_MAX_FEATURES, ForestParams
+from cartserve.training.forest.fitted_forest import grow_forest
+from cartserve.training.sorting.training_rows import TrainingRows
+
+_SMALL_TABLE, _TREES_WHEN_SMALL = 10_000, 300
+"""Few rows make noisy trees, and cheap ones, so more of them are averaged."""
+_ROWS_FOR_SHARES, _LEAST_LEAF_FOR_SHARES = 500, 3
+"""From that many rows on, leaves of a few rows give better probabilities than pure ones."""
+_ROWS_OF_ALL_TREES = 1_250_000
+"""Past this, leaves hold more rows, so that the forest stays near half a million leaves."""
+_LEAF_FACTORS, _TRIAL_TREES, _ROWS_TO_JUDGE = (1, 3, 9, 27), 15, 20_000
+"""Each leaf size is judged by two forests of so many trees, on up to so many rows."""
+_FIRST_TRIAL_TREE = 1 << 20
+"""Past every real tree's number, so that the out-of-bag score rests on other draws."""
+
+
+def forest_defaults(params: ForestParams, data: TrainingRows) -> ForestParams:
+    """Set what was left open. The leaf size is then the smallest that will be tried."""
+    is_regression = data.targets.is_regression
+    if len(data) < _SMALL_TABLE:
+        params = params.with_defaults(n_estimators=_TREES_WHEN_SMALL)
+    if is_regression:
+        params = params.with_defaults(max_features=REGRESSION_MAX_FEATURES)
+    if not params.controls_size:
+        for_shares = 1 if is_regression or len(data) < _ROWS_FOR_SHARES else _LEAST_LEAF_FOR_SHARES
+        rows_of_all_trees = len(data) * min(params.n_estimators, _TREES_WHEN_SMALL)
+        for_size = math.ceil(rows_of_all_trees / _ROWS_OF_ALL_TREES)
+        params = params.with_defaults(min_samples_leaf=max(for_shares, for_size))
+    return params.with_defaults(
+        "criterion", "n_estimators", "max_features", "min_samples_leaf", "random_state"
+    )
+
+
+def chooses_leaf_size(params: ForestParams) -> bool:
+    """Sizes are judged by squared error, which would undo the point of `absolute_error`."""
+    is_given = params.is_set("min_samples_leaf") or params.controls_size
+    return not is_given and params.criterion != "absolute_error"
+
+
+def with_best_leaf_size(
+    data: TrainingRows, rows: Ints, params: ForestParams, on_tree: Callable[[Tree], None]
+) -> ForestParams:
+    """Noisy targets want larger leaves. They grow for as long as that lowers the error."""
+    best, least_error = params, math.inf
+    for factor in _LEAF_FACTORS if len(rows) >= FEWEST_ROWS_TO_TUNE else ():
+        candidate = params.changed(min_samples_leaf=factor * params.min_samples_leaf)
+        if not (error := _error_of(data, rows, candidate, on_tree)) < least_error:
+            break
+        best, least_error = candidate, error
+    return best
+
+
+def _error_of(
+    data: TrainingRows, rows: Ints, params: ForestParams, on_tree: Callable[[Tree], None]
+) -> float:
+    """Estimate the squared error, out of bag, that a forest of endless trees would have.
+
+    Two small forests miss by that forest's miss plus luck of their own. In the product of their
+    misses, the luck averages out.
+    """
+    judged, forests = rows[:_ROWS_TO_JUDGE], []
+    for first in (_FIRST_TRIAL_TREE, _FIRST_TRIAL_TREE + _TRIAL_TREES):
+        grown = grow_forest(data, rows, params, range(first, first + _TRIAL_TREES), on_tree)
+        unseen, judged = grown.out_of_bag(judged)
+        forests.append(unseen)
+    one, other = (each.means(data.columns.features, judged) for each in forests)
+    targets = data.targets.values[judged]
+    for means in (one, other):
+        if data.targets.is_regression:
+            means[:, 0] -= targets
+        else:
+            means[np.arange(len(judged)), targets.astype(np.int64)] -= 1
+    weights = 1.0 if data.weights is None else data.weights[judged]
+    return float(np.mean(weights * (one * other).sum(axis=1)))
