@@ -3,14 +3,17 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from cartserve.data.dataset import read_dataset
 from cartserve.data.encoding import Encoder
-from cartserve.data.formats.json_tables import json_table, parse_fields
+from cartserve.data.formats.frames import memory_table
+from cartserve.data.formats.json_tables import json_table, numbered_names, parse_fields
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.number_matrix import NumberMatrix
 from cartserve.data.limits import Limits
-from cartserve.data.options import ReadOptions
+from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.errors import BadInput
 
 NUMBERS = [0, 1, -3, 2.5, 1.0, -0.0, -200, -200.0, 1e308, 5e-324, 2**53 + 1, 2**63, 0.1]
@@ -95,3 +98,31 @@ def test_a_long_matrix_is_parsed_and_encoded_as_its_cells_are(schema, seed, used
         lambda: encoder.encode_by_column(plain, ReadOptions())
     )
     assert next(fast.batches()).equals(next(plain.batches()))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_matrix_of_numbers_gives_the_dataset_that_its_columns_give(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    n_rows = int(rng.choice([25, 400, 9000]))
+    makers = [
+        lambda: rng.normal(size=n_rows),
+        lambda: rng.integers(0, 5, n_rows),
+        lambda: rng.permutation(n_rows) + rng.integers(2),
+        lambda: np.arange(n_rows) // 4,
+        lambda: np.where(rng.random(n_rows) < 0.1, rng.choice([np.nan, -999]), rng.random(n_rows)),
+        lambda: np.append(np.ones(n_rows - 1), 0.5),
+        lambda: np.full(n_rows, np.nan),
+    ]
+    names = rng.permutation("id patient nr X obs idx age amount load Unnamed:_0 a b c d".split())
+    matrix = np.column_stack([makers[rng.integers(len(makers))]() for _ in names[:10]])
+    frame = pd.DataFrame(matrix.copy(order=rng.choice(["C", "F"])), columns=names[:10], copy=False)
+
+    def read():
+        table = memory_table(frame, numbered_names)
+        table.labels = [row % 3 for row in range(n_rows)]
+        dataset = read_dataset(table, DatasetOptions(), Limits())
+        return dataset.schema, dataset.warnings, dataset.training.features.tobytes()
+
+    fast = read()
+    monkeypatch.setattr(type(memory_table(frame, numbered_names)), "as_numbers", lambda self: None)
+    assert fast == read()
