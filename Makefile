@@ -5,17 +5,23 @@ PORT ?= 8000
 UV := .tools/bin/uv
 SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
 
-.PHONY: run test lint install crash-test install-check bench
+# Idle BLAS threads would spin at the start of each of some hundred processes.
+PYTEST = OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal
+
+.PHONY: run test test-slow lint install crash-test install-check bench
 
 run: $(UV)
 	$(SYNC) --no-dev --inexact
 	.venv/bin/python -m compileall -q app
 	exec .venv/bin/cartserve serve --host $(HOST) --port $(PORT)
 
-# Idle BLAS threads would spin at the start of each of some hundred processes.
 test: install
 	.venv/bin/python -m cartserve.training.warm_up
-	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: install
+	.venv/bin/python -m cartserve.training.warm_up
+	$(PYTEST) -m slow $(ARGS)
 
 lint: install
 	$(UV) lock --check --quiet --offline

@@ -8,8 +8,6 @@ from tests.support.front_ends import find_program
 from tests.support.postgres import Cluster, find_programs
 from tests.support.server import Process
 
-DATABASES = ["sqlite", "postgresql"]
-
 
 def _needed(found, what):
     if not found:
@@ -62,7 +60,7 @@ def _store(request, folder):
     return {"database_url": request.getfixturevalue("postgres").new_database()}
 
 
-@pytest.fixture(params=DATABASES)
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def store(request, tmp_path):
     """The settings for a new store, on each database."""
     return _store(request, tmp_path)
@@ -86,8 +84,8 @@ def launch(tmp_path, kernels):
 def pytest_generate_tests(metafunc):
     if "server" in metafunc.fixturenames:
         on_both = metafunc.definition.get_closest_marker("both_databases")
-        databases = DATABASES if on_both else DATABASES[:1]
-        metafunc.parametrize("server", databases, indirect=True, scope="session")
+        postgresql = pytest.param("postgresql", marks=[] if on_both else [pytest.mark.slow])
+        metafunc.parametrize("server", ["sqlite", postgresql], indirect=True, scope="session")
 
 
 @pytest.fixture(scope="session")
@@ -102,7 +100,7 @@ def running_servers():
 
 @pytest.fixture(scope="session")
 def server(request, running_servers, tmp_path_factory, kernels):
-    """On SQLite and, for a test that is marked `both_databases`, on PostgreSQL too."""
+    """On each database. PostgreSQL is left to the slow tests, except under `both_databases`."""
     if request.param not in running_servers:
         folder = tmp_path_factory.mktemp("server")
         running_servers[request.param] = Process(folder / "log", **_store(request, folder)).start()

@@ -3,6 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.both_databases
+
 
 def test_every_example_runs(client):
     paths, model_id, ran = client.read("/openapi.json")["paths"], None, 0
@@ -21,6 +25,7 @@ def test_the_docs_need_no_internet(client):
     assert all(link.startswith("/") and client.get(link).is_success for link in links)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_error_and_no_answer_off_its_schema(launch, store, tmp_path):
     server = launch(**store)
     model_id = server.client.train_loans()["id"]
@@ -33,7 +38,7 @@ def test_schemathesis_finds_no_error_and_no_answer_off_its_schema(launch, store,
     )
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
-    command += ["--seed=1", "--max-examples=15", "--phases=examples,fuzzing", "--no-color"]
+    command += ["--seed=1", "--max-examples=25", "--phases=examples,fuzzing", "--no-color"]
     command += [f"--checks={checks},response_schema_conformance", "--suppress-health-check=all"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout[-6000:]
@@ -61,9 +66,6 @@ from made import Client
 from made.api.models import train_model
 from made.api.predictions import predict
 from made.models import PredictionRequest, TrainingRequest
-import pytest
-
-pytestmark = pytest.mark.both_databases
 client = Client({server.url!r})
 table = TrainingRequest.from_dict({{"X": [[1], [2]], "y": ["a", "b"]}})
 model = train_model.sync(client=client, body=table, wait=100)

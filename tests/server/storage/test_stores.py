@@ -36,11 +36,12 @@ def test_a_store_from_a_newer_version_is_refused(store):
     assert (result.returncode, "newer version" in result.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_backup_of_a_live_store_can_be_served(launch, tmp_path):
     client, copy = launch().client, tmp_path / "restored" / "cartserve.db"
     model = client.train_loans()
     client.put("/aliases/loans", json={"model_id": model["id"]})
-    queued = [client.submit(file=LOANS.read_bytes(), target="approved") for _ in range(12)]
+    queued = [client.submit(file=LOANS.read_bytes(), target="approved") for _ in range(25)]
     assert run_command("backup", copy, data_dir=tmp_path / "data").returncode == 0
     assert "exists" in run_command("backup", copy, data_dir=tmp_path / "data").stderr
     restored = launch(data_dir=copy.parent).client
@@ -57,12 +58,7 @@ def test_after_a_clean_stop_the_one_file_holds_everything(launch, tmp_path):
     server.stop()
     (tmp_path / "moved").mkdir()
     (tmp_path / "data" / "cartserve.db").rename(tmp_path / "moved" / "cartserve.db")
-    assert (
-        launch("serve", "--no-worker", data_dir=tmp_path / "moved").client.read(
-            f"/models/{model['id']}"
-        )
-        == model
-    )
+    assert launch(data_dir=tmp_path / "moved").client.read(f"/models/{model['id']}") == model
 
 
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("*[0-9]")), ids=lambda folder: folder.name)

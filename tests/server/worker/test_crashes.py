@@ -12,13 +12,27 @@ from itertools import cycle, islice
 
 import httpx
 import psutil
+import pytest
 
 from tests.support.server import eventually
 from tests.support.tables import mixed_records
 
-KILLS = int(os.environ.get("CRASH_TEST_KILLS", "4"))
+KILLS = int(os.environ.get("CRASH_TEST_KILLS", "6"))
 VICTIMS = ["whole", "trainers", "task_processes", "fork_servers", "whole"]
-TABLES = [mixed_records(seed, 1500, regression=seed == 2) for seed in range(3)]
+TABLES = [mixed_records(seed, 1500, regression=seed % 2) for seed in range(4)]
+FIELDS = [
+    {},
+    {"algorithm": "forest", "hyperparameters": {"n_estimators": 10}},
+    {"algorithm": "boosting", "hyperparameters": {"n_estimators": 10}},
+    {},
+]
+
+pytestmark = pytest.mark.slow
+
+
+def trees_of(client, model):
+    document = client.export(model, "json").json()
+    return document.get("nodes") or document["trees"]
 
 
 def every_model(client, query=""):
@@ -38,14 +52,17 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
         processes = [launch("serve", "--no-worker", **store)]
         processes += [launch("worker", **store) for _ in range(2)]
     client, done, accepted = processes[0].client, threading.Event(), {}
-    calm = [client.train(data=table, target="y") for table in TABLES]
+    jobs = [
+        {"data": table, "target": "y"} | each for table, each in zip(TABLES, FIELDS, strict=True)
+    ]
+    calm = [client.train(**job) for job in jobs]
     answers = [client.predict(model, data=table) for model, table in zip(calm, TABLES, strict=True)]
 
     def submit_jobs():
         while not done.wait(0.3):
             table, key = len(accepted) % len(TABLES), {"Idempotency-Key": str(len(accepted))}
             with suppress(httpx.TransportError):
-                accepted[client.submit(headers=key, data=TABLES[table], target="y")] = table
+                accepted[client.submit(headers=key, **jobs[table])] = table
                 assert client.predict(calm[table], data=TABLES[table]) == answers[table]
 
     chance, killed = random.Random(0), Counter()
@@ -75,7 +92,7 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
     for model_id, table in accepted.items():
         model = client.ended(model_id)
         assert model["status"] == "ready", model
-        assert client.nodes(model) == client.nodes(calm[table])
+        assert trees_of(client, model) == trees_of(client, calm[table])
     # A reply can be lost after its job was stored, but a retry never stores it twice.
     stored = [client.ended(model["id"]) for model in every_model(client)]
     assert len(stored) - len(calm) - len(accepted) in (0, 1)

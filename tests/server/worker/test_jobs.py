@@ -78,13 +78,14 @@ def test_a_child_that_freezes_before_it_starts_is_replaced(launch, is_warm):
     assert not is_running(frozen)
 
 
+@pytest.mark.slow
 def test_a_job_survives_its_child_and_more_restarts_than_it_may_crash(launch):
     server = launch()
     old = server.client.train(**SMALL)
     model_id = server.client.submit(**SLOW)
     under_way(server.client, model_id)
     server.kill_trainers()
-    for _ in range(MOST_CRASHES + 1):
+    for _ in range(2 * MOST_CRASHES):
         starts = len(server.events("job_started"))
         children = server.children()
         server.kill()
@@ -95,8 +96,8 @@ def test_a_job_survives_its_child_and_more_restarts_than_it_may_crash(launch):
     assert server.client.predict(old, X=[[2]])["predictions"] == ["b"]
 
 
-def test_a_job_that_keeps_killing_its_child_fails_and_blocks_no_other(launch):
-    server = launch()
+def test_a_job_that_keeps_killing_its_child_fails_and_blocks_no_other(launch, store):
+    server = launch(**store)
     server.client.train(**SMALL)
     poison, innocent = server.client.submit(**ENDLESS), server.client.submit(**LARGE_BUT_QUICK)
     busy_child(server)
@@ -136,8 +137,8 @@ def test_a_full_queue_says_when_to_come_back(launch, store):
     client.train(**SMALL)
 
 
-def test_sigterm_ends_cleanly_and_the_job_goes_on_later(launch):
-    server = launch()
+def test_sigterm_ends_cleanly_and_the_job_goes_on_later(launch, store):
+    server = launch(**store)
     model_id = server.client.submit(**SLOW)
     under_way(server.client, model_id)
     (child,) = server.trainers()
