@@ -38,9 +38,9 @@ class About(Naming, ReadOptions):
     def of(cls, options: DatasetOptions, file_name: str | None) -> "About":
         """Some clients send a file's whole path, which is theirs to keep."""
         source = (file_name or "").replace("\\", "/").rpartition("/")[2][-_LONGEST_SOURCE:]
-        asked = {name: getattr(options, name, None) for name in cls.model_fields}
+        sent = {name: getattr(options, name, None) for name in cls.model_fields}
         return cls.model_validate(
-            asked | {"source": source.encode(errors="replace").decode() or None}
+            sent | {"source": source.encode(errors="replace").decode() or None}
         )
 
 

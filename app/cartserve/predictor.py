@@ -1,4 +1,4 @@
-"""The one way from a table to a model's answers: check limits, encode, answer.
+"""The one way from a table to a model's predictions: check limits, encode, predict.
 
 Whatever a table was decoded from (records, rows, a file, tensors or a data frame), it comes here.
 """
@@ -51,7 +51,7 @@ class Predictor:
         return PredictedTable(table, matrix, self.model.predict(matrix), warnings)
 
     def predict_readable(self, table: Table, options: ReadOptions) -> PredictedTable:
-        """A row that cannot be read is left without an answer, rather than refusing all."""
+        """A row that cannot be read is left without a prediction, rather than refusing all."""
         try:
             return self.predict(table, options)
         except BadCells:

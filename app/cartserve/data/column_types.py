@@ -41,7 +41,7 @@ class LearnedColumn:
     values: Floats
     warnings: list[ReportedWarning] = field(default_factory=list)
     sentinel: float | None = None
-    """A number in it that looks like a stand-in for missing."""
+    """A number in it that looks like a sentinel for missing."""
     group_candidate: Candidate | None = None
 
 

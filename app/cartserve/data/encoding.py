@@ -202,12 +202,12 @@ class Encoder:
         """A request's markers add to the model's, which add to the default ones."""
         schema = self._schema
         shared = Missing.of(schema.missing_values or [], table.typed).plus(options.shared_markers)
-        asked = {name_key(name): each for name, each in options.markers_by_column.items()}
-        known = set(map(name_key, schema.all_columns)) if asked else set()
+        by_name = {name_key(name): each for name, each in options.markers_by_column.items()}
+        known = set(map(name_key, schema.all_columns)) if by_name else set()
         for name in options.markers_by_column:
             if name_key(name) not in known:
                 table.find(name, "named in `missing_values`", "missing_values")
-        return lambda name, own: shared.plus(own).plus(asked.get(name_key(name)))
+        return lambda name, own: shared.plus(own).plus(by_name.get(name_key(name)))
 
     def _find_columns(self, table: Table) -> list[str]:
         """The table's own name for each feature."""

@@ -1,1 +1,1 @@
-"""Why a tree answers as it does, in the words of the table that it learned from."""
+"""Why a tree predicts as it does, in the words of the table that it learned from."""

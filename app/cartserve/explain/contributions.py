@@ -1,4 +1,4 @@
-"""What each column added to the answer of many trees."""
+"""What each column added to the prediction of many trees."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ _BLOCK_ROWS = 1_000
 
 
 class EnsembleExplanation(TypedDict):
-    """`base_value` plus the contributions is the answer, on the `scale` that is given."""
+    """`base_value` plus the contributions is the prediction, on the `scale` that is given."""
 
     base_value: float
     contributions: dict[str, float]

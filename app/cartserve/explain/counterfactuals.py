@@ -90,9 +90,9 @@ class Goal(NamedTuple):
                     f"{quoted(feature.name)} is in both `only_up` and `only_down`.",
                     field="only_down",
                 )
-        # By default, a limited column moves only in the direction that favours the wanted class.
-        limits = view.model.report.hyperparameters.get("monotonic") or {}
-        favouring = np.array([limits.get(feature.name, 0) for feature in schema.features])
+        # By default, a constrained column moves only the way that favours the wanted class.
+        constraints = view.model.report.hyperparameters.get("monotonic") or {}
+        favouring = np.array([constraints.get(feature.name, 0) for feature in schema.features])
         favouring *= 1 if index == view.model.rule.positive else -1
         directions = np.select([up, down], [1, -1], favouring)
         return cls(schema.classes[index], index, is_fixed, directions, moves.allow_missing)
@@ -163,7 +163,7 @@ class _Search:
 
     def _describe_condition(self, condition: int, value: float) -> str:
         texts = []
-        for index, region in self.conditions.asked[condition].items():
+        for index, region in self.conditions.regions_by_feature[condition].items():
             feature = self._view.schema.split_features[index]
             own = value if feature.part is None else part_values(feature.part, value)
             texts.append(condition_met_by(feature, region, own))

@@ -33,18 +33,18 @@ class LeafConditions:
             if view.node_classes[leaf] == class_index
         ]
         wanted.sort(key=lambda each: -tree.samples[each[0]])
-        asked = [condition for _, by_column in wanted for condition in by_column.items()]
-        conditions = [(index, regions.get(index, Region())) for index, regions in asked]
+        on_paths = [condition for _, by_column in wanted for condition in by_column.items()]
+        conditions = [(index, regions.get(index, Region())) for index, regions in on_paths]
         self.leaves = [leaf for leaf, _ in wanted]
         self.starts = offsets(np.array([len(by_column) for _, by_column in wanted], np.int64))
-        self.asked = [regions for _, regions in asked]
+        self.regions_by_feature = [regions for _, regions in on_paths]
         """Each condition's regions, by feature. Only a date with its parts has several."""
         self.regions = [region for _, region in conditions]
         self.features = np.array([index for index, _ in conditions], np.int64)
         self.columns = np.searchsorted(view.model.used_columns, self.features)
         self._calendars = {
             place: Calendar(schema.features[index], self.regions[place], parts)
-            for place, (index, regions) in enumerate(asked)
+            for place, (index, regions) in enumerate(on_paths)
             if (parts := _date_parts(schema, regions))
         }
         self._spans = np.array([span_of(each) for each in schema.features])[self.features]
@@ -75,10 +75,10 @@ class LeafConditions:
         is_missing = np.isnan(cells)
         is_met = (self._lows < cells) & (cells <= self._highs) & self._takes_present
         if len(self._listed):
-            asked = np.flatnonzero(self._is_category)
-            codes = np.nan_to_num(cells[:, asked]).astype(np.int64)
-            is_listed = positions_in(self._listed, pair_keys(asked, codes))[1]
-            is_met[:, asked] &= is_listed == self._takes_listed[asked]
+            places = np.flatnonzero(self._is_category)
+            codes = np.nan_to_num(cells[:, places]).astype(np.int64)
+            is_listed = positions_in(self._listed, pair_keys(places, codes))[1]
+            is_met[:, places] &= is_listed == self._takes_listed[places]
         is_met = np.where(is_missing, self._takes_missing, is_met)
         for place, calendar in self._calendars.items():
             is_met[:, place] = calendar.met_by(cells[:, place])

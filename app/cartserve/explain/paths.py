@@ -1,4 +1,4 @@
-"""Each row's path, and what each feature on it added to the answer."""
+"""Each row's path, and what each feature on it added to the prediction."""
 
 from collections.abc import Iterator
 from functools import cache

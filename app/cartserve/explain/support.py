@@ -1,4 +1,4 @@
-"""The training rows behind a node's answer."""
+"""The training rows behind a node's prediction."""
 
 from math import isclose
 from typing import NotRequired
@@ -13,8 +13,8 @@ _SAME = 1e-12
 class Support(TypedDict):
     """`counts` are the real training rows, in the order of `classes`, and `mean` is their mean.
 
-    A model of format 1 has neither. `estimated` says that the answer is not simply their share or
-    mean, but is shrunk or weighted.
+    A model of format 1 has neither. `estimated` says that the prediction is not simply their
+    share or mean, but is shrunk or weighted.
     """
 
     samples: int

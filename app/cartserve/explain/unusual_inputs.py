@@ -1,4 +1,4 @@
-"""Answers that rest on something that training never met: a gap, or a value far out of range."""
+"""Predictions that rest on something that training never met: a missing value, or one far out."""
 
 from operator import le
 
@@ -35,14 +35,14 @@ class UnusualInputs:
         for column in np.flatnonzero(is_odd.any(axis=0)).tolist():
             feature, is_missing = self._model.used_features[column], np.isnan(matrix[:, column])
             if feature.had_missing is False and (
-                rows := self._asked(matrix, column, is_missing, by_parts=True)
+                rows := self._depending(matrix, column, is_missing, by_parts=True)
             ):
                 warnings.append(_unseen_missing(feature, rows))
-            if rows := self._asked(matrix, column, is_odd[:, column] & ~is_missing):
+            if rows := self._depending(matrix, column, is_odd[:, column] & ~is_missing):
                 warnings.append(_out_of_range(feature, rows))
         return warnings
 
-    def _asked(
+    def _depending(
         self, matrix: Floats, column: int, is_candidate: Flags, by_parts: bool = False
     ) -> list[int]:
         """Those of the candidate rows whose path asks about this column, or its date parts."""

@@ -33,9 +33,9 @@ def prediction_text(view: TreeView, node: int) -> str:
 
 
 def support_text(view: TreeView, node: int, brief: bool = False) -> str:
-    """The real training rows. An answer that is not just their share or mean is called an estimate.
+    """The real training rows. A prediction other than their share or mean is called an estimate.
 
-    The `brief` form counts only the class that is answered.
+    The `brief` form counts only the class that is predicted.
     """
     support, classes = support_of(view, node, with_counts=False), view.schema.classes
     rows = f"{support['samples']:,} row" + "s" * (support["samples"] != 1)

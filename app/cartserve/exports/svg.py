@@ -38,7 +38,7 @@ _STYLE = (
 
 @dataclass(frozen=True)
 class _Card:
-    """A node's box: the branch that leads to it, then its answer and support."""
+    """A node's box: the branch that leads to it, then its prediction and support."""
 
     branch: str
     aside: str

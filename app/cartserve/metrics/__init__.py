@@ -1,1 +1,1 @@
-"""Scores: how well a model's answers match the truth."""
+"""Scores: how well a model's predictions match the truth."""

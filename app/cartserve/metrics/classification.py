@@ -17,7 +17,7 @@ _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 def score_classes(
     rows: ScoredRows, method: ScoreMethod, classes: list[Label], rule: DecisionRule | None
 ) -> Score:
-    """Without a `rule`, the likeliest class is the answer, and no other rule is scored."""
+    """Without a `rule`, the likeliest class is the prediction, and no other rule is scored."""
     truth, weights, n_classes = rows.targets.astype(np.int64), rows.weights, len(classes)
     predicted_classes = rows.predictions.decided_by(rule).class_indexes()
     pairs = truth * n_classes + predicted_classes
@@ -81,7 +81,7 @@ def _roc_auc(
         positive_share = float(shares[positives].sum())
         if len(positives) == len(truth) or not 0 < positive_share < 1:
             continue
-        # An answer without an item for this class gives it a probability of 0.
+        # A prediction without an item for this class gives it a probability of 0.
         items = items_by_class[item_starts[label] : item_starts[label + 1]]
         probabilities = np.append(options.numbers[items], 0.0)
         probability_shares = np.append(item_shares[items], 1 - item_shares[items].sum())

@@ -1,4 +1,4 @@
-"""Score answers against the truth."""
+"""Score predictions against the truth."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,7 @@ def pooled(parts: Sequence[ScoredRows]) -> ScoredRows:
 
 
 def baseline_prediction(targets: Floats, weights: Floats | None, regression: bool) -> float:
-    """The answer to beat: the mean, or the commonest class."""
+    """The prediction to beat: the mean, or the commonest class."""
     if regression:
         return float(targets[0] + np.average(targets - targets[0], weights=weights))
     return float(np.bincount(targets.astype(np.int64), weights).argmax())

@@ -1,4 +1,4 @@
-"""R², RMSE and MAE, and the answers against the truth."""
+"""R², RMSE and MAE, and the predictions against the truth."""
 
 import math
 
@@ -43,7 +43,7 @@ def score_numbers(rows: ScoredRows, method: ScoreMethod) -> Score:
 
 
 def bin_predictions(rows: ScoredRows) -> list[AnswerBin] | None:
-    """In bins of about as many rows. Equal answers stay together."""
+    """In bins of about as many rows. Equal predictions stay together."""
     predictions = rows.predictions.numbers()
     n_bins = min(_MOST_BINS, rows.count // (2 * _FEWEST_ROWS_IN_A_BIN))
     if n_bins < 2:

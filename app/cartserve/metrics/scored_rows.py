@@ -1,4 +1,4 @@
-"""A model's answers beside the truth."""
+"""A model's predictions beside the truth."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -37,12 +37,12 @@ class DecisionRule:
 
     @property
     def is_plain(self) -> bool:
-        """It answers with the likeliest class."""
+        """It predicts the likeliest class."""
         return self.threshold is None and self.costs is None
 
     @property
     def own_threshold(self) -> float:
-        """Of two classes: the probability at which the answer turns to the positive one."""
+        """Of two classes: the probability at which the prediction turns to the positive one."""
         if self.threshold is not None or self.costs is None or self.positive is None:
             return self.threshold or 0.5
         regrets = (self.costs - self.costs.diagonal()[:, None]).sum(axis=1)

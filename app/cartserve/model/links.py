@@ -1,4 +1,4 @@
-"""The links from boosted trees' scores to an answer, and how a change passes through them."""
+"""The links from boosted trees' scores to a prediction, and how a change passes through them."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints
 Link = Literal["identity", "log", "softmax"]
 """Of two classes, the first one's score is 0."""
 LARGEST_LOG = 300.0
-"""A `log` score is cut off here, so that an answer and its square stay finite."""
+"""A `log` score is cut off here, so that a prediction and its square stay finite."""
 
 
 def log_sum_exp(scores: Floats) -> Floats:

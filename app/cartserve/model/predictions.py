@@ -14,7 +14,7 @@ from cartserve.model.values import ValueTable
 class Predictions:
     """A number, or a probability for each class, for each of n_rows rows.
 
-    Many rows may get the same answer, which is then held once: row `i` gets
+    Many rows may get the same prediction, which is then held once: row `i` gets
     `options[chosen[i]]`. So a million rows of a thousand classes take little room.
     """
 

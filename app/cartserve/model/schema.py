@@ -22,7 +22,7 @@ DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
 DatePart = Literal["weekday", "month", "hour"]
 Costs = dict[str, dict[str, Annotated[float, Field(ge=0, le=1e50)]]]
-"""By the true class, and then by the class that is answered."""
+"""By the true class, and then by the class that is predicted."""
 Threshold = Annotated[float, Field(gt=0, le=1)]
 
 UNSEEN = -1.0
@@ -142,7 +142,7 @@ class Schema(Frozen):
 
     @cached_property
     def n_outputs(self) -> int:
-        """How many numbers an answer has: one for each class, or just one."""
+        """How many numbers a prediction has: one for each class, or just one."""
         return 1 if self.classes is None else len(self.classes)
 
     @cached_property

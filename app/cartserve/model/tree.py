@@ -189,9 +189,9 @@ class Tree(Nodes):
         goes_left = values <= self.threshold.take(nodes)
         missing = np.isnan(values)
         if len(self.categories):
-            asked = np.flatnonzero((self.split_kind.take(nodes) == BY_CATEGORIES) & ~missing)
-            wanted = pair_keys(nodes[asked], values[asked].astype(np.int64))
-            goes_left[asked] = positions_in(self._category_keys, wanted)[1]
+            at_category = np.flatnonzero((self.split_kind.take(nodes) == BY_CATEGORIES) & ~missing)
+            wanted = pair_keys(nodes[at_category], values[at_category].astype(np.int64))
+            goes_left[at_category] = positions_in(self._category_keys, wanted)[1]
         if missing.any():
             goes_left[missing] = self.missing_left[nodes[missing]]
         return goes_left

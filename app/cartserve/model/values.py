@@ -1,4 +1,4 @@
-"""Class probabilities or numbers, in rows: one for each node, or for each different answer."""
+"""Class probabilities or numbers, in rows: one for each node, or for each different prediction."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
-"""Prediction intervals, from how far answers were off on rows that their tree did not see.
+"""Prediction intervals, from how far predictions were off on rows that their tree did not see.
 
-An error is measured in units of its leaf's *spread*, so a noisy leaf gets a wide interval.
+An error is measured in units of its leaf's *residual scale*, so a noisy leaf gets a wide interval.
 """
 
 from itertools import pairwise
@@ -29,7 +29,7 @@ Quantiles = Annotated[
 
 
 class SpreadCurve(Frozen):
-    """For a model whose errors are only known to go by the size of its answer."""
+    """For a model whose errors are only known to go by the size of its prediction."""
 
     answers: Quantiles
     spreads: list[Annotated[float, Field(gt=0, le=1e200)]]
@@ -79,7 +79,7 @@ def _can_cover(quantiles: list[float], coverage: float) -> bool:
 
 
 def _reach(quantiles: list[float], coverage: float) -> tuple[float, float]:
-    """Below the answer and above it, with an equal chance beyond each."""
+    """Below the prediction and above it, with an equal chance beyond each."""
     n_shares = len(quantiles) + 1
     if not _can_cover(quantiles, coverage):
         raise BadInput(

@@ -21,7 +21,7 @@ class ClassScore(Frozen):
 
 
 class ThresholdScore(Frozen):
-    """What comes of answering `positive_class` from this probability on."""
+    """What comes of predicting `positive_class` from this probability on."""
 
     threshold: float
     precision: float
@@ -41,7 +41,7 @@ class CalibrationBin(Frozen):
 
 
 class AnswerBin(Frozen):
-    """In regression: some rows with similar answers."""
+    """In regression: some rows with similar predictions."""
 
     rows: int
     predicted: float = Field(description="Their mean answer.")

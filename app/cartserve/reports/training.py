@@ -43,7 +43,7 @@ class TrainingReport(Frozen):
     learning_curve: list[LearningPoint] | None = Field(None, exclude_if=is_unset)
     warnings: list[ReportedWarning]
     guess: float
-    """The baseline's answer: the mean target, or the index of the commonest class."""
+    """The baseline's prediction: the mean target, or the index of the commonest class."""
     training_seconds: float
     profile: Profile | None = None
     errors: Errors | None = None

@@ -1,4 +1,4 @@
-"""The input rows as CSV, with their answers beside them."""
+"""The input rows as CSV, with their predictions beside them."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,1 +1,1 @@
-"""The compiled loops that answer with many trees. They are imported only once one is needed."""
+"""The compiled loops that predict with many trees. They are imported only once one is needed."""

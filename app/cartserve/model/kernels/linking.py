@@ -1,4 +1,4 @@
-"""From boosted trees' sums to answers. For one row, NumPy's cost per call would outweigh it."""
+"""From boosted trees' sums to predictions. For one row, NumPy's cost per call would outweigh it."""
 
 import math
 

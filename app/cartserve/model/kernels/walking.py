@@ -93,10 +93,10 @@ def _walk(
 def sum_leaves(
     trees: Any, matrix: Floats, rows: Ints, skips: Any, sums: Floats, cells: Any, lists: Ints
 ) -> None:
-    """Add each tree's answer for `rows` to `sums`, of shape (len(rows), n_outputs).
+    """Add each tree's prediction for `rows` to `sums`, of shape (len(rows), n_outputs).
 
     `trees` is a `PackedTrees` as a plain tuple, which Numba takes much sooner. `skips` is empty,
-    or has for each tree a bit for each row of the matrix that it must not answer. `cells`, for a
+    or has for each tree a bit for each row of the matrix that it must not predict. `cells`, for a
     block of rows, and `lists`, of shape (2, MOST_WALKS), are scratch space.
     """
     roots, nodes, starts, categories, value_starts, value_columns, value_numbers = trees

@@ -30,9 +30,9 @@ def infer(
 ) -> PredictionCounts:
     """`name` is what the caller calls the model."""
     (loaded,) = work.models
-    asked, table = _decoded(work, json_length, content_encoding)
+    request, table = _decoded(work, json_length, content_encoding)
     predicted = loaded.predictor.predict(table, ReadOptions())
-    work.write_json(_as_response(loaded, predicted, name, asked))
+    work.write_json(_as_response(loaded, predicted, name, request))
     return counts_of(predicted)
 
 
@@ -50,10 +50,10 @@ def _decoded(
 ) -> tuple[InferenceRequest, Table]:
     (loaded,), limits = work.models, work.limits
     body = _decompressed(bytes_of(work.body.content), content_encoding, limits)
-    asked = parse_request(body[:json_length], limits)
+    request = parse_request(body[:json_length], limits)
     binary = memoryview(body)[json_length or len(body) :]
     n_features, names_for = len(loaded.model.schema.features), loaded.predictor.encoder.names_for
-    return asked, tensor_table(asked.inputs, binary, n_features, names_for, limits)
+    return request, tensor_table(request.inputs, binary, n_features, names_for, limits)
 
 
 def _decompressed(body: bytes, content_encoding: str, limits: Limits) -> bytes:
@@ -76,7 +76,7 @@ def _decompressed(body: bytes, content_encoding: str, limits: Limits) -> bytes:
 
 
 def _as_response(
-    loaded: LoadedModel, predicted: PredictedTable, name: str, asked: InferenceRequest
+    loaded: LoadedModel, predicted: PredictedTable, name: str, request: InferenceRequest
 ) -> dict[str, Any]:
     """An `InferenceResponse`."""
     schema, labels = loaded.model.schema, loaded.model.labels_of(predicted.predictions)
@@ -87,14 +87,14 @@ def _as_response(
         return list(map(label_text, labels)) if schema.label_type is str else labels
 
     outputs = {tensor.name: tensor.model_dump() for tensor in output_tensors(schema, len(labels))}
-    wanted = dict.fromkeys(output.name for output in asked.outputs or []) or outputs
+    wanted = dict.fromkeys(output.name for output in request.outputs or []) or outputs
     if unknown := wanted.keys() - outputs.keys():
         raise BadInput(f"The outputs are {listed(outputs)}, not {listed(unknown)}.")
     parameters = {"classes": schema.classes, "warnings": listed_warnings(predicted)}
     return {
         "model_name": name,
         "model_version": loaded.id,
-        **({} if asked.id is None else {"id": asked.id}),
+        **({} if request.id is None else {"id": request.id}),
         "parameters": {
             key: orjson.dumps(each).decode() for key, each in parameters.items() if each
         },

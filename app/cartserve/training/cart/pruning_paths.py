@@ -22,6 +22,7 @@ from cartserve.training.sorting.training_rows import TrainingRows
 MOST_LEAVES = 256
 """Of a tree whose size is chosen by default."""
 _MOST_LEVELS = 48
+"""Of pruning that are tried. They are spread evenly over the logarithm of the leaves."""
 _CELLS_FOR_PARALLEL_TREES = range(10_000, 8_000_000)
 """Below, threads cost more than they save. Above, a copy per thread costs too much memory."""
 

@@ -24,13 +24,19 @@ from cartserve.training.evaluation.folds import LARGE_TABLE, FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _GROWN_LEAVES = 4 * MOST_LEAVES
+"""Pruning keeps the best of many more leaves, since a weak split can lead to a strong one."""
 _FEWEST_LEAVES_OF_A_SIZE = 10
+"""A leaf size is tried only if the rows could fill so many such leaves."""
 _LUCKY_ROWS = 4
 """On pure noise, the best tree can lead a single leaf by about this many rows' loss."""
 
 
 class _Search(NamedTuple):
-    """What is tried, and how it is judged."""
+    """What is tried, and how it is judged.
+
+    A tree is good enough within the `tolerance`, as a share of the best loss. Shrinkage doubles
+    from one row's weight up to `most_shrinkage`.
+    """
 
     criteria: tuple[Criterion, ...]
     leaf_sizes: tuple[int, ...]
@@ -48,7 +54,7 @@ _FOR_NUMBERS = _Search(
     loss_kind=SQUARED_LOSS_OF_NUMBERS,
     tolerance=0.005,
 )
-# A leaf of one or two rows would hand a mistyped target on as an answer.
+# A leaf of one or two rows would hand a mistyped target on as a prediction.
 _FOR_MEDIANS = _FOR_NUMBERS._replace(leaf_sizes=(3, 10, 20), leaf_sizes_when_large=(5, 20))
 _FOR_CLASSES = _FOR_NUMBERS._replace(criteria=("gini",), loss_kind=SQUARED_LOSS_OF_SHARES)
 # Squared loss hardly tells a risk of 0.1% from one of 2%, so it prunes the ranking away. A node
@@ -61,7 +67,7 @@ _FOR_A_RARE_CLASS = _Search(
     loss_kind=LOG_LOSS,
     tolerance=0.003,
 )
-# Under uneven costs the answer turns at a small probability, which takes more rows to estimate.
+# Under uneven costs the prediction turns at a small probability, which takes more rows to estimate.
 _FOR_A_DECISION = _FOR_CLASSES._replace(
     leaf_sizes=(1, 10, 20, 40), most_shrinkage=1024, loss_kind=COST_WEIGHTED_LOSS
 )

@@ -106,7 +106,7 @@ class Repeats:
         times = int(np.gcd.reduce(self._sizes))
         if times == 1 or len(self._sizes) < _FEWEST_ROWS_FOR_A_PATTERN:
             return 1
-        # So is a full grid with one answer for each cell, but new rows would be on that grid too.
+        # So is a full grid with one target for each cell, but new rows would be on that grid too.
         n_profiles = len(self._row_of_profile)
         info = self._columns.info[self._compared]
         is_measured = (

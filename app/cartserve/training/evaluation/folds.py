@@ -21,6 +21,7 @@ FEWEST_ROWS_TO_HOLD_OUT = 10
 _SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
 """One deal of few rows chooses a size by luck, so the folds are dealt several times."""
 _ENOUGH_HELD_OUT_ROWS = 60_000
+"""More folds than hold out so many rows would not change the choice."""
 _LATEST_FIFTH = (0.8, 1.0)
 _EARLIER_TENTHS = [(0.7, 0.8), (0.6, 0.7)]
 _FORWARD_WINDOWS = [(1 - 0.05 * (back + 1), 1 - 0.05 * back) for back in range(8)]

@@ -38,7 +38,7 @@ class TrainingRows:
 
     @cached_property
     def class_costs(self) -> Floats:
-        """By class: how much more a wrong answer for it costs than the right one, on average."""
+        """By class: how much more a wrong prediction costs than the right one, on average."""
         if self.rule is None or self.rule.is_plain:
             return np.ones(self.targets.n_classes)
         costs = self.rule.error_costs()

@@ -59,7 +59,7 @@ def direction_of(split: Record, columns: Records) -> int:
 
 @helper
 def pass_bounds(parent: Record, left: Record, right: Record, direction: int) -> None:
-    """Below a limited split, no step on the lower side may pass any on the higher one."""
+    """Below a constrained split, no step on the lower side may pass any on the higher one."""
     for child in (left, right):
         child.lowest_step, child.highest_step = parent.lowest_step, parent.highest_step
     if direction:

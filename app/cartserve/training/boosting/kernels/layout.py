@@ -31,7 +31,7 @@ COLUMN = _record(
     tie_rank="i8",  # Of its feature. Columns lie in this order, and are drawn by it.
     n_bins="i8",
     is_category="?",
-    direction="i8",  # Of a monotonic limit.
+    direction="i8",  # Of a monotonic constraint.
 )
 
 SETTINGS = _record(

@@ -106,7 +106,7 @@ def _scan_thresholds(
             unbounded = left * left * right_curvature + right * right * left_curvature
             if unbounded < bar * (1 - _ROUNDING) * left_curvature * right_curvature:
                 continue
-            # The last bin parts present values from missing ones, which no limit speaks of.
+            # The last bin parts present values from missing ones, which no constraint speaks of.
             direction = column.direction if number < n_bins - 1 else 0
             leaf_gain = _leaf_gain_of_sides(gradients, hessians, direction, node, settings, grid)
             if leaf_gain > bar:

@@ -47,7 +47,7 @@ def take_medians(
 
 @helper
 def settle_steps(nodes: Records, splits: Records, columns: Records, settings: Record) -> None:
-    """Draw each step towards its parent's, and pass the limits down again on the final steps."""
+    """Draw each step towards its parent's, and pass the bounds down again on the final steps."""
     for index in range(len(nodes)):
         node = nodes[index]
         node.step = min(max(node.step, node.lowest_step), node.highest_step)

@@ -128,9 +128,9 @@ def _sum_classes(rows: Ints, held: HeldOut, class_weights: Floats) -> float:
 
 @helper
 def _cost_weighted_loss(shares: Floats, class_weights: Floats, class_costs: Floats) -> float:
-    """The squared loss, with both the shares and the rows weighted by what is at stake.
+    """The squared loss, with both the shares and the rows weighted by the class costs.
 
-    True shares still score best, but it is most sensitive near those at which the answer turns.
+    True shares still score best, but it is most sensitive near those at which the prediction turns.
     """
     total = weight = squares = hits = 0.0
     for label in range(len(shares)):

@@ -145,8 +145,8 @@ def scan_medians(
         proxy = np.float64(node.int_loss - left.int_loss - right.int_loss)
         if proxy < best_proxy or not ranks_differ(entries[position - 1], entries[position]):
             continue
-        is_limited = direction and rank_of(entries[position]) != MISSING_RANK
-        if is_limited and (right.median - left.median) * direction < 0:
+        is_constrained = direction and rank_of(entries[position]) != MISSING_RANK
+        if is_constrained and (right.median - left.median) * direction < 0:
             continue
         evenness = min(n_left, n_samples - n_left)
         if proxy > best_proxy or evenness > best_evenness:

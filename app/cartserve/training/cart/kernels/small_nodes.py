@@ -12,7 +12,7 @@ from cartserve.training.sorting.kernels.layout import MISSING_RANK, Record, Reco
 
 @helper
 def is_plain(column: Record, last_entry: int) -> bool:
-    """It holds numbers, with no limit and, at this node, no gaps."""
+    """It holds numbers, with no constraint and, at this node, none missing."""
     return not (
         column.is_category | (column.direction != 0) | (rank_of(last_entry) == MISSING_RANK)
     )

@@ -93,7 +93,7 @@ def _scan_sums(
     direction: int,
     growth: Growth,
 ) -> tuple[float, int]:
-    """Like `scan_means`, but for Poisson and for two-class entropy too, and within a limit."""
+    """Like `scan_means`, but for Poisson and for two-class entropy too, and under a constraint."""
     settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
     criterion, weighted, regression = (
         settings.criterion,

@@ -1,4 +1,4 @@
-"""Which leaves a row can step between, when one limited feature passes a threshold."""
+"""Which leaves a row can step between, when one constrained feature passes a threshold."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -103,6 +103,6 @@ def _still_meet(tree: Tree, extents: dict[int, _Extents], pairs: Ints, features:
     for rows in np.split(order, np.flatnonzero(np.diff(features[order])) + 1) if len(order) else []:
         feature, (lefts, rights, splits) = features[rows[0]], pairs[rows].T
         own = extents[feature]
-        is_limited = tree.feature[splits] == feature
-        meet[rows] = np.where(is_limited, own.touch(lefts, rights), own.overlap(lefts, rights))
+        is_constrained = tree.feature[splits] == feature
+        meet[rows] = np.where(is_constrained, own.touch(lefts, rights), own.overlap(lefts, rights))
     return meet

@@ -30,7 +30,7 @@ def record_type(**fields: str) -> np.dtype[Any]:
 COLUMN_INFO = record_type(
     is_category="?",
     tie_rank="i8",  # Of two columns with equally good splits, the lower wins.
-    direction="i8",  # Of a monotonic limit: 1 if the mean may only rise with it, -1 if only fall.
+    direction="i8",  # 1 if the mean may only rise with it, and -1 if it may only fall.
     is_date_part="?",
     # The sort fills in the rest.
     n_missing="i8",
