@@ -1,0 +1,102 @@
+"""Every warning code is documented, and some request brings it about."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cartserve.reports.warnings import WarningCode
+from tests.support.server import codes
+from tests.support.tables import applicants, as_csv, drifting_days, repeated
+
+N = 60
+PLAIN = pd.DataFrame({"x": np.arange(N) % 12 + 0.5, "y": ["a", "b"] * (N // 2)})
+NUMBERS = PLAIN.assign(y=np.arange(N) % 25 + 0.5)
+
+
+def table(frame=PLAIN, **columns):
+    cells = {name: np.resize(values, len(frame)) for name, values in columns.items()}
+    return {"file": as_csv(frame.assign(**cells))}
+
+
+def text(before="", after="", **fields):
+    return {"file": (before + PLAIN.to_csv(index=False) + after).encode(), **fields}
+
+
+def near_copies():
+    rows = repeated(applicants(0, 150), 5)
+    return rows.assign(income=rows.income + np.arange(750) / 1e5, customer_id=rows.index + 1000)
+
+
+def oversampled():
+    frame = applicants(0, 300)
+    return pd.concat([frame, repeated(frame[frame.y == "bad"], 2)])
+
+
+ONE_SENTINEL = [*range(1, 12), -999]
+IN_TRAINING = {
+    "identifier": table(name=[f"n{row}" for row in range(N)]),
+    "free_text": table(note=[f"called back on day {row}" for row in range(N)]),
+    "unreadable_column": table(size=[f"{row} {['g', 'kg'][row % 2]}" for row in range(N)]),
+    "merged_spellings": table(city=["Graz", "graz", "Porto"]),
+    "case_kept": table(grade=["a", "A", "b"]),
+    "mixed_column": table(cylinders=["4", "6", "8", "rotary"]),
+    "read_as_codes": table(zip=["01067", "10115"]),
+    "unit_dropped": table(rate=["1.5%", "2.5%"]),
+    "empty_column": table(nothing=[""]),
+    "read_as_missing": table(p=ONE_SENTINEL, q=ONE_SENTINEL),
+    "likely_missing_value": table(p=ONE_SENTINEL),
+    "absent_keys": {"data": [{"x": 1, "z": 2, "y": "a"}, {"x": 2, "y": "b"}]},
+    "encoding_assumed": {"file": "x,y\n1,bière\n2,thé\n".encode("cp1252")},
+    "no_header": {"file": b"1,2\n3,4\n5,6\n", "column_names": ["x", "y"]},
+    "header_replaced": {"file": b"p,q\n3,4\n5,6\n", "column_names": ["x", "y"]},
+    "rows_above_header": text(before="A title\n\n"),
+    "rows_below_table": text(after="\nSource: ours\n"),
+    "repeated_header": text(after="x,y\n1.5,a\n"),
+    "ragged_rows": text(after="1,a,2\n1.5,a\n", ragged_rows="skip"),
+    "total_rows": text(after=f"{PLAIN.x.sum()},Total\n"),
+    "task_guessed": table(y=[1, 2]),
+    "missing_labels": table(y=["a", "b", ""]),
+    "extreme_target": table(y=[*NUMBERS.y[1:], 1e7]),
+    "copied_rows": table(repeated(applicants(0, 200), 2)),
+    "oversampled": table(oversampled()),
+    "grouped_rows": table(near_copies()),
+    "time_order": table(drifting_days()[:1600]),
+    "missing_times": table(day=[*range(9), ""]) | {"time": "day"},
+    "optimistic_score": table(PLAIN[:5]),
+    "no_better_than_baseline": table(x=[1]),
+    "target_leak": table(x=[1, 2]),
+    "class_never_predicted": table(x=[1], y=["a", "a", "b"]),
+}
+IN_USE = {
+    "unseen_category": ("predict", {"x": 1, "city": "Leeds"}),
+    "unseen_label": ("score", {"x": 1, "city": "Graz", "y": "z"}),
+    "unseen_missing": ("predict", {"x": None, "city": "Graz"}),
+    "out_of_range": ("predict", {"x": 900, "city": "Graz"}),
+    "unreadable_cell": ("predict?on_error=flag", {"x": "many", "city": "Graz"}),
+    "not_compared": ("drift", {"x": 1, "city": "Graz"}),
+}
+
+
+def test_the_codes_are_those_of_the_docs_and_of_these_cases():
+    page = (Path(__file__).parents[2] / "docs" / "warnings.md").read_text()
+    assert re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) == list(WarningCode)
+    assert [*IN_TRAINING, *IN_USE] == list(WarningCode)
+
+
+@pytest.mark.parametrize("code", IN_TRAINING)
+def test_training_warns(client, code):
+    assert code in codes(client.train(target="y", **IN_TRAINING[code]))
+
+
+@pytest.mark.parametrize("code", IN_USE)
+def test_using_a_model_warns(client, code):
+    frame = PLAIN.assign(city=["Graz", "Graz", "Porto"] * 20, unused=0)
+    frame["y"] = np.where((frame.x > 5) ^ (frame.city == "Graz"), "a", "b")
+    model = client.train(file=as_csv(frame), target="y", hyperparameters={"max_depth": -1})
+    route, record = IN_USE[code]
+    assert codes(client.send_table(f"/models/{model['id']}/{route}", data=[record]).json()) == [
+        code
+    ]
