@@ -14,13 +14,20 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
+def results(page):
+    """The lines that the page shows as its examples' output."""
+    return "".join(examples(page, "text")).splitlines()
+
+
 @pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
 def test_the_python_examples_run(server, page, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     script = "\n".join(examples(page, "python")).replace("http://127.0.0.1:8000", server.url)
     exec(script, {})
-    assert "annual_income" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "annual_income" in printed
+    assert [line for line in results(page) if line not in printed] == []
 
 
 def test_the_readmes_curl_lines_run(server):
@@ -31,12 +38,25 @@ def test_the_readmes_curl_lines_run(server):
         assert expected in result.stdout
 
 
-def test_the_ensembles_curl_lines_run(server):
-    (script,) = examples("docs/ensembles.md", "sh")
-    script = script.replace("localhost:8000", f"127.0.0.1:{server.port}")
-    result = subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, check=True)
-    for expected in (b'"cross_validation"', b'"log_odds"', b"then change in the log odds"):
-        assert expected in result.stdout
+@pytest.mark.parametrize("name", ["method", "ensembles", "decisions", "explaining", "tables"])
+def test_a_pages_commands_give_the_results_that_it_shows(server, name):
+    page = f"docs/{name}.md"
+    script = "echo\n".join(examples(page, "sh")).replace("localhost:8000", server.url)
+    command = ["bash", "-eo", "pipefail", "-c", script]
+    output = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert results(page)
+    assert [line for line in results(page) if line not in output] == []
+
+
+def test_every_link_between_the_pages_leads_to_a_heading():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert anchor in anchors, (page.name, path, anchor)
 
 
 def test_the_lenders_walk_through_runs_and_shows_what_it_says(launch):
