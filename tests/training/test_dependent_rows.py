@@ -231,3 +231,16 @@ def test_the_library_keeps_groups_together_when_it_chooses_a_size():
         tree = TreeClassifier(pruning="auto").fit(frame.drop(columns="y"), frame.y)
     assert tree.get_n_leaves() < 60
     assert tree.score(fresh, fresh.y) > 0.74
+
+
+def test_a_score_on_a_table_that_was_sent_claims_no_split(client):
+    frame = drifting_days()[:800]
+    model = train(client, frame, time="day")
+    sent = client.send_table(f"/models/{model['id']}/score", as_csv(frame)).json()
+    with_test = train(client, frame, time="day", test_file=as_csv(frame))["stored"]
+    for score in (sent, with_test):
+        assert (score["method"], score.get("split"), score.get("split_reason")) == (
+            "test",
+            None,
+            None,
+        )

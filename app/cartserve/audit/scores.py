@@ -1,5 +1,7 @@
 """A model's score on a labelled table, in all and for each value of a column."""
 
+from typing import Any
+
 import numpy as np
 
 from cartserve.audit.groups import Group, groups_by, predicted_shares, shares_of
@@ -38,7 +40,7 @@ def score_table(
     """Score the rows that have a label."""
     model = predictor.model
     rows, labelled = predict_labelled(predictor, table, options, label_name)
-    more = model.report.score.model_dump(include={"training_score", "split", "split_reason"})
+    more: dict[str, Any] = {"training_score": model.report.score.training_score}
     if by is not None:
         groups = groups_by(predictor.encoder, table, by, options, labelled.rows)
         more["groups"] = [_group_score(model, rows, labelled.classes, each) for each in groups]

@@ -66,7 +66,7 @@ def train(
         fit=learner.finish(unseen),
         rule=fold_maker.data.rule,
         tallies=Tallies.of(fold_maker.data.columns),
-        split=fold_maker.kind if unseen else None,
+        split=fold_maker.kind if folds else None,
         findings=findings,
         warnings=dataset.warnings + findings.warnings(dataset.schema),
         seconds=time.perf_counter() - started,
