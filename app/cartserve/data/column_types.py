@@ -11,7 +11,7 @@ from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
-from cartserve.data.inference.groups import Candidate
+from cartserve.data.inference.groups import PossibleGroup
 from cartserve.data.inference.identifiers import number_identifier, pandas_index, text_identifier
 from cartserve.data.inference.sentinels import find_sentinel
 from cartserve.data.options import ReadOptions
@@ -42,7 +42,7 @@ class LearnedColumn:
     warnings: list[ReportedWarning] = field(default_factory=list)
     sentinel: float | None = None
     """A number in it that looks like a sentinel for missing."""
-    group_candidate: Candidate | None = None
+    possible_group: PossibleGroup | None = None
 
 
 def learn_column(

@@ -1,17 +1,19 @@
 """Learn a table's features: each column by itself, then what only the columns together show."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import Label, numbers_among, whole_if_can
+from cartserve.basics.labels import Label, whole_if_can
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.inference import sentinels
-from cartserve.data.inference.groups import Candidate, as_groups, choose_group, group_warning
-from cartserve.data.inference.identifiers import identifier_warning
+from cartserve.data.inference.groups import PossibleGroup, confirm_identifiers
+from cartserve.data.inference.identifiers import identifier_warning, names_an_identifier
 from cartserve.data.inference.sentinels import Sentinel
+from cartserve.jobs.dataset import as_groups
+from cartserve.metrics.likeness import Likeness
 from cartserve.model.schema import Feature
 from cartserve.reports.warnings import ReportedWarning
 
@@ -25,7 +27,7 @@ class LearnedFeatures:
     warnings: list[ReportedWarning] = field(default_factory=list)
     suspects: dict[str, float] = field(default_factory=dict)
     """By column, a number that looks like a sentinel."""
-    group_candidates: list[Candidate] = field(default_factory=list)
+    possible_groups: list[PossibleGroup] = field(default_factory=list)
 
     @classmethod
     def collect(
@@ -42,8 +44,8 @@ class LearnedFeatures:
         learned = cls([], np.empty(shape, order="F") if numbers is None else numbers.view())
         learned.matrix.flags.writeable = numbers is None
         for column in columns:
-            if column.group_candidate is not None:
-                learned.group_candidates.append(column.group_candidate)
+            if column.possible_group is not None:
+                learned.possible_groups.append(column.possible_group)
             if column.feature is None:
                 learned.reasons_to_leave_out += column.warnings
                 continue
@@ -56,27 +58,31 @@ class LearnedFeatures:
         learned.matrix = learned.matrix[:, : len(learned.features)]
         return learned
 
-    def take_sentinels(self, target: Feature | None) -> list[Sentinel]:
+    def take_sentinels(
+        self, of_target: Sentinel | None, may_guess: Callable[[str], bool]
+    ) -> list[Sentinel]:
         """Read as missing the target's sentinel, and any that several columns share."""
-        in_target = list(numbers_among(target.missing_values or [])) if target else []
-        found = []
-        for number in dict.fromkeys(in_target + sentinels.shared_sentinels(self.suspects.values())):
-            holders = [target.name] if target and number in in_target else []
-            found.append(Sentinel(number, holders + sorted(self._read_as_missing(number))))
-        return found
+        holders = {} if of_target is None else {of_target.number: of_target.column_names}
+        suspects = (number for name, number in self.suspects.items() if may_guess(name))
+        return [
+            Sentinel(number, holders.get(number, []) + self._read_as_missing(number, may_guess))
+            for number in dict.fromkeys([*holders, *sentinels.shared_sentinels(suspects)])
+        ]
 
     def _own_matrix(self) -> None:
         """Copy the matrix before its first change, if it is the caller's."""
         if not self.matrix.flags.writeable:
             self.matrix = self.matrix.copy(order="F")
 
-    def _read_as_missing(self, number: float) -> list[str]:
+    def _read_as_missing(self, number: float, may_guess: Callable[[str], bool]) -> list[str]:
         """In every column where it stands out, or would. Returns those that hold it."""
         self._own_matrix()
         holders = []
         for index, feature in enumerate(self.features):
             values = self.matrix[:, index]
-            if feature.type != "number" or not sentinels.stands_out(number, values):
+            if feature.type != "number" or not may_guess(feature.name):
+                continue
+            if not sentinels.stands_out(number, values):
                 continue
             is_sentinel = values == number
             holders += [feature.name] if is_sentinel.any() else []
@@ -85,8 +91,12 @@ class LearnedFeatures:
             self.features[index] = with_range(
                 feature.model_copy(update={"missing_values": markers}), values
             )
-        self.suspects = {name: each for name, each in self.suspects.items() if each != number}
-        return holders
+        self.suspects = {
+            name: each
+            for name, each in self.suspects.items()
+            if each != number or not may_guess(name)
+        }
+        return sorted(holders)
 
     def suspect_warnings(self) -> list[ReportedWarning]:
         return [
@@ -95,12 +105,16 @@ class LearnedFeatures:
             if feature.name in self.suspects
         ]
 
-    def take_group(self) -> tuple[str, Ints] | None:
-        """Find the group, if any. It and every other plain identifier stop being features."""
-        group = choose_group(self.group_candidates, self.features, self.matrix)
-        if group is None:
+    def take_group(self, targets: Floats | None, is_class: bool) -> tuple[str, Ints] | None:
+        """Find the group, if any. It and every other named identifier stop being features."""
+        if not self.possible_groups:
             return None
-        names = {each.name for each in self.group_candidates if each.is_plainly_an_identifier}
+        target = None if targets is None else Likeness(targets, is_class)
+        found = confirm_identifiers(self.possible_groups, self.features, self.matrix, target)
+        if not found:
+            return None
+        group = found[0]
+        names = {each.name for each in found if names_an_identifier(each.name)}
         kept = [
             index
             for index, each in enumerate(self.features)
@@ -117,5 +131,5 @@ class LearnedFeatures:
                 self.matrix[:, position] = self.matrix[:, index]
         self.features, self.matrix = [self.features[i] for i in kept], self.matrix[:, : len(kept)]
         self.warnings = [each for each in self.warnings if each.column not in names | {group.name}]
-        self.warnings.append(group_warning(group))
+        self.warnings.append(group.warning())
         return group.name, as_groups(group.codes)

@@ -39,6 +39,10 @@ class ReadOptions(BaseModel):
         """The `missing_values` of every column."""
         return self.missing_values if isinstance(self.missing_values, list) else None
 
+    def guesses_sentinels(self, column_markers: list[Label] | None) -> bool:
+        """Markers add to what is guessed. Only an empty list says that nothing is missing."""
+        return [] not in (self.missing_values, column_markers)
+
     @property
     def markers_by_column(self) -> dict[str, list[Label]]:
         return self.missing_values if isinstance(self.missing_values, dict) else {}

@@ -33,6 +33,12 @@ class Target:
     classes: list[Label] | None
     values: Floats
     warnings: list[ReportedWarning]
+    sentinel: float | None = None
+    """A number that was guessed to stand for missing."""
+
+    @property
+    def are_classes_guessed(self) -> bool:
+        return any(each.code == WarningCode.TASK_GUESSED for each in self.warnings)
 
 
 def label_column(table: Table, name: str, role: str) -> Column:
@@ -49,6 +55,7 @@ def learn_target(
     case_sensitive: bool | None,
     options: ReadOptions,
     limits: Limits,
+    guesses_sentinel: bool,
 ) -> Target:
     if declared == "datetime" or (declared, task) == ("category", "regression"):
         raise BadInput(f"The target cannot be a {declared} for this task.", field="column_types")
@@ -64,11 +71,12 @@ def learn_target(
         numeric = holds_numbers(column, numbers, is_target=True) and not _are_named_steps(numbers)
     warnings: list[ReportedWarning] = []
     markers: list[Label] | None = None
+    guessed = None
     if numeric:
         values = numbers.checked(column, STRAY_REMEDY)
         if (sentinel := find_sentinel(values)) is not None:
-            if options.missing_values is None and not may_be_top_code(sentinel, values):
-                markers = [whole_if_can(sentinel)]
+            if guesses_sentinel and not may_be_top_code(sentinel, values):
+                markers, guessed = [whole_if_can(sentinel)], sentinel
                 missing, values = (
                     missing.plus(markers),
                     np.where(values == sentinel, np.nan, values),
@@ -92,7 +100,7 @@ def learn_target(
                 missing_values=markers,
                 unit=numbers.unit,
             )
-            return Target("regression", feature, None, _bounded(column, values), warnings)
+            return Target("regression", feature, None, _bounded(column, values), warnings, guessed)
         column = _as_number_labels(column, values)
 
     # Merging spellings is slow, so a column with far too many is refused before that.
@@ -107,7 +115,7 @@ def learn_target(
     feature = found.feature.model_copy(
         update={"missing_values": markers, "unit": numbers.unit if numeric else None}
     )
-    return Target("classification", feature, found.labels, found.codes, warnings)
+    return Target("classification", feature, found.labels, found.codes, warnings, guessed)
 
 
 def _count_few_whole(values: Floats) -> int | None:
@@ -216,3 +224,11 @@ def _check_class_count(column: Column, count: int, limits: Limits) -> None:
             "(CARTSERVE_MAX_CLASSES). To predict a number, set `task` to `regression`.",
             column=column.name,
         )
+
+
+def amounts_warning(name: str, n_values: int) -> ReportedWarning:
+    message = (
+        f"{quoted(name)} holds {n_values} different whole numbers. Neighbouring ones go together, "
+        "so they are taken as amounts. Set `task` to `classification` to predict classes."
+    )
+    return ReportedWarning(code=WarningCode.TASK_GUESSED, column=name, message=message)

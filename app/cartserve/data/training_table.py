@@ -12,7 +12,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.column_types import LearnedColumn, learn_column
 from cartserve.data.features import LearnedFeatures
 from cartserve.data.inference.extreme_targets import extreme_target_warnings
-from cartserve.data.inference.groups import candidate_of, read_groups
+from cartserve.data.inference.groups import possible_group, read_groups
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions
 from cartserve.data.plain_numbers import plain_features
@@ -61,7 +61,7 @@ class TrainingTable:
         no_features = {self.weight, self.group, *ignored}
         self.offered = [name for name in self.input_columns if name not in no_features]
 
-    def learn_labels(self, task: Task | None) -> Labels:
+    def learn_labels(self, task: Task | None, keeps_sentinel: bool = False) -> Labels:
         table, options, label = self.table, self.options, self.label
         if label is None:
             raise BadInput("Name the label column in `target`, or send `y`.", field="target")
@@ -80,6 +80,7 @@ class TrainingTable:
             self._cases.get(label.name),
             options,
             self._limits,
+            guesses_sentinel=not keeps_sentinel and self.guesses_sentinels_in(label.name),
         )
         target = replace(target, feature=self._with_markers(target.feature))
         targets = np.zeros(len(table))
@@ -117,6 +118,9 @@ class TrainingTable:
         shape = n_rows, len(self.offered)
         return LearnedFeatures.collect(map(learn, self.offered), shape, whole_table)
 
+    def guesses_sentinels_in(self, name: str) -> bool:
+        return self.options.guesses_sentinels(self._markers.get(name))
+
     def read_named_group(self, rows: Ints | None) -> tuple[str, Ints] | None:
         """The name of the group that the caller named, and each row's code in it."""
         if (name := self.group) is None:
@@ -135,8 +139,8 @@ class TrainingTable:
             learned = replace(learned, feature=self._with_markers(learned.feature))
         is_free_text = any(warning.code == WarningCode.FREE_TEXT for warning in learned.warnings)
         if may_be_group and name not in (*self._types, self.time) and not is_free_text:
-            candidate = candidate_of(column, learned.feature, learned.values, missing)
-            return replace(learned, group_candidate=candidate)
+            group = possible_group(column, learned.feature, learned.values, missing)
+            return replace(learned, possible_group=group)
         return learned
 
     def read_times(

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
 from cartserve.model.schema import Schema
@@ -56,3 +58,10 @@ class Dataset:
     test_classes: list[Label] | None = None
     """The training classes, then any that only the test table has."""
     validation: Examples | None = None
+
+
+def as_groups(codes: Ints) -> Ints:
+    """A row without a value is a group of its own."""
+    groups, is_missing = codes.copy(), codes < 0
+    groups[is_missing] = codes.max() + 1 + np.arange(np.count_nonzero(is_missing))
+    return groups

@@ -51,6 +51,7 @@ _WORDS_IN_PROSE = 4
 _THINNEST_COUNTER = 5
 """A sample of numbered rows still has one in this many of the numbers."""
 _FEWEST_COLUMNS_BESIDE_A_COUNTER = 3
+_SHORTEST_CODE = 10_000
 
 
 @lru_cache(maxsize=1 << 14)
@@ -108,6 +109,9 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     if not words or _ID_WORDS & {words[0], words[-1]} or set(words) <= {"index", "idx", "row"}:
         least_distinct = _MOST
     elif is_made_up or names_an_identifier(column.name) or _is_numbering(words, is_dense):
+        # Such a name can be an amount's too, as `session` can, so the values must agree.
+        if not _look_dealt_out(present):
+            return None
         least_distinct = _NEARLY_ALL
     elif _counts_rows(column, present):
         return identifier_warning(column.name, "a row counter")
@@ -117,6 +121,14 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     if as_text(column.cells).n_unique() > least_distinct * len(present):
         return identifier_warning(column.name)
     return None
+
+
+def _look_dealt_out(values: Floats) -> bool:
+    """Whether they fill their range as a counter does, or are long codes of about one length."""
+    low, high = values.min(), values.max()
+    if high - low <= _THINNEST_COUNTER * len(values):
+        return True
+    return bool(low >= _SHORTEST_CODE and high <= 10 * low)
 
 
 def _is_numbering(words: tuple[str, ...], is_dense: bool) -> bool:

@@ -31,7 +31,7 @@ class Sentinel:
         names = self.column_names
         message = (
             f"{label_text(self.number)} lies far from the other values of {listed(names)}, and is "
-            "read as missing. To keep it as a value, set `missing_values`, even to an empty list."
+            "read as missing. To keep it as a value, set `missing_values` to an empty list."
         )
         column = names[0] if len(names) == 1 else None
         return ReportedWarning(

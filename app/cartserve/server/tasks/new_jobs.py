@@ -3,7 +3,6 @@
 import hashlib
 from typing import Literal
 
-from cartserve.basics.labels import Task
 from cartserve.data.dataset import read_dataset, with_other_table
 from cartserve.data.encoding import Encoder
 from cartserve.documents import About, Naming
@@ -36,7 +35,7 @@ def prepare_job(work: Work, with_fingerprint: bool) -> NewEntry:
     check_validation(params, work.upload.has_table("validation"))
     if options.task:
         params.check_task(options.task)
-    dataset = _dataset_from(work.upload, options, params.task)
+    dataset = _dataset_from(work.upload, options, params)
     params, about = checked_params(params, dataset), About.of(options, work.body.file_name)
     work.close_upload()
     write_job(dataset, params, work.out)
@@ -48,9 +47,9 @@ def prepare_job(work: Work, with_fingerprint: bool) -> NewEntry:
     )
 
 
-def _dataset_from(upload: Upload, options: TrainingOptions, task: Task | None) -> Dataset:
+def _dataset_from(upload: Upload, options: TrainingOptions, params: Params) -> Dataset:
     table = upload.table(options, options.named_columns)
-    dataset = read_dataset(table, options, upload.limits, task)
+    dataset = read_dataset(table, options, upload.limits, params)
     for role in _OTHER_TABLES:
         if not upload.has_table(role):
             continue

@@ -3,12 +3,10 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.dataset import infer_inputs, open_training_table
+from cartserve.data.dataset import infer_inputs, infer_table, open_training_table
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
 from cartserve.model.schema import Feature
-from cartserve.params.base import task_of
-from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.server.schemas.training import ColumnPreview, Preview, TrainingOptions
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
@@ -27,15 +25,13 @@ def _preview_of(upload: Upload) -> Preview:
     )
     table = source.table
     result, labels = Preview(rows=len(table), columns=[], warnings=[]), None
-    if source.label is not None:
-        # A preview takes the values of any algorithm, and only the criterion says what is learned.
-        criterion = (options.hyperparameters or Hyperparameters()).get("criterion")
-        labels = source.learn_labels(options.task or task_of(criterion))
+    problems: dict[str, BadInput] = {}
+    if source.label is None:
+        inputs = infer_inputs(source, None, problems)
+    else:
+        labels, inputs = infer_table(source, options.hyperparameters, problems)
         result.task, result.classes = labels.target.task, labels.target.classes
         result.labelled_rows, result.warnings = len(labels.targets), labels.warnings
-
-    problems: dict[str, BadInput] = {}
-    inputs = infer_inputs(source, labels, problems)
     described = {
         feature.name: _described(feature, values)
         for feature, values in zip(inputs.features, inputs.matrix.T, strict=True)

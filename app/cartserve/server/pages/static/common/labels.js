@@ -51,7 +51,7 @@ const VALUE_LABELS = {
 /** Advice that the form has no field for, and what stands in its place. */
 const REWORDINGS = [
   [/^`file`/, "The file"],
-  [/ To keep it as a value, set `missing_values`, even to an empty list\./, ""],
+  [/ To keep it as a value, set `missing_values` to an empty list\./, ""],
   [/ Set `case_sensitive` to false for the column to merge them\./, ""],
   [/Name it in `column_types` to keep it/, "Choose its type under “Read as” to keep it"],
   [/list it in `ignore`/, "leave it out"],

@@ -44,7 +44,7 @@ function markerChips(state, change) {
   });
   return [
     [...markers].map((marker) => chip(`${marker} in ${counted(holders(marker).length, "column")}`, drop(marker))),
-    state.keepsStandIns && chip("no number is taken for missing", (own) => { own.keepsStandIns = false; }),
+    state.keepsSentinels && chip("no number is taken for missing where no markers are set", (own) => { own.keepsSentinels = false; }),
   ];
 }
 

@@ -9,16 +9,21 @@ const addMarker = forEach(({ column, value }, state) => ({
   markers: [...(state.columns.get(column)?.markers ?? []), value],
 }));
 
+const offersClasses = ({ message }) => message.includes("`classification`");
+
 /** By a warning's code: the button's text, and what it does to the state. */
 const FIXES = {
   likely_missing_value: [({ value }) => `Read ${value} as missing`, addMarker],
-  read_as_missing: [({ value }) => `Keep ${value} as a value`, (state) => { state.keepsStandIns = true; }],
+  read_as_missing: [({ value }) => `Keep ${value} as a value`, (state) => { state.keepsSentinels = true; }],
   identifier: [() => "Keep as categories", readAs("category")],
   free_text: [() => "Keep as categories", readAs("category")],
   grouped_rows: [() => "Keep as categories", readAs("category")],
   read_as_codes: [() => "Read as numbers", readAs("number")],
   case_kept: [() => "Merge the spellings", forEach(() => ({ foldsCase: true }))],
-  task_guessed: [() => "Predict a number", (state) => { state.typed.task = "regression"; }],
+  task_guessed: [
+    (warning) => (offersClasses(warning) ? "Predict classes" : "Predict a number"),
+    (state, [warning]) => { state.typed.task = offersClasses(warning) ? "classification" : "regression"; },
+  ],
 };
 
 /** For a group of like warnings. `change` applies a change to the state. */

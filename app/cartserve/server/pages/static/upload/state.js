@@ -15,7 +15,7 @@ export function freshState() {
     typed: {}, // What each named control holds.
     columns: new Map(), // To { type, limit, markers, foldsCase }.
     costs: new Map(), // From the JSON of a true class and an answer.
-    keepsStandIns: false,
+    keepsSentinels: false,
     names: [], // The columns as last read, and the sheet that they came from.
     sheet: undefined,
     preview: null,
@@ -48,12 +48,12 @@ const chosen = (state, kind) => state.names
   .filter(([, value]) => value);
 const asMap = (pairs) => (pairs.length ? Object.fromEntries(pairs) : undefined);
 
-/** The API takes one list for all columns, or a list for each. */
+/** The API takes one list for all columns, or a list for each. An empty one keeps sentinels. */
 function missingValues(state, shared) {
   const own = new Map(chosen(state, "markers"));
-  if (!own.size) return shared ?? (state.keepsStandIns ? [] : undefined);
+  if (!own.size) return shared ?? (state.keepsSentinels ? [] : undefined);
   const lists = state.names.map((name) => [name, [...(shared ?? []), ...(own.get(name) ?? [])]]);
-  return asMap(lists.filter(([, list]) => list.length));
+  return asMap(lists.filter(([, list]) => list.length || state.keepsSentinels));
 }
 
 /** The fields that bear on how the table is read. */
