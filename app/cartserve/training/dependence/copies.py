@@ -1,6 +1,7 @@
-"""Tell rows that were copied from rows that are equal by nature, by whether chance explains them.
+"""Tell rows that were copied from rows that are equal by nature.
 
-A *profile* is what a row holds in its features. Rows are *equal* if their targets agree too.
+Rows are *equal* if they agree in the target and in the features. By nature, only common rows come
+twice. Copying repeats the rare ones as well.
 """
 
 from dataclasses import dataclass
@@ -13,19 +14,17 @@ from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 
 _FEWEST_COPIES, _FEWEST_COPIED_ROWS = 10, 3
+_RARE = 0.3
+"""A row is rare if independent columns would give its features to fewer other rows than this."""
 _REPEATED_BEYOND_CHANCE = 0.05
-_DEVIATIONS = 2.5
 _EQUAL_PER_DISAGREEING = 3
-_SOME = 0.3
-_ROUNDING = 1e-9
 _FEWEST_ROWS_FOR_A_PATTERN = 30
 _REPEATS_OF_A_LOOK_UP = 20
-_COMMON_PROFILE = 3
-"""A profile that chance would give this many rows is not held out whole."""
-_OVERSAMPLED = 1.3
+_OVERSAMPLED, _NEARLY_EVEN = 1.3, 0.8
 _SMALL_COUNT = 10
 _MOST_EQUAL_ROWS_IN_A_COUNT_TABLE = 5
 _LARGEST_JOINED_GROUP = 0.2
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +33,8 @@ class Copies:
     """Shape (n_rows,): the rows of a group are copies of each other."""
     class_weights: Floats | None
     """Shape (n_classes,): what undoes the copying, if it fell on some classes more than others."""
+    serial_columns: Ints
+    """Those with no whole number twice, in which copies differ."""
 
     @property
     def n_copies(self) -> int:
@@ -45,8 +46,9 @@ class Repeats:
 
     def __init__(self, columns: SortedColumns, targets: Targets, counts: Floats | None = None):
         self._columns, self._targets = columns, targets
-        # Where a column has no value twice, as an identifier has none, copies may differ in it.
-        self._compared = (columns.has_repeats() | (counts is not None)) & columns.is_input
+        # Copies may each have been given a number or a time of their own.
+        self._is_serial = ~columns.has_repeats() & columns.info["is_whole"] & (counts is None)
+        self._compared = columns.is_input & ~self._is_serial
         profile_hashes = columns.profile_hashes(self._compared)
         self._row_of_profile, self._profile_of_row = _distinct(profile_hashes)
         target_codes = _distinct(targets.values + 0.0)[1]
@@ -54,7 +56,6 @@ class Repeats:
             self._profile_of_row * len(target_codes) + target_codes
         )
         self._profile = self._profile_of_row[first_rows]
-        self._target = target_codes[first_rows]
         self._class = targets.classes[first_rows]
         self._sizes = np.bincount(self._distinct_of_row, counts).astype(np.int64)
 
@@ -64,16 +65,17 @@ class Repeats:
             return None
         if np.median(sizes) > _REPEATS_OF_A_LOOK_UP and self._times_written == 1:
             return None  # A few cases come again and again, and will in new rows too.
-        if self._is_beyond_chance(sizes // self._times_written):
-            return Copies(self._groups_by_profile(), self._undo_oversampling())
+        serial = np.flatnonzero(self._is_serial & self._columns.is_input)
+        if self._do_rare_rows_repeat(sizes // self._times_written):
+            return Copies(self._distinct_of_row, self._undo_oversampling(), serial)
         if self._times_written > 1:
-            return Copies(self._groups_of(self._times_written), class_weights=None)
+            return Copies(self._groups_of(self._times_written), None, serial)
         return None
 
     def is_frequency_table(self) -> bool:
         """Whether the `counts` say how many independent rows were equal by nature."""
         sizes, n_rows = self._sizes, len(self._distinct_of_row)
-        if self._is_beyond_chance(sizes) or self._times_written > 1:
+        if self._do_rare_rows_repeat(sizes) or self._times_written > 1:
             return False
         if sizes.min() < _SMALL_COUNT:
             return n_rows < _MOST_EQUAL_ROWS_IN_A_COUNT_TABLE * len(sizes)
@@ -84,21 +86,21 @@ class Repeats:
         return bool(n_rows == len(sizes) and 2 * len(self._row_of_profile) >= grid)
 
     @cached_property
-    def _matches(self) -> Floats:
-        """For each profile: how many of the profiles would equal it, were the columns independent.
+    def _chance_matches(self) -> Floats:
+        """For each distinct row: how many others would have its features, by the columns alone.
 
-        Copying changes no profile, so this tells the rare ones whether or not there are copies.
+        Copying changes no distinct row, so this tells the rare ones with or without copies.
         """
-        return self._expected_count(np.ones(len(self._row_of_profile)))
-
-    def _expected_count(self, profile_sizes: Floats) -> Floats:
-        """Of each profile, in as many rows with the same shares of each value in each column."""
-        total, log_shares = profile_sizes.sum(), np.zeros(len(profile_sizes))
+        rows, info = self._row_of_profile[self._profile], self._columns.info
+        log_shares = np.zeros(len(rows))
         for feature in self._columns.in_tie_order(self._compared):
-            ranks = self._columns.ranks(feature)[self._row_of_profile]
-            log_shares += np.log(np.bincount(ranks, profile_sizes)[ranks] / total)
-        expected: Floats = total * np.exp(log_shares)
-        return expected
+            ranks = self._columns.ranks(feature)[rows]
+            counts = np.bincount(ranks)[ranks]
+            if not info["is_category"][feature] and not info["is_whole"][feature]:
+                counts = counts - 1  # That a measurement came once does not make it likely again.
+            log_shares += np.log(np.maximum(counts, _ROUNDING) / len(rows))
+        matches: Floats = len(rows) * np.exp(log_shares)
+        return matches
 
     @cached_property
     def _times_written(self) -> int:
@@ -107,61 +109,34 @@ class Repeats:
         if times == 1 or len(self._sizes) < _FEWEST_ROWS_FOR_A_PATTERN:
             return 1
         # So is a full grid with one target for each cell, but new rows would be on that grid too.
-        n_profiles = len(self._row_of_profile)
-        info = self._columns.info[self._compared]
-        is_measured = (
-            ~info["is_category"] & ~info["is_whole"] & (info["n_distinct"] == n_profiles)
-        ).any()
-        is_noisy = len(self._sizes) > n_profiles
-        is_sparse = np.median(self._matches) < _SOME
-        return times if is_measured or is_noisy or is_sparse else 1
+        is_noisy = len(self._sizes) > len(self._row_of_profile)
+        return times if is_noisy or np.median(self._chance_matches) < _RARE else 1
 
     @cached_property
-    def _rare_rows_by_class(self) -> dict[int, Ints]:
-        """The half of each class's distinct rows whose profiles are least likely."""
-        matches, rare = self._matches[self._profile], {}
+    def _rarer_half_by_class(self) -> dict[int, Ints]:
+        """The half of each class's distinct rows whose features are least likely."""
+        matches, halves = self._chance_matches, {}
         for label in np.unique(self._class).tolist():
             members = np.flatnonzero(self._class == label)
-            rare[label] = members[matches[members] <= np.median(matches[members]) * (1 + _ROUNDING)]
-        return rare
+            middle = np.median(matches[members])
+            halves[label] = members[matches[members] <= middle * (1 + _ROUNDING)]
+        return halves
 
-    def _is_beyond_chance(self, sizes: Ints) -> bool:
-        """By nature, the common profiles repeat. Copying repeats the rare ones as well."""
-        expected = self._expected_count(np.bincount(self._profile, sizes).astype(float))[
-            self._profile
-        ]
-        repeats_by_chance = _chance_of_a_repeat(expected)
+    def _do_rare_rows_repeat(self, sizes: Ints) -> bool:
+        """In some class, and more often than chance and the columns' dependence explain."""
         disagrees = np.bincount(self._profile)[self._profile] > 1
-        target_shares = np.bincount(self._target)[self._target] / len(sizes)
-        for rare in self._rare_rows_by_class.values():
+        for half in self._rarer_half_by_class.values():
+            rare = half[self._chance_matches[half] < _RARE]
             is_repeated = sizes[rare] > 1
             if is_repeated.sum() < _FEWEST_COPIED_ROWS or (sizes[rare] - 1).sum() < _FEWEST_COPIES:
                 continue
             # Columns that depend on each other make more rows alike than chance does. That shows
-            # in rows with one profile and different targets, which copying never makes.
-            disagreeing, matching = (
-                disagrees[rare].mean(),
-                self._matches[self._profile[rare]].mean(),
-            )
-            by_dependence = _EQUAL_PER_DISAGREEING * max(0, disagreeing - matching)
-            by_nature = repeats_by_chance[rare].mean() + by_dependence
-            if self._targets.is_regression and disagreeing > _SOME * min(matching, 1):
-                # The target is noisy, so a repeat would need its number to be equal by luck too.
-                by_nature *= min(1.0, target_shares[rare].mean() / _SOME)
-                # Among the many rows of a common profile, that luck comes often.
-                by_luck = _chance_of_a_repeat(expected[rare] * target_shares[rare])
-                by_nature = max(
-                    by_nature, by_luck[target_shares[rare] * len(sizes) > 1].sum() / len(rare)
-                )
-            luck = _DEVIATIONS * np.sqrt(by_nature * max(0, 1 - by_nature) / len(rare))
-            if is_repeated.mean() > by_nature + luck + _REPEATED_BEYOND_CHANCE:
+            # in rows with the same features and different targets, which copying never makes.
+            by_dependence = _EQUAL_PER_DISAGREEING * disagrees[rare].mean()
+            by_nature = self._chance_matches[rare].mean() + by_dependence
+            if is_repeated.mean() > by_nature + _REPEATED_BEYOND_CHANCE:
                 return True
         return False
-
-    def _groups_by_profile(self) -> Ints:
-        is_common = self._matches[self._profile_of_row] >= _COMMON_PROFILE
-        apart = len(self._row_of_profile) + self._groups_of(self._times_written)
-        return _distinct(np.where(is_common, apart, self._profile_of_row))[1]
 
     def _groups_of(self, size: int) -> Ints:
         """Equal rows, `size` at a time."""
@@ -170,24 +145,21 @@ class Repeats:
         return groups
 
     def _undo_oversampling(self) -> Floats | None:
-        # Rows that differ in a measurement are alike, but are no copies.
-        unique = ~self._compared & self._columns.is_input
-        if self._targets.is_regression or not self._columns.info["is_whole"][unique].all():
+        """A rare class is oversampled if its rows were copied alike, and another's were not."""
+        if self._targets.is_regression:
             return None
         # Among rare rows, since one class may well have more of the common ones.
         times = np.full(self._targets.n_classes, np.nan)
-        for label, rare in self._rare_rows_by_class.items():
-            times[label] = self._sizes[rare].mean()
-        times /= np.nanmin(times)
-        is_oversampled = times >= _OVERSAMPLED
+        repeated = np.zeros_like(times)
+        for label, rare in self._rarer_half_by_class.items():
+            sizes = self._sizes[rare] // self._times_written
+            times[label], repeated[label] = sizes.mean(), np.mean(sizes > 1)
+        # Drawing copies at random repeats this share of the rows. Nature heaps them on a few.
+        is_even = repeated >= _NEARLY_EVEN * -np.expm1(1 - times)
+        n_distinct = np.bincount(self._class, minlength=len(times))
+        times /= times[n_distinct.argmax()]
+        is_oversampled = is_even & (times >= _OVERSAMPLED)
         return np.where(is_oversampled, 1 / times, 1.0) if is_oversampled.any() else None
-
-
-def _chance_of_a_repeat(expected: Floats) -> Floats:
-    """That a row which is there at all is there again, for a Poisson count of this mean."""
-    mean = expected.clip(_ROUNDING, -np.log(_ROUNDING))
-    chance: Floats = 1 - mean / np.expm1(mean)
-    return chance
 
 
 def joined_groups(groups: Ints, copies: Ints) -> Ints:
