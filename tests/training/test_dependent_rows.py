@@ -175,7 +175,7 @@ def test_a_table_that_drifts_is_scored_on_later_rows(client, fields):
     assert (model["time"], model["stored"]["split"], model["stored"]["rows"]) == (
         "day",
         "time",
-        640,
+        1856,
     )
     assert ("time_order" in codes(model)) == (not fields)
     assert model["score"] < on_fresh(client, model, future) + 0.1

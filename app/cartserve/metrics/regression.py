@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.metrics.intervals import r2_interval
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.reports.score import AnswerBin, Score, ScoreMethod
@@ -18,7 +18,7 @@ def score_numbers(rows: ScoredRows, method: ScoreMethod) -> Score:
     truth, predictions, weights = rows.targets, rows.predictions.numbers(), rows.weights
     shares = weights / weights.sum()
     shifted = truth - truth[0]
-    centred = shifted - np.average(shifted, weights=shares)
+    centred = shifted - _means(shifted, shares, rows.windows)
     # Squares of very large or very small targets would leave the range of a double.
     scale = float(max(np.abs(centred).max(), np.abs(truth - predictions).max())) or 1.0
     errors = shares * np.square((truth - predictions) / scale)
@@ -67,6 +67,14 @@ def bin_predictions(rows: ScoredRows) -> list[AnswerBin] | None:
         )
         for index in np.flatnonzero((counts >= _FEWEST_ROWS_IN_A_BIN) & (totals > 0))
     ]
+
+
+def _means(values: Floats, shares: Floats, windows: Ints | None) -> Floats | float:
+    """One mean for all would count the rise from window to window as something explained."""
+    if windows is None:
+        return float(np.average(values, weights=shares))
+    totals = np.bincount(windows, shares)
+    return (np.bincount(windows, shares * values) / np.where(totals > 0, totals, 1))[windows]
 
 
 def _r2(errors: Floats, deviations: Floats) -> float:

@@ -24,6 +24,8 @@ class ScoredRows:
     """Codes, equal for rows that count as one in an interval."""
     periods: Ints | None = None
     """Codes for stretches of time, within which errors may go together."""
+    windows: Ints | None = None
+    """Codes for the later windows that were forecast. R² takes each about its own mean."""
 
     @classmethod
     def of(

@@ -48,3 +48,12 @@ def split_matrix(matrix: Floats, features: Sequence[Feature], columns: Sequence[
         values = matrix[:, column]
         result[:, place] = values if feature.part is None else part_values(feature.part, values)
     return result
+
+
+def calendar_order(texts: Sequence[str]) -> list[int] | None:
+    """Each text's place in the week or the year, if all name weekdays or months in English."""
+    for names in _LEVELS.values():
+        places = {form.lower(): i for i, name in enumerate(names) for form in (name, name[:3])}
+        if all(text.lower() in places for text in texts):
+            return [places[text.lower()] for text in texts]
+    return None

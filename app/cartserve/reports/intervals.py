@@ -47,8 +47,11 @@ class SpreadCurve(Frozen):
 class Errors(Frozen):
     quantiles: Quantiles
     later_quantiles: Quantiles | None = None
-    """Of rows after all that their tree had seen, where the table runs in time."""
+    """In format 4, the scaled errors of later rows."""
+    later_errors: Quantiles | None = Field(None, exclude_if=is_unset)
+    """Where the table runs in time, the errors of later rows, in the target's own units."""
     latest_time: float | None = None
+    """Rows after this are later ones. Without it, all new rows are."""
     never_negative: bool
     """No training target was."""
     spread_curve: SpreadCurve | None = Field(None, exclude_if=is_unset)
@@ -56,7 +59,7 @@ class Errors(Frozen):
 
     def can_cover(self, coverage: float) -> bool:
         """For any row, be it a later one or not."""
-        kinds = self.quantiles, self.later_quantiles or self.quantiles
+        kinds = self.quantiles, self.later_errors or self.later_quantiles or self.quantiles
         return all(_can_cover(quantiles, coverage) for quantiles in kinds)
 
     def intervals(
@@ -66,7 +69,13 @@ class Errors(Frozen):
         reach = np.tile(_reach(self.quantiles, coverage), (len(predictions), 1))
         if self.later_quantiles is not None and is_later.any():
             reach[is_later] = _reach(self.later_quantiles, coverage)
-        ends: Floats = predictions[:, None] + spreads[:, None] * reach
+        reach *= spreads[:, None]
+        if self.later_errors is not None and is_later.any():
+            # A later row is never surer than one of the training period.
+            low, high = _reach(self.later_errors, coverage)
+            reach[is_later, 0] = np.minimum(reach[is_later, 0], low)
+            reach[is_later, 1] = np.maximum(reach[is_later, 1], high)
+        ends: Floats = predictions[:, None] + reach
         return np.maximum(ends, 0.0) if self.never_negative else ends
 
 

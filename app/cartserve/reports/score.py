@@ -72,12 +72,38 @@ class GroupScore(OfGroup):
     mean_actual: float | None = None
 
 
+class Check(Frozen):
+    """The score under one way to hold rows out."""
+
+    split: SplitKind
+    column: str | None = Field(
+        None, description="Null for random folds, for copies, and for the order of the rows."
+    )
+    score: float
+    interval: list[float] = Field(min_length=2, max_length=2, description="95% interval.")
+    measured_with: Literal["model", "quick_tree"] = Field(
+        "model", description="A quick tree's score can be compared only with another quick tree's."
+    )
+    harder: bool = Field(
+        False, description="A test found this split clearly harder than random folds."
+    )
+    chosen: bool = Field(False, description="The model's score is this one.")
+
+    @model_serializer(mode="wrap")
+    def _keep_null_column(self, write: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        """Even where nulls are left out. A return type would replace the fields in OpenAPI."""
+        return {"split": self.split, "column": self.column} | write(self)
+
+
 class Score(Frozen):
     """Fields of the other task are left out, as is a figure that the rows do not define."""
 
     method: ScoreMethod
     split: SplitKind | None = Field(None, description="How training held rows out.")
-    split_reason: str | None = None
+    split_reason: str | None = Field(None, description="What the score holds for, in words.")
+    checks: list[Check] | None = Field(
+        None, description="Each split that was tried, with random folds first.", exclude_if=is_unset
+    )
     rows: int
     metric: Literal["accuracy", "r2"]
     score: float

@@ -1,6 +1,7 @@
 """The score and the prediction intervals that are stored with a model of any algorithm."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,12 @@ from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Schema
 from cartserve.reports.intervals import Errors
-from cartserve.reports.score import Score
+from cartserve.reports.score import Check, Score, SplitKind
+from cartserve.training.dependence.probe import Probed
+from cartserve.training.dependence.search import Dependence
+from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
-from cartserve.training.evaluation.intervals import measure_errors
+from cartserve.training.evaluation.intervals import measure_errors, with_later_errors
 from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows
 from cartserve.training.learner import Learner
 
@@ -23,6 +27,8 @@ class Evaluation:
     baseline: float
     """The mean target, or the index of the commonest class."""
     errors: Errors | None = None
+    time: str | None = None
+    """The column that tells later rows, if one was found."""
 
     @classmethod
     def of_summary(cls, rows: ScoredRows, schema: Schema, rule: DecisionRule | None) -> Self:
@@ -32,31 +38,154 @@ class Evaluation:
         return cls(score, float(rows.baselines[0]))
 
 
-def predict_unseen_rows(learner: Learner[Any, Any]) -> HeldOutPredictions | None:
-    """Predict the test table or, without one, held-out rows. None if there are neither."""
-    if (test := learner.dataset.test) is not None:
-        part = PredictedRows(learner.final, test, np.arange(len(test)))
-        return HeldOutPredictions("test", [part])
-    return learner.predict_held_out(learner.fold_maker) if learner.scoring_folds else None
+@dataclass(frozen=True, eq=False)
+class _Use:
+    """One way to hold rows out, and how the model does under it."""
+
+    learner: Learner[Any, Any]
+    fold_maker: FoldMaker
+    column: str | None = None
+    easier: "_Use | None" = None
+    """The use that a quick tree found clearly easier than this one."""
+    is_found_date: bool = False
+    """The model was chosen for later rows, and so need not do worse on them."""
+
+    @property
+    def is_harder(self) -> bool:
+        if self.easier is None:
+            return self.is_found_date
+        return self.score.score < self.easier.score.score
+
+    @cached_property
+    def held_out(self) -> HeldOutPredictions:
+        return self.learner.predict_held_out(self.fold_maker)
+
+    @cached_property
+    def score(self) -> Score:
+        held_out, schema = self.held_out, self.learner.dataset.schema
+        return score_parts(held_out.parts, held_out.method, self.fold_maker, schema)
+
+    def check(self, chosen: "_Use", split: SplitKind | None = None) -> Check:
+        return Check(
+            split=split or self.fold_maker.kind,
+            column=self.column,
+            score=self.score.score,
+            interval=self.score.interval,
+            harder=self.is_harder,
+            chosen=self is chosen,
+        )
 
 
-def evaluate(learner: Learner[Any, Any], unseen: HeldOutPredictions | None) -> Evaluation:
-    """Score the unseen rows or, without any, the training rows."""
+def evaluate(
+    learner: Learner[Any, Any], dependence: Dependence
+) -> tuple[Evaluation, HeldOutPredictions | None]:
+    """Score the test table, else held-out rows, else the training rows.
+
+    It also gives the predictions for the test table, or for the learner's own held-out rows.
+    """
     dataset, fold_maker, schema = learner.dataset, learner.fold_maker, learner.dataset.schema
     baseline = baseline_of(dataset.training, fold_maker.all_rows, schema)
     on_training_rows = score_parts([learner.on_training_rows], "training", fold_maker, schema)
-    if unseen is None:
-        score = on_training_rows
-    elif unseen.method == "test":
-        rows = scored_rows(unseen.parts[0], baseline)
+    unseen = None
+    if dataset.test is not None:
+        part = PredictedRows(learner.final, dataset.test, np.arange(len(dataset.test)))
+        unseen, rows = HeldOutPredictions("test", [part]), scored_rows(part, baseline)
         score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule)
+        errors = None if schema.classes else measure_errors(unseen, dataset.training)
+        evaluation = Evaluation(score, baseline, errors, dependence.findings.date)
+    elif learner.scoring_folds:
+        own, random = _own_and_random(learner, dependence)
+        evaluation, unseen = _for_hardest_use(own, random, dependence, baseline), own.held_out
     else:
-        score = score_parts(unseen.parts, unseen.method, fold_maker, schema)
-    score = score.model_copy(update={"training_score": on_training_rows.score})
-    if unseen is None or schema.classes is not None:
-        return Evaluation(score, baseline)
-    within_period = None
-    if fold_maker.kind == "time" and unseen.method != "test":
-        within_period = learner.predict_held_out(replace(fold_maker, times=None))
-    errors = measure_errors(unseen, within_period, dataset.training, fold_maker)
-    return Evaluation(score, baseline, errors)
+        evaluation = Evaluation(on_training_rows, baseline)
+    score = evaluation.score.model_copy(update={"training_score": on_training_rows.score})
+    return replace(evaluation, score=score), unseen
+
+
+def _own_and_random(learner: Learner[Any, Any], dependence: Dependence) -> tuple[_Use, _Use]:
+    """Give the use that the model was chosen for, and the one for rows like the training rows."""
+    schema, fold_maker, date = learner.dataset.schema, learner.fold_maker, dependence.findings.date
+    column = schema.time or date or schema.group
+    if column is not None:
+        random = _Use(learner, dependence.random)
+        return _Use(learner, fold_maker, column, is_found_date=date is not None), random
+    own = _Use(learner, fold_maker)
+    has_copies = fold_maker.groups is not None
+    return own, _Use(learner, replace(fold_maker, groups=None)) if has_copies else own
+
+
+def _for_hardest_use(
+    own: _Use, random: _Use, dependence: Dependence, baseline: float
+) -> Evaluation:
+    """Measure the model on the hardest subject and the hardest time, and lead with the worse."""
+    learner, schema = own.learner, own.learner.dataset.schema
+    easier = own if own.column is None else random
+    tried = [
+        _Use(learner, probed.fold_maker, probed.candidate.column, easier)
+        for probed in _hardest_of_each_kind(dependence.probed)
+        if probed.candidate.split == "group" or own.fold_maker.kind != "time"
+    ]
+    found = [use for use in tried if use.is_harder]
+    # Random folds flatter wherever anything else applies, so they are then no contender.
+    careful = found if found and own.column is None else [own, *found]
+    chosen = max(careful, key=lambda use: use.held_out.mean_squared_error())
+
+    checks = [random.check(chosen, "random")]
+    checks += [use.check(chosen) for use in (own, *tried) if use is not random]
+    measured = [use.fold_maker for use in tried]
+    checks += [_quick_check(each) for each in dependence.probed if each.fold_maker not in measured]
+    chosen_check = next(check for check in checks if check.chosen)
+    reason = dependence.findings.split_reason(schema, chosen_check, checks)
+    score = chosen.score.model_copy(
+        update={"split": chosen.fold_maker.kind, "split_reason": reason, "checks": checks}
+    )
+
+    later = next((use for use in careful if use.fold_maker.kind == "time"), None)
+    errors = None if schema.classes else _errors_of(own, careful, later, random)
+    return Evaluation(score, baseline, errors, time=later.column if later else None)
+
+
+def _errors_of(own: _Use, careful: list[_Use], later: _Use | None, random: _Use) -> Errors:
+    """Rows of the training period get the errors of the hardest split that is not by time."""
+    within = [use for use in careful if use is not later]
+    if not within and own is later and own.learner.dataset.training.groups is not None:
+        within = [_Use(own.learner, replace(own.fold_maker, times=None))]
+    elif not within:
+        within = [random if own is later else own]
+    hardest = max(within, key=lambda use: use.held_out.mean_squared_error())
+    errors = measure_errors(hardest.held_out, own.learner.examples)
+    if later is None:
+        return errors
+    assert later.fold_maker.times is not None
+    return with_later_errors(errors, later.held_out, later.fold_maker.times, _latest_time(later))
+
+
+def _latest_time(later: _Use) -> float | None:
+    """Rows after this count as later. Without a column to tell them by, all rows do."""
+    schema, times = later.learner.dataset.schema, later.fold_maker.times
+    if later.column is None or times is None:
+        return None
+    if schema.time is not None:
+        return float(times.max())
+    index = [feature.name for feature in schema.features].index(later.column)
+    values = later.learner.examples.features[:, index]
+    latest = float(np.nanmax(values))
+    # Of a year, more rows may still be to come.
+    is_open = np.count_nonzero(values == latest) > 1
+    return float(np.nextafter(latest, -np.inf)) if is_open else latest
+
+
+def _hardest_of_each_kind(probed: list[Probed]) -> list[Probed]:
+    harder = sorted((each for each in probed if each.is_harder), key=lambda each: each.loss_ratio)
+    return list({each.candidate.split: each for each in harder}.values())
+
+
+def _quick_check(probed: Probed) -> Check:
+    return Check(
+        split=probed.candidate.split,
+        column=probed.candidate.column,
+        score=probed.score.score,
+        interval=probed.score.interval,
+        measured_with="quick_tree",
+        harder=probed.is_harder,
+    )

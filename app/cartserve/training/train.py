@@ -11,20 +11,19 @@ from cartserve.model.model import Model
 from cartserve.model.schema import Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.reports.score import SplitKind
 from cartserve.reports.training import TrainingReport
 from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.boosting.learner import BoostingLearner
 from cartserve.training.cart.learner import CartLearner
 from cartserve.training.date_parts import with_date_parts
-from cartserve.training.dependence.findings import Findings
+from cartserve.training.dependence.findings import harder_split_warning
 from cartserve.training.dependence.search import find_dependence
 from cartserve.training.evaluation.diagnosis import diagnose
 from cartserve.training.evaluation.drift_bins import Tallies, prediction_bins, profile_of
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT
 from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
-from cartserve.training.measuring import Evaluation, evaluate, predict_unseen_rows
+from cartserve.training.measuring import Evaluation, evaluate
 from cartserve.training.resources import Resources
 
 _LEARNERS: dict[Algorithm, type[Learner[Any, Any]]] = {
@@ -48,27 +47,27 @@ def train(
     params = checked_params(params, dataset)
     if dataset.schema.task == "regression":
         params = params.with_defaults(criterion="squared_error")
-    dataset, params, fold_maker, findings = find_dependence(
+    dependence = find_dependence(
         with_date_parts(dataset, params), params, holds_rows_out, resources.threads
     )
+    dataset, params, fold_maker = dependence.dataset, dependence.params, dependence.fold_maker
     can_hold_out = len(dataset.training) >= FEWEST_ROWS_TO_HOLD_OUT and dataset.test is None
     folds = fold_maker.scoring_folds() if holds_rows_out and can_hold_out else []
 
     learner = _LEARNERS[params.algorithm](dataset, params, fold_maker, folds, resources)
     learner.fit()
-    unseen = predict_unseen_rows(learner)
     # A textbook tree's leaves know its training rows, so those need not be predicted.
     is_quick = params.is_textbook and not holds_rows_out
+    evaluation, unseen = (None, None) if is_quick else evaluate(learner, dependence)
     return Training(
         schema=dataset.schema,
         n_rows=dataset.training.n_real_rows,
-        evaluation=None if is_quick else evaluate(learner, unseen),
+        evaluation=evaluation,
         fit=learner.finish(unseen),
         rule=fold_maker.data.rule,
         tallies=Tallies.of(fold_maker.data.columns),
-        split=fold_maker.kind if folds else None,
-        findings=findings,
-        warnings=dataset.warnings + findings.warnings(dataset.schema),
+        warnings=dataset.warnings + dependence.findings.warnings(dataset.schema),
+        keys=dependence.findings.keys,
         seconds=time.perf_counter() - started,
     )
 
@@ -86,10 +85,10 @@ class Training:
     evaluation: Evaluation | None
     rule: DecisionRule | None
     tallies: Tallies
-    split: SplitKind | None
-    findings: Findings
     warnings: list[ReportedWarning]
     """Of the table and its rows. The model has those about its score too."""
+    keys: list[str]
+    """The columns that were found to be a subject or a time."""
     seconds: float
 
     def model(self) -> Model:
@@ -97,7 +96,7 @@ class Training:
         details = self.fit.node_details(self.schema, has_intervals=report.errors is not None)
         algorithm, schema = self.fit.params.algorithm, self._completed_schema()
         model = Model(algorithm, schema, report, self.n_rows, self.fit.ensemble, details)
-        warnings = report.warnings + diagnose(model)
+        warnings = report.warnings + diagnose(model, self.keys)
         return replace(model, report=report.model_copy(update={"warnings": warnings}))
 
     def _report(self) -> TrainingReport:
@@ -106,17 +105,13 @@ class Training:
             summary = fit.summary_of_training_rows()
             assert summary is not None
             evaluation = Evaluation.of_summary(summary, schema, self.rule)
-        score = evaluation.score
-        if self.split is not None:
-            reason = self.findings.split_reason(schema)
-            score = score.model_copy(update={"split": self.split, "split_reason": reason})
         predictions = prediction_bins(fit.typical_predictions, fit.typical_counts, self.rule)
         return TrainingReport(
             hyperparameters=Hyperparameters.of(fit.params),
-            score=score,
+            score=evaluation.score,
             pruning_curve=fit.pruning_curve,
             learning_curve=fit.learning_curve,
-            warnings=self.warnings,
+            warnings=self.warnings + harder_split_warning(evaluation.score, self.warnings),
             guess=evaluation.baseline,
             training_seconds=self.seconds,
             errors=evaluation.errors,
@@ -125,7 +120,7 @@ class Training:
 
     def _completed_schema(self) -> Schema:
         """Add what only training finds out."""
-        schema, order = self.schema, self.findings.time_order
+        schema, found_time = self.schema, self.evaluation.time if self.evaluation else None
         features = [
             feature.model_copy(update={"had_missing": n_missing > 0})
             for feature, n_missing in zip(
@@ -135,6 +130,6 @@ class Training:
         positive = self.rule.positive if self.rule else None
         return schema.changed(
             features=features,
-            time=schema.time if order is None else order.feature_name,
+            time=schema.time or found_time,
             positive_class=None if positive is None else (schema.classes or [])[positive],
         )

@@ -1,12 +1,12 @@
 """What was found of the way that rows belong together, and how to say it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cartserve.basics.arrays import Floats
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import Schema
+from cartserve.reports.score import Check, Score
 from cartserve.reports.warnings import ReportedWarning, WarningCode
-from cartserve.training.dependence.time_order import TimeOrder
 
 _SWITCH = "If the rows are independent, set `independent_rows`."
 
@@ -15,38 +15,57 @@ _SWITCH = "If the rows are independent, set `independent_rows`."
 class Findings:
     is_frequency_table: bool = False
     n_copies: int = 0
+    serial_columns: list[str] = field(default_factory=list)
+    """The features in which the copies differ."""
     oversampling: Floats | None = None
     """The class weights that would undo it."""
     undid_oversampling: bool = False
-    time_order: TimeOrder | None = None
+    date: str | None = None
+    """The date column by which later rows are harder. It is treated as a named `time` is."""
+    keys: list[str] = field(default_factory=list)
+    """The columns that say whose a row is, or when it was. They are known before any target."""
 
-    def split_reason(self, schema: Schema) -> str:
-        reasons = []
-        if self.time_order is not None:
-            name = quoted(self.time_order.feature_name)
-            reasons.append(
-                f"Later rows by {name} are held out, since they score worse than others."
-            )
-        elif schema.time is not None:
-            reasons.append(f"Later rows by {quoted(schema.time)} are held out, as asked.")
-        if schema.group is not None:
-            reasons.append(f"Rows with the same {quoted(schema.group)} stay together.")
+    def split_reason(self, schema: Schema, chosen: Check, checks: list[Check]) -> str:
+        """Say what the score holds for, and what else was tried."""
+        reasons = [_what_it_holds_for(chosen, schema)]
+        if chosen.split == "time" and (schema.time or self.date) and schema.group is not None:
+            reasons.append(f"They are of {quoted(schema.group)} values that were not learned from.")
         if self.n_copies:
             reasons.append("Copies of a row stay together.")
-        if not reasons and schema.independent_rows:
-            reasons.append("Rows are held out at random, since they were declared independent.")
-        elif not reasons:
-            reasons.append("Rows are held out at random: no copies, groups or drift were found.")
         if self.is_frequency_table:
             reasons.append("Each row stands for as many rows as its weight counts.")
+        if schema.independent_rows and chosen.split == "random":
+            reasons.append("The rows were declared independent, so nothing else was tried.")
+        elif easy := [
+            _name_of(each)
+            for each in checks
+            if each.measured_with == "quick_tree" and not each.harder
+        ]:
+            reasons.append(f"A quick tree found no clear drop for {' or '.join(easy)}.")
+        elif chosen.split == "random":
+            reasons.append(
+                "No other split was tried. If rows share a subject or run in time, name the "
+                "`group` or the `time`."
+            )
         return " ".join(reasons)
 
     def warnings(self, schema: Schema) -> list[ReportedWarning]:
+        """Give those about the findings that change the model."""
         warnings = []
-        if self.n_copies:
+        if self.date is not None:
             message = (
-                f"{self.n_copies:,} rows repeat another row, beyond what chance explains. Copies "
-                f"stay together when the tree is chosen and scored. {_SWITCH}"
+                f"Later rows by {quoted(self.date)} are harder to predict than random ones, so it "
+                f"is taken as the `time`, and the model is chosen for later rows. {_SWITCH}"
+            )
+            warnings.append(
+                ReportedWarning(code=WarningCode.TIME_ORDER, column=self.date, message=message)
+            )
+        if self.n_copies:
+            but = f" but {listed(self.serial_columns)}" if self.serial_columns else ""
+            message = (
+                f"{self.n_copies:,} rows repeat another row in the target and in every "
+                f"feature{but}. Rare rows are among them, so they may be copies, and stay together "
+                f"when rows are held out. {_SWITCH}"
             )
             warnings.append(ReportedWarning(code=WarningCode.COPIED_ROWS, message=message))
         if self.oversampling is not None:
@@ -60,15 +79,41 @@ class Findings:
                     code=WarningCode.OVERSAMPLED, column=schema.target.name, message=f"{message}."
                 )
             )
-        if (order := self.time_order) is not None:
-            message = (
-                f"A quick tree's {order.metric} is {order.on_random_rows:.3f} on random rows, but "
-                f"{order.on_later_rows:.3f} on the latest by {quoted(order.feature_name)}. So the "
-                f"tree is chosen and scored on later rows. {_SWITCH}"
-            )
-            warnings.append(
-                ReportedWarning(
-                    code=WarningCode.TIME_ORDER, column=order.feature_name, message=message
-                )
-            )
         return warnings
+
+
+def harder_split_warning(score: Score, given: list[ReportedWarning]) -> list[ReportedWarning]:
+    """Warn where the score is that of a split which no warning has named yet."""
+    checks = score.checks or []
+    chosen = next((each for each in checks if each.chosen), None)
+    if chosen is None or not chosen.harder:
+        return []
+    code = WarningCode.GROUPED_ROWS if chosen.split == "group" else WarningCode.TIME_ORDER
+    if any((each.code, each.column) == (code, chosen.column) for each in given):
+        return []
+    metric = "R²" if score.metric == "r2" else "Accuracy"
+    message = (
+        f"{metric} is {checks[0].score:.3f} on rows that are held out at random, and "
+        f"{chosen.score:.3f} for {_name_of(chosen)}. The score is the more careful one. {_SWITCH}"
+    )
+    return [ReportedWarning(code=code, column=chosen.column, message=message)]
+
+
+def _name_of(check: Check) -> str:
+    if check.split == "group":
+        return f"new values of {quoted(check.column)}"
+    return "later rows " + (
+        "in the table's own order" if check.column is None else f"by {quoted(check.column)}"
+    )
+
+
+def _what_it_holds_for(check: Check, schema: Schema) -> str:
+    if check.split == "random" or (check.split == "group" and check.column is None):
+        return "Rows are held out at random, so the score holds for new rows that are like these."
+    how = (
+        "All rows of a value are held out together."
+        if check.split == "group"
+        else "Each of several periods is predicted from the rows before it."
+    )
+    why = " They are harder to predict than random rows." if check.harder else ""
+    return f"The score holds for {_name_of(check)}.{why} {how}"

@@ -18,7 +18,9 @@ from cartserve.params.base import Params
 from cartserve.training.dependence.copies import Repeats, joined_groups
 from cartserve.training.dependence.findings import Findings
 from cartserve.training.dependence.frequencies import expanded, may_hold_counts
-from cartserve.training.dependence.time_order import as_times, find_time_order
+from cartserve.training.dependence.probe import Probed
+from cartserve.training.dependence.times import as_times
+from cartserve.training.dependence.uses import Uses
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
@@ -31,6 +33,11 @@ class Dependence(NamedTuple):
     params: Params
     """With the class weights that undo any oversampling."""
     fold_maker: FoldMaker
+    """The model is chosen on its folds, which keep copies, any group, and a named or dated time."""
+    random: FoldMaker
+    """For rows like the training rows."""
+    probed: list[Probed]
+    """Other ways to hold rows out. They can change the score, but never the model."""
     findings: Findings
 
 
@@ -59,6 +66,7 @@ def find_dependence(
         groups = copies.groups if groups is None else joined_groups(groups, copies.groups)
         if stated is None or groups.max() < stated.max():
             findings.n_copies = copies.n_copies
+            findings.serial_columns = [schema.features[i].name for i in copies.serial_columns]
         if copies.class_weights is not None:
             scored = _reweighted(examples, copies.class_weights[targets.classes])
             if params.undoes_oversampling and dataset.validation is None:
@@ -70,12 +78,21 @@ def find_dependence(
         raise BadInput("No row has both a weight and a class weight above zero.")
     times = None if examples.times is None else as_times(examples.times)
     fold_maker = FoldMaker(TrainingRows(columns, targets, weights, rule), groups, times)
-    if holds_rows_out and times is None and not schema.independent_rows:
-        findings.time_order = find_time_order(scored, schema, fold_maker)
-    if findings.time_order is not None:
-        times = as_times(examples.features[:, findings.time_order.feature])
-        fold_maker = replace(fold_maker, times=times)
-    return Dependence(replace(dataset, training=scored), params, fold_maker, findings)
+    dataset, random, probed = replace(dataset, training=scored), fold_maker, []
+    if examples.groups is not None or times is not None:
+        random = FoldMaker(fold_maker.data, None if copies is None else copies.groups)
+    is_open = not findings.is_frequency_table and times is None
+    if is_open and may_matter:
+        uses = Uses(dataset, random)
+        if (date := uses.try_dates()) is not None:
+            fold_maker, findings.date = replace(fold_maker, times=date.times), date.column
+        if holds_rows_out and dataset.test is None:
+            uses.try_subjects()
+            if date is None:
+                uses.try_other_times()
+        findings.keys = uses.keys()
+        probed = [each for each in uses.probed if each.candidate is not date]
+    return Dependence(dataset, params, fold_maker, random, probed, findings)
 
 
 def _decision_rule(dataset: Dataset) -> DecisionRule | None:

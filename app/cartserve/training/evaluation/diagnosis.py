@@ -10,7 +10,8 @@ _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6
 
 
-def diagnose(model: Model) -> list[ReportedWarning]:
+def diagnose(model: Model, keys: list[str]) -> list[ReportedWarning]:
+    """`keys` are the table's subjects and times, which are no leak however much they tell."""
     schema, score, warnings = model.schema, model.report.score, []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
@@ -34,13 +35,13 @@ def diagnose(model: Model) -> list[ReportedWarning]:
         warnings.append(ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message))
 
     importances = model.importances()
-    near_perfect = score.score - score.baseline > _NEAR_PERFECT * (1 - score.baseline)
+    name = schema.features[importances.argmax()].name
     if (
-        near_perfect
+        _is_near_perfect(score)
         and importances.max() > _NEARLY_ALONE
         and model.n_training_rows >= FEWEST_ROWS_TO_TUNE
+        and name not in keys
     ):
-        name = schema.features[importances.argmax()].name
         message = (
             f"{quoted(name)} alone all but gives the target away. If it is not known at the "
             "time of the decision, list it in `ignore`."
@@ -63,6 +64,13 @@ def diagnose(model: Model) -> list[ReportedWarning]:
                 )
             )
     return warnings
+
+
+def _is_near_perfect(score: Score) -> bool:
+    """On random folds, if those were tried: a tree cannot follow even a leak beyond its range."""
+    reached = score.checks[0].score if score.checks else score.score
+    baseline = max(score.baseline, 0.0)
+    return reached - baseline > _NEAR_PERFECT * (1 - baseline)
 
 
 def _ranks_well(score: Score) -> bool:

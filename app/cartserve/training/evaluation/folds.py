@@ -22,9 +22,14 @@ _SMALL_TABLE, _REPEATS_WHEN_SMALL = 3_000, 3
 """One deal of few rows chooses a size by luck, so the folds are dealt several times."""
 _ENOUGH_HELD_OUT_ROWS = 60_000
 """More folds than hold out so many rows would not change the choice."""
-_LATEST_FIFTH = (0.8, 1.0)
-_EARLIER_TENTHS = [(0.7, 0.8), (0.6, 0.7)]
-_FORWARD_WINDOWS = [(1 - 0.05 * (back + 1), 1 - 0.05 * back) for back in range(8)]
+_SCORING_WINDOWS = [0.75, 0.75**2, 0.75**3]
+"""The latest quarter of the rows, the latest quarter of those before it, and so on.
+
+A score holds out each after learning from all rows before it. One alone could be a calm one.
+"""
+_PROBING_FOLDS = 3
+"""They learn from about as many rows as the scoring windows do, so the two can be compared."""
+_CHOOSING_WINDOWS = [1 - 0.05 * back for back in range(1, 9)]
 """The latest twentieths of the rows. Each is held out after learning from all rows before it.
 
 A few long windows would let one change of season decide the tree's size.
@@ -57,7 +62,7 @@ class FoldMaker:
     @cached_property
     def all_rows(self) -> Ints:
         """In an order that looks random, with the rows of a group side by side."""
-        hashes = self.data.columns.row_hashes(self.data.targets.values, self.data.weights)
+        hashes = self.data.row_hashes
         if self.groups is None:
             rows = np.argsort(hashes)
         else:
@@ -74,20 +79,29 @@ class FoldMaker:
     def scoring_folds(self) -> list[Fold]:
         rows = self.all_rows
         most = 1 if len(rows) >= LARGE_TABLE else N_FOLDS
-        return self._later(rows, [_LATEST_FIFTH]) or self._dealt(rows, N_FOLDS)[:most]
+        return self._later(rows, _SCORING_WINDOWS) or self._dealt(rows, N_FOLDS)[:most]
+
+    def window_of(self, times: Floats) -> Ints:
+        """Number the windows of the scoring folds that these times fall in."""
+        opens = sorted(start for start, _ in self._spans(self.all_rows, _SCORING_WINDOWS))
+        return np.searchsorted(opens, times, side="right")
 
     def folds_beside_scoring(self) -> list[Fold]:
-        """Where the scoring folds hold out only some rows: folds that hold out others."""
+        """Where the score has only one fold, give another, which holds out other rows."""
         rows = self.all_rows
-        is_large = len(rows) >= LARGE_TABLE
-        if earlier := self._later(rows, _EARLIER_TENTHS[: 1 if is_large else None]):
-            return earlier
-        return self._dealt(rows, N_FOLDS)[1:2] if is_large else []
+        has_one_fold = len(rows) >= LARGE_TABLE and self.times is None
+        return self._dealt(rows, N_FOLDS)[1:2] if has_one_fold else []
+
+    def probing_folds(self, rows: Ints) -> list[Fold]:
+        """A few folds of these rows, for a quick look at how hard this way of holding out is."""
+        if self.times is not None:
+            return self._later(rows, _SCORING_WINDOWS)
+        return self._dealt(rows, _PROBING_FOLDS)
 
     def choosing_folds(self, rows: Ints, thorough: bool) -> list[Fold]:
         """Small tables need more folds for a steady choice, and large ones fewer."""
         enough = ceil(_ENOUGH_HELD_OUT_ROWS * N_FOLDS / len(rows))
-        if forward := self._later(rows, _FORWARD_WINDOWS[: 2 * enough]):
+        if forward := self._later(rows, _CHOOSING_WINDOWS[: 2 * enough]):
             return forward
         is_small = self.count_independent(rows) < _SMALL_TABLE
         repeats = _REPEATS_WHEN_SMALL if thorough and is_small and enough >= N_FOLDS else 1
@@ -99,7 +113,7 @@ class FoldMaker:
 
     def holdout(self, rows: Ints, n_parts: int) -> Fold:
         """One part in `n_parts` is held out."""
-        latest = self._later(rows, [(1 - 1 / n_parts, 1.0)])
+        latest = self._later(rows, [1 - 1 / n_parts])
         return (latest or self._dealt(self._shuffled(rows, seed=1), n_parts))[0]
 
     def _group_starts(self, rows: Ints) -> Ints:
@@ -134,27 +148,34 @@ class FoldMaker:
             for fold in range(fold_of_row.max() + 1)
         ]
 
-    def _later(self, rows: Ints, windows: list[tuple[float, float]]) -> list[Fold]:
-        """Folds for windows of time, given as shares of the rows. None without two times."""
+    def _later(self, rows: Ints, starts: list[float]) -> list[Fold]:
+        """Folds for windows of time, latest first. There are none without two times.
+
+        Each window opens after one of the `starts`, a share of the rows, and ends at the next.
+        """
         if self.times is None:
             return []
-        times = self.times[rows]
-        distinct, counts = np.unique(times, return_counts=True)
+        times, folds = self.times[rows], []
+        for start, end in self._spans(rows, starts):
+            is_earlier = times < start
+            folds += self._with_groups_apart(rows, is_earlier, ~is_earlier & (times < end))
+        return folds
+
+    def _spans(self, rows: Ints, starts: list[float]) -> list[tuple[float, float]]:
+        """The first time of each window, and the first time after it."""
+        assert self.times is not None
+        distinct, counts = np.unique(self.times[rows], return_counts=True)
         if len(distinct) == 1:
             return []
-        # A cut lies just before one of these times, or at the end, so equal times stay together.
-        cuts, share_before = np.append(distinct[1:], np.inf), counts.cumsum() / len(rows)
-
-        def cut_indexes(opens: float, closes: float) -> tuple[int, int]:
-            first = int(np.abs(share_before[:-1] - opens).argmin())
-            return first, max(first + 1, int(np.abs(share_before - closes).argmin()))
-
-        folds = []
-        for first, last in dict.fromkeys(cut_indexes(*window) for window in windows):
-            is_earlier = times < cuts[first]
-            is_held = ~is_earlier & (times < cuts[last])
-            folds += self._with_groups_apart(rows, is_earlier, is_held)
-        return folds
+        # A cut lies just before one of these times, so equal times stay together.
+        cuts, share_before = distinct[1:], counts.cumsum()[:-1] / len(rows)
+        spans, end = [], np.inf
+        for opens in starts:
+            start = cuts[np.abs(share_before - opens).argmin()]
+            if start < end:
+                spans.append((start, end))
+                end = start
+        return spans
 
     def _with_groups_apart(self, rows: Ints, is_earlier: Flags, is_held: Flags) -> list[Fold]:
         """The earlier rows of a held-out group are not learned from."""

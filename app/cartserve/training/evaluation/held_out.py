@@ -51,6 +51,17 @@ class PredictedRows:
     def residuals(self) -> Floats:
         return self.examples.targets[self.rows] - self.predictions.numbers()
 
+    def squared_errors(self) -> Floats:
+        """Of each row's number, or summed over its probabilities."""
+        predictions, targets = self.predictions, self.examples.targets[self.rows]
+        options = predictions.options
+        if options.n_outputs == 1:
+            return np.square(self.residuals())
+        squares = np.add.reduceat(np.square(options.numbers), options.starts[:-1])
+        of_truth = predictions.probability_of(targets.astype(np.int64))
+        errors: Floats = np.maximum(squares[predictions.chosen] - 2 * of_truth + 1, 0)
+        return errors
+
     def residual_scales(self) -> Floats | None:
         return self.fitted.residual_scales(self.examples.features, self.rows, self.predictions)
 
@@ -61,6 +72,11 @@ class HeldOutPredictions:
 
     method: ScoreMethod
     parts: list[PredictedRows]
+
+    def mean_squared_error(self) -> float:
+        errors = np.concatenate([part.squared_errors() for part in self.parts])
+        weights = np.concatenate([part.weights for part in self.parts])
+        return float(np.average(errors, weights=weights / weights.max()))
 
     @classmethod
     def by_folds(

@@ -6,7 +6,6 @@ from cartserve.basics.arrays import Floats
 from cartserve.basics.rounding import rounded
 from cartserve.jobs.dataset import Examples
 from cartserve.reports.intervals import Errors, SpreadCurve
-from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 
 _MOST_QUANTILES = 399
@@ -18,31 +17,39 @@ _LEAST_SCALE = 0.02
 """Against the mean size of all errors."""
 
 
-def measure_errors(
-    scored: HeldOutPredictions,
-    within_period: HeldOutPredictions | None,
-    examples: Examples,
-    fold_maker: FoldMaker,
-) -> Errors:
-    """Measure the errors on the rows of the score.
-
-    If those are later rows, the errors `within_period` are for rows of the training period.
-    """
-    parts = _parts_of(scored)
+def measure_errors(held_out: HeldOutPredictions, examples: Examples) -> Errors:
+    """Measure each error against the usual size of the errors of its like."""
+    parts = _parts_of(held_out)
     has_scales = parts[0].first(1).residual_scales() is not None
     curve = None if has_scales else _fit_scale_curve(parts)
-    never_negative = bool(examples.targets.min() >= 0)
-    if within_period is None or fold_maker.times is None:
-        quantiles = _quantiles(parts, curve)
-        return Errors(quantiles=quantiles, never_negative=never_negative, spread_curve=curve)
+    residuals = np.concatenate([_scaled_residuals(part, curve) for part in parts])
     return Errors(
-        quantiles=_quantiles(_parts_of(within_period), curve),
-        # One period's errors tend to lie on one side, and the next one's may lie on the other.
-        later_quantiles=_quantiles(parts, curve, mirrored=True),
-        latest_time=fold_maker.times.max(),
-        never_negative=never_negative,
+        quantiles=_quantiles(residuals, np.concatenate([part.weights for part in parts])),
+        never_negative=bool(examples.targets.min() >= 0),
         spread_curve=curve,
     )
+
+
+def with_later_errors(
+    errors: Errors, later: HeldOutPredictions, times: Floats, latest: float | None
+) -> Errors:
+    """Add the errors of forecasts, which reach as far as those of the worst period did.
+
+    They stay in the target's own units, since a leaf's usual error says little of a new period.
+    """
+    n_quantiles = min(sum(len(part.rows) for part in later.parts), _MOST_QUANTILES)
+    by_period = []
+    for part in later.parts:
+        residuals, weights = part.residuals().clip(-1e99, 1e99), part.weights
+        # Errors grow with the time since training, so a window's far half counts on its own too.
+        is_far = times[part.rows] >= np.median(times[part.rows])
+        for rows in (slice(None), is_far):
+            # One period's errors tend to lie on one side, and the next one's may lie on the other.
+            mirrored = np.append(residuals[rows], -residuals[rows])
+            by_period.append(_quantiles(mirrored, np.tile(weights[rows], 2), n_quantiles))
+    is_lower = np.arange(n_quantiles) < n_quantiles / 2
+    widest = np.sort(np.where(is_lower, np.min(by_period, 0), np.max(by_period, 0)))
+    return errors.model_copy(update={"later_errors": widest.tolist(), "latest_time": latest})
 
 
 def _parts_of(held_out: HeldOutPredictions) -> list[PredictedRows]:
@@ -77,14 +84,8 @@ def _scaled_residuals(part: PredictedRows, curve: SpreadCurve | None) -> Floats:
         return (part.residuals() / scales).clip(-1e99, 1e99)
 
 
-def _quantiles(
-    parts: list[PredictedRows], curve: SpreadCurve | None, mirrored: bool = False
-) -> list[float]:
-    residuals = np.concatenate([_scaled_residuals(part, curve) for part in parts])
-    weights = np.concatenate([part.weights for part in parts])
-    n_shares = min(len(residuals), _MOST_QUANTILES) + 1
+def _quantiles(residuals: Floats, weights: Floats, count: int | None = None) -> list[float]:
+    n_shares = (count or min(len(residuals), _MOST_QUANTILES)) + 1
     shares = np.arange(1, n_shares) / n_shares
-    if mirrored:
-        residuals, weights = np.append(residuals, -residuals), np.tile(weights, 2)
     found = np.quantile(residuals, shares, weights=weights, method="inverted_cdf")
     return list(map(rounded, found.tolist()))

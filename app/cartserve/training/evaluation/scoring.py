@@ -43,5 +43,6 @@ def score_parts(
     if fold_maker.times is not None and method != "training":
         times = fold_maker.times[rows]
         edges = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower")
-        scored = replace(scored, periods=edges.searchsorted(times))
+        windows = fold_maker.window_of(times)
+        scored = replace(scored, periods=edges.searchsorted(times), windows=windows)
     return score_rows(scored, method, schema.classes, fold_maker.data.rule)

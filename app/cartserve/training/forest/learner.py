@@ -34,7 +34,8 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         if fold_maker.kind == "random" and len(self._out_of_bag.rows):
             return HeldOutPredictions("out_of_bag", [self._out_of_bag])
         folds = fold_maker.scoring_folds()
-        forests = [self._fit_rows(fold.train) for fold in folds]
+        params = None if fold_maker is self.fold_maker else self.final.params
+        forests = [self._fit_rows(fold.train, params) for fold in folds]
         return HeldOutPredictions.by_folds(forests, folds, fold_maker, self.examples)
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
@@ -48,11 +49,11 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
             learning_curve=learning_curve(own, held_out.parts[0] if held_out else None),
         )
 
-    def _fit_rows(self, rows: Ints) -> FittedForest:
+    def _fit_rows(self, rows: Ints, chosen: ForestParams | None = None) -> FittedForest:
         """Draws go by the fold maker's order, which follows from what the rows hold."""
         data, resources = self.data, self.resources
-        params = forest_defaults(self.params, data)
-        if chooses_leaf_size(self.params):
+        params = chosen or forest_defaults(self.params, data)
+        if chosen is None and chooses_leaf_size(self.params):
             params = with_best_leaf_size(data, rows, params, lambda _: resources.on_progress(0))
         n_forests = 1 if self.fold_maker.kind == "random" else 1 + len(self.scoring_folds)
 

@@ -29,6 +29,11 @@ class TrainingRows:
         return len(self.targets.values)
 
     @cached_property
+    def row_hashes(self) -> Ints:
+        """They follow from what each row holds, and not from where it lies."""
+        return self.columns.row_hashes(self.targets.values, self.weights)
+
+    @cached_property
     def has_rare_class(self) -> bool:
         if self.targets.is_regression:
             return False
