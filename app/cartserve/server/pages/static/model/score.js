@@ -40,14 +40,35 @@ export function figureRows(scores) {
 }
 
 function figureCard(score) {
-  const isLatest = score.split === "time" && score.method === "holdout";
-  const method = `${isLatest ? "on the latest" : METHODS[score.method]} ${counted(score.rows, "row")}`;
+  const isLater = score.split === "time" && score.method === "holdout";
+  const method = isLater ? `on ${counted(score.rows, "later row")}` : `${METHODS[score.method]} ${counted(score.rows, "row")}`;
   return card(
     "Score",
     element("p", {}, element("b", { className: "figure" }, asScore(score.score)), ` ${metricOf(score)} ${method}`),
     note(score.split_reason),
     table([], figureRows([score])),
   );
+}
+
+function useOf({ split, column }) {
+  if (split === "random") return "Rows like the training rows";
+  if (split === "time") return column === null ? "Later rows, in the table's order" : `Later rows, by ${column}`;
+  return column === null ? "Rows that are no copy of a training row" : `New values of ${column}`;
+}
+
+function checkCard(score) {
+  const rows = score.checks.map((check) => row(
+    useOf(check) + (check.chosen ? " (the score)" : "") + (check.measured_with === "quick_tree" ? " (quick tree)" : ""),
+    [asScore(check.score), intervalOf(check)].map(numberCell),
+  ));
+  const hasQuick = score.checks.some((check) => check.measured_with === "quick_tree");
+  const made = card(
+    "Score by use",
+    note("Go by the line that fits the rows you will send.", hasQuick && " A quick tree is a rough stand-in for the model, and often scores lower."),
+    table(["New rows", metricOf(score), "95% interval"], rows),
+  );
+  made.classList.add("roomy");
+  return made;
 }
 
 function confusionCard({ classes, confusion_matrix: matrix, method }, model) {
@@ -79,6 +100,7 @@ function groupCard(score) {
 export function scoreCards(score, model) {
   return [
     figureCard(score),
+    score.checks?.length > 1 && checkCard(score),
     score.groups && groupCard(score),
     score.confusion_matrix && confusionCard(score, model),
     score.thresholds?.length > 1 && thresholdCards(score, model),
