@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks import (
     boosting,
     decisions,
-    dependence,
     files,
     forests,
     heavy,
+    honest_scores,
     memory,
     quality,
     serving,
@@ -23,7 +23,6 @@ from benchmarks import (
 parser = argparse.ArgumentParser(prog="benchmarks")
 parser.add_argument("parts", nargs="*", help="by default, all that can be run")
 parser.add_argument("--tables", type=Path, help="a folder with index.json; see quality.py")
-parser.add_argument("--series", nargs=2, action="append", default=[], metavar=("FILE", "TARGET"))
 arguments = parser.parse_args()
 
 runs = {
@@ -35,13 +34,13 @@ runs = {
     "waiting": waiting.run,
     "files": files.run,
     "heavy": heavy.run,
+    "honest-scores": honest_scores.run,
 }
 if arguments.tables:
     runs["quality"] = partial(quality.run, tables=arguments.tables)
     runs["forest-quality"] = partial(forests.run_quality, tables=arguments.tables)
     runs["boosting-quality"] = partial(boosting.run_quality, tables=arguments.tables)
     runs["decisions"] = partial(decisions.run, tables=arguments.tables)
-    runs["dependence"] = partial(dependence.run, tables=arguments.tables, series=arguments.series)
 if set(arguments.parts) - set(runs):
     parser.error(f"the parts are {', '.join(runs)}; others need --tables")
 
