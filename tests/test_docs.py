@@ -38,7 +38,9 @@ def test_the_readmes_curl_lines_run(server):
         assert expected in result.stdout
 
 
-@pytest.mark.parametrize("name", ["method", "ensembles", "decisions", "explaining", "tables"])
+@pytest.mark.parametrize(
+    "name", ["method", "ensembles", "decisions", "explaining", "tables", "dependent-rows"]
+)
 def test_a_pages_commands_give_the_results_that_it_shows(server, name):
     page = f"docs/{name}.md"
     script = "echo\n".join(examples(page, "sh")).replace("localhost:8000", server.url)
