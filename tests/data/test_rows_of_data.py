@@ -1,9 +1,11 @@
 """What is not data is left out and reported, and what is data stays."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.support.files import delimited, ods, xlsx
+from tests.support.tables import as_csv
 
 HEADER = ["region", "units", "revenue"]
 ROWS = [[("north", "south", "east")[n // 10], n % 7 + 1, 10.5 * (n % 7) + n] for n in range(30)]
@@ -112,3 +114,13 @@ def test_a_merged_cell_holds_for_all_that_it_covers(learn):
     spanned = {"valuetype": "float", "value": 4, "numberrowsspanned": 2}
     examples = learn(ods([["x", "y"], [spanned, "a"], [None, "b"]]), target="y")[1]
     assert examples.features.tolist() == [[4], [4]]
+
+
+@pytest.mark.parametrize("share", [0.05, 0.5])
+def test_a_category_called_average_is_no_total_among_many_small_counts(client, share):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.poisson(np.linspace(0.02, 2, 40), (600, 40))).add_prefix("n")
+    frame.insert(0, "condition", np.where(rng.random(600) < share, "Average", "Good"))
+    assert (
+        client.train(file=as_csv(frame.assign(y=rng.normal(size=600))), target="y")["rows"] == 600
+    )

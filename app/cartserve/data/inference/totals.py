@@ -106,13 +106,18 @@ def _labelled_totals(texts: pl.Series, rows: Ints, is_plain: Flags, numbers: lis
     """Those of the `rows`, which have a word for a total in `texts`, that are totals."""
     if not len(rows) or not is_plain.any():
         return rows[:0]
-    is_sum, is_proof, fits_loosely = np.zeros((3, len(rows)), dtype=np.bool_)
+    is_proof, fits_loosely = np.zeros((2, len(rows)), dtype=np.bool_)
+    ways_to_sum = []
     for values in numbers:
         terms, own = np.where(is_plain, np.nan_to_num(values), 0), values[rows]
-        for sums, n_terms in zip(_spans(terms, rows), _spans(terms != 0, rows), strict=True):
-            agrees = np.isclose(own, sums, rtol=_ROUNDING, atol=0)
-            is_sum |= agrees
-            is_proof |= agrees & (n_terms > 1)
+        n_terms = _spans(terms != 0, rows)
+        # That 0 is the sum of nothing proves nothing.
+        agrees = np.isclose(own, _spans(terms, rows), rtol=_ROUNDING, atol=0) & (n_terms > 0)
+        proves = agrees & (n_terms > 1)
+        is_proof |= proves.any(axis=0)
+        before, after, of_all = agrees
+        if proves.any():
+            ways_to_sum += [before | of_all, after | of_all]
         if len(present := values[is_plain & ~np.isnan(values)]) > 2 * _FEWEST_ROWS:
             # A total may be out of date, or of rows that a filter has hidden since.
             is_large = _says(_SAYS_SUM, texts[rows]) & (own > max(2 * present.max(), 0))
@@ -120,16 +125,16 @@ def _labelled_totals(texts: pl.Series, rows: Ints, is_plain: Flags, numbers: lis
             fits_loosely |= is_large | (is_mean & _says(_SAYS_MEAN, texts[rows]))
     is_last = (rows > np.flatnonzero(is_plain)[-1]) & texts[rows].is_unique().to_numpy()
     at_the_end = is_last & (is_proof | fits_loosely)
-    # Among many rows of a real category, one can be the sum of its neighbours by chance.
-    are_subtotals = is_proof.any() and (is_sum | at_the_end).mean() >= _MOST_OF_THEM
+    # A row of a real category can be the sum of its neighbours by chance, in some column or other.
+    are_subtotals = any((is_sum | at_the_end).mean() >= _MOST_OF_THEM for is_sum in ways_to_sum)
     return rows if are_subtotals else rows[at_the_end]
 
 
-def _spans(terms: Floats | Flags, rows: Ints) -> list[Floats]:
+def _spans(terms: Floats | Flags, rows: Ints) -> Floats:
     """For each of the `rows`, the sum back to the one before, on to the next, and of all rows."""
     running = np.cumsum(terms, dtype=np.float64)
     between = np.diff(running[rows], prepend=0, append=running[-1])
-    return [between[:-1], between[1:], np.full(len(rows), running[-1])]
+    return np.array([between[:-1], between[1:], np.full(len(rows), running[-1])])
 
 
 def _ends_in_sums(table: Table, options: ReadOptions) -> bool:
