@@ -23,6 +23,8 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_OF_A_SUBJECT = 600, 60
 _MOST_RUNS_OF_A_SUBJECT = 2
 _DEALT_OUT = 0.5
 """The share of the numbers in their span that subjects have."""
+_LARGEST_SUBJECT = 0.5
+"""As a share of the rows. A commoner value is a usual one, such as 0, and names nobody."""
 _EVEN = 0.1
 """Counts are even by design if they vary this much less than drawn ones would."""
 _FEWEST_EXPECTED_MEETINGS, _RARE_MEETINGS = 10, 0.1
@@ -97,6 +99,8 @@ def comes_in_runs(codes: Ints) -> bool:
 
 def _has_shape_of_subjects(codes: Ints, index: int, fold_maker: FoldMaker) -> bool:
     sizes = np.bincount(codes[codes >= 0])
+    if sizes.max() > _LARGEST_SUBJECT * sizes.sum():
+        return False
     has_few_rows_each = len(sizes) >= 2 * sqrt(sizes.sum())
     if has_few_rows_each or comes_in_runs(codes) or has_even_counts(sizes):
         return True
