@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from tests.support.lending import borrowers
 from tests.support.pages import csv_of, download, lies_within, open_model, pick, press
+from tests.support.server import LOANS
 
 CASE = {"income": "15", "debt": "40", "years": "0"}
 FRESH = borrowers(1, 300)
@@ -220,3 +221,15 @@ def test_many_classes_columns_and_fields_fit_or_scroll(any_page, client):
         last_cell.scroll_into_view_if_needed()
         assert lies_within(last_cell, frame)
         assert lies_within(frame, card(page, title))
+
+
+def test_the_page_shows_the_score_for_new_subjects_beside_that_for_known_ones(any_page, client):
+    shops = client.train(file=(LOANS.parent / "shops.csv").read_bytes(), target="sales")
+    open_model(any_page, client, shops)
+    rows = card(any_page, "Score by use").locator("tbody tr")
+    expect(rows).to_have_text(
+        [
+            re.compile(r"like the training rows0\.92"),
+            re.compile(r"New values of shop \(the score\).0\.1"),
+        ]
+    )
