@@ -185,3 +185,9 @@ def test_a_date_that_proves_harder_gives_the_model_of_a_named_time(client):
     named, _ = train(client, frame, time="day")
     for fields in ({}, {"test_file": as_csv(frame)}):
         assert client.nodes(train(client, frame, **fields)[0]) == client.nodes(named)
+
+
+def test_an_id_that_was_dealt_out_by_outcome_is_no_feature(client):
+    frame = panel(n_subjects=100, n_visits=4)
+    frame["id"] = frame.groupby("who").y.transform("mean").rank(method="dense").astype(int)
+    assert train(client, frame.drop(columns="who"))[0]["group"] == "id"

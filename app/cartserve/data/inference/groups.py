@@ -13,7 +13,7 @@ import polars as pl
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.cells.missing import Missing
-from cartserve.data.inference.identifiers import names_an_identifier
+from cartserve.data.inference.identifiers import is_called_id, names_an_identifier
 from cartserve.data.table import Column, as_text
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS, as_groups
@@ -126,7 +126,7 @@ def _is_identifier(group: PossibleGroup, others: list[Likeness], target: Likenes
             return False
     elif alike < _SOMEWHAT_ALIKE and not group.has_few_rows_each:
         return False
-    if not group.is_number:
+    if not group.is_number or is_called_id(group.name):
         return True
     # Numbers can be amounts. Then neighbouring values are alike too, or not even equal ones are.
     if target is not None and target.within(group.codes) > chance:

@@ -52,6 +52,7 @@ _THINNEST_COUNTER = 5
 """A sample of numbered rows still has one in this many of the numbers."""
 _FEWEST_COLUMNS_BESIDE_A_COUNTER = 3
 _SHORTEST_CODE = 10_000
+_SURELY_MEET = 10
 
 
 @lru_cache(maxsize=1 << 14)
@@ -60,12 +61,18 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", spaced.lower()))
 
 
+def is_called_id(name: str) -> bool:
+    """As `ID` and `customer_id` are. No amount has such a name."""
+    words = _words(name)
+    return not _ID_WORDS.isdisjoint(words[:1] + words[-1:])
+
+
 def names_an_identifier(name: str) -> bool:
     """As `customer_id`, `loanid`, `Patient No` and `subject` do."""
     words = _words(name)
     if not words:
         return False
-    if _ID_WORDS & {words[0], words[-1]} or (len(words) == 1 and words[0] in _ENTITY_WORDS):
+    if is_called_id(name) or (len(words) == 1 and words[0] in _ENTITY_WORDS):
         return True
     if words[-1].endswith("id") and not _ORDINARY_WORD_IN_ID.fullmatch(words[-1]):
         return True
@@ -106,7 +113,7 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     low, high, has_others = present.min(), present.max(), column.table.n_columns > 2
     is_dense = low >= 0 and high <= _THINNEST_COUNTER * len(present)
     is_made_up = _MADE_UP_NAME.fullmatch(column.name) and is_dense and has_others
-    if not words or _ID_WORDS & {words[0], words[-1]} or set(words) <= {"index", "idx", "row"}:
+    if not words or is_called_id(column.name) or set(words) <= {"index", "idx", "row"}:
         least_distinct = _MOST
     elif is_made_up or names_an_identifier(column.name) or _is_numbering(words, is_dense):
         # Such a name can be an amount's too, as `session` can, so the values must agree.
@@ -124,9 +131,12 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
 
 
 def _look_dealt_out(values: Floats) -> bool:
-    """Whether they fill their range as a counter does, or are long codes of about one length."""
+    """Whether they fill their range, avoid each other, or are long codes of about one length."""
     low, high = values.min(), values.max()
     if high - low <= _THINNEST_COUNTER * len(values):
+        return True
+    # Of so many amounts in this range, several pairs would be equal by chance.
+    if len(values) ** 2 > _SURELY_MEET * (high - low) and len(np.unique(values)) == len(values):
         return True
     return bool(low >= _SHORTEST_CODE and high <= 10 * low)
 
