@@ -28,6 +28,8 @@ _HARDER, _DEVIATIONS = 1.1, 2
 """A split is clearly harder if it raises the loss by this factor, and by more than luck would."""
 _HARDER_IN_ORDER = 1.5
 """Most tables were put together in batches, so their order counts only where it matters more."""
+_NEGLIGIBLE = 0.005
+"""As a share of the target's variance. Where a tree is all but perfect, a ratio says nothing."""
 _MOST_OUTPUTS = 10
 _ALIKE_NEIGHBOURS, _DEVIATIONS_OF_NEIGHBOURS = 0.1, 3
 
@@ -77,6 +79,7 @@ class Probe:
         is_clear = rises.mean() * sqrt(len(rows)) > _DEVIATIONS * rises.std()
         score = score_parts(held_out.parts, held_out.method, fold_maker, self._dataset.schema)
         is_large = ratio > (_HARDER_IN_ORDER if candidate.column is None else _HARDER)
+        is_large &= bool(np.average(hard, weights=weights) > _NEGLIGIBLE * self._variance)
         return Probed(candidate, fold_maker, score, ratio, bool(is_large and is_clear))
 
     def are_neighbours_alike(self) -> bool:
@@ -86,6 +89,11 @@ class Probe:
         if not _runs_in_waves(targets - targets.mean(axis=0)):
             return False  # This spares most tables the quick trees.
         return _runs_in_waves(self._residuals(self._on_random)[rows])
+
+    @cached_property
+    def _variance(self) -> float:
+        targets = self._dataset.training.targets[self._random.all_rows[:_MOST_ROWS]]
+        return float(self._as_outputs(targets).var(axis=0).sum())
 
     @cached_property
     def _in_sample(self) -> Flags:
