@@ -65,7 +65,7 @@ function checkCard(score) {
   const made = card(
     "Score by use",
     note("Go by the line that fits the rows you will send.", hasQuick && " A quick tree is a rough stand-in for the model, and often scores lower."),
-    table(["New rows", metricOf(score), "95% interval"], rows),
+    table(["New rows", metricOf(score), "Interval"], rows),
   );
   made.classList.add("roomy");
   return made;
