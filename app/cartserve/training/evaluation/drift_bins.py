@@ -1,5 +1,6 @@
 """Count the training rows into the coarse bins that a model keeps of them."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,9 @@ from cartserve.reports.profile import Bins, Profile
 from cartserve.training.sorting.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 
 _FEWEST_ROWS = 10
-"""In a bin, so that none tells of a single row."""
+"""On each side of an edge, or at its very value, so that no edge tells of a single row."""
+_FREQUENT = 0.02
+"""A number with this share of the rows is like a level, and gets a bin to itself."""
 _MOST_LEVELS = 12
 
 
@@ -55,22 +58,35 @@ def prediction_bins(given: Predictions, sizes: Ints | None, rule: DecisionRule |
     predictions, levels = np.unique(given.numbers(), return_inverse=True)
     passed = np.bincount(levels, sizes).cumsum().astype(np.int64)
     lasts = passed.searchsorted(passed[-1] * CUT_SHARES)
-    cuts = Cuts(
-        passed[lasts], predictions[lasts], predictions[np.minimum(lasts + 1, len(predictions) - 1)]
-    )
+    above = predictions[np.minimum(lasts + 1, len(predictions) - 1)]
+    # These can come from the folds' models, so the very same prediction need not come again.
+    cuts = Cuts(passed[lasts], np.zeros_like(lasts), predictions[lasts], above)
     return _number_bins(cuts, int(passed[-1]), n_missing=0)
 
 
 def _number_bins(cuts: Cuts, n_present: int, n_missing: int) -> Bins:
-    kept, passed = [], [0]
-    for index, n_below in enumerate(cuts.n_below.tolist()):
-        if passed[-1] + _FEWEST_ROWS <= n_below <= n_present - _FEWEST_ROWS:
-            kept.append(index)
+    edges: list[float] = []
+    passed = [0]
+
+    def cut_at(edge: float, n_below: int) -> None:
+        if edge > (edges[-1] if edges else -math.inf):
+            edges.append(edge)
             passed.append(n_below)
-    below, above = cuts.below[kept], cuts.above[kept]
-    middles: Floats = below / 2 + above / 2
-    edges = round_numbers(np.where(middles < above, middles, below), below, above)
-    return Bins(edges=edges.tolist(), counts=[*np.diff([*passed, n_present]).tolist(), n_missing])
+
+    for index in range(len(cuts.below) if n_present else 0):
+        n_below, n_equal = int(cuts.n_below[index]), int(cuts.n_equal[index])
+        if n_equal >= max(_FEWEST_ROWS, _FREQUENT * n_present):
+            value = float(cuts.below[index])
+            cut_at(math.nextafter(value, -math.inf), n_below - n_equal)
+            cut_at(value, n_below)
+        elif passed[-1] + _FEWEST_ROWS <= n_below <= n_present - _FEWEST_ROWS:
+            cut_at(_edge_between(cuts.below[[index]], cuts.above[[index]]), n_below)
+    return Bins(edges=edges, counts=[*np.diff([*passed, n_present]).tolist(), n_missing])
+
+
+def _edge_between(below: Floats, above: Floats) -> float:
+    middle = below / 2 + above / 2
+    return float(round_numbers(np.where(middle < above, middle, below), below, above)[0])
 
 
 def _level_bins(counts: Ints, n_missing: int) -> Bins:

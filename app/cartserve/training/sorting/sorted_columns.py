@@ -32,6 +32,8 @@ class Cuts(NamedTuple):
     """Where to cut each column into coarse bins. Shape (n_features, len(CUT_SHARES))."""
 
     n_below: Ints
+    n_equal: Ints
+    """How many of those rows have the very value `below`."""
     below: Floats
     above: Floats
     """The values on each side of the cut."""
@@ -207,11 +209,13 @@ class SortedColumns:
         )
         lasts = (n_present[:, None] * CUT_SHARES).astype(np.int64)
         ends = entries[columns, lasts] | ((1 << RANK_SHIFT) - 1)
-        n_below = np.array(
-            [column.searchsorted(end, "right") for column, end in zip(entries, ends, strict=True)]
+        # A cut lies at the end of a rank, which starts where the rank before it ends.
+        both_ends = np.stack([ends, ends - (1 << RANK_SHIFT)], axis=1)
+        n_below, n_before = np.stack(
+            [own.searchsorted(end, "right") for own, end in zip(entries, both_ends, strict=True)], 1
         )
         firsts = np.minimum(n_below, self.n_rows - 1)
         below, above = (
             self.features[entries[columns, at] & ROW_MASK, columns] for at in (lasts, firsts)
         )
-        return Cuts(n_below, below, above)
+        return Cuts(n_below, n_below - n_before, below, above)
