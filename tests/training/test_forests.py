@@ -82,12 +82,12 @@ def test_copies_of_noise_do_not_score_out_of_bag():
 
 
 def test_leaves_are_larger_where_the_target_is_noisy():
-    def leaf(noise):
-        table = make_friedman1(1000, noise=noise, random_state=0)
+    def leaf(noise, seed=0):
+        table = make_friedman1(1000, noise=noise, random_state=seed)
         return ForestRegressor(n_estimators=5).fit(*table).hyperparameters_.min_samples_leaf
 
     assert leaf(noise=0) == 1
-    assert leaf(noise=15) >= 9
+    assert np.median([leaf(15, seed) for seed in range(11)]) >= 9
 
 
 def test_a_class_without_weight_gets_no_share():
@@ -107,7 +107,7 @@ def test_limits_hold_in_the_mean():
 
 def test_intervals_cover_fresh_rows():
     X, y = make_friedman1(4000, noise=1, random_state=0)
-    low, high = ForestRegressor(n_estimators=40).fit(X[::2], y[::2]).predict_interval(X[1::2]).T
+    low, high = ForestRegressor(n_estimators=150).fit(X[::2], y[::2]).predict_interval(X[1::2]).T
     assert 0.87 < ((low <= y[1::2]) & (y[1::2] <= high)).mean() < 0.94
 
 

@@ -76,7 +76,7 @@ def test_a_panel_is_scored_on_new_subjects_and_keeps_its_subject(client, algorit
 
     _, trusting = train(client, frame, algorithm=algorithm, independent_rows=True)
     assert (stored["checks"][0]["split"], stored["checks"][0]["column"]) == ("random", None)
-    assert stored["checks"][0]["score"] == trusting["score"] > stored["score"] + 0.15
+    assert stored["checks"][0]["score"] == trusting["score"] > stored["interval"][1]
 
 
 def test_a_handful_of_subjects_is_found(client):

@@ -229,7 +229,7 @@ def test_the_page_shows_the_score_for_new_subjects_beside_that_for_known_ones(an
     rows = card(any_page, "Score by use").locator("tbody tr")
     expect(rows).to_have_text(
         [
-            re.compile(r"like the training rows0\.92"),
-            re.compile(r"New values of shop \(the score\).0\.1"),
+            re.compile(r"like the training rows0\.91"),
+            re.compile(r"New values of shop \(the score\)0\.1"),
         ]
     )

@@ -30,8 +30,10 @@ class TrainingRows:
 
     @cached_property
     def row_hashes(self) -> Ints:
-        """They follow from what each row holds, and not from where it lies."""
-        return self.columns.row_hashes(self.targets.values, self.weights)
+        """They follow from what each row holds, and not from where it lies or from any unit."""
+        targets = _ranks(self.targets.values) if self.targets.is_regression else self.targets.values
+        weights = None if self.weights is None else 1 + _ranks(self.weights)
+        return self.columns.row_hashes(targets, weights)
 
     @cached_property
     def has_rare_class(self) -> bool:
@@ -58,3 +60,7 @@ class TrainingRows:
 
     def weight_of(self, rows: Ints) -> float:
         return len(rows) if self.weights is None else float(self.weights[rows].sum())
+
+
+def _ranks(values: Floats) -> Floats:
+    return np.unique(values, return_inverse=True)[1].astype(np.float64)
