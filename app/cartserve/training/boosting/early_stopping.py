@@ -17,6 +17,8 @@ _PATIENCE, _PATIENT_DISTANCE = 1.2, 1.5
 """Boosting goes on to this many times the best rounds, and this far on in rate times rounds."""
 _TOLERANCE, _TOLERANCE_OF_FIRST_LOSS = 5e-4, 5e-5
 """More rounds must lower the loss by more than these shares of it, and of where it began."""
+_TOLERANCE_OF_GAIN = 5e-3
+"""The most of the gain that is given up, since noise or a wild target can dwarf that gain."""
 
 
 class Choice(NamedTuple):
@@ -106,5 +108,6 @@ def _pooled(runs: list[Run]) -> Floats:
 
 def _best_stage(losses: Floats) -> int:
     """The first that is within the tolerance of the lowest."""
-    slack = _TOLERANCE * abs(losses.min()) + _TOLERANCE_OF_FIRST_LOSS * abs(losses[0])
+    by_loss = _TOLERANCE * abs(losses.min()) + _TOLERANCE_OF_FIRST_LOSS * abs(losses[0])
+    slack = min(by_loss, _TOLERANCE_OF_GAIN * (losses[0] - losses.min()))
     return int((losses <= losses.min() + slack).argmax())

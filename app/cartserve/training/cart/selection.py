@@ -13,29 +13,28 @@ from cartserve.params.tree import TreeParams
 from cartserve.reports.training import CurvePoint
 from cartserve.training.cart.kernels.layout import (
     COST_WEIGHTED_LOSS,
-    FREE_LEVELS,
     LOG_LOSS,
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
 )
 from cartserve.training.cart.pruning.losses import LOSS_OF_CRITERION
 from cartserve.training.cart.pruning_paths import MOST_LEAVES, PruningPath, measure_paths
+from cartserve.training.cart.tolerance import tolerated_excess
 from cartserve.training.evaluation.folds import LARGE_TABLE, FoldMaker
+from cartserve.training.sorting.kernels.levels import FREE_LEVELS
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _GROWN_LEAVES = 4 * MOST_LEAVES
 """Pruning keeps the best of many more leaves, since a weak split can lead to a strong one."""
 _FEWEST_LEAVES_OF_A_SIZE = 10
 """A leaf size is tried only if the rows could fill so many such leaves."""
-_LUCKY_ROWS = 4
-"""On pure noise, the best tree can lead a single leaf by about this many rows' loss."""
 
 
 class _Search(NamedTuple):
     """What is tried, and how it is judged.
 
-    A tree is good enough within the `tolerance`, as a share of the best loss. Shrinkage doubles
-    from one row's weight up to `most_shrinkage`.
+    A tree is good enough within the `tolerance`, as a share of the best loss at most. Shrinkage
+    doubles from one row's weight up to `most_shrinkage`.
     """
 
     criteria: tuple[Criterion, ...]
@@ -111,8 +110,18 @@ def select_tree(
     path = min(paths, key=lambda path: allowed_losses(path).min())
     best_shrinkage = int(allowed_losses(path).min(axis=0).argmin())
     losses = allowed_losses(path)[:, best_shrinkage]
-    tolerance = max(search.tolerance, _LUCKY_ROWS / n_independent)
-    smallest_good_level = np.flatnonzero(losses <= losses.min() * (1 + tolerance))[-1]
+    # Small tables are dealt several times, and each row counts once.
+    held = rows[np.isin(rows, np.concatenate([fold.test for fold in folds]), kind="table")]
+    excess = tolerated_excess(
+        losses,
+        search.tolerance,
+        search.loss_kind,
+        data,
+        held,
+        n_independent,
+        len(rows) / n_independent,
+    )
+    smallest_good_level = np.flatnonzero(losses <= losses.min() + excess)[-1]
     alpha = max(float(path.alphas[smallest_good_level]), params.ccp_alpha)
     params = path.params.changed(
         pruning="cross_validation", ccp_alpha=alpha, shrinkage=float(shrinkages[best_shrinkage])
@@ -149,7 +158,7 @@ def _candidates(
     info = data.columns.info
     has_many_levels = (info["n_distinct"][info["is_category"]] > FREE_LEVELS).any()
     if has_many_levels and not params.is_set("category_penalty"):
-        return candidates[:1] + [
+        return [candidates[0].changed(category_penalty=0.0)] + [
             each.changed(category_penalty=rounded(group_size)) for each in candidates
         ]
     return candidates
