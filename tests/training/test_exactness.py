@@ -12,7 +12,7 @@ CRITERIA = ["gini", "entropy", "squared_error"]
 
 def ours(criterion, **settings):
     kind = TreeRegressor if criterion == "squared_error" else TreeClassifier
-    return kind(criterion=criterion, **settings)
+    return kind(criterion=criterion, **{"category_penalty": 0.0} | settings)
 
 
 def theirs(criterion, **settings):

@@ -55,6 +55,7 @@ def test_a_weight_is_that_many_copies_of_the_row(kind, criterion, classes):
     rng, X, y = table(900, classes)
     w = rng.integers(0, 3, len(y))
     settings = {"criterion": criterion, "categorical": [7], "max_depth": 4, "shrinkage": 5.0}
+    settings["category_penalty"] = 0.0
     weighted = kind(**settings).fit(X, y, w).model_.tree
     copied = kind(**settings).fit(X.repeat(w, axis=0), y.repeat(w)).model_.tree
     np.testing.assert_array_equal(weighted.threshold, copied.threshold)

@@ -144,7 +144,8 @@ def test_a_noise_category_with_many_levels_does_not_crowd_out_the_signal():
     X = np.column_stack([rng.normal(size=(1500, 3)), rng.integers(0, 300, 1500)])
     y = X[:, :3].sum(axis=1) + rng.normal(size=1500) > 0
     assert TreeClassifier(pruning="auto", categorical=[3]).fit(X, y).feature_importances_[3] < 0.1
-    assert TreeClassifier(max_depth=4, categorical=[3]).fit(X, y).feature_importances_[3] > 0.3
+    textbook = TreeClassifier(max_depth=4, categorical=[3], category_penalty=0.0)
+    assert textbook.fit(X, y).feature_importances_[3] > 0.3
 
 
 @pytest.mark.parametrize("rows", [60, 300, 2000])

@@ -23,8 +23,8 @@ class ExactTreeParams(Params):
     )
     category_penalty: Amount = Field(
         0.0,
-        description="A handicap for categories with many levels, which fit noise easily. "
-        "1 offsets what they gain by chance.",
+        description="A handicap for categories of over four levels, which fit noise easily. The "
+        "default is 1, which offsets what they gain by chance. With 0, the tree is the textbook's.",
     )
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from cartserve.jobs.class_weights import training_weights
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.params.tree import TreeParams
+from cartserve.training.cart.category_guard import with_category_guard
 from cartserve.training.cart.fitted_tree import FittedTree, fit_tree
 from cartserve.training.cart.kernels.layout import HeldOut
 from cartserve.training.cart.tree_fit import TreeFit
@@ -60,7 +61,10 @@ class CartLearner(Learner[TreeParams, FittedTree]):
             "min_impurity_decrease",
             "ccp_alpha",
         )
-        return params if pruning == "auto" else params.with_defaults("criterion", "shrinkage")
+        if pruning == "auto":
+            return params
+        params = with_category_guard(params, self.dataset.schema, self.fold_maker)
+        return params.with_defaults("criterion", "shrinkage")
 
     @cached_property
     def _validation(self) -> HeldOut | None:

@@ -1,8 +1,11 @@
 """A random forest."""
 
+from functools import cached_property
+
 from cartserve.basics.arrays import Ints
 from cartserve.model.tree import Tree
 from cartserve.params.forest import ForestParams
+from cartserve.training.cart.category_guard import with_category_guard
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 from cartserve.training.forest.defaults import (
@@ -49,10 +52,14 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
             learning_curve=learning_curve(own, held_out.parts[0] if held_out else None),
         )
 
+    @cached_property
+    def _guarded_params(self) -> ForestParams:
+        return with_category_guard(self.params, self.dataset.schema, self.fold_maker)
+
     def _fit_rows(self, rows: Ints, chosen: ForestParams | None = None) -> FittedForest:
         """Draws go by the fold maker's order, which follows from what the rows hold."""
         data, resources = self.data, self.resources
-        params = chosen or forest_defaults(self.params, data)
+        params = chosen or forest_defaults(self._guarded_params, data)
         if chosen is None and chooses_leaf_size(self.params):
             params = with_best_leaf_size(data, rows, params, lambda _: resources.on_progress(0))
         n_forests = 1 if self.fold_maker.kind == "random" else 1 + len(self.scoring_folds)

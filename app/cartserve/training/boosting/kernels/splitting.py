@@ -18,14 +18,12 @@ from cartserve.training.boosting.kernels.layout import (
     Records,
     Scratch,
 )
+from cartserve.training.sorting.kernels.levels import chance_gains
 
 _ROUNDING = 1e-9
 _FEWEST_TRIES = 2
-_ENOUGH_ROWS_IN_A_LEVEL = 5
 _PRIOR_ROWS = 10
 """Levels are ordered as if each also held so many rows at the node's mean."""
-_FREE_LEVELS, _HANDICAP_PER_LEVEL = 4, 0.5
-"""Many levels fit noise easily, so each further one must earn half of a chance gain."""
 
 
 @helper
@@ -119,15 +117,14 @@ def _scan_thresholds(
 def _order_levels(
     histogram: Ints, n_bins: int, node: Record, settings: Record, levels: Ints, keys: Floats
 ) -> int:
-    """List the bins that hold enough rows, by their smoothed steps. Returns how many."""
+    """List the bins that hold any rows, by their smoothed steps. Returns how many."""
     n_levels = 0
     prior_share = _PRIOR_ROWS / count_of(node.sum_hessians, settings)
     prior_gradient = prior_share * node.sum_gradients
     prior_hessian = prior_share * (node.sum_hessians >> settings.count_bits)
-    fewest_rows = min(settings.min_samples_leaf, _ENOUGH_ROWS_IN_A_LEVEL)
     for number in range(OTHER_LEVELS + 1, n_bins + 1):
         hessians = histogram[number, HESSIAN]
-        if count_of(hessians, settings) < fewest_rows:
+        if not count_of(hessians, settings):
             continue
         gradient = histogram[number, GRADIENT] + prior_gradient
         key, hole = gradient / ((hessians >> settings.count_bits) + prior_hessian), n_levels
@@ -154,8 +151,9 @@ def _scan_levels(
 
     It is never the larger side, which all rare and new levels follow.
     """
-    most_rows = count_of(node.sum_hessians, settings) // 2
-    handicap = _HANDICAP_PER_LEVEL * max(0, len(levels) - _FREE_LEVELS) * grid.chance_gain
+    n_rows = count_of(node.sum_hessians, settings)
+    most_rows = n_rows // 2
+    handicap = grid.chance_gain * chance_gains(len(levels), n_rows, n_bins - 1)
     first = stop = 0
     for backwards in range(2):
         gradients = hessians = 0

@@ -14,7 +14,6 @@ from cartserve.training.cart.kernels.frontier import pop, push
 from cartserve.training.cart.kernels.impurity import proxy_without_gain
 from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_ERROR,
-    FREE_LEVELS,
     LARGEST_FIRST,
     NO_FEATURE,
     NO_NODE,
@@ -35,6 +34,7 @@ from cartserve.training.cart.kernels.thresholds import best_threshold
 from cartserve.training.cart.kernels.ties import beats, rank_gap_between
 from cartserve.training.sorting.kernels.entries import count_present, rank_of, ranks_differ, row_of
 from cartserve.training.sorting.kernels.layout import MISSING_RANK, Record, Records
+from cartserve.training.sorting.kernels.levels import chance_gains
 
 
 @helper
@@ -101,6 +101,7 @@ def _find_best_split(
     if by_median:
         list_rungs(node, growth, scratch.medians)
     penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
+    no_gain = proxy_without_gain(growth.settings[0], node, growth.entropy_table)
     n_wanted, n_tried = growth.settings[0].max_features, 0
     is_small = node.stop - node.start <= growth.settings[0].small_node_rows
     if is_small and search_small_node(
@@ -118,8 +119,10 @@ def _find_best_split(
     for place in range(thread, len(growth.columns), n_threads):
         feature = place
         if n_wanted < len(growth.columns):
-            # Constant columns do not count, and drawing goes on until some column can split.
-            if n_tried >= n_wanted and best.feature != NO_FEATURE:
+            # Constant columns do not count. Drawing goes on until some column can split, and
+            # gains more than any handicap of its own.
+            is_found = best.penalized_proxy > no_gain or best.penalized_proxy == best.proxy
+            if n_tried >= n_wanted and best.feature != NO_FEATURE and is_found:
                 break
             feature = _draw_feature(place, node.seed, growth.columns, scratch.features)
         column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
@@ -139,7 +142,8 @@ def _find_best_split(
                 entries, node, column.direction, growth, scratch, best.penalized_proxy
             )
         if column.is_category:  # `_send_by_subset` settles the sides.
-            penalized_proxy = proxy - penalty_per_level * max(0, n_levels - FREE_LEVELS)
+            by_chance = chance_gains(n_levels, node.stop - node.start, column.n_distinct)
+            penalized_proxy = proxy - penalty_per_level * by_chance
             rank_gap = 0.0 if column.is_date_part else 1 / n_levels
         else:
             penalized_proxy = proxy

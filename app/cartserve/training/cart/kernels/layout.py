@@ -14,8 +14,6 @@ NO_NODE = NO_FEATURE = -1
 
 EXHAUSTIVE_LEVELS = 10
 """Up to this many levels, every subset can be tried."""
-FREE_LEVELS = 4
-"""A category with this many levels fits noise about as well as a number column does."""
 
 ROUNDING = 1e-10
 """Relative slack where a gain meets a caller's bound, which was itself rounded."""
