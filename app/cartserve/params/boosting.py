@@ -59,7 +59,7 @@ class BoostingParams(Params):
     l2_regularization: Amount = Field(
         0.5,
         description="Damps each leaf's step, by adding to its sum of hessians. The default is "
-        "half the mean weight of a row.",
+        "half the mean weight of a row, and under `poisson` that times the mean target.",
     )
     path_smoothing: Amount = Field(
         30.0,

@@ -1,8 +1,14 @@
 """The parameters that boosting tries on a table, where the caller left them open."""
 
+import math
+
+import numpy as np
+
+from cartserve.basics.rounding import rounded
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.params.boosting import BoostingParams
-from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.evaluation.folds import N_FOLDS, FoldMaker
+from cartserve.training.sorting.training_rows import TrainingRows
 
 _HIGHEST_RATE, _ROWS_AT_LOWEST_RATE, _RATE_GROWTH = 0.25, 1_500, 0.3
 """A large table needs many more rounds, so its rate rises with this power of the rows."""
@@ -15,12 +21,14 @@ _LEAVES_TO_TRY = (5, 32)
 _LARGE_TABLE, _LEAVES_WHEN_LARGE = 50_000, 48
 """So many rows can feed large trees, and trying a second size would double the time."""
 _MOST_LEAVES_BY_DEPTH = 1024
+_FEWEST_LEAVES = 6
+"""The leaves of a tiny table are so small that it could fill this many."""
 _ROWS_PER_COUNTED_GROUP_ROW = 30
 """In a table of a few large groups, a leaf of whole groups would leave nothing to split."""
 
 
 def stops_early(params: BoostingParams, n_rows: int) -> bool:
-    return not params.is_set("n_estimators") and n_rows >= FEWEST_ROWS_TO_TUNE
+    return not params.is_set("n_estimators") and n_rows >= N_FOLDS
 
 
 def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[BoostingParams]:
@@ -31,9 +39,9 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
     data, rows = fold_maker.data, fold_maker.all_rows
     n_rows, n_independent = len(rows), fold_maker.count_independent(rows)
     group_size, is_chosen = n_rows / n_independent, stops_early(params, n_rows)
-    if n_rows < FEWEST_ROWS_TO_TUNE:  # Such a table is taken as it is.
+    if n_rows < FEWEST_ROWS_TO_TUNE:  # So few rows leave none to spare for draws.
         params = params.with_defaults(
-            subsample=1.0, max_features=1.0, l2_regularization=0.0, min_samples_leaf=1
+            subsample=1.0, max_features=1.0, min_samples_leaf=max(1, n_rows // _FEWEST_LEAVES)
         )
     if not is_chosen:  # Given rounds are plain boosting, as other libraries have it.
         params = params.with_defaults(
@@ -49,13 +57,23 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
         "max_features",
         "random_state",
         learning_rate=_short(min(max(rate, _LEAST_DISTANCE / params.n_estimators), _HIGHEST_RATE)),
-        l2_regularization=_short(params.l2_regularization * data.weight_of(rows) / n_independent),
+        l2_regularization=rounded(
+            params.l2_regularization * _hessian_scale(params, data) / n_independent
+        ),
         min_samples_leaf=round(params.min_samples_leaf * leaf_scale),
         path_smoothing=_short(params.path_smoothing * group_size),
         rows_per_threshold=round(params.rows_per_threshold * group_size),
     )
     sizes = _leaves_to_try(params, is_chosen, n_independent)
     return [params.changed(max_leaf_nodes=size) for size in sizes]
+
+
+def _hessian_scale(params: BoostingParams, data: TrainingRows) -> float:
+    """The rows' weight. Poisson's hessians grow with the target too, in whatever unit."""
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    if params.criterion == "poisson":
+        weights = weights * data.targets.values
+    return math.fsum(weights.tolist())
 
 
 def _leaves_to_try(params: BoostingParams, is_chosen: bool, n_independent: int) -> tuple[int, ...]:
