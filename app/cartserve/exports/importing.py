@@ -66,7 +66,8 @@ def _boosted_ensemble(document: ModelDocument, trees: Trees) -> Ensemble:
     schema, report, link = document.table, document.outcome, document.link
     if link is None or (link == "softmax") != (schema.classes is not None):
         raise BadInput(
-            "The `link` is `softmax` for classes, or else `identity` or `log`.", field="link"
+            "The `link` is `softmax` for classes, or else `identity`, `non_negative` or `log`.",
+            field="link",
         )
     if len(document.base_scores or []) != schema.n_outputs:
         raise BadInput("`base_scores` needs one for each class, or just one.", field="base_scores")

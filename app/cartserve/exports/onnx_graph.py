@@ -101,6 +101,8 @@ def _boosted_predictions(graph: Graph, model: Model, leaves: str) -> str:
     sums = _sum_in_order(graph, graph.add("Reshape", steps, by_round))
     sums = graph.add("Pad", sums, graph.constant([0, n_outputs - ensemble.n_scores, 0, 0]))
     scores = graph.add("Add", sums, graph.constant(ensemble.base_scores))
+    if ensemble.link == "non_negative":
+        return graph.add("Max", scores, graph.constant(0.0))
     if ensemble.link == "log":
         return graph.add("Exp", graph.add("Min", scores, graph.constant(LARGEST_LOG)))
     return graph.add("Softmax", scores, axis=1) if ensemble.link == "softmax" else scores

@@ -10,7 +10,7 @@ from cartserve.explain.regions import Region, leaf_regions
 from cartserve.exports.labels import check_leaves
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, Dialect, drops_zeros, without_zeros
-from cartserve.exports.sql_decisions import decision_sql, exp_sql
+from cartserve.exports.sql_decisions import decision_sql, number_sql
 from cartserve.model.model import Model
 from cartserve.model.tree_view import TreeView
 
@@ -62,7 +62,7 @@ def _ensemble_prediction(model: Model, writer: "_Writer", dialect: Dialect) -> s
         sums = (_sum([case(one, output) for one in trees]) for output in range(n_outputs))
         values = [f"{total} / {len(trees)}" for total in sums]
     if classes is None or model.rule is None:
-        return exp_sql(values[0], dialect, double) if ensemble.link == "log" else values[0]
+        return number_sql(values[0], ensemble.link, dialect, double)
     labels = list(map(writer.label, classes))
     return decision_sql(model.rule, values, ensemble.link, labels, dialect, double)
 

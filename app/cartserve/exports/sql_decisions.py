@@ -10,6 +10,13 @@ _LEAST_LOG = -500.0
 """PostgreSQL fails where a result would be too small for a double."""
 
 
+def number_sql(score: str, link: Link, dialect: Dialect, double: Callable[[float], str]) -> str:
+    """A regression model's prediction, from its score."""
+    if link == "non_negative":
+        return f"{_extremes(dialect)[1]}({score}, {double(0.0)})"
+    return exp_sql(score, dialect, double) if link == "log" else score
+
+
 def exp_sql(score: str, dialect: Dialect, double: Callable[[float], str]) -> str:
     least, greatest = _extremes(dialect)
     return f"exp({greatest}({least}({score}, {double(LARGEST_LOG)}), {double(_LEAST_LOG)}))"

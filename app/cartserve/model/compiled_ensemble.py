@@ -7,9 +7,15 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.kernels.linking import IDENTITY, LOG, SOFTMAX, apply_link
+from cartserve.model.kernels.linking import IDENTITY, LOG, NON_NEGATIVE, SOFTMAX, apply_link
 from cartserve.model.kernels.walking import PackedTrees
-from cartserve.model.links import LARGEST_LOG, log_mean_exp, log_odds_factors, log_odds_of
+from cartserve.model.links import (
+    LARGEST_LOG,
+    log_mean_exp,
+    log_odds_factors,
+    log_odds_of,
+    share_above_zero,
+)
 from cartserve.model.packing import (
     NO_SKIPS,
     Skips,
@@ -19,7 +25,7 @@ from cartserve.model.packing import (
     sum_values,
 )
 
-_LINK_CODES = {"identity": IDENTITY, "log": LOG, "softmax": SOFTMAX}
+_LINK_CODES = {"identity": IDENTITY, "non_negative": NON_NEGATIVE, "log": LOG, "softmax": SOFTMAX}
 _LEAST_DISAGREEMENT = 0.02
 """Against the spread of the targets, since trees can agree and still be wrong."""
 
@@ -74,6 +80,8 @@ class CompiledEnsemble:
             bases, factors = log_odds_of(starts, outputs), log_odds_factors(starts, scores, outputs)
         elif ensemble.link == "log":
             bases, factors = self._linked(root_sums)[:, 0], np.exp(log_mean_exp(starts, scores))
+        elif ensemble.link == "non_negative":
+            bases, factors = self._linked(root_sums)[:, 0], share_above_zero(starts, scores)
         else:  # Nothing changes the probability of an only class.
             bases, factors = self._linked(root_sums)[:, 0], np.zeros(scores.shape)
         return bases, sum_path_changes(self._packed, matrix, factors, self._n_features)[1]

@@ -6,8 +6,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 
-Link = Literal["identity", "log", "softmax"]
-"""Of two classes, the first one's score is 0."""
+Link = Literal["identity", "non_negative", "log", "softmax"]
+"""`non_negative` is the identity, cut off at 0. Of two classes, the first one's score is 0."""
 LARGEST_LOG = 300.0
 """A `log` score is cut off here, so that a prediction and its square stay finite."""
 
@@ -24,6 +24,13 @@ def log_mean_exp(ones: Floats, others: Floats) -> Floats:
     gaps = np.maximum(np.abs(ones - others), 1e-300)
     means: Floats = np.maximum(ones, others) + np.log(-np.expm1(-gaps) / gaps)
     return means
+
+
+def share_above_zero(ones: Floats, others: Floats) -> Floats:
+    """The mean slope of `max(x, 0)` between two numbers."""
+    rises, runs = np.maximum(others, 0) - np.maximum(ones, 0), others - ones
+    shares: Floats = np.divide(rises, runs, out=(ones >= 0) * 1.0, where=runs != 0)
+    return shares
 
 
 def log_odds_of(scores: Floats, classes: Ints) -> Floats:

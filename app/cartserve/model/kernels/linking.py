@@ -5,7 +5,7 @@ import math
 from cartserve.basics.arrays import Floats
 from cartserve.compiled.compiling import kernel
 
-IDENTITY, LOG, SOFTMAX = range(3)
+IDENTITY, NON_NEGATIVE, LOG, SOFTMAX = range(4)
 
 
 @kernel
@@ -16,7 +16,9 @@ def apply_link(link: int, largest_log: float, base_scores: Floats, sums: Floats)
         for output in range(len(row)):
             row[output] += base_scores[output]
             highest = max(highest, row[output])
-        if link == LOG:
+        if link == NON_NEGATIVE:
+            row[0] = max(row[0], 0.0)
+        elif link == LOG:
             row[0] = math.exp(min(row[0], largest_log))
         elif link == SOFTMAX:
             for output in range(len(row)):

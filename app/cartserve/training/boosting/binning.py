@@ -21,6 +21,9 @@ from cartserve.training.sorting.sorted_columns import SortedColumns
 _LEVELS_PER_COLUMN = MOST_BINS - 1
 _MOST_LEVELS = 40 * _LEVELS_PER_COLUMN
 """Past these, the rarest levels of a category are not told apart."""
+_TAIL_BINS, _CLEAR_STEP = 8, 25
+"""A few extreme rows can be a class of their own. So among the outer bins at each end, the nearest
+edge moves to a step in the target, if that gains this many times what chance would."""
 
 
 class _Column(NamedTuple):
@@ -36,14 +39,14 @@ class BinnedTable:
     """Shape (n_columns, MOST_BINS): the threshold above each bin, or the code of its level."""
 
     @classmethod
-    def of(cls, sorted_columns: SortedColumns, order: Ints) -> Self:
+    def of(cls, sorted_columns: SortedColumns, targets: Floats, order: Ints) -> Self:
         """Row `i` of the bins is the table's row `order[i]`."""
         info = sorted_columns.info
 
         def columns_of(feature: int) -> list[_Column]:
             if info["is_category"][feature]:
                 return _level_columns(feature, sorted_columns.features[:, feature].take(order))
-            return [_number_column(feature, sorted_columns, order)]
+            return [_number_column(feature, sorted_columns, targets, order)]
 
         features = info["tie_rank"].argsort().tolist()
         parts = map_on_threads(columns_of, features, sorted_columns.threads)
@@ -61,11 +64,15 @@ class BinnedTable:
         return cls(Bins(columns, by_row, by_column), meanings)
 
 
-def _number_column(feature: int, columns: SortedColumns, order: Ints) -> _Column:
+def _number_column(feature: int, columns: SortedColumns, targets: Floats, order: Ints) -> _Column:
     """A threshold lies midway between two bins. The last is infinite, for all present values."""
     entries, starts = columns.in_order(feature), np.zeros(MOST_BINS, dtype=np.int64)
     n_present = len(entries) - int(columns.info["n_missing"][feature])
     starts = starts[: cut_into_bins(entries[:n_present], RANK_SHIFT, starts) if n_present else 1]
+    if columns.info["n_distinct"][feature] > len(starts) > 2 * _TAIL_BINS:
+        for first, stop in ((0, starts[_TAIL_BINS]), (starts[-_TAIL_BINS], n_present)):
+            if step := _clear_step(entries[first:stop], targets):
+                starts[1 + np.abs(starts[1:] - (first + step)).argmin()] = first + step
     bins = np.empty(len(entries), dtype=np.uint8)
     write_bins(entries, ROW_MASK, np.append(starts, [n_present, len(entries)]), bins)
     below, above = (
@@ -74,6 +81,19 @@ def _number_column(feature: int, columns: SortedColumns, order: Ints) -> _Column
     middles = below / 2 + above / 2
     thresholds = np.where((below <= middles) & (middles < above), middles, below)
     return _Column(feature, bins.take(order), np.append(thresholds, np.inf))
+
+
+def _clear_step(entries: Ints, targets: Floats) -> int:
+    """Give how many of these entries lie before a clear step in their targets, or else 0."""
+    ranks, own = entries >> RANK_SHIFT, targets[entries & ROW_MASK]
+    own = own[np.lexsort((own, ranks))]  # So that the order of the rows cannot sway a sum.
+    deviations = own - own.mean()
+    deviations /= np.abs(deviations).max() or 1.0
+    n_before = np.arange(1, len(own))
+    gains = np.square(deviations.cumsum()[:-1]) * len(own) / (n_before * n_before[::-1])
+    gains[ranks[1:] == ranks[:-1]] = 0
+    is_clear = gains.max() > _CLEAR_STEP * np.square(deviations).mean()
+    return int(gains.argmax()) + 1 if is_clear else 0
 
 
 def _level_columns(feature: int, values: Floats) -> list[_Column]:

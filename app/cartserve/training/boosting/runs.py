@@ -55,7 +55,10 @@ class Runner:
         self.columns, self.resources = data.columns, resources
         self.n_outputs = max(1, data.targets.n_classes)
         self.loss = loss_for(criterion, data.targets.n_classes)
-        self.table = BinnedTable.of(data.columns, order)
+        self.link = self.loss.link
+        if self.link == "identity" and data.targets.values.min() >= 0:
+            self.link = "non_negative"  # Steps that add up can overshoot the lowest target.
+        self.table = BinnedTable.of(data.columns, data.targets.values, order)
         data.columns.release()
         self.targets = data.targets.values[order]
         self.weights = np.ones(len(order)) if data.weights is None else data.weights[order]
@@ -131,5 +134,5 @@ class Run:
         trees = booster.trees(n_rounds or booster.n_rounds, runner.n_outputs)
         features, threads = range(runner.columns.n_features), runner.columns.most_threads
         base_scores = np.pad(booster.base_scores, (runner.n_outputs - runner.loss.n_scores, 0))
-        ensemble = Ensemble(trees, False, base_scores, runner.loss.link)
+        ensemble = Ensemble(trees, False, base_scores, runner.link)
         return FittedBoosting(CompiledEnsemble(ensemble, features, threads))
