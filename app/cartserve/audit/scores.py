@@ -44,7 +44,9 @@ def score_table(
     if by is not None:
         groups = groups_by(predictor.encoder, table, by, options, labelled.rows)
         more["groups"] = [_group_score(model, rows, labelled.classes, each) for each in groups]
-    score = score_rows(rows, "test", labelled.classes, model.rule)
+    score = score_rows(
+        rows, "test", labelled.classes, model.rule, model.report.hyperparameters.get("criterion")
+    )
     return score.model_copy(update=more | {"warnings": labelled.warnings})
 
 

@@ -7,10 +7,12 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.metrics.classification import score_classes
+from cartserve.metrics.own_loss import d2_fields
 from cartserve.metrics.regression import bin_predictions, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.predictions import Predictions
+from cartserve.params.base import Criterion
 from cartserve.reports.score import Score, ScoreMethod
 
 
@@ -19,10 +21,12 @@ def score_rows(
     method: ScoreMethod,
     classes: list[Label] | None,
     rule: DecisionRule | None = None,
+    criterion: Criterion | None = None,
 ) -> Score:
     """`classes` is None in regression."""
     if classes is None:
-        return score_numbers(rows, method).model_copy(update={"answer_bins": bin_predictions(rows)})
+        more = {"answer_bins": bin_predictions(rows), **d2_fields(rows, criterion)}
+        return score_numbers(rows, method).model_copy(update=more)
     return score_classes(rows, method, classes, rule)
 
 

@@ -129,6 +129,15 @@ class Score(Frozen):
         None, description="Of `positive_class` or, among more classes, of each row's likeliest."
     )
     r2: float | None = None
+    d2: float | None = Field(
+        None,
+        description="Under `poisson` or `absolute_error`, the share of that loss explained.",
+        exclude_if=is_unset,
+    )
+    d2_interval: list[float] | None = Field(None, min_length=2, max_length=2, exclude_if=is_unset)
+    d2_baseline: float | None = Field(
+        None, description="The `d2` of always giving one answer.", exclude_if=is_unset
+    )
     rmse: float | None = None
     mae: float | None = None
     answer_bins: list[AnswerBin] | None = Field(

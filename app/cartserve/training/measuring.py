@@ -63,7 +63,9 @@ class _Use:
     @cached_property
     def score(self) -> Score:
         held_out, schema = self.held_out, self.learner.dataset.schema
-        return score_parts(held_out.parts, held_out.method, self.fold_maker, schema)
+        return score_parts(
+            held_out.parts, held_out.method, self.fold_maker, schema, self.learner.params.criterion
+        )
 
     def check(self, chosen: "_Use", split: SplitKind | None = None) -> Check:
         return Check(
@@ -84,13 +86,16 @@ def evaluate(
     It also gives the predictions for the test table, or for the learner's own held-out rows.
     """
     dataset, fold_maker, schema = learner.dataset, learner.fold_maker, learner.dataset.schema
+    criterion = learner.params.criterion
     baseline = baseline_of(dataset.training, fold_maker.all_rows, schema)
-    on_training_rows = score_parts([learner.on_training_rows], "training", fold_maker, schema)
+    on_training_rows = score_parts(
+        [learner.on_training_rows], "training", fold_maker, schema, criterion
+    )
     unseen = None
     if dataset.test is not None:
         part = PredictedRows(learner.final, dataset.test, np.arange(len(dataset.test)))
         unseen, rows = HeldOutPredictions("test", [part]), scored_rows(part, baseline)
-        score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule)
+        score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule, criterion)
         errors = None if schema.classes else measure_errors(unseen, dataset.training)
         evaluation = Evaluation(score, baseline, errors, dependence.findings.date)
     elif learner.scoring_folds:

@@ -1,5 +1,7 @@
 """Warnings about a trained model."""
 
+from typing import NamedTuple
+
 from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
@@ -25,12 +27,12 @@ def diagnose(model: Model, keys: list[str]) -> list[ReportedWarning]:
             warnings.append(
                 ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message)
             )
-    elif score.interval[0] <= score.baseline and not _ranks_well(score):
-        low, high = score.interval
+    elif (own := _by_own_loss(score)).interval[0] <= own.baseline and not _ranks_well(score):
+        low, high = own.interval
         message = (
-            f"The model is not clearly better than the baseline: {score.metric} is "
-            f"{score.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
-            f"scores {score.baseline:.3f}."
+            f"The model is not clearly better than the baseline: {own.metric} is "
+            f"{own.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
+            f"scores {own.baseline:.3f}."
         )
         warnings.append(ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message))
 
@@ -64,6 +66,20 @@ def diagnose(model: Model, keys: list[str]) -> list[ReportedWarning]:
                 )
             )
     return warnings
+
+
+class _Figure(NamedTuple):
+    metric: str
+    score: float
+    interval: list[float]
+    baseline: float
+
+
+def _by_own_loss(score: Score) -> _Figure:
+    """R² can be near 0 for a good model of rare counts, or of a target with one wild value."""
+    if score.d2 is None or score.d2_interval is None or score.d2_baseline is None:
+        return _Figure(score.metric, score.score, score.interval, score.baseline)
+    return _Figure("d2", score.d2, score.d2_interval, score.d2_baseline)
 
 
 def _is_near_perfect(score: Score) -> bool:

@@ -9,6 +9,7 @@ from cartserve.jobs.dataset import Examples
 from cartserve.metrics.evaluation import baseline_prediction, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.schema import Schema
+from cartserve.params.base import Criterion
 from cartserve.reports.score import Score, ScoreMethod
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import PredictedRows
@@ -30,7 +31,11 @@ def scored_rows(part: PredictedRows, baseline: float) -> ScoredRows:
 
 
 def score_parts(
-    parts: list[PredictedRows], method: ScoreMethod, fold_maker: FoldMaker, schema: Schema
+    parts: list[PredictedRows],
+    method: ScoreMethod,
+    fold_maker: FoldMaker,
+    schema: Schema,
+    criterion: Criterion | None = None,
 ) -> Score:
     """Pool parts of the fold maker's rows. Each has the baseline of its own training rows."""
     by_part = []
@@ -45,4 +50,4 @@ def score_parts(
         edges = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower")
         windows = fold_maker.window_of(times)
         scored = replace(scored, periods=edges.searchsorted(times), windows=windows)
-    return score_rows(scored, method, schema.classes, fold_maker.data.rule)
+    return score_rows(scored, method, schema.classes, fold_maker.data.rule, criterion)

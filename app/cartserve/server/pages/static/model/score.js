@@ -11,6 +11,7 @@ const METHODS = {
   training: "on its own training rows, which flatters it:",
 };
 const FIGURES = [
+  ["D², the share of its own loss explained", "d2", asScore],
   ["Baseline, always one answer", "baseline", asScore],
   ["On the training rows", "training_score", asScore],
   ["Cost of a row", "cost", figure],
