@@ -32,7 +32,7 @@ class Observer:
         return replace(tree, samples=samples.round().astype(np.int32))
 
     def observed(self) -> ValueTable:
-        """Each node's number of rows in each class or, in regression, their mean."""
+        """Each node's number of rows in each class or, in regression, their weighted mean."""
         if not self._data.targets.is_regression:
             if self._leaves is None:
                 counts = self._shares_times(self._fitted.tree.samples)
@@ -41,7 +41,7 @@ class Observer:
             return replace(counts, numbers=counts.numbers.round())
         if self._leaves is None:
             return self._fitted.unshrunk_values
-        return self._means(self._leaves, self._examples.repeats)
+        return self.under_score_weights()
 
     def variances(self) -> Floats:
         """Of each leaf's targets under the score's weights, in regression."""
