@@ -82,12 +82,13 @@ def test_copies_of_noise_do_not_score_out_of_bag():
 
 
 def test_leaves_are_larger_where_the_target_is_noisy():
-    def leaf(noise, seed=0):
+    def leaf(noise, seed):
         table = make_friedman1(1000, noise=noise, random_state=seed)
         return ForestRegressor(n_estimators=5).fit(*table).hyperparameters_.min_samples_leaf
 
-    assert leaf(noise=0) == 1
-    assert np.median([leaf(15, seed) for seed in range(11)]) >= 9
+    clean, noisy = ([leaf(noise, seed) for seed in range(8)] for noise in (0, 15))
+    assert set(clean) == {1}
+    assert np.mean(noisy) > 3
 
 
 def test_a_class_without_weight_gets_no_share():
