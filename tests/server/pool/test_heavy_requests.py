@@ -72,6 +72,7 @@ def test_a_stray_cell_in_a_narrow_sheet_is_left_out(service):
     assert (preview["rows"], preview["warnings"][-1]["code"]) == (20, "rows_below_table")
 
 
+@pytest.mark.slow
 def test_answers_of_a_thousand_classes_are_streamed(service):
     path = f"/models/{heavy.many_classes(service.client)['id']}/predict"
     for count, n_rows in ((1, 199_000), (8, 30_000)):
@@ -84,6 +85,7 @@ def test_answers_of_a_thousand_classes_are_streamed(service):
     assert likeliest == answer["predictions"] == [f"class {row % 10}" for row in range(1001)]
 
 
+@pytest.mark.slow
 def test_twelve_large_bodies_at_once_wait_and_are_then_told_to_come_back(service, small):
     body = heavy.json_of(200_000_000)
     answers = at_once(12, lambda: drain(service.client, f"/models/{small}/predict", body))

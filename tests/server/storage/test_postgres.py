@@ -40,6 +40,7 @@ def start_other_application(url):
     subprocess.run(command, check=True, capture_output=True)
 
 
+@pytest.mark.slow
 def test_it_works_through_a_transaction_pooler(launch, postgres, pgbouncer):
     with pooler(pgbouncer, postgres) as url:
         client = launch(database_url=url).client
@@ -49,6 +50,7 @@ def test_it_works_through_a_transaction_pooler(launch, postgres, pgbouncer):
         assert client.predict(models[0], X=[[2]])["predictions"] == ["日本"]
 
 
+@pytest.mark.slow
 def test_two_stores_in_one_database_follow_their_search_paths(launch, postgres):
     url = postgres.new_database()
     query(url, "CREATE SCHEMA one; CREATE SCHEMA two")
@@ -91,6 +93,7 @@ def test_a_first_store_is_taken_over_with_its_queued_job(launch, postgres, optio
 
 
 @pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+@pytest.mark.slow
 def test_a_database_of_any_encoding_holds_any_label(launch, postgres, encoding):
     url = postgres.new_database(f"ENCODING {encoding} TEMPLATE template0")
     assert launch(database_url=url).client.train(**SMALL)["classes"] == ["a", "日本"]
@@ -114,6 +117,7 @@ def test_a_store_that_cannot_be_opened_gives_the_drivers_reason(postgres, right,
     assert "hidden" not in result.stderr
 
 
+@pytest.mark.slow
 def test_a_frozen_database_gets_503_and_loaded_models_answer_on(launch, postgres):
     client = launch(database_url=postgres.new_database()).client
     model = client.train(**SMALL)

@@ -46,6 +46,7 @@ def test_deleting_a_model_stops_its_job(launch, store):
     refusal(client.get(f"/models/{endless}"), 404)
 
 
+@pytest.mark.slow
 def test_a_small_job_runs_beside_a_long_one_and_others_know_their_place(launch, store):
     client = launch(**store).client
     long_jobs = [client.submit(**job) for job in (ENDLESS, LARGE_BUT_QUICK, LARGE_BUT_QUICK)]
@@ -56,6 +57,7 @@ def test_a_small_job_runs_beside_a_long_one_and_others_know_their_place(launch, 
     assert places == [("training", None), ("queued", 1), ("queued", 2)]
 
 
+@pytest.mark.slow
 def test_jobs_that_only_look_small_hold_up_no_small_one(launch):
     server = launch()
     endless = [server.client.submit(**slow_job(200_000)) for _ in range(2)]
@@ -65,6 +67,7 @@ def test_jobs_that_only_look_small_hold_up_no_small_one(launch):
 
 
 @pytest.mark.parametrize("is_warm", [False, True])
+@pytest.mark.slow
 def test_a_child_that_freezes_before_it_starts_is_replaced(launch, is_warm):
     server = launch()
     if is_warm:
@@ -96,6 +99,7 @@ def test_a_job_survives_its_child_and_more_restarts_than_it_may_crash(launch):
     assert server.client.predict(old, X=[[2]])["predictions"] == ["b"]
 
 
+@pytest.mark.slow
 def test_a_job_that_keeps_killing_its_child_fails_and_blocks_no_other(launch, store):
     server = launch(**store)
     server.client.train(**SMALL)
@@ -137,6 +141,7 @@ def test_a_full_queue_says_when_to_come_back(launch, store):
     client.train(**SMALL)
 
 
+@pytest.mark.slow
 def test_sigterm_ends_cleanly_and_the_job_goes_on_later(launch, store):
     server = launch(**store)
     model_id = server.client.submit(**SLOW)
@@ -185,6 +190,7 @@ def test_with_no_room_to_write_nothing_is_lost_and_models_answer_on(launch):
     client.train(**SMALL)
 
 
+@pytest.mark.slow
 def test_a_frozen_workers_job_is_taken_over_and_committed_once(launch, postgres):
     shared = {"database_url": postgres.new_database(), "takeover_seconds": 3}
     client, sleeper = launch("serve", "--no-worker", **shared).client, launch("worker", **shared)
@@ -208,6 +214,7 @@ def test_a_frozen_workers_job_is_taken_over_and_committed_once(launch, postgres)
     client.train(**SMALL)
 
 
+@pytest.mark.slow
 def test_everything_recovers_from_a_database_restart(launch, postgres_programs, request):
     cluster = Cluster(postgres_programs)
     request.addfinalizer(cluster.remove)
