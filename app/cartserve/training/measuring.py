@@ -181,7 +181,7 @@ def _latest_time(later: _Use) -> float | None:
 
 
 def _hardest_of_each_kind(probed: list[Probed]) -> list[Probed]:
-    harder = sorted((each for each in probed if each.is_harder), key=lambda each: each.loss_ratio)
+    harder = sorted((each for each in probed if each.is_harder), key=lambda each: each.loss)
     return list({each.candidate.split: each for each in harder}.values())
 
 

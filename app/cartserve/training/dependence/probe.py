@@ -41,8 +41,8 @@ class Probed:
     candidate: Candidate
     fold_maker: FoldMaker
     score: Score
-    loss_ratio: float
-    """Its loss there, over its loss on the same rows in random folds."""
+    loss: float
+    """Its mean squared error there."""
     is_harder: bool
 
 
@@ -79,8 +79,9 @@ class Probe:
         is_clear = rises.mean() * sqrt(len(rows)) > _DEVIATIONS * rises.std()
         score = score_parts(held_out.parts, held_out.method, fold_maker, self._dataset.schema)
         is_large = ratio > (_HARDER_IN_ORDER if candidate.column is None else _HARDER)
-        is_large &= bool(np.average(hard, weights=weights) > _NEGLIGIBLE * self._variance)
-        return Probed(candidate, fold_maker, score, ratio, bool(is_large and is_clear))
+        loss = float(np.average(hard, weights=weights))
+        is_large &= loss > _NEGLIGIBLE * self._variance
+        return Probed(candidate, fold_maker, score, loss, bool(is_large and is_clear))
 
     def are_neighbours_alike(self) -> bool:
         """Whether rows that follow each other agree in the target, beyond what features explain."""

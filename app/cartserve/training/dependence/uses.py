@@ -35,7 +35,7 @@ class Uses:
         if self._is_testable:
             self.probed += self._probe.test_each(self._dates)
         harder = [each for each in self.probed if each.is_harder]
-        return max(harder, key=lambda each: each.loss_ratio).candidate if harder else None
+        return max(harder, key=lambda each: each.loss).candidate if harder else None
 
     def try_subjects(self) -> None:
         if self._is_testable:
