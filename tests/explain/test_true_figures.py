@@ -57,7 +57,9 @@ def test_nodes_give_the_real_mean(client, weight):
     model = client.train(file=as_csv(frame), target="y", weight=weight)
     nodes, members, _ = rows_by_node(client, model, frame)
     for node in nodes:
-        assert node["mean"] == pytest.approx(frame.y[members[node["id"]]].mean(), abs=1e-8)
+        rows = frame.loc[members[node["id"]]]
+        mean = np.average(rows.y, weights=rows[weight] if weight else None)
+        assert node["mean"] == pytest.approx(mean, abs=1e-8)
     assert nodes[-1]["estimated"]
     assert "(estimated, " in client.export(model, "rules").text
 

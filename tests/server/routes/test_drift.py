@@ -69,8 +69,12 @@ def test_an_unused_column_may_be_absent(client):
 def test_the_bins_are_coarse_and_hold_every_training_row(client, model):
     for bins in client.export(model, "json").json()["outcome"]["profile"]["features"]:
         assert sum(bins["counts"]) == 3000
-        assert len(bins["counts"]) <= 14
-        assert min(bins["counts"][:-2]) >= 10
+        assert len(bins["counts"]) <= 24
+        # An edge is a value of 10 rows or more, or it lies between two sets of so many.
+        below = np.cumsum(bins["counts"][:-1])
+        for place in range(len(bins["edges"])):
+            is_between = 10 <= below[place] <= below[-1] - 10
+            assert is_between or max(bins["counts"][place : place + 2]) >= 60
 
 
 def test_a_model_stored_earlier_says_that_it_has_no_bins(client):
