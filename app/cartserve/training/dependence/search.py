@@ -20,7 +20,7 @@ from cartserve.training.dependence.findings import Findings
 from cartserve.training.dependence.frequencies import expanded, may_hold_counts
 from cartserve.training.dependence.probe import Probed
 from cartserve.training.dependence.times import as_times
-from cartserve.training.dependence.uses import Uses
+from cartserve.training.dependence.uses import FEWEST_ROWS_TO_PROBE, Uses
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
@@ -82,7 +82,7 @@ def find_dependence(
     if examples.groups is not None or times is not None:
         random = FoldMaker(fold_maker.data, None if copies is None else copies.groups)
     is_open = not findings.is_frequency_table and times is None
-    if is_open and may_matter:
+    if is_open and may_matter and random.count_independent(random.all_rows) >= FEWEST_ROWS_TO_PROBE:
         uses = Uses(dataset, random)
         if (date := uses.try_dates()) is not None:
             fold_maker, findings.date = replace(fold_maker, times=date.times), date.column

@@ -16,7 +16,7 @@ from cartserve.training.dependence.subjects import (
 from cartserve.training.dependence.times import date_candidates, follows, number_candidates
 from cartserve.training.evaluation.folds import FoldMaker
 
-_FEWEST_ROWS = 30
+FEWEST_ROWS_TO_PROBE = 30
 
 
 class Uses:
@@ -24,7 +24,6 @@ class Uses:
 
     def __init__(self, dataset: Dataset, random: FoldMaker) -> None:
         self._dataset, self._random, self._probe = dataset, random, Probe(dataset, random)
-        self._is_testable = random.count_independent(random.all_rows) >= _FEWEST_ROWS
         self.probed: list[Probed] = []
 
     def try_dates(self) -> Candidate | None:
@@ -32,20 +31,16 @@ class Uses:
 
         The order of the rows has no say in this, so the model's size may be chosen by it.
         """
-        if self._is_testable:
-            self.probed += self._probe.test_each(self._dates)
+        self.probed += self._probe.test_each(self._dates)
         harder = [each for each in self.probed if each.is_harder]
         return max(harder, key=lambda each: each.loss).candidate if harder else None
 
     def try_subjects(self) -> None:
-        if self._is_testable:
-            subjects = subject_candidates(self._dataset, self._random, self._dates + self._numbers)
-            self.probed += self._probe.test_each(subjects)
+        subjects = subject_candidates(self._dataset, self._random, self._dates + self._numbers)
+        self.probed += self._probe.test_each(subjects)
 
     def try_other_times(self) -> None:
         """Try years, counters and the order of the rows, once the dates and subjects are tried."""
-        if not self._is_testable:
-            return
         dataset, random = self._dataset, self._random
         times = list(self._numbers)
         order = np.arange(len(random.data), dtype=np.float64)
