@@ -70,7 +70,7 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
 
 def _hessian_scale(params: BoostingParams, data: TrainingRows) -> float:
     """The rows' weight. Poisson's hessians grow with the target too, in whatever unit."""
-    weights = np.ones(len(data)) if data.weights is None else data.weights
+    weights = data.weights_at(np.arange(len(data)))
     if params.criterion == "poisson":
         weights = weights * data.targets.values
     return math.fsum(weights.tolist())

@@ -61,7 +61,7 @@ class Runner:
         self.table = BinnedTable.of(data.columns, data.targets.values, order)
         data.columns.release()
         self.targets = data.targets.values[order]
-        self.weights = np.ones(len(order)) if data.weights is None else data.weights[order]
+        self.weights = data.weights_at(order)
         self._order = order
 
     def start(self, params: BoostingParams, fold: Fold | None, n_at_once: int = 1) -> "Run":

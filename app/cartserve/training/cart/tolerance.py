@@ -29,7 +29,7 @@ def tolerated_excess(
     could be the whole gain. So it is also at most a small part of a gain that is beyond chance.
     """
     targets = data.targets.values[held]
-    weights = np.ones(len(held)) if data.weights is None else data.weights[held]
+    weights = data.weights_at(held)
     if not weights.any():
         return 0.0
     weights = weights / weights.max()

@@ -58,6 +58,10 @@ class TrainingRows:
         directions: Ints = self.columns.info["direction"]
         return directions
 
+    def weights_at(self, rows: Ints) -> Floats:
+        """Each of these rows' weight, also where all are 1."""
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
     def weight_of(self, rows: Ints) -> float:
         return len(rows) if self.weights is None else float(self.weights[rows].sum())
 

@@ -17,7 +17,7 @@ def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion) -> T
     leaves = tree.leaves_of(data.columns.features, rows)
     order = leaves.argsort(kind="stable")
     targets = data.targets.values[rows[order]]
-    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows[order]]
+    weights = data.weights_at(rows[order])
 
     # In preorder, a node's rows now run from its first leaf's to its last leaf's.
     last_leaf = np.arange(len(tree))
