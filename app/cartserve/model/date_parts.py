@@ -1,4 +1,4 @@
-"""A date's weekday, month and hour, in UTC, as features that a tree can split on."""
+"""A date's weekday, month and hour, as features that a tree can split on."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,10 +9,12 @@ from cartserve.basics.arrays import Floats
 from cartserve.model.schema import DatePart, Feature
 
 HOUR, DAY = 3_600, 86_400
+MONTH_NAMES = (
+    "January February March April May June July August September October November December"
+).split()
 _LEVELS = {
     "weekday": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split(),
-    "month": "January February March April May June July August September October November "
-    "December".split(),
+    "month": MONTH_NAMES,
 }
 
 

@@ -16,6 +16,7 @@ from cartserve.basics.labels import (
     category_key,
     numbers_among,
 )
+from cartserve.model.clocks import Clock
 
 ColumnType = Literal["number", "category", "datetime"]
 DecimalMark = Literal[".", ","]
@@ -46,7 +47,9 @@ class Feature(Frozen):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     time_only: bool = False
-    """Seconds count from midnight, rather than from 1970-01-01 UTC."""
+    """Seconds count from midnight, rather than from 1970-01-01."""
+    clock: Clock | None = Field(None, exclude_if=is_unset)
+    """The clock that those seconds are on. None is UTC."""
     whole: bool = False
     """Every value was a whole number, or a date without a time."""
     low: float | None = None
