@@ -1,132 +1,165 @@
-"""The ways to write a date or a time, as lists of formats for `strptime`."""
+"""Read a date or a time from text. Nothing here depends on the machine's locale or zone."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, time
+from datetime import date, datetime
 from functools import lru_cache
 from math import nan
+from typing import NamedTuple
 
+from cartserve.model.date_parts import DAY, HOUR, MONTH_NAMES
 from cartserve.model.schema import DateOrder
 
-_IN_ONE_ORDER = [
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日"),
-    *("%Y-%m", "%Y/%m", "%m/%Y", "%Y年%m月"),
-    *(
-        form.replace("%b", month)
-        for form in ("%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y", "%Y %b %d", "%b %Y", "%Y %b")
-        for month in ("%b", "%B")
-    ),
-    *("%b-%y", "%B-%y"),
-]
-_DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark in "-/." for year in ("%Y", "%y")]
-_MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark in "-/." for year in ("%Y", "%y")]
-_ONLY_IF_PADDED = {"%Y%m%d", "%Y-%m", "%Y/%m", "%d.%m.%y", "%m.%d.%y"}
-"""Otherwise these would take codes and versions, such as 1001-1 and 1.2.10."""
-_CLOCKS = [
-    *("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%H.%M.%S", "%H.%M"),
-    *("%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%f%p", "%I.%M.%S%p", "%I.%M%p"),
-]
+USUAL_LAST_YEAR = 2068
+"""Where nothing says otherwise, a year of two digits is one of the hundred up to this."""
 
+_MONTHS = {
+    spelling.lower(): number
+    for number, name in enumerate(MONTH_NAMES, 1)
+    for spelling in (name, name[:3])
+} | {"sept": 9}
+_PIECES = {
+    "Y": r"(?P<year>[0-9]{4})",
+    # Only these years, and only padded months, or codes such as 1001-1 would be dates.
+    "C": r"(?P<year>(?:19|20)[0-9]{2})",
+    "y": r"(?P<year>[0-9]{2})",
+    "m": r"(?P<month>[0-9]{1,2})",
+    "M": r"(?P<month>[0-9]{2})",
+    "N": rf"(?P<month>{'|'.join(_MONTHS)})",
+    "d": r"(?P<day>[0-9]{1,2})",
+    "D": r"(?P<day>[0-9]{2})",
+    "_": r"[-/., ]*",
+    "~": r"[-/., ]+",
+}
+
+
+def _compiled(*forms: str) -> list[re.Pattern[str]]:
+    return [re.compile("".join(_PIECES.get(sign, sign) for sign in form)) for form in forms]
+
+
+_IN_ONE_ORDER = _compiled(
+    *("Y-m-d", "Y/m/d", r"Y\. ?m\. ?d\.?", "CMD", "C[-/]M", "m/Y"),
+    *("Y ?[年년] ?m ?[月월](?: ?d ?[日일])?", "d_N_Y", "d_N_y", "N_d~Y", "N_d~y", "Y_N_d"),
+    # Feb-23 is a month, as spreadsheets write it. Feb 23 is a day without its year.
+    *("N_Y", "Y_N", "N-y"),
+)
+_IN_TWO_ORDERS = _compiled(
+    *("d-m-Y", "d/m/Y", r"d\. ?m\. ?Y\.?", "d-m-y", "d/m/y"),
+    r"D\.M\.y",  # Unpadded, it would take versions such as 1.2.10.
+)
+_FILLERS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(?:st|nd|rd|th)\b")
+
+_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
+_ZONE_HOURS |= {"eet": 2, "eest": 3, "msk": 3, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
+_ZONE_HOURS |= {"pst": -8, "pdt": -7}
+_BEFORE_NOON, _AFTER_NOON = r"a\.?m\.?|오전|上午|午前", r"p\.?m\.?|오후|下午|午後"
+_HALF_OF_DAY = f"{_BEFORE_NOON}|{_AFTER_NOON}"
+_CLOCK = re.compile(
+    rf"(?:(?P<early_half>{_HALF_OF_DAY}) ?)?(?P<hour>[0-9]{{1,2}})"
+    r"(?:[:.]|(?=[0-9]{2}))(?P<minute>[0-9]{1,2})"
+    r"(?:[:.]?(?P<second>[0-9]{1,2})(?:[.,](?P<fraction>[0-9]+))?)?"
+    rf" ?(?P<half>{_HALF_OF_DAY})? ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
+    r" ?(?:(?P<sign>[+-])(?P<east_hours>[0-9]{1,2}):?(?P<east_minutes>[0-9]{2})?"
+    r"(?: ?[(\[][^0-9]+[)\]]| [a-z]{3,4})?)?"  # The zone's name may follow its offset.
+)
 _CLOCK_STARTS = re.compile(
-    r"(?<=\d)t(?=\d{4})|(?:(?<=\d)t|,? |(?<=\d{4}):)(?=\d\d?[:.]\d\d(?!\.\d{4}))"
+    r"(?<=\d)t(?=\d{4})"
+    r"|(?:(?<=\d)t|,? (?:at )?|(?<=\d{4}):)"
+    rf"(?=(?:(?:{_HALF_OF_DAY}) ?)?\d\d?[:.]\d\d(?!\.\d{{4}}))"
 )
-_PLAIN_CLOCK = re.compile("([01][0-9]|2[0-3])(:[0-5][0-9]){1,2}")
-_LONE_CLOCK = re.compile(r"\d\d?(:\d\d|\.\d\d\.\d\d)")
+_YEAR_AFTER_CLOCK = re.compile(r"(.*[a-z] \d\d?)( \d\d:\d\d:\d\d(?: \S+)?)( \d{4})")
+_LONE_CLOCK = re.compile(rf"(?:(?:{_HALF_OF_DAY}) ?)?\d\d?(:\d\d|\.\d\d\.\d\d)")
 """Without a date before them, 12.30 and 1230 are numbers."""
-_ZONE = re.compile(r"(?:z|utc|gmt)?([+-]\d\d(?::?\d\d)?)?$")
-_FILLERS = re.compile(
-    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(?:st|nd|rd|th)\b|(?<=sep)t\b"
-)
-_WORD_OR_NUMBER = re.compile(r"[a-z]+|[0-9]+|[^-/., ]")
-_LONGEST = 64
+_LONGEST = 96
 _EPOCH = datetime(1970, 1, 1)
-_DAY = 86_400
-_NO_TIME = (nan, nan)
 
 
-def _shape(text: str) -> str:
-    """Only the formats of a text's own shape are tried, since each try is slow."""
-    return re.sub("[0-9]+", "9", re.sub("[a-zA-Z]+", "a", text))
+class Reading(NamedTuple):
+    """Seconds since 1970, or since midnight, on the clock that the text shows. NaN if invalid."""
+
+    day_first: float = nan
+    month_first: float = nan
+    offset: float = nan
+    """How far that clock is ahead of UTC, if the text says."""
+    short_year: float = nan
+    """The year's two digits, if it has no more."""
 
 
-def _by_shape(forms: list[str]) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for form in forms:
-        found[_shape(datetime(2023, 11, 22).strftime(form))].append(form)
-    return dict(found)
-
-
-_DATE_FORMS = [_by_shape(_IN_ONE_ORDER + order) for order in (_DAY_FIRST, _MONTH_FIRST)]
-_CLOCK_FORMS = _by_shape(_CLOCKS)
-
-
-def read_time(text: str, time_only: bool) -> tuple[float, float]:
-    """Lower-case text as seconds, with the day first and with the month first. NaN if invalid."""
+def read_time(text: str, time_only: bool, last_year: int = USUAL_LAST_YEAR) -> Reading:
+    """Read lower-case text. A year of two digits is one of the hundred up to `last_year`."""
     if len(text) > _LONGEST:
-        return _NO_TIME
+        return Reading()
     if time_only:
-        seconds = _clock_seconds(text) % _DAY if _LONE_CLOCK.match(text) else nan
-        return seconds, seconds
+        seconds, offset = _read_clock(text) if _LONE_CLOCK.match(text) else (nan, nan)
+        return Reading(seconds, seconds, offset)
     if text[4:5] == text[7:8] == "-":
         with suppress(ValueError):
             moment = datetime.fromisoformat(text.upper())
-            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-            return seconds, seconds
-    day, *clock = _CLOCK_STARTS.split(text, maxsplit=1)
-    day_first, month_first = _day_seconds(day)
-    seconds = _clock_seconds(clock[0]) if clock else 0
-    return day_first + seconds, month_first + seconds
+            seconds, east = (
+                (moment.replace(tzinfo=None) - _EPOCH).total_seconds(),
+                moment.utcoffset(),
+            )
+            return Reading(seconds, seconds, nan if east is None else east.total_seconds())
+    if text[:1].isalpha() and (parts := _YEAR_AFTER_CLOCK.fullmatch(text)):
+        text = parts[1] + parts[3] + parts[2]
+    day_text, *clock = _CLOCK_STARTS.split(text, maxsplit=1)
+    day = _read_day(day_text, last_year)
+    if not clock:
+        return day
+    seconds, offset = _read_clock(clock[0])
+    return Reading(day.day_first + seconds, day.month_first + seconds, offset, day.short_year)
 
 
 def times_among(markers: Iterable[str], time_only: bool, order: DateOrder | None) -> list[float]:
-    """The moments that these lower-case texts stand for, where each has one reading."""
-    readings = (read_time(marker, time_only) for marker in markers)
-    if order is None:
-        return sorted(
-            {day_first for day_first, month_first in readings if day_first == month_first}
-        )
-    chosen = (each[order == "month_first"] for each in readings)
-    return sorted({seconds for seconds in chosen if seconds == seconds})
+    """Give the moments that these lower-case texts stand for, where each has one reading."""
+    moments = set()
+    for reading in (read_time(marker, time_only) for marker in markers):
+        seconds = reading.month_first if order == "month_first" else reading.day_first
+        if seconds == seconds and (order or reading.day_first == reading.month_first):
+            moments.add(seconds - (reading.offset if reading.offset == reading.offset else 0))
+    return sorted(moments)
 
 
 @lru_cache(maxsize=1 << 14)
-def _day_seconds(text: str) -> tuple[float, float]:
+def _read_day(text: str, last_year: int) -> Reading:
     text = _FILLERS.sub("", text)
-    # Feb-23 is a month, as spreadsheets write it. Feb 23 is a day without its year.
-    if re.search("[a-z]", text) and not re.fullmatch(r"[a-z]+-\d\d", text):
-        text = " ".join(_WORD_OR_NUMBER.findall(text))
-    day_first, month_first = (_parse(text, forms) for forms in _DATE_FORMS)
-    return _since(day_first, _EPOCH), _since(month_first, _EPOCH)
+    for form in (*_IN_TWO_ORDERS, *_IN_ONE_ORDER):
+        if found := form.fullmatch(text):
+            break
+    else:
+        return Reading()
+    parts = found.groupdict()
+    year, short_year, day = int(parts["year"]), nan, int(parts.get("day") or 1)
+    month = _MONTHS.get(parts["month"]) or int(parts["month"])
+    if len(parts["year"]) == 2:
+        year, short_year = last_year - (last_year - year) % 100, year
+    as_written = _midnight(year, month, day)
+    swapped = _midnight(year, day, month) if found.re in _IN_TWO_ORDERS else as_written
+    return Reading(as_written, swapped, nan, short_year)
 
 
-@lru_cache(maxsize=1 << 14)
-def _clock_seconds(text: str) -> float:
-    if _PLAIN_CLOCK.fullmatch(text):  # By far the commonest, and `strptime` is slow.
-        return int(text[:2]) * 3600.0 + int(text[3:5]) * 60 + int(text[6:] or 0)
-    text = text.replace(" ", "").replace(",", ".")
-    zone = _ZONE.search(text)
-    assert zone is not None  # It can be empty.
-    text = re.sub(r"(?<=\.[0-9]{6})[0-9]+", "", text[: zone.start()])
+def _midnight(year: int, month: int, day: int) -> float:
     try:
-        east = time.fromisoformat(f"00:00{zone[1] or 'Z'}").utcoffset()
-        clock = _parse(text, _CLOCK_FORMS) or datetime.combine(_EPOCH, time.fromisoformat(text))
+        return float((date(year, month, day).toordinal() - _EPOCH.toordinal()) * DAY)
     except ValueError:
         return nan
-    midnight = datetime.combine(clock, time(), clock.tzinfo)
-    return _since(clock, midnight) - (east.total_seconds() if east else 0)
 
 
-def _parse(text: str, forms_by_shape: dict[str, list[str]]) -> datetime | None:
-    for form in forms_by_shape.get(_shape(text), ()):
-        with suppress(ValueError):
-            moment = datetime.strptime(text, form)
-            is_padded = 1900 <= moment.year < 2100 and moment.strftime(form) == text
-            if is_padded or form not in _ONLY_IF_PADDED:
-                return moment
-    return None
-
-
-def _since(moment: datetime | None, start: datetime) -> float:
-    return nan if moment is None else (moment - start).total_seconds()
+@lru_cache(maxsize=1 << 14)
+def _read_clock(text: str) -> tuple[float, float]:
+    """Give the seconds since midnight, and the offset from UTC if the text has one."""
+    if not (found := _CLOCK.fullmatch(text)):
+        return nan, nan
+    hour, minute, second = (int(found[name] or 0) for name in ("hour", "minute", "second"))
+    if half := found["half"] or found["early_half"]:
+        hour = hour % 12 + 12 * bool(re.fullmatch(_AFTER_NOON, half)) if hour <= 12 else 24
+    east_hours, east_minutes = int(found["east_hours"] or 0), int(found["east_minutes"] or 0)
+    if max(hour, east_hours) > 23 or max(minute, second, east_minutes) > 59:
+        return nan, nan
+    offset = _ZONE_HOURS.get(found["zone"], nan) * HOUR
+    if found["sign"]:
+        offset = (east_hours * HOUR + east_minutes * 60) * (-1 if found["sign"] == "-" else 1)
+    fraction = float(f"0.{(found['fraction'] or '0')[:6]}")
+    return hour * HOUR + minute * 60 + second + fraction, offset

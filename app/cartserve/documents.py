@@ -2,12 +2,14 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from cartserve.basics.frozen import is_unset
 from cartserve.data.fields import validated
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.exports.document import ModelDocument
 from cartserve.exports.importing import model_from
+from cartserve.model.clocks import ZoneName
 from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType
 
@@ -31,6 +33,7 @@ class About(Naming, ReadOptions):
     )
     ignore: list[str] | None = None
     weight: str | None = None
+    timezone: ZoneName | None = Field(None, exclude_if=is_unset)
     column_types: dict[str, ColumnType] | None = None
     case_sensitive: dict[str, bool] | None = None
 

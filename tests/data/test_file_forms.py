@@ -105,7 +105,7 @@ FORMS = {
     "dotted dates": lambda r: written(r, ";", change=dates("%d.%m.%Y %H:%M")),
     "month names": lambda r: written(r, change=dates("%d-%b-%y")),
     "long dates": lambda r: written(r, change=dates("%A, %B %d, %Y 12:00 AM")),
-    "zoned times": lambda r: written(r, change=dates("%Y-%m-%dT02:00:00+02:00")),
+    "zoned times": lambda r: written(r, change=dates("%Y-%m-%dT00:00:00+02:00")),
     "zip": lambda r: zipped(loans_csv=written(r), README_txt="About the loans"),
     "zipped workbook": lambda r: zipped(loans_xlsx=workbook(typed_rows(r))),
     "xls": lambda r: xls([HEADER, *typed_rows(r)]),
@@ -233,7 +233,7 @@ def test_parquet_types_read_as_their_text_would(learn):
     }
     pl.DataFrame(columns).write_parquet(out := io.BytesIO())
     schema, examples, _ = learn(out.getvalue(), target="y")
-    assert examples.features.tolist() == [[0.1, 2.5, 90, 61, 1.5]]
+    assert examples.features.tolist() == [[0.1, 2.5, 90, 61, 9 * 3600 + 1.5]]
     assert schema.classes == [str(10**25)]
 
 

@@ -67,7 +67,7 @@ def test_a_parquet_interval_does_not_spoil_the_other_columns(learn, tmp_path):
     ("column", "values"),
     [
         (pa.array([b"p", b"q"]), [0, 1]),
-        (pa.array([0, 60], pa.timestamp("s", "+05:30")), [0, 60]),
+        (pa.array([0, 60], pa.timestamp("s", "+05:30")), [19_800, 19_860]),
         (pa.array([0.1, 2], pa.float32()).cast(pa.float16()), [0.1, 2]),
     ],
 )

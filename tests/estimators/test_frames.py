@@ -33,7 +33,7 @@ FORMS = {
     "pandas, nullable": lambda rows: with_dates(pd.DataFrame(rows)).convert_dtypes(),
     "pandas, categories": lambda rows: pd.DataFrame(rows).astype({CITY: "category"}),
     "pandas, zoned": lambda rows: pd.DataFrame(rows).assign(
-        opened=lambda frame: pd.to_datetime(frame["opened"], utc=True).dt.tz_convert("Asia/Tokyo")
+        opened=lambda frame: pd.to_datetime(frame["opened"]).dt.tz_localize("Asia/Tokyo")
     ),
     "pandas, shuffled index": lambda rows: pd.DataFrame(rows, index=range(len(rows), 0, -1)),
     "polars": pl.DataFrame,
@@ -48,7 +48,8 @@ FORMS = {
 def test_any_frame_gives_the_tree_that_the_service_grows(client, kind, form):
     records = mixed_records(0, 600, regression=kind is TreeRegressor)
     (rows, labels), fresh = split(records), split(mixed_records(1))[0]
-    served = client.train(data=records, target="y", hyperparameters={"max_depth": 4})
+    zone = {"timezone": "Asia/Tokyo"} if form == "pandas, zoned" else {}
+    served = client.train(data=records, target="y", hyperparameters={"max_depth": 4}, **zone)
     fitted = kind(max_depth=4).fit(FORMS[form](rows), labels)
     for name in ("text", "rules", "dot", "svg", "sql"):
         assert fitted.export(name) == client.export(served, name).text

@@ -8,15 +8,15 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import EXACT_UP_TO, name_key
 from cartserve.data.cells.categories import learn_categories
-from cartserve.data.cells.dates import scan_times
+from cartserve.data.cells.dates import Times, holds_times, scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.inference.groups import PossibleGroup
 from cartserve.data.inference.identifiers import number_identifier, pandas_index, text_identifier
 from cartserve.data.inference.sentinels import find_sentinel
-from cartserve.data.options import ReadOptions
+from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.data.table import Column, as_text
-from cartserve.date_forms import read_time
+from cartserve.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.errors import quoted
 from cartserve.model.schema import FRACTION, ColumnType, Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
@@ -26,7 +26,7 @@ _FEW_WORDS = 3
 _FEWEST_USES_OF_A_STEP = 3
 # The shares of a column's cells up to which odd ones are slips, rather than its nature.
 _STRAY_ZEROS, _STRAY_WORDS_IN_A_SCALE, _STRAY_WORDS = 0.025, 0.05, 0.2
-_SAMPLED_TEXTS = 50
+_SAMPLED_TEXTS, _MOST_SAMPLED_ROWS = 100, 5_000
 _DAY = 86_400
 STRAY_REMEDY = (
     " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
@@ -59,7 +59,8 @@ def learn_column(
         # Dates stay, since they may be all that tells the order of the rows in time.
         return _times(column, missing, options, False) or LearnedColumn(None, np.empty(0), [reason])
     warnings = []
-    if declared in (None, "number"):
+    is_typed_time = holds_times(column, time_only=False) or holds_times(column, time_only=True)
+    if declared == "number" or (declared is None and not is_typed_time):
         numbers = scan_numbers(column, missing, options.decimal)
         if declared or holds_numbers(column, numbers):
             return _numbers(column, numbers, may_leave_out)
@@ -74,7 +75,7 @@ def learn_column(
                 column.warning(
                     WarningCode.MIXED_COLUMN,
                     f"{quoted(column.name)} mixes numbers with text such as "
-                    f"{quoted(column.cells[int(numbers.words[0])])}, and is read as categories.",
+                    f"{quoted(column.shown(int(numbers.words[0])))}, and is read as categories.",
                 )
             )
     if declared != "category" and (times := _times(column, missing, options, bool(declared))):
@@ -156,27 +157,63 @@ def _refuse_merged_integers(column: Column, values: Floats) -> None:
 def _times(
     column: Column, missing: Missing, options: ReadOptions, declared: bool
 ) -> LearnedColumn | None:
-    # The sorted sample keeps the decision independent of the order of rows.
-    texts = as_text(column.cells).drop_nulls().unique().sort()
-    keys = map(name_key, texts.gather_every(max(1, len(texts) // _SAMPLED_TEXTS)))
-    sample = list(
-        islice((key for key in keys if key not in missing.among_numbers), 2 * _SAMPLED_TEXTS)
-    )
-    dates, clocks = (
-        sum(not np.isnan(read_time(key, time_only)).all() for key in sample)
-        for time_only in (False, True)
-    )
-    if not declared and 2 * max(dates, clocks) <= len(sample):
-        return None
-    time_only = clocks > dates
-    times = scan_times(column, missing, time_only, options.date_order)
-    if not declared and len(times.words) and all(len(key) <= len("2019-20") for key in sample):
+    time_only, are_short = holds_times(column, time_only=True), False
+    if not (column.kinds and (time_only or holds_times(column, time_only=False))):
+        sample = _sample_of(column, missing)
+        dates, clocks = (
+            sum(not np.isnan(read_time(key, as_clock)[:2]).all() for key in sample)
+            for as_clock in (False, True)
+        )
+        if not declared and 2 * max(dates, clocks) <= len(sample):
+            return None
+        time_only, are_short = clocks > dates, all(len(key) <= len("2019-20") for key in sample)
+    zone = options.timezone if isinstance(options, DatasetOptions) else None
+    times = scan_times(column, missing, time_only, options.date_order, zone=zone)
+    if not declared and len(times.words) and are_short:
         return None  # Seasons such as 2011-12 and 2012-13, or scores such as 1:10.
     values = times.checked(column, STRAY_REMEDY)
     feature = Feature(
-        name=column.name, type="datetime", time_only=time_only, date_order=times.order
+        name=column.name,
+        type="datetime",
+        time_only=time_only,
+        date_order=times.order,
+        clock=times.clock,
     )
-    return LearnedColumn(with_range(feature, values), values)
+    feature = with_range(feature, values)
+    return LearnedColumn(feature, values, _time_warnings(column, feature, times, zone))
+
+
+def _sample_of(column: Column, missing: Missing) -> list[str]:
+    """Pick some of the different cells by their hashes, whatever the order of rows."""
+    texts = column.texts.drop_nulls()
+    hashes = texts.hash().to_numpy()
+    # Thinning by hash first spares a long column of different cells from being made a set.
+    thinned = texts.filter(
+        hashes < np.uint64(2**64 // max(2, len(texts) // _MOST_SAMPLED_ROWS) - 1)
+    ).unique()
+    chosen = thinned if len(thinned) >= _SAMPLED_TEXTS else texts.unique()
+    keys = map(name_key, chosen.gather(chosen.hash().arg_sort()))
+    return list(islice((key for key in keys if key not in missing.among_numbers), _SAMPLED_TEXTS))
+
+
+def _time_warnings(
+    column: Column, feature: Feature, times: Times, zone: str | None
+) -> list[ReportedWarning]:
+    warnings, name = [], quoted(column.name)
+    if times.last_year != USUAL_LAST_YEAR:
+        first, last = (
+            np.datetime64(int(end or 0), "s").astype("M8[Y]") for end in (feature.low, feature.high)
+        )
+        message = (
+            f"{name} has years of two digits, which are read as {first} to {last}. If that is the "
+            "wrong century, write them with four."
+        )
+        warnings.append(column.warning(WarningCode.CENTURY_ASSUMED, message))
+    shown = feature.clock and feature.clock.zone
+    if zone and shown and shown != zone:
+        message = f"{name} shows the clock of {shown}, so it is not read on that of `timezone`."
+        warnings.append(column.warning(WarningCode.OWN_CLOCK, message))
+    return warnings
 
 
 def with_range(feature: Feature, values: Floats) -> Feature:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.basics.labels import Label, Task
+from cartserve.model.clocks import ZoneName
 from cartserve.model.schema import ColumnType, Costs, DateOrder, DecimalMark, Threshold
 
 RowNumber = Annotated[int, Field(ge=1, le=2**31)]
@@ -58,6 +59,11 @@ class DatasetOptions(ReadOptions):
     )
     case_sensitive: dict[str, bool] | None = Field(
         None, description="By column: whether `a` and `A` are different categories."
+    )
+    timezone: ZoneName | None = Field(
+        None,
+        description="An IANA name, such as Europe/Berlin: the clock for weekdays, months and "
+        "hours, where a column does not show one.",
     )
     weight: str | None = Field(None, description="The column of row weights.")
     group: str | None = Field(

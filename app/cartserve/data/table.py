@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import orjson
@@ -17,7 +17,12 @@ from cartserve.model.schema import DecimalMark
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 Cells = list[Any] | pl.Series
-"""JSON values, or a series of numbers, booleans or text."""
+"""JSON values, or a series of numbers, booleans, dates, times or text."""
+
+SomeCells = TypeVar("SomeCells", pl.Series, Cells)
+_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
+"""Of the years 1 to 9999, counted from 1970."""
+_MICROSECONDS_PER_DAY = 86_400 * 10**6
 
 
 class Table(ABC):
@@ -95,11 +100,11 @@ class Table(ABC):
         """Whether a sheet shows the column's numbers as percentages. None if it does not tell."""
         return False
 
-    def usable(self, name: str, cells: pl.Series) -> pl.Series:
-        """Refuses a typed column whose cells are not numbers, booleans or text."""
-        kind = cells.dtype
-        if holds_single_values(cells):
+    def usable(self, name: str, cells: SomeCells) -> SomeCells:
+        """Refuses a typed column whose cells are not single values."""
+        if isinstance(cells, list) or holds_single_values(cells):
             return cells
+        kind = cells.dtype
         if not cells.count():
             return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
         content = "dates beyond the years 1 to 9999" if kind.is_temporal() else str(kind)[:200]
@@ -198,6 +203,10 @@ class Column:
         return kinds
 
     @cached_property
+    def texts(self) -> pl.Series:
+        return as_text(self.cells)
+
+    @cached_property
     def distinct(self) -> tuple[list[Any], Ints]:
         """The different cells, and the index among them of each row's cell."""
         cells = self.cells
@@ -206,6 +215,7 @@ class Column:
                 return [None], np.zeros(len(cells), dtype=np.int64)
             if (counted := _distinct_small_integers(cells)) is not None:
                 return counted
+            cells = self.texts if cells.dtype.is_temporal() else cells
             values = cells.unique(maintain_order=True)
             indexes = cells.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int64)
             return values.to_list(), indexes.to_numpy()
@@ -215,10 +225,17 @@ class Column:
         cell_of_row = np.fromiter(map(index_of.__getitem__, keys), np.int64, len(keys))
         return [key[1] if isinstance(key, tuple) else key for key in index_of], cell_of_row
 
+    def shown(self, index: int) -> Any:
+        """Give one cell as JSON would have it."""
+        cell = self.cells[index : index + 1]
+        return (
+            as_text(cell) if isinstance(cell, pl.Series) and cell.dtype.is_temporal() else cell
+        )[0]
+
     def refuse(self, where: int | Ints, problem: str) -> BadCells:
         indexes = np.atleast_1d(where)
         in_table = (indexes if self.rows is None else self.rows[indexes]).tolist()
-        row, shown = self.table.row_number(in_table[0]), quoted(self.cells[int(indexes[0])])
+        row, shown = self.table.row_number(in_table[0]), quoted(self.shown(int(indexes[0])))
         error = BadCells(
             f"In `{self.table.field}`, row {row}, column {quoted(self.name)}: {shown} {problem}",
             field=self.table.field,
@@ -252,13 +269,20 @@ def _distinct_small_integers(cells: pl.Series) -> tuple[list[Any], Ints] | None:
     return distinct.tolist(), (is_there.cumsum() - 1).take(numbers - low)
 
 
+def no_rows() -> Ints:
+    return np.empty(0, dtype=np.int64)
+
+
 def _is_nested(cell: object) -> bool:
     return cell is not None and not isinstance(cell, bool | int | float | str)
 
 
 def holds_single_values(cells: pl.Series) -> bool:
-    """Numbers, booleans or text, which are all that `Cells` may be."""
-    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean)
+    """Whether the series is of a type that `Cells` may be."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        per_day = 1 if cells.dtype == pl.Date else _MICROSECONDS_PER_DAY
+        return bool((cells.to_physical() // per_day).is_between(_FIRST_DAY, _LAST_DAY).all())
+    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean, pl.Time)
 
 
 def exact_cell(whole: int) -> int | str:
@@ -281,8 +305,13 @@ def as_series(cells: Cells) -> pl.Series:
 
 
 def as_text(cells: Cells) -> pl.Series:
+    """A time with a zone is given in UTC."""
     if isinstance(cells, pl.Series):
-        return cells.cast(pl.String)
+        if cells.dtype == pl.Datetime:
+            cells = cells.to_physical().cast(pl.Datetime("us"))
+        return (
+            cells.dt.to_string("%H:%M:%S%.f") if cells.dtype == pl.Time else cells.cast(pl.String)
+        )
     texts = [
         cell
         if cell is None or type(cell) is str

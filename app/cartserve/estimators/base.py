@@ -69,6 +69,7 @@ class TableEstimator(Estimator):
     missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    timezone: str | None = None
     threads: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -21,6 +21,8 @@ class WarningCode(StrEnum):
     MIXED_COLUMN = auto()
     READ_AS_CODES = auto()
     UNIT_DROPPED = auto()
+    CENTURY_ASSUMED = auto()
+    OWN_CLOCK = auto()
     EMPTY_COLUMN = auto()
     READ_AS_MISSING = auto()
     LIKELY_MISSING_VALUE = auto()

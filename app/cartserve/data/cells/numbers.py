@@ -15,7 +15,7 @@ from cartserve.data.cells.units import (
     learn_unit,
     split_units,
 )
-from cartserve.data.table import Column, as_text
+from cartserve.data.table import Column, as_text, no_rows
 from cartserve.errors import quoted
 from cartserve.model.schema import FRACTION, DecimalMark, Feature
 
@@ -23,19 +23,15 @@ _QUICK_LOOK = 200
 _MARK_NAMES = {".": "point", ",": "comma"}
 
 
-def _no_rows() -> Ints:
-    return np.empty(0, dtype=np.int64)
-
-
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """`values` has NaN for missing cells, and for `words`: those that are no number."""
 
     values: Floats
-    words: Ints = field(default_factory=_no_rows)
+    words: Ints = field(default_factory=no_rows)
     decimal: DecimalMark | None = None
     """Known only where the cells used commas."""
-    two_ways: Ints = field(default_factory=_no_rows)
+    two_ways: Ints = field(default_factory=no_rows)
     """The cells that read differently under each decimal mark, if nothing settles which."""
     unit: str | None = None
     near_miss: str = ""
@@ -147,7 +143,7 @@ def _scan_text(
         values,
         words,
         decimal=mark if has_commas or mark == "," else None,
-        two_ways=_rows_where(marks.doubtful) if mark is None else _no_rows(),
+        two_ways=_rows_where(marks.doubtful) if mark is None else no_rows(),
         unit=unit,
         near_miss=near_miss,
     )

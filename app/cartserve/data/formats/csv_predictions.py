@@ -116,6 +116,8 @@ def _inert(cells: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if not holds_single_values(cells):
         cells = _described(cells)
+    if cells.dtype.is_temporal():
+        return as_text(cells) + ("Z" if getattr(cells.dtype, "time_zone", None) else "")
     if cells.dtype != pl.String:
         return cells
     risky = _is_risky(cells)

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import name_key
 from cartserve.data.formats.json_tables import NamesByWidth, Records
-from cartserve.data.formats.series import narrow_floats, plain_cells
+from cartserve.data.formats.series import moments, narrow_floats, plain_cells
 from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
 from cartserve.errors import BadCellType, BadInput
+from cartserve.model.clocks import is_zone
 from cartserve.model.schema import ColumnType
 
 _NUMBER_KINDS = "biuf"
@@ -105,7 +106,7 @@ class _PandasFrame(MemoryTable):
         return len(self._frame)
 
     def cells(self, name: str, required: bool) -> Cells:
-        return _series_cells(self._frame.iloc[:, self.positions[name]])
+        return self.usable(name, _series_cells(self._frame.iloc[:, self.positions[name]]))
 
     def last_cells(self, name: str, count: int) -> Cells:
         return _series_cells(self._frame.iloc[-count:, self.positions[name]])
@@ -180,8 +181,9 @@ def _as_2d_array(X: Any) -> NDArray[Any]:
 
 def _series_cells(series: Any) -> Cells:
     """The cells of a pandas series."""
-    if getattr(series.dtype, "tz", None) is not None:
-        series = series.dt.tz_convert("UTC").dt.tz_localize(None)
+    if (zone := getattr(series.dtype, "tz", None)) is not None and is_zone(str(zone)):
+        in_utc = pl.Series(series.dt.tz_convert(None).to_numpy().astype("M8[us]"))
+        return moments(in_utc.to_physical(), "us", str(zone))
     if isinstance(series.dtype, np.dtype):
         return array_cells(series.to_numpy())
     if series.dtype.kind == "f":

@@ -1,5 +1,6 @@
-"""A typed column, from Parquet or a data frame, to cells: numbers, booleans or text."""
+"""A typed column, from Parquet or a data frame, to the types that cells may have."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -8,9 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 from polars.exceptions import ComputeError
 
-_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
-_FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
-"""Of the years 1 to 9999, counted from 1970."""
+from cartserve.data.table import as_text, holds_single_values
+from cartserve.model.clocks import is_zone
+
+_FIXED_OFFSET = re.compile(r"(?:UTC)?([+-])(\d\d):?(\d\d)")
+_MOST_MILLISECONDS = 2**53
 
 
 def narrow_floats(numbers: NDArray[Any]) -> pl.Series:
@@ -35,20 +38,28 @@ def plain_cells(cells: pl.Series) -> pl.Series:
     if kind in (pl.Int128, pl.UInt128):  # May be too long for JSON, in which labels are stored.
         narrow = cells.cast(pl.Int64, strict=False)
         return narrow if narrow.null_count() == cells.null_count() else cells.cast(pl.String)
-    if kind == pl.Time:
-        return cells.dt.to_string("%H:%M:%S%.f")
-    if kind.is_temporal():
-        return _time_texts(cells)
+    if isinstance(kind, pl.Datetime):
+        return moments(cells.to_physical(), kind.time_unit, kind.time_zone)
     if kind in (pl.Categorical, pl.Enum, pl.Null, pl.Binary):
         with suppress(ComputeError):  # Older writers do not say that their bytes are text.
             return cells.cast(pl.String)
     return cells
 
 
-def _time_texts(cells: pl.Series) -> pl.Series:
-    counts, per_day = cells.to_physical(), 1
-    if isinstance(cells.dtype, pl.Datetime):
-        unit = cells.dtype.time_unit
-        cells, per_day = counts.cast(pl.Datetime(unit)), 86_400 * _PER_SECOND[unit]  # In UTC.
-    is_in_calendar = (counts // per_day).is_between(_FIRST_DAY, _LAST_DAY).all()
-    return cells.cast(pl.String) if is_in_calendar else cells
+def moments(counts: pl.Series, unit: str, zone: str | None) -> pl.Series:
+    """Make times of counts since 1970, to the microsecond. With a `zone`, they count in UTC."""
+    if unit == "ms":  # An overflow could land inside the calendar.
+        counts = counts.clip(-_MOST_MILLISECONDS, _MOST_MILLISECONDS) * 1000
+    counts = counts // 1000 if unit == "ns" else counts
+    if fixed := _FIXED_OFFSET.fullmatch(zone or ""):  # polars has no type for such a zone.
+        sign, hours, minutes = fixed.groups()
+        east = int(f"{sign}1") * (int(hours) * 60 + int(minutes)) * 60 * 10**6
+        written = (counts + east).cast(pl.Datetime("us"))
+        return (
+            as_text(written) + f"{sign}{hours}:{minutes}"
+            if holds_single_values(written)
+            else written
+        )
+    if zone is not None and not is_zone(zone):
+        zone = "UTC"
+    return counts.cast(pl.Datetime("us", zone))

@@ -1,0 +1,127 @@
+"""A date's weekday and hour are those of the clock that it was written in."""
+
+import io
+import sqlite3
+from contextlib import closing
+from zoneinfo import ZoneInfo
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import cartserve
+from cartserve import TreeClassifier
+from cartserve.errors import BadInput, CartserveWarning
+from cartserve.model.clocks import offsets_in
+from tests.support.server import refusal
+
+DAYS = pd.date_range("2023-01-01", periods=400, tz="Europe/Berlin")
+SHUT = np.where(DAYS.day_of_week >= 5, "shut", "open")
+WEEKEND = "day is a Saturday or Sunday"
+TEXTS = [day.isoformat() for day in DAYS]
+
+
+def parquet(frame):
+    frame.to_parquet(out := io.BytesIO())
+    return out.getvalue()
+
+
+def answers(tree, *cells):
+    return tree.predict([{"day": cell} for cell in cells]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("X", "settings"),
+    [
+        (pd.DataFrame({"day": DAYS}), {}),
+        (pl.DataFrame({"day": DAYS.to_pydatetime().tolist()}), {}),
+        (pd.DataFrame({"day": DAYS.tz_convert("dateutil/Europe/Berlin")}), {}),
+        (pd.DataFrame({"day": TEXTS}), {}),
+        (pd.DataFrame({"day": DAYS.strftime("%d.%m.%Y %H:%M %Z")}), {}),
+        (pd.DataFrame({"day": DAYS.tz_convert("UTC")}), {"timezone": "Europe/Berlin"}),
+        (pd.DataFrame({"day": DAYS.date}), {"timezone": "Europe/Berlin"}),
+    ],
+)
+def test_midnight_in_berlin_is_its_own_day(X, settings, tmp_path):
+    TreeClassifier(**settings).fit(X, SHUT).save(tmp_path / "model.json")
+    tree = cartserve.load(tmp_path / "model.json")
+    assert WEEKEND in tree.export("rules")
+    assert answers(tree, "2025-07-04", "2025-07-05", "2025-07-06") == ["open", "shut", "shut"]
+    saturday = ["2025-07-05T00:00+02:00", "2025-07-04T22:00Z", "2025-07-04T18:00-04:00"]
+    assert answers(tree, *saturday, "2025-01-03T22:30Z") == ["shut", "shut", "shut", "open"]
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "utc"])
+def test_through_the_service(client, form):
+    frame = pd.DataFrame({"day": DAYS.tz_convert("UTC") if form == "utc" else DAYS, "y": SHUT})
+    file = parquet(frame) if form == "parquet" else frame.to_csv(index=False).encode()
+    fields = {"timezone": "Europe/Berlin"} if form == "utc" else {}
+    model = client.train(file=file, target="y", **fields)
+    assert WEEKEND in client.export(model, "rules").text
+    assert client.predict(model, X=[["2025-07-04"], ["2025-07-06"]])["predictions"] == [
+        "open",
+        "shut",
+    ]
+    path = f"/models/{model['id']}/predict"
+    echo = client.send_table(path, file, {"Accept": "text/csv"}).content
+    assert client.send_table(path, echo).json()["predictions"] == SHUT.tolist()
+
+
+@pytest.mark.parametrize(
+    "zone", ["Europe/Berlin", "Africa/Lagos", "America/Santiago", "Asia/Kolkata"]
+)
+def test_one_season_does_not_spoil_the_next(zone):
+    days = pd.date_range("2023-11-05", periods=300)
+    days = days[days.day_of_week != 5]  # Some zones change their clocks that night.
+    X, early = (
+        pd.DataFrame(
+            {
+                "day": [
+                    (day + pd.Timedelta(hours=hour)).tz_localize(zone).isoformat() for day in days
+                ]
+            }
+        )
+        for hour in (23, 0)
+    )
+    y = days.day_of_week >= 5
+    tree = TreeClassifier().fit(X[:75], y[:75])
+    assert tree.predict(X).tolist() == y.tolist()
+    assert tree.predict(early).tolist() == y.tolist()
+
+
+@pytest.mark.parametrize("offsets", [["+09:00", "-08:00", "+01:00"], ["", "", ""]])
+@pytest.mark.parametrize("engine", [sqlite3, duckdb])
+def test_without_one_zone_each_time_keeps_its_own_clock(offsets, engine):
+    cells = [f"{day}T00:30:00{offsets[i % 3]}" for i, day in enumerate(DAYS.date)]
+    tree = TreeClassifier().fit(pd.DataFrame({"day": cells}), SHUT)
+    sent = ["2025-07-05T00:30:00+09:00", "2025-07-04T23:30:00-08:00", "2025-07-05"]
+    assert answers(tree, *sent) == ["shut", "open", "shut"]
+    with closing(engine.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE data (day TEXT)")
+        connection.executemany("INSERT INTO data VALUES (?)", [[cell] for cell in sent])
+        sql = tree.export("sql", dialect="duckdb" if engine is duckdb else "sqlite")
+        assert [row[-1] for row in connection.execute(sql).fetchall()] == ["shut", "open", "shut"]
+
+
+def test_the_tables_own_clock_holds_against_the_field():
+    with pytest.warns(CartserveWarning, match="shows the clock of Europe/Berlin"):
+        tree = TreeClassifier(timezone="America/Denver").fit(pd.DataFrame({"day": DAYS}), SHUT)
+    assert WEEKEND in tree.export("rules")
+
+
+@pytest.mark.parametrize("name", ["Berlin", "../../etc/passwd", "", "Europe", "localtime"])
+def test_an_unknown_zone_is_refused(client, name):
+    with pytest.raises(BadInput, match="IANA"):
+        TreeClassifier(timezone=name).fit([[1], [2]], [0, 1])
+    response = client.post("/models", json={"X": [[1], [2]], "y": [0, 1], "timezone": name})
+    assert "IANA" in refusal(response)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Lord_Howe", "Africa/Casablanca"])
+def test_offsets_are_those_of_the_zone(zone):
+    instants = np.random.default_rng(0).integers(0, 2_000_000, 5000) * 1800.0
+    times = pd.to_datetime(instants, unit="s", utc=True).to_pydatetime()
+    expected = [time.astimezone(ZoneInfo(zone)).utcoffset().total_seconds() for time in times]
+    assert offsets_in(zone, instants).tolist() == expected
