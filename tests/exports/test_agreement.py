@@ -4,6 +4,7 @@ import math
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import duckdb
 import numpy as np
@@ -37,6 +38,15 @@ def moments():
     return records([*map(str, times), None], [*y, 1])
 
 
+def in_berlin(days):
+    """Each hour has its own answer, so an offset that is wrong by one shows."""
+    start, zone = datetime(2023, 11, 1, tzinfo=UTC), ZoneInfo("Europe/Berlin")
+    hours = np.random.default_rng(0).integers(24 * days, size=300).tolist()
+    times = [(start + timedelta(hours=hour)).astimezone(zone) for hour in hours]
+    y = [time.hour + 100 * (time.weekday() > 4) for time in times]
+    return records([*(time.isoformat() for time in times), None], [*y, 1])
+
+
 def forest(data, **fields):
     return {"data": data, "algorithm": "forest", "hyperparameters": {"n_estimators": 4}, **fields}
 
@@ -56,6 +66,8 @@ CASES = {
         "hyperparameters": {"monotonic": {"count": 1, "opened": 1}, "min_samples_leaf": 9},
     },
     "date parts": {"data": moments(), "hyperparameters": FULL},
+    "a zone": {"data": in_berlin(400), "hyperparameters": FULL},
+    "a zone's winter": {"data": in_berlin(100), "hyperparameters": FULL},
     "medians": {
         "data": mixed_records(6, regression=True),
         "hyperparameters": {"criterion": "absolute_error"},
@@ -110,7 +122,10 @@ def probes(client, model, data):
             continue
         below = (i for i, leaf in enumerate(leaves) if node["id"] < leaf < node["right"])
         row, cut, cells = rows[next(below, 0)], split.get("threshold"), [None]
-        if "part" in split:
+        if split["feature"] == "x" and "+" in str(rows[0]["x"]):
+            changes = ("2024-03-31T00:59:59", "2024-03-31T01:00:00", "2031-10-26T00:30:00")
+            cells += [f"{time}+00:00" for time in changes]
+        elif "part" in split:
             ends = ("1969-12-31 23:59:59", "1970-01-01 00:00:00", "2024-02-29 09:59:59")
             cells += [*ends, "2100-03-01 10:00:00"]
         elif isinstance(cut, float):
@@ -126,7 +141,7 @@ def probes(client, model, data):
 def kind_of(feature, rows):
     cell = next(row[feature["name"]] for row in rows if row[feature["name"]] is not None)
     if feature["type"] == "datetime":
-        return "TIME" if cell[2] == ":" else "TIMESTAMP"
+        return "TIME" if cell[2] == ":" else "TIMESTAMPTZ" if "+" in cell else "TIMESTAMP"
     return (
         "FLOAT8" if feature["type"] == "number" else "BOOLEAN" if cell in (True, False) else "TEXT"
     )
@@ -139,6 +154,8 @@ def run_sql(connection, mark, sql, model, rows):
     columns = [f"{quote(f['name'])} {kind_of(f, rows)}" for f in model["features"]]
     with closing(connection):
         cursor = connection.cursor()
+        if not isinstance(connection, sqlite3.Connection):
+            cursor.execute("SET TimeZone = 'America/Denver'")
         cursor.execute(f"CREATE TABLE {quote(TABLE)} (place INTEGER, {', '.join(columns)})")
         cursor.executemany(
             f"INSERT INTO {quote(TABLE)} VALUES ({', '.join([mark] * (1 + len(columns)))})",
@@ -154,7 +171,8 @@ def onnx_cell(cell, kind):
     if cell is None or kind == "FLOAT8":
         return np.nan if cell is None else cell
     text = f"1970-01-01T{cell}" if kind == "TIME" else cell
-    return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+    time = datetime.fromisoformat(text)
+    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
 def equal_for(model, expected):

@@ -7,6 +7,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.errors import BadInput
 from cartserve.exports.onnx_parts import ML, Graph, Traced
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
+from cartserve.model.clocks import offset_changes
 from cartserve.model.date_parts import part_values
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Schema
@@ -104,12 +105,28 @@ def _as_comparisons(graph: Graph, model: Model) -> tuple[str, Ints, Floats]:
 def _numbers_of(graph: Graph, schema: Schema, feature: Feature) -> str:
     """Shape (N, 1)."""
     column = feature.name
+    clock = next(each.clock for each in schema.features if each.name == column)
+    if clock is not None and clock.zone is not None:
+        column = _on_clock(graph, column, clock.zone)
     if feature.part is not None:
         return str(part_values(feature.part, Traced(graph, column), Traced.floor).name)
     for sentinel in schema.sentinels_of(feature):
         matches = graph.add("Equal", column, graph.constant(sentinel))
         column = graph.add("Where", matches, graph.constant(np.nan), column)
     return column
+
+
+def _on_clock(graph: Graph, instants: str, zone: str) -> str:
+    """Add the zone's offset to each time in UTC. It is found by bisection."""
+    changes, offsets = offset_changes(zone)
+    n_steps = len(changes).bit_length()
+    starts = np.concatenate([[-np.inf], changes, np.full(2**n_steps, np.inf)])
+    table, place = graph.constant(starts), graph.constant(0)
+    for step in reversed(range(n_steps)):
+        further = graph.add("Add", place, graph.constant(2**step))
+        has_begun = graph.add("GreaterOrEqual", instants, graph.add("Gather", table, further))
+        place = graph.add("Where", has_begun, further, place)
+    return graph.add("Add", instants, graph.add("Gather", graph.constant(offsets), place))
 
 
 def _codes_of(graph: Graph, schema: Schema, feature: Feature) -> str:

@@ -30,7 +30,7 @@ def as_sql(model: Model, dialect: Dialect, table: str) -> str:
     else:
         value = _ensemble_prediction(model, writer, dialect)
     source = ".".join(map(_identifier, table.split(".")))
-    sql = f"SELECT t.*,\n  {value} AS prediction\nFROM {source} AS t\n"
+    sql = f"{writer.zone_tables()}SELECT t.*,\n  {value} AS prediction\nFROM {source} AS t\n"
     if "\0" in sql:
         raise BadInput("SQL cannot hold the NUL character in one of these names.", field="format")
     return sql
@@ -118,6 +118,9 @@ class _Writer:
             if lines
             else prediction(last)
         )
+
+    def zone_tables(self) -> str:
+        return self._cells.zone_tables()
 
     def label(self, label: Label) -> str:
         kind = self._model.schema.label_type

@@ -7,6 +7,7 @@ from cartserve.basics.labels import category_key, numbers_among
 from cartserve.date_forms import times_among
 from cartserve.explain.wording import moment
 from cartserve.exports.spellings import missing_spellings
+from cartserve.model.clocks import offset_changes
 from cartserve.model.schema import DatePart, Feature, Schema
 
 Dialect = Literal["sqlite", "postgresql", "duckdb"]
@@ -17,7 +18,8 @@ _SPACES = {
     "postgresql": r"E' \t\n\r\u00a0\u202f\u3000'",
     "duckdb": " || ".join(f"chr({code})" for code in (32, 9, 10, 13, 160, 8239, 12288)),
 }
-_ENDS_IN_A_ZONE = "'.*:[0-9.]+ ?([+-][0-9:]+|Z)'"
+_ZONE = " ?([+-][0-9:]+|Z)"
+_LONG_AGO = -1e12
 
 
 class CellReader:
@@ -25,6 +27,7 @@ class CellReader:
 
     def __init__(self, schema: Schema, dialect: Dialect) -> None:
         self._schema, self._dialect = schema, dialect
+        self._zone_tables: dict[str, str] = {}
 
     def category(self, feature: Feature, column: str) -> str:
         value = self._trimmed(column)
@@ -53,20 +56,66 @@ class CellReader:
         return value
 
     def time(self, feature: Feature, column: str) -> str:
+        """Give the time on the feature's clock."""
+        text = f"CAST({column} AS TEXT)"
         if self._dialect == "sqlite":
-            value = f"strftime('{'' if feature.time_only else '%Y-%m-%d '}%H:%M:%f', {column})"
+            form = f"'{'' if feature.time_only else '%Y-%m-%d '}%H:%M:%f'"
+            in_utc = f"strftime({form}, {column})"
+            ends_in_offset = f"{column} GLOB '*:*[+-][0-9][0-9]:[0-9][0-9]'"
+            has_zone = f"({ends_in_offset} OR {column} LIKE '%Z')"
+            cut = f"substr({column}, 1, length({column}) - 6)"
+            bare = f"CASE WHEN {ends_in_offset} THEN {cut} ELSE {column} END"
+            written = f"strftime({form}, {bare})"
         else:  # A plain cast would take the session's zone for UTC.
-            kind, text = "TIME" if feature.time_only else "TIMESTAMP", f"CAST({column} AS TEXT)"
-            in_utc = f"CAST(CAST({text} AS {kind}TZ) AT TIME ZONE 'UTC' AS {kind})"
-            value = (
-                f"CASE WHEN {text} ~ {_ENDS_IN_A_ZONE} THEN {in_utc} "
-                f"ELSE CAST(nullif({text}, '') AS {kind}) END"
-            )
-        value = self._unless_listed(feature, column, value)
+            kind = "TIME" if feature.time_only else "TIMESTAMP"
+            has_zone = f"{text} ~ '.*:[0-9.]+{_ZONE}'"
+            moved = f"CAST(CAST({text} AS {kind}TZ) AT TIME ZONE 'UTC' AS {kind})"
+            plain = f"CAST(nullif({text}, '') AS {kind})"
+            in_utc = f"CASE WHEN {has_zone} THEN {moved} ELSE {plain} END"
+            bare = f"regexp_replace({text}, '{_ZONE}$', '')"
+            written = f"CASE WHEN {has_zone} THEN CAST({bare} AS {kind}) ELSE {plain} END"
+
+        value = in_utc if feature.clock is None else written
+        if feature.clock is not None and feature.clock.zone is not None:
+            moves = has_zone
+            if kept := ", ".join(map(str, feature.clock.kept_offsets)):
+                moves += f" AND {self._seconds(written)} - {self._seconds(in_utc)} NOT IN ({kept})"
+            in_zone = self._in_zone(column, feature.clock.zone)
+            value = f"CASE WHEN {moves} THEN {in_zone} ELSE {written} END"
+
         markers = map(category_key, self._schema.markers_of(feature))
-        for seconds in times_among(markers, feature.time_only, feature.date_order):
-            value = f"nullif({value}, {self.moment(feature, seconds)})"
-        return value
+        if listed := times_among(markers, feature.time_only, feature.date_order):
+            moments = ", ".join(self.moment(feature, seconds) for seconds in listed)
+            is_real = " AND ".join(f"{each} NOT IN ({moments})" for each in (in_utc, written))
+            value = f"CASE WHEN {is_real} THEN {value} END"
+        return self._unless_listed(feature, column, value)
+
+    def zone_tables(self) -> str:
+        """Give the WITH clause for the times read so far. SQLite knows no zones of its own."""
+        tables = []
+        for zone, name in self._zone_tables.items():
+            changes, offsets = offset_changes(zone)
+            rows = ", ".join(
+                f"({start:.0f}, {offset:.0f})"
+                for start, offset in zip([_LONG_AGO, *changes], offsets, strict=True)
+            )
+            tables.append(f"{name}(start, seconds) AS (VALUES {rows})")
+        return f"WITH {', '.join(tables)}\n" if tables else ""
+
+    def _seconds(self, time: str) -> str:
+        if self._dialect == "sqlite":
+            return f"CAST(strftime('%s', {time}) AS INTEGER)"
+        return f"floor(extract(epoch FROM {time}))"
+
+    def _in_zone(self, column: str, zone: str) -> str:
+        if self._dialect != "sqlite":
+            return f"(CAST(CAST({column} AS TEXT) AS TIMESTAMPTZ) AT TIME ZONE {self.text(zone)})"
+        table = self._zone_tables.setdefault(zone, f"cartserve_zone_{len(self._zone_tables)}")
+        offset = (
+            f"SELECT seconds FROM {table} WHERE start <= {self._seconds(column)} "
+            "ORDER BY start DESC LIMIT 1"
+        )
+        return f"strftime('%Y-%m-%d %H:%M:%f', {column}, ({offset}) || ' seconds')"
 
     def date_part(self, part: DatePart, time: str) -> str:
         """Counted from 0, which for weekdays is Monday."""
