@@ -20,6 +20,11 @@ class CaseField:
     high: Label | None
 
     @property
+    def zone(self) -> str | None:
+        """The zone that the model reads this column in, unless it is UTC or none."""
+        return None if self.feature.clock is None else self.feature.clock.zone
+
+    @property
     def control(self) -> str:
         """`select`, or the type of an `input`."""
         if self.feature.type != "datetime":
