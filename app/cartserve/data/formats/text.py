@@ -1,20 +1,31 @@
 """Bytes to text."""
 
 import io
+import re
 from typing import IO
 
-from charset_normalizer import CharsetMatch, from_bytes
+import chardet
 
 from cartserve.data.formats.source import Source
 from cartserve.reports.warnings import WarningCode
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_SAMPLE_BYTES = 1 << 18
+_WESTERN = "cp1252"
+_LATIN = [_WESTERN, "cp1250", "cp1254"]
+_ENCODINGS = (
+    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 "
+    "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 cp932 cp949 cp950 gb18030"
+).split()
+_BLOCK_BYTES = 1 << 18
+_CELL = re.compile(rb'[^,;\t\n\r"]+')
+_NOT_ASCII = re.compile(rb"[\x80-\xff]")
+_LONE_SIGN = re.compile(rb"(?<![\x80-\xff])[\xa0-\xff](?![\x80-\xff])")
+_NO_LANGUAGE, _CLEARLY = 0.012, 1.5
+"""Signs such as £ score less than the first in any encoding. A clear lead is the second."""
 
 
 def open_text(file: IO[bytes], source: Source) -> io.TextIOWrapper:
     """With every kind of line end read as `\\n`, and without a byte-order mark."""
-    encoding = source.options.encoding or _assume_encoding(_sample(file), source)
+    encoding = source.options.encoding or _assume_encoding(_evidence(file), source)
     file.seek(0)
     try:
         text = io.TextIOWrapper(file, encoding)
@@ -25,36 +36,46 @@ def open_text(file: IO[bytes], source: Source) -> io.TextIOWrapper:
     return text
 
 
-def _assume_encoding(sample: bytes, source: Source) -> str:
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    match = min(matches, key=_unlikeliness, default=None)
-    if match is None:
-        raise source.refuse(
-            "is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or Parquet file. "
-            "For another text encoding, set `encoding`."
-        )
-    encoding = "utf_8" if "utf_8" in match.could_be_from_charset else match.encoding
-    if not encoding.startswith("utf"):
-        message = (
-            f"`{source.field}` is not Unicode, so the encoding {encoding} is assumed. If "
-            "its letters come out wrong, set `encoding`, such as cp1251 or shift_jis."
-        )
-        source.report(WarningCode.ENCODING_ASSUMED, message)
-    return encoding
-
-
-def _unlikeliness(match: CharsetMatch) -> tuple[bool, bool, bool]:
-    """A table has line ends and no NULs, and only UTF-8 is ever valid UTF-8."""
-    text = str(match)
-    has_lines = "\n" in text or "\r" in text
-    return not has_lines, "\0" in text, "utf_8" not in match.could_be_from_charset
-
-
-def _sample(file: IO[bytes]) -> bytes:
-    """A file may not fit in memory, and encodings differ only where it first leaves ASCII."""
-    sample = block = file.read(_SAMPLE_BYTES)
+def _evidence(file: IO[bytes]) -> bytes:
+    """Give the first different cells that are not ASCII. The rest would only drown them out."""
+    block = file.read(_BLOCK_BYTES)
+    if b"\0" in block:  # Characters of two or four bytes cannot be cut apart like this.
+        return block
     while block and block.isascii():
-        block = file.read(_SAMPLE_BYTES)
-    sample = block + file.read(_SAMPLE_BYTES) if block else sample
-    end = sample.rfind(b"\n") if file.read(1) else -1
-    return sample[: end + end % 2] if end > 0 else sample  # Whole characters, of any width.
+        block = file.read(_BLOCK_BYTES)
+    cells = _CELL.findall(block + file.readline(_BLOCK_BYTES))
+    return b"".join(cell + b" " for cell in dict.fromkeys(cells) if not cell.isascii())
+
+
+def _assume_encoding(evidence: bytes, source: Source) -> str:
+    # Other scripts come in runs. Without this, °C would pass for one Korean letter.
+    n_lone, n_all = (len(form.findall(evidence)) for form in (_LONE_SIGN, _NOT_ASCII))
+    is_latin = 2 * n_lone > n_all and b"\0" not in evidence
+    guesses = chardet.detect_all(
+        evidence,
+        ignore_threshold=True,
+        compat_names=False,
+        include_encodings=_LATIN if is_latin else _ENCODINGS,
+    )
+    scores = {each["encoding"]: each["confidence"] for each in guesses if each["encoding"]}
+    if not scores:
+        raise source.refuse(
+            "is not text, nor a workbook or Parquet file. For text, set `encoding`."
+        )
+    best = max(scores, key=scores.__getitem__)
+    if best.startswith("utf"):
+        return best
+    near = [
+        name for name, score in scores.items() if max(_CLEARLY * score, _NO_LANGUAGE) > scores[best]
+    ]
+    texts = {name: evidence.decode(name, "replace") for name in near}
+    if _WESTERN in scores and evidence.decode(_WESTERN, "replace") in texts.values():
+        best = _WESTERN
+    elif rival := next((name for name in near if texts[name] != texts[best]), None):
+        raise source.refuse(f"is not Unicode, and could be {best} or {rival}. Set `encoding`.")
+    message = (
+        f"`{source.field}` is not Unicode, so the encoding {best} is assumed. If its letters come "
+        "out wrong, set `encoding`."
+    )
+    source.report(WarningCode.ENCODING_ASSUMED, message)
+    return best
