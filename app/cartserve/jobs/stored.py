@@ -2,16 +2,20 @@
 
 from typing import IO, Any, Self
 
+import numpy as np
 from pydantic import Field
 
 from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label
 from cartserve.jobs.dataset import Dataset, Examples
+from cartserve.jobs.narrowing import narrowed, widened
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.schema import Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.warnings import ReportedWarning
+
+_FEWEST_ROWS_TO_NARROW = 10_000
 
 
 class Plan(Frozen):
@@ -35,7 +39,14 @@ class Plan(Frozen):
 
 
 def write_job(dataset: Dataset, params: Params, out: IO[bytes]) -> None:
-    write_archive(out, {"plan": Plan.of(dataset, params).model_dump()}, _arrays_of(dataset))
+    header: dict[str, Any] = {"plan": Plan.of(dataset, params).model_dump()}
+    arrays = _arrays_of(dataset)
+    if len(dataset.training) >= _FEWEST_ROWS_TO_NARROW:
+        header["decimal_places"] = []
+        for position, values in enumerate(arrays.pop("training_features").T):
+            arrays[f"training_column_{position}"], places = narrowed(values)
+            header["decimal_places"].append(places)
+    write_archive(out, header, arrays)
 
 
 def _arrays_of(dataset: Dataset) -> dict[str, Any]:
@@ -55,6 +66,11 @@ def _arrays_of(dataset: Dataset) -> dict[str, Any]:
 def read_job(source: IO[bytes]) -> tuple[Dataset, Params]:
     header, arrays = read_archive(source)
     plan = Plan.model_validate(header["plan"])
+    if "decimal_places" in header:
+        shape = len(arrays["training_targets"]), len(header["decimal_places"])
+        arrays["training_features"] = matrix = np.empty(shape, order="F")
+        for position, places in enumerate(header["decimal_places"]):
+            matrix[:, position] = widened(arrays.pop(f"training_column_{position}"), places)
 
     def examples(table: str) -> Examples:
         return Examples(
