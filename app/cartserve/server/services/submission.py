@@ -20,7 +20,7 @@ def check_queue(services: Services) -> None:
 
 def submit_job(services: Services, job: Result[NewEntry], idempotency_key: str | None) -> ModelView:
     def store(key: models.RequestKey | None) -> models.ModelRow:
-        with services.database.write(size_of(job.output)) as connection:
+        with services.database.write(size_of(job.output), defers_copy=True) as connection:
             summary, about = job.value.summary, job.value.about
             row = models.insert(connection, "queued", summary, about, key, job.value.is_small)
             blobs.put(connection, row.id, "job", job.output)

@@ -16,6 +16,7 @@ from cartserve.server.storage.disk_space import DiskSpace
 
 _FILE_NAME = "cartserve.db"
 _BUSY_MILLISECONDS = 30_000
+_LOG_PAGES = 1000
 _SQLITE_PRAGMAS = (
     f"busy_timeout={_BUSY_MILLISECONDS}",
     "synchronous=FULL",
@@ -70,11 +71,16 @@ class Database:
     def read(self) -> AbstractContextManager[sa.Connection]:
         return self._transaction(self._begin_reading)
 
-    def write(self, n_bytes: int = 0) -> AbstractContextManager[sa.Connection]:
-        """Give `n_bytes` for a job or a model, so that it cannot take the last of a disk."""
+    def write(
+        self, n_bytes: int = 0, defers_copy: bool = False
+    ) -> AbstractContextManager[sa.Connection]:
+        """Give `n_bytes` for a job or a model, so that it cannot take the last of a disk.
+
+        With `defers_copy`, SQLite leaves it in its log, where it is safe, until the next write.
+        """
         if n_bytes and self._disk and not self._disk.can_take(n_bytes):
             raise StorageFull(_FULL)
-        return self._transaction(self._begin_writing)
+        return self._transaction(self._begin_writing, defers_copy)
 
     def check(self) -> None:
         with self.read() as connection:
@@ -95,9 +101,12 @@ class Database:
         return self._disk is None or self._disk.reclaim()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+    def _transaction(self, begin: str, defers_copy: bool = False) -> Iterator[sa.Connection]:
         try:
             with self._connect() as connection, connection.begin():
+                if self.file and begin == self._begin_writing:
+                    pages = 0 if defers_copy else _LOG_PAGES
+                    connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint={pages}")
                 connection.exec_driver_sql(begin)
                 yield connection
         except sa.exc.TimeoutError:
