@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cartserve.data.formats.header import Header, count_filled, filled_width, is_like_data
+from cartserve.data.formats.questions import count_question_rows
 from cartserve.data.formats.source import Source
 from cartserve.errors import BadInput, quoted
 from cartserve.reports.warnings import WarningCode
@@ -35,8 +36,21 @@ def name_columns(head: list[list[str]], header: Header, source: Source) -> Colum
         )
         source.report(WarningCode.ROWS_ABOVE_HEADER, message)
     if start is None:
-        return ColumnNames(renamed or names, cells, header.index + 1)
+        return ColumnNames(renamed or names, cells, _after_questions(head, header, source))
     return ColumnNames(renamed or _names_by_position(len(cells), source), [], start)
+
+
+def _after_questions(head: list[list[str]], header: Header, source: Source) -> int:
+    """The index of the first row of data, below any rows that describe the columns."""
+    first = header.index + 1
+    if source.options.header_row is not None or not (n_rows := count_question_rows(head[first:])):
+        return first
+    message = (
+        f"The data start in row {first + n_rows + 1}. The {n_rows} rows between it and the header "
+        f"describe the columns, and are left out. If they are data, set `header_row` to {first}."
+    )
+    source.report(WarningCode.ROWS_BELOW_HEADER, message)
+    return first + n_rows
 
 
 def _start_without_header(head: list[list[str]], header: Header, source: Source) -> int | None:
