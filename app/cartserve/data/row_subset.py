@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.arrays import Flags, Ints
 from cartserve.data.table import Cells, Column, Table
 from cartserve.reports.warnings import ReportedWarning
 
@@ -31,10 +31,6 @@ class RowSubset(Table):
 
     def cells(self, name: str, required: bool) -> Cells:
         return self._table.column(name).take(self._rows).cells
-
-    def decimals(self, name: str) -> Floats | None:
-        numbers = self._table.decimals(name)
-        return None if numbers is None else numbers[self._rows]
 
     def index_as_sent(self, indexes: Ints) -> Ints:
         return self._rows[indexes]

@@ -1,7 +1,7 @@
 """A table whose cells have no meaning yet, wherever it came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,8 +12,8 @@ import polars as pl
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
+from cartserve.data.dictionaries import as_dictionary, is_dictionary
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
-from cartserve.model.schema import DecimalMark
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 Cells = list[Any] | pl.Series
@@ -75,22 +75,6 @@ class Table(ABC):
             as_series(self.cells(name, required=False)).alias(str(position))
             for position, name in enumerate(self.names)
         )
-
-    def echoes(self, is_inert: Callable[[pl.Series], bool]) -> Iterator[pl.DataFrame | bytes]:
-        """The `batches`. One whose text `is_inert` may come as its own lines of CSV."""
-        return self.batches()
-
-    def decimals(self, name: str) -> Floats | None:
-        """A column of text, if it is known to hold only plain numbers with decimal points."""
-        return None
-
-    def number_column(
-        self, name: str, decimal: DecimalMark | None, required: bool = False
-    ) -> "Column":
-        """The `column`, for a caller that would read such text as numbers anyway."""
-        if decimal == "," or (numbers := self.decimals(name)) is None:
-            return self.column(name, required)
-        return Column(name, pl.Series(numbers, nan_to_null=True), self)
 
     def sample(self) -> pl.DataFrame:
         """The first rows, where all cells are text."""
@@ -207,23 +191,37 @@ class Column:
         return as_text(self.cells)
 
     @cached_property
-    def distinct(self) -> tuple[list[Any], Ints]:
-        """The different cells, and the index among them of each row's cell."""
+    def dictionary(self) -> tuple[Cells, Ints]:
+        """The different cells, and the index among them of each row's cell. Times become text."""
         cells = self.cells
         if not isinstance(cells, list):
-            if not self.kinds:
-                return [None], np.zeros(len(cells), dtype=np.int64)
-            if (counted := _distinct_small_integers(cells)) is not None:
-                return counted
-            cells = self.texts if cells.dtype.is_temporal() else cells
-            values = cells.unique(maintain_order=True)
-            indexes = cells.replace_strict(values, np.arange(len(values)), return_dtype=pl.Int64)
-            return values.to_list(), indexes.to_numpy()
+            distinct, cell_of_row = as_dictionary(cells)
+            return as_text(distinct) if cells.dtype.is_temporal() else distinct, cell_of_row
         # 1, 1.0 and True are equal to a dict, so mixed cells go by their type as well.
         keys = list(zip(map(type, cells), cells, strict=True)) if len(self.kinds) > 1 else cells
         index_of = {key: index for index, key in enumerate(dict.fromkeys(keys))}
         cell_of_row = np.fromiter(map(index_of.__getitem__, keys), np.int64, len(keys))
         return [key[1] if isinstance(key, tuple) else key for key in index_of], cell_of_row
+
+    @cached_property
+    def distinct(self) -> tuple[list[Any], Ints]:
+        """The `dictionary`, with Python's own values."""
+        cells, cell_of_row = self.dictionary
+        return cells if isinstance(cells, list) else cells.to_list(), cell_of_row
+
+    @cached_property
+    def distinct_texts(self) -> pl.Series:
+        return as_text(self.dictionary[0])
+
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows have each cell of the `dictionary`."""
+        return np.bincount(self.dictionary[1])
+
+    @property
+    def is_dictionary(self) -> bool:
+        """Whether the `dictionary` is there for the asking."""
+        return isinstance(self.cells, pl.Series) and is_dictionary(self.cells)
 
     def shown(self, index: int) -> Any:
         """Give one cell as JSON would have it."""
@@ -256,19 +254,6 @@ class Column:
         return ReportedWarning(code=code, column=self.name, message=message, rows=rows)
 
 
-def _distinct_small_integers(cells: pl.Series) -> tuple[list[Any], Ints] | None:
-    """Class labels are mostly a few integers or booleans, which counting finds soonest."""
-    if cells.dtype not in (pl.Int64, pl.Int32, pl.Boolean) or cells.null_count():
-        return None
-    numbers = cells.to_numpy().astype(np.int64, copy=False)
-    low = int(numbers.min())
-    if int(numbers.max()) - low > len(numbers):
-        return None
-    is_there = np.bincount(numbers - low) > 0
-    distinct = (np.flatnonzero(is_there) + low).astype(bool if cells.dtype == pl.Boolean else int)
-    return distinct.tolist(), (is_there.cumsum() - 1).take(numbers - low)
-
-
 def no_rows() -> Ints:
     return np.empty(0, dtype=np.int64)
 
@@ -279,10 +264,11 @@ def _is_nested(cell: object) -> bool:
 
 def holds_single_values(cells: pl.Series) -> bool:
     """Whether the series is of a type that `Cells` may be."""
-    if cells.dtype in (pl.Date, pl.Datetime):
-        per_day = 1 if cells.dtype == pl.Date else _MICROSECONDS_PER_DAY
+    kind = cells.dtype
+    if kind in (pl.Date, pl.Datetime):
+        per_day = 1 if kind == pl.Date else _MICROSECONDS_PER_DAY
         return bool((cells.to_physical() // per_day).is_between(_FIRST_DAY, _LAST_DAY).all())
-    return cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean, pl.Time)
+    return kind.is_numeric() or kind in (pl.String, pl.Boolean, pl.Time) or is_dictionary(cells)
 
 
 def exact_cell(whole: int) -> int | str:

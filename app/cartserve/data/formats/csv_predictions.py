@@ -1,15 +1,15 @@
 """The input rows as CSV, with their predictions beside them."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
-from typing import IO, Literal
+from collections.abc import Mapping, Sequence
+from typing import IO
 
 import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import Label, label_text, name_key
-from cartserve.data.formats.plain_blocks import split_lines
+from cartserve.data.dictionaries import is_dictionary
 from cartserve.data.table import Table, as_series, as_text, holds_single_values
 from cartserve.model.predictions import Predictions
 from cartserve.reports.warnings import ReportedWarning
@@ -39,8 +39,7 @@ def write_predictions(
     _write([pl.Series([name]) for name in names + added_names], out)
 
     done = 0
-    for echo in table.echoes(_is_inert):
-        batch = split_lines(echo).to_frame() if isinstance(echo, bytes) else echo
+    for batch in table.batches():
         rows = slice(done, done + (batch.height if batch.width else len(table)))
         own = rows if predicted is None else slice(*predicted.searchsorted([rows.start, rows.stop]))
         if classes is None:
@@ -53,10 +52,7 @@ def write_predictions(
             places = predicted[own] - done
             added = [cells.clear(rows.stop - done).scatter(places, cells) for cells in added]
         added += [] if texts is None else [texts[rows]]
-        if isinstance(echo, bytes):
-            _write_beside(batch.to_series(), added, out)
-        else:
-            _write([*batch, *added], out)
+        _write([*batch, *added], out)
         done = rows.stop
 
 
@@ -71,38 +67,14 @@ def _warnings_by_row(warnings: Sequence[ReportedWarning], n_rows: int) -> pl.Ser
 
 
 def _write(columns: list[pl.Series], out: IO[bytes]) -> None:
-    out.write(_as_csv(_numbered(map(_inert, columns))))
-
-
-def _write_beside(lines: pl.Series, added: list[pl.Series], out: IO[bytes]) -> None:
-    """The `lines` are CSV already, so the cells beside them are quoted here."""
-    columns = [
-        _quoted(cells) if cells.dtype == pl.String else cells for cells in map(_inert, added)
-    ]
-    out.write(_as_csv(_numbered([lines, *columns]), "never"))
-
-
-def _numbered(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    return pl.DataFrame([cells.alias(str(index)) for index, cells in enumerate(columns)])
-
-
-def _as_csv(frame: pl.DataFrame, quoting: Literal["necessary", "never"] = "necessary") -> bytes:
-    frame.write_csv(text := io.BytesIO(), include_header=False, quote_style=quoting)
-    return text.getvalue()
-
-
-def _quoted(cells: pl.Series) -> pl.Series:
-    in_quotes = '"' + cells.str.replace_all('"', '""', literal=True) + '"'
-    return in_quotes.zip_with(cells.str.contains('[",\r\n]'), cells)
+    frame = pl.DataFrame([_inert(cells).alias(str(index)) for index, cells in enumerate(columns)])
+    frame.write_csv(text := io.BytesIO(), include_header=False)
+    out.write(text.getbuffer())
 
 
 def _is_risky(cells: pl.Series) -> pl.Series:
     starts_so = cells.str.contains(_FORMULA)
     return starts_so & ~cells.str.contains(_SIGNED_NUMBER) if starts_so.any() else starts_so
-
-
-def _is_inert(cells: pl.Series) -> bool:
-    return not _is_risky(cells).any()
 
 
 def _described(cells: pl.Series) -> pl.Series:
@@ -118,7 +90,11 @@ def _inert(cells: pl.Series) -> pl.Series:
         cells = _described(cells)
     if cells.dtype.is_temporal():
         return as_text(cells) + ("Z" if getattr(cells.dtype, "time_zone", None) else "")
+    if is_dictionary(cells):
+        distinct = cells.unique().cast(pl.String)
+        cells = cells.cast(pl.String) if (_is_risky(distinct) | (distinct == "")).any() else cells
     if cells.dtype != pl.String:
         return cells
-    risky = _is_risky(cells)
-    return (("'" + cells).zip_with(risky, cells) if risky.any() else cells).replace("", None)
+    if (risky := _is_risky(cells)).any():
+        cells = ("'" + cells).zip_with(risky, cells)
+    return cells.replace("", None) if (cells == "").any() else cells

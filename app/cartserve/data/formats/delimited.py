@@ -8,7 +8,8 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import IO, NamedTuple
 
-from cartserve.data.formats.grid import JOINER, Lines, read_grid
+from cartserve.data.formats.blocks import Block
+from cartserve.data.formats.grid import read_grid
 from cartserve.data.formats.header import find_header
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
@@ -16,12 +17,12 @@ from cartserve.errors import OverLimit
 
 _SEPARATORS = (",", ";", "\t", "|")
 _BLOCK_CHARACTERS = 1 << 22
-"""A larger block holds the GIL long enough to delay predictions."""
+"""A block and its cells stay small beside a large table's numbers."""
 _HEAD_CHARACTERS = 1 << 18
 _LONGEST_ROW = 1 << 24
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[^\w\n]*\n', re.IGNORECASE)
 
-csv.field_size_limit(_LONGEST_ROW + 2 * _BLOCK_CHARACTERS)
+csv.field_size_limit(3 * _LONGEST_ROW + 2 * _BLOCK_CHARACTERS)
 
 
 def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
@@ -37,7 +38,7 @@ def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
         read_grid(_ahead(_blocks(head, text, table.separator, source), helper), source, table)
 
 
-def _ahead(blocks: Iterator[Lines], helper: Executor) -> Iterator[Lines]:
+def _ahead(blocks: Iterator[Block], helper: Executor) -> Iterator[Block]:
     """The next block is decoded while this one is parsed."""
     block = next(blocks, None)
     while block is not None:
@@ -119,37 +120,59 @@ def _next_block(text: IO[str], size: int) -> str:
     return block + rest
 
 
-def _blocks(block: str, text: IO[str], separator: str, source: Source) -> Iterator[Lines]:
+def _blocks(lines: str, text: IO[str], separator: str, source: Source) -> Iterator[Block]:
     done = 0
-    while block:
-        if '"' in block or separator == " ":
-            lines = Lines(_unquoted_rows(block, text, separator, source, done), JOINER)
-        else:  # The fast path: without quotes, every separator parts two cells.
-            lines = Lines(block.encode(), separator)
-        yield lines
-        done += lines.count
-        block = _next_block(text, _BLOCK_CHARACTERS)
+    while lines:
+        lines += "" if lines.endswith("\n") else "\n"
+        block = Block(lines.encode(), separator) if _may_be_well_formed(lines, separator) else None
+        if block is not None and block.ends_in_a_cell and block.has_sound_quotes:
+            lines += _rest_of_cell(text)
+            block = Block(lines.encode(), separator)
+        if block is None or block.ends_in_a_cell or not block.has_sound_quotes:
+            block = Block.of_rows(_mended_rows(lines, text, separator, source, done))
+        yield block
+        done += len(block)
+        lines = _next_block(text, _BLOCK_CHARACTERS)
 
 
-def _unquoted_rows(
+def _may_be_well_formed(lines: str, separator: str) -> bool:
+    """Whether one byte parts each cell from the next."""
+    if separator != " ":
+        return separator.isascii()
+    return not lines.startswith(" ") and not any(run in lines for run in ("  ", " \n", "\n ", "\t"))
+
+
+def _rest_of_cell(text: IO[str]) -> str:
+    """Read on to the end of the line that closes an open quote."""
+    lines, size = [], 0
+    while size < _LONGEST_ROW and (line := _next_block(text, 0)):
+        lines.append(line.removesuffix("\n") + "\n")
+        size += len(line)
+        if line.count('"') % 2:
+            break
+    return "".join(lines)
+
+
+def _mended_rows(
     block: str, text: IO[str], separator: str, source: Source, done: int
-) -> list[str]:
-    """Reads on into `text` if the block ends inside a quoted cell."""
+) -> Iterator[list[str]]:
+    """Split rows that are aligned by spaces or have stray quotes, or name the row that fails.
+
+    It reads on into `text` if the block ends inside a quoted cell.
+    """
     block = _trimmed(block, separator)
-    lines = io.StringIO(block.replace(JOINER, " ") if separator != JOINER else block)
-    further = iter(lambda: _next_block(text, 0), "")
+    lines, further = io.StringIO(block), iter(lambda: _next_block(text, 0), "")
     reader = csv.reader(
         chain(lines, further), delimiter=separator, skipinitialspace=True, strict=True
     )
-    rows = []
+    row = done + 1
     try:
         while lines.tell() < len(block):
-            rows.append(JOINER.join(next(reader)))
+            yield next(reader)
+            row += 1
     except csv.Error as error:
-        row = done + len(rows) + 1
         raise source.refuse(
             f"has a quote in row {row} that is not closed at the end of its cell ({error}). "
             'Write a quote inside a quoted cell as "".',
             row,
         ) from None
-    return rows

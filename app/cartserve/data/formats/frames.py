@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import name_key
+from cartserve.data.dictionaries import dictionary_type
 from cartserve.data.formats.json_tables import NamesByWidth, Records
 from cartserve.data.formats.series import moments, narrow_floats, plain_cells
 from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
@@ -87,7 +89,7 @@ class _PolarsFrame(MemoryTable):
         kind = self._frame.to_series(self.positions[name]).dtype
         if kind.is_numeric() or kind == pl.Duration:
             return "number"
-        if kind in (pl.Categorical, pl.Enum):
+        if isinstance(kind, pl.Categorical | pl.Enum):
             return "category"
         return "datetime" if kind.is_temporal() else None
 
@@ -181,13 +183,24 @@ def _as_2d_array(X: Any) -> NDArray[Any]:
 
 def _series_cells(series: Any) -> Cells:
     """The cells of a pandas series."""
-    if (zone := getattr(series.dtype, "tz", None)) is not None and is_zone(str(zone)):
+    kind = series.dtype
+    if (zone := getattr(kind, "tz", None)) is not None and is_zone(str(zone)):
         in_utc = pl.Series(series.dt.tz_convert(None).to_numpy().astype("M8[us]"))
         return moments(in_utc.to_physical(), "us", str(zone))
-    if isinstance(series.dtype, np.dtype):
+    if isinstance(kind, np.dtype) and kind.kind != "O":
         return array_cells(series.to_numpy())
-    if series.dtype.kind == "f":
+    if kind.kind == "f":
         return array_cells(series.to_numpy(na_value=np.nan))
+    if getattr(kind, "storage", None) == "pyarrow" and (kind.type is str or kind.kind in "Mm"):
+        return plain_cells(pl.Series(series.array.__arrow_array__()))
+    if kind.kind in "iub":
+        filled = pl.Series(series.to_numpy(kind.numpy_dtype, na_value=0))
+        return filled.set(pl.Series(series.isna().to_numpy()), None)
+    with suppress(TypeError):  # A list or a dict has no hash.
+        codes, distinct = series.factorize()
+        if len(distinct) and set(map(type, values := distinct.tolist())) <= {str, date}:
+            texts = pl.Series([*map(str, values), None], dtype=dictionary_type())
+            return texts.gather(np.where(codes < 0, len(values), codes))
     return array_cells(series.astype(object).to_numpy(na_value=None))
 
 

@@ -2,18 +2,17 @@
 
 import sys
 from collections import deque
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.arrays import Ints
+from cartserve.data.formats.blocks import Block
 from cartserve.data.formats.column_names import name_columns
 from cartserve.data.formats.footer import TAIL_ROWS, count_footer_rows
 from cartserve.data.formats.header import Header, filled_width, find_header
-from cartserve.data.formats.plain_blocks import decimal_positions, parse_block, split_lines
 from cartserve.data.formats.sheet_cells import sheet_cells
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
@@ -21,41 +20,16 @@ from cartserve.data.table import check_names_differ
 from cartserve.errors import quoted
 from cartserve.reports.warnings import WarningCode
 
-JOINER = "\x1f"
-"""Joins cells that may hold the file's own separator."""
 _MOST_SPLIT_CELLS = 4_000_000
+_BLANKS = " \t\xa0\x1a"
 
 
-class Lines:
-    """Consecutive rows, each with its cells joined by `joiner`.
-
-    They come one by one or, if they have no quotes, as `text` with a line for each. A sheet also
-    has `numbers`, of shape (n_rows, n_columns), with NaN for the cells that are no numbers.
-    """
-
-    def __init__(self, rows: list[str] | bytes, joiner: str, numbers: Floats | None = None) -> None:
-        self._content, self.joiner, self.numbers = rows, joiner, numbers
-        self.text = rows if isinstance(rows, bytes) else None
-
-    @cached_property
-    def rows(self) -> pl.Series:
-        if self.text is None:
-            return pl.Series(self._content, dtype=pl.String)
-        return split_lines(self.text)
-
-    @cached_property
-    def count(self) -> int:
-        if self.text is None:
-            return len(self._content)
-        return 1 + int(np.count_nonzero(np.frombuffer(self.text, np.uint8)[:-1] == ord("\n")))
-
-
-def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None:
-    first_blocks: list[Lines] = []
+def read_grid(blocks: Iterator[Block], source: Source, table: FileTable) -> None:
+    first_blocks: list[Block] = []
     head: list[list[str]] = []
     for block in blocks:
         first_blocks.append(block)
-        head += _split(block.rows.head(source.head_rows - len(head)), block.joiner, source)
+        head += _rows(block, range(len(block))[: source.head_rows - len(head)], source)
         if len(head) >= source.head_rows:
             break
     skipped = set(source.options.skip_rows or [])
@@ -65,18 +39,33 @@ def read_grid(blocks: Iterator[Lines], source: Source, table: FileTable) -> None
         raise source.refuse("is empty, or has nothing in its `header_row`.")
     grid = _Grid(head, header, source, table)
     # The last rows are held back, since only the end shows which of them are notes.
-    held: deque[Lines] = deque()
+    held: deque[Block] = deque()
     for block in chain(first_blocks, blocks):
         held.append(block)
-        while sum(each.count for each in held) - held[0].count >= TAIL_ROWS:
+        while sum(len(each) for each in held) - len(held[0]) >= TAIL_ROWS:
             grid.add(held.popleft())
     grid.finish(list(held))
 
 
-def _split(rows: pl.Series, joiner: str, source: Source) -> list[list[str]]:
-    widest = np.max(rows.str.count_matches(joiner, literal=True).to_numpy(), initial=0)
-    source.limits.check_table(1, int(widest))
-    return [row.split(joiner) for row in rows]
+def _rows(block: Block, indexes: range, source: Source) -> list[list[str]]:
+    """Split these rows, once it is sure that none is too wide."""
+    some = block.take(np.array(indexes, dtype=np.int64))
+    source.limits.check_table(1, int(some.widths.max(initial=0)) - 1)
+    return some.rows(range(len(some)))
+
+
+def _rows_that_are(cells: pl.DataFrame, texts: Sequence[str]) -> Ints:
+    """Find the rows that hold just these texts, but for blanks around them."""
+    rows = np.arange(cells.height)
+    for column, text in zip(cells, texts, strict=False):
+        column = column if len(rows) == cells.height else column.gather(rows)
+        # Comparing is much quicker than stripping, and blanks come first in the alphabet.
+        may_be = (column == text) | (column < "!") | column.str.starts_with("\xa0")
+        chosen = np.flatnonzero(may_be.fill_null(True).to_numpy())
+        stripped = column.gather(chosen).str.strip_chars(_BLANKS).fill_null("")
+        if not len(rows := rows[chosen[(stripped == text.strip(_BLANKS)).to_numpy()]]):
+            break
+    return rows
 
 
 class _Grid:
@@ -93,91 +82,85 @@ class _Grid:
         self._empty = {position for position, name in enumerate(self._names) if not name}
         self._n_read = self._n_ragged = self._n_headers = 0
         self._last_number = sys.maxsize
-        self._decimals: list[int] | None = None
 
-    def add(self, block: Lines) -> None:
-        numbers = np.arange(block.count) + self._n_read + 1
-        self._n_read += block.count
-        if not self._add_plain_block(block, numbers):
-            self._add_rows(block, numbers)
-
-    def _add_plain_block(self, block: Lines, numbers: Ints) -> bool:
-        """The first rows never go this way, nor do any once a block has failed to."""
-        if block.text is None or not len(self._table) or numbers[-1] > self._last_number:
-            return False
-        is_regular = self._usual == len(self._names) > 1 and not self._empty
-        if not is_regular or np.isin(numbers, self._source.options.skip_rows or []).any():
-            return False
-        if self._decimals is None:
-            is_usual = block.joiner in ",\t|"  # Beside semicolons, a point may mark thousands.
-            self._decimals = decimal_positions(self._body, self._usual) if is_usual else []
-        frame = (
-            parse_block(block.text, block.joiner, self._usual, self._decimals)
-            if self._decimals
-            else None
-        )
-        if frame is None or frame.height != len(numbers):
-            self._decimals = []
-            return False
-        self._table.add(frame, numbers, block.text)
-        return True
-
-    def _add_rows(self, block: Lines, numbers: Ints) -> None:
-        content = block.rows.str.strip_chars(block.joiner + " \t\xa0\x1a")
-        kept = (content != "").to_numpy() & (numbers > self._columns.first_row)
+    def add(self, block: Block) -> None:
+        numbers = np.arange(len(block)) + self._n_read + 1
+        self._n_read += len(block)
+        kept = (numbers > self._columns.first_row) & (numbers <= self._last_number)
         kept &= ~np.isin(numbers, self._source.options.skip_rows or [])
-        kept &= numbers <= self._last_number
-        if len(self._columns.header_cells) > 1:  # Joined files and printed pages repeat it.
-            repeats = (
-                kept & (block.rows == block.joiner.join(self._columns.header_cells)).to_numpy()
-            )
-            kept, self._n_headers = kept & ~repeats, self._n_headers + int(repeats.sum())
-        kept &= ~self._rows_to_drop(block, kept, numbers)
-        indexes, width = np.flatnonzero(kept), len(self._names)
+        if not kept.all():
+            block, numbers = block.take(np.flatnonzero(kept)), numbers[kept]
+        if not len(block):
+            return
+        if self._usual >= len(self._names) and (cells := block.even_cells(self._usual)) is not None:
+            self._add_cells(cells, block, numbers)
+            return
+        indexes, width = (
+            self._without_uneven_rows(block, numbers),
+            max(self._usual, len(self._names)),
+        )
         step = max(1, _MOST_SPLIT_CELLS // width)
         for start in range(0, len(indexes), step):
-            chosen = indexes[start : start + step]
-            cells = block.rows.gather(chosen).str.split_exact(block.joiner, width - 1)
-            batch = cells.struct.rename_fields(list(map(str, range(width)))).struct.unnest()
-            self._empty = {
-                position
-                for position in self._empty
-                if (batch[:, position].str.strip_chars() == "").all()
-            }
-            if block.numbers is not None:
-                batch = sheet_cells(batch, block.numbers[chosen])
-            self._table.add(batch, numbers[chosen])
+            part = block.take(chosen := indexes[start : start + step])
+            self._add_cells(part.cells(width), part, numbers[chosen])
 
-    def _rows_to_drop(self, block: Lines, kept: Flags, numbers: Ints) -> Flags:
-        """Refuses a ragged row, unless told to pad or skip it."""
+    def _without_uneven_rows(self, block: Block, numbers: Ints) -> Ints:
+        """Judge each row of an unusual length, and give the indexes of all rows that stay."""
+        kept, named = block.widths > 0, filled_width(self._names)
+        uneven = np.flatnonzero(kept & (block.widths != self._usual)).tolist()
+        for index in uneven:
+            if block.widths[index] > self._source.limits.max_columns + 1:  # Too wide to split.
+                kept[index] = self._keeps_ragged(numbers[index], block.widths[index], spills=True)
+                continue
+            (row,) = block.rows([index])
+            filled = filled_width([cell.strip(_BLANKS) for cell in row])
+            if not filled or (len(row) > 1 and row == self._columns.header_cells):
+                kept[index], self._n_headers = False, self._n_headers + bool(filled)
+            elif not len(row) == filled == named:
+                kept[index] = self._keeps_ragged(
+                    numbers[index], len(row), filled > len(self._names)
+                )
+        return np.flatnonzero(kept)
 
-        def widths(rows: pl.Series) -> np.ndarray:
-            return (rows.str.count_matches(block.joiner, literal=True) + 1).to_numpy()
+    def _add_cells(self, cells: pl.DataFrame, block: Block, numbers: Ints) -> None:
+        width, kept = len(self._names), np.ones(cells.height, dtype=np.bool_)
+        kept[_rows_that_are(cells, [""] * cells.width)] = False
+        if len(self._columns.header_cells) > 1:  # Joined files and printed pages repeat it.
+            repeats = _rows_that_are(cells, self._columns.header_cells)
+            kept[repeats], self._n_headers = False, self._n_headers + len(repeats)
+        if cells.width > width:
+            spills = kept.copy()
+            spills[_rows_that_are(cells[:, width:], [""] * cells.width)] = False
+            for index in np.flatnonzero(spills):
+                kept[index] = self._keeps_ragged(numbers[index], cells.width, spills=True)
+            cells = cells[:, :width]
+        if not kept.any():
+            return
+        cells = cells if kept.all() else cells.filter(kept)
+        self._empty = {
+            position
+            for position in self._empty
+            if (cells[:, position].str.strip_chars() == "").all()
+        }
+        if block.numbers is not None:
+            cells = sheet_cells(cells, block.numbers[kept])
+        self._table.add(cells, numbers[kept])
 
-        width, named = widths(block.rows), filled_width(self._names)
-        if self._usual == len(self._names) and (width[kept] == self._usual).all():
-            return np.zeros(len(kept), dtype=np.bool_)
-        filled = widths(block.rows.str.strip_chars_end(block.joiner + " "))
-        spills = filled > len(self._names)
-        complete = (width == self._usual) | ((width == named) & (filled == named))
-        ragged = kept & (spills | ~complete)
+    def _keeps_ragged(self, row: int, width: int, spills: bool) -> bool:
+        """Refuse a ragged row, unless told to pad or skip it. It `spills` if it is too long."""
         policy = self._source.options.ragged_rows
-        refused = ragged & {"skip": False, "pad": spills}.get(policy or "", True)
-        if refused.any():
-            index = int(refused.argmax())
-            row = int(numbers[index])
+        if policy != "skip" and (policy != "pad" or spills):
             raise self._source.refuse(
-                f"is ragged: row {row} has {width[index]} cells, but row "
+                f"is ragged: row {row} has {width} cells, but row "
                 f"{self._header.index + 1} has {len(self._names)} columns. Correct the row, list "
                 "it in `skip_rows`, or set `ragged_rows` to `skip` (or, for short rows, `pad`). "
                 "If that is not the header, set `header_row` or `separator`.",
-                row,
+                int(row),
             )
-        self._n_ragged += int(ragged.sum())
-        dropped: Flags = ragged & (policy == "skip")
-        return dropped
+        self._n_ragged += 1
+        return policy == "pad"
 
-    def finish(self, last_blocks: list[Lines]) -> None:
+    def finish(self, last_blocks: list[Block]) -> None:
         table, source = self._table, self._source
         self._find_footer(last_blocks)
         for block in last_blocks:
@@ -201,12 +184,12 @@ class _Grid:
         if names[0] in table.unnamed and all(cell.isdigit() for cell in first_cells):
             table.index_names = frozenset([names[0]])  # As pandas and R write their row numbers.
 
-    def _find_footer(self, last_blocks: list[Lines]) -> None:
-        n_rows = self._n_read + sum(block.count for block in last_blocks)
+    def _find_footer(self, last_blocks: list[Block]) -> None:
+        n_rows = self._n_read + sum(len(block) for block in last_blocks)
         tail = [
             row
             for block in last_blocks
-            for row in _split(block.rows.tail(TAIL_ROWS), block.joiner, self._source)
+            for row in _rows(block, range(len(block))[-TAIL_ROWS:], self._source)
         ]
         # The first row of data is never a note.
         tail = tail[len(tail) - min(TAIL_ROWS, max(0, n_rows - self._columns.first_row - 1)) :]

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from polars.exceptions import ComputeError
 
+from cartserve.basics.float32 import shown_decimals
 from cartserve.data.table import as_text, holds_single_values
 from cartserve.model.clocks import is_zone
 
@@ -32,15 +33,16 @@ def plain_cells(cells: pl.Series) -> pl.Series:
         return cells.dt.total_microseconds() / 1e6
     if kind == pl.Float16:
         return plain_cells(narrow_floats(cells.to_numpy()).alias(cells.name))
-    if kind == pl.Float32 or kind.is_decimal():
-        # Through text, 0.1 stays 0.1, as it does in the same table saved as CSV.
+    if kind == pl.Float32:
+        return pl.Series(cells.name, shown_decimals(cells.to_numpy()), nan_to_null=True)
+    if kind.is_decimal():  # Through text, it is rounded as in the same table saved as CSV.
         return cells.cast(pl.String).cast(pl.Float64)
     if kind in (pl.Int128, pl.UInt128):  # May be too long for JSON, in which labels are stored.
         narrow = cells.cast(pl.Int64, strict=False)
         return narrow if narrow.null_count() == cells.null_count() else cells.cast(pl.String)
     if isinstance(kind, pl.Datetime):
         return moments(cells.to_physical(), kind.time_unit, kind.time_zone)
-    if kind in (pl.Categorical, pl.Enum, pl.Null, pl.Binary):
+    if kind in (pl.Null, pl.Binary):
         with suppress(ComputeError):  # Older writers do not say that their bytes are text.
             return cells.cast(pl.String)
     return cells

@@ -1,44 +1,39 @@
 """A file's table, kept on disk by column, so that only a little of it is in memory at once."""
 
-import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import IO
 
 import numpy as np
 import polars as pl
 
-from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import EXACT_UP_TO
-from cartserve.data.formats.plain_blocks import PlainBlock, text_as_decimals
+from cartserve.basics.arrays import Ints
+from cartserve.data.dictionaries import dictionary_type
 from cartserve.data.formats.sheet_cells import SHEET_CELL, as_shown, typed_cells
 from cartserve.data.limits import Limits
 from cartserve.data.table import Cells, Table, holds_single_values
 
 _COLUMN_GROUPS = 32
-_HELD_BYTES = 64 << 20
+_HELD_BYTES = 80 << 20
 _SAMPLE_ROWS = 1000
+_TEXT_CELL_BYTES = 16
+_FEWEST_ROWS_TO_ENCODE = 1000
+_MOST_DISTINCT = 0.25
 
 
 class _Batch:
-    """Some rows, in memory or in `file`. Of a `plain` block, only the columns of text are here."""
+    """Some rows, in memory or, by groups of columns, in `file`."""
 
-    def __init__(
-        self,
-        frame: pl.DataFrame,
-        groups: list[list[str]],
-        file: IO[bytes] | None,
-        plain: PlainBlock | None,
-    ) -> None:
-        self.plain, self._file, self._frame = plain, file, None if file else frame
-        stored = set(frame.columns)
-        self._pieces: dict[int, tuple[int, int]] = {}
-        for group, names in enumerate(groups):
-            if file and (piece := frame[:, [name for name in names if name in stored]]).width:
-                content = piece.write_ipc(None).getbuffer()
-                self._pieces[group] = file.seek(0, os.SEEK_END), file.write(content)
+    def __init__(self, frame: pl.DataFrame, group_size: int, file: IO[bytes] | None) -> None:
+        self._file, self._frame = file, None if file else frame
+        self._pieces: list[tuple[int, int]] = []
+        for first in range(0, frame.width if file else 0, group_size):
+            assert file is not None
+            content = frame[:, first : first + group_size].write_ipc(None).getbuffer()
+            self._pieces.append((file.seek(0, os.SEEK_END), file.write(content)))
 
     def columns(self, group: int | None = None) -> pl.DataFrame:
         """At least those of the group, or all."""
@@ -46,10 +41,9 @@ class _Batch:
             return self._frame
         assert self._file is not None
         columns: list[pl.Series] = []
-        for each in self._pieces.keys() if group is None else self._pieces.keys() & {group}:
-            start, size = self._pieces[each]
+        for start, size in self._pieces if group is None else self._pieces[group : group + 1]:
             self._file.seek(start)
-            columns += pl.read_ipc(io.BytesIO(self._file.read(size))).get_columns()
+            columns += pl.read_ipc(self._file.read(size)).get_columns()
         return pl.DataFrame(columns)
 
 
@@ -62,30 +56,26 @@ class FileTable(Table):
         self.percent_positions: set[int] | None = set()
         self._stored_names: dict[str, str] = {}
         self._batches: list[_Batch] = []
-        self._held_bytes = self._rows = self._width = self._group_size = 0
+        self._held_bytes = self._rows = self._group_size = 0
         self._row_numbers: list[Ints] = []
         self._file: IO[bytes] | None = None
-        self._decimal_positions: set[str] = set()
-        self._loaded: tuple[object, list[pl.DataFrame]] = (None, [])
+        self._dictionaries: dict[str, pl.DataType] | None = None
+        self._loaded: tuple[int, list[pl.DataFrame]] = (-1, [])
+        self._loading = Lock()
 
     def __len__(self) -> int:
         return self._rows
 
-    def add(self, batch: pl.DataFrame, row_numbers: Ints, text: bytes | None = None) -> None:
-        """With its `text`, the batch is a plain block, whose decimals are numbers already."""
-        self._rows, self._width = self._rows + len(row_numbers), batch.width
+    def add(self, batch: pl.DataFrame, row_numbers: Ints) -> None:
+        self._rows += len(row_numbers)
         self._limits.check_table(self._rows, batch.width)
         self._row_numbers.append(row_numbers)
         self._group_size = self._group_size or -(-batch.width // _COLUMN_GROUPS)
-        names, plain = batch.columns, None
-        groups = [names[i : i + self._group_size] for i in range(0, len(names), self._group_size)]
-        if text is not None and self.separator:
-            plain = PlainBlock(self._disk(), text, self.separator, batch)
-            self._decimal_positions = {cells.name for cells in batch if cells.dtype == pl.Float64}
-            batch = batch.drop(self._decimal_positions)
-        self._held_bytes += int(batch.estimated_size()) + 16 * batch.height * batch.width
+        batch = self._with_dictionaries(batch)
+        n_texts = batch.height * batch.dtypes.count(pl.String())
+        self._held_bytes += int(batch.estimated_size()) + _TEXT_CELL_BYTES * n_texts
         is_held = self._held_bytes <= _HELD_BYTES or not self._batches
-        self._batches.append(_Batch(batch, groups, None if is_held else self._disk(), plain))
+        self._batches.append(_Batch(batch, self._group_size, None if is_held else self._disk()))
 
     def name_columns(self, names: dict[int, str]) -> None:
         """Give the table its columns: these positions, under these names."""
@@ -94,10 +84,9 @@ class FileTable(Table):
 
     def cells(self, name: str, required: bool) -> Cells:
         position = self._stored_names[name]
-        frames = self._load(position, with_decimals=position in self._decimal_positions)
         parts = [
             _column_or_nulls(frame, position, len(rows))
-            for frame, rows in zip(frames, self._row_numbers, strict=True)
+            for frame, rows in zip(self._load(position), self._row_numbers, strict=True)
         ]
         if parts[0].dtype == SHEET_CELL:
             return typed_cells(*pl.concat(parts).struct.unnest())
@@ -106,44 +95,19 @@ class FileTable(Table):
         if len(kinds) > 1:
             kinds = {pl.Float64() if all(kind.is_numeric() for kind in kinds) else pl.String()}
         kind = kinds.pop() if kinds else pl.String()
-        return pl.concat([part.cast(kind) for part in parts])
+        return pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
 
     def last_cells(self, name: str, count: int) -> Cells:
         cells = self._last_rows.to_series(self.positions[name])[-count:]
         return cells if holds_single_values(cells) else []
 
-    @cached_property
-    def _last_rows(self) -> pl.DataFrame:
-        return self._whole(self._batches[-1]).tail(_SAMPLE_ROWS)
-
-    def decimals(self, name: str) -> Floats | None:
-        if (position := self._stored_names[name]) not in self._decimal_positions:
-            return None
-        parts = []
-        for batch, frame in zip(self._batches, self._load(position, False), strict=True):
-            part = (
-                batch.plain.numbers(position) if batch.plain else text_as_decimals(frame[position])
-            )
-            if part is None:
-                return None
-            parts.append(part)
-        numbers = np.concatenate(parts)
-        largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
-        return None if largest >= EXACT_UP_TO else numbers
-
     def batches(self) -> Iterator[pl.DataFrame]:
         return map(self._whole, self._batches)
 
-    def echoes(self, is_inert: Callable[[pl.Series], bool]) -> Iterator[pl.DataFrame | bytes]:
-        is_as_sent = self.separator == "," and len(self.names) == self._width
-        for batch in self._batches:
-            if batch.plain and is_as_sent and all(map(is_inert, batch.columns())):
-                yield batch.plain.text()
-            else:
-                yield self._whole(batch)
-
     def sample(self) -> pl.DataFrame:
-        return self._batches[0].columns().head(_SAMPLE_ROWS) if self.separator else pl.DataFrame()
+        if not self.separator:
+            return pl.DataFrame()
+        return self._batches[0].columns().head(_SAMPLE_ROWS).cast(pl.String)
 
     def shows_percent(self, name: str) -> bool | None:
         positions = self.percent_positions
@@ -153,33 +117,43 @@ class FileTable(Table):
         return int(np.concatenate(self._row_numbers)[index])
 
     def close(self) -> None:
-        self._batches, self._loaded = [], (None, [])
+        self._batches, self._loaded = [], (-1, [])
         if self._file:
             self._file.close()
+
+    @cached_property
+    def _last_rows(self) -> pl.DataFrame:
+        return self._whole(self._batches[-1]).tail(_SAMPLE_ROWS)
+
+    def _with_dictionaries(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Text that repeats itself in the first rows is held as codes, in a quarter of the room."""
+        texts = batch.select(pl.col(pl.String))
+        if self._dictionaries is None:
+            self._dictionaries = {
+                cells.name: dictionary_type()
+                for cells in (
+                    texts.head(10 * _SAMPLE_ROWS) if batch.height >= _FEWEST_ROWS_TO_ENCODE else []
+                )
+                if cells.n_unique() <= _MOST_DISTINCT * len(cells)
+            }
+        names = self._dictionaries.keys() & texts.columns
+        return batch.with_columns(pl.col(name).cast(self._dictionaries[name]) for name in names)
 
     def _disk(self) -> IO[bytes]:
         self._file = self._file or TemporaryFile()  # noqa: SIM115 - lives until `close`
         return self._file
 
-    def _load(self, position: str, with_decimals: bool) -> list[pl.DataFrame]:
+    def _load(self, position: str) -> list[pl.DataFrame]:
         """For each batch, the group of columns that has this one. The last group read is kept."""
         group = int(position) // self._group_size
-        if self._loaded[0] != (group, with_decimals):
-            first = group * self._group_size
-            positions = list(range(first, min(first + self._group_size, self._width)))
-            self._loaded = (
-                (group, with_decimals),
-                [
-                    batch.plain.texts(positions)
-                    if batch.plain and with_decimals
-                    else batch.columns(group)
-                    for batch in self._batches
-                ],
-            )
-        return self._loaded[1]
+        with self._loading:
+            if self._loaded[0] != group:
+                self._loaded = group, [batch.columns(group) for batch in self._batches]
+            return self._loaded[1]
 
     def _whole(self, batch: _Batch) -> pl.DataFrame:
-        frame = batch.plain.texts() if batch.plain else batch.columns()
+        with self._loading:
+            frame = batch.columns()
         return pl.DataFrame(
             as_shown(_column_or_nulls(frame, position, frame.height))
             for position in self._stored_names.values()

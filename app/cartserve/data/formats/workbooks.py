@@ -21,7 +21,8 @@ from python_calamine import (
 
 from cartserve.basics.labels import label_text, name_key
 from cartserve.data.formats import sheet_layout
-from cartserve.data.formats.grid import JOINER, Lines, read_grid
+from cartserve.data.formats.blocks import Block
+from cartserve.data.formats.grid import read_grid
 from cartserve.data.formats.kinds import ZIP, opening_of
 from cartserve.data.formats.sheet_layout import Range
 from cartserve.data.formats.source import Source
@@ -55,7 +56,7 @@ def _read(file: IO[bytes], source: Source, table: FileTable) -> None:
     ods_layouts, is_xlsx = {}, False
     if opening_of(file).startswith(ZIP):
         with zipfile.ZipFile(file) as archive:
-            sheet_layout.check_extent(archive, source.limits)
+            sheet_layout.check_extent(archive, source.options.sheet, source.limits)
             if "content.xml" in archive.namelist():
                 ods_layouts = sheet_layout.ods_layouts(archive, source.limits)
             is_xlsx = any(name.endswith("workbook.xml") for name in archive.namelist())
@@ -95,19 +96,19 @@ def _choose_sheet(
     return with_data[0]
 
 
-def _blocks(sheet: CalamineSheet, merged: list[Range], limits: Limits) -> Iterator[Lines]:
-    rows = _unmerged(_rows_from_the_top(sheet), merged, left=(sheet.start or (0, 0))[1])
+def _blocks(sheet: CalamineSheet, merged: list[Range], limits: Limits) -> Iterator[Block]:
+    rows = _unmerged(_rows_from_the_top(sheet), merged, (sheet.start or (0, 0))[1], sheet.width)
     blank, size = [""] * sheet.width, 0
-    blank_text = JOINER.join(blank)
     while block := list(islice(rows, max(1, _BLOCK_CELLS // sheet.width))):
-        texts, numbers = [blank_text] * len(block), np.full((len(block), sheet.width), np.nan)
+        texts: list[list[str]] = [[]] * len(block)
+        numbers = np.full((len(block), sheet.width), np.nan)
         for index, row in enumerate(block):
             if row != blank:  # One stray cell can put a million blank rows above it.
-                texts[index] = JOINER.join(map(_cell_text, row))
+                texts[index] = list(map(_cell_text, row))
                 numbers[index] = [cell if _is_number(cell) else np.nan for cell in row]
-        size += sum(map(len, texts))
+        size += sum(map(len, chain.from_iterable(texts)))
         limits.check_unpacked(size)
-        yield Lines(texts, JOINER, numbers)
+        yield Block.of_rows(texts, numbers)
 
 
 def _rows_from_the_top(sheet: CalamineSheet) -> Iterator[list[Any]]:
@@ -118,11 +119,13 @@ def _rows_from_the_top(sheet: CalamineSheet) -> Iterator[list[Any]]:
     return chain(([""] * sheet.width for _ in range(n_above)), [first], rows)
 
 
-def _unmerged(rows: Iterator[list[Any]], merged: list[Range], left: int) -> Iterator[list[Any]]:
+def _unmerged(
+    rows: Iterator[list[Any]], merged: list[Range], left: int, width: int
+) -> Iterator[list[Any]]:
     """A merged cell's value holds for all that it covers. A title is not spread over its row."""
     starting = defaultdict(list)
     for (top, first), (bottom, last) in merged:
-        if first >= left:
+        if left <= first < left + width:
             starting[top].append((bottom, first - left, last - left))
     covering: dict[int, tuple[int, Any]] = {}
     for index, row in enumerate(rows):
@@ -144,4 +147,4 @@ def _cell_text(cell: object) -> str:
         cell = cell.total_seconds()
     if isinstance(cell, bool | float):
         return label_text(cell)
-    return str(cell).replace(JOINER, " ")
+    return str(cell)
