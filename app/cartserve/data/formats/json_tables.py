@@ -79,8 +79,8 @@ class Records(Table):
                 column=name,
                 message=f"{count:,} records lack the key {quoted(name)}; it is read as missing.",
             )
-            for name, count in self._absent.items()
-            if count
+            for name in self.names
+            if (count := self._absent.get(name))
         ]
 
     def _lacks(self, name: str, row: int) -> BadCells:

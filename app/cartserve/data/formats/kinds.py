@@ -16,6 +16,7 @@ _FOREIGN = {
     "an XML document": rb"\s*<\?xml\s",
     "an SQLite database": rb"SQLite format 3\0",
     "an Arrow or Feather file": rb"ARROW1\0",
+    "an encrypted Parquet file": rb"PARE.{0,3}\0",
     "an Avro file": rb"Obj\x01",
     "an HDF5 file": rb"\x89HDF",
     "a NumPy file": rb"\x93NUMPY",

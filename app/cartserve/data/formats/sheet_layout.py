@@ -1,5 +1,6 @@
 """What calamine does not tell of a workbook: its size before it is loaded, and how cells look."""
 
+import posixpath
 import re
 import struct
 import warnings
@@ -8,10 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO
-from xml.etree.ElementTree import Element, iterparse
+from xml.etree.ElementTree import Element, fromstring, iterparse
 
 import openpyxl
 
+from cartserve.basics.labels import name_key
 from cartserve.data.limits import Limits
 
 Range = tuple[tuple[int, int], tuple[int, int]]
@@ -32,15 +34,38 @@ class Layout:
     percent_columns: set[int] = field(default_factory=set)
 
 
-def check_extent(archive: zipfile.ZipFile, limits: Limits) -> None:
+def check_extent(archive: zipfile.ZipFile, sheet: str | None, limits: Limits) -> None:
     """A sheet loads as a full rectangle, so two far corners could take all the memory."""
     limits.check_unpacked(sum(part.file_size for part in archive.infolist()))
+    unread = _unread_parts(archive, sheet)
     for name in archive.namelist():
+        if name in unread:
+            continue
         with archive.open(name) as content:
             if re.search(r"worksheets/[^/]*\.bin$", name):
                 limits.check_table(*_xlsb_extent(content))
             else:
                 limits.check_table(*_xlsx_extent(content))
+
+
+def _unread_parts(archive: zipfile.ZipFile, wanted: str | None) -> set[str]:
+    """An xlsx file's sheets that are never loaded: the hidden ones, or all but the `wanted`."""
+    book, links = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
+    if not {book, links} <= set(archive.namelist()):
+        return set()
+    parts = {
+        link.get("Id"): posixpath.join("/xl", link.get("Target", "")).lstrip("/")
+        for link in fromstring(archive.read(links))
+    }
+    read: set[str] = set()
+    unread: set[str] = set()
+    for sheet in fromstring(archive.read(book)).iterfind(".//{*}sheet"):
+        is_read = sheet.get("state", "visible") == "visible"
+        if wanted is not None:
+            is_read = name_key(sheet.get("name", "")) == name_key(wanted)
+        own = {parts.get(value, "") for key, value in sheet.items() if key.endswith("}id")}
+        (read if is_read else unread).update(own)
+    return unread - read
 
 
 def _xlsx_extent(content: IO[bytes]) -> tuple[int, int]:

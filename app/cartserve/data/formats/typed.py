@@ -7,8 +7,10 @@ from typing import IO, Any
 import numpy as np
 import orjson
 import polars as pl
+from polars.exceptions import PanicException, PolarsError
 
 from cartserve.basics.labels import name_key
+from cartserve.data.dictionaries import is_dictionary
 from cartserve.data.formats.json_tables import Records, json_table
 from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.series import plain_cells
@@ -19,6 +21,7 @@ from cartserve.data.table import Table, as_series, check_names_differ
 _BATCH_CELLS = 2_000_000
 _BATCH_CHARACTERS = 1 << 21
 _MOST_DECIMAL_DIGITS = 38
+_PARQUET_END = b"PAR1"
 
 # Without these, one column with a zone such as +05:30, or of intervals, fails the whole file.
 os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
@@ -27,6 +30,22 @@ pl.Config.reload_env_vars()
 
 
 def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
+    try:
+        _read_parquet(file, source, table)
+    except (PanicException, PolarsError, NotImplementedError) as error:
+        file.seek(-len(_PARQUET_END), os.SEEK_END)
+        if file.read() != _PARQUET_END:
+            raise source.refuse(
+                "is damaged or cut short: the end of the Parquet file is missing."
+            ) from None
+        cause = str(error).partition("\n")[0][:200]
+        raise source.refuse(
+            f"is a Parquet file that cartserve's reader, polars, cannot decode ({cause}). If other "
+            "programs read it, save it again with their default settings, or as CSV."
+        ) from None
+
+
+def _read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     frame = pl.scan_parquet(file)
     names = frame.collect_schema().names()
     frame = frame.with_columns(  # These become columns of no use, which are refused if needed.
@@ -50,7 +69,7 @@ def read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
 
 def _unpacked_bytes(cells: pl.Series) -> int:
     """Text counts in each row, although rows with the same text may share it in memory."""
-    if cells.dtype in (pl.String, pl.Categorical) or isinstance(cells.dtype, pl.Enum):
+    if cells.dtype == pl.String or is_dictionary(cells):
         return int(cells.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
     return int(
         cells.bin.size().cast(pl.Int64).sum()
