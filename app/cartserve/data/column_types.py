@@ -12,13 +12,19 @@ from cartserve.data.cells.dates import Times, holds_times, scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.inference.groups import PossibleGroup
-from cartserve.data.inference.identifiers import number_identifier, pandas_index, text_identifier
+from cartserve.data.inference.identifiers import (
+    number_identifier,
+    pandas_index,
+    serial_dates_warning,
+    text_identifier,
+    unread_categories_warnings,
+)
 from cartserve.data.inference.sentinels import find_sentinel
 from cartserve.data.options import DatasetOptions, ReadOptions
-from cartserve.data.table import Column, as_text
+from cartserve.data.table import Column
 from cartserve.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.errors import quoted
-from cartserve.model.schema import FRACTION, ColumnType, Feature
+from cartserve.model.schema import DURATION, FRACTION, ColumnType, Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_LEVELS_OF_A_SCALE = 10
@@ -28,6 +34,7 @@ _FEWEST_USES_OF_A_STEP = 3
 _STRAY_ZEROS, _STRAY_WORDS_IN_A_SCALE, _STRAY_WORDS = 0.025, 0.05, 0.2
 _SAMPLED_TEXTS, _MOST_SAMPLED_ROWS = 100, 5_000
 _DAY = 86_400
+_PADDED = r"^ *0[0-9]+ *$"
 STRAY_REMEDY = (
     " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
 )
@@ -83,13 +90,17 @@ def learn_column(
     if may_leave_out and column.kinds and (reason := text_identifier(column)):
         return LearnedColumn(None, np.empty(0), [reason])
     found = learn_categories(column, missing, case_sensitive)
+    if may_leave_out and not warnings:
+        warnings += unread_categories_warnings(column, found.feature)
     return LearnedColumn(found.feature, found.codes, warnings + found.warnings)
 
 
 def holds_numbers(column: Column, numbers: Numbers, is_target: bool = False) -> bool:
     """True also where a few words stray among numbers, which the caller must then refuse."""
-    if len(numbers.words) == len(column):
+    if len(numbers.words) == len(column) or (len(numbers.words) and np.isnan(numbers.values).all()):
         return False
+    if numbers.unit == DURATION:
+        return True
     if _holds_codes(column, numbers.values):
         return False
     return not len(numbers.words) or _words_are_strays(
@@ -101,16 +112,18 @@ def _holds_codes(column: Column, values: Floats) -> bool:
     """Leading zeros mark codes, since 007 is not 7. A rare one that hides no other is a slip."""
     if str not in column.kinds:
         return False
-    padded = as_text(column.cells).str.contains(r"^ *0[0-9]+ *$").fill_null(False).to_numpy()
-    if not padded.any():
+    texts = column.distinct_texts if column.is_dictionary else column.texts
+    starts_so = texts.filter(texts.str.starts_with("0") | texts.str.starts_with(" "))
+    if not starts_so.str.contains(_PADDED).any():
         return False
+    padded = column.texts.str.contains(_PADDED).fill_null(False).to_numpy()
     return bool(padded.mean() > _STRAY_ZEROS or np.isin(values[padded], values[~padded]).any())
 
 
 def _words_are_strays(column: Column, values: Floats, words: Ints, is_target: bool) -> bool:
     present = values[~np.isnan(values)]
     share, levels = len(words) / (len(words) + len(present)), len(np.unique(present))
-    uses = as_text(column.cells).gather(words).unique_counts().to_numpy()
+    uses = column.texts.gather(words).unique_counts().to_numpy()
     if levels <= _MOST_LEVELS_OF_A_SCALE:
         # A scale such as 4, 6, 8, rotary repeats its steps, and loses little as categories.
         is_scale = len(present) >= _FEWEST_USES_OF_A_STEP * levels and not is_target
@@ -134,11 +147,16 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
         )
     elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
-    if numbers.unit:
+    if numbers.unit == DURATION:
+        message = f"{quoted(column.name)} is read as durations in seconds, where 31:25 is 1,885."
+        warnings.append(column.warning(WarningCode.READ_AS_SECONDS, message))
+    elif numbers.unit:
         message = f"{quoted(column.name)} is read as the numbers beside {quoted(numbers.unit)}."
         if numbers.unit == FRACTION:
             message = f"{quoted(column.name)} is read as the sheet holds it: 12% is 0.12."
         warnings.append(column.warning(WarningCode.UNIT_DROPPED, message))
+    elif warning := serial_dates_warning(column, feature):
+        warnings.append(warning)
     return LearnedColumn(feature, values, warnings, find_sentinel(values))
 
 
@@ -185,7 +203,7 @@ def _times(
 
 def _sample_of(column: Column, missing: Missing) -> list[str]:
     """Pick some of the different cells by their hashes, whatever the order of rows."""
-    texts = column.texts.drop_nulls()
+    texts = (column.distinct_texts if column.is_dictionary else column.texts).drop_nulls()
     hashes = texts.hash().to_numpy()
     # Thinning by hash first spares a long column of different cells from being made a set.
     thinned = texts.filter(

@@ -16,6 +16,7 @@ from cartserve.data.column_types import learn_column
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
+from cartserve.data.threads import side_by_side
 from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.jobs.dataset import Examples
 from cartserve.model.schema import UNSEEN, Feature, Schema
@@ -81,16 +82,17 @@ class Encoder:
         names, missing = self._find_columns(table), self._missing_in(table, options)
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
         warnings = list(table.warnings)
-        for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
-            if feature.type == "number":
-                decimal = options.decimal or feature.decimal
-                column = table.number_column(name, decimal, required=True).take(rows)
-            else:
-                column = table.column(name, required=True).take(rows)
+
+        def encode(position: int) -> list[ReportedWarning]:
+            feature = self._features[position]
+            column = table.column(names[position], required=True).take(rows)
             matrix[:, position] = values = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
-            warnings += _unseen(column, feature, values)
+            return _unseen(column, feature, values)
+
+        for unseen in side_by_side(encode, range(len(names)), len(matrix)):
+            warnings += unseen
         return matrix, warnings
 
     def encode_readable(

@@ -8,7 +8,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.labels import EXACT_UP_TO
 from cartserve.data.inference.groups import spans_groups
-from cartserve.data.inference.identifiers import says_nothing_of_numbering
+from cartserve.data.inference.identifiers import names_a_date, says_nothing_of_numbering
 from cartserve.data.inference.sentinels import looks_like_one
 from cartserve.data.table import Table
 from cartserve.model.schema import Feature
@@ -27,7 +27,7 @@ def plain_features(table: Table, matrix: Floats) -> dict[str, Feature]:
         table.names, lows.tolist(), highs.tolist(), _are_whole(matrix).tolist(), strict=True
     ):
         is_ordinary = -EXACT_UP_TO < low <= high < EXACT_UP_TO and says_nothing_of_numbering(name)
-        if not is_ordinary or looks_like_one(low) or looks_like_one(high):
+        if not is_ordinary or names_a_date(name) or looks_like_one(low) or looks_like_one(high):
             continue
         if whole and spans_groups(high - low + 1, len(matrix)):
             continue

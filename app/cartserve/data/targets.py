@@ -17,7 +17,7 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
-from cartserve.model.schema import FRACTION, UNSEEN, ColumnType, Feature, Schema
+from cartserve.model.schema import DURATION, FRACTION, UNSEEN, ColumnType, Feature, Schema
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_GUESSED_CLASSES = 20
@@ -83,7 +83,8 @@ def learn_target(
                 )
             else:
                 warnings.append(suspect_warning(column.name, sentinel, values))
-        if task is None and not declared and (n_levels := _count_few_whole(values)) is not None:
+        may_be_classes = task is None and not declared and numbers.unit != DURATION
+        if may_be_classes and (n_levels := _count_few_whole(values)) is not None:
             task = "classification"
             warnings.append(
                 column.warning(
@@ -127,7 +128,9 @@ def _count_few_whole(values: Floats) -> int | None:
 
 def _are_named_steps(numbers: Numbers) -> bool:
     """A few labels such as `3 stars` and `4 stars` are classes, and keep their words."""
-    has_word = numbers.unit not in (None, FRACTION) and any(map(str.isalpha, numbers.unit or ""))
+    has_word = numbers.unit not in (None, FRACTION, DURATION) and any(
+        map(str.isalpha, numbers.unit or "")
+    )
     return has_word and len(np.unique(numbers.values)) <= _MOST_GUESSED_CLASSES
 
 

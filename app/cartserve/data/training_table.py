@@ -18,6 +18,7 @@ from cartserve.data.options import DatasetOptions
 from cartserve.data.plain_numbers import plain_features
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
+from cartserve.data.threads import side_by_side
 from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
 from cartserve.model.schema import Feature
@@ -116,7 +117,8 @@ class TrainingTable:
 
         whole_table = numbers if self.offered == table.names else None
         shape = n_rows, len(self.offered)
-        return LearnedFeatures.collect(map(learn, self.offered), shape, whole_table)
+        columns = side_by_side(learn, self.offered, 0 if plain else n_rows)
+        return LearnedFeatures.collect(columns, shape, whole_table)
 
     def guesses_sentinels_in(self, name: str) -> bool:
         return self.options.guesses_sentinels(self._markers.get(name))
@@ -128,11 +130,7 @@ class TrainingTable:
         return name, read_groups(self.table.column(name).take(rows), self._missing(name))
 
     def learn_one(self, name: str, rows: Ints | None, may_be_group: bool = False) -> LearnedColumn:
-        declared = self._types.get(name)
-        if declared in (None, "number"):
-            column = self.table.number_column(name, self.options.decimal).take(rows)
-        else:
-            column = self.table.column(name).take(rows)
+        declared, column = self._types.get(name), self.table.column(name).take(rows)
         missing = self._missing(name)
         learned = learn_column(column, missing, self.options, declared, self._cases.get(name))
         if learned.feature is not None:

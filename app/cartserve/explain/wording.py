@@ -3,13 +3,14 @@
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import groupby
 from math import floor, inf, isnan
 
 from cartserve.basics.labels import Label
 from cartserve.explain.regions import Region
 from cartserve.model.rounding_noise import without_noise
-from cartserve.model.schema import UNSEEN, Feature
+from cartserve.model.schema import DURATION, UNSEEN, Feature
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))
@@ -50,8 +51,18 @@ def plain_value(feature: Feature, value: float) -> Label | None:
 def bound_text(feature: Feature, value: float) -> str:
     if feature.type == "datetime":
         return time_text(feature, value)
+    if feature.unit == DURATION and abs(value) < 1e15:
+        return _duration_text(value)
     number = plain_value(feature, value)
     return f"{number:,}" if abs(value) >= _GROUP_DIGITS_FROM else str(number)
+
+
+def _duration_text(seconds: float) -> str:
+    """As 31:25 or 24:01:40, which a request can hold too."""
+    all_minutes, rest = divmod(abs(Decimal(repr(float(seconds)))), 60)
+    hours, minutes = divmod(int(all_minutes), 60)
+    before = f"{hours}:{minutes:02}" if hours else str(minutes)
+    return f"{'-' * (seconds < 0)}{before}:{'0' * (rest < 10)}{rest.normalize():f}"
 
 
 def present_condition(feature: Feature, region: Region, most_named: int | None = None) -> str:

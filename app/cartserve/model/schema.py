@@ -31,6 +31,8 @@ UNSEEN = -1.0
 
 FRACTION = "fraction"
 """The unit of a sheet's percentages, in which 12% is 0.12."""
+DURATION = "duration"
+"""The unit of lengths of time that were written as 1:05:30 or the like. They count in seconds."""
 
 _WORDS_FOR_TRUTH = (("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"))
 _WITH_DECIMALS = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
@@ -59,7 +61,7 @@ class Feature(Frozen):
     missing_values: list[Label] | None = Field(None, exclude_if=is_unset)
     """What stands for missing in this column, beside the schema's own markers."""
     unit: str | None = Field(None, exclude_if=is_unset)
-    """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION`."""
+    """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION` or `DURATION`."""
     part: DatePart | None = Field(None, exclude_if=is_unset)
 
     @model_validator(mode="after")

@@ -34,7 +34,7 @@ def _is_missing(cell: Label | None, missing: Missing) -> bool:
 def learn_categories(column: Column, missing: Missing, case_sensitive: bool | None) -> Categories:
     """Codes follow the sorted labels, so they do not depend on the order of rows."""
     cells, cell_of_row = column.distinct
-    counts = np.bincount(cell_of_row).tolist()
+    counts = column.counts.tolist()
     present = [index for index, cell in enumerate(cells) if not _is_missing(cell, missing)]
     warnings = []
     if case_sensitive is None:

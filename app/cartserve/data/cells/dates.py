@@ -21,8 +21,8 @@ from cartserve.model.schema import DateOrder, Feature
 _ORDERS: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
 _FUTURE_COST = 3
 """Tables reach much further into the past than into the future."""
-_MINUTES_AND_SECONDS = r":[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
-_FEWEST_ROWS_TO_CUT = 2_000
+_PAST_THE_HOUR = r":[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
+_FEWEST_TO_CUT = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -173,28 +173,21 @@ def _to_the_hour(column: Column, missing: Missing) -> tuple[Column, Floats | Non
 
     Its times may all differ, but its hours are few, and so are read soon.
     """
-    if len(column) < _FEWEST_ROWS_TO_CUT or column.kinds != {str}:
+    n_different = len(column.distinct_texts if column.is_dictionary else column)
+    if n_different < _FEWEST_TO_CUT or column.kinds != {str}:
         return column, None
     texts = column.texts
-    has_clocks = texts.drop_nulls().head(_FEWEST_ROWS_TO_CUT).str.contains(":", literal=True).any()
+    has_clocks = texts.drop_nulls().head(_FEWEST_TO_CUT).str.contains(":", literal=True).any()
     if not has_clocks or any(":" in marker for marker in missing.listed):
         return column, None
     # Only the first colon of a clock will do, and not that of an offset such as +05:30.
-    clock = pl.col("text").str.extract(rf"^(?:[^:]*[ Tt])?[0-9]{{1,2}}({_MINUTES_AND_SECONDS})")
-    found = pl.col("clock")
-    cut = (
-        texts.to_frame("text")
-        .with_columns(clock=clock)
-        .select(
-            hour=pl.when(found.is_null())
-            .then("text")
-            .otherwise(pl.col("text").str.replace(_MINUTES_AND_SECONDS, ":00:00")),
-            minutes=found.str.slice(1, 2).cast(pl.Float64).fill_null(0),
-            seconds=found.str.slice(4, 9).cast(pl.Float64, strict=False).fill_null(0),
-        )
-    )
-    microseconds = np.rint((cut["minutes"] * 60 + cut["seconds"]).to_numpy() * 1e6)
-    return Column(column.name, cut["hour"], column.table), microseconds
+    is_cut = texts.str.contains(rf"^(?:[^:]*[ Tt])?[0-9]{{1,2}}{_PAST_THE_HOUR}(?:$|[^0-9:.,])")
+    found = texts.str.extract_all(_PAST_THE_HOUR).list.first()
+    minutes = found.str.slice(1, 2).cast(pl.Float64)
+    seconds = found.str.slice(4, 9).cast(pl.Float64, strict=False).fill_null(0)
+    microseconds = np.rint(((minutes * 60 + seconds) * is_cut).fill_null(0).to_numpy() * 1e6)
+    hours = texts.str.replace(_PAST_THE_HOUR, ":00:00").zip_with(is_cut.fill_null(False), texts)
+    return Column(column.name, hours, column.table), microseconds
 
 
 def _order_of(

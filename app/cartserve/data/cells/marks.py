@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from cartserve.basics.arrays import Ints
 from cartserve.data.table import Table
 from cartserve.model.schema import DecimalMark
 
@@ -20,16 +21,19 @@ _CURRENCIES_WITH_A_POINT = ("£", "$", "¥", "₹")
 
 
 class Marks:
-    """What the cells of a column show. A mark of None leaves the `doubtful` cells unsettled."""
+    """What a column's different cells show, of which each stands in `counts` rows.
 
-    def __init__(self, texts: pl.Series, table: Table, units: pl.Series) -> None:
-        self._texts, self._table = texts, table
+    A mark of None leaves the `doubtful` cells unsettled.
+    """
+
+    def __init__(self, texts: pl.Series, counts: Ints, table: Table, units: pl.Series) -> None:
+        self._texts, self._counts, self._table = texts, pl.Series(counts), table
         self.fits = {mark: texts.str.contains(form) for mark, form in WRITTEN_WITH.items()}
         self.doubtful = texts.str.contains(TWO_WAYS)
         signs = units.filter(self.doubtful).fill_null("")
         self._is_money_with_point = signs.is_in(_CURRENCIES_WITH_A_POINT).all()
         self._proofs = {
-            mark: int((fits & ~self.fits[OTHER[mark]]).sum()) for mark, fits in self.fits.items()
+            mark: self._count(fits & ~self.fits[OTHER[mark]]) for mark, fits in self.fits.items()
         }
 
     def learn(self) -> DecimalMark | None:
@@ -40,7 +44,7 @@ class Marks:
         elsewhere = _mark_of_file(self._table)
         if self._table.separator != ";" and elsewhere != ",":
             # Away from the lands of the decimal comma, 1.234 is simply a number.
-            points += int(self._doubtful_with(".").sum())
+            points += self._count(self._doubtful_with("."))
         if points or commas:
             return "," if commas > points else "."
         return elsewhere or ("." if self._is_money_with_point else None)
@@ -61,7 +65,10 @@ class Marks:
         return learned or ("." if is_plain else None)
 
     def _doubtful_with(self, mark: DecimalMark) -> pl.Series:
-        return self._texts.filter(self.doubtful).str.contains(mark, literal=True)
+        return self.doubtful & self._texts.str.contains(mark, literal=True)
+
+    def _count(self, is_counted: pl.Series) -> int:
+        return int(self._counts.filter(is_counted).sum())
 
 
 def _mark_of_file(table: Table) -> DecimalMark | None:

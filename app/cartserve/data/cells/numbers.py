@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.data.cells.durations import are_durations, read_durations
 from cartserve.data.cells.marks import OTHER, TWO_WAYS, WRITTEN_WITH, Marks
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.units import (
@@ -15,9 +16,9 @@ from cartserve.data.cells.units import (
     learn_unit,
     split_units,
 )
-from cartserve.data.table import Column, as_text, no_rows
+from cartserve.data.table import Column, no_rows
 from cartserve.errors import quoted
-from cartserve.model.schema import FRACTION, DecimalMark, Feature
+from cartserve.model.schema import DURATION, FRACTION, DecimalMark, Feature
 
 _QUICK_LOOK = 200
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -59,17 +60,18 @@ def scan_numbers(
     cells = column.cells
     is_typed: Flags | None = None
     if column.kinds <= {int, float}:
-        is_list = isinstance(cells, list)
-        numbers = Numbers(np.array(cells, np.float64) if is_list else _to_floats(pl.Series(cells)))
+        numbers = Numbers(
+            _to_floats(cells) if isinstance(cells, pl.Series) else np.array(cells, np.float64)
+        )
         is_typed = ~np.isnan(numbers.values)
     elif isinstance(cells, list) and column.kinds & {int, float}:
         # A real number must not pass through text, where a decimal comma would change it.
         is_typed = np.array([type(cell) in (int, float) for cell in cells])
-        texts = as_text([None if is_typed[i] else cell for i, cell in enumerate(cells)])
-        numbers = _scan_text(texts, column, missing, decimal, feature)
+        texts = [None if is_typed[i] else cell for i, cell in enumerate(cells)]
+        numbers = _scan_text(replace(column, cells=texts), missing, decimal, feature)
         numbers.values[is_typed] = [cells[i] for i in np.flatnonzero(is_typed)]
     else:
-        numbers = _scan_text(as_text(cells), column, missing, decimal, feature)
+        numbers = _scan_text(column, missing, decimal, feature)
     if missing.sentinels:
         numbers.values[np.isin(numbers.values, missing.sentinels)] = np.nan
     return numbers if is_typed is None else _in_unit(numbers, is_typed, column, feature)
@@ -101,24 +103,73 @@ def _to_floats(series: pl.Series) -> Floats:
 
 
 def _scan_text(
+    column: Column, missing: Missing, decimal: DecimalMark | None, feature: Feature | None
+) -> Numbers:
+    """Read each different cell once, unless all are plain numbers, which a cast reads sooner."""
+    if not column.is_dictionary and (plain := _cast(column.texts, missing, decimal, feature)):
+        return plain
+    texts, cell_of_row = column.distinct_texts, column.dictionary[1]
+    found = _cast(texts, missing, decimal, feature) if column.is_dictionary else None
+    found = found or _read_texts(texts, column, missing, decimal, feature)
+
+    def rows_of(cells: Ints) -> Ints:
+        if len(cells) in (0, len(texts)):
+            return np.arange(len(column) if len(cells) else 0)
+        return np.flatnonzero(np.isin(np.arange(len(texts)), cells)[cell_of_row])
+
+    return replace(
+        found,
+        values=found.values[cell_of_row],
+        words=rows_of(found.words),
+        two_ways=rows_of(found.two_ways),
+    )
+
+
+def _cast(
+    texts: pl.Series, missing: Missing, decimal: DecimalMark | None, feature: Feature | None
+) -> Numbers | None:
+    """Read a column of plain numbers whose decimal mark is in no doubt. Give None for any other."""
+    expected, first = decimal or (feature and feature.decimal), texts.head(_QUICK_LOOK)
+    may_have_commas = expected == "," or (decimal is None and feature is None)
+    mark: DecimalMark = (
+        "," if may_have_commas and first.str.contains(",", literal=True).any() else "."
+    )
+    if (expected == "," and mark == ".") or (feature and feature.unit == DURATION):
+        return None
+    for part in (first, texts) if len(texts) > 10 * _QUICK_LOOK else (texts,):
+        if mark == "," and part.str.join().str.contains(".", literal=True).any():
+            return None
+        values = _to_floats(part.str.replace(",", ".", literal=True) if mark == "," else part)
+        if np.count_nonzero(is_number := np.isfinite(values)) < part.count():
+            odd = part.filter(~is_number).drop_nulls().unique().str.strip_chars().str.to_lowercase()
+            if not odd.is_in(list(missing.among_numbers)).all():
+                return None
+            values[~is_number] = np.nan
+    if mark == "," and any("," in marker for marker in missing.listed):
+        return None
+    if not (decimal or _shows_mark(texts, mark)):
+        return None
+    return Numbers(values, decimal="," if mark == "," else None)
+
+
+def _read_texts(
     texts: pl.Series,
     column: Column,
     missing: Missing,
     decimal: DecimalMark | None,
     feature: Feature | None,
 ) -> Numbers:
-    values, markers = _to_floats(texts), list(missing.among_numbers)
-    odd = texts.filter(~np.isfinite(values)).str.strip_chars().str.to_lowercase()
-    expected = decimal or (feature and feature.decimal)
-    is_plain = odd.drop_nulls().is_in(markers).all()
-    if is_plain and expected != "," and (decimal or _shows_point(texts)):
-        values[np.isinf(values)] = np.nan
-        return Numbers(values)
+    """Read the column's different cells, however they are written."""
+    markers = list(missing.among_numbers)
 
     texts = texts.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
     texts = texts.set(texts.str.to_lowercase().is_in(markers).fill_null(False), None)
+    if feature.unit == DURATION if feature else are_durations(texts):
+        values = read_durations(texts)
+        words = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
+        return Numbers(values, words, unit=DURATION, near_miss=" or a duration, such as 1:05:30")
     texts, unit, units = _without_unit(texts, feature)
-    marks = Marks(texts, column.table, units)
+    marks = Marks(texts, column.counts, column.table, units)
     mark = decimal or (marks.learn() if feature is None else marks.follow(feature.decimal))
     chosen = mark or "."
     digits = texts.str.replace_all(f"[{OTHER[chosen]} '’]", "").str.replace(",", ".", literal=True)
@@ -153,13 +204,13 @@ def _rows_where(flags: pl.Series) -> Ints:
     return flags.arg_true().to_numpy().astype(np.int64)
 
 
-def _shows_point(texts: pl.Series) -> bool:
-    """Among plain numbers: either no cell has a point, or one's cannot mark thousands."""
+def _shows_mark(texts: pl.Series, mark: DecimalMark) -> bool:
+    """Among plain numbers: either no cell has this mark, or one's cannot mark thousands."""
     for part in (texts.head(_QUICK_LOOK), texts):
-        pointed = part.filter(part.str.contains(".", literal=True))
-        if not pointed.str.contains(TWO_WAYS).all():
+        marked = part.filter(part.str.contains(mark, literal=True))
+        if not marked.str.contains(TWO_WAYS).all():
             return True
-    return pointed.is_empty()
+    return marked.is_empty()
 
 
 def _without_unit(

@@ -14,7 +14,7 @@ import polars as pl
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.cells.missing import Missing
 from cartserve.data.inference.identifiers import is_called_id, names_an_identifier
-from cartserve.data.table import Column, as_text
+from cartserve.data.table import Column
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS, as_groups
 from cartserve.metrics.likeness import Likeness, by_chance, is_smooth
@@ -149,9 +149,9 @@ def read_groups(column: Column, missing: Missing) -> Ints:
 
 def _text_codes(column: Column, missing: Missing) -> Ints:
     """From the cells' text, since long identifiers can round to one double."""
-    texts = as_text(column.cells).str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+    texts = column.distinct_texts.str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
     is_missing = texts.str.to_lowercase().is_in(list(missing.among_numbers))
-    return _ranks(texts.set(is_missing.fill_null(False), None))
+    return _ranks(texts.set(is_missing.fill_null(False), None))[column.dictionary[1]]
 
 
 def _ranks(cells: pl.Series) -> Ints:

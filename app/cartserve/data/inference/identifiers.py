@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.table import Column, as_text
+from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
+from cartserve.model.schema import Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 
@@ -46,6 +47,12 @@ _QUANTITY_OR_DATE = "|".join(
         r"^[^0-9]{0,10}[0-9]{1,2}[^0-9]{1,14}(?:(?:19|20)[0-9]{2})?$",  # 5 février 2023
     ]
 )
+_DATE_WORD = re.compile(
+    r".*(dates?|datum|timestamp|birthday|дата|日期|日付|날짜)|day|dt|dob|born|created|updated|fecha|data"
+)
+_FIRST_SERIAL, _LAST_SERIAL = 3_654, 73_051
+"""The years 1910 to 2100."""
+_HOW_TO_WRITE = "Write numbers in one unit, and dates as 2024-01-31."
 _NEARLY_ALL, _MOST = 0.9, 0.5
 _WORDS_IN_PROSE = 4
 _THINNEST_COUNTER = 5
@@ -125,7 +132,7 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
     else:
         return None
     # Long identifiers can round to one double, so the cells are counted rather than the values.
-    if as_text(column.cells).n_unique() > least_distinct * len(present):
+    if column.texts.n_unique() > least_distinct * len(present):
         return identifier_warning(column.name)
     return None
 
@@ -160,12 +167,14 @@ def _counts_rows(column: Column, values: Floats) -> bool:
 
 
 def text_identifier(column: Column) -> ReportedWarning | None:
-    texts = as_text(column.cells).str.strip_chars()
-    texts = texts.filter(~texts.is_in(["", "NA", "N/A"]))
-    if len(column) < FEWEST_ROWS_TO_TUNE or texts.is_empty():
+    if len(column) < FEWEST_ROWS_TO_TUNE:
         return None
-    distinct, words = texts.unique(), _words(column.name) or ("id",)
-    share = len(distinct) / len(texts) if len(texts) >= FEWEST_ROWS_TO_TUNE else 0
+    texts = column.distinct_texts.str.strip_chars()
+    is_filled = (~texts.is_in(["", "NA", "N/A"])).fill_null(False)
+    if not (n_filled := column.counts[is_filled.to_numpy()].sum()):
+        return None
+    distinct, words = texts.filter(is_filled).unique(), _words(column.name) or ("id",)
+    share = len(distinct) / n_filled if n_filled >= FEWEST_ROWS_TO_TUNE else 0
     length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
     if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
@@ -177,10 +186,46 @@ def text_identifier(column: Column) -> ReportedWarning | None:
         message = (
             f"{quoted(column.name)} seems to hold quantities or dates, but cells such as "
             f"{listed(distinct.sort().gather([0, -1]))} cannot be read as such, and it is left "
-            "out. Write numbers in one unit, and dates as 2024-01-31."
+            f"out. {_HOW_TO_WRITE}"
         )
         return column.warning(WarningCode.UNREADABLE_COLUMN, message)
     return identifier_warning(column.name)
+
+
+def unread_categories_warnings(column: Column, feature: Feature) -> list[ReportedWarning]:
+    """Say so where text stays a feature, but is unlikely to be meant as categories."""
+    levels = pl.Series(feature.categories, dtype=pl.String)
+    if len(levels) < FEWEST_ROWS_TO_TUNE:
+        return []
+    n_filled = column.counts[(column.distinct_texts != "").fill_null(False).to_numpy()].sum()
+    if levels.str.contains(_QUANTITY_OR_DATE).mean() > _NEARLY_ALL:  # type: ignore[operator]
+        problem = f"They look like quantities or dates. {_HOW_TO_WRITE}"
+    elif len(levels) > _MOST * n_filled:
+        problem = "Most have one row, which a tree can learn little from."
+    else:
+        return []
+    message = (
+        f"{quoted(column.name)} is read as {len(levels):,} categories without an order, such as "
+        f"{listed(levels.gather([0, -1]))}. {problem}"
+    )
+    return [column.warning(WarningCode.RARE_CATEGORIES, message)]
+
+
+def names_a_date(name: str) -> bool:
+    return any(_DATE_WORD.fullmatch(word) for word in _words(name))
+
+
+def serial_dates_warning(column: Column, feature: Feature) -> ReportedWarning | None:
+    """A spreadsheet counts days from 1900, and shows that count where a cell lost its format."""
+    low, high = feature.low or 0.0, feature.high or 0.0
+    if not (_FIRST_SERIAL <= low <= high <= _LAST_SERIAL and names_a_date(column.name)):
+        return None
+    day = np.datetime64("1899-12-30") + int(high)
+    message = (
+        f"{quoted(column.name)} is read as numbers, but may hold a spreadsheet's dates, where "
+        f"{int(high)} is {day}. If so, give the column a date format and save the file again."
+    )
+    return column.warning(WarningCode.LIKELY_DATES, message)
 
 
 def identifier_warning(

@@ -13,7 +13,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
-from cartserve.data.table import Cells, Column, Table, as_text
+from cartserve.data.table import Cells, Column, Table
 from cartserve.errors import BadInput, listed
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
@@ -24,6 +24,7 @@ _SUM = (
 _MEAN = r"average|mean|avg|mittelwert|durchschnitt|moyenne|promedio|среднее|平均"
 _SAYS_SUM, _SAYS_MEAN = rf"(?i:\b({_SUM})\b)", rf"(?i:\b({_MEAN})\b)"
 _SAYS_EITHER = rf"{_SAYS_SUM}|{_SAYS_MEAN}|(?i:^\s*(all|overall)\b)"
+_ROUGH_NUMBER = re.compile(r"\D{0,8}\d[\d\s.,:'’]*([eE][+-]?\d+)?\D{0,20}")
 _FIRST_COLUMNS, _LAST_ROWS = 3, 3
 """A total's word is looked for in the first columns, and in any column that ends in one."""
 _MOST_COLUMNS = 100
@@ -39,11 +40,13 @@ def without_totals(table: Table, options: ReadOptions) -> Table:
         return table
     labels = list(_label_columns(table))
     is_total = np.zeros(len(table), dtype=np.bool_)
-    says = [_says(_SAYS_EITHER, texts) for texts in labels]
+    says = [_rows_that_say_either(column) for column in labels]
     if any(flags.any() for flags in says):
         numbers, is_plain = list(_number_columns(table, options)), ~np.logical_or.reduce(says)
-        for texts, flags in zip(labels, says, strict=True):
-            is_total[_labelled_totals(texts, np.flatnonzero(flags), is_plain, numbers)] = True
+        for column, flags in zip(labels, says, strict=True):
+            is_total[_labelled_totals(column.texts, np.flatnonzero(flags), is_plain, numbers)] = (
+                True
+            )
     if not is_total.any():
         is_total[-1] = _ends_in_sums(table, options)
     if not is_total.any():
@@ -62,26 +65,34 @@ def _says(words: str, texts: pl.Series) -> Flags:
     return texts.str.contains(words).fill_null(False).to_numpy()
 
 
-def _label_columns(table: Table) -> Iterator[pl.Series]:
+def _rows_that_say_either(column: Column) -> Flags:
+    if not column.is_dictionary:
+        return _says(_SAYS_EITHER, column.texts)
+    return _says(_SAYS_EITHER, column.distinct_texts)[column.dictionary[1]]
+
+
+def _label_columns(table: Table) -> Iterator[Column]:
     """The columns of text that may call a row a total."""
     for position, name in enumerate(table.names):
         if not table.may_hold_text(name):
             continue
         with suppress(BadInput):  # A column that cannot be read is refused where it is needed.
             is_tried = position < _FIRST_COLUMNS or _has_word(table.last_cells(name, _LAST_ROWS))
-            if is_tried and str in (column := table.number_column(name, None)).kinds:
-                yield as_text(column.cells)
+            if is_tried and str in (column := table.column(name)).kinds:
+                yield column
     if table.labels is not None and _has_word(table.labels[-_LAST_ROWS:]):
-        yield as_text(table.labels)
+        yield Column("", table.labels, table)
 
 
 def _has_word(cells: Cells) -> bool:
-    if isinstance(cells, pl.Series) and cells.dtype != pl.String:
+    if isinstance(cells, pl.Series) and cells.dtype.to_python() is not str:
         return False
     return any(isinstance(cell, str) and re.search(_SAYS_EITHER, cell) for cell in cells)
 
 
-def _number_columns(table: Table, options: ReadOptions) -> Iterator[Floats]:
+def _number_columns(
+    table: Table, options: ReadOptions, must_end_in_one: bool = False
+) -> Iterator[Floats]:
     """The columns that are mostly numbers, with the labels and weights that came beside them."""
     if table.labels is not None:
         labels = Column("", table.labels, table)
@@ -92,8 +103,17 @@ def _number_columns(table: Table, options: ReadOptions) -> Iterator[Floats]:
     names = table.names if len(table.names) <= _MOST_COLUMNS else sorted(table.names)
     for name in names[:_MOST_COLUMNS]:
         with suppress(BadInput):
-            if name not in table.index_names:
-                yield from _if_numbers(table.number_column(name, options.decimal), options)
+            if name in table.index_names or (must_end_in_one and not _ends_in_number(table, name)):
+                continue
+            yield from _if_numbers(table.column(name), options)
+
+
+def _ends_in_number(table: Table, name: str) -> bool:
+    """A look at one cell spares reading a column of words or dates."""
+    return any(
+        type(cell) in (int, float) or (isinstance(cell, str) and _ROUGH_NUMBER.fullmatch(cell))
+        for cell in table.last_cells(name, 1)
+    )
 
 
 def _if_numbers(column: Column, options: ReadOptions) -> list[Floats]:
@@ -140,7 +160,7 @@ def _spans(terms: Floats | Flags, rows: Ints) -> Floats:
 def _ends_in_sums(table: Table, options: ReadOptions) -> bool:
     """Without a label, every number in the last row must be the sum or mean of its column."""
     n_sums = 0
-    for values in _number_columns(table, options):
+    for values in _number_columns(table, options, must_end_in_one=True):
         last, above = float(values[-1]), values[:-1]
         above = above[~np.isnan(above)]
         total = float(above.sum())
