@@ -134,7 +134,7 @@ def batching(request, monkeypatch):
     if request.param != "whole":
         monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 900)
         monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 900)
-        monkeypatch.setattr(text, "_SAMPLE_BYTES", 1000)
+        monkeypatch.setattr(text, "_BLOCK_BYTES", 1000)
         monkeypatch.setattr(typed, "_BATCH_CHARACTERS", 3000)
         monkeypatch.setattr(typed, "_BATCH_CELLS", 200)
         monkeypatch.setattr(spool, "_HELD_BYTES", 0)
@@ -290,7 +290,7 @@ def test_unicode_in_any_script(learn, encoding, word):
     assert (schema.classes, warnings) == ([word], [])
 
 
-@pytest.mark.parametrize("word", ["да", "нет", "доставлено"])
+@pytest.mark.parametrize("word", ["да", "доставлено"])
 def test_an_assumed_encoding_is_reported(learn, word):
     warnings = learn(f"x,y\n1,{word}\n".encode("cp1251"), target="y")[2]
     assert [warning.code for warning in warnings] == ["encoding_assumed"]

@@ -45,6 +45,11 @@ IN_TRAINING = {
     "mixed_column": table(cylinders=["4", "6", "8", "rotary"]),
     "read_as_codes": table(zip=["01067", "10115"]),
     "unit_dropped": table(rate=["1.5%", "2.5%"]),
+    "read_as_seconds": table(finish=["31:25", "28:07"]),
+    "likely_dates": table(order_date=[45_000, 45_100]),
+    "rare_categories": table(sold=[f"{day} mai 2023" for day in range(1, 26)]),
+    "century_assumed": table(born=["14/03/50", "21/07/62"]),
+    "own_clock": table(at=["2024-01-05T10:00+09:00"]) | {"timezone": "Europe/Berlin"},
     "empty_column": table(nothing=[""]),
     "read_as_missing": table(p=ONE_SENTINEL, q=ONE_SENTINEL),
     "likely_missing_value": table(p=ONE_SENTINEL),
@@ -53,6 +58,9 @@ IN_TRAINING = {
     "no_header": {"file": b"1,2\n3,4\n5,6\n", "column_names": ["x", "y"]},
     "header_replaced": {"file": b"p,q\n3,4\n5,6\n", "column_names": ["x", "y"]},
     "rows_above_header": text(before="A title\n\n"),
+    "rows_below_header": {
+        "file": PLAIN.to_csv(index=False).replace("\n", "\nHow far is it?,Which one?\n", 1).encode()
+    },
     "rows_below_table": text(after="\nSource: ours\n"),
     "repeated_header": text(after="x,y\n1.5,a\n"),
     "ragged_rows": text(after="1,a,2\n1.5,a\n", ragged_rows="skip"),
