@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from cartserve.basics.float32 import shown_decimals
-from cartserve.data import threads
+from cartserve.data import dictionaries, threads
 from cartserve.data.cells import dates, numbers
 from cartserve.data.formats import delimited, spool
 from cartserve.data.formats.opening import open_file
@@ -36,7 +36,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 2000)
     monkeypatch.setattr(delimited, "_HEAD_CHARACTERS", 2000)
     monkeypatch.setattr(spool, "_HELD_BYTES", 10_000)
-    monkeypatch.setattr(spool, "_FEWEST_ROWS_TO_ENCODE", 1)
+    monkeypatch.setattr(dictionaries, "_FEWEST_ROWS", 1)
     monkeypatch.setattr(threads, "_FEWEST_ROWS", 1)
     monkeypatch.setattr(dates, "_FEWEST_TO_CUT", 1)
 

@@ -5,6 +5,8 @@ import polars as pl
 
 from cartserve.basics.arrays import Ints
 
+_FEWEST_ROWS, _FIRST_ROWS, _MOST_DISTINCT = 1_000, 10_000, 0.25
+
 
 def dictionary_type() -> pl.DataType:
     """Make a type for one column's text. Its dictionary goes when the column does."""
@@ -13,6 +15,14 @@ def dictionary_type() -> pl.DataType:
 
 def is_dictionary(cells: pl.Series) -> bool:
     return isinstance(cells.dtype, pl.Categorical | pl.Enum)
+
+
+def repeats_itself(cells: pl.Series) -> bool:
+    """Whether it is long text whose first rows have few different cells. Only speed rests on it."""
+    if cells.dtype != pl.String or len(cells) < _FEWEST_ROWS:
+        return False
+    first = cells.head(_FIRST_ROWS)
+    return first.n_unique() <= _MOST_DISTINCT * len(first)
 
 
 def as_dictionary(cells: pl.Series) -> tuple[pl.Series, Ints]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
-from cartserve.data.dictionaries import as_dictionary, is_dictionary
+from cartserve.data.dictionaries import as_dictionary, is_dictionary, repeats_itself
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
@@ -190,9 +190,16 @@ class Column:
     def texts(self) -> pl.Series:
         return as_text(self.cells)
 
-    @cached_property
+    @property
     def dictionary(self) -> tuple[Cells, Ints]:
         """The different cells, and the index among them of each row's cell. Times become text."""
+        # Before Python 3.12, `cached_property` would let only one column work at a time.
+        if "_dictionary" not in vars(self):
+            vars(self)["_dictionary"] = self._make_dictionary()
+        found: tuple[Cells, Ints] = vars(self)["_dictionary"]
+        return found
+
+    def _make_dictionary(self) -> tuple[Cells, Ints]:
         cells = self.cells
         if not isinstance(cells, list):
             distinct, cell_of_row = as_dictionary(cells)
@@ -203,13 +210,13 @@ class Column:
         cell_of_row = np.fromiter(map(index_of.__getitem__, keys), np.int64, len(keys))
         return [key[1] if isinstance(key, tuple) else key for key in index_of], cell_of_row
 
-    @cached_property
+    @property
     def distinct(self) -> tuple[list[Any], Ints]:
         """The `dictionary`, with Python's own values."""
         cells, cell_of_row = self.dictionary
         return cells if isinstance(cells, list) else cells.to_list(), cell_of_row
 
-    @cached_property
+    @property
     def distinct_texts(self) -> pl.Series:
         return as_text(self.dictionary[0])
 
@@ -218,10 +225,11 @@ class Column:
         """How many rows have each cell of the `dictionary`."""
         return np.bincount(self.dictionary[1])
 
-    @property
+    @cached_property
     def is_dictionary(self) -> bool:
-        """Whether the `dictionary` is there for the asking."""
-        return isinstance(self.cells, pl.Series) and is_dictionary(self.cells)
+        """Whether the `dictionary` is the quickest way to the meaning of its text."""
+        cells = self.cells
+        return isinstance(cells, pl.Series) and (is_dictionary(cells) or repeats_itself(cells))
 
     def shown(self, index: int) -> Any:
         """Give one cell as JSON would have it."""

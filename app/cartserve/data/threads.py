@@ -10,7 +10,8 @@ import polars as pl
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_FEWEST_ROWS = 10_000
+_FEWEST_ROWS = 100_000
+"""A new thread must first compile each regular expression anew."""
 _MOST_THREADS = 4
 """Each holds a whole column in several forms."""
 

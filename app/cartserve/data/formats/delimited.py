@@ -65,8 +65,11 @@ def _likeliest_separator(head: str, source: Source) -> str:
         fits = is_table and (header.fits or _has_row_names(rows))
         return _SeparatorFit(header.known_names, fits, n_columns)
 
-    fits = {each: fit_of(_first_rows(head, each, source)) for each in _SEPARATORS}
-    best = max(_SEPARATORS, key=fits.__getitem__)
+    # Those that do not occur all give the same one column.
+    absent = [each for each in _SEPARATORS if each not in head]
+    tried = [each for each in _SEPARATORS if each not in absent[1:]]
+    fits = {each: fit_of(_first_rows(head, each, source)) for each in tried}
+    best = max(tried, key=fits.__getitem__)
     is_table = fits[best].n_columns > 1
     if is_table and fits[best].known_names:
         return best

@@ -223,7 +223,7 @@ def array_cells(column: NDArray[Any]) -> Cells:
 
 
 def _without_nan(cells: pl.Series) -> pl.Series:
-    return cells.fill_nan(None) if cells.dtype.is_float() else cells
+    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
 
 
 def _plain_cell(cell: Any) -> Any:

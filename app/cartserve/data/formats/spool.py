@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Ints
-from cartserve.data.dictionaries import dictionary_type
+from cartserve.data.dictionaries import dictionary_type, is_dictionary, repeats_itself
 from cartserve.data.formats.sheet_cells import SHEET_CELL, as_shown, typed_cells
 from cartserve.data.limits import Limits
 from cartserve.data.table import Cells, Table, holds_single_values
@@ -20,8 +20,6 @@ _COLUMN_GROUPS = 32
 _HELD_BYTES = 80 << 20
 _SAMPLE_ROWS = 1000
 _TEXT_CELL_BYTES = 16
-_FEWEST_ROWS_TO_ENCODE = 1000
-_MOST_DISTINCT = 0.25
 
 
 class _Batch:
@@ -30,6 +28,11 @@ class _Batch:
     def __init__(self, frame: pl.DataFrame, group_size: int, file: IO[bytes] | None) -> None:
         self._file, self._frame = file, None if file else frame
         self._pieces: list[tuple[int, int]] = []
+        # Only codes go to the disk. An empty column keeps each dictionary alive.
+        self._coded = {
+            cells.name: cells.clear() for cells in frame if file and is_dictionary(cells)
+        }
+        frame = frame.with_columns(pl.col(name).to_physical() for name in self._coded)
         for first in range(0, frame.width if file else 0, group_size):
             assert file is not None
             content = frame[:, first : first + group_size].write_ipc(None).getbuffer()
@@ -44,7 +47,10 @@ class _Batch:
         for start, size in self._pieces if group is None else self._pieces[group : group + 1]:
             self._file.seek(start)
             columns += pl.read_ipc(self._file.read(size)).get_columns()
-        return pl.DataFrame(columns)
+        return pl.DataFrame(
+            cells.cat.to(self._coded[cells.name].dtype) if cells.name in self._coded else cells
+            for cells in columns
+        )
 
 
 class FileTable(Table):
@@ -126,17 +132,12 @@ class FileTable(Table):
         return self._whole(self._batches[-1]).tail(_SAMPLE_ROWS)
 
     def _with_dictionaries(self, batch: pl.DataFrame) -> pl.DataFrame:
-        """Text that repeats itself in the first rows is held as codes, in a quarter of the room."""
-        texts = batch.select(pl.col(pl.String))
+        """Text that repeats itself is held as codes, in a quarter of the room."""
         if self._dictionaries is None:
             self._dictionaries = {
-                cells.name: dictionary_type()
-                for cells in (
-                    texts.head(10 * _SAMPLE_ROWS) if batch.height >= _FEWEST_ROWS_TO_ENCODE else []
-                )
-                if cells.n_unique() <= _MOST_DISTINCT * len(cells)
+                cells.name: dictionary_type() for cells in batch if repeats_itself(cells)
             }
-        names = self._dictionaries.keys() & texts.columns
+        names = self._dictionaries.keys() & batch.select(pl.col(pl.String)).columns
         return batch.with_columns(pl.col(name).cast(self._dictionaries[name]) for name in names)
 
     def _disk(self) -> IO[bytes]:

@@ -69,7 +69,7 @@ def possible_group(
     is_named = names_an_identifier(column.name)
     if feature is None or (feature.type == "number" and feature.whole and is_named):
         codes = _text_codes(column, missing)
-    elif feature.type == "category":
+    elif feature.type == "category" and len(feature.categories) >= _FEWEST_GROUPS:
         codes = np.nan_to_num(values, nan=-1).astype(np.int64)
     elif feature.type == "number" and feature.whole and feature.low is not None:
         # Without a name to go by, only numbers that were dealt out one after another will do.

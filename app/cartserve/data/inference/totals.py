@@ -13,7 +13,8 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
-from cartserve.data.table import Cells, Column, Table
+from cartserve.data.table import Cells, Column, Table, as_text
+from cartserve.data.threads import side_by_side
 from cartserve.errors import BadInput, listed
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
@@ -40,7 +41,7 @@ def without_totals(table: Table, options: ReadOptions) -> Table:
         return table
     labels = list(_label_columns(table))
     is_total = np.zeros(len(table), dtype=np.bool_)
-    says = [_rows_that_say_either(column) for column in labels]
+    says = list(side_by_side(_rows_that_say_either, labels, len(table)))
     if any(flags.any() for flags in says):
         numbers, is_plain = list(_number_columns(table, options)), ~np.logical_or.reduce(says)
         for column, flags in zip(labels, says, strict=True):
@@ -66,9 +67,11 @@ def _says(words: str, texts: pl.Series) -> Flags:
 
 
 def _rows_that_say_either(column: Column) -> Flags:
-    if not column.is_dictionary:
-        return _says(_SAYS_EITHER, column.texts)
-    return _says(_SAYS_EITHER, column.distinct_texts)[column.dictionary[1]]
+    cells = column.cells
+    distinct = cells.unique() if isinstance(cells, pl.Series) and column.is_dictionary else None
+    if distinct is not None and not _says(_SAYS_EITHER, as_text(distinct)).any():
+        return np.zeros(len(column), dtype=np.bool_)
+    return _says(_SAYS_EITHER, column.texts)
 
 
 def _label_columns(table: Table) -> Iterator[Column]:
