@@ -16,7 +16,7 @@ from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.jobs.narrowing import narrowed, widened
+from cartserve.basics.narrowing import narrowed, widened
 
 LATE_ROWS = [
     *("1.5,x,2.25,a", "NA,NA,,a", "nan,,1e3,a", "1.5 ,x,+2,a", "?,x,1,a", "inf,x,1,a"),
