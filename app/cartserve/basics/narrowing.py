@@ -1,4 +1,4 @@
-"""Hold a column of doubles in fewer bytes, without changing any, so that a job is stored soon.
+"""Hold a column of doubles in fewer bytes, without changing any, so that it is stored soon.
 
 Codes, counts, days and prices are all small whole numbers once they are scaled.
 """

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.ensemble import Ensemble
+from cartserve.model.kernels.layout import PackedTrees
 from cartserve.model.kernels.linking import IDENTITY, LOG, NON_NEGATIVE, SOFTMAX, apply_link
-from cartserve.model.kernels.walking import PackedTrees
 from cartserve.model.links import (
     LARGEST_LOG,
     log_mean_exp,
@@ -16,14 +17,10 @@ from cartserve.model.links import (
     log_odds_of,
     share_above_zero,
 )
-from cartserve.model.packing import (
-    NO_SKIPS,
-    Skips,
-    count_skips,
-    pack_trees,
-    sum_path_changes,
-    sum_values,
-)
+from cartserve.model.packing import NO_SKIPS, Skips, count_skips, sum_path_changes, sum_values
+from cartserve.model.tree import Tree
+from cartserve.model.trees import Trees
+from cartserve.model.walked_nodes import pack_trees, walked_nodes
 
 _LINK_CODES = {"identity": IDENTITY, "non_negative": NON_NEGATIVE, "log": LOG, "softmax": SOFTMAX}
 _LEAST_DISAGREEMENT = 0.02
@@ -38,10 +35,17 @@ class CompiledEnsemble:
     """
 
     def __init__(
-        self, ensemble: Ensemble, features: Sequence[int], threads: int | None = None
+        self,
+        ensemble: Ensemble,
+        features: Sequence[int],
+        threads: int | None = None,
+        nodes: Any = None,
     ) -> None:
+        """`nodes` are the trees' `walked_nodes`, if the caller has them."""
         self.ensemble, self._threads = ensemble, threads
-        self._packed = pack_trees(ensemble.trees, features)
+        self._packed = pack_trees(
+            ensemble.trees, walked_nodes(ensemble.trees, features) if nodes is None else nodes
+        )
         self._n_features = len(features)
 
     def predict(self, matrix: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
@@ -118,3 +122,11 @@ class CompiledEnsemble:
     @cached_property
     def _least_variance(self) -> float:
         return float(_LEAST_DISAGREEMENT**2 * self._packed_squares.value_numbers.mean()) or 1.0
+
+
+def load_kernels() -> None:
+    """Load or compile all kernels that predict, by using them on a tree of one leaf."""
+    compiled = CompiledEnsemble(Ensemble.mean_of(Trees.only(Tree.leaf())), features=[])
+    row = np.zeros((1, 0))
+    compiled.predict(row)
+    compiled.contributions(row, np.zeros(1, dtype=np.int64))

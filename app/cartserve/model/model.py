@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.trees import Trees
+from cartserve.model.walked_nodes import walked_nodes
 from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport, TreeSize
 
@@ -27,6 +28,15 @@ if TYPE_CHECKING:
 _FEWEST_ROWS = 50
 """In NumPy, stepping fewer rows through a split takes as long as stepping this many."""
 _COMPILED_STEPS_PER_STEP = 10
+
+
+class TreeLayout(NamedTuple):
+    """All that predicting needs and that takes a pass over every node to find."""
+
+    used_split_features: list[int]
+    size: TreeSize
+    walked_nodes: Any
+    """None for a single tree."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +71,31 @@ class Model:
         """The first tree, which is all of a single tree's model."""
         return self.trees[0]
 
-    @cached_property
+    @property
+    def layout(self) -> TreeLayout:
+        # Before Python 3.12, `cached_property` would make all models wait for a large one.
+        if "_layout" not in vars(self):
+            self.with_layout(self._find_layout())
+        layout: TreeLayout = vars(self)["_layout"]
+        return layout
+
+    def _find_layout(self) -> TreeLayout:
+        trees, n_nodes = self.trees, len(self.trees.nodes)
+        used = np.flatnonzero(np.bincount(trees.nodes.feature[trees.splits()])).tolist()
+        size = TreeSize(
+            depth=trees.greatest_depth(), leaves=(n_nodes + len(trees)) // 2, nodes=n_nodes
+        )
+        return TreeLayout(used, size, None if self.is_single_tree else walked_nodes(trees, used))
+
+    def with_layout(self, layout: TreeLayout) -> "Model":
+        """Spare this model the work on its `layout`."""
+        vars(self)["_layout"] = layout
+        return self
+
+    @property
     def used_split_features(self) -> list[int]:
         """The places in `schema.split_features` of those that some tree splits on."""
-        return list(np.unique(self.trees.nodes.feature[self.trees.splits()]).tolist())
+        return self.layout.used_split_features
 
     @cached_property
     def used_columns(self) -> list[int]:
@@ -80,12 +111,10 @@ class Model:
         """How probabilities become a class. It is None in regression."""
         return DecisionRule.of(self.schema, commonest=int(self.report.guess))
 
-    @cached_property
+    @property
     def size(self) -> TreeSize:
         """The greatest depth, and the leaves and nodes of all trees together."""
-        n_nodes = len(self.trees.nodes)
-        leaves = (n_nodes + len(self.trees)) // 2
-        return TreeSize(depth=self.trees.greatest_depth(), leaves=leaves, nodes=n_nodes)
+        return self.layout.size
 
     @property
     def scale(self) -> Scale:
@@ -167,7 +196,7 @@ class Model:
         if not self.is_single_tree:
             self.contributions(row, np.zeros(1, dtype=np.int64))
         # Reading a cached property builds it.
-        _ = self.size, [feature.code_by_key for feature in self.used_features]
+        _ = [feature.code_by_key for feature in self.used_features]
 
     def split_matrix(self, matrix: Floats) -> Floats:
         """The matrix with a column for each of `used_split_features`, such as a date's weekday."""
@@ -195,7 +224,9 @@ class Model:
     def _compiled(self) -> "CompiledEnsemble":
         from cartserve.model.compiled_ensemble import CompiledEnsemble  # It imports Numba.
 
-        return CompiledEnsemble(self.ensemble, self.used_split_features)
+        return CompiledEnsemble(
+            self.ensemble, self.used_split_features, nodes=self.layout.walked_nodes
+        )
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

@@ -1,24 +1,12 @@
-"""Trees and rows in the forms that the walking kernels take, and the calls of those kernels."""
-
-from collections.abc import Sequence
+"""Rows in the form that the walking kernels take, and the calls of those kernels."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cartserve.basics.arrays import Floats, Ints, run_of_each_item
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import available_threads, on_threads
-from cartserve.model.kernels.walking import (
-    CELL,
-    HIGH_CODE,
-    MISSING_BIT,
-    MOST_WALKS,
-    NODE,
-    PackedTrees,
-    sum_contributions,
-    sum_leaves,
-)
-from cartserve.model.tree import LEAF
-from cartserve.model.trees import Trees
+from cartserve.model.kernels.layout import CELL, PackedTrees
+from cartserve.model.kernels.walking import MOST_WALKS, sum_contributions, sum_leaves
 
 Skips = NDArray[np.uint8]
 """For each tree, packed bits that mark the rows which it must not predict."""
@@ -26,29 +14,6 @@ NO_SKIPS: Skips = np.empty((0, 0), dtype=np.uint8)
 
 _WALKS_PER_THREAD = 50_000
 _MOST_BLOCK_CELLS = 8_192
-
-
-def pack_trees(trees: Trees, features: Sequence[int]) -> PackedTrees:
-    """Pack the trees for a matrix that has a column for each of `features`."""
-    source, splits = trees.nodes, trees.splits()
-    nodes = np.zeros(len(source), dtype=NODE)
-    nodes["threshold"], nodes["mask"] = source.threshold, source.missing_left * MISSING_BIT
-    bits = 1 << np.minimum(source.categories, HIGH_CODE).astype(np.int64)
-    np.bitwise_or.at(nodes["mask"], run_of_each_item(source.category_starts), bits)
-    numbers = np.arange(len(source))
-    numbers = np.where(source.right == LEAF, ~numbers, numbers)
-    children = np.column_stack([trees.right_children(splits), splits + 1])
-    nodes["children"][splits] = numbers[children]
-    nodes["column"][splits] = np.searchsorted(features, source.feature[splits])
-    return PackedTrees(
-        numbers[trees.roots[:-1]],
-        nodes,
-        source.category_starts,
-        source.categories.astype(np.int32, copy=False),
-        source.values.starts,
-        source.values.columns.astype(np.int32, copy=False),
-        source.values.numbers,
-    )
 
 
 def sum_values(

@@ -8,6 +8,7 @@ from typing import IO, Any
 import numpy as np
 
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
+from cartserve.model.compact_nodes import compacted, expanded
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
@@ -33,7 +34,25 @@ _NODE_ARRAYS = (
 
 
 def write_model(model: Model, out: IO[bytes]) -> None:
-    header = {
+    header, arrays = model_parts(model)
+    compact, header["decimal_places"] = compacted(model.trees.nodes)
+    by_node = _node_arrays(model.trees.nodes)
+    write_archive(
+        out, header, {name: arrays[name] for name in arrays if name not in by_node} | compact
+    )
+
+
+@damaged_if_it_fails("model")
+def read_model(source: IO[bytes]) -> Model:
+    header, arrays = read_archive(source)
+    if "decimal_places" in header:
+        arrays = expanded(arrays, header["decimal_places"])
+    return model_from_parts(header, arrays)
+
+
+def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Take a model apart, into what JSON can hold and its arrays."""
+    header: dict[str, Any] = {
         "algorithm": model.algorithm,
         "schema": model.schema.model_dump(),
         "outcome": model.report.model_dump(),
@@ -51,7 +70,7 @@ def write_model(model: Model, out: IO[bytes]) -> None:
             arrays["observed_numbers"] = details.observed.numbers
         if details.residual_scales is not None:
             arrays["spreads"] = details.residual_scales
-    write_archive(out, header, arrays)
+    return header, arrays
 
 
 def _node_arrays(nodes: Nodes) -> dict[str, Any]:
@@ -63,9 +82,7 @@ def _node_arrays(nodes: Nodes) -> dict[str, Any]:
     }
 
 
-@damaged_if_it_fails("model")
-def read_model(source: IO[bytes]) -> Model:
-    header, arrays = read_archive(source)
+def model_from_parts(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
     schema = Schema.model_validate(header["schema"])
     if "algorithm" not in header:
         _complete_earlier_format(header, arrays, schema.n_outputs)
@@ -107,9 +124,10 @@ def _details_from(arrays: dict[str, Any], n_outputs: int) -> NodeDetails | None:
 
 
 def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:
+    kinds = arrays.get("split_kind")
     return Nodes(
         **{name: arrays[name] for name in _NODE_ARRAYS},
-        split_kind=split_kinds(arrays["right"], arrays["threshold"]),
+        split_kind=split_kinds(arrays["right"], arrays["threshold"]) if kinds is None else kinds,
         values=ValueTable(
             arrays["value_starts"], arrays["value_columns"], arrays["value_numbers"], n_outputs
         ),

@@ -80,6 +80,25 @@ class Tree(Nodes):
         """Without the cached look-ups, of which memory views cannot be copied."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    @classmethod
+    def leaf(cls) -> "Tree":
+        """Make a tree of one leaf, which predicts 0."""
+        nothing, zero = np.full(1, LEAF, dtype=np.int32), np.zeros(1)
+        return cls(
+            right=nothing,
+            split_kind=np.full(1, NO_SPLIT, dtype=np.int8),
+            feature=nothing,
+            threshold=zero + np.nan,
+            missing_left=zero > 0,
+            category_starts=np.zeros(2, dtype=np.int64),
+            categories=nothing[:0],
+            samples=np.zeros(1, dtype=np.int32),
+            weight=zero,
+            impurity=zero,
+            gain=zero,
+            values=ValueTable.from_dense(np.zeros((1, 1))),
+        )
+
     @property
     def leaf_count(self) -> int:
         return (len(self) + 1) // 2

@@ -4,41 +4,17 @@ A step has no branch to mispredict. Beside its value each cell has one bit, for 
 being missing, and a row goes left if it is within the threshold or the split's mask has that bit.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
+from cartserve.model.kernels.layout import HIGH_CODE, MISSING_BIT, PackedTrees
 
-NODE = np.dtype(
-    [
-        ("threshold", "f8"),  # NaN at a split of categories.
-        ("mask", "i8"),
-        ("children", "2i4"),  # Right, then left, among all nodes. A leaf's number is inverted.
-        ("column", "i4"),
-    ],
-    align=True,
-)
-CELL = np.dtype([("value", "f8"), ("bit", "i8")])
-HIGH_CODE = 61
-"""Codes from this one up share a bit, and are then looked up in the split's own list."""
-MISSING_BIT = 1 << (HIGH_CODE + 1)
 # A walk is one row in one tree. Its bits, from the highest: its node, first cell and own number.
 _NODE_SHIFT, _CELL_SHIFT = 32, 9
 MOST_WALKS = 1 << _CELL_SHIFT
-
-
-class PackedTrees(NamedTuple):
-    """The nodes of all trees, end to end, with their categories and their sparse values."""
-
-    roots: Ints  # Inverted where the root is a leaf.
-    nodes: Any
-    category_starts: Ints
-    categories: Ints
-    value_starts: Ints
-    value_columns: Ints
-    value_numbers: Floats
 
 
 @helper
