@@ -7,7 +7,7 @@ from cartserve.compiled.threads import on_threads
 from cartserve.model.trees import Trees
 from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
-from cartserve.training.boosting.flattening import as_trees
+from cartserve.training.boosting.flattening import as_trees, count_listed_levels
 from cartserve.training.boosting.kernels.barrier import CALLED_OFF
 from cartserve.training.boosting.kernels.layout import GROWN_NODE, Records
 from cartserve.training.boosting.kernels.rounds import add_rounds
@@ -42,7 +42,7 @@ class Booster:
         self._scratches = [new_scratch(table.bins) for _ in range(threads)]
         self._grown: list[Records] = []
         self._sizes: list[Ints] = []
-        self.n_rounds = self.n_nodes = 0
+        self.n_rounds = self.n_nodes = self.n_categories = 0
 
     def boost_to(self, n_rounds: int) -> None:
         most_per_round = self._loss.n_scores * self._shared.nodes.shape[1]
@@ -78,3 +78,4 @@ class Booster:
         self._sizes.append(sizes)
         self.n_rounds += count
         self.n_nodes += len(self._grown[-1])
+        self.n_categories += count_listed_levels(self._grown[-1])

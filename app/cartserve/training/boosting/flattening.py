@@ -46,3 +46,9 @@ def as_trees(
         ),
     )
     return Trees(nodes, roots)
+
+
+def count_listed_levels(grown: Records) -> int:
+    """Count the categories that these nodes' splits will list."""
+    by_levels = (grown["right"] != NO_NODE) & (grown["last_left_bin"] == BY_LEVELS)
+    return int(np.bitwise_count(grown["left_levels"][by_levels]).sum())

@@ -119,7 +119,7 @@ class Run:
 
     @property
     def n_bytes(self) -> int:
-        return bytes_of(self._booster.n_nodes, self._booster.n_nodes, n_categories=0)
+        return bytes_of(self._booster.n_nodes, self._booster.n_nodes, self._booster.n_categories)
 
     def advance(self, stage: int) -> None:
         self._booster.boost_to(stage)
