@@ -36,6 +36,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = _parser().parse_args()
+    if sys.platform == "win32" and arguments.command in ("serve", "worker"):
+        sys.exit("cartserve: The service does not run on Windows. Use `docker compose up`, or WSL.")
     os.umask(0o077)
     capture_library_logs()
     try:

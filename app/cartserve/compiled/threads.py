@@ -25,7 +25,8 @@ class _Helper:
 
 
 _idle: list[_Helper] = []
-os.register_at_fork(after_in_child=_idle.clear)
+if hasattr(os, "register_at_fork"):  # Windows does not fork.
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 def available_threads() -> int:

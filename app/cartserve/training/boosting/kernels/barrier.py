@@ -14,7 +14,22 @@ _SPINS = 300_000
 """About a tenth of a millisecond. A longer wait means that the other thread has lost its core."""
 _NAP_MICROSECONDS = 20
 
-_usleep: Any = types.ExternalFunction("usleep", types.int32(types.uint32))
+# Python's own locks are the one way to sleep that every platform has. They need no GIL.
+_new_lock: Any = types.ExternalFunction("PyThread_allocate_lock", types.voidptr())
+_acquire: Any = types.ExternalFunction(
+    "PyThread_acquire_lock_timed", types.intc(types.voidptr, types.longlong, types.intc)
+)
+_release: Any = types.ExternalFunction("PyThread_release_lock", types.void(types.voidptr))
+_free: Any = types.ExternalFunction("PyThread_free_lock", types.void(types.voidptr))
+
+
+@helper
+def _nap() -> None:
+    lock = _new_lock()
+    _acquire(lock, 0, 0)
+    _acquire(lock, _NAP_MICROSECONDS, 0)  # It is held, so this waits in vain.
+    _release(lock)
+    _free(lock)
 
 
 @helper
@@ -29,5 +44,5 @@ def meet(barrier: Ints, n_threads: int) -> bool:
         if n_spins > _SPINS:
             if atomic_read(barrier, CALLED_OFF):
                 return False
-            _usleep(_NAP_MICROSECONDS)
+            _nap()
     return True
