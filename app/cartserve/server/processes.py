@@ -55,8 +55,9 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
     """With a trainer, a worker runs too."""
     # A worker alone has no use for the web framework.
     from cartserve.server.application import build_app
-    from cartserve.server.http.connections import BatchingProtocol
+    from cartserve.server.http.connections import Protocol
 
+    Protocol.silence_seconds = services.settings.silence_seconds
     worker = Worker(services, trainer) if trainer else None
     config = uvicorn.Config(
         build_app(services),
@@ -65,7 +66,7 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
         server_header=False,
         proxy_headers=False,  # The gateway reads them.
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-        http=BatchingProtocol,
+        http=Protocol,
         ws="none",
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
