@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -11,21 +11,34 @@ from cartserve.data.limits import MEBIBYTE, Limits
 from cartserve.server import machine
 
 _OWN_PATHS = ("models", "aliases", "v2", "ui", "static", "docs", "health", "metrics", "preview")
+_OWN_BYTES = 704 * MEBIBYTE
+"""The API, the fork server and a second trainer, before they hold any table or model."""
 PREFIX_FORM = r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?"
 
 
-def _request_memory() -> int:
-    """Reading a table takes about as much as training on it, so a small machine gives half."""
-    memory = machine.memory_bytes()
-    return max(memory // 6, min(memory // 2, 2048 * MEBIBYTE))
+class MemoryShares(NamedTuple):
+    """The default budgets. With the service's own processes, they fit in the machine's memory."""
+
+    requests: int
+    cache: int
+    job: int
+
+    @classmethod
+    def of(cls, memory: int) -> "MemoryShares":
+        spare = memory - min(_OWN_BYTES, memory // 3)
+        requests = max(memory // 6, min(spare * 3 // 10, 2048 * MEBIBYTE))
+        cache = min(spare // 5, 512 * MEBIBYTE)
+        return cls(
+            requests, cache, min(spare - requests - cache, memory * 2 // 3, 16_384 * MEBIBYTE)
+        )
+
+
+def _shares() -> MemoryShares:
+    return MemoryShares.of(machine.memory_bytes())
 
 
 def _request_seconds() -> float:
     return round(600 / min(machine.cores(), 2))
-
-
-def _job_memory() -> int:
-    return min(machine.memory_bytes() * 2 // 3, 16_384 * MEBIBYTE)
 
 
 class Settings(BaseSettings, Limits):
@@ -41,15 +54,16 @@ class Settings(BaseSettings, Limits):
     root_path: str = ""
     sign_in_seconds: PositiveInt = 12 * 3600
 
-    request_memory_bytes: PositiveInt = Field(default_factory=_request_memory)
+    request_memory_bytes: PositiveInt = Field(default_factory=lambda: _shares().requests)
     request_seconds: PositiveFloat = Field(default_factory=_request_seconds)
     busy_seconds: PositiveFloat = 30
+    silence_seconds: PositiveFloat = 60
 
     max_queued_jobs: PositiveInt = 1_000
     job_seconds: PositiveFloat = 3600
-    job_memory_bytes: PositiveInt = Field(default_factory=_job_memory)
+    job_memory_bytes: PositiveInt = Field(default_factory=lambda: _shares().job)
     takeover_seconds: Annotated[float, Field(ge=2)] = 20
-    cache_bytes: PositiveInt = 512 * MEBIBYTE
+    cache_bytes: PositiveInt = Field(default_factory=lambda: _shares().cache)
     access_log: bool = True
 
     @field_validator("api_key", "predict_key")
