@@ -56,7 +56,7 @@ class Damaged(Conflict):
 
 
 class Busy(CartserveError):
-    """Other requests use up the budget for heavy work."""
+    """Other requests use up the budget for heavy work, or its processes have yet to start."""
 
 
 class QueueFull(CartserveError):

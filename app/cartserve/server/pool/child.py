@@ -9,10 +9,11 @@ import queue
 import signal
 import sys
 import threading
+import warnings
 from contextlib import closing, suppress
 from functools import partial
+from io import BytesIO
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import recv_handle
 from pkgutil import iter_modules, resolve_name
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, NoReturn
@@ -21,7 +22,13 @@ from cartserve.data.limits import Limits
 from cartserve.errors import CartserveError
 from cartserve.server import tasks
 from cartserve.server.logs import describe_error
-from cartserve.server.pool.messages import IN_MEMORY_BYTES, receive, send
+from cartserve.server.pool.messages import (
+    IN_MEMORY_BYTES,
+    WITH_KERNELS,
+    receive,
+    receive_descriptor,
+    send,
+)
 from cartserve.server.priority import give_way
 from cartserve.server.tasks.bodies import Body
 from cartserve.server.tasks.loaded_models import LoadedModel
@@ -39,25 +46,40 @@ def main() -> None:
         resolve_name(module.name)
     gc.freeze()
     gc.enable()
+    # polars has one more thread, which only cleans up files that it never writes here.
+    warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Ended processes leave no zombies.
     parent = Connection(sys.stdin.fileno())
+    has_kernels = False
     with suppress(EOFError, OSError):
         while True:
-            with Connection(recv_handle(parent)) as connection:
+            descriptor, mark = receive_descriptor(parent)
+            if mark == WITH_KERNELS and not has_kernels:
+                has_kernels = True
+                _load_kernels()
+            with Connection(descriptor) as connection:
                 if os.fork() == 0:
                     try:
-                        _serve(connection)
+                        _serve(connection, has_kernels)
                     finally:
                         os._exit(1)
     os._exit(0)
 
 
-def _serve(connection: Connection) -> NoReturn:
+def _load_kernels() -> None:
+    """Numba takes seconds to load, so it waits for the first model of many trees."""
+    from cartserve.model.compiled_ensemble import load_kernels
+
+    load_kernels()
+    gc.freeze()
+
+
+def _serve(connection: Connection, has_kernels: bool) -> NoReturn:
     # A reader's panic may quote a cell, so nothing is printed. Failures go in the reply.
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
         os.dup2(nowhere, stream)
-    send(connection, {"pid": os.getpid()})
+    send(connection, {"pid": os.getpid(), "has_kernels": has_kernels})
     orders: queue.SimpleQueue[Order] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(connection, orders), daemon=True).start()
     models: dict[str, LoadedModel] = {}
@@ -82,13 +104,16 @@ def _carry_out(
     """`files` are the body's content, its form's files, and the models that are new here."""
     limits, rest = Limits(**order["limits"]), iter(files)
     content, parts = next(rest), {name: next(rest) for name in order["parts"]}
-    body = Body(content, order["content_type"], order["texts"], parts, order["file_name"])
+    body = Body(
+        content, order["content_type"], order["texts"], parts, order["file_name"], order["encoding"]
+    )
     try:
         with closing(body), SpooledTemporaryFile(IN_MEMORY_BYTES) as out:
             for model_id in models.keys() - order["models"]:
                 del models[model_id]
             for model_id, file in zip(order["new_models"], rest, strict=True):
-                models[model_id] = LoadedModel.read(model_id, file.read(), limits)
+                image = bytearray(file.getbuffer()) if isinstance(file, BytesIO) else file
+                models[model_id] = LoadedModel.of_image(model_id, image, limits)
             work = Work([models[model_id] for model_id in order["models"]], body, limits, out)
             task = resolve_name(order["task"])
             value = work.run(partial(task, **order["arguments"])).value

@@ -1,14 +1,9 @@
-"""The API's handles on the fork server and on a task process. Their calls block."""
+"""The API's handle on a task process. Its calls block."""
 
 import os
-import subprocess
-import sys
 from contextlib import suppress
 from functools import partial
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from multiprocessing.reduction import send_handle
-from threading import Lock
 from typing import NamedTuple
 
 import psutil
@@ -19,8 +14,6 @@ from cartserve.server.logs import log_event
 from cartserve.server.pool.messages import receive, send
 from cartserve.server.tasks.results import Result, Value, return_type_of
 from cartserve.server.tasks.work import Work
-
-_START_SECONDS = 15
 
 
 class ProcessDied(Exception):
@@ -33,7 +26,8 @@ class Usage(NamedTuple):
 
 
 class TaskProcess:
-    def __init__(self, connection: Connection, pid: int) -> None:
+    def __init__(self, connection: Connection, pid: int, has_kernels: bool) -> None:
+        self.has_kernels = has_kernels
         self._connection, self._process = connection, psutil.Process(pid)
         self._model_ids: list[str] = []
         self._inherited_bytes = 0
@@ -55,7 +49,7 @@ class TaskProcess:
     def run(self, task: partial[Value], work: Work) -> Result[Value]:
         """It keeps the models of its last task, so those are not sent again."""
         body, model_ids = work.body, [loaded.id for loaded in work.models]
-        new = {each.id: each.stored for each in work.models if each.id not in self._model_ids}
+        new = {each.id: each.image for each in work.models if each.id not in self._model_ids}
         order = {
             "task": f"{task.func.__module__}:{task.func.__name__}",
             "arguments": task.keywords,
@@ -63,6 +57,7 @@ class TaskProcess:
             "content_type": body.content_type,
             "texts": body.texts,
             "file_name": body.file_name,
+            "encoding": body.encoding,
             "parts": list(body.files),
             "models": model_ids,
             "new_models": list(new),
@@ -86,37 +81,3 @@ class TaskProcess:
     def kill(self) -> None:
         with suppress(psutil.Error):
             self._process.kill()
-
-
-class ForkServer:
-    """It is started anew if it has died or does not answer."""
-
-    def __init__(self) -> None:
-        self._lock = Lock()
-        self._running: tuple[subprocess.Popen[bytes], Connection] | None = None
-
-    def start(self) -> tuple[subprocess.Popen[bytes], Connection]:
-        with self._lock:
-            if self._running is None or self._running[0].poll() is not None:
-                ours, theirs = Pipe()
-                with theirs:
-                    server = subprocess.Popen(
-                        [sys.executable, "-P", "-m", "cartserve.server.pool.child"],
-                        stdin=theirs.fileno(),
-                        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},  # Threads do not fork.
-                        process_group=0,  # Ctrl-C is for the API to act on.
-                    )
-                self._running = server, ours
-            return self._running
-
-    def fork(self) -> TaskProcess:
-        server, control = self.start()
-        ours, theirs = Pipe()
-        with suppress(EOFError, OSError, psutil.Error):
-            with theirs:
-                send_handle(control, theirs.fileno(), None)
-            if ours.poll(_START_SECONDS):
-                return TaskProcess(ours, receive(ours)[0]["pid"])
-        server.kill()
-        server.wait()
-        raise ProcessDied
