@@ -11,9 +11,8 @@ from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
 from cartserve.server.http.bodies import receive_body
-from cartserve.server.http.routing import services_of
+from cartserve.server.http.routing import check_model, loaded_model, services_of
 from cartserve.server.tasks.bodies import size_of
-from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import Result, Value
 from cartserve.server.tasks.work import Work
 
@@ -23,14 +22,24 @@ _SENT_BYTES = 1 << 20
 async def perform(
     request: Request,
     task: partial[Value],
-    models: Sequence[LoadedModel] = (),
+    names: Sequence[str] = (),
     is_cheap: Callable[[Work], bool] | None = None,
+    is_document: bool = False,
 ) -> Result[Value]:
-    """On the request's body: here if `is_cheap` says so, and otherwise in a task process."""
+    """On the request's body: here if `is_cheap` says so, and otherwise in a task process.
+
+    The named models are loaded once the body has come, so that a stalled upload holds none.
+    """
     services = services_of(request)
-    body = await receive_body(request, services.settings)
-    work = Work(models, body, services.settings, BytesIO())
+    for name in names:
+        if services.cache.peek(name) is None:
+            await check_model(request, name)
+    body = await receive_body(request, services.settings, is_document)
     try:
+        models = [await loaded_model(request, name) for name in names]
+        if len(models) > 1:
+            request.scope["model_id"] = models[0].id
+        work = Work(models, body, services.settings, BytesIO())
         if is_cheap is not None and is_cheap(work):
             return work.run(task)
         work.close_upload()

@@ -1,6 +1,8 @@
 """What all routes share."""
 
+import asyncio
 from typing import Annotated
+from weakref import WeakValueDictionary
 
 from fastapi import Path, Request
 from fastapi.concurrency import run_in_threadpool
@@ -12,6 +14,7 @@ from cartserve.server.services.context import Services
 from cartserve.server.tasks.loaded_models import LoadedModel
 
 ModelName = Annotated[str, Path(alias="id", description="A model's id, or an alias.")]
+_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 class ModelRoute(APIRoute):
@@ -49,6 +52,20 @@ def header(request: Request, name: bytes) -> str:
 
 async def loaded_model(request: Request, name: str) -> LoadedModel:
     cache = services_of(request).cache
-    loaded = cache.peek(name) or await run_in_threadpool(cache.get, name)
+    if (loaded := cache.peek(name)) is None:
+        # Those who wait for the same model wait here, and not each on one of the few threads.
+        async with _turns.setdefault(name, asyncio.Lock()):
+            loaded = await run_in_threadpool(cache.get, name)
+        if not loaded.model.is_single_tree:
+            services_of(request).pool.load_kernels()
     request.scope["model_id"] = loaded.id
     return loaded
+
+
+async def check_model(request: Request, name: str) -> str:
+    """Give a ready model's id, or refuse. It is not loaded."""
+    cache = services_of(request).cache
+    loaded = cache.peek(name)
+    model_id = loaded.id if loaded else await run_in_threadpool(cache.id_of, name)
+    request.scope["model_id"] = model_id
+    return model_id

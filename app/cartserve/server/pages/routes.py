@@ -76,8 +76,7 @@ async def model_page(request: Request, name: str) -> Response:
 async def tree_outline(
     request: Request, name: str, tree: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    loaded = await loaded_model(request, name)
-    return response_of(await perform(request, partial(outline_tree, tree=tree), [loaded]))
+    return response_of(await perform(request, partial(outline_tree, tree=tree), [name]))
 
 
 def _ready_page(request: Request, view: ModelView, model: Model) -> Response:

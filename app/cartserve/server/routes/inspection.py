@@ -13,7 +13,7 @@ from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import ModelName, loaded_model, services_of
+from cartserve.server.http.routing import ModelName, check_model, services_of
 from cartserve.server.schemas.requests import (
     ComparisonRequest,
     PredictionRequest,
@@ -34,8 +34,9 @@ TreeIndex = Annotated[int | None, Query(ge=0, description="One tree of many, cou
 @needs(Right.READ)
 async def get_score(request: Request, name: ModelName) -> Response:
     """The score from training, on rows that the scored tree did not see."""
-    loaded, task = await loaded_model(request, name), partial(scoring.stored_score)
-    return response_of(await perform(request, task, [loaded], is_cheap_score))
+    return response_of(
+        await perform(request, partial(scoring.stored_score), [name], is_cheap_score)
+    )
 
 
 @router.post(
@@ -47,8 +48,7 @@ async def get_score(request: Request, name: ModelName) -> Response:
 @needs(Right.READ)
 async def score_table(request: Request, name: ModelName) -> Response:
     """The score on a labelled table."""
-    loaded = await loaded_model(request, name)
-    return response_of(await perform(request, partial(scoring.score_table), [loaded]))
+    return response_of(await perform(request, partial(scoring.score_table), [name]))
 
 
 @router.post(
@@ -62,8 +62,7 @@ async def compare_models(
     request: Request, name: ModelName, other: Annotated[str, Path(description="An id or alias.")]
 ) -> Response:
     """Both models' scores on one table, and the rows whose decision changes."""
-    second, first = await loaded_model(request, other), await loaded_model(request, name)
-    return response_of(await perform(request, partial(scoring.compare), [first, second]))
+    return response_of(await perform(request, partial(scoring.compare), [name, other]))
 
 
 @router.post(
@@ -75,16 +74,14 @@ async def compare_models(
 @needs(Right.READ)
 async def check_drift(request: Request, name: ModelName) -> Response:
     """How far a table's columns, and the answers for it, have moved from the training rows."""
-    loaded = await loaded_model(request, name)
-    return response_of(await perform(request, partial(scoring.check_drift), [loaded]))
+    return response_of(await perform(request, partial(scoring.check_drift), [name]))
 
 
 @router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409, 413))
 @needs(Right.READ)
 async def get_tree(request: Request, name: ModelName, tree: TreeIndex = None) -> Response:
     """The nodes as a flat list, so that depth is no problem for any JSON parser."""
-    loaded = await loaded_model(request, name)
-    return response_of(await perform(request, partial(documents.list_nodes, tree=tree), [loaded]))
+    return response_of(await perform(request, partial(documents.list_nodes, tree=tree), [name]))
 
 
 @router.get(
@@ -104,16 +101,16 @@ async def export_model(
     ] = "data",
     tree: TreeIndex = None,
 ) -> Response:
-    loaded, kind = await loaded_model(request, name), FILE_KINDS[format]
+    model_id, kind = await check_model(request, name), FILE_KINDS[format]
     about = None
     if format == "json":
-        about = await run_in_threadpool(get_about, services_of(request), loaded.id)
+        about = await run_in_threadpool(get_about, services_of(request), model_id)
     task = partial(
         documents.export_model, name=format, dialect=dialect, table=table, tree=tree, about=about
     )
     headers = {
-        "X-Model-Id": loaded.id,
-        "Content-Disposition": f'inline; filename="{loaded.id}.{kind.extension}"',
+        "X-Model-Id": model_id,
+        "Content-Disposition": f'inline; filename="{model_id}.{kind.extension}"',
         "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     }
-    return response_of(await perform(request, task, [loaded]), kind.media_type, headers)
+    return response_of(await perform(request, task, [model_id]), kind.media_type, headers)

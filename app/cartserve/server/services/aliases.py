@@ -1,6 +1,6 @@
 """Stable names for ready models."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -49,29 +49,47 @@ def point_alias(services: Services, name: str, model_name: str) -> AliasWithHist
             "a letter or digit. It cannot be `import`, or look like a model's id.",
             field="name",
         )
-    with _change(services) as connection:
-        row = ready(found(models.find(connection, model_name), model_name))
-        if not aliases.every(connection, name=name, model_id=row.id):
-            services.cache.read_anew(connection, row.id)  # Refuses a damaged model.
-            aliases.move(connection, name, row.id, "point")
-        return _alias(connection, name)
+    return _move(
+        services,
+        name,
+        "point",
+        lambda connection: ready(found(models.find(connection, model_name), model_name)).id,
+    )
 
 
 def roll_back_alias(services: Services, name: str) -> AliasWithHistory:
     """Undo the latest move that still stands. Each further call goes one further back."""
-    with _change(services) as connection:
-        standing: list[str] = []
-        for move in reversed(_alias(connection, name).history):
-            if move.action == "point":
-                standing.append(move.model_id)
-            else:
-                standing.pop()
-        if len(standing) < 2:
-            raise Conflict(f"The alias {quoted(name)} has no earlier model.")
-        if services.cache.read_anew(connection, standing[-2]) is None:
-            raise Conflict(f"The earlier model, {standing[-2]}, was deleted.")
-        aliases.move(connection, name, standing[-2], "rollback")
-        return _alias(connection, name)
+    return _move(services, name, "rollback", lambda connection: _earlier_model(connection, name))
+
+
+def _earlier_model(connection: sa.Connection, name: str) -> str:
+    standing: list[str] = []
+    for move in reversed(_alias(connection, name).history):
+        if move.action == "point":
+            standing.append(move.model_id)
+        else:
+            standing.pop()
+    if len(standing) < 2:
+        raise Conflict(f"The alias {quoted(name)} has no earlier model.")
+    if not models.existing(connection, [standing[-2]]):
+        raise Conflict(f"The earlier model, {standing[-2]}, was deleted.")
+    return standing[-2]
+
+
+def _move(
+    services: Services, name: str, action: aliases.Action, choose: Callable[[sa.Connection], str]
+) -> AliasWithHistory:
+    """Load the chosen model first, so that a damaged one is refused and no writer waits for it."""
+    while True:
+        with services.database.read() as connection:
+            model_id = choose(connection)
+        services.cache.load(model_id, anew=True)
+        with _change(services) as connection:
+            if choose(connection) != model_id:
+                continue  # Another change came in between.
+            if action == "rollback" or not aliases.every(connection, name=name, model_id=model_id):
+                aliases.move(connection, name, model_id, action)
+            return _alias(connection, name)
 
 
 def delete_alias(services: Services, name: str) -> None:

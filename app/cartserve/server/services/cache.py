@@ -1,25 +1,32 @@
 """Loaded models, kept in memory so that a prediction never waits on the database."""
 
 from collections import OrderedDict
+from contextlib import nullcontext
 from io import BytesIO
-from threading import Lock
+from threading import Lock, Semaphore
+from weakref import WeakValueDictionary
 
-import sqlalchemy as sa
-
-from cartserve.data.limits import Limits
+from cartserve.data.limits import MEBIBYTE, Limits
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.tasks.loaded_models import LoadedModel
 
+_LARGE_BYTES = 4 * MEBIBYTE
+
 
 class ModelCache:
+    """A model is loaded once, however many ask for it. Small ones never wait for another."""
+
     def __init__(self, database: Database, most_bytes: int, limits: Limits) -> None:
         self._database, self._most_bytes, self._limits = database, most_bytes, limits
         self._models: OrderedDict[str, LoadedModel] = OrderedDict()
+        self._in_use: WeakValueDictionary[str, LoadedModel] = WeakValueDictionary()
+        """Those too that the cache has let go of, but that some request still holds."""
+        self._loading: WeakValueDictionary[str, Semaphore] = WeakValueDictionary()
         self._aliases: dict[str, str] = {}
         self._revision = -1
-        self._lock, self._loading, self._refreshing = Lock(), Lock(), Lock()
+        self._lock, self._refreshing, self._loading_large = Lock(), Lock(), Lock()
 
     @property
     def n_bytes(self) -> int:
@@ -34,17 +41,35 @@ class ModelCache:
                 self._models.move_to_end(loaded.id)
         return loaded
 
+    def id_of(self, name: str) -> str:
+        """Find a ready model by id or alias, without loading it."""
+        with self._database.read() as connection:
+            return ready(found(models.find(connection, name), name)).id
+
     def get(self, name: str) -> LoadedModel:
-        while (loaded := self.peek(name)) is None:
+        loaded = self.peek(name)
+        while loaded is None:  # It may be deleted before it is read, once its alias has moved.
+            loaded = self.load(self.id_of(name))
+        return loaded
+
+    def load(self, model_id: str, anew: bool = False) -> LoadedModel | None:
+        """Give None if it has been deleted. With `anew`, the store is read whatever is cached."""
+        with self._lock:
+            turn = self._loading.setdefault(model_id, Semaphore())
+        with turn:
             with self._database.read() as connection:
                 revision = counters.read_all(connection)["revision"]
-                row = ready(found(models.find(connection, name), name))
-            with self._loading, self._database.read() as connection:
-                loaded = self.peek(row.id) or self.read_anew(connection, row.id)
-                if loaded is not None:  # Otherwise it was deleted meanwhile; an alias has moved.
-                    self._keep(loaded, revision)
-                    return loaded
-        return loaded
+                if not models.existing(connection, [model_id]):
+                    return None
+                is_large = blobs.size(connection, model_id, "model") > _LARGE_BYTES
+            if (loaded := self._in_use.get(model_id)) is None or anew:
+                # Loading takes several times a model's size for a moment.
+                with self._loading_large if is_large else nullcontext():
+                    fresh = self._read(model_id)
+                loaded = fresh and (loaded or fresh)
+            if loaded is not None:
+                self._keep(loaded, revision)
+            return loaded
 
     def refresh(self) -> None:
         """Follow deletions and alias moves, whichever process made them."""
@@ -65,15 +90,16 @@ class ModelCache:
                 for model_id in gone:
                     self._models.pop(model_id, None)
 
-    def read_anew(self, connection: sa.Connection, model_id: str) -> LoadedModel | None:
-        """From the store, whatever is cached. None if the model has been deleted."""
-        blobs.copy_out(connection, model_id, "model", stored := BytesIO())
-        if not models.existing(connection, [model_id]):
-            return None
-        return LoadedModel.read(model_id, stored.getvalue(), self._limits)
+    def _read(self, model_id: str) -> LoadedModel | None:
+        with self._database.read() as connection:
+            blobs.copy_out(connection, model_id, "model", stored := BytesIO())
+            if not models.existing(connection, [model_id]):
+                return None
+        return LoadedModel.read(model_id, stored, self._limits)
 
     def _keep(self, loaded: LoadedModel, revision: int) -> None:
         with self._lock:
+            self._in_use[loaded.id] = loaded
             if self._revision > revision:
                 return  # It may have been deleted since it was read.
             self._models[loaded.id] = loaded

@@ -109,6 +109,7 @@ def job_counts(services: Services) -> tuple[dict[str, int], dict[str, int]]:
     )
 
 
-def check_storage(services: Services) -> None:
+def check_readiness(services: Services) -> None:
     with services.database.read() as connection:
         counters.read_all(connection)
+    services.pool.check_started()

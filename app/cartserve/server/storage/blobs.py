@@ -43,6 +43,12 @@ def copy_out(connection: sa.Connection, model_id: str, kind: Kind, out: IO[bytes
     out.seek(0)
 
 
+def size(connection: sa.Connection, model_id: str, kind: Kind) -> int:
+    """Give the bytes, rounded up to whole chunks."""
+    query = sa.select(sa.func.count()).select_from(chunks).where(_of(model_id, kind))
+    return _CHUNK_BYTES * (connection.scalar(query) or 0)
+
+
 def drop(connection: sa.Connection, model_id: str, kind: Kind) -> None:
     connection.execute(chunks.delete().where(_of(model_id, kind)))
 
