@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 from cartserve.basics.float32 import shown_decimals
+from cartserve.basics.narrowing import narrowed, widened
 from cartserve.data import dictionaries, threads
 from cartserve.data.cells import dates, numbers
 from cartserve.data.formats import delimited, spool
@@ -16,7 +17,6 @@ from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput
-from cartserve.basics.narrowing import narrowed, widened
 
 LATE_ROWS = [
     *("1.5,x,2.25,a", "NA,NA,,a", "nan,,1e3,a", "1.5 ,x,+2,a", "?,x,1,a", "inf,x,1,a"),

@@ -33,7 +33,7 @@ def services(tmp_path):
 
 def expected_right(method, path):
     if path in OPEN:
-        return Right.NONE
+        return Right.ANY_HOST if "/health" in path else Right.NONE
     if path == "/ui/new":
         return Right.WRITE
     only_reads = method in ("GET", "HEAD") or path.endswith(POSTS_THAT_ONLY_READ)

@@ -19,13 +19,23 @@ from cartserve.server.tasks.bodies import Body, Content
 _MOST_FILES, _MOST_FIELDS = 4, 50
 
 
-async def receive_body(request: Request, limits: Limits) -> Body:
+async def receive_body(request: Request, limits: Limits, is_document: bool = False) -> Body:
+    """A model's document may be as long as a file, since it is read piece by piece."""
     content_type = header(request, b"content-type").lower()
-    if content_type.startswith("multipart/form-data"):
+    encoding = header(request, b"content-encoding").lower().replace("identity", "")
+    is_form = content_type.startswith("multipart/form-data")
+    if encoding and (is_form or encoding not in ("gzip", "deflate")):
+        raise BadInput(
+            f"`Content-Encoding` can be gzip or deflate, and only for JSON, not {quoted(encoding)} "
+            "for this body. A file in a form may itself be gzipped."
+        )
+    if is_form:
         return await _receive_form(request)
+    if is_document:
+        limits = Limits(max_bytes=limits.max_bytes, max_json_bytes=limits.max_bytes)
     if int(header(request, b"content-length") or 0) > limits.most_json_bytes:
         raise json_too_large(limits)
-    return Body(await _receive_content(request.receive, limits), content_type)
+    return Body(await _receive_content(request.receive, limits), content_type, encoding=encoding)
 
 
 async def _receive_block(receive: Receive) -> Message:

@@ -41,6 +41,8 @@ class Guard:
         """None if the request may go on."""
         if needed is None:
             return _UNDECLARED
+        if needed == Right.ANY_HOST:
+            return None
         if self._keys is None:
             if self._is_foreign_host(headers.get(b"host", b"localhost")):
                 return _FOREIGN_HOST

@@ -14,6 +14,8 @@ Handler = TypeVar("Handler")
 class Right(IntEnum):
     """Each includes those before it."""
 
+    ANY_HOST = -1
+    """Not even the `Host` is checked, since a probe sends the address that it found."""
     NONE = 0
     READ = 1
     """Predict, and read."""

@@ -10,7 +10,7 @@ from cartserve import __version__
 from cartserve.server.http.problems import documented
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import monitor_of, services_of
-from cartserve.server.services.catalogue import check_storage
+from cartserve.server.services.catalogue import check_readiness
 
 router = APIRouter(tags=["operations"], responses=documented())
 
@@ -22,17 +22,17 @@ class Health(BaseModel):
 
 @router.get("/health", name="health")
 @router.get("/health/live")
-@needs(Right.NONE)
+@needs(Right.ANY_HOST)
 async def live() -> Health:
     """The process answers. Needs no key."""
     return Health()
 
 
 @router.get("/health/ready")
-@needs(Right.NONE)
+@needs(Right.ANY_HOST)
 def ready(request: Request) -> Health:
-    """The database answers too. Needs no key."""
-    check_storage(services_of(request))
+    """The database answers too, and uploads can be read. Needs no key."""
+    check_readiness(services_of(request))
     return Health()
 
 

@@ -55,6 +55,8 @@ async def train_model(
     job = await perform(request, partial(prepare_job, with_fingerprint=bool(idempotency_key)))
     model = await run_in_threadpool(submit_job, services, job, idempotency_key or None)
     request.scope["model_id"] = model.id
+    if model.algorithm != "tree":
+        services.pool.load_kernels()
     with suppress(StorageUnavailable):  # The job is accepted, and the caller must learn its id.
         model = await _when_ended(request, model.id, wait) if wait else model
     response.status_code = 201 if wait and model.status == "ready" else 202
@@ -92,7 +94,10 @@ async def import_model(
     request: Request, response: Response, idempotency_key: IdempotencyKey = None
 ) -> ModelView:
     """Check a model's `json` export, and serve it."""
-    prepared, key = await perform(request, partial(prepare_import)), idempotency_key or None
+    prepared, key = (
+        await perform(request, partial(prepare_import), is_document=True),
+        idempotency_key or None,
+    )
     model = await run_in_threadpool(submit_model, services_of(request), prepared, key)
     response.headers["Location"] = public_path(request, f"/models/{model.id}")
     return model

@@ -1,5 +1,6 @@
 """Predict, and ask what would change a prediction."""
 
+import re
 from functools import partial
 from typing import Annotated
 
@@ -13,7 +14,6 @@ from cartserve.server.http.routing import (
     ModelName,
     ModelRoute,
     header,
-    loaded_model,
     monitor_of,
 )
 from cartserve.server.schemas.predictions import Counterfactuals, Predictions
@@ -44,17 +44,16 @@ async def predict(
     ] = None,
 ) -> Response:
     """Columns match by name, and those that the model does not use are ignored."""
-    loaded = await loaded_model(request, name)
     as_csv = _prefers_csv(header(request, b"accept"))
 
     task = partial(
         predictions.predict, on_error=on_error, explain=explain, interval=interval, as_csv=as_csv
     )
     is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain)
-    result = await perform(request, task, [loaded], is_cheap)
+    result = await perform(request, task, [name], is_cheap)
     monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
     if as_csv:
-        return response_of(result, "text/csv", {"X-Model-Id": loaded.id})
+        return response_of(result, "text/csv", {"X-Model-Id": request.scope["model_id"]})
     return response_of(result)
 
 
@@ -78,10 +77,17 @@ router.add_api_route(
 @needs(Right.READ)
 async def counterfactuals(request: Request, name: ModelName) -> Response:
     """For each row, the nearest leaves of the `wanted` class and the changes that reach each."""
-    loaded = await loaded_model(request, name)
-    return response_of(await perform(request, partial(suggest_changes), [loaded]))
+    return response_of(await perform(request, partial(suggest_changes), [name]))
 
 
 def _prefers_csv(accept: str) -> bool:
-    """Of CSV and JSON, the one named first."""
-    return "text/csv" in accept.lower().partition("json")[0]
+    """Of CSV and JSON, the one with the higher `q`, or else the one named first."""
+    if "text/csv" not in accept.lower():
+        return False
+    weights = {}
+    for item in accept.lower().split(","):
+        kind, weight = item.partition(";")[0].strip(), re.search(r";\s*q=([01](\.[0-9]*)?)", item)
+        if kind == "text/csv" or "json" in kind:
+            weights[kind] = float(weight[1]) if weight else 1.0
+    best = max(weights, key=weights.__getitem__, default="")
+    return best == "text/csv" and weights[best] > 0

@@ -1,10 +1,12 @@
 """A request's body as it came, and its fields once it is decoded."""
 
 import os
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
 
-from cartserve.data.formats.json_text import parse_json
+from cartserve.data.formats.json_text import json_too_large, parse_json
+from cartserve.data.formats.kinds import GZIP
 from cartserve.data.limits import Limits
 from cartserve.errors import BadInput, quoted
 from cartserve.server.tasks.uploads import UnreadField, Upload
@@ -18,6 +20,7 @@ _TEXT_FIELDS = frozenset(
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
 _SHORT_BYTES = 1 << 14
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 def size_of(content: Content) -> int:
@@ -41,8 +44,9 @@ class Body:
         texts: Mapping[str, str] | None = None,
         files: Mapping[str, IO[bytes]] | None = None,
         file_name: str | None = None,
+        encoding: str = "",
     ) -> None:
-        self.content, self.content_type = content, content_type
+        self.content, self.content_type, self.encoding = content, content_type, encoding
         self.texts, self.files, self.file_name = texts, files or {}, file_name
 
     @property
@@ -57,17 +61,35 @@ class Body:
     def is_short(self) -> bool:
         """So short that decoding it takes only a moment."""
         content = self.content
-        return self.texts is None and isinstance(content, bytes) and len(content) < _SHORT_BYTES
+        is_plain = self.texts is None and not self.encoding
+        return is_plain and isinstance(content, bytes) and len(content) < _SHORT_BYTES
 
     def decoded(self, limits: Limits) -> Upload:
         if self.texts is not None:
             texts = ((name, text) for name, text in self.texts.items() if text)
             fields = {name: _form_field(name, text, limits) for name, text in texts}
             return Upload(fields, limits, self.files)
-        content = bytes_of(self.content)
+        content = self.unpacked(limits)
+        if content.startswith(GZIP):
+            raise BadInput("The body is gzipped. Say so with `Content-Encoding: gzip`.")
         if self.content_type.startswith(_FILE_TYPES) and not content.startswith(b"{"):
             raise BadInput("Send a file as the multipart part `file`: curl -F file=@table.csv.")
         return Upload.from_json(content, limits)
+
+    def unpacked(self, limits: Limits) -> bytes:
+        """Give the content, without its `Content-Encoding`."""
+        if not self.encoding:
+            return bytes_of(self.content)
+        unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
+        try:
+            content = unpacker.decompress(bytes_of(self.content), limits.most_json_bytes + 1)
+        except zlib.error as error:
+            raise BadInput(f"The body is not valid {self.encoding}: {error}.") from None
+        if len(content) > limits.most_json_bytes:
+            raise json_too_large(limits)
+        if not unpacker.eof or unpacker.unused_data:
+            raise BadInput(f"The body is not one whole {self.encoding} stream.")
+        return content
 
     def close(self) -> None:
         for content in self.contents:

@@ -40,7 +40,7 @@ def _count_rows(work: Work) -> int | None:
         rows = work.upload.fields.get("data") or work.upload.fields.get("X")
         return len(rows) if isinstance(rows, list) else None
     content, encoder = work.body.content, work.models[0].predictor.encoder
-    is_matrix = isinstance(content, bytes) and encoder.reads_only_numbers
+    is_matrix = isinstance(content, bytes) and not work.body.encoding and encoder.reads_only_numbers
     return count_number_rows(bytes_of(content)) if is_matrix else None
 
 

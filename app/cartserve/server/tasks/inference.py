@@ -1,20 +1,16 @@
 """Answer a request of the Open Inference Protocol."""
 
-import zlib
 from typing import Any
 
 import orjson
 
 from cartserve.basics.labels import label_text
-from cartserve.data.formats.json_text import json_too_large
 from cartserve.data.formats.tensors import tensor_table
-from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.errors import BadInput, listed, quoted
+from cartserve.errors import BadInput, listed
 from cartserve.predictor import PredictedTable
 from cartserve.server.schemas.protocol import InferenceRequest, output_tensors, parse_request
-from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.cheap_work import are_few, is_narrow
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
@@ -22,57 +18,32 @@ from cartserve.server.tasks.predictions import counts_of, listed_warnings, proba
 from cartserve.server.tasks.results import PredictionCounts
 from cartserve.server.tasks.work import Work
 
-_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
-
-def infer(
-    work: Work, name: str, json_length: int | None, content_encoding: str
-) -> PredictionCounts:
+def infer(work: Work, name: str, json_length: int | None) -> PredictionCounts:
     """`name` is what the caller calls the model."""
     (loaded,) = work.models
-    request, table = _decoded(work, json_length, content_encoding)
+    request, table = _decoded(work, json_length)
     predicted = loaded.predictor.predict(table, ReadOptions())
     work.write_json(_as_response(loaded, predicted, name, request))
     return counts_of(predicted)
 
 
-def is_cheap_inference(work: Work, json_length: int | None, content_encoding: str) -> bool:
-    if content_encoding or not work.body.is_short:
+def is_cheap_inference(work: Work, json_length: int | None) -> bool:
+    if not work.body.is_short:
         return False
-    (loaded,), table = work.models, _decoded(work, json_length, "")[1]
+    (loaded,), table = work.models, _decoded(work, json_length)[1]
     return are_few(loaded.model, len(table)) and (
         is_narrow(loaded.model) or loaded.predictor.encoder.takes_as_is(table)
     )
 
 
-def _decoded(
-    work: Work, json_length: int | None, content_encoding: str
-) -> tuple[InferenceRequest, Table]:
+def _decoded(work: Work, json_length: int | None) -> tuple[InferenceRequest, Table]:
     (loaded,), limits = work.models, work.limits
-    body = _decompressed(bytes_of(work.body.content), content_encoding, limits)
+    body = work.body.unpacked(limits)
     request = parse_request(body[:json_length], limits)
     binary = memoryview(body)[json_length or len(body) :]
     n_features, names_for = len(loaded.model.schema.features), loaded.predictor.encoder.names_for
     return request, tensor_table(request.inputs, binary, n_features, names_for, limits)
-
-
-def _decompressed(body: bytes, content_encoding: str, limits: Limits) -> bytes:
-    if content_encoding.lower() in ("", "identity"):
-        return body
-    if content_encoding.lower() not in ("gzip", "deflate"):
-        raise BadInput(
-            f"`Content-Encoding` can be gzip or deflate, not {quoted(content_encoding)}."
-        )
-    unpacker = zlib.decompressobj(_GZIP_OR_ZLIB)
-    try:
-        content = unpacker.decompress(body, limits.most_json_bytes + 1)
-    except zlib.error as error:
-        raise BadInput(f"The body is not valid {content_encoding}: {error}.") from None
-    if len(content) > limits.most_json_bytes:
-        raise json_too_large(limits)
-    if not unpacker.eof or unpacker.unused_data:
-        raise BadInput(f"The body is not one whole {content_encoding} stream.")
-    return content
 
 
 def _as_response(

@@ -11,7 +11,7 @@ from cartserve.server.http.problems import documented_for_protocol
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import (
-    header,
+    check_model,
     loaded_model,
     monitor_of,
     services_of,
@@ -19,7 +19,7 @@ from cartserve.server.http.routing import (
 from cartserve.server.schemas import protocol
 from cartserve.server.schemas.protocol import ModelMetadata, ModelState, ServerMetadata, ServerState
 from cartserve.server.schemas.requests import json_body
-from cartserve.server.services.catalogue import check_storage
+from cartserve.server.services.catalogue import check_readiness
 from cartserve.server.tasks import inference
 from cartserve.server.tasks.loaded_models import LoadedModel
 
@@ -57,15 +57,15 @@ async def server_metadata() -> ServerMetadata:
 
 
 @router.get("/v2/health/live", response_model_exclude_none=True)
-@needs(Right.NONE)
+@needs(Right.ANY_HOST)
 async def server_live() -> ServerState:
     return ServerState()
 
 
 @router.get("/v2/health/ready")
-@needs(Right.NONE)
+@needs(Right.ANY_HOST)
 def server_ready(request: Request) -> ServerState:
-    check_storage(services_of(request))
+    check_readiness(services_of(request))
     return ServerState(ready=True)
 
 
@@ -79,7 +79,9 @@ async def model_metadata(request: Request, name: str) -> ModelMetadata:
 @router.get("/v2/models/{name}/versions/{version}")
 @needs(Right.READ)
 async def version_metadata(request: Request, name: str, version: str) -> ModelMetadata:
-    return _metadata(await _loaded_version(request, name, version), name)
+    return _metadata(
+        await loaded_model(request, await _id_at_version(request, name, version)), name
+    )
 
 
 @router.get("/v2/models/{name}/ready")
@@ -92,7 +94,7 @@ async def model_ready(request: Request, name: str) -> ModelState:
 @router.get("/v2/models/{name}/versions/{version}/ready")
 @needs(Right.READ)
 async def version_ready(request: Request, name: str, version: str) -> ModelState:
-    await _loaded_version(request, name, version)
+    await loaded_model(request, await _id_at_version(request, name, version))
     return ModelState(name=name)
 
 
@@ -100,7 +102,7 @@ async def version_ready(request: Request, name: str, version: str) -> ModelState
 @needs(Right.READ)
 async def infer(request: Request, name: str, json_length: JsonLength = None) -> Response:
     """Send one tensor for each feature, or one numeric matrix with all features in order."""
-    return await _infer(request, await loaded_model(request, name), name, json_length)
+    return await _infer(request, name, name, json_length)
 
 
 @router.post("/v2/models/{name}/versions/{version}/infer", **_INFER)
@@ -108,14 +110,13 @@ async def infer(request: Request, name: str, json_length: JsonLength = None) -> 
 async def infer_version(
     request: Request, name: str, version: str, json_length: JsonLength = None
 ) -> Response:
-    return await _infer(request, await _loaded_version(request, name, version), name, json_length)
+    return await _infer(request, await _id_at_version(request, name, version), name, json_length)
 
 
-async def _loaded_version(request: Request, name: str, version: str) -> LoadedModel:
-    loaded = await loaded_model(request, name)
-    if version != loaded.id:
-        raise NotFound(f"{quoted(name)} is at version {loaded.id}, not {quoted(version)}.")
-    return loaded
+async def _id_at_version(request: Request, name: str, version: str) -> str:
+    if version != (model_id := await check_model(request, name)):
+        raise NotFound(f"{quoted(name)} is at version {model_id}, not {quoted(version)}.")
+    return model_id
 
 
 def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
@@ -127,16 +128,10 @@ def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
     )
 
 
-async def _infer(
-    request: Request, loaded: LoadedModel, name: str, json_length: int | None
-) -> Response:
-    sent_as: dict[str, Any] = {
-        "json_length": json_length,
-        "content_encoding": header(request, b"content-encoding"),
-    }
-    task = partial(inference.infer, name=name, **sent_as)
-    result = await perform(
-        request, task, [loaded], partial(inference.is_cheap_inference, **sent_as)
-    )
+async def _infer(request: Request, model: str, name: str, json_length: int | None) -> Response:
+    """`name` is what the caller calls the `model`."""
+    task = partial(inference.infer, name=name, json_length=json_length)
+    is_cheap = partial(inference.is_cheap_inference, json_length=json_length)
+    result = await perform(request, task, [model], is_cheap)
     monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
     return response_of(result)
