@@ -13,7 +13,9 @@ x-access: &access
   CARTSERVE_ALLOW_NO_KEY: "true"
 
 x-database: &database
-  CARTSERVE_DATABASE_URL: postgresql://cartserve:${POSTGRES_PASSWORD:-cartserve}@postgres/cartserve
+  CARTSERVE_DATABASE_URL: postgresql://cartserve@postgres/cartserve
+  # Outside the URL, a password may hold any character.
+  PGPASSWORD: ${POSTGRES_PASSWORD:-cartserve}
 
 x-scaled: &scaled
   <<: *cartserve

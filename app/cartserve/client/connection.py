@@ -1,6 +1,7 @@
 """Requests that are tried again where that is safe, and fail with the server's own words."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -51,12 +52,14 @@ class Connection:
 
 
 def _refusal(response: httpx.Response) -> ServerError:
+    """A gateway's error may look like ours, and yet lack any of its fields."""
+    error = ServerError(
+        f"{response.status_code} {response.reason_phrase}: {response.text[:_LONGEST_QUOTE]}"
+    )
     if response.headers.get("content-type") == "application/problem+json":
-        problem = response.json()
-        where = {name: problem.get(name) for name in ("field", "column", "row")}
-        error = ServerError(problem["detail"], **where)
-    else:  # From a proxy, or from some other service.
-        status = f"{response.status_code} {response.reason_phrase}"
-        error = ServerError(f"{status}: {response.text[:_LONGEST_QUOTE]}")
+        with suppress(ValueError, LookupError, AttributeError):
+            problem = response.json()
+            where = {name: problem.get(name) for name in ("field", "column", "row")}
+            error = ServerError(str(problem["detail"]), **where)
     error.status = response.status_code
     return error

@@ -6,6 +6,8 @@ from cartserve.exports.sql_cells import Dialect
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG, Link
 
+_MOST_ARGUMENTS = 100
+"""SQLite takes only 127 for a function."""
 _LEAST_LOG = -500.0
 """PostgreSQL fails where a result would be too small for a double."""
 
@@ -43,7 +45,7 @@ def decision_sql(
 
     shares = select(values)
     if link == "softmax" and not rule.is_plain:  # The likeliest class has the highest score.
-        highest, total = f"{greatest}({', '.join(names)})", " + ".join(names)
+        highest, total = _extreme_of(greatest, names), " + ".join(names)
         shares = select([exp_sql(f"{name} - {highest}", dialect, double) for name in names], shares)
         shares = select([f"{name} / ({total})" for name in names], shares)
     if rule.threshold is not None and rule.positive is not None:
@@ -55,7 +57,7 @@ def decision_sql(
             " + ".join(f"{name} * {double(cost)}" for name, cost in zip(names, column, strict=True))
             for column in rule.costs.T.tolist()
         ]
-        bar = f"{least}({', '.join(costs)}) * {double(1 + SAME_COST)}"
+        bar = f"{_extreme_of(least, costs)} * {double(1 + SAME_COST)}"
         # Only the cheapest classes keep their probability.
         kept = (
             f"CASE WHEN {cost} <= {bar} THEN {name} ELSE -1 END AS {name}"
@@ -63,8 +65,15 @@ def decision_sql(
         )
         shares = f"SELECT {', '.join(kept)} FROM ({shares}) AS costed"
     whens = " ".join(f"WHEN {name} THEN {label}" for name, label in zip(names, labels, strict=True))
-    return f"(SELECT CASE {greatest}({', '.join(names)}) {whens} END FROM ({shares}) AS shares)"
+    return f"(SELECT CASE {_extreme_of(greatest, names)} {whens} END FROM ({shares}) AS shares)"
 
 
 def _extremes(dialect: Dialect) -> tuple[str, str]:
     return ("min", "max") if dialect == "sqlite" else ("least", "greatest")
+
+
+def _extreme_of(function: str, terms: list[str]) -> str:
+    if len(terms) > _MOST_ARGUMENTS:
+        half = len(terms) // 2
+        terms = [_extreme_of(function, terms[:half]), _extreme_of(function, terms[half:])]
+    return f"{function}({', '.join(terms)})"

@@ -59,7 +59,9 @@ class Database:
         else:
             from cartserve.server.storage import postgres  # The driver is slow to import.
 
-            arguments = postgres.ARGUMENTS
+            arguments = {
+                name: each for name, each in postgres.ARGUMENTS.items() if name not in url.query
+            }
             self.engine = sa.create_engine(url, connect_args=arguments, pool_pre_ping=True, **pool)
             postgres.limit_waiting(self.engine)
             self._begin_reading = self._begin_writing = postgres.BEGIN
