@@ -1,5 +1,6 @@
 """The container of stored models and jobs: a NumPy `.npz` of plain arrays and one JSON header."""
 
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
@@ -11,6 +12,7 @@ from cartserve.errors import CartserveError, Conflict, Damaged
 
 FORMAT_VERSION = 5
 """Formats 1 and 4 are read too. `docs/architecture.md` says what they lack."""
+_FEWEST_BYTES_TO_DEFLATE = 1 << 16
 
 
 @contextmanager
@@ -26,9 +28,19 @@ def damaged_if_it_fails(what: str) -> Iterator[None]:
         ) from error
 
 
-def write_archive(out: IO[bytes], header: dict[str, Any], arrays: dict[str, Any]) -> None:
+def write_archive(
+    out: IO[bytes], header: dict[str, Any], arrays: dict[str, Any], deflates: bool = False
+) -> None:
+    """With `deflates`, all but the arrays of floats are compressed. Those would hardly shrink."""
     text = orjson.dumps({"version": FORMAT_VERSION, **header})
-    np.savez(out, allow_pickle=False, header=np.frombuffer(text, dtype=np.uint8), **arrays)
+    with zipfile.ZipFile(out, "w", compresslevel=1) as archive:
+        for name, array in ({"header": np.frombuffer(text, dtype=np.uint8)} | arrays).items():
+            shrinks = (
+                deflates and array.dtype.kind != "f" and array.nbytes > _FEWEST_BYTES_TO_DEFLATE
+            )
+            archive.compression = zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def read_archive(source: IO[bytes]) -> tuple[dict[str, Any], dict[str, Any]]:

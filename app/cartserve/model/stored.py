@@ -37,9 +37,8 @@ def write_model(model: Model, out: IO[bytes]) -> None:
     header, arrays = model_parts(model)
     compact, header["decimal_places"] = compacted(model.trees.nodes)
     by_node = _node_arrays(model.trees.nodes)
-    write_archive(
-        out, header, {name: arrays[name] for name in arrays if name not in by_node} | compact
-    )
+    others = {name: array for name, array in arrays.items() if name not in by_node}
+    write_archive(out, header, others | compact, deflates=True)
 
 
 @damaged_if_it_fails("model")

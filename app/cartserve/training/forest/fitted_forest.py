@@ -93,4 +93,12 @@ def _grow_on_bootstrap(
     own_params = params.changed(random_state=int(chance.randint(2**31)))
     tree = grow_on_rows(bag, own_params, np.flatnonzero(counts), threads=1)
     tree = made_monotonic(prune_by_cost(tree, params.ccp_alpha), data.directions)
+    tree = replace(tree, impurity=_to_seven_digits(tree.impurity), gain=_to_seven_digits(tree.gain))
     return tree, np.packbits(counts > 0)
+
+
+def _to_seven_digits(numbers: Floats) -> Floats:
+    """Round numbers that no prediction rests on, so that they are stored in half the room."""
+    fractions, exponents = np.frexp(numbers)
+    rounded: Floats = np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents)
+    return rounded
