@@ -1,5 +1,6 @@
 """A model as an ONNX graph, in doubles throughout."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,17 @@ from onnx import TensorProto, helper
 from cartserve import __version__
 from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput, quoted
-from cartserve.exports.onnx_leaves import find_leaves
+from cartserve.exports.onnx_leaves import Inputs, find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
-from cartserve.model.tree import LEAF
+from cartserve.model.tree import BY_CATEGORIES, Tree
 
 _OUTPUTS = ("prediction", "probabilities")
 _MOST_NUMBERS = 100_000_000
+_NUMBERS_PER_ROW = 64
+"""Trees are walked in groups that hold about so many numbers for each row, to bound memory."""
 
 
 def as_onnx(model: Model) -> bytes:
@@ -33,13 +36,13 @@ def as_onnx(model: Model) -> bytes:
     if model.size.leaves * numbers_per_leaf > _MOST_NUMBERS:
         raise BadInput("This model is too large for an ONNX file. Export `json`.", field="format")
     graph = Graph([feature.name for feature in features])
-    leaves = find_leaves(graph, model, features[0].name)
+    cells = Inputs(graph, schema, features[0].name)
     if model.is_single_tree:
-        predictions = _tree_predictions(graph, model, leaves)
+        predictions = _tree_predictions(graph, model, find_leaves(cells, [model.tree]))
     elif not model.ensemble.average:
-        predictions = _decided(graph, model, _boosted_predictions(graph, model, leaves))
+        predictions = _decided(graph, model, _boosted_predictions(cells, model))
     else:
-        predictions = _decided(graph, model, _forest_predictions(graph, model, leaves))
+        predictions = _decided(graph, model, _forest_predictions(cells, model))
     forms: dict[str, tuple[int, list[str | int]]] = {
         "prediction": (
             helper.np_dtype_to_tensor_dtype(_labels([], schema.label_type).dtype),
@@ -87,18 +90,24 @@ def _tree_predictions(graph: Graph, model: Model, leaves: str) -> dict[str, str]
     }
 
 
-def _forest_predictions(graph: Graph, model: Model, leaves: str) -> str:
-    nodes = model.trees.nodes
-    by_leaf = nodes.values.dense(np.flatnonzero(nodes.right == LEAF))
-    total = _sum_in_order(graph, graph.add("Gather", graph.constant(by_leaf), leaves))
-    return graph.add("Div", total, graph.constant(float(len(model.trees))))
+def _forest_predictions(cells: Inputs, model: Model) -> str:
+    graph, total = cells.graph, None
+    for trees in _groups(model, 1, model.schema.n_outputs):
+        by_leaf = np.concatenate([tree.values.dense(tree.leaves) for tree in trees])
+        by_tree = graph.add("Gather", graph.constant(by_leaf), find_leaves(cells, trees))
+        total = _add_in_order(graph, total, by_tree)
+    sums = graph.add("Squeeze", str(total), graph.constant([1]))
+    return graph.add("Div", sums, graph.constant(float(len(model.trees))))
 
 
-def _boosted_predictions(graph: Graph, model: Model, leaves: str) -> str:
-    ensemble, nodes, n_outputs = model.ensemble, model.trees.nodes, model.schema.n_outputs
-    steps = graph.add("Gather", graph.constant(nodes.values.numbers[nodes.right == LEAF]), leaves)
-    by_round = graph.constant([-1, len(model.trees) // ensemble.n_scores, ensemble.n_scores])
-    sums = _sum_in_order(graph, graph.add("Reshape", steps, by_round))
+def _boosted_predictions(cells: Inputs, model: Model) -> str:
+    graph, ensemble, n_outputs, total = cells.graph, model.ensemble, model.schema.n_outputs, None
+    for trees in _groups(model, ensemble.n_scores, 1):
+        by_leaf = np.concatenate([tree.values.numbers[tree.leaves] for tree in trees])
+        steps = graph.add("Gather", graph.constant(by_leaf), find_leaves(cells, trees))
+        by_round = graph.constant([-1, len(trees) // ensemble.n_scores, ensemble.n_scores])
+        total = _add_in_order(graph, total, graph.add("Reshape", steps, by_round))
+    sums = graph.add("Squeeze", str(total), graph.constant([1]))
     sums = graph.add("Pad", sums, graph.constant([0, n_outputs - ensemble.n_scores, 0, 0]))
     scores = graph.add("Add", sums, graph.constant(ensemble.base_scores))
     if ensemble.link == "non_negative":
@@ -108,10 +117,24 @@ def _boosted_predictions(graph: Graph, model: Model, leaves: str) -> str:
     return graph.add("Softmax", scores, axis=1) if ensemble.link == "softmax" else scores
 
 
-def _sum_in_order(graph: Graph, by_tree: str) -> str:
-    """A running sum adds in the trees' order, as the server does."""
-    running = graph.add("CumSum", by_tree, graph.constant(1))
-    return graph.add("Gather", running, graph.constant(-1), axis=1)
+def _groups(model: Model, multiple_of: int, numbers_per_leaf: int) -> Iterator[list[Tree]]:
+    """Each split of categories takes a number for each row too."""
+    group, n_numbers = [], 0
+    for tree in model.trees:
+        group.append(tree)
+        n_numbers += numbers_per_leaf + int(np.count_nonzero(tree.split_kind == BY_CATEGORIES))
+        if n_numbers >= _NUMBERS_PER_ROW and len(group) % multiple_of == 0:
+            yield group
+            group, n_numbers = [], 0
+    if group:
+        yield group
+
+
+def _add_in_order(graph: Graph, total: str | None, by_tree: str) -> str:
+    """A running sum adds in the trees' order, as the server does. Shape (N, 1, n_outputs)."""
+    terms = by_tree if total is None else graph.add("Concat", total, by_tree, axis=1)
+    running = graph.add("CumSum", terms, graph.constant(1))
+    return graph.add("Gather", running, graph.constant([-1]), axis=1)
 
 
 def _decided(graph: Graph, model: Model, predictions: str) -> dict[str, str]:

@@ -9,9 +9,8 @@ from cartserve.exports.onnx_parts import ML, Graph, Traced
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.model.clocks import offset_changes
 from cartserve.model.date_parts import part_values
-from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Schema
-from cartserve.model.tree import BY_PRESENCE, LEAF
+from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
 
 _BRANCH_LEQ = 0
 _MOST_SIDES = 20_000_000
@@ -19,23 +18,36 @@ _UNSEEN, _MISSING = -2, -1
 """The last two rows of a table of sides."""
 
 
-def find_leaves(graph: Graph, model: Model, some_input: str) -> str:
-    """Shape (N, n_trees). The leaves of all trees are numbered together, in order."""
-    trees = list(model.trees)
-    firsts = np.cumsum([0, *(tree.leaf_count for tree in trees[:-1])])
-    growing = [number for number, tree in enumerate(trees) if len(tree) > 1]
-    if growing:
-        found = graph.add("Cast", _walk(graph, model, growing), to=TensorProto.INT64)
+class Inputs:
+    """Each feature's numbers or codes in a graph. They are added to it when first asked for."""
+
+    def __init__(self, graph: Graph, schema: Schema, some_name: str) -> None:
+        self.graph, self.schema, self.some_name = graph, schema, some_name
+        self._added: dict[int, str] = {}
+
+    def __getitem__(self, index: int) -> str:
+        if index not in self._added:
+            feature = self.schema.split_features[index]
+            read = _codes_of if feature.type == "category" else _numbers_of
+            self._added[index] = read(self.graph, self.schema, feature)
+        return self._added[index]
+
+
+def find_leaves(inputs: Inputs, trees: list[Tree]) -> str:
+    """Shape (N, n_trees). The leaves of all these trees are numbered together, in order."""
+    graph, firsts = inputs.graph, np.cumsum([0, *(tree.leaf_count for tree in trees[:-1])])
+    if any(len(tree) > 1 for tree in trees):
+        found = graph.add("Cast", _walk(inputs, trees), to=TensorProto.INT64)
         return graph.add("Add", found, graph.constant(firsts))
-    shape = graph.add(
-        "Concat", graph.add("Shape", some_input, end=1), graph.constant([len(trees)]), axis=0
-    )
+    n_rows = graph.add("Shape", inputs.some_name, end=1)
+    shape = graph.add("Concat", n_rows, graph.constant([len(trees)]), axis=0)
     return graph.add("Expand", graph.constant(firsts), shape)
 
 
-def _walk(graph: Graph, model: Model, numbers: list[int]) -> str:
+def _walk(inputs: Inputs, all_trees: list[Tree]) -> str:
     """Each of these trees gives its own leaf's number. A tree that is one leaf is left at 0."""
-    trees = [model.trees[number] for number in numbers]
+    numbers = [number for number, tree in enumerate(all_trees) if len(tree) > 1]
+    graph, trees = inputs.graph, [all_trees[number] for number in numbers]
     sizes = np.array(list(map(len, trees)))
     roots = sizes.cumsum() - sizes
     is_leaf = np.concatenate([tree.right == LEAF for tree in trees])
@@ -46,12 +58,12 @@ def _walk(graph: Graph, model: Model, numbers: list[int]) -> str:
     )
     # ONNX numbers the splits and the leaves apart.
     number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
-    matrix, columns, thresholds = _as_comparisons(graph, model)
+    matrix, columns, thresholds = _as_comparisons(inputs, trees)
     return graph.add(
         "TreeEnsemble",
         matrix,
         domain=ML,
-        n_targets=len(model.trees),
+        n_targets=len(all_trees),
         tree_roots=number[roots].tolist(),
         nodes_featureids=columns.tolist(),
         nodes_modes=numpy_helper.from_array(np.full(len(splits), _BRANCH_LEQ, dtype=np.uint8)),
@@ -70,22 +82,20 @@ def _walk(graph: Graph, model: Model, numbers: list[int]) -> str:
     )
 
 
-def _as_comparisons(graph: Graph, model: Model) -> tuple[str, Ints, Floats]:
+def _as_comparisons(inputs: Inputs, trees: list[Tree]) -> tuple[str, Ints, Floats]:
     """A matrix, and for each split of all trees a column of it and a threshold.
 
     Each different split of categories has a column of its own, with 0 for left and 1 for right.
     """
-    schema, splits = (
-        model.schema,
-        [(tree, node) for tree in model.trees for node in tree.splits.tolist()],
-    )
-    features = np.concatenate([tree.feature[tree.splits] for tree in model.trees])
-    thresholds = np.concatenate([tree.threshold[tree.splits] for tree in model.trees])
+    graph, schema = inputs.graph, inputs.schema
+    splits = [(tree, node) for tree in trees for node in tree.splits.tolist()]
+    features = np.concatenate([tree.feature[tree.splits] for tree in trees])
+    thresholds = np.concatenate([tree.threshold[tree.splits] for tree in trees])
     columns, blocks, width = np.empty(len(splits), dtype=np.int64), [], 0
-    for index in model.used_split_features:
+    for index in np.unique(features).tolist():
         feature, places = schema.split_features[index], np.flatnonzero(features == index)
         if feature.type != "category":
-            blocks.append(_numbers_of(graph, schema, feature))
+            blocks.append(inputs[index])
             columns[places], width = width, width + 1
             continue
         if len(places) * (len(feature.categories) + 2) > _MOST_SIDES:
@@ -95,7 +105,7 @@ def _as_comparisons(graph: Graph, model: Model) -> tuple[str, Ints, Floats]:
             own[:] = tree.split_kind[node] != BY_PRESENCE
             own[tree.left_categories(node)], own[_MISSING] = 0, not tree.missing_left[node]
         distinct, column_of_split = np.unique(sides, axis=0, return_inverse=True)
-        taken = graph.add("Gather", graph.constant(distinct.T), _codes_of(graph, schema, feature))
+        taken = graph.add("Gather", graph.constant(distinct.T), inputs[index])
         blocks.append(graph.add("Cast", taken, to=TensorProto.DOUBLE))
         columns[places], thresholds[places] = width + column_of_split.ravel(), 0.5
         width += len(distinct)
