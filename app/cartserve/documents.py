@@ -1,19 +1,26 @@
 """A JSON export, with what people say of its model, and the way from its text to a model."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from collections.abc import Iterator
+from mmap import mmap
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from cartserve.basics.frozen import is_unset
-from cartserve.data.fields import validated
-from cartserve.data.formats.json_text import parse_json
+from cartserve.data.fields import first_problem, validated
+from cartserve.data.formats.long_json import parse_long_json
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions, ReadOptions
-from cartserve.exports.document import ModelDocument
+from cartserve.exports.document import DocumentNode, ModelDocument, Nodes
 from cartserve.exports.importing import model_from
+from cartserve.exports.node_columns import NodeColumns
 from cartserve.model.clocks import ZoneName
 from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType
 
+Item = TypeVar("Item")
 _LONGEST_SOURCE = 255
+_NODES, _TREES = TypeAdapter(list[DocumentNode]), TypeAdapter(list[Nodes])
 
 
 class Naming(BaseModel):
@@ -51,9 +58,33 @@ class ServedDocument(ModelDocument):
     about: About = About()
 
 
-def read_document(text: bytes, limits: Limits) -> tuple[Model, About]:
+def read_document(text: bytes | mmap, limits: Limits) -> tuple[Model, About]:
     """Check a JSON export, and make its model."""
-    fields = parse_json(text, limits)
+    fields, later_items = parse_long_json(text, ("nodes", "trees"), limits)
     ModelDocument.check_version(fields)
     document = validated(ServedDocument, fields)
-    return model_from(document), document.about
+    return model_from(document, _node_lists(document, later_items)), document.about
+
+
+def _node_lists(document: ModelDocument, later_items: Iterator[list[Any]]) -> Iterator[NodeColumns]:
+    """The `later_items` go on with the document's `nodes`, or with its `trees`."""
+    if document.nodes is not None:
+        yield NodeColumns.of(_runs(document.nodes, later_items, _NODES, "nodes"))
+    else:
+        for trees in _runs(document.trees or [], later_items, _TREES, "trees"):
+            yield from (NodeColumns.of([nodes]) for nodes in trees)
+
+
+def _runs(
+    first: list[Item], later: Iterator[list[Any]], kind: TypeAdapter[list[Item]], field: str
+) -> Iterator[list[Item]]:
+    yield first
+    n_done = len(first)
+    for items in later:
+        try:
+            yield kind.validate_python(items)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            place, *rest = problem["loc"]
+            raise first_problem([{**problem, "loc": (field, n_done + int(place), *rest)}]) from None
+        n_done += len(items)

@@ -1,10 +1,11 @@
 """The whole model as one JSON document."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NotRequired, get_args
 
 import orjson
-from pydantic import Field
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict
 
 from cartserve.basics.bounds import LARGEST_NUMBER
 from cartserve.basics.frozen import Frozen
@@ -13,7 +14,7 @@ from cartserve.model.links import Link
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
-from cartserve.model.tree import BY_THRESHOLD, LEAF, Tree
+from cartserve.model.tree import BY_NODE, BY_THRESHOLD, LEAF, Tree
 from cartserve.model.values import ValueTable
 from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport
@@ -24,31 +25,37 @@ Version = Literal[1, 4, 5]
 
 Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]
 Size = Annotated[float, Field(ge=0, le=1e250)]
+Scale = Annotated[float, Field(gt=0, le=1e200)]
 Number = Annotated[float, Field(ge=-LARGEST_NUMBER, le=LARGEST_NUMBER)]
 
 
-class DocumentNode(Frozen):
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+class DocumentNode(TypedDict):
     """A split has a `threshold`, or `categories`, or neither if it parts present from missing."""
 
     left: Index | None
     right: Index | None
-    feature: Index | None = None
-    threshold: float | None = None
-    shown_threshold: float | None = None
-    categories: list[Index] = []
-    missing_left: bool = False
+    feature: NotRequired[Index | None]
+    threshold: NotRequired[float | None]
+    shown_threshold: NotRequired[float | None]
+    categories: NotRequired[list[Index]]
+    missing_left: NotRequired[bool]
     samples: Index
     weight: Size
     impurity: Size
-    gain: Size = 0.0
-    classes: list[Index] = Field([0], description="The classes that `values` are for.")
+    gain: NotRequired[Size]
+    classes: NotRequired[
+        Annotated[list[Index], Field(description="The classes that `values` are for.")]
+    ]
     values: list[Number]
-    counted_classes: list[Index] = Field([], description="The classes that `counts` are for.")
-    counts: list[Index] = Field([], description="The real training rows.")
-    mean: Number | None = Field(None, description="Of the real training rows, in regression.")
-    spread: Annotated[float, Field(gt=0, le=1e200)] | None = Field(
-        None, description="The usual size of its errors."
-    )
+    counted_classes: NotRequired[
+        Annotated[list[Index], Field(description="The classes that `counts` are for.")]
+    ]
+    counts: NotRequired[Annotated[list[Index], Field(description="The real training rows.")]]
+    mean: NotRequired[
+        Annotated[Number | None, Field(description="Of the real training rows, in regression.")]
+    ]
+    spread: NotRequired[Annotated[Scale | None, Field(description="The usual size of its errors.")]]
 
 
 Nodes = Annotated[list[DocumentNode], Field(min_length=1)]
@@ -101,30 +108,33 @@ def as_document(model: Model) -> dict[str, Any]:
 
 
 def _nodes_of(tree: Tree, details: NodeDetails, has_classes: bool) -> list[dict[str, Any]]:
-    values, nodes = tree.values, []
-    for index, (start, stop) in enumerate(pairwise(values.starts.tolist())):
+    # Lists are much quicker to index than arrays.
+    of = {name: getattr(tree, name).tolist() for name in BY_NODE}
+    numbers, classes, nodes = tree.values.numbers.tolist(), tree.values.columns.tolist(), []
+    for index, (start, stop) in enumerate(pairwise(tree.values.starts.tolist())):
         node: dict[str, Any] = {"left": None, "right": None}
-        if tree.right[index] != LEAF:
-            node = {"left": index + 1, "right": tree.right[index], "feature": tree.feature[index]}
-            node |= {"missing_left": bool(tree.missing_left[index]), "gain": tree.gain[index]}
-            if tree.split_kind[index] == BY_THRESHOLD:
-                node["threshold"] = tree.threshold[index]
+        if of["right"][index] != LEAF:
+            node = {"left": index + 1, "right": of["right"][index], "feature": of["feature"][index]}
+            node["missing_left"], node["gain"] = of["missing_left"][index], of["gain"][index]
+            if of["split_kind"][index] == BY_THRESHOLD:
+                node["threshold"] = of["threshold"][index]
                 node["shown_threshold"] = details.shown_threshold[index]
             elif codes := tree.left_categories(index):
                 node["categories"] = codes
-        node |= {"samples": tree.samples[index], "weight": tree.weight[index]}
-        node |= {"impurity": tree.impurity[index], "values": values.numbers[start:stop].tolist()}
+        for name in ("samples", "weight", "impurity"):
+            node[name] = of[name][index]
+        node["values"] = numbers[start:stop]
         if has_classes:
-            node["classes"] = values.columns[start:stop].tolist()
+            node["classes"] = classes[start:stop]
         if details.residual_scales is not None:
             node["spread"] = details.residual_scales[index]
-        nodes.append(node | _observed_fields(details.observed, index, has_classes))
+        if details.observed is not None:
+            node |= _observed_fields(details.observed, index, has_classes)
+        nodes.append(node)
     return nodes
 
 
-def _observed_fields(observed: ValueTable | None, node: int, has_classes: bool) -> dict[str, Any]:
-    if observed is None:
-        return {}
+def _observed_fields(observed: ValueTable, node: int, has_classes: bool) -> dict[str, Any]:
     if not has_classes:
         return {"mean": observed.numbers[node]}
     counts = observed.items(node)

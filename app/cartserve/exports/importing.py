@@ -1,42 +1,39 @@
 """A JSON document to a model, with every check that a stranger's document needs."""
 
-from itertools import pairwise
-from math import inf, nan
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
-from cartserve.basics.arrays import offsets
 from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.basics.labels import category_key
 from cartserve.errors import BadInput, quoted
-from cartserve.exports.document import DocumentNode, ModelDocument
+from cartserve.exports.document import ModelDocument
+from cartserve.exports.node_columns import NodeColumns
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.model import Model
-from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
-from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.trees import Trees
-from cartserve.model.values import ValueTable
 from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport
 
 
-def model_from(document: ModelDocument) -> Model:
+def model_from(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> Model:
+    """`node_lists` stand for the document's `nodes`, or for each of its `trees`."""
     schema, report, algorithm = document.table, document.outcome, _algorithm_of(document)
     _check_schema(schema, report)
     _check_additions(schema, report)
     if document.nodes is not None:
-        tree = _tree_from(document.nodes, schema, is_boosted=False)
-        details = _details_from(document.nodes, tree, has_intervals=report.errors is not None)
+        (nodes,) = node_lists
+        tree = nodes.tree(schema, is_boosted=False)
+        details = nodes.details(tree, has_intervals=report.errors is not None)
         ensemble = Ensemble.mean_of(Trees.only(tree))
         return Model(algorithm, schema, report, int(tree.samples[0]), ensemble, details)
     trees, is_boosted = [], algorithm == "boosting"
-    for number, nodes in enumerate(document.trees or []):
+    for number, nodes in enumerate(node_lists):
         try:
-            trees.append(_tree_from(nodes, schema, is_boosted))
+            trees.append(nodes.tree(schema, is_boosted))
         except BadInput as error:
             raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
     joined = Trees.joined(trees)
@@ -83,71 +80,6 @@ def _boosted_ensemble(document: ModelDocument, trees: Trees) -> Ensemble:
     return ensemble
 
 
-def _tree_from(nodes: list[DocumentNode], schema: Schema, is_boosted: bool) -> Tree:
-    _check_shape(nodes)
-    for index, node in enumerate(nodes):
-        if (
-            problem := _value_problem(node, schema, is_boosted)
-            or _split_problem(node, schema)
-            or _count_problem(node, nodes[0], schema)
-        ):
-            raise _bad_node(index, problem)
-    right, threshold = _each(nodes, "right", np.int32), _each(nodes, "threshold", float, nan)
-    category_starts, categories = _packed(nodes, "categories", np.int32)
-    threshold[(right != LEAF) & np.isnan(threshold) & (np.diff(category_starts) == 0)] = inf
-    return Tree(
-        right=right,
-        split_kind=split_kinds(right, threshold),
-        feature=_each(nodes, "feature", np.int32),
-        threshold=threshold,
-        missing_left=_each(nodes, "missing_left", bool),
-        category_starts=category_starts,
-        categories=categories,
-        samples=_each(nodes, "samples", np.int32),
-        weight=_each(nodes, "weight", float),
-        impurity=_each(nodes, "impurity", float),
-        gain=_each(nodes, "gain", float),
-        values=_value_table(nodes, "classes", "values", schema.n_outputs),
-    )
-
-
-def _details_from(nodes: list[DocumentNode], tree: Tree, has_intervals: bool) -> NodeDetails:
-    observed = None
-    if nodes[0].counts:
-        observed = _value_table(nodes, "counted_classes", "counts", tree.values.n_outputs)
-    elif nodes[0].mean is not None:
-        observed = ValueTable.from_dense(_each(nodes, "mean", float)[:, None])
-    scales = _each(nodes, "spread", float, nan) if has_intervals else None
-    if scales is not None and np.isnan(scales).any():
-        raise _bad_node(int(np.isnan(scales).argmax()), "needs a `spread`, to go with the `errors`")
-    shown = _each(nodes, "shown_threshold", float, nan)
-    return NodeDetails(np.where(np.isnan(shown), tree.threshold, shown), observed, scales)
-
-
-def _each(nodes: list[DocumentNode], name: str, dtype: type, absent: float = LEAF) -> Any:
-    """One field of every node, as an array."""
-    cells = (getattr(node, name) for node in nodes)
-    return np.array([absent if cell is None else cell for cell in cells], dtype=dtype)
-
-
-def _packed(nodes: list[DocumentNode], name: str, dtype: type) -> tuple[Any, Any]:
-    """Where each node's list of this name starts, and all those lists end to end."""
-    runs = [getattr(node, name) for node in nodes]
-    items: Any = np.array([item for run in runs for item in run], dtype=dtype)
-    return offsets(np.array(list(map(len, runs)))), items
-
-
-def _value_table(
-    nodes: list[DocumentNode], columns: str, numbers: str, n_outputs: int
-) -> ValueTable:
-    starts, classes = _packed(nodes, columns, np.int32)
-    return ValueTable(starts, classes, _packed(nodes, numbers, float)[1], n_outputs)
-
-
-def _bad_node(index: int, problem: str) -> BadInput:
-    return BadInput(f"Node {index} {problem}.", field=f"nodes.{index}")
-
-
 def _check_schema(schema: Schema, report: TrainingReport) -> None:
     classes, score = schema.classes, report.score
     if (schema.task == "classification") != bool(classes) or classes == []:
@@ -191,69 +123,3 @@ def _check_additions(schema: Schema, report: TrainingReport) -> None:
             raise BadInput(
                 "The profile must match the features and classes.", field="outcome.profile"
             )
-
-
-def _check_shape(nodes: list[DocumentNode]) -> None:
-    """A walk from the root must meet every node once, in order. That rules out cycles."""
-    pending, met = [0], 0
-    while pending:
-        index = pending.pop()
-        if index != met:
-            raise _bad_node(index, f"is reached where node {met} belongs in preorder")
-        node, met = nodes[index], met + 1
-        if (node.left is None) != (node.right is None):
-            raise _bad_node(index, "has only one child")
-        for child in (node.right, node.left):
-            if child is not None and child <= index:
-                raise _bad_node(index, f"points back to node {child}, which makes a cycle")
-            if child is not None and child >= len(nodes):
-                raise _bad_node(index, f"has the child index {child}, past the last node")
-            pending += [] if child is None else [child]
-    if met < len(nodes):
-        raise _bad_node(met, "cannot be reached from the root")
-
-
-def _rises_below(indexes: list[int], count: int) -> bool:
-    return all(one < two for one, two in pairwise([*indexes, count]))
-
-
-def _value_problem(node: DocumentNode, schema: Schema, is_boosted: bool) -> str | None:
-    if not node.values or len(node.values) != len(node.classes):
-        return "needs one value for each of its classes"
-    if not _rises_below(node.classes, schema.n_outputs):
-        return "has class indexes out of order or out of range"
-    if is_boosted:
-        return "is boosted, so it has one value" if len(node.values) > 1 else None
-    if schema.classes and (min(node.values) < 0 or abs(sum(node.values) - 1) > 1e-6):
-        return "has probabilities that do not add up to 1"
-    return None
-
-
-def _count_problem(node: DocumentNode, root: DocumentNode, schema: Schema) -> str | None:
-    if (bool(node.counts), node.mean is None) != (bool(root.counts), root.mean is None):
-        return "must have `counts` or a `mean` just as the root has"
-    if node.mean is not None if schema.classes else node.counts:
-        return "has the `counts` or the `mean` of the other task"
-    if len(node.counts) != len(node.counted_classes):
-        return "needs one count for each of its counted classes"
-    if not _rises_below(node.counted_classes, schema.n_outputs):
-        return "has counted classes out of order or out of range"
-    return None
-
-
-def _split_problem(node: DocumentNode, schema: Schema) -> str | None:
-    if node.left is None:
-        has_split = node.feature is not None or node.threshold is not None or node.categories
-        return "is a leaf, yet has a split" if has_split or node.gain else None
-    if node.feature is None or node.feature >= len(schema.split_features):
-        return "has a feature index out of range"
-    feature = schema.split_features[node.feature]
-    if node.threshold is not None and feature.type == "category":
-        return "has a threshold on a category"
-    if not _rises_below(node.categories, len(feature.categories)):
-        return "has category indexes out of order or out of range"
-    if node.threshold is None and node.shown_threshold is not None:
-        return "shows a threshold that it does not have"
-    if node.threshold is None and not node.categories and node.missing_left:
-        return "sends both present and missing values left"
-    return None

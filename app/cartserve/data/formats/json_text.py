@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
+from mmap import mmap
 from typing import Any
 
 import numpy as np
 import orjson
 
+from cartserve.basics.arrays import Ints
 from cartserve.data.limits import Limits
 from cartserve.data.table import exact_cell
 from cartserve.errors import BadInput, OverLimit
@@ -48,19 +51,24 @@ def json_too_large(limits: Limits) -> OverLimit:
 def _check_nesting(text: bytes, most: int) -> None:
     if len(text) < _SHORT and text.count(b"[") + text.count(b"{") <= most:
         return
-    if b"\\" in text:
-        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
-    depth, in_string = 0, 0
-    for start in range(0, len(text), _BLOCK):
-        block = np.frombuffer(text, np.uint8, min(_BLOCK, len(text) - start), start)
+    if any(depths.max(initial=0) > most for _, depths in brackets_of(text)):
+        raise OverLimit(f"The JSON nests over {most} deep, the limit (CARTSERVE_MAX_NESTING).")
+
+
+def brackets_of(text: bytes | mmap) -> Iterator[tuple[Ints, Ints]]:
+    """Block by block, give the places of the brackets outside strings, and the depth after each."""
+    depth = in_string = start = 0
+    while part := text[start : start + _BLOCK]:
+        if b"\\" in part:
+            part = part.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+        block = np.frombuffer(part, np.uint8)
         folded = block | 0x20  # Makes square brackets curly.
-        wanted = (folded == ord("{")) | (folded == ord("}")) | (block == ord('"'))
-        marks = block.take(wanted.nonzero()[0])
-        if len(marks):
-            inside = ((marks == ord('"')).cumsum() + in_string) & 1
-            depths = depth + (_STEP[marks] * (1 - inside)).cumsum()
-            if depths.max() > most:
-                raise OverLimit(
-                    f"The JSON nests over {most} deep, the limit (CARTSERVE_MAX_NESTING)."
-                )
-            depth, in_string = depths[-1], inside[-1]
+        places = ((folded == ord("{")) | (folded == ord("}")) | (block == ord('"'))).nonzero()[0]
+        is_quote = block.take(places) == ord('"')
+        is_inside = np.logical_xor.accumulate(is_quote) ^ bool(in_string)
+        in_string = (in_string + int(np.count_nonzero(is_quote))) % 2
+        places = places[~(is_quote | is_inside)]
+        depths = depth + _STEP.take(block.take(places)).cumsum()
+        yield start + places, depths
+        depth = depths[-1] if len(depths) else depth
+        start += len(part) + part.endswith(b"\\")  # What it escapes lies in the next block.

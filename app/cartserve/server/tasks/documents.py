@@ -1,6 +1,8 @@
 """A model to its exports, and a JSON export back to a model."""
 
+import mmap
 from hashlib import sha256
+from io import BytesIO
 from typing import Any
 
 from cartserve.documents import read_document
@@ -12,7 +14,6 @@ from cartserve.model.stored import write_model
 from cartserve.model.tree_view import TreeView
 from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import model_summary
-from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.results import NewEntry
 from cartserve.server.tasks.work import Work
 
@@ -40,7 +41,12 @@ def outline_tree(work: Work, tree: int) -> None:
 
 def prepare_import(work: Work) -> NewEntry:
     """Writes the model in its stored format."""
-    text = bytes_of(work.body.content)
+    content = work.body.content
+    text: bytes | mmap.mmap
+    if isinstance(content, bytes | BytesIO) or work.body.encoding:
+        text = work.body.unpacked(work.limits)
+    else:  # Mapped, it takes no memory that the system cannot take back.
+        text = mmap.mmap(content.fileno(), 0, access=mmap.ACCESS_READ)
     model, about = read_document(text, work.limits)
     write_model(model, work.out)
     return NewEntry(
