@@ -96,6 +96,7 @@ def _forest_predictions(cells: Inputs, model: Model) -> str:
         by_leaf = np.concatenate([tree.values.dense(tree.leaves) for tree in trees])
         by_tree = graph.add("Gather", graph.constant(by_leaf), find_leaves(cells, trees))
         total = _add_in_order(graph, total, by_tree)
+        cells.wait_for(total)
     sums = graph.add("Squeeze", str(total), graph.constant([1]))
     return graph.add("Div", sums, graph.constant(float(len(model.trees))))
 
@@ -107,6 +108,7 @@ def _boosted_predictions(cells: Inputs, model: Model) -> str:
         steps = graph.add("Gather", graph.constant(by_leaf), find_leaves(cells, trees))
         by_round = graph.constant([-1, len(trees) // ensemble.n_scores, ensemble.n_scores])
         total = _add_in_order(graph, total, graph.add("Reshape", steps, by_round))
+        cells.wait_for(total)
     sums = graph.add("Squeeze", str(total), graph.constant([1]))
     sums = graph.add("Pad", sums, graph.constant([0, n_outputs - ensemble.n_scores, 0, 0]))
     scores = graph.add("Add", sums, graph.constant(ensemble.base_scores))

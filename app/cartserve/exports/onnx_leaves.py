@@ -24,13 +24,24 @@ class Inputs:
     def __init__(self, graph: Graph, schema: Schema, some_name: str) -> None:
         self.graph, self.schema, self.some_name = graph, schema, some_name
         self._added: dict[int, str] = {}
+        self._n_rows: str | None = None
 
     def __getitem__(self, index: int) -> str:
         if index not in self._added:
             feature = self.schema.split_features[index]
             read = _codes_of if feature.type == "category" else _numbers_of
             self._added[index] = read(self.graph, self.schema, feature)
-        return self._added[index]
+        if self._n_rows is None:
+            return self._added[index]
+        is_flat = self.schema.split_features[index].type == "category"
+        shape = [self._n_rows] if is_flat else [self._n_rows, self.graph.constant([1])]
+        return self.graph.add(
+            "Expand", self._added[index], self.graph.add("Concat", *shape, axis=0)
+        )
+
+    def wait_for(self, tensor: str) -> None:
+        """Make later uses depend on it. Otherwise a runtime may hold all trees at once."""
+        self._n_rows = self.graph.add("Shape", tensor, end=1)
 
 
 def find_leaves(inputs: Inputs, trees: list[Tree]) -> str:
