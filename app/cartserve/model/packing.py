@@ -27,7 +27,7 @@ def sum_values(
     """Sum the values of each row's leaves. The result has the shape (n_rows, n_outputs)."""
     matrix = _as_rows(matrix)
     chosen = np.arange(len(matrix)) if rows is None else np.array(rows, dtype=np.int64)
-    sums = np.zeros((len(chosen), n_outputs))
+    sums, skips = np.zeros((len(chosen), n_outputs)), np.ascontiguousarray(skips)
     n_threads = len(chosen) * len(packed.roots) // _WALKS_PER_THREAD
     if n_threads < 2:
         _walk(packed, matrix, chosen, skips, sums)

@@ -9,6 +9,7 @@ import numpy as np
 from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
 from cartserve.jobs.dataset import Dataset, Examples
+from cartserve.model.compiled_ensemble import load_kernels
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.boosting import BoostingParams
@@ -55,6 +56,7 @@ def warm_up_ensembles() -> None:
     """A trainer does not wait for these at its start, but leaves them to the first such job."""
     for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=1)):
         train(_small_dataset(), params).model().prepare_to_predict()
+    load_kernels()
 
 
 def _small_dataset() -> Dataset:
