@@ -88,6 +88,8 @@ CASES = {
         threshold=0.25,
         positive_class=True,
     ),
+    "forest of 130 classes": forest(records(range(260), [f"c{n // 2}" for n in range(260)]))
+    | {"hyperparameters": {"n_estimators": 1, "max_leaf_nodes": 6}},
     "forest of numbers": forest(mixed_records(10, regression=True)),
     "forest of date parts": forest(moments()),
     "forest of leaves": forest(records([1, 2], [7, 7])),

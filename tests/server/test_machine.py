@@ -2,8 +2,12 @@ import os
 
 import psutil
 import pytest
+import sqlalchemy as sa
 
 from cartserve.server import machine
+from cartserve.server.settings import MemoryShares
+from cartserve.server.storage import postgres
+from cartserve.server.storage.database import Database
 
 MIB = 1 << 20
 CGROUPS = {
@@ -34,3 +38,19 @@ def test_a_cgroup_limits_memory_and_cores(tmp_path, files):
 def test_without_a_cgroup_the_machine_is_the_limit(tmp_path):
     assert machine.memory_bytes(tmp_path) == psutil.virtual_memory().total
     assert machine.cores(tmp_path) == len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize("gibibytes", [2, 4, 8, 24])
+def test_the_default_budgets_leave_room_for_the_service_itself(gibibytes):
+    memory = gibibytes * 1024 * MIB
+    assert memory / 2 < sum(MemoryShares.of(memory)) <= memory - 640 * MIB
+
+
+def test_a_url_keeps_its_own_connect_timeout(monkeypatch):
+    def stop(*arguments, connect_timeout, **others):
+        raise InterruptedError(connect_timeout)
+
+    monkeypatch.setattr(postgres._Connection, "connect", stop)
+    database = Database(sa.make_url("postgresql+psycopg://localhost/db?connect_timeout=40"))
+    with pytest.raises(InterruptedError, match="40"):
+        database.engine.connect()
