@@ -5,6 +5,7 @@ from typing import Literal
 
 from cartserve.basics.labels import category_key, numbers_among
 from cartserve.date_forms import times_among
+from cartserve.errors import BadInput
 from cartserve.explain.wording import moment
 from cartserve.exports.spellings import missing_spellings
 from cartserve.model.clocks import offset_changes
@@ -19,6 +20,8 @@ _SPACES = {
     "duckdb": " || ".join(f"chr({code})" for code in (32, 9, 10, 13, 160, 8239, 12288)),
 }
 _ZONE = " ?([+-][0-9:]+|Z)"
+_FEWEST_IN_AN_ARRAY = 3
+"""DuckDB takes minutes to plan thousands of CASEs that look alike."""
 _LONG_AGO = -1e12
 
 
@@ -148,6 +151,17 @@ class CellReader:
         kind = "" if self._dialect == "sqlite" else "TIME " if feature.time_only else "TIMESTAMP "
         return f"{kind}'{text}'"
 
+    def look_up(self, place: str, numbers: dict[int, float]) -> str:
+        """Give the number at this place, or 0 if it has none."""
+        if self._dialect == "sqlite" or len(numbers) < _FEWEST_IN_AN_ARRAY:
+            whens = " ".join(
+                f"WHEN {key} THEN {self.double(each)}" for key, each in numbers.items()
+            )
+            return f"CASE {place} {whens} ELSE {self.double(0.0)} END"
+        items = ",".join(repr(numbers.get(key, 0)) for key in range(max(numbers) + 1))
+        array = f"{{{items}}}" if self._dialect == "postgresql" else f"[{items}]"
+        return f"coalesce((CAST('{array}' AS FLOAT8[]))[{place} + 1], 0)"
+
     def text(self, text: str) -> str:
         doubled = text.replace("'", "''")
         if self._dialect == "postgresql" and "\\" in text:
@@ -176,3 +190,9 @@ def drops_zeros(feature: Feature) -> bool:
     """Whether some categories are numbers, and none differ only in their last zeros."""
     shortened = set(map(without_zeros, feature.categories))
     return bool(numbers_among(feature.categories)) and len(shortened) == len(feature.categories)
+
+
+def identifier(name: str) -> str:
+    if not name:
+        raise BadInput("SQL cannot hold an empty name.", field="table")
+    return '"' + name.replace('"', '""') + '"'

@@ -1,0 +1,104 @@
+"""Trees as SQL, on cells that a stage before them has read once."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import numpy as np
+
+from cartserve.exports.spellings import missing_spellings, spellings_by_code
+from cartserve.exports.sql_cells import CellReader, drops_zeros, identifier, without_zeros
+from cartserve.model.model import Model
+from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
+
+_DEEPEST = 7
+"""SQLite's parser overflows on more CASEs inside each other."""
+_LONGEST_NAME = 16
+
+
+class TreeWriter:
+    def __init__(self, model: Model, cells: CellReader) -> None:
+        self._schema, self._cells = model.schema, cells
+        self._spellings = cache(lambda index: spellings_by_code(model.schema.features[index]))
+        self._listed = cache(self._list_of)
+        self._names = {index: self._name_of(index) for index in model.used_split_features}
+
+    def cell_columns(self) -> dict[str, str]:
+        """Give the name and the expression of each cell that the trees ask about."""
+        return {name: self._read(index) for index, name in self._names.items()}
+
+    def case_of(self, tree: Tree, value_of: Callable[[int], str]) -> str:
+        """Give the value of a row's leaf."""
+        ends = np.arange(1, len(tree) + 1)
+        for node in reversed(tree.splits.tolist()):
+            ends[node] = ends[tree.right[node]]
+
+        def case(node: int, depth: int) -> str:
+            if tree.right[node] == LEAF:
+                return value_of(node)
+            indent = "\n" + "  " * (depth + 2)
+            return indent.join(["CASE", *branches(node, [], depth)]) + " END"
+
+        def branches(node: int, guards: list[str], depth: int) -> Iterator[str]:
+            """Only the smaller child is nested, so even a deep tree nests little."""
+            while (right := int(tree.right[node])) != LEAF:
+                is_left = right - (node + 1) <= ends[node] - right
+                smaller, larger = (node + 1, right) if is_left else (right, node + 1)
+                tests = [*guards, self._condition(tree, node, bool(is_left))]
+                if depth < _DEEPEST:
+                    yield f"WHEN {tests[0]} THEN {case(smaller, depth + 1)}"
+                else:
+                    yield from branches(smaller, tests, depth)
+                node = larger
+            yield f"{f'WHEN {_all(guards)} THEN' if guards else 'ELSE'} {value_of(node)}"
+
+        return case(0, 0)
+
+    def _name_of(self, index: int) -> str:
+        feature = self._schema.split_features[index]
+        word = re.sub("[^a-z]+", "_", feature.name.lower())[:_LONGEST_NAME].strip("_") or "column"
+        return "_".join([word, *filter(None, [feature.part]), str(index)])
+
+    def _read(self, index: int) -> str:
+        feature = self._schema.features[self._schema.column_of_feature[index]]
+        # The table's alias keeps SQLite from reading an unknown column as a string.
+        column = f"t.{identifier(feature.name)}"
+        if feature.type != "datetime":
+            read = self._cells.number if feature.type == "number" else self._cells.category
+            return read(feature, column)
+        time, part = self._cells.time(feature, column), self._schema.split_features[index].part
+        return time if part is None else self._cells.date_part(part, time)
+
+    def _condition(self, tree: Tree, node: int, is_left: bool) -> str:
+        """It is true for the rows that go this way, and false or NULL for the others."""
+        index, missing_left = int(tree.feature[node]), bool(tree.missing_left[node])
+        feature, name = self._schema.split_features[index], self._names[index]
+        by_presence, member = tree.split_kind[node] == BY_PRESENCE, "IN" if is_left else "NOT IN"
+        if feature.type == "category" and feature.part is None:
+            if by_presence:
+                return f"{name} {'NOT IN' if is_left else 'IN'} ({self._listed(index, (), True)})"
+            items = self._listed(index, tuple(tree.left_categories(node)), missing_left)
+            return f"{name} {member} ({items})" if items else "FALSE" if is_left else "TRUE"
+        if by_presence:
+            return f"{name} IS {'NOT NULL' if is_left else 'NULL'}"
+        if feature.type == "category":
+            test = f"{name} {member} ({', '.join(map(str, tree.left_categories(node)))})"
+        else:
+            threshold, is_time = float(tree.threshold[node]), feature.type == "datetime"
+            bound = (
+                self._cells.moment(feature, threshold) if is_time else self._cells.double(threshold)
+            )
+            test = f"{name} {'<=' if is_left else '>'} {bound}"
+        return f"({test} OR {name} IS NULL)" if missing_left == is_left else test
+
+    def _list_of(self, index: int, codes: tuple[int, ...], with_missing: bool) -> str:
+        feature = self._schema.features[index]
+        texts = missing_spellings(self._schema, feature) if with_missing else set()
+        texts = texts.union(*(self._spellings(index)[code] for code in codes))
+        if drops_zeros(feature):
+            texts = set(map(without_zeros, texts))
+        return ", ".join(self._cells.spellings(texts, folded=not feature.case_sensitive))
+
+
+def _all(conditions: list[str]) -> str:
+    return " AND ".join(conditions)
