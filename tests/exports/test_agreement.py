@@ -163,8 +163,8 @@ def run_sql(connection, mark, sql, model, rows):
             f"INSERT INTO {quote(TABLE)} VALUES ({', '.join([mark] * (1 + len(columns)))})",
             [[place, *row.values()] for place, row in enumerate(rows)],
         )
-        cursor.execute(f"SELECT prediction FROM ({sql}) AS answers ORDER BY place")
-        return [answer for (answer,) in cursor.fetchall()]
+        cursor.execute(f"SELECT * FROM ({sql}) AS answers ORDER BY place")
+        return [list(row[1 + len(columns) :]) for row in cursor.fetchall()]
 
 
 def onnx_cell(cell, kind):
@@ -195,12 +195,16 @@ def case(request, client):
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
 def test_sql(request, client, case, dialect):
     model, rows, answer = case
-    sql = client.export(model, "sql", dialect=dialect, table=TABLE).text
-    if dialect == "postgresql":
-        engine = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
-    else:
-        engine = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
-    assert run_sql(*engine, sql, model, rows) == equal_for(model, answer["predictions"])
+    for probabilities in {False, "probabilities" in answer}:
+        query = {"dialect": dialect, "table": TABLE, "probabilities": probabilities}
+        if dialect == "postgresql":
+            engine = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
+        else:
+            engine = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
+        found = run_sql(*engine, client.export(model, "sql", **query).text, model, rows)
+        assert [row[0] for row in found] == equal_for(model, answer["predictions"])
+        expected = answer["probabilities"] if probabilities else [[]] * len(rows)
+        np.testing.assert_allclose([row[1:] for row in found], expected, rtol=1e-12)
 
 
 def test_onnx(client, case):

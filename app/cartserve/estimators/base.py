@@ -125,10 +125,11 @@ class TableEstimator(Estimator):
         dialect: Dialect = "sqlite",
         table: str = "data",
         tree: int | None = None,
+        probabilities: bool = False,
     ) -> str | bytes:
-        """Give text, or bytes for `onnx`. `dialect` and `table` are for `sql`; `tree` picks one."""
+        """Give text, or bytes for `onnx`. `tree` picks one of many. The rest is for `sql`."""
         about = self._fitted.options.model_dump(exclude_none=True)
-        return export_for_python(self.model_, format, dialect, table, tree, about)
+        return export_for_python(self.model_, format, dialect, table, tree, about, probabilities)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the `json` export, which `cartserve.load` and every later version can read."""

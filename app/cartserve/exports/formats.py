@@ -50,8 +50,11 @@ def export(
     table: str,
     tree: int | None = None,
     about: Mapping[str, Any] | None = None,
+    probabilities: bool = False,
 ) -> bytes:
     """The formats for people show one `tree` of many. The others hold the whole model."""
+    if probabilities and name != "sql":
+        raise BadInput("`probabilities` is for `sql`.", field="probabilities")
     if name in _FOR_PEOPLE:
         return _FOR_PEOPLE[name](TreeView.of(model, tree)).encode()
     if tree is not None:
@@ -63,7 +66,7 @@ def export(
         from cartserve.exports.onnx_graph import as_onnx  # Slow to import, and seldom needed.
 
         return as_onnx(model)
-    return as_sql(model, dialect, table).encode()
+    return as_sql(model, dialect, table, probabilities).encode()
 
 
 def export_for_python(
@@ -73,11 +76,12 @@ def export_for_python(
     table: str,
     tree: int | None,
     about: Mapping[str, Any],
+    probabilities: bool,
 ) -> str | bytes:
     """With its arguments checked, and as text where the format is text."""
     for field, value, known in (("format", name, Format), ("dialect", dialect, Dialect)):
         if value not in get_args(known):
             choices = listed(get_args(known))
             raise BadInput(f"`{field}` is one of {choices}, not {quoted(value)}.", field=field)
-    content = export(model, name, dialect, table, tree, about)
+    content = export(model, name, dialect, table, tree, about, probabilities)
     return content if name == "onnx" else content.decode()

@@ -1,70 +1,122 @@
-"""One SELECT that adds a column `prediction` to a table."""
+"""One SELECT that adds a column `prediction` to a table, and each class's probability if asked.
 
-from collections.abc import Callable
-from functools import cache
-from math import inf
+It works in stages, each of which names some values of one row for the next: the cells, the sums of
+the trees, and the decision.
+"""
+
+from collections.abc import Callable, Sequence
 
 from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput, quoted
-from cartserve.explain.regions import Region, leaf_regions
 from cartserve.exports.labels import check_leaves
-from cartserve.exports.spellings import missing_spellings, spellings_by_code
-from cartserve.exports.sql_cells import CellReader, Dialect, drops_zeros, without_zeros
-from cartserve.exports.sql_decisions import decision_sql, number_sql
+from cartserve.exports.sql_cells import CellReader, Dialect, identifier
+from cartserve.exports.sql_decisions import Stage, decision_stages, number_sql
+from cartserve.exports.sql_trees import TreeWriter
 from cartserve.model.model import Model
-from cartserve.model.tree_view import TreeView
+from cartserve.model.tree import Tree
 
-_MOST_LEAVES = 10_000
-_MOST_TREES, _TERMS_PER_SUM = 3_000, 300
-_MOST_SQLITE_TERMS = 900
+_MOST_LEAVES = 200_000
+_MOST_TREES, _TERMS_PER_SUM = 20_000, 300
+_MOST_COLUMNS = 1_600
+"""PostgreSQL allows few more in one SELECT."""
 _LONGEST_POSTGRES_NAME = 63
+_FENCES = {"sqlite": " LIMIT 1 OFFSET 0", "postgresql": " OFFSET 0", "duckdb": ""}
+"""Without one, an engine would copy a stage's work into each place that names its value."""
 
 
-def as_sql(model: Model, dialect: Dialect, table: str) -> str:
+def as_sql(model: Model, dialect: Dialect, table: str, probabilities: bool = False) -> str:
     check_leaves(model.size.leaves, _MOST_LEAVES, "SQL")
-    writer = _Writer(model, dialect)
-    writer.check_names()
-    if model.is_single_tree:
-        view = TreeView.of(model)
-        value = writer.case_of(view, lambda leaf: writer.label(view.node_prediction(leaf)))
-    else:
-        value = _ensemble_prediction(model, writer, dialect)
-    source = ".".join(map(_identifier, table.split(".")))
-    sql = f"{writer.zone_tables()}SELECT t.*,\n  {value} AS prediction\nFROM {source} AS t\n"
+    if probabilities and model.schema.classes is None:
+        raise BadInput(
+            "`probabilities` are for classes. This model predicts a number.", field="probabilities"
+        )
+    outputs = {"prediction": "prediction"}
+    for index, label in enumerate((model.schema.classes or []) if probabilities else []):
+        outputs[f"p{index}"] = f"probability_{label_text(label)}"
+    _check_names([*outputs.values(), *(feature.name for feature in model.used_features)], dialect)
+
+    cells = CellReader(model.schema, dialect)
+    writer = TreeWriter(model, cells)
+    stages = [writer.cell_columns(), *_stages(model, writer, cells, dialect, probabilities)]
+    if len(model.trees) > _MOST_TREES or max(map(len, stages)) > _MOST_COLUMNS:
+        raise BadInput(
+            f"The SQL export holds up to {_MOST_TREES:,} trees, and {_MOST_COLUMNS:,} columns, "
+            "classes, or trees of a forest of classes. Export `onnx`, or set `n_estimators`.",
+            field="format",
+        )
+    source = ".".join(map(identifier, table.split(".")))
+    sql = cells.zone_tables() + _beside(source, _nested(stages, dialect), outputs, dialect)
     if "\0" in sql:
         raise BadInput("SQL cannot hold the NUL character in one of these names.", field="format")
     return sql
 
 
-def _ensemble_prediction(model: Model, writer: "_Writer", dialect: Dialect) -> str:
-    ensemble, n_outputs, classes = model.ensemble, model.schema.n_outputs, model.schema.classes
-    n_cases = model.size.leaves * (n_outputs if ensemble.average else 1)
-    if len(model.trees) > _MOST_TREES or n_cases > 2 * _MOST_LEAVES:
-        raise BadInput(
-            f"The SQL export holds up to {_MOST_TREES:,} trees and, of a forest, "
-            f"{2 * _MOST_LEAVES:,} leaves times classes. Export `onnx`, or set `n_estimators` and "
-            "`max_leaf_nodes`.",
-            field="format",
-        )
-    trees = [TreeView.of(model, index) for index in range(len(model.trees))]
-    double = CellReader(model.schema, dialect).double
-
-    def case(one: TreeView, output: int) -> str:
-        return writer.case_of(one, lambda leaf: double(one.tree.values.row(leaf)[output]))
-
-    if not ensemble.average:
-        terms: list[list[str]] = [[] for _ in range(n_outputs)]
-        for index, one in enumerate(trees):
-            terms[ensemble.output_of(index)].append(case(one, 0))
-        bases = map(double, ensemble.base_scores.tolist())
-        values = [f"{_sum(own)} + {base}" for own, base in zip(terms, bases, strict=True)]
+def _stages(
+    model: Model, writer: TreeWriter, cells: CellReader, dialect: Dialect, probabilities: bool
+) -> list[Stage]:
+    """The last one names `prediction` and, with `probabilities`, p0, p1 and so on."""
+    ensemble, double = model.ensemble, cells.double
+    labels = [_label(label, model, cells) for label in model.schema.classes or []]
+    stages: list[Stage] = []
+    if labels and ensemble.average and (probabilities or not model.is_single_tree):
+        places, sums = _class_shares(model, writer, cells)
+        stages.append(places)
+    elif model.is_single_tree:
+        by_node = model.labels_of(model.node_predictions)
+        return [
+            {
+                "prediction": writer.case_of(
+                    model.tree, lambda leaf: _label(by_node[leaf], model, cells)
+                )
+            }
+        ]
     else:
-        sums = (_sum([case(one, output) for one in trees]) for output in range(n_outputs))
-        values = [f"{total} / {len(trees)}" for total in sums]
-    if classes is None or model.rule is None:
-        return number_sql(values[0], ensemble.link, dialect, double)
-    labels = list(map(writer.label, classes))
-    return decision_sql(model.rule, values, ensemble.link, labels, dialect, double)
+        sums = _scores(model, writer, double)
+    if model.rule is None:
+        return [{"prediction": number_sql(sums[0], ensemble.link, dialect, double)}]
+    return stages + decision_stages(
+        model.rule, sums, ensemble.link, labels, dialect, double, probabilities
+    )
+
+
+def _scores(model: Model, writer: TreeWriter, double: Callable[[float], str]) -> list[str]:
+    """Of trees whose leaves hold one number each."""
+    ensemble = model.ensemble
+    terms: list[list[str]] = [[] for _ in ensemble.base_scores]
+
+    def case_of(tree: Tree) -> str:
+        return writer.case_of(tree, lambda leaf: double(float(tree.values.numbers[leaf])))
+
+    for index, tree in enumerate(model.trees):
+        terms[0 if ensemble.average else ensemble.output_of(index)].append(case_of(tree))
+    if ensemble.average:
+        return [f"{_sum(terms[0])} / {len(model.trees)}"]
+    bases = map(double, ensemble.base_scores.tolist())
+    return [f"{_sum(own)} + {base}" for own, base in zip(terms, bases, strict=True)]
+
+
+def _class_shares(model: Model, writer: TreeWriter, cells: CellReader) -> tuple[Stage, list[str]]:
+    """Each tree is written once, and numbers its different answers. Each class looks those up."""
+    places: Stage = {}
+    terms: list[list[str]] = [[] for _ in range(model.schema.n_outputs)]
+    for number, tree in enumerate(model.trees):
+        place_of_answer: dict[tuple[tuple[int, float], ...], int] = {}
+        place_of_leaf = {
+            leaf: str(
+                place_of_answer.setdefault(
+                    tuple(tree.values.items(leaf).items()), len(place_of_answer)
+                )
+            )
+            for leaf in tree.leaves.tolist()
+        }
+        places[name := f"tree{number}"] = writer.case_of(tree, place_of_leaf.__getitem__)
+        shares: dict[int, dict[int, float]] = {}
+        for answer, place in place_of_answer.items():
+            for output, share in answer:
+                shares.setdefault(output, {})[place] = share
+        for output, own in shares.items():
+            terms[output].append(cells.look_up(name, own))
+    return places, [f"{_sum(own or [cells.double(0.0)])} / {len(model.trees)}" for own in terms]
 
 
 def _sum(terms: list[str]) -> str:
@@ -75,101 +127,57 @@ def _sum(terms: list[str]) -> str:
     return "(" + ("\n  + ".join(terms) or "0") + ")"
 
 
-def _identifier(name: str) -> str:
-    if not name:
-        raise BadInput("SQL cannot hold an empty name.", field="table")
-    return '"' + name.replace('"', '""') + '"'
+def _label(label: Label, model: Model, cells: CellReader) -> str:
+    kind = model.schema.label_type
+    if kind is float:
+        return cells.double(float(label))
+    return cells.text(label_text(label)) if kind is str else str(label).upper()
 
 
-class _Writer:
-    def __init__(self, model: Model, dialect: Dialect) -> None:
-        self._model, self._dialect = model, dialect
-        self._cells = CellReader(model.schema, dialect)
-        self._spellings = cache(lambda index: spellings_by_code(model.schema.features[index]))
-
-    def check_names(self) -> None:
-        seen = {"prediction": "prediction"}
-        for name in (feature.name for feature in self._model.used_features):
-            key = name.lower()
-            if self._dialect == "postgresql":
-                key = name.encode()[:_LONGEST_POSTGRES_NAME].decode(errors="ignore")
-            if key in seen:
-                raise BadInput(
-                    f"{self._dialect} cannot tell the column {quoted(name)} from "
-                    f"{quoted(seen[key])}. Rename it, and train again.",
-                    column=name,
-                )
-            seen[key] = name
-
-    def conditions(self, regions: dict[int, Region]) -> str:
-        if self._dialect == "sqlite" and len(regions) > _MOST_SQLITE_TERMS:
-            raise BadInput(f"SQLite cannot test over {_MOST_SQLITE_TERMS} columns on one path.")
-        return " AND ".join(self._condition(*item) for item in regions.items())
-
-    def case_of(self, view: TreeView, prediction: Callable[[int], str]) -> str:
-        """A flat CASE with a line for each leaf: nested ones overflow SQLite's parser."""
-        *earlier, (last, _) = leaf_regions(view, left_only=True)
-        lines = [
-            f"    WHEN {self.conditions(regions)} THEN {prediction(leaf)}"
-            for leaf, regions in earlier
-        ]
-        return (
-            "\n".join(["CASE", *lines, f"    ELSE {prediction(last)}", "  END"])
-            if lines
-            else prediction(last)
+def _nested(stages: list[Stage], dialect: Dialect) -> str:
+    """SQLite's parser takes a chain of WITH queries, where it would overflow on subqueries."""
+    queries: list[str] = []
+    for stage in filter(None, stages):
+        columns = ",\n  ".join(f"{value} AS {name}" for name, value in stage.items())
+        earlier = f"\nFROM stage{len(queries)}" if queries else ""
+        queries.append(
+            f"stage{len(queries) + 1} AS (SELECT\n  {columns}{earlier}{_FENCES[dialect]})"
         )
+    return "WITH " + ",\n".join(queries) + f",\nanswer AS (SELECT * FROM stage{len(queries)})\n"
 
-    def zone_tables(self) -> str:
-        return self._cells.zone_tables()
 
-    def label(self, label: Label) -> str:
-        kind = self._model.schema.label_type
-        if kind is float:
-            return self._cells.double(float(label))
-        return self._cells.text(label_text(label)) if kind is str else str(label).upper()
-
-    def _condition(self, index: int, region: Region) -> str:
-        """Only left branches occur: an upper bound, a set of categories, or presence."""
-        feature = self._model.schema.split_features[index]
-        # The table's alias keeps SQLite from reading an unknown column as a string.
-        column = f"t.{_identifier(feature.name)}"
-        if feature.part is not None:
-            return self._part_condition(index, column, region)
-        if feature.type == "category":
-            return self._category_condition(index, column, region)
-        value = (
-            self._cells.number(feature, column)
-            if feature.type == "number"
-            else self._cells.time(feature, column)
+def _beside(source: str, stages: str, outputs: dict[str, str], dialect: Dialect) -> str:
+    """Put the `outputs` of the stages, under their public names, beside the table's columns."""
+    if dialect == "sqlite" and len(outputs) == 1:
+        value = f"({stages}SELECT prediction FROM answer)"
+        return f"SELECT t.*, {value} AS prediction\nFROM {source} AS t\n"
+    values = [f"answer.{name}" for name in outputs]
+    joined = f"LATERAL ({stages}SELECT * FROM answer)"
+    if dialect == "postgresql":
+        # It would compile a query that looks costly, which takes far longer than running it.
+        joined = f"LATERAL ({stages}SELECT *, generate_series(1, 1000000) FROM answer LIMIT 1)"
+    elif dialect == "sqlite":  # It has no LATERAL, and its JSON would keep only 15 digits.
+        items = "".join(
+            f"\n  || ',\"' || printf('%!.17g', {name}) || '\"'" for name in list(outputs)[1:]
         )
-        if region.high == inf:
-            return f"{value} IS NOT NULL"
-        bound = self._cells.double(region.high)
-        if feature.type == "datetime":
-            bound = self._cells.moment(feature, region.high)
-        return f"coalesce({value} <= {bound}, {'TRUE' if region.missing else 'FALSE'})"
+        packed = f"'[[' || json_quote(prediction){items} || ']]'"
+        joined = f"json_each(({stages}SELECT {packed} FROM answer))"
+        values = [f"json_extract(answer.value, '$[{place}]')" for place in range(len(outputs))]
+        values[1:] = [f"CAST({value} AS REAL)" for value in values[1:]]
+    columns = ", ".join(map("{} AS {}".format, values, map(identifier, outputs.values())))
+    return f"SELECT t.*, {columns}\nFROM {source} AS t CROSS JOIN {joined} AS answer\n"
 
-    def _part_condition(self, index: int, column: str, region: Region) -> str:
-        schema = self._model.schema
-        feature, date = (
-            schema.split_features[index],
-            schema.features[schema.column_of_feature[index]],
-        )
-        assert feature.part is not None
-        value = self._cells.date_part(feature.part, self._cells.time(date, column))
-        levels = ", ".join(
-            str(code) for code in range(len(feature.categories) or 24) if code in region
-        )
-        return f"coalesce({value} IN ({levels or -1}), {'TRUE' if region.missing else 'FALSE'})"
 
-    def _category_condition(self, index: int, column: str, region: Region) -> str:
-        feature = self._model.schema.features[index]
-        gaps = missing_spellings(self._model.schema, feature)
-        texts = gaps if region.only is None or region.missing else set()
-        texts = texts.union(*(self._spellings(index)[code] for code in region.only or ()))
-        if drops_zeros(feature):
-            texts = set(map(without_zeros, texts))
-        items = self._cells.spellings(texts, folded=not feature.case_sensitive)
-        operator = "NOT IN" if region.only is None else "IN"
-        value = self._cells.category(feature, column)
-        return f"{value} {operator} ({', '.join(items)})" if items else "FALSE"
+def _check_names(names: Sequence[str], dialect: Dialect) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        key = name.lower()
+        if dialect == "postgresql":
+            key = name.encode()[:_LONGEST_POSTGRES_NAME].decode(errors="ignore")
+        if key in seen:
+            raise BadInput(
+                f"{dialect} cannot tell the column {quoted(name)} from {quoted(seen[key])}. "
+                "Rename it, and train again.",
+                column=name,
+            )
+        seen[key] = name

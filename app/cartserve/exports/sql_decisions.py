@@ -6,6 +6,9 @@ from cartserve.exports.sql_cells import Dialect
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG, Link
 
+Stage = dict[str, str]
+"""Some values of one row, by the names that the next stage knows them by."""
+
 _MOST_ARGUMENTS = 100
 """SQLite takes only 127 for a function."""
 _LEAST_LOG = -500.0
@@ -24,48 +27,49 @@ def exp_sql(score: str, dialect: Dialect, double: Callable[[float], str]) -> str
     return f"exp({greatest}({least}({score}, {double(LARGEST_LOG)}), {double(_LEAST_LOG)}))"
 
 
-def decision_sql(
+def decision_stages(
     rule: DecisionRule,
     values: list[str],
     link: Link,
     labels: list[str],
     dialect: Dialect,
     double: Callable[[float], str],
-) -> str:
+    with_probabilities: bool,
+) -> list[Stage]:
     """`values` are the classes' probabilities or, with a softmax, their scores. All is SQL."""
-    if len(labels) == 1:
-        return labels[0]
     names, (least, greatest) = [f"p{index}" for index in range(len(labels))], _extremes(dialect)
+    same = {name: name for name in names}
+    stages = [dict(zip(names, values, strict=True))]
+    if len(labels) == 1:
+        return [{"prediction": labels[0], "p0": double(1.0)}]
+    # The likeliest class has the highest score, so a plain decision needs no softmax.
+    if link == "softmax" and (with_probabilities or not rule.is_plain):
+        stages.append(same | {"highest": _extreme_of(greatest, names)})
+        stages.append({name: exp_sql(f"{name} - highest", dialect, double) for name in names})
+        stages.append(same | {"total": " + ".join(names)})
+        stages.append({name: f"{name} / total" for name in names})
 
-    def select(expressions: list[str], source: str = "") -> str:
-        columns = ",\n  ".join(map("{} AS {}".format, expressions, names))
-        # Without this, an engine would copy the trees into each place that names a column.
-        fence = {"sqlite": " LIMIT 1 OFFSET 0", "postgresql": " OFFSET 0", "duckdb": ""}[dialect]
-        return f"SELECT {columns}{source and f' FROM ({source}) AS earlier'}{fence}"
-
-    shares = select(values)
-    if link == "softmax" and not rule.is_plain:  # The likeliest class has the highest score.
-        highest, total = _extreme_of(greatest, names), " + ".join(names)
-        shares = select([exp_sql(f"{name} - {highest}", dialect, double) for name in names], shares)
-        shares = select([f"{name} / ({total})" for name in names], shares)
     if rule.threshold is not None and rule.positive is not None:
         flagged, other = labels[rule.positive], labels[1 - rule.positive]
         case = f"WHEN p{rule.positive} >= {double(rule.threshold)} THEN {flagged} ELSE {other}"
-        return f"(SELECT CASE {case} END FROM ({shares}) AS shares)"
+        return [*stages, same | {"prediction": f"CASE {case} END"}]
+    contenders = names
     if rule.costs is not None:
-        costs = [
-            " + ".join(f"{name} * {double(cost)}" for name, cost in zip(names, column, strict=True))
-            for column in rule.costs.T.tolist()
-        ]
-        bar = f"{_extreme_of(least, costs)} * {double(1 + SAME_COST)}"
+        costs = {
+            f"cost{index}": " + ".join(
+                f"{name} * {double(cost)}" for name, cost in zip(names, column, strict=True)
+            )
+            for index, column in enumerate(rule.costs.T.tolist())
+        }
+        bar = f"{_extreme_of(least, list(costs))} * {double(1 + SAME_COST)}"
+        stages += [same | costs, same | {cost: cost for cost in costs} | {"bar": bar}]
         # Only the cheapest classes keep their probability.
-        kept = (
-            f"CASE WHEN {cost} <= {bar} THEN {name} ELSE -1 END AS {name}"
+        contenders = [
+            f"CASE WHEN {cost} <= bar THEN {name} ELSE -1 END"
             for name, cost in zip(names, costs, strict=True)
-        )
-        shares = f"SELECT {', '.join(kept)} FROM ({shares}) AS costed"
-    whens = " ".join(f"WHEN {name} THEN {label}" for name, label in zip(names, labels, strict=True))
-    return f"(SELECT CASE {_extreme_of(greatest, names)} {whens} END FROM ({shares}) AS shares)"
+        ]
+    whens = " ".join(map("WHEN {} THEN {}".format, contenders, labels))
+    return [*stages, same | {"prediction": f"CASE {_extreme_of(greatest, contenders)} {whens} END"}]
 
 
 def _extremes(dialect: Dialect) -> tuple[str, str]:

@@ -100,13 +100,22 @@ async def export_model(
         str, Query(min_length=1, max_length=200, description="For `sql`. May be schema.table.")
     ] = "data",
     tree: TreeIndex = None,
+    probabilities: Annotated[
+        bool, Query(description="For `sql`: add a column for each class.")
+    ] = False,
 ) -> Response:
     model_id, kind = await check_model(request, name), FILE_KINDS[format]
     about = None
     if format == "json":
         about = await run_in_threadpool(get_about, services_of(request), model_id)
     task = partial(
-        documents.export_model, name=format, dialect=dialect, table=table, tree=tree, about=about
+        documents.export_model,
+        name=format,
+        dialect=dialect,
+        table=table,
+        tree=tree,
+        about=about,
+        probabilities=probabilities,
     )
     headers = {
         "X-Model-Id": model_id,

@@ -30,9 +30,10 @@ def export_model(
     table: str,
     tree: int | None,
     about: dict[str, Any] | None,
+    probabilities: bool,
 ) -> None:
     """`about` goes into a JSON export."""
-    work.out.write(export(work.models[0].model, name, dialect, table, tree, about))
+    work.out.write(export(work.models[0].model, name, dialect, table, tree, about, probabilities))
 
 
 def outline_tree(work: Work, tree: int) -> None:
