@@ -8,7 +8,7 @@ SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
 # Idle BLAS threads would spin at the start of each of some hundred processes.
 PYTEST = OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal
 
-.PHONY: run test test-slow lint install crash-test install-check bench
+.PHONY: run test test-slow test-newest lint install crash-test install-check bench
 
 run: $(UV)
 	$(SYNC) --no-dev --inexact
@@ -22,6 +22,9 @@ test: install
 test-slow: install
 	.venv/bin/python -m cartserve.training.warm_up
 	$(PYTEST) -m slow $(ARGS)
+
+test-newest: $(UV)
+	scripts/test_newest.sh
 
 lint: install
 	$(UV) lock --check --quiet --offline
@@ -40,6 +43,10 @@ crash-test: install
 install-check: $(UV)
 	scripts/check_install.sh wheel
 	scripts/check_install.sh git
+	for platform in windows macos; do \
+	  $(UV) pip compile --quiet --only-binary :all: --python .tools/bin/python \
+	    --python-platform $$platform pyproject.toml >/dev/null || exit 1; \
+	done
 
 bench: install
 	$(UV) venv --quiet --allow-existing --python .tools/bin/python .peers/trees
