@@ -4,7 +4,7 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from cartserve.server import machine
+from cartserve.basics import machine
 from cartserve.server.settings import MemoryShares
 from cartserve.server.storage import postgres
 from cartserve.server.storage.database import Database

@@ -1,12 +1,16 @@
 """Threads for kernels. An executor's futures cost more than a small node takes to split."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from queue import SimpleQueue
 from typing import TypeVar
 
 import numba
+
+from cartserve.basics.machine import cores
 
 ThreadTask = Callable[[int], object]
 Item = TypeVar("Item")
@@ -29,9 +33,10 @@ if hasattr(os, "register_at_fork"):  # Windows does not fork.
     os.register_at_fork(after_in_child=_idle.clear)
 
 
+@cache
 def available_threads() -> int:
-    """The cores that this process may use. `NUMBA_NUM_THREADS` lowers it."""
-    return int(numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    """The cores that this process may use, within its quota. `NUMBA_NUM_THREADS` lowers it."""
+    return min(int(numba.config.NUMBA_NUM_THREADS), math.ceil(cores()))  # type: ignore[attr-defined]
 
 
 def on_threads(task: ThreadTask, threads: int) -> None:

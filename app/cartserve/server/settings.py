@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from cartserve.basics import machine
 from cartserve.data.limits import MEBIBYTE, Limits
-from cartserve.server import machine
 
 _OWN_PATHS = ("models", "aliases", "v2", "ui", "static", "docs", "health", "metrics", "preview")
 _OWN_BYTES = 704 * MEBIBYTE

@@ -9,9 +9,9 @@ import asyncio
 from math import ceil
 from time import monotonic
 
+from cartserve.basics import machine
 from cartserve.data.limits import MEBIBYTE
 from cartserve.errors import Busy, OverLimit
-from cartserve.server import machine
 from cartserve.server.pool.processes import Usage
 from cartserve.server.settings import Settings
 from cartserve.server.tasks.bodies import Body, size_of
