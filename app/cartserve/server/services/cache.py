@@ -67,7 +67,9 @@ class ModelCache:
                 with self._loading_large if is_large else nullcontext():
                     fresh = self._read(model_id)
                 loaded = fresh and (loaded or fresh)
-            if loaded is not None:
+            if loaded is not None and (
+                is_large or not anew
+            ):  # A small one is read again in no time.
                 self._keep(loaded, revision)
             return loaded
 
