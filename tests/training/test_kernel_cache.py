@@ -36,3 +36,10 @@ def test_a_damaged_file_is_compiled_again_and_replaced(tmp_path, suffix):
 def test_kernels_run_where_no_cache_can_be_made(tmp_path):
     (tmp_path / "a file").touch()
     assert run(tmp_path / "a file" / "kernels") == "3.0 compiled\n"
+
+
+def test_the_terminal_is_told_of_a_compilation_but_not_of_a_load(tmp_path):
+    command, settings = [sys.executable, "-c", PROGRAM], environment({"kernel_dir": tmp_path})
+    first, second = (subprocess.run(command, env=settings, capture_output=True) for _ in range(2))
+    assert b"compiling its kernels" in first.stderr
+    assert second.stderr == b""

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from cartserve.compiled.cache import KernelCache
+from cartserve.compiled.linking import HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,25 +18,22 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
 }
 
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 _njit: Any = numba.njit  # Its stubs lack some of these options.
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    compiled = _njit(**_OPTIONS)(function)
+    compiled = _njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled._cache = KernelCache(function)  # Numba has no public way to give it a cache.
     return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, _njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _njit(**_HELPER_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
-    """A helper that becomes part of its one caller.
-
-    Numba optimises a callee again for each caller above it, and a call copies every array's
-    description, so fewer layers both compile and run faster.
-    """
-    return cast(Function, _njit(inline="always", **_OPTIONS)(function))
+    """A helper that becomes part of its caller, since a call copies each array's description."""
+    return cast(Function, _njit(forceinline=True, **_HELPER_OPTIONS)(function))

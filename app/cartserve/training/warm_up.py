@@ -1,5 +1,6 @@
 """Compile kernels, or load them from the cache, before the first real job needs them."""
 
+import logging
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -105,10 +106,12 @@ def _compile_all_but_growth() -> None:
     find_threshold_gaps(leaf, data.columns)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
+    load_kernels()
 
 
 if __name__ == "__main__":
     if _ALL_BUT_GROWTH in sys.argv:
+        logging.disable()  # The parent has said what the wait is for.
         _compile_all_but_growth()
     else:
         warm_up()
