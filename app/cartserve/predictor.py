@@ -3,6 +3,7 @@
 Whatever a table was decoded from (records, rows, a file, tensors or a data frame), it comes here.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -25,12 +26,18 @@ class PredictedTable:
     """A table, and what became of it."""
 
     table: Table
-    matrix: Floats
-    """Shape (n_rows, len(model.used_features))."""
+    _matrix: Floats | Callable[[], Floats]
     predictions: Predictions
     warnings: list[ReportedWarning]
     rows: Ints | None = None
     """The table's rows that `matrix` and `predictions` are of, if others could not be read."""
+
+    @property
+    def matrix(self) -> Floats:
+        """Shape (n_rows, len(model.used_features)). It may be made only now."""
+        if callable(self._matrix):
+            self._matrix = self._matrix()
+        return self._matrix
 
 
 class Predictor:
@@ -46,9 +53,18 @@ class Predictor:
         self.limits.check_table(len(table), len(table.names))
         if with_probabilities:
             self.limits.check_predictions(len(table), self.model.schema.n_outputs)
+        predictions = None
+        if self.model.takes_raw(len(table)) and (raw := self.encoder.raw_rows(table, options)):
+            predictions, is_unusual = self.model.predict_raw(
+                raw._replace(usual=self._unusual_inputs.usual)
+            )
+            if not is_unusual:
+                return PredictedTable(
+                    table, lambda: self.encoder.encode(table, options)[0], predictions, []
+                )
         matrix, warnings = self.encoder.encode(table, options)
         warnings += self._unusual_inputs.about(matrix)
-        return PredictedTable(table, matrix, self.model.predict(matrix), warnings)
+        return PredictedTable(table, matrix, predictions or self.model.predict(matrix), warnings)
 
     def predict_readable(self, table: Table, options: ReadOptions) -> PredictedTable:
         """A row that cannot be read is left without a prediction, rather than refusing all."""

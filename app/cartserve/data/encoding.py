@@ -19,6 +19,7 @@ from cartserve.data.targets import label_column, read_target, read_weights, rows
 from cartserve.data.threads import side_by_side
 from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.jobs.dataset import Examples
+from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import UNSEEN, Feature, Schema
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
@@ -70,6 +71,15 @@ class Encoder:
         """Shape (n_rows, len(features)). Two fast paths take cells that need no reading."""
         matrix = self._encode_as_is(table) if options.missing_values is None else None
         return self.encode_by_column(table, options) if matrix is None else (matrix, [])
+
+    def raw_rows(self, table: Table, options: ReadOptions) -> RawRows | None:
+        """Give a table of floats as it lies, if no cell can need reading."""
+        has_markers = self._columns_by_sentinel or options.missing_values is not None
+        if has_markers or not self.reads_only_numbers or (floats := table.as_floats()) is None:
+            return None
+        return RawRows(
+            floats[0], [table.positions[name] for name in self._find_columns(table)], floats[1]
+        )
 
     def takes_as_is(self, table: Table) -> bool:
         """Whether no cell needs reading."""

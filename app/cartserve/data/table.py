@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import orjson
 import polars as pl
+from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
@@ -102,6 +103,11 @@ class Table(ABC):
     def as_numbers(self) -> Floats | None:
         """The whole table at once, if it is nothing but numbers. It must not be written to."""
         return None
+
+    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+        """Like `as_numbers`, but float32 may stay so. The flag says to count it as it is shown."""
+        numbers = self.as_numbers()
+        return None if numbers is None else (numbers, False)
 
     def json_rows(self, names: list[str]) -> list[list[Any]] | None:
         """The cells of these columns by row, if they are JSON values under exactly these names."""

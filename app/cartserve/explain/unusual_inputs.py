@@ -1,5 +1,6 @@
 """Predictions that rest on something that training never met: a missing value, or one far out."""
 
+from functools import cached_property
 from operator import le
 
 import numpy as np
@@ -13,6 +14,7 @@ from cartserve.model.schema import Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _ANY = (-np.inf, np.inf)
+_ROUNDING = 1e-6
 _FAR = 0.5
 """A value is far out if it lies beyond the training range by this share of that range."""
 
@@ -23,6 +25,16 @@ class UnusualInputs:
         has_range = model.n_training_rows >= FEWEST_ROWS_TO_TUNE
         bounds = [_usual_range(feature) if has_range else _ANY for feature in model.used_features]
         self._lows, self._highs = [low for low, _ in bounds], [high for _, high in bounds]
+
+    @cached_property
+    def usual(self) -> Floats:
+        """As `RawRows` has it, and drawn in a little to allow for a float32's rounding."""
+        largest, features = np.finfo(np.float64).max, self._model.used_features
+        lows, highs = (np.clip(ends, -largest, largest) for ends in (self._lows, self._highs))
+        may_be_missing = [feature.had_missing is not False for feature in features]
+        return np.column_stack(
+            [lows + abs(lows) * _ROUNDING, highs - abs(highs) * _ROUNDING, may_be_missing]
+        )
 
     def about(self, matrix: Floats) -> list[ReportedWarning]:
         """`matrix` has the shape (n_rows, len(model.used_features))."""

@@ -17,10 +17,11 @@ from cartserve.model.links import (
     log_odds_of,
     share_above_zero,
 )
-from cartserve.model.packing import NO_SKIPS, Skips, count_skips, sum_path_changes, sum_values
+from cartserve.model.packing import NO_SKIPS, Skips, Walked, count_skips, sum_path_changes, walk
+from cartserve.model.raw_rows import RawRows
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
-from cartserve.model.walked_nodes import pack_trees, walked_nodes
+from cartserve.model.walked_nodes import for_shown_decimals, pack_trees, walked_nodes
 
 _LINK_CODES = {"identity": IDENTITY, "non_negative": NON_NEGATIVE, "log": LOG, "softmax": SOFTMAX}
 _LEAST_DISAGREEMENT = 0.02
@@ -51,6 +52,18 @@ class CompiledEnsemble:
     def predict(self, matrix: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
         """Shape (n_rows, n_outputs)."""
         return self._linked(self._combined(self._packed, matrix, rows, skips))
+
+    def predict_raw(self, raw: RawRows) -> Walked:
+        """Like `predict`, on rows that were not copied to a matrix."""
+        n_outputs = len(self.ensemble.base_scores)
+        sums, is_unusual = walk(self._packed_for(raw), raw, n_outputs, self._threads)
+        if self.ensemble.average:
+            sums /= len(self.ensemble.trees)
+        return Walked(self._linked(sums), is_unusual)
+
+    def leaves(self, raw: RawRows) -> Walked:
+        """Give each row's leaf in a lone tree."""
+        return walk(self._packed_for(raw), raw, None, self._threads)
 
     def sums(self, matrix: Floats, skips: Skips = NO_SKIPS) -> Floats:
         """Each row's sum of the trees' values. Shape (n_rows, n_outputs)."""
@@ -92,7 +105,7 @@ class CompiledEnsemble:
 
     def _sums(self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips) -> Floats:
         n_outputs = len(self.ensemble.base_scores)
-        return sum_values(packed, matrix, rows, skips, n_outputs, self._threads)
+        return walk(packed, RawRows(matrix), n_outputs, self._threads, rows, skips).values
 
     def _combined(
         self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips
@@ -102,6 +115,13 @@ class CompiledEnsemble:
         if self.ensemble.average:
             sums /= n_trees - count_skips(skips, len(matrix))[rows, None] if len(skips) else n_trees
         return sums
+
+    def _packed_for(self, raw: RawRows) -> PackedTrees:
+        return self._packed_for_float32 if raw.as_shown else self._packed
+
+    @cached_property
+    def _packed_for_float32(self) -> PackedTrees:
+        return self._packed._replace(nodes=for_shown_decimals(self._packed.nodes))
 
     def _linked(self, sums: Floats) -> Floats:
         apply_link(_LINK_CODES[self.ensemble.link], LARGEST_LOG, self.ensemble.base_scores, sums)

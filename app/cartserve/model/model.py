@@ -1,5 +1,6 @@
 """A trained model of any algorithm, with all that is needed to read rows for it."""
 
+import sys
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +16,7 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble, Scale
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions
+from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.trees import Trees
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 _FEWEST_ROWS = 50
 """In NumPy, stepping fewer rows through a split takes as long as stepping this many."""
 _COMPILED_STEPS_PER_STEP = 10
+_FEWEST_RAW_ROWS = 200
 
 
 class TreeLayout(NamedTuple):
@@ -43,7 +46,7 @@ class TreeLayout(NamedTuple):
 class Model:
     """It takes rows as a matrix of shape (n_rows, len(used_features)).
 
-    A single tree is walked in NumPy, so that serving one needs no Numba.
+    A single tree can be walked in NumPy, so that serving one needs no Numba.
     """
 
     algorithm: Algorithm
@@ -131,6 +134,19 @@ class Model:
         values = self._compiled.predict(self.split_matrix(matrix))
         return Predictions.from_dense(values).decided_by(self.rule)
 
+    def takes_raw(self, n_rows: int) -> bool:
+        """Whether so many rows are worth the compiled walk. A tree never loads Numba for it."""
+        is_loaded = not self.is_single_tree or "numba" in sys.modules
+        return n_rows >= _FEWEST_RAW_ROWS and is_loaded
+
+    def predict_raw(self, raw: RawRows) -> tuple[Predictions, bool]:
+        """Also tell whether any cell is unusual. The columns are those of `used_split_features`."""
+        if self.is_single_tree:
+            leaves, is_unusual = self._compiled.leaves(raw)
+            return self.node_predictions[leaves], is_unusual
+        values, is_unusual = self._compiled.predict_raw(raw)
+        return Predictions.from_dense(values).decided_by(self.rule), is_unusual
+
     def labels_of(self, predictions: Predictions) -> list[Label]:
         """The number or the label that each row is given."""
         if self.schema.classes is None:
@@ -208,6 +224,8 @@ class Model:
 
     def leaves_of(self, matrix: Floats) -> Ints:
         """Each row's leaf in a single tree."""
+        if self.takes_raw(len(matrix)):
+            return self._compiled.leaves(RawRows(self.split_matrix(matrix))).values
         return self._tree_of_used_features.leaves_of(self.split_matrix(matrix))
 
     @cached_property

@@ -1,45 +1,80 @@
 """Rows in the form that the walking kernels take, and the calls of those kernels."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import available_threads, on_threads
-from cartserve.model.kernels.layout import CELL, PackedTrees
-from cartserve.model.kernels.walking import MOST_WALKS, sum_contributions, sum_leaves
+from cartserve.model.kernels.contributions import sum_contributions
+from cartserve.model.kernels.layout import PackedTrees, Source
+from cartserve.model.kernels.walking import HAS_MISSING, MOST_WALKS, PADDING, sum_leaves
+from cartserve.model.raw_rows import RawRows
 
 Skips = NDArray[np.uint8]
 """For each tree, packed bits that mark the rows which it must not predict."""
 NO_SKIPS: Skips = np.empty((0, 0), dtype=np.uint8)
-
 _WALKS_PER_THREAD = 50_000
-_MOST_BLOCK_CELLS = 8_192
+_MOST_SWEPT_NODES, _FEWEST_SWEPT_ROWS = 200, 16
+"""Up to so many nodes in a usual tree, asking every split is quicker than following a path."""
+_CACHED_NODES, _CACHED_CELLS, _MOST_CELLS = 20_000, 8_192, 1 << 19
+"""Trees that do not stay in the cache are each given as many rows at a time as can be spared."""
+_NO_DOUBLES, _NO_SINGLES = np.zeros(1), np.empty(0, dtype=np.float32)
+_NO_DOUBLES.flags.writeable = _NO_SINGLES.flags.writeable = False
+_NO_LEAVES, _NO_SUMS = np.empty(0, dtype=np.int64), np.empty((0, 0))
 
 
-def sum_values(
+class Walked(NamedTuple):
+    """`values` are each row's sums, of shape (n_rows, n_outputs), or its leaf in a lone tree."""
+
+    values: NDArray[Any]
+    has_unusual_cells: bool
+
+
+def walk(
     packed: PackedTrees,
-    matrix: Floats,
-    rows: Ints | None,
-    skips: Skips,
-    n_outputs: int,
+    raw: RawRows,
+    n_outputs: int | None,
     threads: int | None,
-) -> Floats:
-    """Sum the values of each row's leaves. The result has the shape (n_rows, n_outputs)."""
-    matrix = _as_rows(matrix)
-    chosen = np.arange(len(matrix)) if rows is None else np.array(rows, dtype=np.int64)
-    sums, skips = np.zeros((len(chosen), n_outputs)), np.ascontiguousarray(skips)
-    n_threads = len(chosen) * len(packed.roots) // _WALKS_PER_THREAD
-    if n_threads < 2:
-        _walk(packed, matrix, chosen, skips, sums)
-        return sums
-    n_threads = min(n_threads, threads or available_threads())
+    rows: Ints | None = None,
+    skips: Skips = NO_SKIPS,
+) -> Walked:
+    """Sum the values of each row's leaves or, without `n_outputs`, give its leaf."""
+    source, skips = _source_of(raw), np.ascontiguousarray(skips)
+    chosen = np.arange(len(raw.array)) if rows is None else np.array(rows, dtype=np.int64)
+    n_rows, n_trees, width = len(chosen), len(packed.roots) - 1, len(source.offsets)
+    sums = _NO_SUMS if n_outputs is None else np.zeros((n_rows, n_outputs))
+    leaves = np.empty(n_rows, dtype=np.int64) if n_outputs is None else _NO_LEAVES
+    sweeps = n_rows >= _FEWEST_SWEPT_ROWS and len(packed.nodes) <= _MOST_SWEPT_NODES * n_trees
+    most_cells = _CACHED_CELLS if sweeps or len(packed.nodes) <= _CACHED_NODES else _MOST_CELLS
+    block_rows = min(n_rows, max(most_cells // width // MOST_WALKS * MOST_WALKS, MOST_WALKS))
+    n_threads = n_rows * n_trees // _WALKS_PER_THREAD
+    n_threads = 1 if n_threads < 2 else min(n_threads, threads or available_threads())
+    unusual = [False] * n_threads
 
     def walk_some(thread: int) -> None:
-        part = slice(len(chosen) * thread // n_threads, len(chosen) * (thread + 1) // n_threads)
-        _walk(packed, matrix, chosen[part], skips, sums[part])
+        part = slice(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads)
+        cells = np.empty((width, block_rows + PADDING))
+        lists = np.empty((HAS_MISSING + 1, max(MOST_WALKS, width) + PADDING), dtype=np.int64)
+        unusual[thread] = sum_leaves(
+            tuple(packed),
+            tuple(source),
+            chosen[part],
+            skips,
+            raw.usual,
+            sweeps,
+            sums[part],
+            leaves[part],
+            cells,
+            lists,
+        )
 
-    on_threads(walk_some, n_threads)
-    return sums
+    if n_threads == 1:
+        walk_some(0)
+    else:
+        on_threads(walk_some, n_threads)
+    return Walked(leaves if n_outputs is None else sums, any(unusual))
 
 
 def sum_path_changes(
@@ -49,9 +84,8 @@ def sum_path_changes(
 
     Each row has its own mix of the outputs: `factors` has the shape (n_rows, n_outputs).
     """
-    sums = np.zeros((len(matrix), max(1, n_features) + 1))
-    matrix, factors = _as_rows(matrix), np.ascontiguousarray(factors)
-    sum_contributions(packed, matrix, factors, sums, np.empty(matrix.shape[1], CELL))
+    sums = np.zeros((len(matrix), n_features + 1))
+    sum_contributions(packed, np.array(matrix, order="C"), np.ascontiguousarray(factors), sums)
     return sums[:, -1], sums[:, :n_features]
 
 
@@ -63,15 +97,15 @@ def count_skips(skips: Skips, n_rows: int) -> Ints:
     return counts
 
 
-def _walk(packed: PackedTrees, matrix: Floats, rows: Ints, skips: Skips, sums: Floats) -> None:
-    width = matrix.shape[1]
-    block_rows = min(len(rows), MOST_WALKS, _MOST_BLOCK_CELLS // width) or 1
-    cells, lists = np.empty(block_rows * width, CELL), np.empty((2, MOST_WALKS), np.int64)
-    sum_leaves(tuple(packed), matrix, rows, skips, sums, cells, lists)
-
-
-def _as_rows(matrix: Floats) -> Floats:
-    """In the one form that the kernels are compiled for. A leaf reads a column, so there is one."""
-    rows = np.ascontiguousarray(matrix if matrix.shape[1] else np.zeros((len(matrix), 1))).view()
-    rows.flags.writeable = False
-    return rows
+def _source_of(raw: RawRows) -> Source:
+    n_rows, width = raw.array.shape
+    columns = np.arange(width) if raw.columns is None else np.array(raw.columns, dtype=np.int64)
+    if not len(columns):  # A leaf reads a column, so there must be one.
+        return Source(_NO_DOUBLES, _NO_SINGLES, 0, np.zeros(1, dtype=np.int64))
+    by_column = n_rows > 1 and raw.array.flags.f_contiguous
+    cells = raw.array.ravel("F" if by_column else "C").view()
+    cells.flags.writeable = False
+    doubles, singles = (_NO_DOUBLES, cells) if cells.dtype == np.float32 else (cells, _NO_SINGLES)
+    return Source(
+        doubles, singles, 1 if by_column else width, columns * n_rows if by_column else columns
+    )

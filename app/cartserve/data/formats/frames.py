@@ -85,6 +85,11 @@ class _PolarsFrame(MemoryTable):
             return self._frame.cast(pl.Float64).to_numpy()
         return None
 
+    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+        if set(self._frame.dtypes) == {pl.Float32()}:
+            return self._frame.to_numpy(), True
+        return super().as_floats()
+
     def stated_type(self, name: str) -> ColumnType | None:
         kind = self._frame.to_series(self.positions[name]).dtype
         if kind.is_numeric() or kind == pl.Duration:
@@ -119,6 +124,11 @@ class _PandasFrame(MemoryTable):
             return numbers
         return None
 
+    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+        if set(self._dtypes) == {np.dtype(np.float32)}:
+            return self._frame.to_numpy(), True
+        return super().as_floats()
+
     def stated_type(self, name: str) -> ColumnType | None:
         kind = self._dtypes[self.positions[name]]
         if kind.name == "category":
@@ -150,6 +160,9 @@ class _Array(MemoryTable):
         if self._array.dtype.kind not in _NUMBER_KINDS:
             return None
         return np.asarray(self._array, dtype=np.float64)
+
+    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+        return (self._array, False) if self._array.dtype == np.float32 else super().as_floats()
 
     def stated_type(self, name: str) -> ColumnType | None:
         return "number" if self._array.dtype.kind in _NUMBER_KINDS else None

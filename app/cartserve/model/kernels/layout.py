@@ -3,31 +3,39 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
 
 NODE = np.dtype(
     [
-        ("threshold", "f8"),  # NaN at a split of categories.
-        ("mask", "i8"),
-        ("children", "2i4"),  # Right, then left, among all nodes. A leaf's number is inverted.
-        ("column", "i4"),
-    ],
-    align=True,
+        # At a split of categories, its bits mark the codes that go left. NaN at a leaf.
+        ("threshold", "f8"),
+        ("right", "u4"),  # Among all nodes. A leaf is its own, and the left child is the next node.
+        ("kind", "u4"),  # The column, above the flags.
+    ]
 )
-CELL = np.dtype([("value", "f8"), ("bit", "i8")])
+MISSING_LEFT, IS_CATEGORY, COLUMN_SHIFT = 1, 2, 2
 HIGH_CODE = 61
 """Codes from this one up share a bit, and are then looked up in the split's own list."""
-MISSING_BIT = 1 << (HIGH_CODE + 1)
 
 
 class PackedTrees(NamedTuple):
     """The nodes of all trees, end to end, with their categories and their sparse values."""
 
-    roots: Ints  # Inverted where the root is a leaf.
+    roots: Ints  # (n_trees + 1,)
     nodes: Any
     category_starts: Ints
     categories: Ints
     value_starts: Ints
     value_columns: Ints
     value_numbers: Floats
+
+
+class Source(NamedTuple):
+    """Where the cells lie, in an array of any memory order. One of its two forms is empty."""
+
+    doubles: Floats
+    singles: NDArray[np.float32]
+    row_step: int
+    offsets: Ints  # (n_columns,): of each column that the trees use, within a row.
