@@ -13,7 +13,7 @@ from cartserve.training.forest.defaults import (
     forest_defaults,
     with_best_leaf_size,
 )
-from cartserve.training.forest.fitted_forest import FittedForest, grow_forest
+from cartserve.training.forest.fitted_forest import FittedForest, Grown, as_forest, grow_trees
 from cartserve.training.forest.learning_curve import learning_curve
 from cartserve.training.learner import SAMPLE_ROWS, Fit, Learner
 from cartserve.training.resources import bytes_of
@@ -28,7 +28,8 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
 
     def fit(self) -> None:
         rows = self.fold_maker.all_rows
-        self.data.columns.compact()
+        columns, params = self.data.columns, forest_defaults(self._guarded_params, self.data)
+        columns.prepare_for_forest(params.count_drawn_features(columns.n_features))
         self.final = self._fit_rows(rows)
         unseen, unseen_rows = self.final.out_of_bag(rows)
         self._out_of_bag = PredictedRows(unseen, self.examples, unseen_rows[:_MOST_SCORED_ROWS])
@@ -60,8 +61,11 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         """Draws go by the fold maker's order, which follows from what the rows hold."""
         data, resources = self.data, self.resources
         params = chosen or forest_defaults(self._guarded_params, data)
+        first_trees: list[Grown] = []
         if chosen is None and chooses_leaf_size(self.params):
-            params = with_best_leaf_size(data, rows, params, lambda _: resources.on_progress(0))
+            params, first_trees = with_best_leaf_size(
+                data, rows, params, lambda _: resources.on_progress(0)
+            )
         n_forests = 1 if self.fold_maker.kind == "random" else 1 + len(self.scoring_folds)
 
         def on_tree(tree: Tree) -> None:
@@ -70,4 +74,10 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
             resources.check_size(params.n_estimators * n_bytes)
             resources.on_progress(1 / (params.n_estimators * n_forests))
 
-        return grow_forest(data, rows, params, range(params.n_estimators), on_tree)
+        first_trees = first_trees[: params.n_estimators]
+        for tree, _ in first_trees:
+            on_tree(tree)
+        others = grow_trees(
+            data, rows, params, range(len(first_trees), params.n_estimators), on_tree
+        )
+        return as_forest(data, params, first_trees + others)

@@ -19,6 +19,7 @@ from cartserve.training.sorting.kernels.sorting import (
     select_rows,
     sort_columns,
 )
+from cartserve.training.sorting.ranks import NO_RANKS, ranks_if_quicker
 
 _CELLS_PER_THREAD = 30_000
 _MOST_CELLS_FOR_ONE_PASS_ALONE = 300_000
@@ -70,6 +71,8 @@ class SortedColumns:
         self._shared: Ints | None = None
         self._unordered: Ints | None = None
         self._compact: Ints | None = None
+        self.kept_ranks = NO_RANKS
+        """Where there are any, trees take no entries, and sort each node's columns anew."""
 
     @property
     def is_input(self) -> Flags:
@@ -87,6 +90,8 @@ class SortedColumns:
 
         `classes` has the shape (n_rows,), and the result (n_features, len(rows)).
         """
+        if len(self.kept_ranks.by_row):
+            return np.empty((self.n_features, 0), dtype=np.int64)
         if rows is None and self._shared is None:
             # A lone tree takes the sort itself, which spares it a copy as large as the table.
             self._unordered = self._sort(classes)
@@ -124,6 +129,13 @@ class SortedColumns:
     def in_tie_order(self, chosen: Flags) -> list[int]:
         """These columns, in an order that does not depend on the table's."""
         return [index for index in self.info["tie_rank"].argsort().tolist() if chosen[index]]
+
+    def prepare_for_forest(self, n_drawn: int) -> None:
+        """Put the sort in the form that suits many trees, whose nodes each draw so many columns."""
+        self.kept_ranks = ranks_if_quicker(self._shared_entries(), self.info, n_drawn, self.threads)
+        if self.kept_ranks is NO_RANKS:
+            self.compact()
+        self.release()
 
     def compact(self) -> None:
         """Halve the sort's memory, for many trees that each copy it on a thread of their own."""

@@ -12,8 +12,8 @@ from cartserve.params.tree import ExactTreeParams
 from cartserve.training.cart.growing.flattening import flatten
 from cartserve.training.cart.growing.workspace import most_leaves, new_growth, new_scratch
 from cartserve.training.cart.kernels import layout
-from cartserve.training.cart.kernels.growth import search_children, split_nodes
-from cartserve.training.cart.kernels.layout import Growth, Scratch
+from cartserve.training.cart.kernels.growth import split_nodes
+from cartserve.training.cart.kernels.layout import ALONE, Growth, Scratch
 from cartserve.training.sorting.kernels.layout import Records
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
@@ -78,10 +78,9 @@ def split_all(growth: Growth, scratches: list[Scratch], best_first: bool) -> int
     frontier = frontiers[0]
 
     def search(thread: int) -> None:
-        parent, left_child = int(frontier["parent"]), int(frontier["left_child"])
-        search_children(parent, left_child, thread, threads, growth, scratches[thread], best_splits)
+        split_nodes(0, thread, growth, scratches[thread], best_splits, heap, frontiers)
 
-    while split_nodes(most_rows_alone, growth, scratches[0], best_splits, heap, frontiers):
+    while split_nodes(most_rows_alone, ALONE, growth, scratches[0], best_splits, heap, frontiers):
         on_threads(search, threads)
     n_nodes = int(frontier["next_free_node"])
     if order == layout.LARGEST_FIRST:
@@ -115,7 +114,9 @@ def _grow_subtrees(subtrees: list[_Subtree], growth: Growth, scratches: list[Scr
             heap = np.empty(n_leaves, dtype=np.int32)
             heap[0] = root
             frontiers = _new_frontier(layout.LEFT_FIRST, 1, first_free_node, n_leaves)
-            split_nodes(MOST_ROWS, own_growth, scratches[thread], best_splits, heap, frontiers)
+            split_nodes(
+                MOST_ROWS, ALONE, own_growth, scratches[thread], best_splits, heap, frontiers
+            )
             n_filled[thread] += int(frontiers["next_free_node"][0]) - first_free_node
 
     on_threads(take_subtrees, len(scratches))

@@ -7,6 +7,7 @@ from cartserve.basics.bounds import MOST_ROWS
 from cartserve.params.tree import ExactTreeParams
 from cartserve.training.cart.kernels import layout
 from cartserve.training.cart.kernels.layout import ClassTally, Growth, Levels, MedianSpace, Scratch
+from cartserve.training.cart.kernels.node_entries import WIDEST_DIGIT
 from cartserve.training.sorting.kernels.arguments import as_vector, new_sort_space
 from cartserve.training.sorting.kernels.layout import CLASS_SHIFT, Records
 from cartserve.training.sorting.sorted_columns import SortedColumns
@@ -34,10 +35,12 @@ def new_growth(
 ) -> Growth:
     """Has a record for every node that there could be. Pages never touched cost no memory."""
     settings = _settings(params, targets, columns.n_features, weights is not None)
-    n_samples, unused = entries.shape[1], np.empty(0, dtype=np.int64)
+    samples, unused = _samples(targets.classes, rows), np.empty(0, dtype=np.int64)
+    n_samples = len(samples)
+    if len(columns.kept_ranks.by_row):
+        settings["small_node_rows"] = 0
     n_leaves = min(params.max_leaf_nodes or n_samples, most_leaves(n_samples, 0, settings))
     is_entropy = params.criterion == "entropy"
-    samples = _samples(targets.classes, rows)
     if params.criterion == "absolute_error":
         samples = samples[targets.values[samples].argsort()]
     return Growth(
@@ -45,6 +48,7 @@ def new_growth(
         nodes=np.empty(2 * n_leaves, dtype=layout.NODE),
         columns=columns.info,
         entries=entries,
+        ranks=columns.kept_ranks,
         samples=samples,
         targets=targets.values,
         weights=as_vector(weights),
@@ -105,6 +109,7 @@ def new_scratch(columns: SortedColumns, targets: Targets, by_median: bool = Fals
     n_classes = max(2, targets.n_classes)
     n_levels = columns.most_levels + 1  # Missing is one more.
     n_ranked = columns.n_rows if by_median else 0
+    n_listed = columns.n_rows + 1 if len(columns.kept_ranks.by_row) else 0
     n_bins = min(columns.n_rows, n_levels * n_classes)
 
     def zeros(size: int) -> Ints:
@@ -117,6 +122,9 @@ def new_scratch(columns: SortedColumns, targets: Targets, by_median: bool = Fals
     return Scratch(
         right_side=np.empty(columns.n_rows + 1, dtype=np.int64),
         features=np.empty(columns.n_features, dtype=np.int64),
+        entries=np.empty(n_listed, dtype=np.int64),
+        digit_counts=np.empty(1 << WIDEST_DIGIT, dtype=np.int32),
+        marks=zeros(n_listed),
         tally=ClassTally(total=by_class(), left=by_class(), present=by_class()),
         levels=Levels(
             n_samples=zeros(n_levels),

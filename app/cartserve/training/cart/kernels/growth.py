@@ -1,7 +1,7 @@
 """Split nodes. A split has three steps, of which threads can share the middle one.
 
 1. `_make_children` sends the parent's rows to its sides, and measures the two children.
-2. `search_children` partitions the columns, and finds each child's best split among them.
+2. `_search_children` partitions the columns, and finds each child's best split among them.
 3. `_queue_children` keeps the best of all threads' splits, if it gains enough.
 """
 
@@ -10,10 +10,12 @@ import numpy as np
 from cartserve.basics.arrays import Bytes, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.compiled.mixing import mix
+from cartserve.compiled.partitioning import partition_by
 from cartserve.training.cart.kernels.frontier import pop, push
 from cartserve.training.cart.kernels.impurity import proxy_without_gain
 from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_ERROR,
+    ALONE,
     LARGEST_FIRST,
     NO_FEATURE,
     NO_NODE,
@@ -23,6 +25,12 @@ from cartserve.training.cart.kernels.layout import (
     Scratch,
 )
 from cartserve.training.cart.kernels.medians import list_rungs
+from cartserve.training.cart.kernels.node_entries import (
+    is_rare,
+    list_rare_samples,
+    mark_samples,
+    sort_samples,
+)
 from cartserve.training.cart.kernels.node_statistics import (
     clear_tally,
     measure_nodes,
@@ -33,7 +41,7 @@ from cartserve.training.cart.kernels.subsets import as_ranked_levels, best_subse
 from cartserve.training.cart.kernels.thresholds import best_threshold
 from cartserve.training.cart.kernels.ties import beats, rank_gap_between
 from cartserve.training.sorting.kernels.entries import count_present, rank_of, ranks_differ, row_of
-from cartserve.training.sorting.kernels.layout import MISSING_RANK, Record, Records
+from cartserve.training.sorting.kernels.layout import MISSING_RANK, NO_FLAG, Record, Records
 from cartserve.training.sorting.kernels.levels import chance_gains
 
 
@@ -44,19 +52,17 @@ def _send(entry: int, is_left: bool, goes_left: Bytes) -> None:
 
 
 @inlined
-def _partition(entries: Ints, goes_left: Bytes, right_side: Ints) -> int:
-    """Stable, and without a branch to mispredict. Returns the size of the left side."""
-    n_left = np.uint64(0)
-    for i in range(np.uint64(len(entries))):
-        entry = entries[i]
-        # The entry is written to both sides, and only the side that it belongs to grows.
-        is_left = np.uint64(goes_left[row_of(entry) >> 3] >> (entry & 7) & 1)
-        entries[n_left] = right_side[i - n_left] = entry
-        n_left += is_left
-    rest = entries[n_left:]
-    for i in range(len(rest)):
-        rest[i] = right_side[i]
-    return len(entries) - len(rest)
+def _side_as_sent(entry: int, goes_left: Bytes) -> int:
+    return goes_left[row_of(entry) >> 3] >> (entry & 7) & 1
+
+
+@inlined
+def _side_by_flag(sample: int, clue: tuple[Bytes, int]) -> int:
+    rare_bits, rare_rank = clue
+    return is_rare(sample, rare_bits) ^ rare_rank
+
+
+_partition, _partition_by_flag = partition_by(_side_as_sent), partition_by(_side_by_flag)
 
 
 @helper
@@ -90,6 +96,20 @@ def _draw_feature(place: int, seed: int, columns: Records, features: Ints) -> in
 
 
 @inlined
+def _sort_anew(samples: Ints, feature: int, growth: Growth, scratch: Scratch) -> None:
+    """Leaves the entries at the start of `scratch.entries`."""
+    ranks = growth.ranks.by_row[feature]
+    sort_samples(
+        samples,
+        ranks,
+        growth.columns[feature],
+        scratch.entries,
+        scratch.right_side,
+        scratch.digit_counts,
+    )
+
+
+@inlined
 def _find_best_split(
     node: Record, thread: int, n_threads: int, growth: Growth, scratch: Scratch, best: Record
 ) -> None:
@@ -116,6 +136,9 @@ def _find_best_split(
         best,
     ):
         return
+    samples, has_flags = growth.samples[node.start : node.stop], len(growth.ranks.rare_rows) > 0
+    if has_flags:
+        mark_samples(samples, scratch.marks)
     for place in range(thread, len(growth.columns), n_threads):
         feature = place
         if n_wanted < len(growth.columns):
@@ -125,17 +148,28 @@ def _find_best_split(
             if n_tried >= n_wanted and best.feature != NO_FEATURE and is_found:
                 break
             feature = _draw_feature(place, node.seed, growth.columns, scratch.features)
-        column, entries = growth.columns[feature], growth.entries[feature][node.start : node.stop]
-        if not ranks_differ(entries[0], entries[-1]) or (
-            is_small and is_plain(column, entries[-1])
-        ):
+        column = growth.columns[feature]
+        is_flag = has_flags and not by_median and growth.ranks.rare_rank[feature] != NO_FLAG
+        if is_flag:
+            n_listed = list_rare_samples(
+                samples, feature, growth.ranks, scratch.marks, scratch.entries
+            )
+            entries = scratch.entries[:n_listed]
+        elif len(growth.ranks.by_row):
+            _sort_anew(samples, feature, growth, scratch)
+            entries = scratch.entries[: len(samples)]
+        else:
+            entries = growth.entries[feature][node.start : node.stop]
+        if not len(entries) or not ranks_differ(entries[0], entries[-1]):
+            continue
+        if is_small and is_plain(column, entries[-1]):
             continue
         n_tried += 1
-        n_levels, position, missing_left = 0, 0, False
-        if column.is_category and not by_median:
+        n_levels, position, missing_left = 2, 0, False
+        if column.is_category and not (by_median or is_flag):
             proxy, n_levels = best_subset(entries, node, growth, scratch)
         else:
-            if column.is_category:
+            if column.is_category and not is_flag:
                 n_levels = as_ranked_levels(entries, node, growth, scratch)
                 entries = scratch.right_side[: len(entries)]
             proxy, position, missing_left = best_threshold(
@@ -148,6 +182,8 @@ def _find_best_split(
         else:
             penalized_proxy = proxy
             rank_gap = rank_gap_between(entries[position - 1], entries[position], column)
+        if is_flag and growth.ranks.rare_rank[feature]:
+            position = len(samples) - position
         if proxy > -np.inf and beats(penalized_proxy, rank_gap, column.tie_rank, best):
             best.proxy, best.penalized_proxy = proxy, penalized_proxy
             best.rank_gap, best.tie_rank = rank_gap, column.tie_rank
@@ -213,24 +249,34 @@ def _start_node(node: Record, start: int, stop: int, depth: int, seed: int) -> N
 def _make_children(parent: Record, left_child: int, growth: Growth, scratch: Scratch) -> None:
     start, stop = np.int64(parent.start), np.int64(parent.stop)
     entries = growth.entries[parent.feature][start:stop]
-    is_category = growth.columns[parent.feature].is_category
-    if is_category:
-        _send_by_subset(entries, parent, growth, scratch)
+    samples, ranks = growth.samples[start:stop], growth.ranks
+    is_category, has_missing = growth.columns[parent.feature].is_category, False
+    if len(ranks.rare_rows) and ranks.rare_rank[parent.feature] != NO_FLAG and not is_category:
+        clue = ranks.rare_bits[parent.feature], ranks.rare_rank[parent.feature]
+        middle = start + _partition_by_flag(samples, clue, scratch.right_side)
+        parent.row_below, parent.row_above = row_of(samples[0]), row_of(samples[-1])
     else:
-        _send_by_threshold(entries, parent, growth.goes_left)
-    middle = start + _partition(growth.samples[start:stop], growth.goes_left, scratch.right_side)
+        if len(ranks.by_row):
+            _sort_anew(samples, np.int64(parent.feature), growth, scratch)
+            entries = scratch.entries[: len(samples)]
+        if is_category:
+            _send_by_subset(entries, parent, growth, scratch)
+        else:
+            _send_by_threshold(entries, parent, growth.goes_left)
+        has_missing = rank_of(entries[-1]) == MISSING_RANK
+        middle = start + _partition(samples, growth.goes_left, scratch.right_side)
 
     parent.left_child = left_child
     left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
     _start_node(left, start, middle, parent.depth + 1, mix(parent.seed, np.int64(0)))
     _start_node(right, middle, stop, parent.depth + 1, mix(parent.seed, np.int64(1)))
     measure_nodes(growth.nodes[left_child : left_child + 2], growth, scratch.tally)
-    if not is_category and rank_of(entries[-1]) != MISSING_RANK:
+    if not (is_category or has_missing):
         parent.missing_left = left.weight > right.weight
 
 
-@kernel
-def search_children(
+@helper
+def _search_children(
     parent: int,
     left_child: int,
     thread: int,
@@ -244,7 +290,7 @@ def search_children(
     The root is searched as the only child of `NO_NODE`.
     """
     nodes = growth.nodes
-    if parent != NO_NODE:
+    if parent != NO_NODE and not len(growth.ranks.by_row):
         _partition_columns(
             nodes[parent], thread, n_threads, growth.entries, growth.goes_left, scratch.right_side
         )
@@ -278,6 +324,7 @@ def _queue_children(growth: Growth, best_splits: Records, heap: Ints, frontier: 
 @kernel
 def split_nodes(
     most_rows: int,
+    thread: int,
     growth: Growth,
     scratch: Scratch,
     best_splits: Records,
@@ -286,12 +333,24 @@ def split_nodes(
 ) -> bool:
     """Split nodes on this thread until one has over `most_rows` rows, or none is left.
 
-    True means that a large node is half split: run `search_children` on all threads, and call
-    again. Going largest first, it stops at the first small node, and leaves the rest on the heap.
+    True means that a large node is half split: call it with each `thread`, all at once, to
+    search the children, and then go on `ALONE`. Going largest first, it stops at the first small
+    node, and leaves the rest on the heap. As one kernel, the search is compiled only once.
     """
     frontier, nodes = frontiers[0], growth.nodes
     # NumPy integers, since a literal would make Numba compile the callees again.
     zero, one = np.int64(0), np.int64(1)
+    if thread != ALONE:
+        _search_children(
+            frontier.parent,
+            frontier.left_child,
+            thread,
+            len(best_splits),
+            growth,
+            scratch,
+            best_splits,
+        )
+        return True
     while True:
         if frontier.left_child != NO_NODE:
             _queue_children(growth, best_splits, heap, frontier)
@@ -318,6 +377,6 @@ def split_nodes(
             continue
         if n_samples > most_rows:
             return True
-        search_children(
+        _search_children(
             frontier.parent, frontier.left_child, zero, one, growth, scratch, best_splits
         )

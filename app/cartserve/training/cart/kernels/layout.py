@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
-from cartserve.training.sorting.kernels.layout import Matrix, Records, SortSpace, record_type
+from cartserve.training.sorting.kernels.layout import Matrix, Ranks, Records, SortSpace, record_type
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
 SQUARED_LOSS_OF_NUMBERS, POISSON_LOSS, ABSOLUTE_LOSS = range(3)
 SQUARED_LOSS_OF_SHARES, LOG_LOSS, COST_WEIGHTED_LOSS = range(3, 6)
 
-NO_NODE = NO_FEATURE = -1
+NO_NODE = NO_FEATURE = ALONE = -1
 
 
 EXHAUSTIVE_LEVELS = 10
@@ -100,7 +100,8 @@ class Growth(NamedTuple):
     settings: Records  # One SETTINGS.
     nodes: Records  # (2 * most leaves,) of NODE
     columns: Records  # (n_features,) of COLUMN_INFO
-    entries: Ints  # (n_features, n_samples)
+    entries: Ints  # (n_features, n_samples), or without samples where there are `ranks`.
+    ranks: Ranks
     samples: Ints  # (n_samples,): entries without a rank, which only list each node's rows.
     # Under absolute error, they lie in order of target.
     targets: Floats  # (n_rows,)
@@ -151,6 +152,9 @@ class Scratch(NamedTuple):
 
     right_side: Ints  # (n_rows + 1,): the entries that go right in a partition, or a scan's blocks.
     features: Ints  # (n_features,): the order in which a node draws them.
+    entries: Ints  # (n_rows + 1,): one column's at one node. This and the next two are for `Ranks`.
+    digit_counts: Ints
+    marks: Ints  # (n_rows + 1,)
     tally: ClassTally
     levels: Levels
     sort: SortSpace

@@ -19,7 +19,7 @@ NO_PROXY = -1
 
 
 @helper
-def _terms_of(entry: int, int_weights: Ints, int_targets: Ints) -> tuple[int, int]:
+def terms_of(entry: int, int_weights: Ints, int_targets: Ints) -> tuple[int, int]:
     """What one row adds to a side's sum of targets, and to its weight."""
     weight = int_weights[row_of(entry)] if len(int_weights) else 1
     return int_targets[row_of(entry)] if len(int_targets) else weight * class_of(entry), weight
@@ -47,9 +47,9 @@ def _bound_blocks(
         own = entries[block * _BLOCK_SIZE :]
         blocks[3 * block], blocks[3 * block + 1] = left_sum, left_weight
         lowest = highest = left_sum
-        lightest = left_weight + _terms_of(own[0], int_weights, int_targets)[1]
+        lightest = left_weight + terms_of(own[0], int_weights, int_targets)[1]
         for i in range(_BLOCK_SIZE):
-            target, weight = _terms_of(own[i], int_weights, int_targets)
+            target, weight = terms_of(own[i], int_weights, int_targets)
             left_sum, left_weight = left_sum + target, left_weight + weight
             lowest, highest = min(lowest, left_sum), max(highest, left_sum)
 
@@ -89,7 +89,7 @@ def try_positions(
     (left_sum, left_weight), (best_bits, best_position) = sums, best
     for i in range(start, stop):
         entry = entries[np.uint64(i)]
-        target, weight = _terms_of(entry, int_weights, int_targets)
+        target, weight = terms_of(entry, int_weights, int_targets)
         left_sum, left_weight = left_sum + target, left_weight + weight
         bits = np.float64(mean_proxy(left_sum, left_weight, target_sum, node_weight)).view(np.int64)
         is_allowed = (i + 1 >= first) & ranks_differ(entry, entries[np.uint64(i + 1)])
@@ -114,7 +114,7 @@ def scan_means(
     """In a large node, only the blocks that could hold the best position are tried."""
     left_sum = left_weight = 0
     for entry in missing:
-        target, weight = _terms_of(entry, int_weights, int_targets)
+        target, weight = terms_of(entry, int_weights, int_targets)
         left_sum, left_weight = left_sum + target, left_weight + weight
     sums, best, start = (left_sum, left_weight), (np.int64(NO_PROXY), np.int64(0)), 0
     n_blocks = last // _BLOCK_SIZE

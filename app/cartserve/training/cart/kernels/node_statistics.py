@@ -61,10 +61,10 @@ def set_int_weights(samples: Ints, weights: Floats, int_weights: Ints) -> tuple[
         heaviest = max(heaviest, weights[row_of(samples[i])])
     weight_bound = _power_of_two_above(heaviest)
     grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(len(samples)))
-    total = 0
+    total, per_bound = 0, 1 / weight_bound
     for i in range(len(samples)):
         row = row_of(samples[i])
-        int_weights[row] = max(1, int(weights[row] / weight_bound * grid_steps))
+        int_weights[row] = max(1, int(weights[row] * per_bound * grid_steps))
         total += int_weights[row]
     return total, weight_bound / grid_steps
 

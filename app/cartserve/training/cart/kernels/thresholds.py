@@ -24,7 +24,7 @@ from cartserve.training.cart.kernels.layout import (
     Growth,
     Scratch,
 )
-from cartserve.training.cart.kernels.mean_scans import scan_means
+from cartserve.training.cart.kernels.mean_scans import scan_means, terms_of
 from cartserve.training.cart.kernels.medians import scan_medians
 from cartserve.training.cart.kernels.node_statistics import least_child_weight
 from cartserve.training.sorting.kernels.entries import (
@@ -95,19 +95,14 @@ def _scan_sums(
 ) -> tuple[float, int]:
     """Like `scan_means`, but for Poisson and for two-class entropy too, and under a constraint."""
     settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
-    criterion, weighted, regression = (
-        settings.criterion,
-        settings.is_weighted,
-        settings.is_regression,
-    )
+    criterion, weighted = settings.criterion, settings.is_weighted
     target_sum, node_weight = node.int_target_sum, node.int_weight
     best_proxy, best_position = -np.inf, 0
     left_sum = left_weight = 0
     for i in range(-len(missing), last):
         entry = missing[i] if i < 0 else entries[i]
-        weight = weights[row_of(entry)] if weighted else 1
-        left_weight += weight
-        left_sum += growth.int_targets[row_of(entry)] if regression else weight * class_of(entry)
+        target, weight = terms_of(entry, weights, growth.int_targets)
+        left_sum, left_weight = left_sum + target, left_weight + weight
         if i + 1 < first or not ranks_differ(entry, entries[np.uint64(i + 1)]):
             continue
         if criterion == POISSON:
@@ -231,14 +226,15 @@ def best_threshold(
     A proxy below `to_beat` may not be the column's best.
     """
     settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
-    n_samples, n_present, tally = len(entries), count_present(entries), scratch.tally
+    n_samples, n_present, tally = node.stop - node.start, count_present(entries), scratch.tally
+    is_whole = len(entries) == n_samples  # Otherwise they are a flag's rare rows.
     best_proxy, best_position, best_missing_left = -np.inf, 0, False
-    for attempt in range(1 if n_present == n_samples else 2):
+    for attempt in range(1 if n_present == len(entries) else 2):
         missing_left = attempt == 1
-        missing = entries[n_present if missing_left else n_samples :]
+        missing = entries[n_present if missing_left else len(entries) :]
         first = max(1, settings.min_samples_leaf - len(missing))
         # With missing values on the right, the last position parts present from missing.
-        last = n_present - 1 if missing_left else n_present
+        last = n_present - 1 if missing_left or not is_whole else n_present
         last = min(last, n_samples - settings.min_samples_leaf - len(missing))
         if settings.min_weight_fraction_leaf:
             least_weight = least_child_weight(node, growth)
@@ -259,7 +255,7 @@ def best_threshold(
                 tally.left[tally.present[i]] = 0
             entropy = settings.criterion == ENTROPY
             most_runs = rank_of(entries[n_present - 1]) - rank_of(entries[0])
-            if most_runs * node.n_classes < _TERMS_PER_ROW * n_samples:
+            if is_whole and most_runs * node.n_classes < _TERMS_PER_ROW * n_samples:
                 proxy, position = _scan_runs(
                     missing, entries, first, last, node, entropy, weights, table, tally
                 )

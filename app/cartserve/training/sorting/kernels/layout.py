@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.arrays import Bytes, Floats, Ints
 
 Record = Any
 Records = Any
@@ -61,3 +61,19 @@ class SortSpace(NamedTuple):
     bucket_ranks: Ints  # (MOST_BUCKETS,)
     unsorted_starts: Ints  # A stack of the buckets that are still too large.
     unsorted_stops: Ints
+
+
+class Ranks(NamedTuple):
+    """The sort by row, for trees that sort a node's few drawn columns anew. Otherwise it is empty.
+
+    A *flag* is a column of two values, of which one is rare, and with none missing.
+    """
+
+    by_row: Ints  # (n_features, n_rows): missing values have the rank `n_distinct`.
+    rare_rank: Ints  # (n_features,): of a flag's rare value, or else NO_FLAG.
+    rare_bits: Bytes  # (n_features, bytes): a bit for each row that has that value.
+    rare_starts: Ints  # (n_features + 1,)
+    rare_rows: Ints  # The rows that have each flag's rare value.
+
+
+NO_FLAG = -1
