@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Ints
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.params.forest import REGRESSION_MAX_FEATURES, ForestParams
-from cartserve.training.forest.fitted_forest import grow_forest
+from cartserve.training.forest.fitted_forest import FittedForest, Grown, as_forest, grow_trees
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _SMALL_TABLE, _TREES_WHEN_SMALL = 10_000, 300
@@ -18,10 +18,11 @@ _ROWS_FOR_SHARES, _LEAST_LEAF_FOR_SHARES = 500, 3
 """From that many rows on, leaves of a few rows give better probabilities than pure ones."""
 _ROWS_OF_ALL_TREES = 1_250_000
 """Past this, leaves hold more rows, so that the forest stays near half a million leaves."""
-_LEAF_FACTORS, _TRIAL_TREES, _ROWS_TO_JUDGE = (1, 3, 9, 27), 15, 20_000
-"""Each leaf size is judged by two forests of so many trees, on up to so many rows."""
-_FIRST_TRIAL_TREE = 1 << 20
-"""Past every real tree's number, so that the out-of-bag score rests on other draws."""
+_LEAF_FACTORS = 1, 3, 9, 27
+_FEWEST_TRIAL_TREES, _MOST_TRIAL_TREES = 2, 15
+"""Each leaf size is judged by two forests of so many trees. Many rows make up for few trees."""
+_JUDGED_PER_TREE, _MOST_JUDGED = 1_000, 200_000
+"""The rows times the trees of such a forest: so many for each tree that was asked for."""
 
 
 def forest_defaults(params: ForestParams, data: TrainingRows) -> ForestParams:
@@ -49,29 +50,34 @@ def chooses_leaf_size(params: ForestParams) -> bool:
 
 def with_best_leaf_size(
     data: TrainingRows, rows: Ints, params: ForestParams, on_tree: Callable[[Tree], None]
-) -> ForestParams:
-    """Noisy targets want larger leaves. They grow for as long as that lowers the error."""
-    best, least_error = params, math.inf
+) -> tuple[ForestParams, list[Grown]]:
+    """Noisy targets want larger leaves. They grow for as long as that lowers the error.
+
+    The trees that showed it are the forest's first ones.
+    """
+    n_judged = min(params.n_estimators * _JUDGED_PER_TREE, _MOST_JUDGED)
+    n_trees = min(max(n_judged // len(rows), _FEWEST_TRIAL_TREES), _MOST_TRIAL_TREES)
+    best: tuple[ForestParams, list[Grown]] = params, []
+    least_error = math.inf
     for factor in _LEAF_FACTORS if len(rows) >= FEWEST_ROWS_TO_TUNE else ():
         candidate = params.changed(min_samples_leaf=factor * params.min_samples_leaf)
-        if not (error := _error_of(data, rows, candidate, on_tree)) < least_error:
+        grown = grow_trees(data, rows, candidate, range(2 * n_trees), on_tree)
+        halves = [as_forest(data, candidate, half) for half in (grown[:n_trees], grown[n_trees:])]
+        if not (error := _error_of(data, rows[: _MOST_JUDGED // n_trees], halves)) < least_error:
             break
-        best, least_error = candidate, error
+        best, least_error = (candidate, grown), error
     return best
 
 
-def _error_of(
-    data: TrainingRows, rows: Ints, params: ForestParams, on_tree: Callable[[Tree], None]
-) -> float:
+def _error_of(data: TrainingRows, judged: Ints, halves: list[FittedForest]) -> float:
     """Estimate the squared error, out of bag, that a forest of endless trees would have.
 
     Two small forests miss by that forest's miss plus luck of their own. In the product of their
     misses, the luck averages out.
     """
-    judged, forests = rows[:_ROWS_TO_JUDGE], []
-    for first in (_FIRST_TRIAL_TREE, _FIRST_TRIAL_TREE + _TRIAL_TREES):
-        grown = grow_forest(data, rows, params, range(first, first + _TRIAL_TREES), on_tree)
-        unseen, judged = grown.out_of_bag(judged)
+    forests = []
+    for half in halves:
+        unseen, judged = half.out_of_bag(judged)
         forests.append(unseen)
     one, other = (each.means(data.columns.features, judged) for each in forests)
     targets = data.targets.values[judged]

@@ -19,6 +19,9 @@ from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
 from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.sorting.training_rows import TrainingRows
 
+Grown = tuple[Tree, Skips]
+"""A tree, and the rows that it drew."""
+
 _MOST_GROWING_CELLS = 120_000_000
 """Each growing tree copies most of the sort, so this keeps many cores within a gigabyte."""
 
@@ -59,31 +62,33 @@ class FittedForest:
         return self.in_bag if self.skips_own_rows else self.in_bag[:0]
 
 
-def grow_forest(
+def grow_trees(
     data: TrainingRows,
     rows: Ints,
     params: ForestParams,
     numbers: range,
     on_tree: Callable[[Tree], None],
-) -> FittedForest:
+) -> list[Grown]:
     """Grow a tree for each of the `numbers`, which seed their draws from `rows`."""
 
-    def grow(number: int) -> tuple[Tree, Skips]:
+    def grow(number: int) -> Grown:
         tree, in_bag = _grow_on_bootstrap(data, rows, params, number)
         on_tree(tree)
         return tree, in_bag
 
     columns = data.columns
     threads = min(columns.most_threads, max(2, _MOST_GROWING_CELLS // columns.features.size))
-    trees, in_bag = zip(*map_on_threads(grow, numbers, threads), strict=True)
+    return map_on_threads(grow, numbers, threads) if numbers else []
+
+
+def as_forest(data: TrainingRows, params: ForestParams, grown: list[Grown]) -> FittedForest:
+    (trees, in_bag), columns = zip(*grown, strict=True), data.columns
     ensemble = Ensemble.mean_of(Trees.joined(trees))
     compiled = CompiledEnsemble(ensemble, range(columns.n_features), columns.most_threads)
     return FittedForest(compiled, params, np.array(in_bag))
 
 
-def _grow_on_bootstrap(
-    data: TrainingRows, rows: Ints, params: ForestParams, number: int
-) -> tuple[Tree, Skips]:
+def _grow_on_bootstrap(data: TrainingRows, rows: Ints, params: ForestParams, number: int) -> Grown:
     chance = np.random.RandomState([params.random_state, number])
     if data.weights is not None and data.weights[rows].any():
         rows = rows[data.weights[rows] > 0]  # Or a bag might hold nothing but weightless rows.
