@@ -10,11 +10,11 @@ from cartserve.compiled.threads import map_on_threads
 from cartserve.training.boosting.kernels.binning import cut_into_bins, write_bins
 from cartserve.training.boosting.kernels.layout import (
     COLUMN,
-    COLUMNS_AT_ONCE,
     MOST_BINS,
     OTHER_LEVELS,
     Bins,
 )
+from cartserve.training.boosting.row_layout import laid_out
 from cartserve.training.sorting.kernels.layout import RANK_SHIFT, ROW_MASK
 from cartserve.training.sorting.sorted_columns import SortedColumns
 
@@ -58,10 +58,7 @@ class BinnedTable:
             columns[name] = info[name][columns["feature"]]
         for own, column in zip(meanings, made, strict=True):
             own[: len(column.meanings)] = column.meanings
-        by_column = np.array([column.bins for column in made])
-        by_row = np.zeros((len(order), len(made) + -len(made) % COLUMNS_AT_ONCE), dtype=np.uint8)
-        by_row[:, : len(made)] = by_column.T
-        return cls(Bins(columns, by_row, by_column), meanings)
+        return cls(laid_out(columns, np.array([column.bins for column in made])), meanings)
 
 
 def _number_column(feature: int, columns: SortedColumns, targets: Floats, order: Ints) -> _Column:

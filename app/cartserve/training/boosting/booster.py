@@ -1,5 +1,8 @@
 """One model in the making: its rows' scores so far, and the trees that gave them."""
 
+import math
+import time
+
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
@@ -7,14 +10,23 @@ from cartserve.compiled.threads import on_threads
 from cartserve.model.trees import Trees
 from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
+from cartserve.training.boosting.crew import Crew
 from cartserve.training.boosting.flattening import as_trees, count_listed_levels
 from cartserve.training.boosting.kernels.barrier import CALLED_OFF
 from cartserve.training.boosting.kernels.layout import GROWN_NODE, Records
 from cartserve.training.boosting.kernels.rounds import add_rounds
 from cartserve.training.boosting.losses import Loss
-from cartserve.training.boosting.workspace import new_rows, new_scratch, new_settings, new_shared
+from cartserve.training.boosting.workspace import (
+    new_rows,
+    new_scratch,
+    new_settings,
+    new_shared,
+    shared_among,
+)
 
 _MOST_NODES_PER_CALL = 200_000
+_SECONDS_PER_CALL = 0.03
+"""So soon, threads can give way to another process."""
 
 
 class Booster:
@@ -40,6 +52,7 @@ class Booster:
         self._settings = new_settings(params, loss, table.bins, self._weight_unit)
         self._shared = new_shared(self._settings, table.bins, threads)
         self._scratches = [new_scratch(table.bins) for _ in range(threads)]
+        self._crew, self._seconds_per_round = Crew(threads), math.inf
         self._grown: list[Records] = []
         self._sizes: list[Ints] = []
         self.n_rounds = self.n_nodes = self.n_categories = 0
@@ -47,7 +60,8 @@ class Booster:
     def boost_to(self, n_rounds: int) -> None:
         most_per_round = self._loss.n_scores * self._shared.nodes.shape[1]
         while self.n_rounds < n_rounds:
-            at_once = max(1, _MOST_NODES_PER_CALL // most_per_round)
+            at_once = _MOST_NODES_PER_CALL // most_per_round
+            at_once = max(1, int(min(at_once, _SECONDS_PER_CALL / self._seconds_per_round)))
             self._add_rounds(min(at_once, n_rounds - self.n_rounds), most_per_round)
 
     def losses(self, rows: Ints) -> Floats:
@@ -64,16 +78,24 @@ class Booster:
     def _add_rounds(self, count: int, most_per_round: int) -> None:
         grown = np.zeros(count * most_per_round, dtype=GROWN_NODE)
         sizes = np.empty((count, self._loss.n_scores), dtype=np.int64)
-        arguments = self.n_rounds, self._settings, self._table.bins, self._rows, self._shared
+        n_threads, started = self._crew.size, time.perf_counter()
+        shared = shared_among(self._shared, n_threads)
+        arguments = self.n_rounds, self._settings, self._table.bins, self._rows, shared
+        cpu_seconds = []
 
         def add(thread: int) -> None:
             try:
+                before = time.thread_time()
                 add_rounds(*arguments, thread, self._scratches[thread], grown, sizes)
+                cpu_seconds.append(time.thread_time() - before)
             except BaseException:  # Such as Ctrl-C while it compiles. The others must not wait.
-                self._shared.barrier[CALLED_OFF] = 1
+                shared.barrier[CALLED_OFF] = 1
                 raise
 
-        on_threads(add, len(self._scratches))
+        on_threads(add, n_threads)
+        seconds = time.perf_counter() - started
+        self._crew.report(seconds, max(cpu_seconds))
+        self._seconds_per_round = max(seconds / count, 1e-6)
         self._grown.append(grown[: sizes.sum()].copy())
         self._sizes.append(sizes)
         self.n_rounds += count

@@ -66,7 +66,7 @@ class Runner:
 
     def start(self, params: BoostingParams, fold: Fold | None, n_at_once: int = 1) -> "Run":
         """On a fold, or on all rows. It shares the threads with `n_at_once` runs in all."""
-        worthwhile = min(self.table.bins.by_row.size // _CELLS_PER_THREAD, _MOST_THREADS)
+        worthwhile = min(self.table.bins.by_column.size // _CELLS_PER_THREAD, _MOST_THREADS)
         threads = max(1, min(self.columns.most_threads // n_at_once, worthwhile))
         if fold is None:
             everything = np.arange(len(self.targets))

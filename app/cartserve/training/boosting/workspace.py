@@ -1,5 +1,8 @@
 """The arrays that the boosting kernels work in, since they allocate none themselves."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from cartserve.basics.arrays import Floats
@@ -8,6 +11,7 @@ from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.kernels import layout
 from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared
 from cartserve.training.boosting.losses import Loss
+from cartserve.training.boosting.row_layout import histogram_shape
 
 _LEAST_HISTOGRAM_BYTES = 32 << 20
 """Histograms may take this much, or twice what the bins take. Past that, some are made twice."""
@@ -19,7 +23,7 @@ def new_settings(params: BoostingParams, loss: Loss, bins: Bins, weight_unit: fl
     n_rows, max_depth = len(bins.by_row), params.max_depth
     min_samples_leaf = params.min_samples_leaf
     n_leaves = max(1, min(params.max_leaf_nodes, n_rows // min_samples_leaf))
-    room = max(_LEAST_HISTOGRAM_BYTES, 2 * bins.by_row.nbytes)
+    room = max(_LEAST_HISTOGRAM_BYTES, 2 * bins.by_column.nbytes)
     values = {
         "loss": loss.code,
         "learning_rate": params.learning_rate,
@@ -33,7 +37,9 @@ def new_settings(params: BoostingParams, loss: Loss, bins: Bins, weight_unit: fl
         "max_features": params.count_drawn_features(_count_features(bins)),
         "seed": params.random_state,
         "count_bits": n_rows.bit_length(),
-        "n_kept_histograms": min(n_leaves, room // (8 * int(np.prod(_histogram_shape(bins))))),
+        "n_kept_histograms": min(
+            n_leaves, room // (8 * int(np.prod(histogram_shape(bins.columns, bins.by_row))))
+        ),
         "rows_per_threshold": params.rows_per_threshold,
         "path_smoothing": params.path_smoothing,
     }
@@ -55,7 +61,10 @@ def new_rows(targets: Floats, weights: Floats, base_scores: Floats) -> Rows:
 
 
 def new_shared(settings: Records, bins: Bins, n_threads: int) -> Shared:
-    n_nodes, shape = 2 * int(settings["max_leaf_nodes"][0]) - 1, _histogram_shape(bins)
+    n_nodes, shape = (
+        2 * int(settings["max_leaf_nodes"][0]) - 1,
+        histogram_shape(bins.columns, bins.by_row),
+    )
     return Shared(
         barrier=np.zeros(_CACHE_LINE_CELLS, dtype=np.int64),
         tallies=np.zeros((2, n_threads, 4), dtype=np.int64),
@@ -63,6 +72,22 @@ def new_shared(settings: Records, bins: Bins, n_threads: int) -> Shared:
         splits=np.zeros((n_threads, n_nodes), dtype=layout.SPLIT_INFO),
         histograms=np.empty((settings["n_kept_histograms"][0] + 2, *shape), dtype=np.int64),
         parts=np.empty((2, n_threads - 1, *shape), dtype=np.int64),
+    )
+
+
+def shared_among(shared: Shared, n_threads: int) -> Shared:
+    """Give the same memory to so many threads, which may be fewer than it was made for."""
+
+    def first(array: Any, count: int) -> Any:
+        shape = (len(array), count, *array.shape[2:])
+        return array.ravel()[: math.prod(shape)].reshape(shape)
+
+    return shared._replace(
+        barrier=np.zeros_like(shared.barrier),
+        tallies=first(shared.tallies, n_threads),
+        nodes=shared.nodes[:n_threads],
+        splits=shared.splits[:n_threads],
+        parts=first(shared.parts, n_threads - 1),
     )
 
 
@@ -83,8 +108,3 @@ def new_scratch(bins: Bins) -> Scratch:
 
 def _count_features(bins: Bins) -> int:
     return int(bins.columns["tie_rank"][-1]) + 1
-
-
-def _histogram_shape(bins: Bins) -> tuple[int, int, int]:
-    """An odd number of bins keeps the columns from crowding into the same sets of the cache."""
-    return bins.by_row.shape[1], int(bins.columns["n_bins"].max() + 1) | 1, 2

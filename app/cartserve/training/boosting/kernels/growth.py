@@ -5,8 +5,15 @@ import numpy as np
 from cartserve.basics.arrays import Bytes, Ints
 from cartserve.compiled.compiling import helper, inlined
 from cartserve.compiled.mixing import mix
+from cartserve.compiled.partitioning import partition_by
 from cartserve.training.boosting.kernels.barrier import meet
-from cartserve.training.boosting.kernels.histograms import add_histogram, fill_histogram
+from cartserve.training.boosting.kernels.histograms import (
+    add_histogram,
+    add_rows,
+    clear_histogram,
+    share_of,
+    shares_columns,
+)
 from cartserve.training.boosting.kernels.layout import (
     BY_LEVELS,
     NO_NODE,
@@ -26,19 +33,13 @@ from cartserve.training.boosting.kernels.splitting import (
 )
 
 
-@helper
-def _partition(rows: Ints, bins: Bytes, goes_left: Bytes, right_side: Ints) -> int:
-    """Stable, and without a branch to mispredict. Returns the size of the left side."""
-    n_left = np.uint64(0)
-    for i in range(np.uint64(len(rows))):
-        row = rows[i]
-        is_left = np.uint64(goes_left[bins[np.uint32(row)]])
-        rows[n_left] = right_side[i - n_left] = row
-        n_left += is_left
-    rest = rows[n_left:]
-    for i in range(len(rest)):
-        rest[i] = right_side[i]
-    return len(rows) - len(rest)
+@inlined
+def _side_of(row: int, clue: tuple[Bytes, Bytes]) -> int:
+    bins, goes_left = clue
+    return goes_left[bins[np.uint32(row)]]
+
+
+_partition = partition_by(_side_of)
 
 
 @helper
@@ -90,8 +91,7 @@ def _make_children(
         start, stop = parent.starts[kind], parent.stops[kind]
         n_left = _partition(
             lists[kind][start:stop],
-            bins.by_column[split.column],
-            scratch.goes_left,
+            (bins.by_column[split.column], scratch.goes_left),
             scratch.right_side,
         )
         left.starts[kind], right.stops[kind] = start, stop
@@ -132,12 +132,39 @@ def _most_gaining_leaf(nodes: Records) -> int:
 
 
 @inlined
+def _fill_histogram(
+    index: int, turn: int, bins: Bins, rows: Rows, shared: Shared, thread: int
+) -> None:
+    """Afterwards, the node's histogram is whole in this thread's share of the columns."""
+    n_threads, parts = len(shared.nodes), shared.parts[turn]
+    own = whole = shared.histograms[shared.nodes[thread, index].histogram]
+    share, by_columns = share_of(bins, thread, n_threads), shares_columns(bins, n_threads)
+    if by_columns:
+        meet(shared.barrier, n_threads)  # The others' rows must be at their nodes.
+        start, stop, first_owner, last_owner = share[0], share[1], 0, n_threads - 1
+    else:
+        start, stop, first_owner, last_owner = 0, len(bins.columns), thread, thread
+        if thread:
+            own = parts[thread - 1]
+    clear_histogram(own, bins.columns[start:stop])
+    for owner in range(first_owner, last_owner + 1):
+        node = shared.nodes[owner, index]
+        node_rows = rows.lists[SAMPLED][node.starts[SAMPLED] : node.stops[SAMPLED]]
+        add_rows(node_rows, start, stop, bins, rows.pairs, own)
+    if not by_columns:
+        meet(shared.barrier, n_threads)
+        for other in range(n_threads - 1):
+            add_histogram(whole, parts[other], np.int64(1), bins.columns, share)
+
+
+@inlined
 def grow_tree(
     settings: Record, bins: Bins, rows: Rows, shared: Shared, thread: int, scratch: Scratch
 ) -> int:
     """From a root that has its rows and sums. Returns the number of nodes."""
     nodes, n_threads, columns = shared.nodes[thread], len(shared.nodes), bins.columns
     histograms, n_kept = shared.histograms, settings.n_kept_histograms
+    share = share_of(bins, thread, n_threads)
     # The newest nodes, the one with fewer rows first. At first both are the root.
     smaller = larger = n_histograms = 0
     n_nodes, parent_histogram = 1, n_kept
@@ -148,32 +175,17 @@ def grow_tree(
                 node = nodes[larger if turn else smaller]
                 if turn and parent_histogram < n_kept:
                     node.histogram, sibling = parent_histogram, histograms[nodes[smaller].histogram]
-                    add_histogram(
-                        histograms[node.histogram],
-                        sibling,
-                        np.int64(-1),
-                        columns,
-                        thread,
-                        n_threads,
-                    )
+                    add_histogram(histograms[node.histogram], sibling, np.int64(-1), columns, share)
                     continue
                 node.histogram = n_histograms if n_histograms < n_kept else n_kept + turn
                 n_histograms += 1
-                whole, parts = histograms[node.histogram], shared.parts[turn]
-                own_rows = rows.lists[SAMPLED][node.starts[SAMPLED] : node.stops[SAMPLED]]
-                own = parts[thread - 1] if thread else whole
-                fill_histogram(own_rows, columns, bins.by_row, rows.pairs, own)
-                meet(shared.barrier, n_threads)
-                for other in range(n_threads - 1):
-                    add_histogram(whole, parts[other], np.int64(1), columns, thread, n_threads)
+                _fill_histogram(larger if turn else smaller, turn, bins, rows, shared, thread)
             for index in range(n_nodes - n_new, n_nodes):
                 node, best = nodes[index], shared.splits[thread, index]
                 best.leaf_gain = best.gain = 0.0
                 if _can_split(node, settings):
                     histogram = histograms[node.histogram]
-                    find_best_split(
-                        node, histogram, columns, settings, thread, n_threads, scratch, best
-                    )
+                    find_best_split(node, histogram, columns, settings, share, scratch, best)
             meet(shared.barrier, n_threads)
             for index in range(n_nodes - n_new, n_nodes):
                 _take_best(nodes, shared.splits, index)

@@ -10,7 +10,7 @@ Record = Any
 Records = Any
 
 LOG_LOSS, MULTINOMIAL_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
-NO_NODE = -1
+NO_NODE = NO_BIN = -1
 MOST_BINS = 255
 """For present values. A column's missing values take the bin after its last."""
 OTHER_LEVELS = 0
@@ -30,6 +30,8 @@ COLUMN = _record(
     feature="i8",
     tie_rank="i8",  # Of its feature. Columns lie in this order, and are drawn by it.
     n_bins="i8",
+    slot="i8",  # Its place in a histogram. Dense columns come first.
+    usual_bin="i8",  # Of a sparse column: the bin of most rows. Otherwise NO_BIN.
     is_category="?",
     direction="i8",  # Of a monotonic constraint.
 )
@@ -106,7 +108,9 @@ class Bins(NamedTuple):
     """The table twice over: by row for histograms, and by column to part a node's rows."""
 
     columns: Records  # (n_columns,) of COLUMN
-    by_row: Bytes  # (n_rows, n_columns rounded up to `COLUMNS_AT_ONCE`)
+    by_row: Bytes  # (n_rows, dense columns rounded up to `COLUMNS_AT_ONCE`)
+    sparse_starts: Ints  # (n_rows + 1,), or empty where no column is sparse.
+    sparse_cells: Ints  # By row: the histogram's cell for each bin that is not the usual one.
     by_column: Bytes  # (n_columns, n_rows)
 
 
@@ -145,3 +149,7 @@ class Scratch(NamedTuple):
     keys: Floats
     residuals: Floats  # (n_rows,), for absolute error.
     residual_weights: Ints
+
+
+Share = tuple[int, int, int]
+"""Some columns, as the start, stop and step of a range."""

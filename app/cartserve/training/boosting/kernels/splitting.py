@@ -17,6 +17,7 @@ from cartserve.training.boosting.kernels.layout import (
     Record,
     Records,
     Scratch,
+    Share,
 )
 from cartserve.training.sorting.kernels.levels import chance_gains
 
@@ -80,11 +81,11 @@ def _scan_thresholds(
     bar: float,
 ) -> float:
     """Returns the greatest leaf gain, whose split is then in `best`, or else `bar`."""
-    stride = 1
-    if settings.rows_per_threshold:
+    stride, first = 1, 0
+    if settings.rows_per_threshold and column.n_bins > _FEWEST_TRIES:
         n_tries = count_of(node.sum_hessians, settings) // settings.rows_per_threshold
         stride = -(-column.n_bins // max(_FEWEST_TRIES, n_tries))
-    first = mix(node.seed, -1 - column.tie_rank) % stride
+        first = mix(node.seed, -1 - column.tie_rank) % stride
     n_bins, bits, l2 = column.n_bins, settings.count_bits, grid.l2_regularization
     has_missing = histogram[n_bins, HESSIAN] > 0
     for missing_left in range(1 + has_missing):
@@ -225,8 +226,7 @@ def find_best_split(
     histogram: Ints,
     columns: Records,
     settings: Record,
-    thread: int,
-    n_threads: int,
+    share: Share,
     scratch: Scratch,
     best: Record,
 ) -> None:
@@ -235,10 +235,13 @@ def find_best_split(
     curvature = curvature_of(node.sum_hessians, settings, grid)
     own_leaf_gain = _leaf_gain(node.sum_gradients, curvature, node.step)
     bar, best.column = max(0.0, own_leaf_gain + abs(own_leaf_gain) * _ROUNDING), -1
-    _draw_features(node.seed, settings.max_features, scratch.features, scratch.is_drawn)
-    for index in range(thread, len(columns), n_threads):
-        column, own = columns[index], histogram[index]
-        if not scratch.is_drawn[column.tie_rank]:
+    draws = settings.max_features < len(scratch.features)
+    if draws:
+        _draw_features(node.seed, settings.max_features, scratch.features, scratch.is_drawn)
+    for index in range(share[0], share[1], share[2]):
+        column = columns[index]
+        own = histogram[column.slot]
+        if draws and not scratch.is_drawn[column.tie_rank]:
             continue
         if column.is_category:
             levels, n_bins = scratch.levels, column.n_bins
@@ -252,4 +255,5 @@ def find_best_split(
             bar, best.column, best.leaf_gain = leaf_gain, index, leaf_gain
             best.gain = leaf_gain - own_leaf_gain
     if best.column >= 0 and not columns[best.column].is_category:
-        _centre_threshold(histogram[best.column], columns[best.column].n_bins, node, settings, best)
+        column = columns[best.column]
+        _centre_threshold(histogram[column.slot], column.n_bins, node, settings, best)
