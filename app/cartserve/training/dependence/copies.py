@@ -95,10 +95,10 @@ class Repeats:
         log_shares = np.zeros(len(rows))
         for feature in self._columns.in_tie_order(self._compared):
             ranks = self._columns.ranks(feature)[rows]
-            counts = np.bincount(ranks)[ranks]
+            counts = np.bincount(ranks)
             if not info["is_category"][feature] and not info["is_whole"][feature]:
                 counts = counts - 1  # That a measurement came once does not make it likely again.
-            log_shares += np.log(np.maximum(counts, _ROUNDING) / len(rows))
+            log_shares += np.log(np.maximum(counts, _ROUNDING) / len(rows)).take(ranks)
         matches: Floats = len(rows) * np.exp(log_shares)
         return matches
 
@@ -124,6 +124,8 @@ class Repeats:
 
     def _do_rare_rows_repeat(self, sizes: Ints) -> bool:
         """In some class, and more often than chance and the columns' dependence explain."""
+        if np.count_nonzero(sizes > 1) < _FEWEST_COPIED_ROWS:
+            return False
         disagrees = np.bincount(self._profile)[self._profile] > 1
         for half in self._rarer_half_by_class.values():
             rare = half[self._chance_matches[half] < _RARE]

@@ -75,7 +75,10 @@ def _times_by(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Floats | N
     low, high = float(info["low"]), float(info["high"])
     is_year = low >= _FIRST_YEAR and high <= _LAST_YEAR
     per_year = _units_per_year(feature, low, high, values)
-    if per_year is None and not _may_be_counter(values, fold_maker.data.columns.in_order(index)):
+    if per_year is None and (
+        info["n_distinct"] < _FEWEST_STEPS_IF_SORTED
+        or not _may_be_counter(values, fold_maker.data.columns.in_order(index))
+    ):
         return None
     present = values[~np.isnan(values)]
     distinct, counts = np.unique(present, return_counts=True)
@@ -151,7 +154,9 @@ def _is_steady(distinct: Floats, counts: Ints) -> bool:
 
 
 def _has_even_steps(distinct: Floats) -> bool:
-    short, long = np.quantile(np.diff(distinct), [0.25, 0.95])
+    steps = np.sort(np.diff(distinct))
+    # These are quantiles. `np.quantile` takes ten times as long, which a wide table feels.
+    short, long = np.interp(np.array([0.25, 0.95]) * (len(steps) - 1), np.arange(len(steps)), steps)
     return bool(long <= _LONGEST_USUAL_STEP * short)
 
 

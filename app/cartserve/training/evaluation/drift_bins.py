@@ -38,13 +38,15 @@ class Tallies(NamedTuple):
 
 
 def profile_of(tallies: Tallies, n_features: int, predictions: Bins) -> Profile:
-    features = []
+    features, middles = [], _edges_between(tallies.cuts)
     for index, n_missing in enumerate(tallies.n_missing[:n_features].tolist()):
         if index in tallies.level_counts:
             features.append(_level_bins(tallies.level_counts[index], n_missing))
         else:
             cuts = Cuts(*(array[index] for array in tallies.cuts))
-            features.append(_number_bins(cuts, tallies.n_rows - n_missing, n_missing))
+            features.append(
+                _number_bins(cuts, middles[index], tallies.n_rows - n_missing, n_missing)
+            )
     return Profile(features=features, answers=predictions)
 
 
@@ -61,10 +63,10 @@ def prediction_bins(given: Predictions, sizes: Ints | None, rule: DecisionRule |
     above = predictions[np.minimum(lasts + 1, len(predictions) - 1)]
     # These can come from the folds' models, so the very same prediction need not come again.
     cuts = Cuts(passed[lasts], np.zeros_like(lasts), predictions[lasts], above)
-    return _number_bins(cuts, int(passed[-1]), n_missing=0)
+    return _number_bins(cuts, _edges_between(cuts), int(passed[-1]), n_missing=0)
 
 
-def _number_bins(cuts: Cuts, n_present: int, n_missing: int) -> Bins:
+def _number_bins(cuts: Cuts, middles: Floats, n_present: int, n_missing: int) -> Bins:
     edges: list[float] = []
     passed = [0]
 
@@ -80,13 +82,17 @@ def _number_bins(cuts: Cuts, n_present: int, n_missing: int) -> Bins:
             cut_at(math.nextafter(value, -math.inf), n_below - n_equal)
             cut_at(value, n_below)
         elif passed[-1] + _FEWEST_ROWS <= n_below <= n_present - _FEWEST_ROWS:
-            cut_at(_edge_between(cuts.below[[index]], cuts.above[[index]]), n_below)
+            cut_at(float(middles[index]), n_below)
     return Bins(edges=edges, counts=[*np.diff([*passed, n_present]).tolist(), n_missing])
 
 
-def _edge_between(below: Floats, above: Floats) -> float:
+def _edges_between(cuts: Cuts) -> Floats:
+    """Give a short number at each cut. Where a cut has nothing above it, that is of no use."""
+    edges, is_cut = cuts.below.copy(), cuts.below < cuts.above
+    below, above = cuts.below[is_cut], cuts.above[is_cut]
     middle = below / 2 + above / 2
-    return float(round_numbers(np.where(middle < above, middle, below), below, above)[0])
+    edges[is_cut] = round_numbers(np.where(middle < above, middle, below), below, above)
+    return edges
 
 
 def _level_bins(counts: Ints, n_missing: int) -> Bins:
