@@ -1,0 +1,167 @@
+"""Each way to grow or walk trees that is chosen for speed gives what the plain way gives."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cartserve import (
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    TreeClassifier,
+    TreeRegressor,
+)
+from cartserve.errors import CartserveWarning
+from cartserve.model import model as model_module
+from cartserve.model import packing
+from cartserve.params.forest import ForestParams
+from cartserve.training.boosting import row_layout
+from cartserve.training.boosting.crew import Crew
+from cartserve.training.cart.growing.grower import grow_tree
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+from tests.support.oracle import assert_same_tree
+
+pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+
+CRITERIA = [
+    *product(["gini", "entropy"], [2, 4]),
+    *product(["squared_error", "poisson", "absolute_error"], [0]),
+]
+
+
+def table_of_every_kind(rng, rows):
+    """Numbers, few values, categories, and flags that are mostly 0 or mostly 1."""
+    X = np.column_stack(
+        [
+            rng.normal(size=(rows, 4)),
+            rng.integers(0, 6, (rows, 4)),
+            rng.random((rows, 10)) < 0.05,
+            rng.random((rows, 6)) < 0.93,
+        ]
+    )
+    signal = np.nan_to_num(X) @ rng.normal(size=X.shape[1]) + rng.normal(size=rows)
+    X[:, 2:7][rng.random((rows, 5)) < 0.1] = np.nan
+    return X, signal, np.isin(np.arange(X.shape[1]), [6, 7, 8, 9, 20])
+
+
+@pytest.mark.parametrize("rows", [40, 3_000])
+@pytest.mark.parametrize(("criterion", "n_classes"), CRITERIA)
+def test_sorting_each_node_anew_grows_the_tree_that_one_sort_grows(criterion, n_classes, rows):
+    rng = np.random.default_rng(rows)
+    X, signal, is_category = table_of_every_kind(rng, rows)
+    ranks = signal.argsort().argsort()
+    targets = Targets(ranks * n_classes // rows if n_classes else ranks / 7.0, n_classes)
+    presorted, anew = SortedColumns(X, is_category), SortedColumns(X, is_category)
+    anew.prepare_for_forest(n_drawn=1)
+    assert len(anew.kept_ranks.rare_rows)
+    limits = {}, {"min_samples_leaf": 3}, {"min_weight_fraction_leaf": 0.004}
+    for seed, (max_features, limit) in enumerate(product((3, 8, 23), limits)):
+        params = ForestParams(
+            criterion=criterion, max_features=max_features, random_state=seed, **limit
+        )
+        draws = rng.poisson(1, rows).astype(float)
+        arguments = targets, draws if seed % 2 else None, params, np.flatnonzero(draws), 1
+        assert_same_tree(grow_tree(anew, *arguments), grow_tree(presorted, *arguments))
+
+
+def test_sparse_histograms_give_the_trees_of_dense_ones(monkeypatch):
+    X, y, is_category = table_of_every_kind(np.random.default_rng(0), 3_000)
+    settings = {"n_estimators": 8, "categorical": np.flatnonzero(is_category).tolist()}
+    sparse = BoostingRegressor(**settings).fit(X, y).predict(X)
+    monkeypatch.setattr(row_layout, "_USUAL_SHARE", 2)
+    assert np.array_equal(BoostingRegressor(**settings).fit(X, y).predict(X), sparse)
+
+
+@pytest.mark.parametrize(("width", "threads"), [(197, 2), (300, 3)])
+def test_threads_that_share_out_a_wide_tables_columns_grow_the_same_trees(width, threads):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4_000, width)).round(1)
+    y = X[:, [0, width // 2, -1]].sum(axis=1) > rng.normal(size=len(X))
+    one, many = (BoostingClassifier(n_estimators=4, threads=n).fit(X, y) for n in (1, threads))
+    assert np.array_equal(many.predict_proba(X), one.predict_proba(X))
+
+
+def test_a_crew_gives_way_on_shared_cores_and_tries_again_ever_more_rarely():
+    crew, sizes = Crew(2), []
+    for _ in range(200):
+        crew.report(0.05, 0.05 if crew.size == 1 else 0.025)
+        sizes.append(crew.size)
+    assert 2 <= sizes.count(2) <= 4
+    for _ in range(400):
+        crew.report(0.05, 0.05)
+    assert crew.size == 2
+
+
+ESTIMATORS = {
+    "tree": lambda **more: TreeRegressor(max_depth=9, **more),
+    "forest": lambda **more: ForestClassifier(n_estimators=5, **more),
+    "boosting": lambda **more: BoostingClassifier(n_estimators=10, **more),
+}
+
+
+def answers(model, X):
+    return getattr(model, "predict_proba", model.predict)(X)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_sweeping_and_walking_reach_the_leaves_that_numpy_reaches(kind, monkeypatch):
+    rng = np.random.default_rng(1)
+    X, signal, is_category = table_of_every_kind(rng, 3_000)
+    X[:, 7] = rng.integers(0, 90, len(X))  # Too many levels for one word of bits.
+    signal += 6 * (X[:, 7] % 3 == 0)
+    fitted = ESTIMATORS[kind](categorical=np.flatnonzero(is_category).tolist())
+    model = fitted.fit(X, signal > np.median(signal) if kind != "tree" else signal).model_
+    matrix = fitted._predict(X).matrix
+    matrix[rng.random(matrix.shape) < 0.03] = np.nan
+    trees = model.ensemble.trees if kind != "tree" else None
+    results = []
+    for most_swept_nodes in (0, 10**9):
+        monkeypatch.setattr(packing, "_MOST_SWEPT_NODES", most_swept_nodes)
+        results.append(model.predict(matrix).probabilities() if trees else model.leaves_of(matrix))
+    assert np.array_equal(*results)
+    if trees:
+        singly = [model.predict(row[None]).probabilities()[0] for row in matrix[:50]]
+        assert np.array_equal(results[0][:50], singly)
+    else:
+        monkeypatch.setattr(model_module, "_FEWEST_RAW_ROWS", 10**9)
+        assert np.array_equal(results[0], model.leaves_of(matrix))
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("dtype", ["float64", "float32", ">f8"])
+@pytest.mark.parametrize("form", ["rows", "columns", "strided", "frame"])
+def test_rows_left_where_they_lie_get_the_answers_of_copied_ones(kind, dtype, form, monkeypatch):
+    rng = np.random.default_rng(2)
+    X = rng.integers(-20, 20, (1_000, 6)) / 5  # New rows then lie on thresholds.
+    X[:, 1][rng.random(len(X)) < 0.1] = np.nan
+    y = np.nan_to_num(X) @ [1, 2, 0, -1, 0, 1] > rng.normal(size=len(X))
+    named = pd.DataFrame(X).add_prefix("x")
+    fitted = ESTIMATORS[kind]().fit(named if form == "frame" else X, y * 1.0)
+    new = np.clip(X + rng.choice([0, 0.1], X.shape), -4, 3.8).round(1).astype(dtype)
+    if form == "frame":
+        new = pd.DataFrame(new.astype(dtype.lstrip(">"))).add_prefix("x").iloc[:, ::-1]
+    else:
+        new = {"rows": new, "columns": np.asfortranarray(new), "strided": new[::-2]}[form]
+    fast = answers(fitted, new)
+    monkeypatch.setattr(model_module, "_FEWEST_RAW_ROWS", 10**9)
+    assert np.array_equal(answers(fitted, new), fast)
+
+
+@pytest.mark.parametrize("cell", [1e6, np.nan])
+def test_one_unusual_cell_in_a_long_batch_is_still_reported(cell):
+    X = np.random.default_rng(3).normal(size=(2_000, 2))
+    fitted = TreeClassifier(max_depth=3).fit(X, X.sum(axis=1) > 0)
+    X[-1, 1] = cell
+    with pytest.warns(CartserveWarning):
+        fitted.predict(X)
+
+
+def test_an_infinite_cell_in_a_long_batch_is_still_refused():
+    X = np.random.default_rng(3).normal(size=(2_000, 2))
+    fitted = TreeClassifier(max_depth=3).fit(X, X.sum(axis=1) > 0)
+    X[-1, 1] = np.inf
+    with pytest.raises(ValueError, match=r"(?i)inf|finite"):
+        fitted.predict(X)
