@@ -20,5 +20,6 @@ class ProgressLine:
         if self._shown:
             seconds = time.monotonic() - self._started
             text = f"Model {info['id']}: {info['status']}, {info['progress']:.0%}, {seconds:.0f} s"
+            text += " (compiling kernels, once)" if info.get("waiting_for") else ""
             self._width = max(self._width, len(text))
             print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)

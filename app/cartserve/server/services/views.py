@@ -30,6 +30,9 @@ class ModelView(About, Summary, _Progress):
     model_config = ConfigDict(extra="ignore", strict=False)
 
     name: str
+    waiting_for: str | None = Field(
+        None, description="While it is training but makes no progress yet: why, in a sentence."
+    )
 
 
 _DAMAGED: dict[str, Any] = {
@@ -62,7 +65,10 @@ def view_of(row: ModelRow) -> ModelView:
     own = {name: getattr(row, name) for name in _Progress.model_fields}
     own |= dict(about) | {"name": name_of(about)}
     try:
-        return ModelView.model_validate(own | orjson.loads(row.summary))
+        fields = own | orjson.loads(row.summary)
+        if row.status != "training" or row.progress > 0:
+            fields["waiting_for"] = None
+        return ModelView.model_validate(fields)
     except (TypeError, ValueError):
         return ModelView.model_validate(own | _DAMAGED)
 

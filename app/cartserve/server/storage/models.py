@@ -1,7 +1,9 @@
 """The rows of `models`. A job's writes name their attempt, so a superseded one changes nothing."""
 
+import json
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Literal
 from uuid import uuid4
@@ -188,3 +190,11 @@ def raise_progress(connection: sa.Connection, attempt: Attempt, progress: float)
     """Progress never falls, even when a job starts over."""
     higher = sa.case((models.c.progress < progress, progress), else_=models.c.progress)
     update_attempt(connection, attempt, progress=higher)
+
+
+def set_waiting_for(connection: sa.Connection, attempt: Attempt, reason: str | None) -> None:
+    """It is kept in the job's summary, which the model's then replaces."""
+    summary = connection.scalar(sa.select(models.c.summary).where(models.c.id == attempt.model_id))
+    with suppress(TypeError, ValueError):  # The job is gone, or its summary is damaged.
+        changed = json.dumps(json.loads(summary or "") | {"waiting_for": reason})
+        update_attempt(connection, attempt, summary=changed)

@@ -14,6 +14,7 @@ from typing import Any
 
 import orjson
 import sqlalchemy as sa
+from numba.core import event
 
 from cartserve.errors import CartserveError, StorageFull, StorageUnavailable
 from cartserve.server.logs import capture_library_logs, describe_error, log_event
@@ -38,6 +39,7 @@ def main() -> None:
     give_way()
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
+    event.register("numba:compile", _CompilationReporter())
     warm_up()
     _report(event="warm")
     database_at = cache(lambda url: Database(sa.make_url(url)))
@@ -56,6 +58,22 @@ def _follow_parent(orders: queue.SimpleQueue[dict[str, Any]]) -> None:
 
 def _report(**message: object) -> None:
     os.write(sys.stdout.fileno(), orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
+
+
+class _CompilationReporter(event.Listener):
+    """Tells the parent while a kernel compiles, which the helpers it calls are a part of."""
+
+    _depth = 0
+
+    def on_start(self, _: event.Event) -> None:
+        self._depth += 1
+        if self._depth == 1:
+            _report(event="compiling", is_compiling=True)
+
+    def on_end(self, _: event.Event) -> None:
+        self._depth -= 1
+        if self._depth == 0:
+            _report(event="compiling", is_compiling=False)
 
 
 def _run(database: Database, attempt: Attempt) -> dict[str, object]:

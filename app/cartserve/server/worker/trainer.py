@@ -7,13 +7,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from math import ceil
 from typing import Any
 
 import orjson
 import psutil
-
-from cartserve.server.machine import cores
 
 
 class Trainer:
@@ -25,12 +22,12 @@ class Trainer:
         # This level compiles the kernels a sixth sooner than Numba's own, and they run as fast.
         environment = {
             "NUMBA_OPT": "2",
-            "NUMBA_NUM_THREADS": str(ceil(cores())),
             "OPENBLAS_NUM_THREADS": "1",  # Its threads would only slow the start.
             **os.environ,
         }
         self.is_warm = False
         """Its kernels are loaded, so it would start a job at once."""
+        self.is_compiling = False
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
         )
@@ -78,7 +75,10 @@ class Trainer:
             for line in self._process.stdout:
                 with suppress(orjson.JSONDecodeError):
                     message = orjson.loads(line)
-                    self.is_warm = True  # Its first message says so.
+                    if message["event"] == "compiling":
+                        self.is_compiling = message["is_compiling"]
+                        continue
+                    self.is_warm = True  # Its first other message says so.
                     self._messages.put(message)
         code = self._process.wait()
         cause = f"signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"exit code {code}"

@@ -11,6 +11,9 @@ from cartserve.server.storage import models
 from cartserve.server.storage.models import Attempt
 from cartserve.server.worker.trainer import Trainer
 
+_COMPILING = (
+    "The kernels are being compiled for this machine. That takes up to half a minute, once."
+)
 _LOOK_EVERY = 0.1
 _SMALL_JOB_SECONDS = 5
 _STILL_SECONDS_BEFORE_START, _STILL_SECONDS = 5, 60
@@ -37,6 +40,7 @@ class Watch:
         self._settings, self._database = services.settings, services.database
         self._trainer, self._attempt, self._may_go_on = trainer, attempt, may_go_on
         self._started_at: float | None = None
+        self._shown_wait: str | None = None
         self._cpu_seconds, self._stirred_at = 0.0, time.monotonic()
 
     def until_end(self) -> Ending:
@@ -46,6 +50,7 @@ class Watch:
                 url = self._database.url_with_password
                 trainer.send({"database": url, "attempt": asdict(self._attempt)})
                 is_sent = True
+            self._show_wait()
             message = trainer.receive(_LOOK_EVERY)
             if message["event"] == "ended":
                 return Ending(message.get("failure"), message.get("retry", False))
@@ -60,6 +65,13 @@ class Watch:
                 if is_sent:  # Killing it while it compiles would only throw that work away.
                     trainer.kill()
                 return Ending()
+
+    def _show_wait(self) -> None:
+        wait = _COMPILING if self._trainer.is_compiling else None
+        if wait != self._shown_wait:
+            with suppress(StorageUnavailable), self._database.write() as connection:
+                models.set_waiting_for(connection, self._attempt, wait)
+            self._shown_wait = wait
 
     def _fault(self) -> Ending | None:
         limits, now, has_started = self._settings, time.monotonic(), self._started_at is not None

@@ -20,6 +20,7 @@ function timeLeft({ progress }) {
 
 function describe(model) {
   const sent = ` It was sent ${duration(Math.max(0, now() - Date.parse(model.created_at) / 1000))} ago.`;
+  if (model.waiting_for) return model.waiting_for + sent;
   if (model.status === "training") return `It is training: ${Math.floor(100 * model.progress)}%.${sent}${timeLeft(model)}`;
   return `It is queued${model.jobs_ahead ? `, behind ${counted(model.jobs_ahead, "job")}` : ""}.${sent}`;
 }
