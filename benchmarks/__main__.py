@@ -17,6 +17,7 @@ from benchmarks import (
     memory,
     quality,
     serving,
+    shapes,
     training,
     waiting,
 )
@@ -30,6 +31,7 @@ runs = {
     "training": training.run,
     "forests": forests.run,
     "boosting": boosting.run,
+    "shapes": shapes.run,
     "memory": memory.run,
     "serving": serving.run,
     "large-models": large_models.run,
