@@ -32,6 +32,7 @@ runs = {
     "forests": forests.run,
     "boosting": boosting.run,
     "shapes": shapes.run,
+    "all-shapes": shapes.run_all,
     "memory": memory.run,
     "serving": serving.run,
     "large-models": large_models.run,

@@ -107,17 +107,36 @@ def over_http(client, learner, n_rows):
     )
 
 
-def run(folder):
+def _start():
     warnings.simplefilter("ignore")
     warm_up()
     warm_up_ensembles()
     heading("Learner", "Table", "Size", "Fit", "Predict an array", "a frame", "a float32 frame")
-    for n_rows in (1_000, 1_000_000):
+
+
+def run(folder):
+    """A few sizes at which a whole run takes minutes."""
+    _start()
+    race("tree", "dense", 300_000)
+    race("forest", "dense", 100_000)
+    race("forest", "flags", 30_000, n_estimators=40)
+    race("forest", "wide", 10_000)
+    race("boosting", "dense", 300_000, n_estimators=150)
+    race("boosting", "flags", 60_000)
+    race("boosting", "mixed", 200_000)
+    race("boosting", "wide", 10_000)
+    race("boosting", "five classes", 50_000)
+
+
+def run_all(folder, sizes=(1_000, 1_000_000)):
+    """Each learner on each shape, very small and very large."""
+    _start()
+    for n_rows in sizes:
         for learner in ("tree", "forest", "boosting"):
             for shape in ("dense", "flags", "wide", "mixed", "five classes"):
                 race(learner, shape, n_rows)
     heading("Over HTTP, mixed", "Rows", "Train and score", "Predict a file")
     with service(folder) as server:
-        for n_rows in (1_000, 1_000_000):
+        for n_rows in sizes:
             for learner in ("tree", "forest", "boosting"):
                 over_http(server.client, learner, n_rows)
