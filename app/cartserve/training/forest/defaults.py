@@ -21,7 +21,7 @@ _ROWS_OF_ALL_TREES = 1_250_000
 _LEAF_FACTORS = 1, 3, 9, 27
 _FEWEST_TRIAL_TREES, _MOST_TRIAL_TREES = 2, 15
 """Each leaf size is judged by two forests of so many trees. Many rows make up for few trees."""
-_JUDGED_PER_TREE, _MOST_JUDGED = 1_000, 200_000
+_JUDGED_PER_TREE, _FEWEST_JUDGED, _MOST_JUDGED = 1_000, 20_000, 200_000
 """The rows times the trees of such a forest: so many for each tree that was asked for."""
 
 
@@ -55,7 +55,7 @@ def with_best_leaf_size(
 
     The trees that showed it are the forest's first ones.
     """
-    n_judged = min(params.n_estimators * _JUDGED_PER_TREE, _MOST_JUDGED)
+    n_judged = min(max(params.n_estimators * _JUDGED_PER_TREE, _FEWEST_JUDGED), _MOST_JUDGED)
     n_trees = min(max(n_judged // len(rows), _FEWEST_TRIAL_TREES), _MOST_TRIAL_TREES)
     best: tuple[ForestParams, list[Grown]] = params, []
     least_error = math.inf
