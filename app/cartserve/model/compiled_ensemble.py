@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,20 +12,23 @@ from cartserve.model.kernels.layout import PackedTrees
 from cartserve.model.kernels.linking import IDENTITY, LOG, NON_NEGATIVE, SOFTMAX, apply_link
 from cartserve.model.links import (
     LARGEST_LOG,
-    log_mean_exp,
-    log_odds_factors,
-    log_odds_of,
-    share_above_zero,
 )
-from cartserve.model.packing import NO_SKIPS, Skips, Walked, count_skips, sum_path_changes, walk
+from cartserve.model.packing import NO_SKIPS, Skips, Walked, count_skips, sum_with_swaps, walk
 from cartserve.model.raw_rows import RawRows
-from cartserve.model.tree import Tree
-from cartserve.model.trees import Trees
 from cartserve.model.walked_nodes import for_shown_decimals, pack_trees, walked_nodes
 
 _LINK_CODES = {"identity": IDENTITY, "non_negative": NON_NEGATIVE, "log": LOG, "softmax": SOFTMAX}
 _LEAST_DISAGREEMENT = 0.02
 """Against the spread of the targets, since trees can agree and still be wrong."""
+
+
+class Swapped(NamedTuple):
+    """`own` are the rows' predictions. The rest has an item for each swap that changes a leaf."""
+
+    own: Floats
+    places: Ints
+    columns: Ints
+    predictions: Floats
 
 
 class CompiledEnsemble:
@@ -43,69 +46,63 @@ class CompiledEnsemble:
         nodes: Any = None,
     ) -> None:
         """`nodes` are the trees' `walked_nodes`, if the caller has them."""
-        self.ensemble, self._threads = ensemble, threads
-        self._packed = pack_trees(
+        self.ensemble, self.threads = ensemble, threads
+        self.packed = pack_trees(
             ensemble.trees, walked_nodes(ensemble.trees, features) if nodes is None else nodes
         )
-        self._n_features = len(features)
 
     def predict(self, matrix: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
         """Shape (n_rows, n_outputs)."""
-        return self._linked(self._combined(self._packed, matrix, rows, skips))
+        return self.linked(self._combined(self.packed, matrix, rows, skips))
 
     def predict_raw(self, raw: RawRows) -> Walked:
         """Like `predict`, on rows that were not copied to a matrix."""
         n_outputs = len(self.ensemble.base_scores)
-        sums, is_unusual = walk(self._packed_for(raw), raw, n_outputs, self._threads)
+        sums, is_unusual = walk(self._packed_for(raw), raw, n_outputs, self.threads)
         if self.ensemble.average:
             sums /= len(self.ensemble.trees)
-        return Walked(self._linked(sums), is_unusual)
+        return Walked(self.linked(sums), is_unusual)
 
     def leaves(self, raw: RawRows) -> Walked:
         """Give each row's leaf in a lone tree."""
-        return walk(self._packed_for(raw), raw, None, self._threads)
+        return walk(self._packed_for(raw), raw, None, self.threads)
 
     def sums(self, matrix: Floats, skips: Skips = NO_SKIPS) -> Floats:
         """Each row's sum of the trees' values. Shape (n_rows, n_outputs)."""
-        return self._sums(self._packed, matrix, None, skips)
+        return self._sums(self.packed, matrix, None, skips)
 
     def disagreement(
         self, matrix: Floats, means: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS
     ) -> Floats:
         """The standard deviation of a regression forest's trees around each row's mean."""
-        shifted_means = means - self._packed.value_numbers[0]
+        shifted_means = means - self.packed.value_numbers[0]
         squares = self._combined(self._packed_squares, matrix, rows, skips)[:, 0]
         deviations: Floats = np.sqrt(
             np.maximum(squares - shifted_means**2, 0) + self._least_variance
         )
         return deviations
 
-    def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
-        """For one output of each row: the base value, and what each column adds to it.
+    def predict_swapped(
+        self, matrix: Floats, rows: Ints, others: Ints, columns: Ints, skips: Skips
+    ) -> Swapped:
+        """Predict each row as it is, and with each column in turn taken from its row of `others`.
 
-        A column adds to the scores. Factors carry that through the link, with no remainder.
+        `columns` says which column each feature belongs to.
         """
-        ensemble, n_outputs = self.ensemble, len(self.ensemble.base_scores)
-        if ensemble.link == "identity":
-            n_averaged = len(ensemble.trees) if ensemble.average else 1
-            factors = (outputs[:, None] == np.arange(n_outputs)) / n_averaged
-            roots, changes = sum_path_changes(self._packed, matrix, factors, self._n_features)
-            return ensemble.base_scores[outputs] + roots, changes
-        root_sums = np.tile(self._root_sums, (len(matrix), 1))
-        starts, scores = ensemble.base_scores + root_sums, ensemble.base_scores + self.sums(matrix)
-        if n_outputs > 1:
-            bases, factors = log_odds_of(starts, outputs), log_odds_factors(starts, scores, outputs)
-        elif ensemble.link == "log":
-            bases, factors = self._linked(root_sums)[:, 0], np.exp(log_mean_exp(starts, scores))
-        elif ensemble.link == "non_negative":
-            bases, factors = self._linked(root_sums)[:, 0], share_above_zero(starts, scores)
-        else:  # Nothing changes the probability of an only class.
-            bases, factors = self._linked(root_sums)[:, 0], np.zeros(scores.shape)
-        return bases, sum_path_changes(self._packed, matrix, factors, self._n_features)[1]
+        n_outputs, n_trees = len(self.ensemble.base_scores), len(self.ensemble.trees)
+        sums, is_changed, changes = sum_with_swaps(
+            self.packed, matrix, rows, others, columns, skips, n_outputs, self.threads
+        )
+        places, swapped_columns = np.nonzero(is_changed)
+        swapped = sums[places] + changes[places, swapped_columns]
+        if self.ensemble.average:
+            counts = np.full(len(rows), n_trees) - count_skips(skips, rows)
+            sums, swapped = sums / counts[:, None], swapped / counts[places, None]
+        return Swapped(self.linked(sums), places, swapped_columns, self.linked(swapped))
 
     def _sums(self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips) -> Floats:
         n_outputs = len(self.ensemble.base_scores)
-        return walk(packed, RawRows(matrix), n_outputs, self._threads, rows, skips).values
+        return walk(packed, RawRows(matrix), n_outputs, self.threads, rows, skips).values
 
     def _combined(
         self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips
@@ -113,40 +110,28 @@ class CompiledEnsemble:
         """The sums of the trees' values, or their means."""
         sums, n_trees = self._sums(packed, matrix, rows, skips), len(self.ensemble.trees)
         if self.ensemble.average:
-            sums /= n_trees - count_skips(skips, len(matrix))[rows, None] if len(skips) else n_trees
+            chosen = np.arange(len(matrix)) if rows is None else rows
+            sums /= n_trees - count_skips(skips, chosen)[:, None] if len(skips) else n_trees
         return sums
 
     def _packed_for(self, raw: RawRows) -> PackedTrees:
-        return self._packed_for_float32 if raw.as_shown else self._packed
+        return self._packed_for_float32 if raw.as_shown else self.packed
 
     @cached_property
     def _packed_for_float32(self) -> PackedTrees:
-        return self._packed._replace(nodes=for_shown_decimals(self._packed.nodes))
+        return self.packed._replace(nodes=for_shown_decimals(self.packed.nodes))
 
-    def _linked(self, sums: Floats) -> Floats:
+    def linked(self, sums: Floats) -> Floats:
+        """Turn the trees' sums into predictions, in place."""
         apply_link(_LINK_CODES[self.ensemble.link], LARGEST_LOG, self.ensemble.base_scores, sums)
         return sums
 
     @cached_property
-    def _root_sums(self) -> Floats:
-        trees = self.ensemble.trees
-        roots = trees.nodes.values.take(trees.roots[:-1])
-        return np.bincount(roots.columns, roots.numbers, roots.n_outputs).astype(np.float64)
-
-    @cached_property
     def _packed_squares(self) -> PackedTrees:
         """Taken from the first root, so that a large offset cannot cancel."""
-        numbers = self._packed.value_numbers
-        return self._packed._replace(value_numbers=(numbers - numbers[0]) ** 2)
+        numbers = self.packed.value_numbers
+        return self.packed._replace(value_numbers=(numbers - numbers[0]) ** 2)
 
     @cached_property
     def _least_variance(self) -> float:
         return float(_LEAST_DISAGREEMENT**2 * self._packed_squares.value_numbers.mean()) or 1.0
-
-
-def load_kernels() -> None:
-    """Load or compile all kernels that predict, by using them on a tree of one leaf."""
-    compiled = CompiledEnsemble(Ensemble.mean_of(Trees.only(Tree.leaf())), features=[])
-    row = np.zeros((1, 0))
-    compiled.predict(row)
-    compiled.contributions(row, np.zeros(1, dtype=np.int64))

@@ -32,7 +32,7 @@ class DecisionRule:
             return None
         positive = 1 - commonest if len(schema.classes) == 2 else None
         if schema.positive_class is not None:
-            positive = _index_of(schema.positive_class, schema, "positive_class")
+            positive = index_of_class(schema.positive_class, schema, "positive_class")
         return cls(len(schema.classes), positive, schema.threshold, _cost_matrix(schema))
 
     @property
@@ -96,7 +96,7 @@ def _check_task(schema: Schema) -> None:
         )
 
 
-def _index_of(label: Label, schema: Schema, field: str) -> int:
+def index_of_class(label: Label, schema: Schema, field: str) -> int:
     if (index := schema.class_index(label)) is None:
         classes = listed(schema.classes or [])
         raise BadInput(
@@ -110,9 +110,9 @@ def _cost_matrix(schema: Schema) -> Floats | None:
         return None
     costs, given = 1 - np.eye(len(schema.classes)), set()
     for truth, by_prediction in schema.costs.items():
-        row = _index_of(truth, schema, "costs")
+        row = index_of_class(truth, schema, "costs")
         for prediction, cost in by_prediction.items():
-            if (cell := (row, _index_of(prediction, schema, "costs"))) in given:
+            if (cell := (row, index_of_class(prediction, schema, "costs"))) in given:
                 raise BadInput(
                     f"`costs` has {quoted(truth)} as {quoted(prediction)} twice.", field="costs"
                 )

@@ -9,7 +9,9 @@ from cartserve.basics.arrays import Floats
 from cartserve.model.links import Link
 from cartserve.model.trees import Trees
 
-Scale = Literal["value", "probability", "log_odds"]
+Scale = Literal["value", "probability", "log_odds", "score"]
+Method = Literal["shapley", "path"]
+"""Of sharing a prediction out among the columns."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from cartserve.basics.labels import Label
 from cartserve.errors import BadInput
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.ensemble import Ensemble, Scale
+from cartserve.model.ensemble import Ensemble, Method, Scale
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions
 from cartserve.model.raw_rows import RawRows
@@ -25,6 +25,7 @@ from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport, TreeSize
 
 if TYPE_CHECKING:
+    from cartserve.model.attribution import Attribution
     from cartserve.model.compiled_ensemble import CompiledEnsemble
 
 _FEWEST_ROWS = 50
@@ -131,7 +132,7 @@ class Model:
         """Each row's number, or its probabilities and the class that they lead to."""
         if self.is_single_tree:
             return self.node_predictions[self.leaves_of(matrix)]
-        values = self._compiled.predict(self.split_matrix(matrix))
+        values = self.compiled.predict(self.split_matrix(matrix))
         return Predictions.from_dense(values).decided_by(self.rule)
 
     def takes_raw(self, n_rows: int) -> bool:
@@ -142,9 +143,9 @@ class Model:
     def predict_raw(self, raw: RawRows) -> tuple[Predictions, bool]:
         """Also tell whether any cell is unusual. The columns are those of `used_split_features`."""
         if self.is_single_tree:
-            leaves, is_unusual = self._compiled.leaves(raw)
+            leaves, is_unusual = self.compiled.leaves(raw)
             return self.node_predictions[leaves], is_unusual
-        values, is_unusual = self._compiled.predict_raw(raw)
+        values, is_unusual = self.compiled.predict_raw(raw)
         return Predictions.from_dense(values).decided_by(self.rule), is_unusual
 
     def labels_of(self, predictions: Predictions) -> list[Label]:
@@ -153,9 +154,35 @@ class Model:
             return list(predictions.numbers().tolist())
         return list(self._labels.take(predictions.class_indexes()).tolist())
 
-    def contributions(self, matrix: Floats, outputs: Ints) -> tuple[Floats, Floats]:
-        """For one output of each row: the base value, and what each used split feature adds."""
-        return self._compiled.contributions(self.split_matrix(matrix), outputs)
+    @property
+    def usual_method(self) -> Method:
+        """A boosted tree's path says little, while a single tree's is the explanation."""
+        return "path" if self.ensemble.average else "shapley"
+
+    def contributions(
+        self, matrix: Floats, outputs: Ints, method: Method, raw_scores: bool = False
+    ) -> tuple[Floats, Floats]:
+        """For one output of each row: the base value, and what each used feature adds."""
+        return self.attribution.contributions(
+            self.split_matrix(matrix), outputs, method, raw_scores
+        )
+
+    def shapley_steps(self, n_rows: int) -> int:
+        """The most work that so many rows' Shapley values can take."""
+        most_columns_on_a_path = min(self.size.depth, len(self.used_columns))
+        return n_rows * self.size.nodes * max(1, -(-most_columns_on_a_path // 2))
+
+    @cached_property
+    def column_of_used_feature(self) -> Ints:
+        """For each of `used_split_features`, its place in `used_features`, or that of its date."""
+        columns = [self.schema.column_of_feature[index] for index in self.used_split_features]
+        return np.searchsorted(self.used_columns, columns)
+
+    @cached_property
+    def attribution(self) -> "Attribution":
+        from cartserve.model.attribution import Attribution  # It imports Numba.
+
+        return Attribution(self.compiled, self.column_of_used_feature, self.size.depth)
 
     def intervals(
         self, matrix: Floats, predictions: Predictions, is_later: Flags, coverage: float
@@ -177,7 +204,7 @@ class Model:
         elif errors.spread_curve is not None:
             scales = errors.spread_curve.at(numbers)
         else:
-            scales = self._compiled.disagreement(self.split_matrix(matrix), numbers)
+            scales = self.compiled.disagreement(self.split_matrix(matrix), numbers)
         return errors.intervals(numbers, scales, is_later, coverage)
 
     def importances(self) -> Floats:
@@ -210,7 +237,7 @@ class Model:
         row = np.full((1, len(self.used_features)), np.nan)
         self.labels_of(self.predict(row))
         if not self.is_single_tree:
-            self.contributions(row, np.zeros(1, dtype=np.int64))
+            self.contributions(row, np.zeros(1, dtype=np.int64), self.usual_method)
         # Reading a cached property builds it.
         _ = [feature.code_by_key for feature in self.used_features]
 
@@ -218,14 +245,13 @@ class Model:
         """The matrix with a column for each of `used_split_features`, such as a date's weekday."""
         if not self.schema.date_parts:
             return matrix
-        schema, used = self.schema, self.used_split_features
-        columns = [self.used_columns.index(schema.column_of_feature[index]) for index in used]
-        return split_matrix(matrix, [schema.split_features[index] for index in used], columns)
+        features = [self.schema.split_features[index] for index in self.used_split_features]
+        return split_matrix(matrix, features, self.column_of_used_feature.tolist())
 
     def leaves_of(self, matrix: Floats) -> Ints:
         """Each row's leaf in a single tree."""
         if self.takes_raw(len(matrix)):
-            return self._compiled.leaves(RawRows(self.split_matrix(matrix))).values
+            return self.compiled.leaves(RawRows(self.split_matrix(matrix))).values
         return self._tree_of_used_features.leaves_of(self.split_matrix(matrix))
 
     @cached_property
@@ -239,7 +265,7 @@ class Model:
         return replace(self.tree, feature=columns.astype(np.int32))
 
     @cached_property
-    def _compiled(self) -> "CompiledEnsemble":
+    def compiled(self) -> "CompiledEnsemble":
         from cartserve.model.compiled_ensemble import CompiledEnsemble  # It imports Numba.
 
         return CompiledEnsemble(

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cartserve.basics.arrays import Floats, Ints
-from cartserve.compiled.threads import available_threads, on_threads
-from cartserve.model.kernels.contributions import sum_contributions
+from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.compiled.threads import available_threads, map_on_threads, on_threads
 from cartserve.model.kernels.layout import PackedTrees, Source
+from cartserve.model.kernels.swapping import sum_swaps
 from cartserve.model.kernels.walking import HAS_MISSING, MOST_WALKS, PADDING, sum_leaves
 from cartserve.model.raw_rows import RawRows
 
@@ -77,24 +77,39 @@ def walk(
     return Walked(leaves if n_outputs is None else sums, any(unusual))
 
 
-def sum_path_changes(
-    packed: PackedTrees, matrix: Floats, factors: Floats, n_features: int
-) -> tuple[Floats, Floats]:
-    """Sum over the trees their roots' values, and what each column's splits add to those.
-
-    Each row has its own mix of the outputs: `factors` has the shape (n_rows, n_outputs).
-    """
-    sums = np.zeros((len(matrix), n_features + 1))
-    sum_contributions(packed, np.array(matrix, order="C"), np.ascontiguousarray(factors), sums)
-    return sums[:, -1], sums[:, :n_features]
-
-
-def count_skips(skips: Skips, n_rows: int) -> Ints:
-    """For each row, how many trees skip it."""
+def count_skips(skips: Skips, rows: Ints) -> Ints:
+    """For each of these rows, how many trees skip it."""
+    n_rows = int(rows.max(initial=0)) + 1
     counts = np.zeros(n_rows, dtype=np.int64)
     for bits in skips:
         counts += np.unpackbits(bits, count=n_rows)
-    return counts
+    return counts[rows]
+
+
+def sum_with_swaps(
+    packed: PackedTrees,
+    matrix: Floats,
+    rows: Ints,
+    others: Ints,
+    columns: Ints,
+    skips: Skips,
+    n_outputs: int,
+    threads: int | None,
+) -> tuple[Floats, Flags, Floats]:
+    """Give the rows' sums, whether swapping each column changes a leaf, and what it adds."""
+    shape = len(rows), int(columns.max(initial=0)) + 1
+    sums, changes = np.zeros((len(rows), n_outputs)), np.zeros((*shape, n_outputs))
+    is_changed, rows = np.zeros(shape, dtype=np.bool_), np.array(rows, dtype=np.int64)
+    skips = np.ascontiguousarray(skips)
+
+    def swap(start: int) -> None:
+        part, forks = slice(start, start + MOST_WALKS), np.zeros((3, shape[1] + 1), dtype=np.int64)
+        own, other = (np.ascontiguousarray(matrix[each[part]]) for each in (rows, others))
+        outputs = is_changed[part], changes[part], sums[part]
+        sum_swaps(packed, columns, own, other, rows[part], skips, forks, *outputs)
+
+    map_on_threads(swap, range(0, len(rows), MOST_WALKS), threads or available_threads())
+    return sums, is_changed, changes
 
 
 def _source_of(raw: RawRows) -> Source:

@@ -10,9 +10,13 @@ import numpy as np
 from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
 from cartserve.jobs.dataset import Dataset, Examples
-from cartserve.model.compiled_ensemble import load_kernels
+from cartserve.model.attribution import load_kernels
+from cartserve.model.compiled_ensemble import CompiledEnsemble
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.ensemble import Ensemble
+from cartserve.model.packing import NO_SKIPS
 from cartserve.model.schema import Feature, Schema
+from cartserve.model.trees import Trees
 from cartserve.params.boosting import BoostingParams
 from cartserve.params.forest import ForestParams
 from cartserve.params.tree import TreeParams
@@ -50,7 +54,7 @@ def warm_up() -> None:
             _compile_growth()
         for pruning in ("auto", "reduced_error"):
             params = TreeParams(class_weight={"0": 2.0}).changed(pruning=pruning)
-            train(_small_dataset(), params, Resources(threads=2), holds_rows_out=False)
+            train(_small_dataset(), params, Resources(threads=2), holds_rows_out=pruning != "auto")
 
 
 def warm_up_ensembles() -> None:
@@ -106,7 +110,9 @@ def _compile_all_but_growth() -> None:
     find_threshold_gaps(leaf, data.columns)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
-    load_kernels()
+    compiled = CompiledEnsemble(Ensemble.mean_of(Trees.only(leaf)), features=range(2))
+    compiled.predict_swapped(_FEATURES, rows, rows, np.arange(2), NO_SKIPS)
+    compiled.predict(_FEATURES)
 
 
 if __name__ == "__main__":

@@ -122,14 +122,14 @@ def _add_leaves(
             sums[place, np.uint32(columns[leaf])] += numbers[leaf]
         return
     for place in range(len(rows)):
-        if not _is_skipped(skips, tree, rows[place]):
+        if not is_skipped(skips, tree, rows[place]):
             leaf = np.uint64(leaves[place])
             for item in range(starts[leaf], starts[leaf + np.uint64(1)]):
                 sums[place, np.uint32(columns[np.uint64(item)])] += numbers[np.uint64(item)]
 
 
 @helper
-def _is_skipped(skips: Any, tree: int, row: int) -> bool:
+def is_skipped(skips: Any, tree: int, row: int) -> bool:
     return len(skips) > 0 and skips[tree, row >> 3] >> (~row & 7) & 1 != 0
 
 
@@ -215,6 +215,6 @@ def _start_walks(
                 first_place + place,
                 number,
             )
-            count += np.uint64(not _is_skipped(skips, tree, rows[place]))
+            count += np.uint64(not is_skipped(skips, tree, rows[place]))
             number += 1
     return np.int64(count)

@@ -68,7 +68,7 @@ def main() -> None:
 
 def _load_kernels() -> None:
     """Numba takes seconds to load, so it waits for the first model of many trees."""
-    from cartserve.model.compiled_ensemble import load_kernels
+    from cartserve.model.attribution import load_kernels
 
     load_kernels()
     gc.freeze()

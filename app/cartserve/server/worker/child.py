@@ -39,7 +39,7 @@ def main() -> None:
     give_way()
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
-    event.register("numba:compile", _CompilationReporter())
+    event.register("numba:compile", _CompilationReporter())  # type: ignore[no-untyped-call]
     warm_up()
     _report(event="warm")
     database_at = cache(lambda url: Database(sa.make_url(url)))

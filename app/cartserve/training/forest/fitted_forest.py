@@ -39,7 +39,7 @@ class FittedForest:
 
         It comes with those of `rows` for which there are such trees.
         """
-        n_drawn = count_skips(self.in_bag, int(rows.max()) + 1)[rows]
+        n_drawn = count_skips(self.in_bag, rows)
         return replace(self, skips_own_rows=True), rows[n_drawn < len(self.in_bag)]
 
     def skipped(self, rows: Ints) -> Flags:
@@ -49,16 +49,16 @@ class FittedForest:
         return (self.in_bag[:, rows >> 3] >> (~rows & 7) & 1).astype(np.bool_)
 
     def means(self, matrix: Floats, rows: Ints) -> Floats:
-        return self.compiled.predict(matrix, rows, self._skips)
+        return self.compiled.predict(matrix, rows, self.skips)
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
         return Predictions.from_dense(self.means(matrix, rows))
 
     def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
-        return self.compiled.disagreement(matrix, predictions.numbers(), rows, self._skips)
+        return self.compiled.disagreement(matrix, predictions.numbers(), rows, self.skips)
 
     @property
-    def _skips(self) -> Skips:
+    def skips(self) -> Skips:
         return self.in_bag if self.skips_own_rows else self.in_bag[:0]
 
 
