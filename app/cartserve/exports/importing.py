@@ -117,6 +117,11 @@ def _check_additions(schema: Schema, report: TrainingReport) -> None:
     if schema.classes is not None and report.guess not in range(len(schema.classes)):
         raise BadInput("The `guess` must be the index of a class.", field="outcome.guess")
     DecisionRule.of(schema, int(report.guess))
+    if len(report.held_out_importances or schema.features) != len(schema.features):
+        raise BadInput(
+            "`held_out_importances` needs one for each feature.",
+            field="outcome.held_out_importances",
+        )
     if (profile := report.profile) is not None:
         has_every_class = profile.answers.levels == list(range(len(schema.classes or [])))
         if len(profile.features) != len(schema.features) or not has_every_class:

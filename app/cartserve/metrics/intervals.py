@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cartserve.basics.arrays import Flags, Floats
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.metrics.scored_rows import ScoredRows
 
 _Z = 1.959963984540054
@@ -46,3 +46,18 @@ def auc_interval(auc: float, rows: ScoredRows) -> list[float]:
     variance = variances.max() if len(variances) == 2 else variances.mean() / len(variances)
     reach = _Z * math.sqrt(max(variance, 0.0))
     return [max(0.0, auc - reach), min(1.0, auc + reach)]
+
+
+def interval_of_sums(terms: Floats, shares: Floats, units: Ints) -> tuple[Floats, Floats, Floats]:
+    """Give each column's sum of `terms`, with the low and high ends of its interval.
+
+    The terms were divided by a total, in which their rows have these `shares`. Rows of one unit
+    count as one.
+    """
+    sums, order = terms.sum(axis=0), units.argsort(kind="stable")
+    starts = np.unique(units[order], return_index=True)[1]
+    deviations = np.add.reduceat((terms - shares[:, None] * sums)[order], starts)
+    freedom = max(1, len(starts) - 1)
+    student = _Z + (_Z**3 + _Z) / (4 * freedom) + 3 / freedom**2  # Close to the t quantile.
+    margins = student * np.sqrt(np.square(deviations).sum(axis=0) * len(starts) / freedom)
+    return sums, sums - margins, sums + margins

@@ -20,9 +20,8 @@ def d2_fields(rows: ScoredRows, criterion: Criterion | None) -> dict[str, Any]:
     if criterion == "poisson" and rows.targets.min() < 0:
         return {}
     shares = rows.weights / rows.weights.sum()
-    loss = _half_deviance if criterion == "poisson" else _absolute_error
     errors, of_baseline, of_constant = (
-        shares * loss(rows.targets, each)
+        shares * losses_of_numbers(rows.targets, each, criterion)
         for each in (rows.predictions.numbers(), rows.baselines, _best_constants(rows, criterion))
     )
     if not of_constant.any():
@@ -38,9 +37,11 @@ def d2_fields(rows: ScoredRows, criterion: Criterion | None) -> dict[str, Any]:
     }
 
 
-def _absolute_error(targets: Floats, predictions: Floats) -> Floats:
+def losses_of_numbers(targets: Floats, predictions: Floats, criterion: Criterion) -> Floats:
+    if criterion == "poisson" and targets.min(initial=0) >= 0:
+        return _half_deviance(targets, predictions)
     errors: Floats = np.abs(targets - predictions)
-    return errors
+    return errors if criterion == "absolute_error" else np.square(errors)
 
 
 def _half_deviance(targets: Floats, predictions: Floats) -> Floats:

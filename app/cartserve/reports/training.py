@@ -28,6 +28,13 @@ class LearningPoint(Frozen):
     chosen: bool
 
 
+class HeldOutImportance(Frozen):
+    """The rise in held-out loss when a column is shuffled, as a share of the baseline's loss."""
+
+    share: float
+    interval: list[float] = Field(min_length=2, max_length=2)
+
+
 class TreeSize(Frozen):
     depth: int
     leaves: int
@@ -48,3 +55,5 @@ class TrainingReport(Frozen):
     profile: Profile | None = None
     errors: Errors | None = None
     """A model of an earlier format has neither of these two."""
+    held_out_importances: list[HeldOutImportance] | None = Field(None, exclude_if=is_unset)
+    """For each feature, if the score is on rows that were held out."""

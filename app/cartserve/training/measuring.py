@@ -12,12 +12,14 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Schema
 from cartserve.reports.intervals import Errors
 from cartserve.reports.score import Check, Score, SplitKind
+from cartserve.reports.training import HeldOutImportance
 from cartserve.training.dependence.probe import Probed
 from cartserve.training.dependence.search import Dependence
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
+from cartserve.training.evaluation.importances import held_out_importances
 from cartserve.training.evaluation.intervals import measure_errors, with_later_errors
-from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows
+from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows, units_of
 from cartserve.training.learner import Learner
 
 
@@ -29,6 +31,7 @@ class Evaluation:
     errors: Errors | None = None
     time: str | None = None
     """The column that tells later rows, if one was found."""
+    importances: list[HeldOutImportance] | None = None
 
     @classmethod
     def of_summary(cls, rows: ScoredRows, schema: Schema, rule: DecisionRule | None) -> Self:
@@ -67,6 +70,12 @@ class _Use:
             held_out.parts, held_out.method, self.fold_maker, schema, self.learner.params.criterion
         )
 
+    def importances(self) -> list[HeldOutImportance] | None:
+        learner, units = self.learner, units_of(self.held_out.parts, self.fold_maker)
+        return held_out_importances(
+            self.held_out, units, learner.examples, learner.dataset.schema, learner.params.criterion
+        )
+
     def check(self, chosen: "_Use", split: SplitKind | None = None) -> Check:
         return Check(
             split=split or self.fold_maker.kind,
@@ -97,7 +106,8 @@ def evaluate(
         unseen, rows = HeldOutPredictions("test", [part]), scored_rows(part, baseline)
         score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule, criterion)
         errors = None if schema.classes else measure_errors(unseen, dataset.training)
-        evaluation = Evaluation(score, baseline, errors, dependence.findings.date)
+        importances = held_out_importances(unseen, None, dataset.training, schema, criterion)
+        evaluation = Evaluation(score, baseline, errors, dependence.findings.date, importances)
     elif learner.scoring_folds:
         own, random = _own_and_random(learner, dependence)
         evaluation, unseen = _for_hardest_use(own, random, dependence, baseline), own.held_out
@@ -147,7 +157,9 @@ def _for_hardest_use(
 
     later = next((use for use in careful if use.fold_maker.kind == "time"), None)
     errors = None if schema.classes else _errors_of(own, careful, later, random)
-    return Evaluation(score, baseline, errors, time=later.column if later else None)
+    return Evaluation(
+        score, baseline, errors, later.column if later else None, chosen.importances()
+    )
 
 
 def _errors_of(own: _Use, careful: list[_Use], later: _Use | None, random: _Use) -> Errors:

@@ -115,6 +115,7 @@ class Training:
             guess=evaluation.baseline,
             training_seconds=self.seconds,
             errors=evaluation.errors,
+            held_out_importances=evaluation.importances,
             profile=profile_of(self.tallies, len(schema.features), predictions),
         )
 

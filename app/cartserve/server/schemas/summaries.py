@@ -20,7 +20,13 @@ from cartserve.reports.warnings import ReportedWarning
 class FeatureView(BaseModel):
     name: str
     type: ColumnType
-    importance: float | None = None
+    importance: float | None = Field(None, description="Its share of what all splits gain.")
+    held_out_importance: float | None = Field(
+        None,
+        description="The rise in loss on held-out rows when it is shuffled, as a share of the "
+        "baseline's loss.",
+    )
+    held_out_importance_interval: list[float] | None = Field(None, description="Of 95%.")
 
 
 class Summary(BaseModel):
@@ -72,17 +78,25 @@ def job_summary(dataset: Dataset, params: Params) -> str:
     ).model_dump_json(ensure_ascii=True)
 
 
+def _feature_views(model: Model) -> list[FeatureView]:
+    views = [
+        FeatureView(name=feature.name, type=feature.type, importance=importance)
+        for feature, importance in zip(
+            model.schema.features, model.importances().tolist(), strict=True
+        )
+    ]
+    for view, own in zip(views, model.report.held_out_importances or [], strict=False):
+        view.held_out_importance, view.held_out_importance_interval = own.share, own.interval
+    return views
+
+
 def model_summary(model: Model) -> str:
     schema, report = model.schema, model.report
-    importances = model.importances().tolist()
     return Summary(
         **_table_fields(schema),
         algorithm=model.algorithm,
         rows=model.n_training_rows,
-        features=[
-            FeatureView(name=feature.name, type=feature.type, importance=importance)
-            for feature, importance in zip(schema.features, importances, strict=True)
-        ],
+        features=_feature_views(model),
         hyperparameters=report.hyperparameters,
         tree=model.size,
         metric=report.score.metric,

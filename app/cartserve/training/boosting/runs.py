@@ -9,6 +9,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.compiled_ensemble import CompiledEnsemble
 from cartserve.model.ensemble import Ensemble
+from cartserve.model.packing import NO_SKIPS, Skips
 from cartserve.model.predictions import Predictions
 from cartserve.params.base import Criterion
 from cartserve.params.boosting import BoostingParams
@@ -27,6 +28,10 @@ _STAGE_GROWTH = 6
 @dataclass(frozen=True, eq=False)
 class FittedBoosting:
     compiled: CompiledEnsemble
+
+    @property
+    def skips(self) -> Skips:
+        return NO_SKIPS
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
         return Predictions.from_dense(self.compiled.predict(matrix[rows]))

@@ -2,10 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.model.compiled_ensemble import CompiledEnsemble
+from cartserve.model.ensemble import Ensemble
+from cartserve.model.packing import NO_SKIPS, Skips
 from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
+from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.params.tree import TreeParams
 from cartserve.reports.training import CurvePoint
@@ -32,6 +37,15 @@ class FittedTree:
     """The values that were used, with those that were chosen."""
     curve: list[CurvePoint] | None
     unshrunk_values: ValueTable
+
+    @cached_property
+    def compiled(self) -> CompiledEnsemble:
+        features = range(int(self.tree.feature.max()) + 1)
+        return CompiledEnsemble(Ensemble.mean_of(Trees.only(self.tree)), features, threads=1)
+
+    @property
+    def skips(self) -> Skips:
+        return NO_SKIPS
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
         return self.tree.predict(matrix, rows)

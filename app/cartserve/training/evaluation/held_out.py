@@ -9,6 +9,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.jobs.dataset import Examples
+from cartserve.model.compiled_ensemble import CompiledEnsemble
+from cartserve.model.packing import Skips
 from cartserve.model.predictions import Predictions
 from cartserve.reports.score import ScoreMethod
 from cartserve.training.evaluation.folds import Fold, FoldMaker
@@ -16,6 +18,13 @@ from cartserve.training.evaluation.folds import Fold, FoldMaker
 
 class Fitted(Protocol):
     """What a learner makes of some rows. It takes a matrix with every split feature."""
+
+    @property
+    def compiled(self) -> CompiledEnsemble: ...
+
+    @property
+    def skips(self) -> Skips:
+        """The rows that each tree must not predict."""
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions: ...
 
