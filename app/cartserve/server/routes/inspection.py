@@ -9,6 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from cartserve.exports.formats import FILE_KINDS, Format
 from cartserve.exports.node_list import NodeList
 from cartserve.exports.sql_cells import Dialect
+from cartserve.model.schema import DatePart
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
@@ -20,10 +21,11 @@ from cartserve.server.schemas.requests import (
     ScoreRequest,
     table_body,
 )
-from cartserve.server.schemas.scoring import Comparison, ModelDrift, ModelScore
+from cartserve.server.schemas.scoring import Comparison, ModelDependence, ModelDrift, ModelScore
 from cartserve.server.services.catalogue import get_about
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
+from cartserve.server.tasks.dependence import write_dependence
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 
@@ -75,6 +77,24 @@ async def compare_models(
 async def check_drift(request: Request, name: ModelName) -> Response:
     """How far a table's columns, and the answers for it, have moved from the training rows."""
     return response_of(await perform(request, partial(scoring.check_drift), [name]))
+
+
+@router.get(
+    "/models/{id}/dependence", response_model=ModelDependence, responses=documented(404, 409)
+)
+@needs(Right.READ)
+async def get_dependence(
+    request: Request,
+    name: ModelName,
+    column: Annotated[str, Query(description="One of the model's features.")],
+    for_class: Annotated[
+        str | None, Query(description="By default the positive class, or else the commonest.")
+    ] = None,
+    part: Annotated[DatePart | None, Query(description="Move only this part of a date.")] = None,
+) -> Response:
+    """The mean prediction at each value of a column: its partial dependence."""
+    task = partial(write_dependence, column=column, for_class=for_class, part=part)
+    return response_of(await perform(request, task, [name]))
 
 
 @router.get("/models/{id}/tree", response_model=NodeList, responses=documented(404, 409, 413))

@@ -5,6 +5,7 @@ from pydantic import BaseModel, Field
 from cartserve.audit.drift import Drift
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
+from cartserve.explain.partial_dependence import PartialDependence
 from cartserve.reports.score import OfGroup, Score
 from cartserve.reports.warnings import ReportedWarning
 
@@ -49,3 +50,9 @@ class Comparison(BaseModel):
     changes: list[ChangedRow]
     groups: list[ComparedGroup] | None = None
     warnings: list[ReportedWarning]
+
+
+class ModelDependence(PartialDependence):
+    """`predictions` has a number, or a probability of `class`, for each of `values`."""
+
+    model_id: str
