@@ -1,7 +1,7 @@
 """A model that the service holds."""
 
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,16 @@ from cartserve.errors import BadInput, listed, warn_of
 
 def model_path(name: str) -> str:
     return f"/models/{quote(name, safe='')}"
+
+
+def _query(**fields: Any) -> str:
+    given = {name: value for name, value in fields.items() if value is not None}
+    return urlencode(
+        {
+            name: str(value).lower() if isinstance(value, bool | np.bool_) else value
+            for name, value in given.items()
+        }
+    )
 
 
 class RemoteModel:
@@ -60,9 +70,30 @@ class RemoteModel:
     def drift(self, table: Any, **options: Any) -> dict[str, Any]:
         return self._post("drift", table, options)
 
-    def explain(self, table: Any, **options: Any) -> list[dict[str, Any]]:
-        """Each row's path, and what each feature on it added to the answer."""
-        return list(self._post("predict?explain=true", table, options)["explanations"])
+    def explain(
+        self,
+        table: Any,
+        for_class: Any = None,
+        method: str | None = None,
+        raw_scores: bool = False,
+        **options: Any,
+    ) -> list[dict[str, Any]]:
+        """What each column added to each row's answer and, in a single tree, its path."""
+        query = _query(explain=True, for_class=for_class, method=method, raw_scores=raw_scores)
+        return list(self._post(f"predict?{query}", table, options)["explanations"])
+
+    def dependence(
+        self, column: str, for_class: Any = None, part: str | None = None
+    ) -> dict[str, Any]:
+        """The mean prediction at each value of a column."""
+        query = _query(column=column, for_class=for_class, part=part)
+        return dict(self._connection.request("GET", f"{self._path}/dependence?{query}").json())
+
+    @property
+    def held_out_importances_(self) -> Floats | None:
+        """In the order of `info["features"]`. It is None if no rows were held out."""
+        shares = [feature["held_out_importance"] for feature in self.info["features"]]
+        return None if None in shares else np.array(shares)
 
     def score(self, table: Any = None, **options: Any) -> dict[str, Any]:
         """The score from training, or that on a table which has the target's column."""

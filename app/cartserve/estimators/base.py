@@ -27,13 +27,16 @@ from cartserve.estimators.keywords import with_keywords
 from cartserve.estimators.labels import attach_labels, classes_like
 from cartserve.explain.contributions import EnsembleExplanation
 from cartserve.explain.explanations import explanations_of
+from cartserve.explain.partial_dependence import PartialDependence, partial_dependence
 from cartserve.explain.paths import Explanation
+from cartserve.explain.questions import Question
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.sql_cells import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.model.ensemble import Method
 from cartserve.model.model import Model
-from cartserve.model.schema import ColumnType, DateOrder, DecimalMark
+from cartserve.model.schema import ColumnType, DateOrder, DatePart, DecimalMark
 from cartserve.params.base import Algorithm, Criterion, MaxFeatures
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.predictor import PredictedTable
@@ -101,9 +104,29 @@ class TableEstimator(Estimator):
         warn_of(warning.message for warning in found)
         return self
 
-    def explain(self, X: Any) -> list[Explanation | EnsembleExplanation]:
-        """Say what each column added to each row's prediction and, in a single tree, its path."""
-        return list(explanations_of(self.model_, self._predict(X).matrix))
+    def explain(
+        self,
+        X: Any,
+        for_class: Any = None,
+        method: Method | None = None,
+        raw_scores: bool = False,
+    ) -> list[Explanation | EnsembleExplanation]:
+        """Say what each column added to each row's prediction and, in a single tree, its path.
+
+        `for_class` fixes the class that is explained. `method` is `shapley` or `path`. With
+        `raw_scores`, boosting explains the sum of its trees, before the link.
+        """
+        question = Question.of(self.model_, self._label_of(for_class), method, raw_scores)
+        return list(explanations_of(self.model_, self._predict(X).matrix, question))
+
+    def dependence(
+        self, column: str | int, for_class: Any = None, part: DatePart | None = None
+    ) -> PartialDependence:
+        """Give the mean prediction at each value of a column, named by its name or its place."""
+        names = self._fitted.column_names
+        if not isinstance(column, str) and column in range(len(names)):
+            column = names[column]
+        return partial_dependence(self.model_, str(column), self._label_of(for_class), part)
 
     def evaluate(
         self, X: Any, y: Any, by: str | None = None, *, sample_weight: Any = None
@@ -166,10 +189,29 @@ class TableEstimator(Estimator):
 
     @property
     def feature_importances_(self) -> Floats:
-        """Shape (n_features_in_,). A column that was left out has 0."""
+        """Shares of what the splits gain. Shape (n_features_in_,), with 0 for a column left out."""
+        return self._by_input_column(self.model_.importances().tolist())
+
+    @property
+    def held_out_importances_(self) -> Floats | None:
+        """The rise in held-out loss when each column is shuffled, as a share of the baseline's.
+
+        Shape (n_features_in_,). It is None if no rows were held out.
+        """
+        found = self.model_.report.held_out_importances
+        return None if found is None else self._by_input_column([each.share for each in found])
+
+    def _by_input_column(self, numbers: list[float]) -> Floats:
         names = [feature.name for feature in self.model_.schema.features]
-        by_name = dict(zip(names, self.model_.importances(), strict=True))
+        by_name = dict(zip(names, numbers, strict=True))
         return np.array([by_name.get(name, 0.0) for name in self._fitted.column_names])
+
+    def _label_of(self, own_class: Any) -> Label | None:
+        """The model's label for one of `classes_`."""
+        classes, labels = self._fitted.classes, self.model_.schema.classes or []
+        pairs = zip([] if classes is None else classes.tolist(), labels, strict=False)
+        plain = own_class.item() if isinstance(own_class, np.generic) else own_class
+        return next((label for each, label in pairs if each == plain), plain)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)

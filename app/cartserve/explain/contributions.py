@@ -1,58 +1,61 @@
-"""What each column added to the prediction of many trees."""
+"""What each column added to a prediction, where no single path tells it."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from typing_extensions import TypedDict
 
-from cartserve.basics.arrays import Floats
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.explain.questions import Question, Shares, label_of
 from cartserve.explain.reasons import N_REASONS, NO_REASON, Texts, effect_text
 from cartserve.explain.wording import bound_text, plain_value
-from cartserve.model.ensemble import Scale
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 
-_BLOCK_ROWS = 1_000
+_BLOCK_ROWS = 2_048
 
 
-class EnsembleExplanation(TypedDict):
-    """`base_value` plus the contributions is the prediction, on the `scale` that is given."""
-
-    base_value: float
-    contributions: dict[str, float]
-    scale: Scale
+class EnsembleExplanation(Shares):
+    """`base_value` plus the contributions is the prediction for `class`, on the `scale` given."""
 
 
-def explain_ensemble(model: Model, matrix: Floats) -> Iterator[EnsembleExplanation]:
+def share_out(model: Model, matrix: Floats, question: Question) -> Iterator[EnsembleExplanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
-    names, is_number = [each.name for each in model.used_features], model.schema.classes is None
-    columns = [
-        model.used_columns.index(model.schema.column_of_feature[index])
-        for index in model.used_split_features
-    ]
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        block = matrix[start : start + _BLOCK_ROWS]
-        outputs = (
-            np.zeros(len(block), np.int64) if is_number else model.predict(block).class_indexes()
-        )
-        bases, by_feature = model.contributions(block, outputs)
-        by_column = np.zeros((len(names), len(block)))
-        np.add.at(by_column, columns, by_feature.T)  # A date gets what its parts added.
-        for base, amounts in zip(bases.tolist(), by_column.T.tolist(), strict=True):
-            added = sorted(zip(names, amounts, strict=True), key=lambda item: -abs(item[1]))
+    names = np.array([each.name for each in model.used_features], dtype=object)
+    for outputs, bases, amounts in _blocks(model, matrix, question):
+        order = np.argsort(-np.abs(amounts), axis=1, kind="stable")
+        in_order = np.take_along_axis(amounts, order, axis=1).tolist()
+        counts = np.count_nonzero(amounts, axis=1).tolist()
+        for output, base, own_names, own_amounts, count in zip(
+            outputs.tolist(), bases.tolist(), names[order].tolist(), in_order, counts, strict=True
+        ):
             yield {
+                "class": label_of(model, output),
+                "method": question.method,
+                "scale": question.scale,
                 "base_value": base,
-                "contributions": {name: amount for name, amount in added if amount},
-                "scale": model.scale,
+                "contributions": dict(zip(own_names[:count], own_amounts, strict=False)),
             }
 
 
-def ensemble_reasons(model: Model, matrix: Floats) -> Texts:
+def _blocks(
+    model: Model, matrix: Floats, question: Question
+) -> Iterator[tuple[Ints, Floats, Floats]]:
+    question.check_work(model, len(matrix))
+    for start in range(0, len(matrix), _BLOCK_ROWS):
+        block = matrix[start : start + _BLOCK_ROWS]
+        outputs = question.outputs_of(model, block)
+        yield (
+            outputs,
+            *model.contributions(block, outputs, question.method, question.scale == "score"),
+        )
+
+
+def reasons_by_value(model: Model, matrix: Floats, question: Question) -> Texts:
     """Like a tree's `leading_reasons`. No one condition holds, so each gives the row's value."""
     reasons = np.full((len(matrix), N_REASONS), "", dtype=object)
     reasons[:, 0], is_number = NO_REASON, model.schema.classes is None
     places = {feature.name: place for place, feature in enumerate(model.used_features)}
-    for row, explanation in enumerate(explain_ensemble(model, matrix)):
+    for row, explanation in enumerate(share_out(model, matrix, question)):
         leading = [
             item for item in explanation["contributions"].items() if is_number or item[1] > 0
         ]

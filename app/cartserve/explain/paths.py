@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from cartserve.basics.arrays import Floats
 from cartserve.errors import OverLimit
+from cartserve.explain.questions import Question, Shares, label_of
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition_met_by
@@ -22,19 +23,19 @@ class Step(TypedDict):
     condition: str
 
 
-class Explanation(Support):
+class Explanation(Support, Shares):
     """`base_value` plus the contributions is the prediction, or its class's probability."""
 
     leaf: int
     path: list[Step]
-    base_value: float
-    contributions: dict[str, float]
 
 
-def contributions_to(view: TreeView, leaf: int) -> tuple[list[int], float, dict[str, float]]:
+def contributions_to(
+    view: TreeView, leaf: int, output: int
+) -> tuple[list[int], float, dict[str, float]]:
     """The nodes below the root on its path, the root's value, and what each column added."""
     tree, path = view.tree, view.tree.path_to(leaf)
-    values = tree.values.at(np.array(path), int(view.node_classes[leaf])).tolist()
+    values = tree.values.at(np.array(path), output).tolist()
     added: dict[str, float] = {}
     for index, (before, after) in zip(
         tree.feature[path[:-1]].tolist(), pairwise(values), strict=True
@@ -44,7 +45,11 @@ def contributions_to(view: TreeView, leaf: int) -> tuple[list[int], float, dict[
     return path[1:], values[0], dict(sorted(added.items(), key=lambda item: -abs(item[1])))
 
 
-def explain_rows(view: TreeView, matrix: Floats) -> Iterator[Explanation]:
+def output_at(view: TreeView, leaf: int, question: Question) -> int:
+    return int(view.node_classes[leaf]) if question.output is None else question.output
+
+
+def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator[Explanation]:
     """`matrix` has the shape (n_rows, len(model.used_features))."""
     tree, features, leaves = view.tree, view.schema.split_features, view.model.leaves_of(matrix)
     if (tree.depths[leaves] + 1).sum() > _MOST_STEPS:
@@ -55,7 +60,17 @@ def explain_rows(view: TreeView, matrix: Floats) -> Iterator[Explanation]:
     branch = cache(lambda child: branch_into(view, child))
     support = cache(lambda leaf: support_of(view, leaf))
 
-    about = cache(lambda leaf: contributions_to(view, leaf))
+    @cache
+    def along_path(leaf: int) -> tuple[list[int], Shares]:
+        output = output_at(view, leaf, question)
+        path, base, contributions = contributions_to(view, leaf, output)
+        return path, {
+            "class": label_of(view.model, output),
+            "method": "path",
+            "scale": question.scale,
+            "base_value": base,
+            "contributions": contributions,
+        }
 
     def step(child: int, row: dict[int, float]) -> Step:
         index, region = branch(child)
@@ -64,11 +79,10 @@ def explain_rows(view: TreeView, matrix: Floats) -> Iterator[Explanation]:
 
     for cells, leaf in zip(view.model.split_matrix(matrix), leaves.tolist(), strict=True):
         row = dict(zip(tree.used_features, cells.tolist(), strict=True))
-        path, base, contributions = about(leaf)
+        path, shares = along_path(leaf)
         yield {
             "leaf": leaf,
             **support(leaf),
             "path": [step(child, row) for child in path],
-            "base_value": base,
-            "contributions": contributions,
+            **shares,
         }

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
-from cartserve.explain.paths import contributions_to
+from cartserve.explain.paths import contributions_to, output_at
+from cartserve.explain.questions import Question
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.wording import condition_met_by
 from cartserve.model.schema import Feature
@@ -18,7 +19,7 @@ NO_REASON = "no column speaks for this answer more than for another"
 Texts = NDArray[np.object_]
 
 
-def leading_reasons(view: TreeView, matrix: Floats) -> Texts:
+def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts:
     """Shape (n_rows, N_REASONS), with empty text where a row has fewer.
 
     For a class, they are the columns that raised its probability most. For a number, they are
@@ -29,7 +30,8 @@ def leading_reasons(view: TreeView, matrix: Floats) -> Texts:
     branch = cache(lambda child: branch_into(view, child))
     order = leaves.argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1) if len(order) else []:
-        path, _, contributions = contributions_to(view, int(leaves[rows[0]]))
+        leaf = int(leaves[rows[0]])
+        path, _, contributions = contributions_to(view, leaf, output_at(view, leaf, question))
         regions: dict[int, Region] = {}
         for index, region in map(branch, path):
             regions[index] = regions.get(index, Region()) & region

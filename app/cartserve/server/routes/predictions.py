@@ -6,6 +6,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from cartserve.errors import BadInput
+from cartserve.model.ensemble import Method
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
@@ -32,7 +34,7 @@ async def predict(
     request: Request,
     name: ModelName,
     explain: Annotated[
-        bool, Query(description="Add each row's path, or in CSV its reasons.")
+        bool, Query(description="Add what each column contributed, or in CSV the reasons.")
     ] = False,
     on_error: Annotated[
         predictions.OnError,
@@ -42,14 +44,30 @@ async def predict(
         float | None,
         Query(gt=0, lt=1, description="In regression, add a range with this coverage."),
     ] = None,
+    for_class: Annotated[
+        str | None, Query(description="The class to explain. By default, each row's answer.")
+    ] = None,
+    method: Annotated[
+        Method | None, Query(description="By default `shapley` for boosting, and else `path`.")
+    ] = None,
+    raw_scores: Annotated[
+        bool, Query(description="Explain the sum of the boosted trees, before its link.")
+    ] = False,
 ) -> Response:
     """Columns match by name, and those that the model does not use are ignored."""
     as_csv = _prefers_csv(header(request, b"accept"))
 
+    asked = None
+    if explain:
+        asked = {"for_class": for_class, "method": method, "raw_scores": raw_scores}
+    elif for_class is not None or method or raw_scores:
+        raise BadInput(
+            "`for_class`, `method` and `raw_scores` need `explain=true`.", field="explain"
+        )
     task = partial(
-        predictions.predict, on_error=on_error, explain=explain, interval=interval, as_csv=as_csv
+        predictions.predict, on_error=on_error, asked=asked, interval=interval, as_csv=as_csv
     )
-    is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain)
+    is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain, method=method)
     result = await perform(request, task, [name], is_cheap)
     monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
     if as_csv:

@@ -2,6 +2,7 @@
 
 from cartserve.data.formats.json_tables import TABLE_FIELDS, json_table
 from cartserve.data.formats.number_matrix import count_number_rows
+from cartserve.model.ensemble import Method
 from cartserve.model.model import Model
 from cartserve.server.tasks.bodies import bytes_of
 from cartserve.server.tasks.work import Work
@@ -9,6 +10,7 @@ from cartserve.server.tasks.work import Work
 _MOST_STEPS = 100_000
 """A step is a row's way through one split, or one number of its answer."""
 _STEPS_PER_EXPLAINED_STEP = 100
+_MOST_SHAPLEY_STEPS = 100_000
 _MOST_READ_COLUMNS = 50
 """Cells that need reading cost the same for each column, however few the rows."""
 _MOST_SCORED_CLASSES = 50
@@ -23,10 +25,17 @@ def is_narrow(model: Model) -> bool:
     return len(model.used_features) <= _MOST_READ_COLUMNS
 
 
-def is_cheap_prediction(work: Work, explain: bool) -> bool:
+def is_cheap_prediction(work: Work, explain: bool, method: Method | None) -> bool:
     """A short body with few rows, or a matrix of plain numbers. Nothing else is even decoded."""
     (loaded,), n_rows = work.models, _count_rows(work)
     if n_rows is None or not are_few(loaded.model, n_rows, explain):
+        return False
+    is_shapley = explain and (method or loaded.model.usual_method) == "shapley"
+    # Only a model whose usual method it is has the kernel loaded.
+    if is_shapley and (
+        loaded.model.usual_method != "shapley"
+        or loaded.model.shapley_steps(n_rows) > _MOST_SHAPLEY_STEPS
+    ):
         return False
     if is_narrow(loaded.model):
         return True

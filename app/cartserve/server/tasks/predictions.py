@@ -12,6 +12,7 @@ from cartserve.data.inference.totals import without_totals
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
+from cartserve.explain.questions import Question
 from cartserve.model.predictions import Predictions
 from cartserve.predictor import PredictedTable
 from cartserve.reports.warnings import WarningCode
@@ -39,17 +40,23 @@ def decode_table(
 
 
 def predict(
-    work: Work, on_error: OnError, explain: bool, interval: float | None, as_csv: bool
+    work: Work,
+    on_error: OnError,
+    asked: dict[str, Any] | None,
+    interval: float | None,
+    as_csv: bool,
 ) -> PredictionCounts:
+    """`asked` holds the arguments of a `Question`, if the rows are to be explained."""
     (loaded,), options = work.models, work.upload.options(ReadOptions)
+    question = None if asked is None else Question.of(loaded.model, **asked)
     predictor = loaded.predictor
     run = predictor.predict_readable if on_error == "flag" else predictor.predict
     predicted = run(decode_table(loaded, work.upload, options), options)
     intervals = None if interval is None else predictor.intervals(predicted, options, interval)
     if as_csv:
-        _write_csv(loaded, predicted, explain, intervals, work.out)
+        _write_csv(loaded, predicted, question, intervals, work.out)
     else:
-        work.write_json(_as_json(loaded, predicted, explain, intervals))
+        work.write_json(_as_json(loaded, predicted, question, intervals))
     return counts_of(predicted)
 
 
@@ -73,15 +80,15 @@ def probability_blocks(predictions: Predictions) -> Iterator[Floats]:
 def _write_csv(
     loaded: LoadedModel,
     predicted: PredictedTable,
-    explain: bool,
+    question: Question | None,
     intervals: Floats | None,
     out: IO[bytes],
 ) -> None:
     more: dict[str, np.ndarray] = {}
     if intervals is not None:
         more["interval_low"], more["interval_high"] = intervals.T
-    if explain:
-        reasons = reasons_of(loaded.model, predicted.matrix)
+    if question is not None:
+        reasons = reasons_of(loaded.model, predicted.matrix, question)
         more |= {f"reason_{number}": texts for number, texts in enumerate(reasons.T, 1)}
     table, predictions, classes = (
         predicted.table,
@@ -92,7 +99,10 @@ def _write_csv(
 
 
 def _as_json(
-    loaded: LoadedModel, predicted: PredictedTable, explain: bool, intervals: Floats | None
+    loaded: LoadedModel,
+    predicted: PredictedTable,
+    question: Question | None,
+    intervals: Floats | None,
 ) -> dict[str, Any]:
     model, predictions = loaded.model, predicted.predictions
     result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.labels_of(predictions)}
@@ -105,8 +115,8 @@ def _as_json(
     if intervals is not None:
         result["intervals"] = intervals
     result["warnings"] = listed_warnings(predicted)
-    if explain:
-        result["explanations"] = LongList.of(explanations_of(model, predicted.matrix))
+    if question is not None:
+        result["explanations"] = LongList.of(explanations_of(model, predicted.matrix, question))
     if predicted.rows is not None:
         is_predicted = np.isin(np.arange(len(predicted.table)), predicted.rows).tolist()
         for key in result.keys() & {"predictions", "probabilities", "intervals", "explanations"}:
