@@ -233,3 +233,33 @@ def test_the_page_shows_the_score_for_new_subjects_beside_that_for_known_ones(an
             re.compile(r"New values of shop \(the score\)0\.1"),
         ]
     )
+
+
+def test_a_boosted_case_goes_from_the_base_to_the_probability_of_one_class(any_page, client):
+    page = any_page
+    model = client.train(data=FRESH, target="status", algorithm="boosting")
+    (shares,) = client.predict(model, data=[CASE])["probabilities"]
+    open_model(page, client, model)
+    predict(page, CASE)
+    for index in (1, 0):
+        expect(page.locator("#scale")).to_contain_text(f"probability of {model['classes'][index]}")
+        last = page.locator("#contributions td").last.inner_text()
+        assert float(last.rstrip("%")) == pytest.approx(100 * shares[index], abs=0.06)
+        page.get_by_label("Class to explain").select_option(model["classes"][0])
+    expect(card(page, "Importances")).to_contain_text("±")
+
+
+def test_dependence_is_plotted_for_numbers_categories_and_dates(any_page, client):
+    page, rng = any_page, np.random.default_rng(0)
+    days = np.datetime64("1980-01-07") + rng.normal(0, 4_000, 900).astype(int)
+    sizes, kinds = rng.normal(size=900), rng.choice(["a", "<b>"], 900)
+    y = sizes + 2 * (kinds == "a") + 3 * np.is_busday(days)
+    rows = zip(sizes.tolist(), kinds.tolist(), days.astype(str).tolist(), strict=True)
+    model = client.train(X=list(rows), y=y.tolist(), feature_names=["size", "kind", "day"])
+    open_model(page, client, model)
+    plot = card(page, "Dependence")
+    for column, text in (("size", "size"), ("kind", "<b>"), ("day", "19")):
+        page.get_by_label("Column to plot").select_option(column)
+        expect(plot.locator("svg, table")).to_contain_text(text)
+    page.get_by_label("Part of the date").select_option("weekday")
+    expect(plot.locator("tr")).to_have_count(7)

@@ -4,6 +4,7 @@ export const [BLUE, ORANGE, GREEN] = ["#0072b2", "#d55e00", "#009e73"];
 const HEIGHT = 240;
 const [TOP, BOTTOM] = [10, 42];
 const CHARACTER = 7.5;
+const DAY = 86_400_000;
 
 /** Round values that cover the range, about `most` of them. */
 function linearTicks(low, high, most) {
@@ -21,6 +22,15 @@ function logTicks(high, most) {
   return Array.from({ length }, (_, power) => factor ** power);
 }
 
+/** Evenly over the range, in milliseconds since 1970. */
+const timeTicks = (low, high, most) => Array.from({ length: most }, (_, index) => low + ((high - low) * index) / (most - 1));
+
+function timeText(value, span) {
+  const [date, time] = new Date(value).toISOString().split("T");
+  if (span > 6 * DAY) return date;
+  return span > DAY ? `${date.slice(5)} ${time.slice(0, 5)}` : time.slice(0, span > 600_000 ? 5 : 8);
+}
+
 function tickText(value, { isShare }) {
   const size = Math.abs(value);
   const notation = size && (size < 1e-5 || size >= 1e15) ? "scientific" : size >= 1e4 ? "compact" : "standard";
@@ -30,10 +40,10 @@ function tickText(value, { isShare }) {
 
 function axisOf(values, options, most) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const ticks = options.isLog ? logTicks(high, most) : linearTicks(low, high, most);
+  const ticks = options.isLog ? logTicks(high, most) : (options.isTime ? timeTicks : linearTicks)(low, high, most);
   const warp = options.isLog ? Math.log : (value) => value;
   const [start, end] = [warp(ticks[0]), warp(Math.max(high, ticks.at(-1)))];
-  const texts = ticks.map((tick) => tickText(tick, options));
+  const texts = ticks.map((tick) => (options.isTime ? timeText(tick, high - low) : tickText(tick, options)));
   const textWidth = CHARACTER * Math.max(...texts.map((text) => text.length));
   return { ticks, texts, textWidth, shareOf: (value) => (warp(value) - start) / (end - start || 1) };
 }

@@ -1,10 +1,11 @@
 import { send } from "../common/api.js";
-import { byId, element, fill, numberCell, row } from "../common/dom.js";
-import { count, counted, figure, ofClass, share, signed } from "../common/numbers.js";
+import { byId, element, fill, setOptions } from "../common/dom.js";
+import { count, counted, ofClass, share } from "../common/numbers.js";
 import { attempt, clearProblem, latestOnly } from "../common/problems.js";
 import { warningItems } from "../common/warnings.js";
 import { readCase } from "./case_form.js";
 import { offerChanges } from "./changes.js";
+import { showContributions } from "./contributions.js";
 
 const COVERAGE = 0.9;
 
@@ -25,20 +26,16 @@ function supportText({ classes, intervals, explanations: [{ samples, counts, mea
   return sentences.join(" ");
 }
 
-function showContributions({ predictions: [answer], classes, explanations: [explanation] }, formatAnswer) {
-  const scale = explanation.scale ?? (classes ? "probability" : "value");
-  const [subject, formatBase, formatChange] = {
-    value: ["the answer", formatAnswer, signed],
-    probability: [`the probability of ${answer}`, share, (change) => share(change, { signDisplay: "exceptZero" })],
-    log_odds: [`the log odds of ${answer}`, figure, signed],
-  }[scale];
-  const changes = Object.entries(explanation.contributions).sort((one, other) => Math.abs(other[1]) - Math.abs(one[1]));
-  fill(byId("scale"), `What each column adds to ${subject}`);
-  fill(
-    byId("contributions"),
-    row("All rows", numberCell(formatBase(explanation.base_value))),
-    changes.map(([name, change]) => row(name, numberCell(formatChange(change)))),
-  );
+/** A boosted tree of two classes speaks of the second, so its case starts out doing the same. */
+function offerClasses({ algorithm, classes }) {
+  const options = (classes ?? []).map((label) => [String(label), String(label)]);
+  const first = algorithm === "boosting" && classes?.length === 2 ? options[1][0] : "";
+  setOptions(byId("for-class"), [["", "the answer"], ...options], first).closest("label").hidden = !classes;
+}
+
+function choicesMade() {
+  const choices = { for_class: byId("for-class").value, method: byId("method").value };
+  return new URLSearchParams(Object.entries(choices).filter(([, value]) => value));
 }
 
 /** A result is shown only for as long as the form holds the case that it is for. */
@@ -56,19 +53,21 @@ export function offerCase(model, tree, formatAnswer) {
 
   async function predict() {
     const signal = forget();
-    const answer = await send("POST", `/models/${model.id}/predict?${query}`, { data: [readCase()] }, signal);
+    const answer = await send("POST", `/models/${model.id}/predict?${query}&${choicesMade()}`, { data: [readCase()] }, signal);
     const [{ path = [], leaf }] = answer.explanations;
     fill(byId("answer"), answerText(answer, formatAnswer));
     fill(byId("answer-support"), supportText(answer, formatAnswer));
     fill(byId("case-warnings"), warningItems(answer.warnings));
     fill(byId("path"), path.map(({ condition }) => element("li", {}, condition)));
-    showContributions(answer, formatAnswer);
+    showContributions(answer.explanations[0], formatAnswer);
     showChanges(answer.predictions[0], signal);
     result.hidden = false;
     tree.light(leaf);
     byId("answer-support").parentElement.scrollIntoView({ block: "nearest" });
   }
 
+  offerClasses(model);
+  byId("explained").addEventListener("change", () => form.requestSubmit());
   form.querySelector("button").disabled = false;
   form.addEventListener("input", forget);
   form.addEventListener("submit", (event) => {

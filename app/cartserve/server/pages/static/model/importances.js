@@ -3,16 +3,36 @@ import { share } from "../common/numbers.js";
 
 const ROWS_IN_SIGHT = 11;
 
+function heldOutRow({ name, held_out_importance: own, held_out_importance_interval: [low, high] }, most) {
+  const percent = (length) => `${(100 * Math.max(0, length)) / (most || 1)}%`;
+  const bar = element("i", { className: low > 0 ? "" : "unsure", style: `width: ${percent(own)}` });
+  const range = element("b", { style: `margin-left: ${percent(low)}; width: ${percent(high - Math.max(0, low))}` });
+  const points = (number) => (100 * number).toLocaleString("en", { minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "negative" });
+  return row(name, element("td", { className: "bar" }, bar, range), numberCell(`${points(own)} ± ${points(high - own)}%`));
+}
+
+function gainRow({ name, importance }, most) {
+  const bar = element("i", { style: `width: ${(100 * importance) / most}%` });
+  return row(name, element("td", { className: "bar" }, bar), numberCell(share(importance)));
+}
+
+/** The columns that count, the most important first. */
+export function ranked(features) {
+  const size = (each) => each.held_out_importance ?? each.importance;
+  return features.filter((each) => each.importance).sort((one, other) => size(other) - size(one));
+}
+
 export function importanceCard({ features }) {
-  const used = features.filter((each) => each.importance).sort((one, other) => other.importance - one.importance);
-  const rows = used.map(({ name, importance }) => {
-    const bar = element("i", { style: `width: ${(100 * importance) / used[0].importance}%` });
-    return row(name, element("td", { className: "bar" }, bar), numberCell(share(importance)));
-  });
+  const used = ranked(features);
+  const isHeldOut = typeof used[0]?.held_out_importance === "number";
+  const most = Math.max(...used.map((each) => each.held_out_importance_interval?.[1] ?? each.importance));
+  const meaning = isHeldOut
+    ? "How much the loss on held-out rows rises when a column is shuffled, against the baseline's loss, with its 95% interval. A grey bar may be chance."
+    : "Each column's share of what the splits gain on the training rows, where noise can look useful.";
   const more = used.length > ROWS_IN_SIGHT ? " Scroll the list for all of them." : "";
   return card(
     "Importances",
-    table([], rows, "tall importances"),
-    note(`${used.length} of ${features.length} columns count in this model.${more}`),
+    table([], used.map((each) => (isHeldOut ? heldOutRow : gainRow)(each, most)), "tall importances"),
+    note(`${meaning} ${used.length} of ${features.length} columns count in this model.${more}`),
   );
 }

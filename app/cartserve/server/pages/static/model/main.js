@@ -9,6 +9,7 @@ import { TreePanel } from "../tree/panel.js";
 import { offerAliases } from "./aliases.js";
 import { offerCase } from "./case.js";
 import { curveCard } from "./curves.js";
+import { dependenceCard } from "./dependence.js";
 import { offerExports } from "./exports.js";
 import { offerFileTools } from "./files.js";
 import { importanceCard } from "./importances.js";
@@ -33,7 +34,7 @@ await attempt("page-problem", async () => {
   const tree = new TreePanel(model.id, formatAnswer);
   showWarnings(model.warnings);
   const [first, ...others] = scoreCards(score, model);
-  fill(byId("quality"), first, importanceCard(model), curveCard(model), others);
+  fill(byId("quality"), first, importanceCard(model), dependenceCard(model, formatAnswer), curveCard(model), others);
   showSettings(model);
   offerExports(model, tree);
   offerFileTools(model, formatAnswer);
