@@ -50,21 +50,33 @@ def random_rows(seed, n_rows, steps):
 ROWS = random_rows(1, 60, steps=2)
 
 
-@pytest.fixture(scope="module")
-def model(client):
-    """Every row has its own number, so the tree splits on all that it can."""
-    rows = random_rows(0, 400, steps=1)
+def train_on_random_rows(client, y, **fields):
+    rows = random_rows(0, len(y), steps=1)
     for row in rows:
         row[4] = "t" if row[4] else "f"
     return client.train(
         X=rows,
-        y=np.random.default_rng(0).normal(size=len(rows)).round(6).tolist(),
+        y=y.tolist(),
         feature_names=NAMES,
         column_types={"grade": "category"},
         missing_values={"stock": ["unknown"], "seen": ["1900-01-01"]},
         independent_rows=True,
-        hyperparameters={"max_depth": -1},
+        **fields,
     )
+
+
+@pytest.fixture(scope="module")
+def model(client):
+    """Every row has its own number, so the tree splits on all that it can."""
+    y = np.random.default_rng(0).normal(size=400).round(6)
+    return train_on_random_rows(client, y, hyperparameters={"max_depth": -1})
+
+
+@pytest.fixture(scope="module", params=["tree", "forest", "boosting"])
+def classifier(client, request):
+    y = np.random.default_rng(0).choice(list("abc"), 400)
+    settings = {"max_depth": 6} | ({} if request.param == "tree" else {"n_estimators": 4})
+    return train_on_random_rows(client, y, algorithm=request.param, hyperparameters=settings)
 
 
 @pytest.fixture(scope="module")
@@ -140,23 +152,36 @@ def test_every_form_in_any_batch(client, model, expected, form):
         assert found == [expected[row] for row in chosen]
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
-def test_every_engine_with_typed_columns(request, client, model, expected, dialect):
+def run_in_engine(request, dialect, sql, columns):
+    """These columns of the query's result, on a table of `ROWS` with typed columns."""
     if dialect == "postgresql":
         connection, mark = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
     else:
         connection, mark = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
     types = SQL_TYPES | ({"vip": "TEXT"} if dialect == "sqlite" else {})  # It has no booleans.
     rows = [[place, *row[:4], str(row[4]), *row[5:]] for place, row in enumerate(ROWS)]
-    sql = client.export(model, "sql", dialect=dialect, table="cases").text
     with closing(connection):
         cursor = connection.cursor()
         if dialect != "sqlite":
             cursor.execute("SET TimeZone = 'Asia/Kolkata'")
         cursor.execute(f"CREATE TABLE cases (place INT, {', '.join(map(' '.join, types.items()))})")
         cursor.executemany(f"INSERT INTO cases VALUES ({', '.join([mark] * len(rows[0]))})", rows)
-        cursor.execute(f"SELECT prediction FROM ({sql}) AS answers ORDER BY place")
-        assert [answer for (answer,) in cursor.fetchall()] == expected
+        cursor.execute(f"SELECT {columns} FROM ({sql}) AS answers ORDER BY place")
+        return cursor.fetchall()
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
+def test_every_engine_with_typed_columns(request, client, model, expected, dialect):
+    sql = client.export(model, "sql", dialect=dialect, table="cases").text
+    assert [answer for (answer,) in run_in_engine(request, dialect, sql, "prediction")] == expected
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
+def test_every_engine_gives_the_probabilities(request, client, classifier, dialect):
+    sql = client.export(classifier, "sql", dialect=dialect, table="cases", probabilities=True).text
+    found = run_in_engine(request, dialect, sql, "probability_a, probability_b, probability_c")
+    expected = client.predict(classifier, data=records(ROWS))["probabilities"]
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
 def test_flagging_answers_the_rows_that_can_be_read(client, model, expected):
