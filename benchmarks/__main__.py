@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import (
     boosting,
     decisions,
+    explaining,
     files,
     forests,
     heavy,
@@ -33,6 +34,7 @@ runs = {
     "boosting": boosting.run,
     "shapes": shapes.run,
     "all-shapes": shapes.run_all,
+    "explaining": explaining.run,
     "memory": memory.run,
     "serving": serving.run,
     "large-models": large_models.run,
