@@ -48,7 +48,9 @@ def test_the_service_lists_only_the_input_columns(client):
     births = 100 - 30 * (days.day_of_week >= 5) + np.random.default_rng(0).normal(size=400)
     file = pd.DataFrame({"date": days, "births": births}).to_csv(index=False).encode()
     model = client.train(file=file, target="births")
-    assert model["features"] == [{"name": "date", "type": "datetime", "importance": 1.0}]
+    (feature,) = model["features"]
+    assert (feature["name"], feature["type"], feature["importance"]) == ("date", "datetime", 1.0)
+    assert feature["held_out_importance"] > 1
     assert model["score"] > 0.98
     split = client.nodes(model)[0]["split"]
     assert (split["part"], split["categories"]) == ("weekday", ["Saturday", "Sunday"])

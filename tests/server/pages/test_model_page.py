@@ -238,7 +238,8 @@ def test_the_page_shows_the_score_for_new_subjects_beside_that_for_known_ones(an
 def test_a_boosted_case_goes_from_the_base_to_the_probability_of_one_class(any_page, client):
     page = any_page
     model = client.train(data=FRESH, target="status", algorithm="boosting")
-    (shares,) = client.predict(model, data=[CASE])["probabilities"]
+    case = dict.fromkeys(FRESH[0]) | CASE
+    (shares,) = client.predict(model, data=[case])["probabilities"]
     open_model(page, client, model)
     predict(page, CASE)
     for index in (1, 0):

@@ -69,7 +69,8 @@ def test_a_job_is_accepted_at_once_and_ends_ready(client):
     assert (response.json()["status"], response.json()["tree"]) == ("queued", None)
     model = client.read(response.headers["location"] + "?wait=100")
     assert (model["status"], model["progress"], model["rows"]) == ("ready", 1.0, 2)
-    assert model["features"] == [{"name": "x0", "type": "number", "importance": 1.0}]
+    unmeasured = {"held_out_importance": None, "held_out_importance_interval": None}
+    assert model["features"] == [{"name": "x0", "type": "number", "importance": 1.0} | unmeasured]
 
 
 @pytest.mark.parametrize(

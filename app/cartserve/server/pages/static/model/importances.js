@@ -27,7 +27,7 @@ export function importanceCard({ features }) {
   const isHeldOut = typeof used[0]?.held_out_importance === "number";
   const most = Math.max(...used.map((each) => each.held_out_importance_interval?.[1] ?? each.importance));
   const meaning = isHeldOut
-    ? "How much the loss on held-out rows rises when a column is shuffled, against the baseline's loss, with its 95% interval. A grey bar may be chance."
+    ? "How much the loss on held-out rows rises when a column is shuffled, against the baseline's loss, with a line for its uncertainty. A grey bar may be chance."
     : "Each column's share of what the splits gain on the training rows, where noise can look useful.";
   const more = used.length > ROWS_IN_SIGHT ? " Scroll the list for all of them." : "";
   return card(
