@@ -129,3 +129,15 @@ def test_the_learning_curve_ends_at_the_out_of_bag_error():
     assert [point.rounds for point in curve] == [1, 2, 4, 8, 16, 20]
     assert curve[0].loss > curve[-1].loss == pytest.approx(outcome.score.rmse**2)
     assert curve[-1].training_loss == pytest.approx((1 - outcome.score.training_score) * y.var())
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize("tells", [True, False])
+def test_the_guard_against_many_levels_goes_only_where_it_hides_a_signal(tells):
+    rng = np.random.default_rng(0)
+    levels, X = rng.integers(60, size=300), pd.DataFrame(rng.normal(size=(300, 8))).add_prefix("x")
+    y = levels % 7 if tells else np.digitize(X["x0"] + rng.normal(size=300), [-1, 0, 1])
+    X["x1"] += levels % 7 / 2
+    forest = ForestClassifier(n_estimators=30, independent_rows=True)
+    forest.fit(X.assign(model=[f"m{level}" for level in levels]), y)
+    assert forest.hyperparameters_.category_penalty == (0 if tells else 1)

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.basics.arrays import Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.params.forest import REGRESSION_MAX_FEATURES, ForestParams
@@ -18,11 +19,20 @@ _ROWS_FOR_SHARES, _LEAST_LEAF_FOR_SHARES = 500, 3
 """From that many rows on, leaves of a few rows give better probabilities than pure ones."""
 _ROWS_OF_ALL_TREES = 1_250_000
 """Past this, leaves hold more rows, so that the forest stays near half a million leaves."""
-_LEAF_FACTORS = 1, 3, 9, 27
+_LEAF_FACTORS = 3, 9, 27
+_CLEAR = 2
+"""In standard errors."""
 _FEWEST_TRIAL_TREES, _MOST_TRIAL_TREES = 2, 15
 """Each leaf size is judged by two forests of so many trees. Many rows make up for few trees."""
 _JUDGED_PER_TREE, _FEWEST_JUDGED, _MOST_JUDGED = 1_000, 20_000, 200_000
 """The rows times the trees of such a forest: so many for each tree that was asked for."""
+
+
+class _Trial(NamedTuple):
+    params: ForestParams
+    grown: list[Grown]
+    errors: Floats
+    """Of the same rows in every trial, since the trees draw the same ones."""
 
 
 def forest_defaults(params: ForestParams, data: TrainingRows) -> ForestParams:
@@ -49,28 +59,43 @@ def chooses_leaf_size(params: ForestParams) -> bool:
 
 
 def with_best_leaf_size(
-    data: TrainingRows, rows: Ints, params: ForestParams, on_tree: Callable[[Tree], None]
+    data: TrainingRows,
+    rows: Ints,
+    params: ForestParams,
+    on_tree: Callable[[Tree], None],
+    may_drop_guard: bool,
 ) -> tuple[ForestParams, list[Grown]]:
     """Noisy targets want larger leaves. They grow for as long as that lowers the error.
 
-    The trees that showed it are the forest's first ones.
+    With `may_drop_guard`, the `category_penalty` goes if it clearly hides a signal. The trees that
+    showed all this are the forest's first ones.
     """
+    if len(rows) < FEWEST_ROWS_TO_TUNE:
+        return params, []
     n_judged = min(max(params.n_estimators * _JUDGED_PER_TREE, _FEWEST_JUDGED), _MOST_JUDGED)
     n_trees = min(max(n_judged // len(rows), _FEWEST_TRIAL_TREES), _MOST_TRIAL_TREES)
-    best: tuple[ForestParams, list[Grown]] = params, []
-    least_error = math.inf
-    for factor in _LEAF_FACTORS if len(rows) >= FEWEST_ROWS_TO_TUNE else ():
-        candidate = params.changed(min_samples_leaf=factor * params.min_samples_leaf)
+
+    def trial(candidate: ForestParams) -> _Trial:
         grown = grow_trees(data, rows, candidate, range(2 * n_trees), on_tree)
         halves = [as_forest(data, candidate, half) for half in (grown[:n_trees], grown[n_trees:])]
-        if not (error := _error_of(data, rows[: _MOST_JUDGED // n_trees], halves)) < least_error:
+        return _Trial(candidate, grown, _errors_of(data, rows[: _MOST_JUDGED // n_trees], halves))
+
+    best = trial(params)
+    if may_drop_guard:
+        unguarded = trial(params.changed(category_penalty=0.0))
+        gains = best.errors - unguarded.errors
+        if len(gains) and gains.mean() > _CLEAR * gains.std() / math.sqrt(len(gains)):
+            best = unguarded
+    for factor in _LEAF_FACTORS:
+        larger = trial(best.params.changed(min_samples_leaf=factor * params.min_samples_leaf))
+        if not larger.errors.sum() < best.errors.sum():
             break
-        best, least_error = (candidate, grown), error
-    return best
+        best = larger
+    return best.params, best.grown
 
 
-def _error_of(data: TrainingRows, judged: Ints, halves: list[FittedForest]) -> float:
-    """Estimate the squared error, out of bag, that a forest of endless trees would have.
+def _errors_of(data: TrainingRows, judged: Ints, halves: list[FittedForest]) -> Floats:
+    """Estimate each row's squared error, out of bag, in a forest of endless trees.
 
     Two small forests miss by that forest's miss plus luck of their own. In the product of their
     misses, the luck averages out.
@@ -87,4 +112,5 @@ def _error_of(data: TrainingRows, judged: Ints, halves: list[FittedForest]) -> f
         else:
             means[np.arange(len(judged)), targets.astype(np.int64)] -= 1
     weights = 1.0 if data.weights is None else data.weights[judged]
-    return float(np.mean(weights * (one * other).sum(axis=1)))
+    errors: Floats = weights * (one * other).sum(axis=1)
+    return errors

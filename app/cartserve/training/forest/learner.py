@@ -57,6 +57,12 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
     def _guarded_params(self) -> ForestParams:
         return with_category_guard(self.params, self.dataset.schema, self.fold_maker)
 
+    @property
+    def _may_drop_guard(self) -> bool:
+        """Where rows belong together, those out of bag would flatter a column that names them."""
+        is_default_guard = self._guarded_params.category_penalty != self.params.category_penalty
+        return is_default_guard and self.fold_maker.kind == "random"
+
     def _fit_rows(self, rows: Ints, chosen: ForestParams | None = None) -> FittedForest:
         """Draws go by the fold maker's order, which follows from what the rows hold."""
         data, resources = self.data, self.resources
@@ -64,7 +70,7 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         first_trees: list[Grown] = []
         if chosen is None and chooses_leaf_size(self.params):
             params, first_trees = with_best_leaf_size(
-                data, rows, params, lambda _: resources.on_progress(0)
+                data, rows, params, lambda _: resources.on_progress(0), self._may_drop_guard
             )
         n_forests = 1 if self.fold_maker.kind == "random" else 1 + len(self.scoring_folds)
 
