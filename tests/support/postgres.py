@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -53,7 +53,8 @@ class Cluster:
             yield
         finally:
             for process in processes:
-                process.resume()
+                with suppress(psutil.NoSuchProcess):  # It may have been ending.
+                    process.resume()
 
     def new_database(self, options=""):
         name, server = f"test_{uuid4().hex}", f"postgresql://test@127.0.0.1:{self.port}"
