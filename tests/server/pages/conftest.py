@@ -47,7 +47,7 @@ def phone(contexts):
         yield page
 
 
-@pytest.fixture(params=SCREENS)
+@pytest.fixture(params=["desktop", pytest.param("phone", marks=pytest.mark.slow)])
 def any_page(request, contexts):
     with _page_in(contexts[request.param]) as page:
         yield page
