@@ -84,6 +84,7 @@ def heard(work):
     """What the work returns, and the sorted messages of its warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # Other tests leave sockets to collect.
         result = work()
     return result, sorted(without_place(str(warning.message)) for warning in caught)
 
