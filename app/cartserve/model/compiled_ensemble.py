@@ -59,9 +59,7 @@ class CompiledEnsemble:
         """Like `predict`, on rows that were not copied to a matrix."""
         n_outputs = len(self.ensemble.base_scores)
         sums, is_unusual = walk(self._packed_for(raw), raw, n_outputs, self.threads)
-        if self.ensemble.average:
-            sums /= len(self.ensemble.trees)
-        return Walked(self.linked(sums), is_unusual)
+        return Walked(self.linked(self._averaged(sums, None, NO_SKIPS)), is_unusual)
 
     def leaves(self, raw: RawRows) -> Walked:
         """Give each row's leaf in a lone tree."""
@@ -89,15 +87,14 @@ class CompiledEnsemble:
 
         `columns` says which column each feature belongs to.
         """
-        n_outputs, n_trees = len(self.ensemble.base_scores), len(self.ensemble.trees)
+        n_outputs = len(self.ensemble.base_scores)
         sums, is_changed, changes = sum_with_swaps(
             self.packed, matrix, rows, others, columns, skips, n_outputs, self.threads
         )
         places, swapped_columns = np.nonzero(is_changed)
         swapped = sums[places] + changes[places, swapped_columns]
-        if self.ensemble.average:
-            counts = np.full(len(rows), n_trees) - count_skips(skips, rows)
-            sums, swapped = sums / counts[:, None], swapped / counts[places, None]
+        swapped = self._averaged(swapped, rows[places], skips)
+        sums = self._averaged(sums, rows, skips)
         return Swapped(self.linked(sums), places, swapped_columns, self.linked(swapped))
 
     def _sums(self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips) -> Floats:
@@ -108,10 +105,15 @@ class CompiledEnsemble:
         self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips
     ) -> Floats:
         """The sums of the trees' values, or their means."""
-        sums, n_trees = self._sums(packed, matrix, rows, skips), len(self.ensemble.trees)
-        if self.ensemble.average:
-            chosen = np.arange(len(matrix)) if rows is None else rows
-            sums /= n_trees - count_skips(skips, chosen)[:, None] if len(skips) else n_trees
+        return self._averaged(self._sums(packed, matrix, rows, skips), rows, skips)
+
+    def _averaged(self, sums: Floats, rows: Ints | None, skips: Skips) -> Floats:
+        """Where the trees are averaged, divide each row's sums by its trees, in place."""
+        if self.ensemble.average and len(skips):
+            n_skips = count_skips(skips, np.arange(len(sums)) if rows is None else rows)
+            sums /= len(self.ensemble.trees) - n_skips[:, None]
+        elif self.ensemble.average:
+            sums /= len(self.ensemble.trees)
         return sums
 
     def _packed_for(self, raw: RawRows) -> PackedTrees:
