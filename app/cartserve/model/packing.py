@@ -77,13 +77,18 @@ def walk(
     return Walked(leaves if n_outputs is None else sums, any(unusual))
 
 
+def skipped(skips: Skips, rows: Ints) -> Flags:
+    """Shape (len(skips), len(rows)): where a tree skips a row."""
+    masks = (0x80 >> (rows & 7)).astype(np.uint8)
+    is_skipped: Flags = (skips[:, rows >> 3] & masks) > 0
+    return is_skipped
+
+
 def count_skips(skips: Skips, rows: Ints) -> Ints:
     """For each of these rows, how many trees skip it."""
-    n_rows = int(rows.max(initial=0)) + 1
-    counts = np.zeros(n_rows, dtype=np.int64)
-    for bits in skips:
-        counts += np.unpackbits(bits, count=n_rows)
-    return counts[rows]
+    distinct, place_of_row = np.unique(rows, return_inverse=True)
+    blocks = np.array_split(distinct, 1 + len(skips) * len(distinct) // _MOST_CELLS)
+    return np.concatenate([skipped(skips, block).sum(axis=0) for block in blocks])[place_of_row]
 
 
 def sum_with_swaps(

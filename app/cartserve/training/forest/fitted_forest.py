@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.threads import map_on_threads
 from cartserve.model.compiled_ensemble import CompiledEnsemble
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.packing import Skips, count_skips
+from cartserve.model.packing import Skips, count_skips, skipped
 from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
@@ -46,7 +46,7 @@ class FittedForest:
         """Shape (n_trees, len(rows)): where a tree does not predict a row."""
         if not self.skips_own_rows:
             return np.zeros((len(self.in_bag), len(rows)), dtype=np.bool_)
-        return (self.in_bag[:, rows >> 3] >> (~rows & 7) & 1).astype(np.bool_)
+        return skipped(self.in_bag, rows)
 
     def means(self, matrix: Floats, rows: Ints) -> Floats:
         return self.compiled.predict(matrix, rows, self.skips)
