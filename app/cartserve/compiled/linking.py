@@ -12,6 +12,8 @@ from typing import Any
 from llvmlite import binding
 from numba.core import codegen, compiler
 
+from cartserve.compiled import COMPILING
+
 
 class _LinkOnlyLibrary(codegen.JITCodeLibrary):
     _codegen: Any
@@ -54,9 +56,7 @@ class HelperCompiler(compiler.Compiler):
 
 @cache
 def _announce_once() -> None:
-    logging.getLogger("cartserve").warning(
-        "cartserve is compiling its kernels for this machine. That takes up to half a minute, once."
-    )
+    logging.getLogger("cartserve").warning(COMPILING)
 
 
 class KernelCompiler(compiler.Compiler):

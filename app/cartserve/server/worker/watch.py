@@ -5,15 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 
+from cartserve.compiled import COMPILING
 from cartserve.errors import StorageUnavailable
 from cartserve.server.services.context import Services
 from cartserve.server.storage import models
 from cartserve.server.storage.models import Attempt
 from cartserve.server.worker.trainer import Trainer
 
-_COMPILING = (
-    "The kernels are being compiled for this machine. That takes up to half a minute, once."
-)
 _LOOK_EVERY = 0.1
 _SMALL_JOB_SECONDS = 5
 _STILL_SECONDS_BEFORE_START, _STILL_SECONDS = 5, 60
@@ -67,11 +65,12 @@ class Watch:
                 return Ending()
 
     def _show_wait(self) -> None:
-        wait = _COMPILING if self._trainer.is_compiling else None
+        wait = COMPILING if self._trainer.is_compiling else None
         if wait != self._shown_wait:
-            with suppress(StorageUnavailable), self._database.write() as connection:
-                models.set_waiting_for(connection, self._attempt, wait)
-            self._shown_wait = wait
+            with suppress(StorageUnavailable):
+                with self._database.write() as connection:
+                    models.set_waiting_for(connection, self._attempt, wait)
+                self._shown_wait = wait
 
     def _fault(self) -> Ending | None:
         limits, now, has_started = self._settings, time.monotonic(), self._started_at is not None
