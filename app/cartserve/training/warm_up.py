@@ -16,6 +16,7 @@ from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.packing import NO_SKIPS
 from cartserve.model.schema import Feature, Schema
+from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 from cartserve.params.boosting import BoostingParams
 from cartserve.params.forest import ForestParams
@@ -54,7 +55,8 @@ def warm_up() -> None:
             _compile_growth()
         for pruning in ("auto", "reduced_error"):
             params = TreeParams(class_weight={"0": 2.0}).changed(pruning=pruning)
-            train(_small_dataset(), params, Resources(threads=2), holds_rows_out=pruning != "auto")
+            train(_small_dataset(), params, Resources(threads=2), holds_rows_out=False)
+        _walk(Tree.leaf())
 
 
 def warm_up_ensembles() -> None:
@@ -110,7 +112,12 @@ def _compile_all_but_growth() -> None:
     find_threshold_gaps(leaf, data.columns)
     find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
     sum_subtrees(leaf.right, np.zeros(1))
-    compiled = CompiledEnsemble(Ensemble.mean_of(Trees.only(leaf)), features=range(2))
+    _walk(leaf)
+
+
+def _walk(leaf: Tree) -> None:
+    """Use the kernels that predict rows, as they are and with a column swapped."""
+    compiled, rows = CompiledEnsemble(Ensemble.mean_of(Trees.only(leaf)), range(2)), np.arange(1)
     compiled.predict_swapped(_FEATURES, rows, rows, np.arange(2), NO_SKIPS)
     compiled.predict(_FEATURES)
 
