@@ -60,7 +60,7 @@ class Question:
 
     def check_work(self, model: Model, n_rows: int) -> None:
         """Only an explanation that is not the model's usual one has a limit."""
-        is_limited = self.method == "shapley" != model.usual_method
+        is_limited = self.method == "shapley" and model.usual_method != "shapley"
         if is_limited and model.shapley_steps(n_rows) > MOST_SHAPLEY_STEPS:
             most = MOST_SHAPLEY_STEPS // model.shapley_steps(1)
             raise OverLimit(
