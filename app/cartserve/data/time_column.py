@@ -11,8 +11,8 @@ from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 def check_times(feature: Feature, times: Floats) -> list[ReportedWarning]:
     name, is_missing = feature.name, np.isnan(times)
-    if feature.type == "category":
-        problem = "must hold dates or numbers, not categories"
+    if feature.is_nominal:
+        problem = "must hold dates or numbers, not categories without an order"
     elif (count := len(np.unique(times[~is_missing]))) < FEWEST_PARTS:
         problem = (
             f"has {count} different values, too few dates to split by. It takes {FEWEST_PARTS}"

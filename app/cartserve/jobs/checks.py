@@ -94,10 +94,10 @@ def find_feature(schema: Schema, name: str, field: str) -> Feature:
 
 
 def check_ordered(feature: Feature, field: str) -> None:
-    if feature.type == "category":
+    if feature.is_nominal:
         raise BadInput(
             f"`{field.rpartition('.')[2]}` names {quoted(feature.name)}, but that is a category, "
-            "which has no order to rise or fall in.",
+            "which has no order to rise or fall in. If it has one, give it in `ordered`.",
             field=field,
             column=feature.name,
         )

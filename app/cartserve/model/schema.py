@@ -44,6 +44,8 @@ class Feature(Frozen):
     name: str
     type: ColumnType
     categories: list[str] = Field(default_factory=list)
+    ordered: bool | None = Field(None, exclude_if=is_unset)
+    """The categories are listed from low to high, and their codes are split like numbers."""
     other_spellings: dict[str, int] = Field(default_factory=dict)
     case_sensitive: bool = False
     decimal: DecimalMark | None = None
@@ -70,6 +72,11 @@ class Feature(Frozen):
         if self.type == "category":
             vars(self).update(low=None, high=None)
         return self
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether its values have no order, so that a split lists those that go left."""
+        return self.type == "category" and not self.ordered
 
     @property
     def is_of_format_1(self) -> bool:

@@ -65,7 +65,7 @@ def train(
         evaluation=evaluation,
         fit=learner.finish(unseen),
         rule=fold_maker.data.rule,
-        tallies=Tallies.of(fold_maker.data.columns),
+        tallies=Tallies.of(fold_maker.data.columns, dataset.schema.features),
         warnings=dataset.warnings + dependence.findings.warnings(dataset.schema),
         keys=dependence.findings.keys,
         seconds=time.perf_counter() - started,

@@ -13,7 +13,9 @@ AnyExact = TypeVar("AnyExact", bound=ExactTreeParams)
 
 def with_category_guard(params: AnyExact, schema: Schema, fold_maker: FoldMaker) -> AnyExact:
     """Set `category_penalty` where it is open. Rows that belong together count as one."""
-    if all(len(feature.categories) <= FREE_LEVELS for feature in schema.split_features):
+    if not any(
+        each.is_nominal and len(each.categories) > FREE_LEVELS for each in schema.split_features
+    ):
         return params
     groups = fold_maker.groups
     group_size = 1.0 if groups is None else len(groups) / (int(groups.max()) + 1)

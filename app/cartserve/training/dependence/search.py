@@ -111,7 +111,7 @@ def _sorted(
     threads: int | None,
 ) -> tuple[SortedColumns, Targets]:
     features = schema.split_features
-    is_category = np.array([feature.type == "category" for feature in features])
+    is_category = np.array([feature.is_nominal for feature in features])
     columns = SortedColumns(examples.features, is_category, _ranks_by_name(features), threads)
     columns.info["is_date_part"][len(schema.features) :] = True
     if directions := params.monotonic:

@@ -66,9 +66,9 @@ def subject_candidates(
 
 
 def _may_name_subjects(feature: Feature) -> bool:
-    """Fractions are measurements, and months and weekdays will come again."""
+    """Fractions and grades are measurements, and months and weekdays will come again."""
     if feature.type == "category":
-        return calendar_order(feature.categories) is None
+        return not feature.ordered and calendar_order(feature.categories) is None
     return feature.type == "number" and feature.whole
 
 

@@ -9,6 +9,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import round_numbers
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.predictions import Predictions
+from cartserve.model.schema import Feature
 from cartserve.reports.profile import Bins, Profile
 from cartserve.training.sorting.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 
@@ -29,9 +30,9 @@ class Tallies(NamedTuple):
     """By category column."""
 
     @classmethod
-    def of(cls, columns: SortedColumns) -> Self:
+    def of(cls, columns: SortedColumns, features: list[Feature]) -> Self:
         counts = {}
-        for index in np.flatnonzero(columns.info["is_category"] & columns.is_input).tolist():
+        for index in (i for i, feature in enumerate(features) if feature.type == "category"):
             codes = columns.features[:, index]
             counts[index] = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
         return cls(columns.n_rows, np.array(columns.info["n_missing"]), columns.cuts, counts)
