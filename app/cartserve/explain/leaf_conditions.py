@@ -48,7 +48,7 @@ class LeafConditions:
             if (parts := _date_parts(schema, regions))
         }
         self._spans = np.array([span_of(each) for each in schema.features])[self.features]
-        is_category = np.array([each.type == "category" for each in schema.features])
+        is_category = np.array([each.is_nominal for each in schema.features])
         self._is_category = is_category[self.features]
         self._lows = np.array([region.low for region in self.regions])
         self._highs = np.array([region.high for region in self.regions])

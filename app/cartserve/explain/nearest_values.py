@@ -15,6 +15,8 @@ _FINER_STEPS = 20
 
 
 def span_of(feature: Feature) -> float:
+    if feature.ordered:
+        return max(1, len(feature.categories) - 1)
     return min((feature.high or 0.0) - (feature.low or 0.0), 1e308) or 1.0
 
 
@@ -27,7 +29,7 @@ def nearest_value(
         options = iter(())
     elif feature.type == "category":
         codes = range(len(feature.categories)) if region.only is None else sorted(region.only)
-        options = map(float, codes)
+        options = map(float, reversed(codes) if current > region.high else codes)
     else:
         # Inside the shown bounds too, so that the value meets the condition beside it.
         low, high = max(region.low, region.shown_low), min(region.high, region.shown_high)

@@ -71,6 +71,8 @@ def present_condition(feature: Feature, region: Region, most_named: int | None =
         return "is missing"
     if feature.part is not None:
         return _part_condition(feature, region)
+    if feature.ordered:
+        return _rank_condition(feature, region)
     if region.only is not None:
         return "is " + _names(feature, region.only, "or", most_named)
     if region.never:
@@ -99,7 +101,7 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
     """A short condition of this region that is true of the value."""
     if isnan(value):
         return f"{feature.name} is missing"
-    if feature.part is not None:
+    if feature.part is not None or feature.ordered:
         return f"{feature.name} {present_condition(feature, region)}"
     if feature.type != "category":
         exact = region.low, region.high
@@ -131,6 +133,17 @@ def _part_condition(feature: Feature, region: Region) -> str:
         run = [feature.categories[code] for _, code in members]
         names += run if len(run) < _SHORTEST_RUN else [f"{run[0]} to {run[-1]}"]
     return f"is {'a' if feature.part == 'weekday' else 'in'} {_joined(names, 'or')}"
+
+
+def _rank_condition(feature: Feature, region: Region) -> str:
+    levels = [level for code, level in enumerate(feature.categories) if code in region]
+    if len(levels) in (0, len(feature.categories)):
+        return "is present" if levels else "is missing"
+    if region.low == -inf:
+        return f"is at most {levels[-1]}"
+    if region.high == inf:
+        return f"is at least {levels[0]}"
+    return f"is {levels[0]}" if len(levels) == 1 else f"is from {levels[0]} to {levels[-1]}"
 
 
 def _joined(names: list[str], last_word: str) -> str:

@@ -92,7 +92,7 @@ def _check_schema(schema: Schema, report: TrainingReport) -> None:
         keys = {category_key(text, feature.case_sensitive) for text in feature.categories} - {""}
         codes = range(len(feature.categories))
         known = all(code in codes for code in feature.other_spellings.values())
-        stray = codes and feature.type != "category"
+        stray = (codes or feature.ordered) and feature.type != "category"
         if len(keys) < len(codes) or not known or stray or (feature.low or 0) > (feature.high or 0):
             raise BadInput(
                 f"The categories or range of {quoted(feature.name)} are inconsistent.",

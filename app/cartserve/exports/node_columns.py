@@ -127,9 +127,9 @@ class NodeColumns:
             "has a feature index out of range",
         )
         feature = self._indexes("feature").clip(0, len(features) - 1)
-        is_category = np.array([each.type == "category" for each in features])[feature]
-        yield has_threshold & is_category, "has a threshold on a category"
-        n_levels = np.array([len(each.categories) for each in features])[feature]
+        is_nominal = np.array([each.is_nominal for each in features])[feature]
+        yield has_threshold & is_nominal, "has a threshold on a category that has no order"
+        n_levels = np.array([len(each.categories) * each.is_nominal for each in features])[feature]
         yield (
             self._is_disordered("categories", n_levels),
             "has category indexes out of order or out of range",

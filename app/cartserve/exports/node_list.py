@@ -8,6 +8,7 @@ from cartserve.basics.labels import Label
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
+from cartserve.exports.spellings import codes_up_to
 from cartserve.model.schema import DatePart
 from cartserve.model.tree import BY_CATEGORIES, BY_THRESHOLD, LEAF
 from cartserve.model.tree_view import TreeView
@@ -82,6 +83,8 @@ def _split(view: TreeView, node: int) -> Split:
         split["part"] = feature.part
     if view.tree.split_kind[node] == BY_CATEGORIES:
         split["categories"] = [feature.categories[code] for code in sorted(region.only or ())]
+    elif view.tree.split_kind[node] == BY_THRESHOLD and feature.ordered:
+        split["categories"] = [feature.categories[code] for code in codes_up_to(feature, threshold)]
     elif view.tree.split_kind[node] == BY_THRESHOLD:
         is_time = feature.type == "datetime"
         split["threshold"] = time_text(feature, threshold, "T") if is_time else threshold

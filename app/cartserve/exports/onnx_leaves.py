@@ -113,8 +113,13 @@ def _as_comparisons(inputs: Inputs, trees: list[Tree]) -> tuple[str, Ints, Float
             raise BadInput("This model has too many splits of categories for ONNX.", field="format")
         sides = np.empty((len(places), len(feature.categories) + 2), dtype=np.uint8)
         for own, (tree, node) in zip(sides, (splits[place] for place in places), strict=True):
-            own[:] = tree.split_kind[node] != BY_PRESENCE
-            own[tree.left_categories(node)], own[_MISSING] = 0, not tree.missing_left[node]
+            if feature.ordered:  # A value outside the order goes with the gaps.
+                own[:] = np.arange(len(own)) > tree.threshold[node]
+                own[_UNSEEN] = not tree.missing_left[node]
+            else:
+                own[:] = tree.split_kind[node] != BY_PRESENCE
+                own[tree.left_categories(node)] = 0
+            own[_MISSING] = not tree.missing_left[node]
         distinct, column_of_split = np.unique(sides, axis=0, return_inverse=True)
         taken = graph.add("Gather", graph.constant(distinct.T), inputs[index])
         blocks.append(graph.add("Cast", taken, to=TensorProto.DOUBLE))

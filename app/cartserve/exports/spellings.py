@@ -25,6 +25,11 @@ def spellings_by_code(feature: Feature) -> dict[int, set[str]]:
     return found
 
 
+def codes_up_to(feature: Feature, threshold: float) -> list[int]:
+    """The levels of an ordered category that a split sends left."""
+    return [code for code in range(len(feature.categories)) if code <= threshold]
+
+
 def missing_spellings(schema: Schema, feature: Feature) -> set[str]:
     markers = schema.markers_of(feature)
     return {"", *(case for cell in markers for case in _cases(label_text(cell)))}

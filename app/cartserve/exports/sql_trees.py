@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from cartserve.exports.spellings import missing_spellings, spellings_by_code
+from cartserve.exports.spellings import codes_up_to, missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, drops_zeros, identifier, without_zeros
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
@@ -74,6 +74,8 @@ class TreeWriter:
         index, missing_left = int(tree.feature[node]), bool(tree.missing_left[node])
         feature, name = self._schema.split_features[index], self._names[index]
         by_presence, member = tree.split_kind[node] == BY_PRESENCE, "IN" if is_left else "NOT IN"
+        if feature.ordered:
+            return self._rank_condition(tree, node, is_left)
         if feature.type == "category" and feature.part is None:
             if by_presence:
                 return f"{name} {'NOT IN' if is_left else 'IN'} ({self._listed(index, (), True)})"
@@ -90,6 +92,17 @@ class TreeWriter:
             )
             test = f"{name} {'<=' if is_left else '>'} {bound}"
         return f"({test} OR {name} IS NULL)" if missing_left == is_left else test
+
+    def _rank_condition(self, tree: Tree, node: int, is_left: bool) -> str:
+        """List the side that gaps avoid, since a value outside the order goes with them."""
+        index, missing_left = int(tree.feature[node]), bool(tree.missing_left[node])
+        feature = self._schema.features[index]
+        lower = codes_up_to(feature, tree.threshold[node])
+        codes = range(len(lower), len(feature.categories)) if missing_left else lower
+        is_listed = is_left != missing_left
+        if not (items := self._listed(index, tuple(codes), False)):
+            return "FALSE" if is_listed else "TRUE"
+        return f"{self._names[index]} {'IN' if is_listed else 'NOT IN'} ({items})"
 
     def _list_of(self, index: int, codes: tuple[int, ...], with_missing: bool) -> str:
         feature = self._schema.features[index]
