@@ -96,9 +96,10 @@ class Encoder:
         def encode(position: int) -> list[ReportedWarning]:
             feature = self._features[position]
             column = table.column(names[position], required=True).take(rows)
-            matrix[:, position] = values = _read_column(
+            values = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
+            matrix[:, position] = _placed(values, feature)
             return _unseen(column, feature, values)
 
         for unseen in side_by_side(encode, range(len(names)), len(matrix)):
@@ -119,12 +120,13 @@ class Encoder:
                 rows = np.flatnonzero(left)
                 try:
                     column = table.column(name, required=bool(left.all())).take(rows)
-                    matrix[rows, position] = _read_column(column, feature, markers, options)
+                    values = _read_column(column, feature, markers, options)
                 except BadCells as error:
                     left[list(error.indexes)] = False
                     warnings.append(_unreadable(feature, error))
                 else:
-                    warnings += _unseen(column, feature, matrix[rows, position])
+                    matrix[rows, position] = _placed(values, feature)
+                    warnings += _unseen(column, feature, values)
                     break
             is_readable &= left
         rows = np.flatnonzero(is_readable)
@@ -249,6 +251,11 @@ def _read_column(
     return times.checked(column)
 
 
+def _placed(values: Floats, feature: Feature) -> Floats:
+    """A category outside an order has no place to be split by, so it counts as missing."""
+    return np.where(values == UNSEEN, nan, values) if feature.ordered else values
+
+
 def _unreadable(feature: Feature, error: BadCells) -> ReportedWarning:
     message = f"{len(error.indexes):,} rows get no answer. The first: {error.detail}"
     rows = list(error.indexes)
@@ -266,6 +273,11 @@ def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWa
         f"Training never met {listed(new)} in {quoted(feature.name)}. "
         "Such a value follows the larger child at each split of categories."
     )
+    if feature.ordered:
+        message = (
+            f"The order of {quoted(feature.name)} has no place for {listed(new)}. "
+            "Such a value is answered as a missing one would be."
+        )
     rows = (found if column.rows is None else column.rows[found]).tolist()
     return [
         ReportedWarning(

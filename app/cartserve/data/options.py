@@ -57,6 +57,11 @@ class DatasetOptions(ReadOptions):
     column_types: dict[str, ColumnType] | None = Field(
         None, description="Overrides inference, and keeps a column that looks like an identifier."
     )
+    ordered: dict[str, list[Label]] | None = Field(
+        None,
+        description="By column, its categories from low to high. It is then split like a number. "
+        "Frames and Parquet files bring their own order, which an empty list drops.",
+    )
     case_sensitive: dict[str, bool] | None = Field(
         None, description="By column: whether `a` and `A` are different categories."
     )

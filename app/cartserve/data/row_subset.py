@@ -1,11 +1,12 @@
 """A table without some of its rows. Messages still call the others by their own numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Flags, Ints
+from cartserve.basics.labels import Label
 from cartserve.data.table import Cells, Column, Table
 from cartserve.reports.warnings import ReportedWarning
 
@@ -31,6 +32,9 @@ class RowSubset(Table):
 
     def cells(self, name: str, required: bool) -> Cells:
         return self._table.column(name).take(self._rows).cells
+
+    def stated_orders(self) -> Mapping[str, list[Label]]:
+        return self._table.stated_orders()
 
     def index_as_sent(self, indexes: Ints) -> Ints:
         return self._rows[indexes]

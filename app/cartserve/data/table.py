@@ -1,7 +1,7 @@
 """A table whose cells have no meaning yet, wherever it came from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import label_text, name_key
+from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.dictionaries import as_dictionary, is_dictionary, repeats_itself
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.reports.warnings import ReportedWarning, WarningCode
@@ -57,6 +57,10 @@ class Table(ABC):
     def may_hold_text(self, name: str) -> bool:
         """False where the column is known to hold none, without a look at its cells."""
         return True
+
+    def stated_orders(self) -> Mapping[str, list[Label]]:
+        """By column, the categories from low to high, where the table's own types list them."""
+        return {}
 
     def last_cells(self, name: str, count: int) -> Cells:
         """The end of a column."""

@@ -7,8 +7,9 @@ from typing import TypeVar
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import Task
+from cartserve.basics.labels import Label, Task
 from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.orders import learn_ordered
 from cartserve.data.column_types import LearnedColumn, learn_column
 from cartserve.data.features import LearnedFeatures
 from cartserve.data.inference.extreme_targets import extreme_target_warnings
@@ -45,6 +46,7 @@ class TrainingTable:
         self.table, self.options, self._limits = table, options, limits
         self.label = self._find_label()
         self._types = self._by_column(options.column_types or {}, "column_types")
+        self._orders = self._find_orders()
         self._cases = self._by_column(options.case_sensitive or {}, "case_sensitive")
         self._markers = self._by_column(options.markers_by_column, "missing_values")
         self.weight = self._find_role(options.weight, "weight")
@@ -105,7 +107,7 @@ class TrainingTable:
         plain = {} if numbers is None else plain_features(table, numbers)
 
         def learn(name: str) -> LearnedColumn:
-            if numbers is not None and name in plain and name not in self._types:
+            if numbers is not None and name in plain and not self._is_declared(name):
                 return LearnedColumn(plain[name], numbers[:, table.positions[name]])
             try:
                 return self.learn_one(name, rows, looks_for_groups)
@@ -130,14 +132,13 @@ class TrainingTable:
         return name, read_groups(self.table.column(name).take(rows), self._missing(name))
 
     def learn_one(self, name: str, rows: Ints | None, may_be_group: bool = False) -> LearnedColumn:
-        declared, column = self._types.get(name), self.table.column(name).take(rows)
-        missing = self._missing(name)
-        learned = learn_column(column, missing, self.options, declared, self._cases.get(name))
+        column = self.table.column(name).take(rows)
+        learned = self._learn_cells(column)
         if learned.feature is not None:
             learned = replace(learned, feature=self._with_markers(learned.feature))
         is_free_text = any(warning.code == WarningCode.FREE_TEXT for warning in learned.warnings)
-        if may_be_group and name not in (*self._types, self.time) and not is_free_text:
-            group = possible_group(column, learned.feature, learned.values, missing)
+        if may_be_group and not (self._is_declared(name) or name == self.time or is_free_text):
+            group = possible_group(column, learned.feature, learned.values, self._missing(name))
             return replace(learned, possible_group=group)
         return learned
 
@@ -150,13 +151,41 @@ class TrainingTable:
         if index is not None:
             feature, times = learned.features[index], learned.matrix[:, index].copy()
         else:  # It is no feature, but still orders the rows.
-            column = self.table.column(name).take(rows)
-            alone = learn_column(
-                column, self._missing(name), self.options, self._types.get(name), None, keep=True
-            )
+            alone = self._learn_cells(self.table.column(name).take(rows), keep=True)
             assert alone.feature is not None
             feature, times = alone.feature, alone.values
         return times, check_times(feature, times)
+
+    def _learn_cells(self, column: Column, keep: bool = False) -> LearnedColumn:
+        name = column.name
+        missing, case_sensitive = self._missing(name), self._cases.get(name)
+        if name in self._orders:
+            found = learn_ordered(column, self._orders[name], missing, case_sensitive)
+            return LearnedColumn(found.feature, found.codes, found.warnings)
+        declared = self._types.get(name)
+        return learn_column(column, missing, self.options, declared, case_sensitive, keep)
+
+    def _is_declared(self, name: str) -> bool:
+        return name in self._types or name in self._orders
+
+    def _find_orders(self) -> dict[str, list[Label]]:
+        """The caller's orders, and the table's own for the columns that stay categories."""
+        given = self._by_column(self.options.ordered or {}, "ordered")
+        for name in (name for name, levels in given.items() if levels):
+            if self.label is not None and name == self.label.name:
+                problem = "the target. Only a feature can have an order"
+            elif (kind := self._types.get(name, "category")) != "category":
+                problem = f"a {kind} by `column_types`. Only categories can be given an order"
+            else:
+                continue
+            raise BadInput(
+                f"`ordered` names {quoted(name)}, which is {problem}.", field="ordered", column=name
+            )
+        return {
+            name: levels
+            for name, levels in (dict(self.table.stated_orders()) | given).items()
+            if levels and self._types.get(name, "category") == "category"
+        }
 
     def _missing(self, name: str) -> Missing:
         listed = [*(self.options.shared_markers or []), *self._markers.get(name, [])]

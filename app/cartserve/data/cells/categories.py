@@ -27,7 +27,7 @@ class Categories:
     warnings: list[ReportedWarning]
 
 
-def _is_missing(cell: Label | None, missing: Missing) -> bool:
+def is_missing(cell: Label | None, missing: Missing) -> bool:
     return cell is None or cell != cell or category_key(cell) in missing.among_categories
 
 
@@ -35,7 +35,7 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
     """Codes follow the sorted labels, so they do not depend on the order of rows."""
     cells, cell_of_row = column.distinct
     counts = column.counts.tolist()
-    present = [index for index, cell in enumerate(cells) if not _is_missing(cell, missing)]
+    present = [index for index, cell in enumerate(cells) if not is_missing(cell, missing)]
     warnings = []
     if case_sensitive is None:
         case_sensitive = _case_has_meaning([cells[index] for index in present])
@@ -120,7 +120,7 @@ def read_categories(column: Column, feature: Feature, missing: Missing) -> Float
         if cell is None or cell != cell or category_key(cell) in missing.listed:
             return nan
         # What training met as a category stays one, even if it is a default marker here.
-        unknown = nan if _is_missing(cell, missing) else UNSEEN
+        unknown = nan if is_missing(cell, missing) else UNSEEN
         return feature.code_by_key.get(category_key(cell, feature.case_sensitive), unknown)
 
     return np.array(list(map(code_of, cells)), dtype=np.float64)[cell_of_row]

@@ -12,10 +12,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
-from cartserve.basics.labels import name_key
+from cartserve.basics.labels import Label, name_key
 from cartserve.data.dictionaries import dictionary_type
 from cartserve.data.formats.json_tables import NamesByWidth, Records
 from cartserve.data.formats.series import moments, narrow_floats, plain_cells
+from cartserve.data.formats.stated_orders import arrow_orders, enum_orders
 from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
 from cartserve.errors import BadCellType, BadInput
 from cartserve.model.clocks import is_zone
@@ -44,6 +45,16 @@ class MemoryTable(Table):
         categories = {name: "category" for name in names if name_key(name) not in settled}
         return (categories | dict(column_types or {})) or None
 
+    def with_orders(self, fields: Mapping[str, Any]) -> dict[str, Any] | None:
+        """Add the table's own orders to a request's `ordered`, unless it names another type."""
+        types = fields.get("column_types") or {}
+        named = [name for name, kind in types.items() if kind != "category"]
+        settled = set(
+            map(name_key, [*named, *(fields.get("ordered") or {}), fields.get("target") or ""])
+        )
+        own = {n: each for n, each in self.stated_orders().items() if name_key(n) not in settled}
+        return (own | dict(fields.get("ordered") or {})) or None
+
 
 def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
     """`names_for` names the columns of a table that has no names."""
@@ -54,7 +65,7 @@ def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
     elif pandas and isinstance(X, pandas.DataFrame):
         table = _PandasFrame(X)
     elif hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
-        table = _PolarsFrame(pl.DataFrame(X))
+        table = _PolarsFrame(pl.DataFrame(X), arrow_orders(X) if _is_of_pyarrow(X) else {})
     elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
         table = RecordList(X)
     else:
@@ -67,9 +78,17 @@ def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
     return table
 
 
+def _is_of_pyarrow(X: Any) -> bool:
+    return type(X).__module__.startswith("pyarrow")
+
+
 class _PolarsFrame(MemoryTable):
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame, self.names = frame, frame.columns
+    def __init__(self, frame: pl.DataFrame, orders: dict[str, list[Label]] | None = None) -> None:
+        """`orders` are those that were lost when the frame was made."""
+        self._frame, self.names, self._orders = frame, frame.columns, orders or {}
+
+    def stated_orders(self) -> Mapping[str, list[Label]]:
+        return self._orders | enum_orders(self._frame.schema)
 
     def __len__(self) -> int:
         return self._frame.height
@@ -114,6 +133,13 @@ class _PandasFrame(MemoryTable):
 
     def cells(self, name: str, required: bool) -> Cells:
         return self.usable(name, _series_cells(self._frame.iloc[:, self.positions[name]]))
+
+    def stated_orders(self) -> Mapping[str, list[Label]]:
+        return {
+            name: list(map(_plain_cell, kind.categories))
+            for name, kind in zip(self.names, self._dtypes, strict=True)
+            if getattr(kind, "ordered", False)
+        }
 
     def last_cells(self, name: str, count: int) -> Cells:
         return _series_cells(self._frame.iloc[-count:, self.positions[name]])

@@ -1,7 +1,7 @@
 """A file's table, kept on disk by column, so that only a little of it is in memory at once."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from tempfile import TemporaryFile
 from threading import Lock
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Ints
+from cartserve.basics.labels import Label
 from cartserve.data.dictionaries import dictionary_type, is_dictionary, repeats_itself
 from cartserve.data.formats.sheet_cells import SHEET_CELL, as_shown, typed_cells
 from cartserve.data.limits import Limits
@@ -60,6 +61,7 @@ class FileTable(Table):
         self.field, self._limits = field, limits
         self.names = []
         self.percent_positions: set[int] | None = set()
+        self.orders: dict[str, list[Label]] = {}
         self._stored_names: dict[str, str] = {}
         self._batches: list[_Batch] = []
         self._held_bytes = self._rows = self._group_size = 0
@@ -102,6 +104,9 @@ class FileTable(Table):
             kinds = {pl.Float64() if all(kind.is_numeric() for kind in kinds) else pl.String()}
         kind = kinds.pop() if kinds else pl.String()
         return pl.concat([part if part.dtype == kind else part.cast(kind) for part in parts])
+
+    def stated_orders(self) -> Mapping[str, list[Label]]:
+        return self.orders
 
     def last_cells(self, name: str, count: int) -> Cells:
         cells = self._last_rows.to_series(self.positions[name])[-count:]

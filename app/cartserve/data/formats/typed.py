@@ -16,6 +16,7 @@ from cartserve.data.formats.json_text import parse_json
 from cartserve.data.formats.series import plain_cells
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
+from cartserve.data.formats.stated_orders import parquet_orders
 from cartserve.data.table import Table, as_series, check_names_differ
 
 _BATCH_CELLS = 2_000_000
@@ -64,6 +65,7 @@ def _read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
+    table.orders = parquet_orders(file, frame.collect_schema(), source)
     table.index_names = _pandas_index_names(file)
 
 

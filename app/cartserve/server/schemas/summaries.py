@@ -3,14 +3,15 @@
 It is JSON in plain ASCII, which a database of any encoding can hold.
 """
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+from cartserve.basics.frozen import is_unset
 from cartserve.basics.labels import Label, Task
 from cartserve.jobs.dataset import Dataset
 from cartserve.model.model import Model
-from cartserve.model.schema import ColumnType, Costs, Schema
+from cartserve.model.schema import ColumnType, Costs, Feature, Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.reports.training import CurvePoint, LearningPoint, TreeSize
@@ -20,6 +21,9 @@ from cartserve.reports.warnings import ReportedWarning
 class FeatureView(BaseModel):
     name: str
     type: ColumnType
+    ordered: list[str] | None = Field(
+        None, description="Its categories from low to high.", exclude_if=is_unset
+    )
     importance: float | None = Field(None, description="Its share of what all splits gain.")
     held_out_importance: float | None = Field(
         None,
@@ -27,6 +31,11 @@ class FeatureView(BaseModel):
         "baseline's loss.",
     )
     held_out_importance_interval: list[float] | None = Field(None, description="Of 95%.")
+
+    @classmethod
+    def of(cls, feature: Feature, importance: float | None = None) -> Self:
+        ordered = feature.categories if feature.ordered else None
+        return cls(name=feature.name, type=feature.type, ordered=ordered, importance=importance)
 
 
 class Summary(BaseModel):
@@ -72,19 +81,14 @@ def job_summary(dataset: Dataset, params: Params) -> str:
         **_table_fields(schema),
         algorithm=params.algorithm,
         rows=len(dataset.training),
-        features=[FeatureView(name=feature.name, type=feature.type) for feature in schema.features],
+        features=list(map(FeatureView.of, schema.features)),
         hyperparameters=Hyperparameters.of(params),
         warnings=dataset.warnings,
     ).model_dump_json(ensure_ascii=True)
 
 
 def _feature_views(model: Model) -> list[FeatureView]:
-    views = [
-        FeatureView(name=feature.name, type=feature.type, importance=importance)
-        for feature, importance in zip(
-            model.schema.features, model.importances().tolist(), strict=True
-        )
-    ]
+    views = list(map(FeatureView.of, model.schema.features, model.importances().tolist()))
     for view, own in zip(views, model.report.held_out_importances or [], strict=False):
         view.held_out_importance, view.held_out_importance_interval = own.share, own.interval
     return views

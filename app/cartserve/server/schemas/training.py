@@ -22,7 +22,7 @@ class TrainingOptions(Naming, DatasetOptions):
     @property
     def named_columns(self) -> list[str]:
         named = [self.target, self.weight, self.group, self.time]
-        named += [*(self.ignore or []), *(self.column_types or {})]
+        named += [*(self.ignore or []), *(self.column_types or {}), *(self.ordered or {})]
         return [name for name in named if name is not None]
 
 
@@ -32,6 +32,7 @@ class ColumnPreview(BaseModel):
     missing: int | None = None
     levels: int | None = None
     categories: list[str] | None = Field(None, description="The commonest few.")
+    ordered: list[str] | None = Field(None, description="All of them, if they have an order.")
     low: Label | None = None
     high: Label | None = None
     problem: str | None = Field(None, description="Why training would refuse this column.")
