@@ -63,6 +63,7 @@ class Client:
             sources = {"file": as_source(table, numbered_names)} | _take_other_tables(fields)
             if isinstance(frame := sources["file"], MemoryTable):
                 fields["column_types"] = frame.with_categories(fields.get("column_types"))
+                fields["ordered"] = frame.with_orders(fields)
             with form(sources, fields) as parts:
                 response = self._connection.request("POST", "/models", headers=headers, **parts)
         model = self._when_ready(response.json())

@@ -68,6 +68,7 @@ class TableEstimator(Estimator):
     independent_rows: bool | None = None
     categorical: Sequence[int | str] = ()
     column_types: Mapping[str, ColumnType] | None = None
+    ordered: Mapping[str, Sequence[Label]] | None = None
     case_sensitive: Mapping[str, bool] | None = None
     missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None
     decimal: DecimalMark | None = None

@@ -45,6 +45,9 @@ def load(path: str | os.PathLike[str]) -> TableEstimator:
     estimator = _KINDS[model.algorithm, schema.task]()
     values = dict(about) | dict(model.report.hyperparameters)
     values |= schema.model_dump(include=_OF_THE_SCHEMA, exclude_none=True)
+    values["ordered"] = {
+        each.name: each.categories for each in schema.features if each.ordered
+    } or None
     known = estimator.get_params()
     estimator.set_params(
         **{name: value for name, value in values.items() if name in known and value is not None}

@@ -19,7 +19,7 @@ from cartserve.params.hyperparameters import PARAMS_OF, Hyperparameters
 
 _OPTIONS = (
     "column_types case_sensitive missing_values decimal date_order group time independent_rows "
-    "costs threshold positive_class timezone"
+    "costs threshold positive_class timezone ordered"
 ).split()
 _SET_NOTHING = {
     "min_samples_split": 2,
