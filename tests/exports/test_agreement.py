@@ -57,7 +57,24 @@ def boosted(data, rounds=4, criterion=None, **fields):
     return {"data": data, "algorithm": "boosting", "hyperparameters": settings, **fields}
 
 
+CITIES = {
+    "it's a city": [
+        "007",
+        "Zürich",
+        "unmet",
+        "O'Hare",
+        'the "Loop"',
+        "a\\b",
+        "<b>&amp;",
+        "1",
+        "São Paulo",
+    ]
+}
+
 CASES = {
+    "ordered": {"data": mixed_records(16), "ordered": CITIES, "hyperparameters": FULL},
+    "forest of ordered": forest(mixed_records(17), ordered=CITIES),
+    "boosting of ordered": boosted(mixed_records(18), ordered=CITIES),
     "costs": {"data": mixed_records(4), "costs": {"low": {"high": 9}, "high": {"it's mid": 4}}},
     "threshold and limit": {
         "data": [row | {"y": row["y"] == "low"} for row in mixed_records(5)],
@@ -135,7 +152,7 @@ def probes(client, model, data):
         elif cut is not None:
             cells += [cut[:23]]
         elif isinstance(row[split["feature"]], str) and "categories" in split:
-            cells += ["never met", "", *(name.upper() for name in split["categories"])]
+            cells += ["never met", "unmet", "", *(name.upper() for name in split["categories"])]
         extra += [row | {split["feature"]: cell} for cell in cells]
     return rows + extra
 
