@@ -1,35 +1,21 @@
 """A table's columns as bytes, made once for every fold and the final model."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from cartserve.basics.arrays import Bytes, Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.training.boosting.kernels.binning import cut_into_bins, write_bins
-from cartserve.training.boosting.kernels.layout import (
-    COLUMN,
-    MOST_BINS,
-    OTHER_LEVELS,
-    Bins,
-)
+from cartserve.training.boosting.kernels.layout import COLUMN, Bins
 from cartserve.training.boosting.row_layout import laid_out
-from cartserve.training.sorting.kernels.layout import RANK_SHIFT, ROW_MASK
+from cartserve.training.sorting.binning import (
+    BinnedColumn,
+    level_columns,
+    number_column,
+)
+from cartserve.training.sorting.kernels.layout import MOST_BINS
 from cartserve.training.sorting.sorted_columns import SortedColumns
-
-_LEVELS_PER_COLUMN = MOST_BINS - 1
-_MOST_LEVELS = 40 * _LEVELS_PER_COLUMN
-"""Past these, the rarest levels of a category are not told apart."""
-_TAIL_BINS, _CLEAR_STEP = 8, 25
-"""A few extreme rows can be a class of their own. So among the outer bins at each end, the nearest
-edge moves to a step in the target, if that gains this many times what chance would."""
-
-
-class _Column(NamedTuple):
-    feature: int
-    bins: Bytes
-    meanings: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +29,10 @@ class BinnedTable:
         """Row `i` of the bins is the table's row `order[i]`."""
         info = sorted_columns.info
 
-        def columns_of(feature: int) -> list[_Column]:
+        def columns_of(feature: int) -> list[BinnedColumn]:
             if info["is_category"][feature]:
-                return _level_columns(feature, sorted_columns.features[:, feature].take(order))
-            return [_number_column(feature, sorted_columns, targets, order)]
+                return level_columns(feature, sorted_columns.features[:, feature].take(order))
+            return [number_column(feature, sorted_columns, targets, order)]
 
         features = info["tie_rank"].argsort().tolist()
         parts = map_on_threads(columns_of, features, sorted_columns.threads)
@@ -59,51 +45,3 @@ class BinnedTable:
         for own, column in zip(meanings, made, strict=True):
             own[: len(column.meanings)] = column.meanings
         return cls(laid_out(columns, np.array([column.bins for column in made])), meanings)
-
-
-def _number_column(feature: int, columns: SortedColumns, targets: Floats, order: Ints) -> _Column:
-    """A threshold lies midway between two bins. The last is infinite, for all present values."""
-    entries, starts = columns.in_order(feature), np.zeros(MOST_BINS, dtype=np.int64)
-    n_present = len(entries) - int(columns.info["n_missing"][feature])
-    starts = starts[: cut_into_bins(entries[:n_present], RANK_SHIFT, starts) if n_present else 1]
-    if columns.info["n_distinct"][feature] > len(starts) > 2 * _TAIL_BINS:
-        for first, stop in ((0, starts[_TAIL_BINS]), (starts[-_TAIL_BINS], n_present)):
-            if step := _clear_step(entries[first:stop], targets):
-                starts[1 + np.abs(starts[1:] - (first + step)).argmin()] = first + step
-    bins = np.empty(len(entries), dtype=np.uint8)
-    write_bins(entries, ROW_MASK, np.append(starts, [n_present, len(entries)]), bins)
-    below, above = (
-        columns.features[entries[at] & ROW_MASK, feature] for at in (starts[1:] - 1, starts[1:])
-    )
-    middles = below / 2 + above / 2
-    thresholds = np.where((below <= middles) & (middles < above), middles, below)
-    return _Column(feature, bins.take(order), np.append(thresholds, np.inf))
-
-
-def _clear_step(entries: Ints, targets: Floats) -> int:
-    """Give how many of these entries lie before a clear step in their targets, or else 0."""
-    ranks, own = entries >> RANK_SHIFT, targets[entries & ROW_MASK]
-    own = own[np.lexsort((own, ranks))]  # So that the order of the rows cannot sway a sum.
-    deviations = own - own.mean()
-    deviations /= np.abs(deviations).max() or 1.0
-    n_before = np.arange(1, len(own))
-    gains = np.square(deviations.cumsum()[:-1]) * len(own) / (n_before * n_before[::-1])
-    gains[ranks[1:] == ranks[:-1]] = 0
-    is_clear = gains.max() > _CLEAR_STEP * np.square(deviations).mean()
-    return int(gains.argmax()) + 1 if is_clear else 0
-
-
-def _level_columns(feature: int, values: Floats) -> list[_Column]:
-    """The commonest levels share the first column. Only that one tells missing values apart."""
-    codes = np.where(np.isnan(values), -1, values).astype(np.int64)
-    counts = np.bincount(codes[codes >= 0])
-    commonest = (-counts).argsort(kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
-    columns = []
-    for first in range(0, max(1, len(commonest)), _LEVELS_PER_COLUMN):
-        levels = np.sort(commonest[first : first + _LEVELS_PER_COLUMN])
-        bin_of_code = np.full(len(counts) + 1, OTHER_LEVELS, dtype=np.uint8)
-        bin_of_code[levels] = np.arange(1, len(levels) + 1)
-        if not first:
-            bin_of_code[-1] = len(levels) + 1
-        columns.append(_Column(feature, bin_of_code.take(codes), np.append(np.nan, levels)))
-    return columns

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cartserve.basics.arrays import Bytes, offsets
-from cartserve.training.boosting.kernels.binning import list_sparse_cells
 from cartserve.training.boosting.kernels.layout import COLUMNS_AT_ONCE, NO_BIN, Bins, Records
+from cartserve.training.boosting.kernels.sparse_cells import list_sparse_cells
 
 _USUAL_SHARE, _FEWEST_SPARSE_COLUMNS, _SAMPLED_ROWS = 0.85, 8, 2_000
 """A column is sparse if one bin has that share of the rows. Only speed rests on this."""

@@ -12,6 +12,7 @@ from cartserve.training.boosting.kernels import layout
 from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared
 from cartserve.training.boosting.losses import Loss
 from cartserve.training.boosting.row_layout import histogram_shape
+from cartserve.training.sorting.kernels.layout import MOST_BINS
 
 _LEAST_HISTOGRAM_BYTES = 32 << 20
 """Histograms may take this much, or twice what the bins take. Past that, some are made twice."""
@@ -92,7 +93,7 @@ def shared_among(shared: Shared, n_threads: int) -> Shared:
 
 
 def new_scratch(bins: Bins) -> Scratch:
-    n_rows, n_features, n_bins = len(bins.by_row), _count_features(bins), layout.MOST_BINS + 1
+    n_rows, n_features, n_bins = len(bins.by_row), _count_features(bins), MOST_BINS + 1
     return Scratch(
         grid=np.zeros(1, dtype=layout.GRID),
         right_side=np.empty(n_rows + 1, dtype=np.int32),

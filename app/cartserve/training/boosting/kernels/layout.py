@@ -11,10 +11,6 @@ Records = Any
 
 LOG_LOSS, MULTINOMIAL_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
 NO_NODE = NO_BIN = -1
-MOST_BINS = 255
-"""For present values. A column's missing values take the bin after its last."""
-OTHER_LEVELS = 0
-"""The bin of a category's levels that have none of their own in this column. It goes right."""
 COLUMNS_AT_ONCE = 4
 """Histograms are filled for so many columns in one go, so the row-wise bins are padded."""
 SAMPLED, RIDING = range(2)

@@ -13,12 +13,12 @@ from cartserve.training.boosting.kernels.layout import (
     BY_LEVELS,
     GRADIENT,
     HESSIAN,
-    OTHER_LEVELS,
     Record,
     Records,
     Scratch,
     Share,
 )
+from cartserve.training.sorting.kernels.layout import OTHER_LEVELS
 from cartserve.training.sorting.kernels.levels import chance_gains
 
 _ROUNDING = 1e-9

@@ -77,3 +77,8 @@ class Ranks(NamedTuple):
 
 
 NO_FLAG = -1
+
+MOST_BINS = 255
+"""For present values. A column's missing values take the bin after its last."""
+OTHER_LEVELS = 0
+"""The bin of a category's levels that have none of their own in this column. It goes right."""
