@@ -21,7 +21,7 @@ from typing import IO, Any, NoReturn
 from cartserve.data.limits import Limits
 from cartserve.errors import CartserveError
 from cartserve.server import tasks
-from cartserve.server.logs import describe_error
+from cartserve.server.logs import capture_library_logs, describe_error
 from cartserve.server.pool.messages import (
     IN_MEMORY_BYTES,
     WITH_KERNELS,
@@ -41,6 +41,7 @@ Order = tuple[dict[str, Any], list[IO[bytes]]]
 def main() -> None:
     """Each socket that comes on standard input gets a process of its own."""
     give_way()
+    capture_library_logs()
     gc.disable()
     for module in iter_modules(tasks.__path__, f"{tasks.__name__}."):
         resolve_name(module.name)
