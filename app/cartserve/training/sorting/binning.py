@@ -6,7 +6,14 @@ import numpy as np
 
 from cartserve.basics.arrays import Bytes, Floats, Ints
 from cartserve.training.sorting.kernels.binning import cut_into_bins, write_bins
-from cartserve.training.sorting.kernels.layout import MOST_BINS, OTHER_LEVELS, RANK_SHIFT, ROW_MASK
+from cartserve.training.sorting.kernels.layout import (
+    COARSE_COLUMN,
+    MOST_BINS,
+    OTHER_LEVELS,
+    RANK_SHIFT,
+    ROW_MASK,
+    Records,
+)
 from cartserve.training.sorting.sorted_columns import SortedColumns
 
 _LEVELS_PER_COLUMN = MOST_BINS - 1
@@ -15,6 +22,7 @@ _MOST_LEVELS = 40 * _LEVELS_PER_COLUMN
 _TAIL_BINS, _CLEAR_STEP = 8, 25
 """A few extreme rows can be a class of their own. So among the outer bins at each end, the nearest
 edge moves to a step in the target, if that gains this many times what chance would."""
+_FEWEST_COARSE_BINS, _ROWS_PER_COARSE_BIN = 63, 200
 
 
 class BinnedColumn(NamedTuple):
@@ -24,13 +32,17 @@ class BinnedColumn(NamedTuple):
 
 
 def number_column(
-    feature: int, columns: SortedColumns, targets: Floats, order: Ints
+    feature: int,
+    columns: SortedColumns,
+    targets: Floats | None,
+    order: Ints,
+    most_bins: int = MOST_BINS,
 ) -> BinnedColumn:
     """A threshold lies midway between two bins. The last is infinite, for all present values."""
-    entries, starts = columns.in_order(feature), np.zeros(MOST_BINS, dtype=np.int64)
+    entries, starts = columns.in_order(feature), np.zeros(most_bins, dtype=np.int64)
     n_present = len(entries) - int(columns.info["n_missing"][feature])
     starts = starts[: cut_into_bins(entries[:n_present], RANK_SHIFT, starts) if n_present else 1]
-    if columns.info["n_distinct"][feature] > len(starts) > 2 * _TAIL_BINS:
+    if targets is not None and columns.info["n_distinct"][feature] > len(starts) > 2 * _TAIL_BINS:
         for first, stop in ((0, starts[_TAIL_BINS]), (starts[-_TAIL_BINS], n_present)):
             if step := _clear_step(entries[first:stop], targets):
                 starts[1 + np.abs(starts[1:] - (first + step)).argmin()] = first + step
@@ -71,3 +83,30 @@ def level_columns(feature: int, values: Floats) -> list[BinnedColumn]:
             bin_of_code[-1] = len(levels) + 1
         columns.append(BinnedColumn(feature, bin_of_code.take(codes), np.append(np.nan, levels)))
     return columns
+
+
+class CoarseBins(NamedTuple):
+    """A table with one column of few bins for each feature, in the order that breaks ties."""
+
+    bins: Bytes
+    """Shape (n_rows, n_columns). A column's missing values take the bin after its last."""
+    columns: Records
+    """Of `COARSE_COLUMN`."""
+
+
+def coarse_bins(columns: SortedColumns) -> CoarseBins:
+    """More rows get more bins, since trying those then costs little beside counting the rows."""
+    most_bins = min(max(columns.n_rows // _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS), MOST_BINS)
+    features, rows = columns.info["tie_rank"].argsort(), np.arange(columns.n_rows)
+    bins = np.empty((columns.n_rows, len(features)), dtype=np.uint8)
+    records = np.zeros(len(features), COARSE_COLUMN)
+    for place, feature in enumerate(features.tolist()):
+        if columns.info["is_category"][feature]:
+            made = level_columns(feature, columns.features[:, feature])[0]
+        else:
+            made = number_column(feature, columns, None, rows, most_bins)
+        bins[:, place], records["n_bins"][place] = made.bins, len(made.meanings)
+    records["feature"] = features
+    for name in ("is_category", "direction"):
+        records[name] = columns.info[name][features]
+    return CoarseBins(bins, records)

@@ -7,6 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.decisions import DecisionRule
+from cartserve.training.sorting.binning import CoarseBins, coarse_bins
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 
@@ -51,6 +52,10 @@ class TrainingRows:
         costs = self.rule.error_costs()
         regrets: Floats = costs.sum(axis=1) - len(costs) * costs.diagonal()
         return np.maximum(regrets / (regrets.mean() or 1.0), _LEAST_CLASS_COST)
+
+    @cached_property
+    def coarse(self) -> CoarseBins:
+        return coarse_bins(self.columns)
 
     @property
     def directions(self) -> Ints:

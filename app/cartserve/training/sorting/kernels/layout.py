@@ -82,3 +82,12 @@ MOST_BINS = 255
 """For present values. A column's missing values take the bin after its last."""
 OTHER_LEVELS = 0
 """The bin of a category's levels that have none of their own in this column. It goes right."""
+
+
+COARSE_COLUMN = record_type(
+    feature="i8",
+    n_bins="i8",
+    is_category="?",
+    direction="i8",  # Of a monotonic constraint.
+    first_cell="i8",  # Where its bins start in a histogram.
+)
