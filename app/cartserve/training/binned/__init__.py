@@ -1,0 +1,1 @@
+"""Small trees that are searched for on histograms of coarse bins."""

@@ -1,0 +1,125 @@
+"""What a cut of a node gains, and the best cut of a column."""
+
+import math
+
+import numpy as np
+
+from cartserve.basics.arrays import Flags, Floats
+from cartserve.compiled.compiling import helper, inlined
+from cartserve.training.binned.kernels.histograms import (
+    add_bin,
+    clear,
+    count_turns,
+    keeps_limits,
+    mark_cut,
+    order_bins,
+)
+from cartserve.training.binned.kernels.layout import (
+    COUNT,
+    FIRST_SUM,
+    POISSON,
+    SQUARES,
+    WEIGHT,
+    Scan,
+)
+from cartserve.training.sorting.kernels.layout import Record
+from cartserve.training.sorting.kernels.levels import chance_gains
+
+
+@inlined
+def _term(amount: float, weight: float, kind: int) -> float:
+    if kind == SQUARES:
+        return amount * amount / weight
+    if amount > 0:
+        return amount * math.log(amount / weight)
+    return -np.inf if kind == POISSON else 0.0
+
+
+@inlined
+def _purity(scan: Scan, scoring: Record) -> float:
+    """Of both sides together. Less impurity and fewer wrong classes make it higher."""
+    left, total = scan.left, scan.total
+    left_weight, right_weight = left[WEIGHT], total[WEIGHT] - left[WEIGHT]
+    purity = most_left = most_right = 0.0
+    for part in range(np.uint64(FIRST_SUM), np.uint64(len(total))):
+        right = total[part] - left[part]
+        purity += _term(left[part], left_weight, scoring.kind)
+        purity += _term(right, right_weight, scoring.kind)
+        most_left, most_right = max(most_left, left[part]), max(most_right, right)
+    return purity + scoring.error_weight * (most_left + most_right)
+
+
+@helper
+def _purity_unsplit(total: Floats, scoring: Record) -> float:
+    purity = most = 0.0
+    for part in range(FIRST_SUM, len(total)):
+        purity += _term(total[part], total[WEIGHT], scoring.kind)
+        most = max(most, total[part])
+    return purity + scoring.error_weight * most
+
+
+@inlined
+def _is_allowed(scan: Scan, direction: int, limits: Record) -> bool:
+    """A constraint is on the last output: the number, or the second of two classes."""
+    left, total = scan.left, scan.total
+    if direction and direction * (total[-1] * left[WEIGHT] - left[-1] * total[WEIGHT]) < 0:
+        return False
+    return keeps_limits(left[COUNT], left[WEIGHT], total, limits)
+
+
+@helper
+def _handicap(column: Record, n_levels: int, scan: Scan, scoring: Record) -> float:
+    if not column.is_category:
+        return 0.0
+    n_rows = np.int64(scan.total[COUNT])
+    return scoring.chance_gain * chance_gains(n_levels, n_rows, column.n_bins - 1)
+
+
+@helper
+def find_cut(
+    histogram: Floats,
+    column: Record,
+    limits: Record,
+    scoring: Record,
+    scan: Scan,
+    gain_to_beat: float,
+    goes_left: Flags,
+) -> float:
+    """Give the gain of the column's best cut. If it beats the one given, mark it in `goes_left`.
+
+    `scan.total` holds the node's sums.
+    """
+    best, best_turn, best_n_left, n_listed = -np.inf, np.int64(0), np.int64(0), np.int64(0)
+    for turn in range(count_turns(histogram, column)):
+        n_listed = order_bins(histogram, column, turn, scan)
+        clear(scan.left)
+        for place in range(n_listed - 1):
+            add_bin(scan.left, histogram, column.first_cell + scan.order[place])
+            if _is_allowed(scan, column.direction, limits):
+                purity = _purity(scan, scoring)
+                if purity > best:
+                    best, best_turn, best_n_left = purity, turn, place + 1
+    if not best_n_left:
+        return -np.inf
+    gain = best - _purity_unsplit(scan.total, scoring) - _handicap(column, n_listed, scan, scoring)
+    if gain > gain_to_beat:
+        order_bins(histogram, column, best_turn, scan)
+        mark_cut(histogram, column, scan, best_n_left, goes_left)
+    return gain
+
+
+@helper
+def gain_of_cut(
+    histogram: Floats, column: Record, limits: Record, scoring: Record, scan: Scan, goes_left: Flags
+) -> float:
+    """It is minus infinity for a cut that is not allowed."""
+    clear(scan.left)
+    n_levels = 0
+    for number in range(column.n_bins + 1):
+        n_levels += histogram[column.first_cell + number, COUNT] > 0
+        if goes_left[number]:
+            add_bin(scan.left, histogram, column.first_cell + number)
+    if not _is_allowed(scan, column.direction, limits):
+        return -np.inf
+    gain = _purity(scan, scoring) - _purity_unsplit(scan.total, scoring)
+    return gain - _handicap(column, n_levels, scan, scoring)
