@@ -81,7 +81,7 @@ class CompiledEnsemble:
         return deviations
 
     def predict_swapped(
-        self, matrix: Floats, rows: Ints, others: Ints, columns: Ints, skips: Skips
+        self, matrix: Floats, rows: Ints, others: Ints, columns: Ints, skips: Skips = NO_SKIPS
     ) -> Swapped:
         """Predict each row as it is, and with each column in turn taken from its row of `others`.
 

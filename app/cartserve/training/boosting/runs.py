@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.compiled_ensemble import CompiledEnsemble
+from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.packing import NO_SKIPS, Skips
 from cartserve.model.predictions import Predictions
 from cartserve.params.base import Criterion
 from cartserve.params.boosting import BoostingParams
@@ -30,8 +29,11 @@ class FittedBoosting:
     compiled: CompiledEnsemble
 
     @property
-    def skips(self) -> Skips:
-        return NO_SKIPS
+    def n_trees(self) -> int:
+        return len(self.compiled.ensemble.trees)
+
+    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+        return self.compiled.predict_swapped(matrix, rows, others, columns)
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
         return Predictions.from_dense(self.compiled.predict(matrix[rows]))

@@ -9,8 +9,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.jobs.dataset import Examples
-from cartserve.model.compiled_ensemble import CompiledEnsemble
-from cartserve.model.packing import Skips
+from cartserve.model.compiled_ensemble import Swapped
 from cartserve.model.predictions import Predictions
 from cartserve.reports.score import ScoreMethod
 from cartserve.training.evaluation.folds import Fold, FoldMaker
@@ -20,11 +19,10 @@ class Fitted(Protocol):
     """What a learner makes of some rows. It takes a matrix with every split feature."""
 
     @property
-    def compiled(self) -> CompiledEnsemble: ...
+    def n_trees(self) -> int: ...
 
-    @property
-    def skips(self) -> Skips:
-        """The rows that each tree must not predict."""
+    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+        """Predict each row as it is, and with each column in turn taken from one of `others`."""
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions: ...
 

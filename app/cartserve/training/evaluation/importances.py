@@ -31,7 +31,7 @@ def held_out_importances(
     """
     parts, n_columns = held_out.parts, len(schema.features)
     n_rows, chance = sum(len(part.rows) for part in parts), np.random.RandomState(0)
-    is_one_tree = len(parts[0].fitted.compiled.ensemble.trees) == 1
+    is_one_tree = parts[0].fitted.n_trees == 1
     affordable = len(training) // (1 if is_one_tree else _ROWS_PER_TRIAL)
     n_trials = min(max(affordable, _FEWEST_TRIALS), _MOST_TRIALS)
     n_trials = min(n_trials, _MOST_TRIED_CELLS // n_columns, _MOST_REPEATS * n_rows)
@@ -79,8 +79,8 @@ def _rises(
     step = max(1, _BLOCK_NUMBERS // (len(schema.features) * schema.n_outputs))
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
-        swapped = fitted.compiled.predict_swapped(
-            part.examples.features, rows[block], others[block], columns, fitted.skips
+        swapped = fitted.predict_swapped(
+            part.examples.features, rows[block], others[block], columns
         )
         targets = part.examples.targets[rows[block]]
         before = _losses(swapped.own, targets, schema, criterion)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.compiled_ensemble import CompiledEnsemble
+from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.packing import Skips, count_skips, skipped
 from cartserve.model.predictions import Predictions
@@ -56,6 +56,13 @@ class FittedForest:
 
     def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
         return self.compiled.disagreement(matrix, predictions.numbers(), rows, self.skips)
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.in_bag)
+
+    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+        return self.compiled.predict_swapped(matrix, rows, others, columns, self.skips)
 
     @property
     def skips(self) -> Skips:
