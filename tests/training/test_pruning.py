@@ -15,6 +15,7 @@ from cartserve.training.cart.kernels.layout import (
     HeldOut,
 )
 from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
+from cartserve.training.cart.pruning.levels import Levels
 from cartserve.training.cart.pruning.losses import loss_curve
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
 from cartserve.training.cart.pruning.shrinkage import shrink
@@ -70,7 +71,9 @@ def test_the_loss_curve_is_that_of_the_pruned_and_shrunk_trees(kind, load):
         COST_WEIGHTED_LOSS: by_cost,
     }
     for loss_kind, losses in (of_numbers if regression else of_classes).items():
-        curve = loss_curve(tree, unseen(X_new, y_new), loss_kind, CLASS_COSTS, alphas, shrinkages)
+        curve = loss_curve(
+            tree, unseen(X_new, y_new), loss_kind, CLASS_COSTS, Levels(alphas, alphas), shrinkages
+        )
         for (level, k), loss in np.ndenumerate(curve):
             smaller = shrink(prune_by_cost(tree, alphas[level]), shrinkages[k])
             assert loss == pytest.approx(

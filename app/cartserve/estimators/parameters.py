@@ -64,6 +64,9 @@ def params_of(estimator: Any, table: Table) -> Params:
     for name, default in _SET_NOTHING.items():
         if type(given.get(name)) is type(default) and given[name] == default:
             del given[name]
+    is_small_tree = "leaf_budget" in given or given.get("leaf_model") == "linear"
+    if is_small_tree and given.get("pruning") == "none":
+        del given["pruning"]  # The estimators' own default, which a small tree has no use for.
     params: Params = validated(Hyperparameters, given).for_algorithm(algorithm)
     params.check_task(estimator._task)
     return params

@@ -13,7 +13,7 @@ from cartserve.estimators.keywords import documented, with_keywords
 from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.exports.notebook import as_notebook_html
 from cartserve.model.tree_view import TreeView
-from cartserve.params.tree import Pruning
+from cartserve.params.tree import LeafModel, Pruning
 
 
 @with_keywords
@@ -32,6 +32,9 @@ class _Tree(ExactTreeEstimator):
 
     pruning: Pruning = "none"
     shrinkage: float | None = None
+    leaf_budget: int | None = None
+    leaf_model: LeafModel | None = None
+    look_ahead: bool | None = None
     intervals: bool | None = None
 
     def apply(self, X: Any) -> Ints:

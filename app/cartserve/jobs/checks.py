@@ -43,6 +43,12 @@ def check_validation(params: Params, has_validation: bool) -> None:
         return
     if not isinstance(params, TreeParams):
         raise BadInput("A `validation` table is for pruning a single tree.", field="validation")
+    if params.small_tree_field:
+        raise BadInput(
+            f"A `validation` table is for `reduced_error` pruning, but `{params.small_tree_field}` "
+            "chooses by cross-validation.",
+            field="validation",
+        )
     if params.pruning not in ("auto", "reduced_error"):
         raise BadInput(
             f"A `validation` table is for `reduced_error` pruning, not `{params.pruning}`.",

@@ -14,8 +14,14 @@ class CurvePoint(Frozen):
     """One level of pruning, with its mean loss over the folds."""
 
     leaves: int = Field(ge=1)
-    ccp_alpha: float
+    ccp_alpha: float = Field(description="It is 0 where the size is counted in leaves.")
     loss: float
+    score: float | None = Field(
+        None, description="The accuracy or R² on those folds.", exclude_if=is_unset
+    )
+    cost: float | None = Field(
+        None, description="The mean for a row, under the model's `costs`.", exclude_if=is_unset
+    )
     chosen: bool
 
 

@@ -14,7 +14,6 @@ from cartserve.model.attribution import load_kernels
 from cartserve.model.compiled_ensemble import CompiledEnsemble
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.packing import NO_SKIPS
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
@@ -28,6 +27,7 @@ from cartserve.training.cart.kernels.arguments import as_held_out, as_tree_array
 from cartserve.training.cart.kernels.layout import LOG_LOSS, NO_NODE
 from cartserve.training.cart.kernels.losses import measure_shrunk_losses
 from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
+from cartserve.training.cart.pruning.levels import Levels
 from cartserve.training.cart.pruning.losses import loss_curve
 from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
@@ -104,7 +104,7 @@ def _compile_all_but_growth() -> None:
         as_held_out(data, rows),
         LOG_LOSS,
         np.ones(2),
-        alphas=np.zeros(1),
+        levels=Levels.by_size(1),
         shrinkages=np.zeros(1),
     )
     prune_by_errors(leaf, as_held_out(data, rows), "gini", _RULE)
@@ -118,7 +118,7 @@ def _compile_all_but_growth() -> None:
 def _walk(leaf: Tree) -> None:
     """Use the kernels that predict rows, as they are and with a column swapped."""
     compiled, rows = CompiledEnsemble(Ensemble.mean_of(Trees.only(leaf)), range(2)), np.arange(1)
-    compiled.predict_swapped(_FEATURES, rows, rows, np.arange(2), NO_SKIPS)
+    compiled.predict_swapped(_FEATURES, rows, rows, np.arange(2))
     compiled.predict(_FEATURES)
 
 

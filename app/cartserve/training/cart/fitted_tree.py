@@ -5,25 +5,25 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.compiled_ensemble import CompiledEnsemble
+from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.packing import NO_SKIPS, Skips
 from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.params.tree import TreeParams
-from cartserve.reports.training import CurvePoint
 from cartserve.training.cart.growing.grower import grow_on_rows
 from cartserve.training.cart.kernels.arguments import as_held_out
 from cartserve.training.cart.kernels.layout import HeldOut
-from cartserve.training.cart.pruning.cost_complexity import prune_by_cost
+from cartserve.training.cart.pruning.cost_complexity import prune_by_cost, prune_to_size
 from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
 from cartserve.training.cart.pruning.refitting import refit
 from cartserve.training.cart.pruning.shrinkage import shrink
 from cartserve.training.cart.residual_scales import node_residual_scales
 from cartserve.training.cart.selection import select_tree
+from cartserve.training.cart.size_curve import SizeTrials
+from cartserve.training.cart.unpruned import grow_unpruned
 from cartserve.training.evaluation.folds import FoldMaker
 
 _PARTS_FOR_REDUCED_ERROR = 4
@@ -35,7 +35,7 @@ class FittedTree:
     tree: Tree
     params: TreeParams
     """The values that were used, with those that were chosen."""
-    curve: list[CurvePoint] | None
+    trials: SizeTrials | None
     unshrunk_values: ValueTable
 
     @cached_property
@@ -44,8 +44,11 @@ class FittedTree:
         return CompiledEnsemble(Ensemble.mean_of(Trees.only(self.tree)), features, threads=1)
 
     @property
-    def skips(self) -> Skips:
-        return NO_SKIPS
+    def n_trees(self) -> int:
+        return 1
+
+    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+        return self.compiled.predict_swapped(matrix, rows, others, columns)
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
         return self.tree.predict(matrix, rows)
@@ -68,14 +71,17 @@ def fit_tree(
 
     `on_progress` hears shares that add up to 1.
     """
-    data, curve = fold_maker.data, None
+    data, trials = fold_maker.data, None
     can_hold_out = (len(data) if rows is None else len(rows)) > 1
     if params.pruning in ("auto", "cross_validation") and can_hold_out:
         shuffled = fold_maker.all_rows if rows is None else rows
-        params, tree, curve = select_tree(fold_maker, shuffled, params, rows is None, on_progress)
+        params, tree, trials = select_tree(fold_maker, shuffled, params, rows is None, on_progress)
     else:
         if params.pruning == "reduced_error" and validation is None and can_hold_out:
             tree = _pruned_on_holdout(fold_maker, params, rows)
+        elif params.leaf_budget is not None:
+            grown = grow_unpruned(data, params, fold_maker.all_rows if rows is None else rows)
+            tree = prune_to_size(grown, params.leaf_budget)
         else:
             tree = grow_on_rows(data, params, rows)
         on_progress(1)
@@ -83,7 +89,7 @@ def fit_tree(
     if validation is not None:
         tree = prune_by_errors(tree, validation, params.criterion, data.rule)
     finished = made_monotonic(shrink(tree, params.shrinkage), data.directions)
-    return FittedTree(finished, params, curve, tree.values)
+    return FittedTree(finished, params, trials, tree.values)
 
 
 def _pruned_on_holdout(fold_maker: FoldMaker, params: TreeParams, rows: Ints | None) -> Tree:

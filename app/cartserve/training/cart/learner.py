@@ -34,6 +34,8 @@ class CartLearner(Learner[TreeParams, FittedTree]):
             params, folds, validation = self.final.params, fold_maker.scoring_folds(), None
             if params.pruning != "reduced_error":
                 params = params.changed(pruning="none")
+            if params.leaf_budget is not None:
+                params = params.changed(leaf_budget=self.final.tree.leaf_count)
         trees = [
             fit_tree(fold_maker, params, fold.train, validation, self._on_progress)
             for fold in folds
@@ -52,19 +54,20 @@ class CartLearner(Learner[TreeParams, FittedTree]):
         params, pruning = self.params, self.params.pruning
         if self.dataset.validation is not None:
             pruning = "reduced_error"
-        elif pruning == "auto" and (params.controls_size or len(self.data) < FEWEST_ROWS_TO_TUNE):
+        elif pruning == "auto" and not (
+            params.is_automatic and len(self.data) >= FEWEST_ROWS_TO_TUNE
+        ):
             pruning = "none"
         params = params.changed(pruning=pruning).with_defaults(
             "max_depth",
             "min_samples_split",
-            "min_samples_leaf",
             "min_impurity_decrease",
             "ccp_alpha",
         )
         if pruning == "auto":
             return params
         params = with_category_guard(params, self.dataset.schema, self.fold_maker)
-        return params.with_defaults("criterion", "shrinkage")
+        return params.with_defaults("criterion", "shrinkage", "min_samples_leaf")
 
     @cached_property
     def _validation(self) -> HeldOut | None:

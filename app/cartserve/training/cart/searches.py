@@ -6,23 +6,24 @@ import numpy as np
 
 from cartserve.basics.rounding import rounded
 from cartserve.params.base import Criterion
-from cartserve.params.tree import TreeParams
+from cartserve.params.tree import MOST_LEAVES_AHEAD, TreeParams
 from cartserve.training.cart.kernels.layout import (
     COST_WEIGHTED_LOSS,
     LOG_LOSS,
     SQUARED_LOSS_OF_NUMBERS,
     SQUARED_LOSS_OF_SHARES,
 )
+from cartserve.training.cart.pruning.levels import MOST_LEAVES
 from cartserve.training.cart.pruning.losses import LOSS_OF_CRITERION
-from cartserve.training.cart.pruning_paths import MOST_LEAVES
+from cartserve.training.cart.unpruned import OVERGROWTH
 from cartserve.training.evaluation.folds import LARGE_TABLE
 from cartserve.training.sorting.kernels.levels import FREE_LEVELS
 from cartserve.training.sorting.training_rows import TrainingRows
 
-_GROWN_LEAVES = 4 * MOST_LEAVES
-"""Pruning keeps the best of many more leaves, since a weak split can lead to a strong one."""
 _FEWEST_LEAVES_OF_A_SIZE = 10
 """A leaf size is tried only if the rows could fill so many such leaves."""
+_ROWS_OF_A_ROOMY_LEAF = 100
+"""With so many rows for each leaf of a budget, the leaf size hardly matters, so one is tried."""
 
 
 class Search(NamedTuple):
@@ -83,20 +84,32 @@ def candidates_of(
     """Their sizes count groups, so they are scaled by the rows in one."""
     group_size = n_rows / n_independent
     sizes = search.leaf_sizes_when_large if n_independent >= LARGE_TABLE else search.leaf_sizes
-    candidates = [
-        params.changed(
-            criterion=criterion,
-            max_leaf_nodes=_GROWN_LEAVES,
-            min_samples_leaf=1 if size == 1 else round(size * group_size),
-        )
-        for criterion in ([params.criterion] if params.is_set("criterion") else search.criteria)
+    leaf_sizes = [
+        1 if size == 1 else round(size * group_size)
         for size in sizes
         if size == search.leaf_sizes[0] or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
+    ]
+    if params.leaf_budget is None:
+        params = params.changed(max_leaf_nodes=OVERGROWTH * MOST_LEAVES)
+    elif params.is_set("min_samples_leaf"):
+        leaf_sizes = [params.min_samples_leaf]
+    elif n_independent >= _ROWS_OF_A_ROOMY_LEAF * params.leaf_budget:
+        leaf_sizes = leaf_sizes[:-1][-1:] or leaf_sizes
+    candidates = [
+        params.changed(criterion=criterion, min_samples_leaf=size)
+        for criterion in ([params.criterion] if params.is_set("criterion") else search.criteria)
+        for size in leaf_sizes
     ]
     info = data.columns.info
     has_many_levels = (info["n_distinct"][info["is_category"]] > FREE_LEVELS).any()
     if has_many_levels and not params.is_set("category_penalty"):
-        return [candidates[0].changed(category_penalty=0.0)] + [
+        candidates = [candidates[0].changed(category_penalty=0.0)] + [
             each.changed(category_penalty=rounded(group_size)) for each in candidates
         ]
-    return candidates
+    if params.leaf_budget is None or params.is_set("look_ahead"):
+        return candidates
+    greedy = [each.changed(look_ahead=False) for each in candidates]
+    if not 2 < params.leaf_budget <= MOST_LEAVES_AHEAD:
+        return greedy
+    # It takes as long as several greedy trees, so it is tried only with the most careful settings.
+    return [*greedy, candidates[-1].changed(look_ahead=True)]

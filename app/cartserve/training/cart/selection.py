@@ -9,22 +9,22 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import rounded
 from cartserve.model.tree import Tree
 from cartserve.params.tree import TreeParams
-from cartserve.reports.training import CurvePoint
-from cartserve.training.cart.pruning_paths import MOST_LEAVES, PruningPath, measure_paths
-from cartserve.training.cart.searches import (
-    candidates_of,
-    search_for,
-)
-from cartserve.training.cart.tolerance import tolerated_excess
+from cartserve.training.cart.pruning.cost_complexity import prune_to_size
+from cartserve.training.cart.pruning.levels import MOST_LEAVES
+from cartserve.training.cart.pruning_paths import PruningPath, measure_paths
+from cartserve.training.cart.searches import candidates_of, search_for
+from cartserve.training.cart.size_curve import SizeTrials
+from cartserve.training.cart.tolerance import smallest_good_level
+from cartserve.training.cart.unpruned import grow_unpruned
 from cartserve.training.evaluation.folds import FoldMaker
 
 
 class Selection(NamedTuple):
-    """`tree` is grown with `params`, but not yet pruned or shrunk."""
+    """`tree` is grown with `params`, but not yet pruned by their `ccp_alpha`, or shrunk."""
 
     params: TreeParams
     tree: Tree
-    curve: list[CurvePoint] | None
+    trials: SizeTrials | None
 
 
 def select_tree(
@@ -49,42 +49,23 @@ def select_tree(
         shrinkages = np.append(0.0, doublings) * rounded(data.weight_of(rows) / n_independent)
     folds = fold_maker.choosing_folds(rows, thorough)
     paths = measure_paths(data, rows, folds, candidates, shrinkages, search.loss_kind, on_progress)
+    most_leaves = params.leaf_budget or (MOST_LEAVES if automatic else np.inf)
 
     def allowed_losses(path: PruningPath) -> Floats:
-        too_large = automatic & (path.n_leaves > MOST_LEAVES)
-        return np.where(too_large[:, None], np.inf, path.losses)
+        return np.where(path.levels.n_leaves[:, None] > most_leaves, np.inf, path.losses)
 
     path = min(paths, key=lambda path: allowed_losses(path).min())
     best_shrinkage = int(allowed_losses(path).min(axis=0).argmin())
     losses = allowed_losses(path)[:, best_shrinkage]
-    # Small tables are dealt several times, and each row counts once.
-    held = rows[np.isin(rows, np.concatenate([fold.test for fold in folds]), kind="table")]
-    excess = tolerated_excess(
-        losses,
-        search.tolerance,
-        search.loss_kind,
-        data,
-        held,
-        n_independent,
-        len(rows) / n_independent,
-    )
-    smallest_good_level = np.flatnonzero(losses <= losses.min() + excess)[-1]
-    alpha = max(float(path.alphas[smallest_good_level]), params.ccp_alpha)
-    params = path.params.changed(
-        pruning="cross_validation", ccp_alpha=alpha, shrinkage=float(shrinkages[best_shrinkage])
-    )
-    return Selection(params, path.tree, _curve(path, best_shrinkage, alpha) if thorough else None)
-
-
-def _curve(path: PruningPath, shrinkage: int, alpha: float) -> list[CurvePoint]:
-    """From the smallest tree to the largest."""
-    chosen_level = path.alphas.searchsorted(alpha, side="right") - 1
-    return [
-        CurvePoint(
-            leaves=int(path.n_leaves[level]),
-            ccp_alpha=path.alphas[level],
-            loss=path.losses[level, shrinkage],
-            chosen=bool(level == chosen_level),
-        )
-        for level in reversed(range(len(path.alphas)))
-    ]
+    # Whoever gives a budget has said what size they can read, and wants the best tree within it.
+    tolerance = 0.0 if params.leaf_budget else search.tolerance
+    level = smallest_good_level(losses, tolerance, search.loss_kind, fold_maker, rows, folds)
+    params = path.params.changed(shrinkage=float(shrinkages[best_shrinkage]))
+    if path.tree is None or path.levels.alphas is None:
+        tree = prune_to_size(grow_unpruned(data, params, rows), path.levels.n_leaves[level])
+    else:
+        alpha = max(float(path.levels.alphas[level]), params.ccp_alpha)
+        level = int(path.levels.alphas.searchsorted(alpha, side="right")) - 1
+        tree, params = path.tree, params.changed(pruning="cross_validation", ccp_alpha=alpha)
+    trials = SizeTrials(paths, path, folds, best_shrinkage, level) if thorough else None
+    return Selection(params, tree, trials)

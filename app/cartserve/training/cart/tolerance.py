@@ -4,6 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.training.cart.kernels.layout import ABSOLUTE_LOSS, LOG_LOSS, POISSON_LOSS
+from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _LUCKY_ROWS = 4
@@ -14,7 +15,25 @@ _CHANCE_GAINS = 16
 _WILD_SHARE, _FEWEST_WILD_ROWS = 0.01, 2
 
 
-def tolerated_excess(
+def smallest_good_level(
+    losses: Floats,
+    share: float,
+    loss_kind: int,
+    fold_maker: FoldMaker,
+    rows: Ints,
+    folds: list[Fold],
+) -> int:
+    """The last of the losses that is close enough to the best. They are those of the `folds`."""
+    n_independent = fold_maker.count_independent(rows)
+    # Small tables are dealt several times, and each row counts once.
+    held = rows[np.isin(rows, np.concatenate([fold.test for fold in folds]), kind="table")]
+    excess = _tolerated_excess(
+        losses, share, loss_kind, fold_maker.data, held, n_independent, len(rows) / n_independent
+    )
+    return int(np.flatnonzero(losses <= losses.min() + excess)[-1])
+
+
+def _tolerated_excess(
     losses: Floats,
     share: float,
     loss_kind: int,

@@ -41,14 +41,14 @@ class TreeFit(Fit):
     @classmethod
     def of(cls, fitted: FittedTree, data: TrainingRows, examples: Examples) -> Self:
         observer = Observer(fitted, data, examples)
-        tree = observer.recounted_tree()
+        tree, trials = observer.recounted_tree(), fitted.trials
         return cls(
             params=fitted.params,
             ensemble=Ensemble.mean_of(Trees.only(tree)),
             typical_predictions=Predictions(tree.values, tree.leaves),
             typical_counts=tree.samples[tree.leaves],
-            pruning_curve=fitted.curve,
-            fitted=replace(fitted, tree=tree),
+            pruning_curve=None if trials is None else trials.curve(fitted.params, data, examples),
+            fitted=replace(fitted, tree=tree, trials=None),
             observed=observer.observed(),
             weighted=observer.under_score_weights(),
             variances=observer.variances() if data.targets.is_regression else None,

@@ -1,6 +1,5 @@
 """Grow a tree to prune: greedily, or by looking ahead."""
 
-
 from cartserve.basics.arrays import Ints
 from cartserve.model.tree import Tree
 from cartserve.params.tree import TreeParams
@@ -10,7 +9,7 @@ from cartserve.training.cart.pruning.refitting import refit
 from cartserve.training.sorting.training_rows import TrainingRows
 
 OVERGROWTH = 4
-"""Pruning keeps the best of so many times the leaves, since a weak split can lead to a strong one."""
+"""Pruning keeps the best of so many times the leaves, as a weak split can lead to a strong one."""
 
 
 def grow_unpruned(
@@ -22,7 +21,3 @@ def grow_unpruned(
     if params.leaf_budget is not None:
         params = params.changed(max_leaf_nodes=OVERGROWTH * params.leaf_budget)
     return grow_on_rows(data, params, rows, threads)
-
-
-
-

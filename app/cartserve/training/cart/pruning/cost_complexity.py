@@ -26,3 +26,22 @@ def collapse_alphas(tree: Tree) -> Floats:
 
 def prune_by_cost(tree: Tree, alpha: float) -> Tree:
     return tree.pruned(collapse_alphas(tree) > alpha) if alpha else tree
+
+
+def prune_to_size(tree: Tree, n_leaves: int) -> Tree:
+    return tree.pruned(collapse_sizes(tree) < n_leaves)
+
+
+def collapse_sizes(tree: Tree) -> Floats:
+    """For each node, the most leaves at which it is not a split; infinite for a leaf.
+
+    Splits fall one at a time, in the order of cost-complexity pruning.
+    """
+    # Of splits that fall together, the stronger ones stay longer, but none outlasts its parent.
+    strength = tree.gain.copy()
+    for node in tree.splits.tolist():
+        strength[node] = min(strength[node], strength[tree.parent[node]])
+    order = np.lexsort((-strength[tree.splits], -collapse_alphas(tree)[tree.splits]))
+    sizes = np.full(len(tree), np.inf)
+    sizes[tree.splits[order]] = np.arange(1, len(order) + 1)
+    return sizes

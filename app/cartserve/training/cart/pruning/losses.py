@@ -21,7 +21,7 @@ from cartserve.training.cart.kernels.losses import (
     measure_shrunk_losses,
 )
 from cartserve.training.cart.kernels.pruning import sum_leaf_losses
-from cartserve.training.cart.pruning.cost_complexity import collapse_alphas
+from cartserve.training.cart.pruning.levels import Levels
 
 _NO_COSTS = np.empty((0, 0))
 LOSS_OF_CRITERION: dict[Criterion, int] = {
@@ -33,14 +33,22 @@ LOSS_OF_CRITERION: dict[Criterion, int] = {
 
 
 def node_errors(
-    tree: Tree, held: HeldOut, criterion: Criterion, rule: DecisionRule | None
+    tree: Tree,
+    held: HeldOut,
+    criterion: Criterion,
+    rule: DecisionRule | None,
+    costs: Floats | None = None,
 ) -> Floats:
-    """Each node's loss or, with a `rule` for classes, the cost of its errors, were it a leaf."""
+    """Each node's loss or, with a `rule` for classes, the cost of its errors, were it a leaf.
+
+    `costs` stand in for the rule's own.
+    """
     if rule is None:
         predictions, loss_kind, costs = tree.values.numbers, LOSS_OF_CRITERION[criterion], _NO_COSTS
     else:
         predictions, loss_kind = rule.decide(tree.values).astype(np.float64), SQUARED_LOSS_OF_SHARES
-        costs = rule.error_costs(n_true_classes=int(held.targets.max()) + 1)
+        if costs is None:
+            costs = rule.error_costs(n_true_classes=int(held.targets.max()) + 1)
     errors, slices = np.empty(len(tree)), _new_slices(tree)
     measure_errors(
         as_tree_arrays(tree), predictions, _to_reorder(held), loss_kind, costs, errors, slices
@@ -53,10 +61,10 @@ def loss_curve(
     held: HeldOut,
     loss_kind: int,
     class_costs: Floats,
-    alphas: Floats,
+    levels: Levels,
     shrinkages: Floats,
 ) -> Floats:
-    """The total loss, of shape (n_alphas, n_shrinkages). `alphas` rise."""
+    """The total loss, of shape (n_levels, n_shrinkages)."""
     n_outputs = tree.values.n_outputs
     node_losses = np.empty((len(tree), len(shrinkages)))
     space = ShrinkageSpace(
@@ -79,8 +87,12 @@ def loss_curve(
         _new_slices(tree),
         space,
     )
-    curve = np.zeros((len(alphas), len(shrinkages)))
-    leaf_from = alphas.searchsorted(collapse_alphas(tree))
+    return sum_by_level(tree, levels, node_losses)
+
+
+def sum_by_level(tree: Tree, levels: Levels, node_losses: Floats) -> Floats:
+    """Sum the leaves' losses at each level, from (n_nodes, n_losses) to (n_levels, n_losses)."""
+    curve, leaf_from = np.zeros((len(levels), node_losses.shape[1])), levels.leaf_from(tree)
     sum_leaf_losses(tree.right, leaf_from, node_losses, curve, np.empty(len(tree), dtype=np.int64))
     return curve
 

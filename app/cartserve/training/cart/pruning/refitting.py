@@ -13,11 +13,14 @@ from cartserve.training.sorting.training_rows import TrainingRows
 
 def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion) -> Tree:
     """The same splits. `rows` include those that grew the tree, so no node is empty."""
-    rows = rows if data.weights is None else rows[data.weights[rows] > 0]
+    weights = data.weights_at(rows)
+    rows, weights = (
+        (rows[weights > 0], weights[weights > 0]) if weights.any() else (rows, weights + 1)
+    )
     leaves = tree.leaves_of(data.columns.features, rows)
     order = leaves.argsort(kind="stable")
     targets = data.targets.values[rows[order]]
-    weights = data.weights_at(rows[order])
+    weights = weights[order]
 
     # In preorder, a node's rows now run from its first leaf's to its last leaf's.
     last_leaf = np.arange(len(tree))
