@@ -135,7 +135,10 @@ def _mean_predictions(model: Model, matrix: Floats, is_known: Flags) -> Floats:
 
     That spread is taken from made-up rows, whose columns each follow their training bins.
     """
-    means, compiled = model.attribution.expectations(matrix, is_known), model.compiled
+    means = model.attribution.expectations(matrix, is_known)
+    if model.is_single_tree:
+        return means
+    compiled = model.compiled
     if model.ensemble.link == "identity":
         return compiled.linked(means)
     rows = _made_up_rows(

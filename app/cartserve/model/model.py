@@ -14,6 +14,8 @@ from cartserve.errors import BadInput
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble, Method, Scale
+from cartserve.model.formulas import NO_TERM, Formulas
+from cartserve.model.linear_attribution import LinearAttribution
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions
 from cartserve.model.raw_rows import RawRows
@@ -32,6 +34,8 @@ _FEWEST_ROWS = 50
 """In NumPy, stepping fewer rows through a split takes as long as stepping this many."""
 _COMPILED_STEPS_PER_STEP = 10
 _FEWEST_RAW_ROWS = 200
+_STEPS_PER_LINEAR_STEP = 100
+"""A linear leaf's Shapley values take NumPy about so many times as long."""
 
 
 class TreeLayout(NamedTuple):
@@ -70,6 +74,11 @@ class Model:
     def is_single_tree(self) -> bool:
         return self.node_details is not None
 
+    @property
+    def formulas(self) -> Formulas | None:
+        """Those of a single tree whose leaves are linear."""
+        return None if self.node_details is None else self.node_details.formulas
+
     @cached_property
     def tree(self) -> Tree:
         """The first tree, which is all of a single tree's model."""
@@ -86,6 +95,8 @@ class Model:
     def _find_layout(self) -> TreeLayout:
         trees, n_nodes = self.trees, len(self.trees.nodes)
         used = np.flatnonzero(np.bincount(trees.nodes.feature[trees.splits()])).tolist()
+        if self.formulas is not None:
+            used = sorted({*used, *self.formulas.used_features.tolist()})
         size = TreeSize(
             depth=trees.greatest_depth(), leaves=(n_nodes + len(trees)) // 2, nodes=n_nodes
         )
@@ -98,7 +109,7 @@ class Model:
 
     @property
     def used_split_features(self) -> list[int]:
-        """The places in `schema.split_features` of those that some tree splits on."""
+        """The places in `schema.split_features` of those in some split or formula."""
         return self.layout.used_split_features
 
     @cached_property
@@ -130,12 +141,21 @@ class Model:
 
     def predict(self, matrix: Floats) -> Predictions:
         """Each row's number, or its probabilities and the class that they lead to."""
+        if self.formulas is not None:
+            numbers = self.formulas_of_used_features.predict(
+                self.split_matrix(matrix), self.leaves_of(matrix)
+            )
+            return Predictions.from_dense(numbers[:, None])
         if self.is_single_tree:
             return self.node_predictions[self.leaves_of(matrix)]
         values = self.compiled.predict(self.split_matrix(matrix))
         return Predictions.from_dense(values).decided_by(self.rule)
 
     def takes_raw(self, n_rows: int) -> bool:
+        """Whether `predict_raw` can give so many rows their predictions, and is worth it."""
+        return self._walks_compiled(n_rows) and self.formulas is None
+
+    def _walks_compiled(self, n_rows: int) -> bool:
         """Whether so many rows are worth the compiled walk. A tree never loads Numba for it."""
         is_loaded = not self.is_single_tree or "numba" in sys.modules
         return n_rows >= _FEWEST_RAW_ROWS and is_loaded
@@ -170,7 +190,8 @@ class Model:
     def shapley_steps(self, n_rows: int) -> int:
         """The most work that so many rows' Shapley values can take."""
         most_columns_on_a_path = min(self.size.depth, len(self.used_columns))
-        return n_rows * self.size.nodes * max(1, -(-most_columns_on_a_path // 2))
+        steps = n_rows * self.size.nodes * max(1, -(-most_columns_on_a_path // 2))
+        return steps if self.formulas is None else steps * _STEPS_PER_LINEAR_STEP
 
     @cached_property
     def column_of_used_feature(self) -> Ints:
@@ -179,7 +200,13 @@ class Model:
         return np.searchsorted(self.used_columns, columns)
 
     @cached_property
-    def attribution(self) -> "Attribution":
+    def attribution(self) -> "Attribution | LinearAttribution":
+        if self.formulas is not None:
+            return LinearAttribution(
+                self._tree_of_used_features,
+                self.formulas_of_used_features,
+                self.column_of_used_feature,
+            )
         from cartserve.model.attribution import Attribution  # It imports Numba.
 
         return Attribution(self.compiled, self.column_of_used_feature, self.size.depth)
@@ -200,7 +227,8 @@ class Model:
             )
         numbers = predictions.numbers()
         if self.node_details is not None and self.node_details.residual_scales is not None:
-            scales = self.node_details.residual_scales[predictions.chosen]
+            leaves = predictions.chosen if self.formulas is None else self.leaves_of(matrix)
+            scales = self.node_details.residual_scales[leaves]
         elif errors.spread_curve is not None:
             scales = errors.spread_curve.at(numbers)
         else:
@@ -208,10 +236,15 @@ class Model:
         return errors.intervals(numbers, scales, is_later, coverage)
 
     def importances(self) -> Floats:
-        """Shape (len(schema.features),): each column's share of what all splits gain."""
+        """Shape (len(schema.features),): each column's share of what all splits and terms gain."""
         splits = self.trees.splits()
         columns = np.take(self.schema.column_of_feature, self.trees.nodes.feature[splits])
         gains = np.bincount(columns, self.ensemble.gains()[splits], len(self.schema.features))
+        if (formulas := self.formulas) is not None:
+            is_term = formulas.features != NO_TERM
+            gains = gains + np.bincount(
+                formulas.features[is_term], formulas.gains[is_term], len(gains)
+            )
         shares: Floats = gains / (gains.sum() or 1.0)
         return shares
 
@@ -224,7 +257,10 @@ class Model:
         if by_parts:
             columns = np.take(self.schema.column_of_feature, by_node)
             by_node = np.where(by_node == LEAF, LEAF, columns)
-        return self.tree.lies_below(by_node == feature)[self.leaves_of(matrix)]
+        rests_on_it = self.tree.lies_below(by_node == feature)
+        if self.formulas is not None:
+            rests_on_it |= (self.formulas.features == feature).any(axis=1)
+        return rests_on_it[self.leaves_of(matrix)]
 
     def cost_of(self, n_rows: int) -> int:
         """The most that predicting costs, in units of one row's step through a split in NumPy."""
@@ -250,7 +286,7 @@ class Model:
 
     def leaves_of(self, matrix: Floats) -> Ints:
         """Each row's leaf in a single tree."""
-        if self.takes_raw(len(matrix)):
+        if self._walks_compiled(len(matrix)):
             return self.compiled.leaves(RawRows(self.split_matrix(matrix))).values
         return self._tree_of_used_features.leaves_of(self.split_matrix(matrix))
 
@@ -263,6 +299,12 @@ class Model:
     def _tree_of_used_features(self) -> Tree:
         columns = np.searchsorted(self.used_split_features, self.tree.feature)
         return replace(self.tree, feature=columns.astype(np.int32))
+
+    @cached_property
+    def formulas_of_used_features(self) -> Formulas:
+        """The `formulas`, for the `split_matrix`."""
+        assert self.formulas is not None
+        return self.formulas.for_columns(self.used_split_features)
 
     @cached_property
     def compiled(self) -> "CompiledEnsemble":

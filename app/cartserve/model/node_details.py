@@ -1,8 +1,9 @@
-"""What a single tree keeps about its nodes, beyond what it needs to predict."""
+"""What a single tree keeps about its nodes, beyond their splits and values."""
 
 from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats
+from cartserve.model.formulas import Formulas
 from cartserve.model.values import ValueTable
 
 
@@ -16,3 +17,5 @@ class NodeDetails:
     """The training rows of each class, or their mean. A model of format 1 has none."""
     residual_scales: Floats | None = None
     """The usual size of the node's errors, if the model has prediction intervals."""
+    formulas: Formulas | None = None
+    """Where the leaves are linear. They then predict by these, and not by their values."""

@@ -10,6 +10,7 @@ import numpy as np
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.compact_nodes import compacted, expanded
 from cartserve.model.ensemble import Ensemble
+from cartserve.model.formulas import Formulas
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
@@ -69,6 +70,8 @@ def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
             arrays["observed_numbers"] = details.observed.numbers
         if details.residual_scales is not None:
             arrays["spreads"] = details.residual_scales
+        if details.formulas is not None:
+            arrays |= details.formulas.as_arrays()
     return header, arrays
 
 
@@ -119,7 +122,8 @@ def _details_from(arrays: dict[str, Any], n_outputs: int) -> NodeDetails | None:
             numbers=arrays["observed_numbers"],
             n_outputs=n_outputs,
         )
-    return NodeDetails(arrays["shown_threshold"], observed, arrays.get("spreads"))
+    formulas = Formulas.of_arrays(arrays) if "formula_intercepts" in arrays else None
+    return NodeDetails(arrays["shown_threshold"], observed, arrays.get("spreads"), formulas)
 
 
 def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:

@@ -157,7 +157,7 @@ class Tree(Nodes):
         leaves = nodes = np.zeros(len(rows), dtype=np.int64)
         under_way = np.arange(len(rows) if len(self) > 1 else 0)
         while len(under_way):
-            goes_left = self._goes_left(nodes, matrix[rows, self.feature.take(nodes)])
+            goes_left = self.goes_left(nodes, matrix[rows, self.feature.take(nodes)])
             nodes = self._children.take(2 * nodes + goes_left)
             at_split = self.right.take(nodes) != LEAF
             # Rows at a leaf stay there, so they are set aside only once there are many.
@@ -204,7 +204,8 @@ class Tree(Nodes):
             node = node + 1 if goes_left else right[node]
         return node
 
-    def _goes_left(self, nodes: Ints, values: Floats) -> Flags:
+    def goes_left(self, nodes: Ints, values: Floats) -> Flags:
+        """For each value, whether the split beside it sends it left."""
         goes_left = values <= self.threshold.take(nodes)
         missing = np.isnan(values)
         if len(self.categories):
