@@ -11,6 +11,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.params.tree import TreeParams
 from cartserve.reports.training import TrainingReport
 from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.boosting.learner import BoostingLearner
@@ -23,6 +24,7 @@ from cartserve.training.evaluation.drift_bins import Tallies, prediction_bins, p
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT
 from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
+from cartserve.training.linear.learner import LinearLearner
 from cartserve.training.measuring import Evaluation, evaluate
 from cartserve.training.resources import Resources
 
@@ -54,7 +56,7 @@ def train(
     can_hold_out = len(dataset.training) >= FEWEST_ROWS_TO_HOLD_OUT and dataset.test is None
     folds = fold_maker.scoring_folds() if holds_rows_out and can_hold_out else []
 
-    learner = _LEARNERS[params.algorithm](dataset, params, fold_maker, folds, resources)
+    learner = _learner_for(params)(dataset, params, fold_maker, folds, resources)
     learner.fit()
     # A textbook tree's leaves know its training rows, so those need not be predicted.
     is_quick = params.is_textbook and not holds_rows_out
@@ -70,6 +72,11 @@ def train(
         keys=dependence.findings.keys,
         seconds=time.perf_counter() - started,
     )
+
+
+def _learner_for(params: Params) -> type[Learner[Any, Any]]:
+    is_linear = isinstance(params, TreeParams) and params.leaf_model == "linear"
+    return LinearLearner if is_linear else _LEARNERS[params.algorithm]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""One regression tree with a linear formula in each leaf."""
