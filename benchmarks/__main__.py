@@ -19,6 +19,7 @@ from benchmarks import (
     quality,
     serving,
     shapes,
+    small_trees,
     training,
     waiting,
 )
@@ -35,6 +36,9 @@ runs = {
     "shapes": shapes.run,
     "all-shapes": shapes.run_all,
     "explaining": explaining.run,
+    "leaf-budget": small_trees.run_budgets,
+    "optimal-trees": small_trees.run_optimal,
+    "linear-leaves": small_trees.run_linear,
     "memory": memory.run,
     "serving": serving.run,
     "large-models": large_models.run,
