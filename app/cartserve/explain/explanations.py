@@ -17,9 +17,14 @@ def explanations_of(
     if not model.is_single_tree:
         return share_out(model, matrix, question)
     with_paths = explain_rows(TreeView.of(model), matrix, question)
-    if question.method == "path":
+    if _is_told_by_leaf(model, question):
         return with_paths
     return map(_with_shares, with_paths, share_out(model, matrix, question))
+
+
+def _is_told_by_leaf(model: Model, question: Question) -> bool:
+    """Whether all rows in a leaf have the same contributions."""
+    return model.is_single_tree and model.formulas is None and question.method == "path"
 
 
 def _with_shares(explanation: Explanation, shares: EnsembleExplanation) -> Explanation:
@@ -31,6 +36,6 @@ def _with_shares(explanation: Explanation, shares: EnsembleExplanation) -> Expla
 
 
 def reasons_of(model: Model, matrix: Floats, question: Question) -> Texts:
-    if model.is_single_tree and question.method == "path":
+    if _is_told_by_leaf(model, question):
         return leading_reasons(TreeView.of(model), matrix, question)
     return reasons_by_value(model, matrix, question)

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 
 from cartserve.basics.arrays import Floats
 from cartserve.errors import OverLimit
+from cartserve.explain.formula_wording import WithFormula, with_formula
 from cartserve.explain.questions import Question, Shares, label_of
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
@@ -23,7 +24,7 @@ class Step(TypedDict):
     condition: str
 
 
-class Explanation(Support, Shares):
+class Explanation(Support, Shares, WithFormula):
     """`base_value` plus the contributions is the prediction, or its class's probability."""
 
     leaf: int
@@ -59,6 +60,7 @@ def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator
         )
     branch = cache(lambda child: branch_into(view, child))
     support = cache(lambda leaf: support_of(view, leaf))
+    formula = cache(lambda leaf: with_formula(view, leaf))
 
     @cache
     def along_path(leaf: int) -> tuple[list[int], Shares]:
@@ -78,11 +80,12 @@ def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator
         return {"feature": features[index].name, "condition": text}
 
     for cells, leaf in zip(view.model.split_matrix(matrix), leaves.tolist(), strict=True):
-        row = dict(zip(tree.used_features, cells.tolist(), strict=True))
+        row = dict(zip(view.model.used_split_features, cells.tolist(), strict=True))
         path, shares = along_path(leaf)
         yield {
             "leaf": leaf,
             **support(leaf),
             "path": [step(child, row) for child in path],
+            **formula(leaf),
             **shares,
         }

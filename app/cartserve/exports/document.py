@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from cartserve.basics.bounds import LARGEST_NUMBER
 from cartserve.basics.frozen import Frozen
 from cartserve.errors import BadInput, listed, quoted
+from cartserve.exports.formula_fields import DocumentFormula, formula_fields
 from cartserve.model.links import Link
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
@@ -56,6 +57,10 @@ class DocumentNode(TypedDict):
         Annotated[Number | None, Field(description="Of the real training rows, in regression.")]
     ]
     spread: NotRequired[Annotated[Scale | None, Field(description="The usual size of its errors.")]]
+    mean_error: NotRequired[
+        Annotated[Size | None, Field(description="The standard error of a leaf's `mean`.")]
+    ]
+    formula: NotRequired[DocumentFormula]
 
 
 Nodes = Annotated[list[DocumentNode], Field(min_length=1)]
@@ -130,6 +135,10 @@ def _nodes_of(tree: Tree, details: NodeDetails, has_classes: bool) -> list[dict[
             node["spread"] = details.residual_scales[index]
         if details.observed is not None:
             node |= _observed_fields(details.observed, index, has_classes)
+        if details.mean_errors is not None:
+            node["mean_error"] = details.mean_errors[index]
+        if details.formulas is not None and of["right"][index] == LEAF:
+            node["formula"] = formula_fields(details.formulas, index)
         nodes.append(node)
     return nodes
 

@@ -5,6 +5,7 @@ from math import floor, log10
 
 from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
+from cartserve.explain.formula_wording import with_formula
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
@@ -26,6 +27,8 @@ def branch_text(view: TreeView, child: int) -> str:
 
 
 def prediction_text(view: TreeView, node: int) -> str:
+    if formula := with_formula(view, node).get("formula"):
+        return one_line(formula["text"])
     prediction = view.node_prediction(node)
     if view.schema.classes is None:
         return _number_text(view, float(prediction))
@@ -39,6 +42,8 @@ def support_text(view: TreeView, node: int, brief: bool = False) -> str:
     """
     support, classes = support_of(view, node, with_counts=False), view.schema.classes
     rows = f"{support['samples']:,} row" + "s" * (support["samples"] != 1)
+    if formula := with_formula(view, node).get("formula"):
+        return one_line("; ".join(filter(None, [rows, formula["limits"]])))
     if classes is None:
         if not support["estimated"]:
             return rows

@@ -11,13 +11,14 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints, offsets, run_of_each_item
 from cartserve.errors import BadInput
 from cartserve.exports.document import DocumentNode
+from cartserve.exports.formula_fields import DocumentFormula, formulas_from
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.values import ValueTable
 
 _SINGLE = {"gain": 0.0, "missing_left": False} | dict.fromkeys(
-    "left right feature threshold shown_threshold samples weight impurity mean spread".split()
+    "left right feature threshold shown_threshold samples weight impurity mean spread mean_error".split()
 )
 _LISTS: dict[str, list[int]] = {"classes": [0]} | {
     name: [] for name in ("categories", "values", "counted_classes", "counts")
@@ -31,13 +32,18 @@ class NodeColumns:
 
     fields: dict[str, Floats]
     lengths: dict[str, Ints]
+    formulas: dict[int, DocumentFormula]
 
     @classmethod
     def of(cls, runs: Iterable[list[DocumentNode]]) -> Self:
         """The nodes come in runs, since one takes ten times the room as an object."""
         fields: dict[str, list[Floats]] = {name: [] for name in _SINGLE | _LISTS}
         lengths: dict[str, list[Ints]] = {name: [] for name in _LISTS}
+        formulas, n_nodes = {}, 0
         for nodes in runs:
+            numbered = enumerate(nodes, n_nodes)
+            formulas |= {index: node["formula"] for index, node in numbered if "formula" in node}
+            n_nodes += len(nodes)
             for name, absent in (_SINGLE | _LISTS).items():
                 cells: list[Any] = [node.get(name, absent) for node in nodes]
                 if name in _LISTS:
@@ -47,6 +53,7 @@ class NodeColumns:
         return cls(
             {name: np.concatenate(parts) for name, parts in fields.items()},
             {name: np.concatenate(parts) for name, parts in lengths.items()},
+            formulas,
         )
 
     def tree(self, schema: Schema, is_boosted: bool) -> Tree:
@@ -75,7 +82,7 @@ class NodeColumns:
             values=self._value_table("classes", "values", schema.n_outputs),
         )
 
-    def details(self, tree: Tree, has_intervals: bool) -> NodeDetails:
+    def details(self, tree: Tree, schema: Schema, has_intervals: bool) -> NodeDetails:
         observed = None
         if self.lengths["counts"][0]:
             observed = self._value_table("counted_classes", "counts", tree.values.n_outputs)
@@ -88,7 +95,13 @@ class NodeColumns:
         shown = np.where(
             self._has("shown_threshold"), self.fields["shown_threshold"], tree.threshold
         )
-        return NodeDetails(shown, observed, self.fields["spread"] if has_intervals else None)
+        return NodeDetails(
+            shown,
+            observed,
+            self.fields["spread"] if has_intervals else None,
+            formulas_from(self.formulas, tree, schema) if self.formulas else None,
+            self.fields["mean_error"] if self._has("mean_error").all() else None,
+        )
 
     def _problems(self, schema: Schema, is_boosted: bool) -> Iterator[tuple[Flags, str]]:
         """Give each fault that a node can have, with the nodes that have it."""

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from cartserve.basics.labels import Label
+from cartserve.explain.formula_wording import WithFormula, with_formula
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
@@ -30,7 +31,7 @@ class Split(TypedDict):
     condition: str
 
 
-class Node(Support):
+class Node(Support, WithFormula):
     id: int
     weight: float
     impurity: NotRequired[float]
@@ -61,6 +62,7 @@ def as_nodes(view: TreeView) -> list[Node]:
             "prediction": view.node_prediction(index),
             "left": None if right == LEAF else index + 1,
             "right": None if right == LEAF else right,
+            **with_formula(view, index),
             "split": None if right == LEAF else _split(view, index),
         }
         if view.is_boosted:

@@ -7,11 +7,13 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from cartserve import __version__
+from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import Inputs, find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
 from cartserve.model.decisions import SAME_COST, DecisionRule
+from cartserve.model.formulas import MOST_TERMS, Formulas
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_CATEGORIES, Tree
@@ -37,7 +39,9 @@ def as_onnx(model: Model) -> bytes:
         raise BadInput("This model is too large for an ONNX file. Export `json`.", field="format")
     graph = Graph([feature.name for feature in features])
     cells = Inputs(graph, schema, features[0].name)
-    if model.is_single_tree:
+    if model.formulas is not None:
+        predictions = {"prediction": _linear_predictions(cells, model.tree, model.formulas)}
+    elif model.is_single_tree:
         predictions = _tree_predictions(graph, model, find_leaves(cells, [model.tree]))
     elif not model.ensemble.average:
         predictions = _decided(graph, model, _boosted_predictions(cells, model))
@@ -88,6 +92,30 @@ def _tree_predictions(graph: Graph, model: Model, leaves: str) -> dict[str, str]
     return {
         name: graph.add("Gather", graph.constant(table), leaf) for name, table in tables.items()
     }
+
+
+def _linear_predictions(cells: Inputs, tree: Tree, formulas: Formulas) -> str:
+    """Each row looks up its leaf's formula, and then the cells that this names."""
+    graph, used = cells.graph, formulas.used_features.tolist()
+    leaves = find_leaves(cells, [tree])
+
+    def of_leaf(by_node: np.ndarray) -> str:
+        return graph.add("Gather", graph.constant(by_node[tree.leaves]), leaves)
+
+    def held(values: str, lows: Floats, highs: Floats) -> str:
+        return graph.add("Min", graph.add("Max", values, of_leaf(lows)), of_leaf(highs))
+
+    total = of_leaf(formulas.intercepts)
+    matrix = graph.add("Concat", *(cells[index] for index in used), axis=1) if used else None
+    for term in range(MOST_TERMS if used else 0):
+        columns = of_leaf(np.searchsorted(used, formulas.features[:, term]))
+        values = graph.add("GatherElements", str(matrix), columns, axis=1)
+        values = graph.add(
+            "Where", graph.add("IsNaN", values), of_leaf(formulas.fills[:, term]), values
+        )
+        values = held(values, formulas.lows[:, term], formulas.highs[:, term])
+        total = graph.add("Add", total, graph.add("Mul", of_leaf(formulas.slopes[:, term]), values))
+    return graph.add("Reshape", held(total, formulas.least, formulas.most), graph.constant([-1]))
 
 
 def _forest_predictions(cells: Inputs, model: Model) -> str:

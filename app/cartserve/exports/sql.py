@@ -5,6 +5,7 @@ the trees, and the decision.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput, quoted
@@ -61,6 +62,8 @@ def _stages(
     if labels and ensemble.average and (probabilities or not model.is_single_tree):
         places, sums = _class_shares(model, writer, cells)
         stages.append(places)
+    elif model.formulas is not None:
+        return [{"prediction": writer.case_of(model.tree, partial(writer.formula, model.formulas))}]
     elif model.is_single_tree:
         by_node = model.labels_of(model.node_predictions)
         return [

@@ -162,6 +162,10 @@ class CellReader:
         array = f"{{{items}}}" if self._dialect == "postgresql" else f"[{items}]"
         return f"coalesce((CAST('{array}' AS FLOAT8[]))[{place} + 1], 0)"
 
+    def held_between(self, value: str, low: float, high: float) -> str:
+        least, greatest = extremes(self._dialect)
+        return f"{least}({greatest}({value}, {self.double(low)}), {self.double(high)})"
+
     def text(self, text: str) -> str:
         doubled = text.replace("'", "''")
         if self._dialect == "postgresql" and "\\" in text:
@@ -196,3 +200,8 @@ def identifier(name: str) -> str:
     if not name:
         raise BadInput("SQL cannot hold an empty name.", field="table")
     return '"' + name.replace('"', '""') + '"'
+
+
+def extremes(dialect: Dialect) -> tuple[str, str]:
+    """The functions that give the least and the greatest of their arguments."""
+    return ("min", "max") if dialect == "sqlite" else ("least", "greatest")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from cartserve.exports.sql_cells import Dialect
+from cartserve.exports.sql_cells import Dialect, extremes
 from cartserve.model.decisions import SAME_COST, DecisionRule
 from cartserve.model.links import LARGEST_LOG, Link
 
@@ -18,12 +18,12 @@ _LEAST_LOG = -500.0
 def number_sql(score: str, link: Link, dialect: Dialect, double: Callable[[float], str]) -> str:
     """A regression model's prediction, from its score."""
     if link == "non_negative":
-        return f"{_extremes(dialect)[1]}({score}, {double(0.0)})"
+        return f"{extremes(dialect)[1]}({score}, {double(0.0)})"
     return exp_sql(score, dialect, double) if link == "log" else score
 
 
 def exp_sql(score: str, dialect: Dialect, double: Callable[[float], str]) -> str:
-    least, greatest = _extremes(dialect)
+    least, greatest = extremes(dialect)
     return f"exp({greatest}({least}({score}, {double(LARGEST_LOG)}), {double(_LEAST_LOG)}))"
 
 
@@ -37,7 +37,7 @@ def decision_stages(
     with_probabilities: bool,
 ) -> list[Stage]:
     """`values` are the classes' probabilities or, with a softmax, their scores. All is SQL."""
-    names, (least, greatest) = [f"p{index}" for index in range(len(labels))], _extremes(dialect)
+    names, (least, greatest) = [f"p{index}" for index in range(len(labels))], extremes(dialect)
     same = {name: name for name in names}
     stages = [dict(zip(names, values, strict=True))]
     if len(labels) == 1:
@@ -70,10 +70,6 @@ def decision_stages(
         ]
     whens = " ".join(map("WHEN {} THEN {}".format, contenders, labels))
     return [*stages, same | {"prediction": f"CASE {_extreme_of(greatest, contenders)} {whens} END"}]
-
-
-def _extremes(dialect: Dialect) -> tuple[str, str]:
-    return ("min", "max") if dialect == "sqlite" else ("least", "greatest")
 
 
 def _extreme_of(function: str, terms: list[str]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cartserve.exports.spellings import codes_up_to, missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, drops_zeros, identifier, without_zeros
+from cartserve.model.formulas import Formulas
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
 
@@ -53,6 +54,19 @@ class TreeWriter:
             yield f"{f'WHEN {_all(guards)} THEN' if guards else 'ELSE'} {value_of(node)}"
 
         return case(0, 0)
+
+    def formula(self, formulas: Formulas, leaf: int) -> str:
+        """Give a linear leaf's prediction."""
+        double, held = self._cells.double, self._cells.held_between
+        parts = [double(float(formulas.intercepts[leaf]))]
+        for term in formulas.terms_of(leaf):
+            slope, low, high, fill = (
+                float(each[leaf, term])
+                for each in (formulas.slopes, formulas.lows, formulas.highs, formulas.fills)
+            )
+            value = f"coalesce({self._names[formulas.features[leaf, term]]}, {double(fill)})"
+            parts.append(f"{double(slope)} * {held(value, low, high)}")
+        return held(" + ".join(parts), float(formulas.least[leaf]), float(formulas.most[leaf]))
 
     def _name_of(self, index: int) -> str:
         feature = self._schema.split_features[index]

@@ -9,7 +9,7 @@ from numpy.polynomial.legendre import leggauss
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.model.ensemble import Method
-from cartserve.model.formulas import Formulas
+from cartserve.model.formulas import NO_TERM, Formulas
 from cartserve.model.tree import LEAF, Tree
 
 
@@ -33,13 +33,30 @@ class LinearAttribution:
     def contributions(
         self, matrix: Floats, outputs: Ints, method: Method, raw_scores: bool = False
     ) -> tuple[Floats, Floats]:
-        """Give the base value and each column's Shapley value. A path is explained elsewhere."""
-        assert method == "shapley"
+        """Give each row's base value, and what each column adds to it."""
         values = np.zeros((len(matrix), int(self._columns.max(initial=-1)) + 1))
+        if method == "path":
+            self._add_path_changes(matrix, values)
+            return np.full(len(matrix), self._tree.values.numbers[0]), values
         for leaf in self._leaves(matrix):
             self._add_shapley_values(leaf, matrix, values)
         base = self.expectations(np.zeros((1, len(self._columns))), self._columns < 0)
         return np.full(len(matrix), base.item()), values
+
+    def _add_path_changes(self, matrix: Floats, values: Floats) -> None:
+        """Each split adds its step in the mean, and then each term what it adds to the leaf's."""
+        tree, rows = self._tree, np.arange(len(matrix))
+        nodes = leaves = tree.leaves_of(matrix)
+        for features, effects in zip(
+            self._formulas.features[leaves].T, self._formulas.effects(matrix, leaves).T, strict=True
+        ):
+            is_term = features != NO_TERM
+            values[rows[is_term], self._columns[features[is_term]]] += effects[is_term]
+        while len(rows := rows[nodes > 0]):
+            nodes, parents = nodes[nodes > 0], tree.parent[nodes[nodes > 0]]
+            steps = tree.values.numbers[nodes] - tree.values.numbers[parents]
+            values[rows, self._columns[tree.feature[parents]]] += steps
+            nodes = parents
 
     def expectations(self, matrix: Floats, is_known: Flags) -> Floats:
         """The predictions, averaged over the other features. Shape (n_rows, 1)."""

@@ -19,3 +19,5 @@ class NodeDetails:
     """The usual size of the node's errors, if the model has prediction intervals."""
     formulas: Formulas | None = None
     """Where the leaves are linear. They then predict by these, and not by their values."""
+    mean_errors: Floats | None = None
+    """The standard error of each leaf's `observed` mean, unless its impurity tells that."""

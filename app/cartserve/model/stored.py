@@ -70,6 +70,8 @@ def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
             arrays["observed_numbers"] = details.observed.numbers
         if details.residual_scales is not None:
             arrays["spreads"] = details.residual_scales
+        if details.mean_errors is not None:
+            arrays["mean_errors"] = details.mean_errors
         if details.formulas is not None:
             arrays |= details.formulas.as_arrays()
     return header, arrays
@@ -123,7 +125,13 @@ def _details_from(arrays: dict[str, Any], n_outputs: int) -> NodeDetails | None:
             n_outputs=n_outputs,
         )
     formulas = Formulas.of_arrays(arrays) if "formula_intercepts" in arrays else None
-    return NodeDetails(arrays["shown_threshold"], observed, arrays.get("spreads"), formulas)
+    return NodeDetails(
+        arrays["shown_threshold"],
+        observed,
+        arrays.get("spreads"),
+        formulas,
+        arrays.get("mean_errors"),
+    )
 
 
 def _nodes_from(arrays: dict[str, Any], n_outputs: int) -> Nodes:

@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.compiled.threads import on_threads
 from cartserve.jobs.dataset import Examples
-from cartserve.model.tree import Tree
+from cartserve.model.tree import LEAF, Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.cart.fitted_tree import FittedTree
 from cartserve.training.cart.kernels.arguments import as_tree_arrays
@@ -50,6 +50,21 @@ class Observer:
         leaves, weights = self._leaves, self._examples.weights
         means = self._means(leaves, weights).numbers
         return self._average(leaves, (self._data.targets.values - means[leaves]) ** 2, weights)
+
+    def mean_errors(self) -> Floats | None:
+        """The standard error of each leaf's mean, where its impurity cannot tell that."""
+        if self._leaves is None or not self._data.targets.is_regression:
+            return None
+        leaves, examples = self._leaves, self._examples
+        weights = np.ones(len(leaves)) if examples.weights is None else examples.weights
+        shares = weights / self._sum_by_node(leaves, weights)[leaves]
+        residuals = self._data.targets.values - self.observed().numbers[leaves]
+        squares = np.square(shares * residuals) / (
+            1 if examples.repeats is None else examples.repeats
+        )
+        counts = self._sum_by_node(leaves, examples.repeats)
+        errors = np.sqrt(self._sum_by_node(leaves, squares) * counts / np.maximum(counts - 1, 1))
+        return np.where(self._fitted.tree.right == LEAF, errors, 0.0)
 
     def _means(self, leaves: Ints, weights: Floats | None) -> ValueTable:
         # Measured from the root's value, so that a large offset cannot cancel.

@@ -36,6 +36,7 @@ class TreeFit(Fit):
     """Like `observed`, but under the weights that count in a score."""
     variances: Floats | None
     """Of each leaf's targets, in regression."""
+    mean_errors: Floats | None
     gaps: ThresholdGaps
 
     @classmethod
@@ -52,13 +53,14 @@ class TreeFit(Fit):
             observed=observer.observed(),
             weighted=observer.under_score_weights(),
             variances=observer.variances() if data.targets.is_regression else None,
+            mean_errors=observer.mean_errors(),
             gaps=find_threshold_gaps(tree, data.columns),
         )
 
     def node_details(self, schema: Schema, has_intervals: bool) -> NodeDetails:
         shown = shown_thresholds(self.fitted.tree, self.gaps, schema)
         scales = self.fitted.scales_by_node() if has_intervals else None
-        return NodeDetails(shown, self.observed, scales)
+        return NodeDetails(shown, self.observed, scales, mean_errors=self.mean_errors)
 
     def summary_of_training_rows(self) -> ScoredRows:
         """Each leaf gives a row for each of its classes, or two rows in regression."""

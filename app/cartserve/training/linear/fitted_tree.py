@@ -103,16 +103,33 @@ def _write_formula(
         # Without gaps here, training gave the median of all rows no part in this leaf.
         fill = scaled.medians[number] if np.isnan(cells).any() else lower_median(cells)
         cells = np.nan_to_num(cells, nan=fill)
-        low, high = float(cells.min()), float(cells.max())
         exact = record["slopes"][term] * scaled.target_scale / scaled.scales[number]
+        low, high = _short_range(cells, slack / abs(exact))
+        cells, fill = cells.clip(low, high), min(max(fill, low), high)
         slope = _rounded(exact, min(slack / (high - low), abs(exact) / 20))
         centre = min(max(low + shares @ (cells - low), low), high)
         formulas.features[leaf, term], formulas.slopes[leaf, term] = scaled.features[number], slope
         formulas.lows[leaf, term], formulas.highs[leaf, term] = low, high
         formulas.fills[leaf, term], formulas.centres[leaf, term] = fill, centre
         intercept -= slope * centre
-    formulas.least[leaf], formulas.most[leaf] = targets.min(), targets.max()
+    formulas.least[leaf], formulas.most[leaf] = _short_range(targets, slack)
     formulas.intercepts[leaf] = _rounded(intercept, slack) if np.ptp(targets) else targets[0]
+
+
+def _short_range(values: Floats, slack: float) -> tuple[float, float]:
+    """The lowest and the highest, rounded towards each other."""
+    low, high = float(values.min()), float(values.max())
+    slack = min(slack, (high - low) / 100)
+    short_low, short_high = _rounded(low, slack), _rounded(high, slack)
+    if short_low < low:
+        short_low = max(low, _rounded(short_low + _step_of(slack), slack))
+    if short_high > high:
+        short_high = min(high, _rounded(short_high - _step_of(slack), slack))
+    return short_low, short_high
+
+
+def _step_of(slack: float) -> float:
+    return 10.0 ** floor(log10(slack))
 
 
 def _rounded(number: float, slack: float) -> float:

@@ -1,27 +1,22 @@
 """One tree of linear leaves, whose size is chosen by cross-validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.ensemble import Ensemble
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
-from cartserve.model.trees import Trees
 from cartserve.params.tree import USUAL_LINEAR_LEAVES, TreeParams
 from cartserve.reports.training import CurvePoint
 from cartserve.training.cart.category_guard import with_category_guard
+from cartserve.training.cart.fitted_tree import FittedTree
 from cartserve.training.cart.kernels.layout import SQUARED_LOSS_OF_NUMBERS
 from cartserve.training.cart.pruning.levels import Levels
-from cartserve.training.cart.shown_thresholds import (
-    ThresholdGaps,
-    find_threshold_gaps,
-    shown_thresholds,
-)
 from cartserve.training.cart.tolerance import smallest_good_level
+from cartserve.training.cart.tree_fit import TreeFit
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT, Fold, FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
 from cartserve.training.learner import Fit, Learner
@@ -38,13 +33,14 @@ _NO_ROWS = np.empty(0, dtype=np.int64)
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LinearFit(Fit):
     fitted: FittedLinearTree
-    gaps: ThresholdGaps
+    without_formulas: TreeFit
 
     def node_details(self, schema: Schema, has_intervals: bool) -> NodeDetails:
-        fitted = self.fitted
-        shown = shown_thresholds(fitted.tree, self.gaps, schema)
-        scales = fitted.scales if has_intervals else None
-        return NodeDetails(shown, fitted.means, scales, fitted.formulas)
+        return replace(
+            self.without_formulas.node_details(schema, has_intervals=False),
+            residual_scales=self.fitted.scales if has_intervals else None,
+            formulas=self.fitted.formulas,
+        )
 
 
 class LinearLearner(Learner[TreeParams, FittedLinearTree]):
@@ -65,13 +61,17 @@ class LinearLearner(Learner[TreeParams, FittedLinearTree]):
         return HeldOutPredictions.by_folds(trees, folds, fold_maker, self.examples)
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
+        final, params = self.final, self._settled_params
+        plain = TreeFit.of(
+            FittedTree(final.tree, params, None, final.means), self.data, self.examples
+        )
         return LinearFit(
-            params=self._settled_params,
-            ensemble=Ensemble.mean_of(Trees.only(self.final.tree)),
+            params=params,
+            ensemble=plain.ensemble,
             typical_predictions=self.on_training_rows.predictions,
             pruning_curve=self._curve,
-            fitted=self.final,
-            gaps=find_threshold_gaps(self.final.tree, self.data.columns),
+            fitted=final,
+            without_formulas=plain,
         )
 
     def _choose_and_fit(
