@@ -10,7 +10,7 @@ from math import floor, inf, isnan
 from cartserve.basics.labels import Label
 from cartserve.explain.regions import Region
 from cartserve.model.rounding_noise import without_noise
-from cartserve.model.schema import DURATION, UNSEEN, Feature
+from cartserve.model.schema import DURATION, UNSEEN, Feature, Schema
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))
@@ -65,7 +65,7 @@ def _duration_text(seconds: float) -> str:
     return f"{'-' * (seconds < 0)}{before}:{'0' * (rest < 10)}{rest.normalize():f}"
 
 
-def present_condition(feature: Feature, region: Region, most_named: int | None = None) -> str:
+def present_condition(feature: Feature, region: Region) -> str:
     """What the region asks of a value that is present, without the feature's name."""
     if not region.present or region.only == frozenset():
         return "is missing"
@@ -74,27 +74,38 @@ def present_condition(feature: Feature, region: Region, most_named: int | None =
     if feature.ordered:
         return _rank_condition(feature, region)
     if region.only is not None:
-        return "is " + _names(feature, region.only, "or", most_named)
+        return "is " + _names(feature, region.only, "or")
     if region.never:
         opening = "is not " if len(region.never) == 1 else "is neither "
-        return opening + _names(feature, region.never, "nor", most_named)
+        return opening + _names(feature, region.never, "nor")
     bounds = [(">", region.shown_low), ("<=", region.shown_high)]
     parts = [f"{sign} {bound_text(feature, at)}" for sign, at in bounds if abs(at) != inf]
     return f" and {feature.name} ".join(parts) or "is present"
 
 
-def missing_clause(region: Region) -> str:
-    """Empty unless missing values go this way too."""
-    if not (region.missing and region.present and region.only != frozenset()):
-        return ""
-    bounded_twice = region.low != -inf and region.high != inf
-    return ", or is missing" if region.never or bounded_twice else " or missing"
+def condition(schema: Schema, index: int, region: Region, among_others: bool = False) -> str:
+    """The shortest words for all that a region asks of one of the `split_features`.
 
-
-def condition(feature: Feature, region: Region) -> str:
-    """Complete: it says where missing values go, too."""
+    They say where missing values go, unless the column never had one. To stand `among_others`,
+    words with an "or" for those are put in brackets.
+    """
+    feature = schema.split_features[index]
     text = f"{feature.name} {present_condition(feature, region)}"
-    return text + missing_clause(region)
+    if feature.is_nominal and feature.part is None and region.never and region.present:
+        rest = [name for code, name in enumerate(feature.categories) if code not in region.never]
+        text = min(text, f"{feature.name} is {_joined([*rest, 'a new value'], 'or')}", key=len)
+    elif feature.type != "category" and feature.part is None and _has_two_bounds(region):
+        low, high = (bound_text(feature, end) for end in (region.shown_low, region.shown_high))
+        text = f"{low} < {feature.name} <= {high}"
+    had_missing = schema.features[schema.column_of_feature[index]].had_missing is not False
+    if not (had_missing and region.missing and region.present and region.only != frozenset()):
+        return text
+    text += ", or is missing" if region.never else " or missing"
+    return f"({text})" if among_others else text
+
+
+def _has_two_bounds(region: Region) -> bool:
+    return region.present and region.shown_low != -inf and region.shown_high != inf
 
 
 def condition_met_by(feature: Feature, region: Region, value: float) -> str:
@@ -150,8 +161,5 @@ def _joined(names: list[str], last_word: str) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {last_word} {names[-1]}"
 
 
-def _names(feature: Feature, codes: Collection[int], last_word: str, most: int | None) -> str:
-    names = [feature.categories[code] for code in sorted(codes)]
-    if most is not None and len(names) > most + 1:
-        names[most:] = [f"{len(names) - most} others"]
-    return _joined(names, last_word)
+def _names(feature: Feature, codes: Collection[int], last_word: str) -> str:
+    return _joined([feature.categories[code] for code in sorted(codes)], last_word)

@@ -6,7 +6,7 @@ from math import floor, log10
 from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
 from cartserve.explain.formula_wording import with_formula
-from cartserve.explain.regions import branch_into
+from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
 from cartserve.model.tree_view import TreeView
@@ -23,7 +23,15 @@ def one_line(text: str) -> str:
 
 def branch_text(view: TreeView, child: int) -> str:
     index, region = branch_into(view, child)
-    return one_line(condition(view.schema.split_features[index], region))
+    return one_line(condition(view.schema, index, region))
+
+
+def rule_text(view: TreeView, regions: dict[int, Region]) -> str:
+    """The conditions on the way to a leaf, one for each column."""
+    terms = (
+        condition(view.schema, *item, among_others=len(regions) > 1) for item in regions.items()
+    )
+    return one_line(" and ".join(terms))
 
 
 def prediction_text(view: TreeView, node: int) -> str:
@@ -31,8 +39,13 @@ def prediction_text(view: TreeView, node: int) -> str:
         return one_line(formula["text"])
     prediction = view.node_prediction(node)
     if view.schema.classes is None:
-        return _number_text(view, float(prediction))
+        return number_text(view, float(prediction))
     return one_line(label_text(prediction))
+
+
+def rows_text(view: TreeView, node: int) -> str:
+    count = int(view.tree.samples[node])
+    return f"{count:,} row" + "s" * (count != 1)
 
 
 def support_text(view: TreeView, node: int, brief: bool = False) -> str:
@@ -41,17 +54,17 @@ def support_text(view: TreeView, node: int, brief: bool = False) -> str:
     The `brief` form counts only the class that is predicted.
     """
     support, classes = support_of(view, node, with_counts=False), view.schema.classes
-    rows = f"{support['samples']:,} row" + "s" * (support["samples"] != 1)
+    rows = rows_text(view, node)
     if formula := with_formula(view, node).get("formula"):
         return one_line("; ".join(filter(None, [rows, formula["limits"]])))
     if classes is None:
         if not support["estimated"]:
             return rows
-        mean = f" with mean {_number_text(view, support['mean'])}" if "mean" in support else ""
+        mean = f" with mean {number_text(view, support['mean'])}" if "mean" in support else ""
         return f"estimated, {rows}{mean}"
 
     prediction = int(view.node_classes[node])
-    share = _share_text(view.tree.values.items(node).get(prediction, 0.0))
+    share = share_text(view.tree.values.items(node).get(prediction, 0.0))
     share = f"estimated {share}" if support["estimated"] else share
     held = {} if view.observed is None else view.observed.items(node)
     counts = {label: int(count) for label, count in held.items() if count}
@@ -70,7 +83,7 @@ def support_text(view: TreeView, node: int, brief: bool = False) -> str:
     return f"{share}, {rows}: {', '.join(parts + others)}"
 
 
-def _share_text(share: float) -> str:
+def share_text(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     margin = min(share, 1 - share)
     if margin < _ROUNDING or margin >= 0.01:
@@ -78,7 +91,7 @@ def _share_text(share: float) -> str:
     return f"{share:.{-floor(log10(100 * margin))}%}"
 
 
-def _number_text(view: TreeView, number: float) -> str:
+def number_text(view: TreeView, number: float) -> str:
     """With enough digits to tell the leaves apart, however large their common offset."""
     is_squared = view.model.report.hyperparameters.get("criterion") != "absolute_error"
     size, spread = abs(number), float(view.tree.impurity[0]) ** (0.5 if is_squared else 1) or 1.0

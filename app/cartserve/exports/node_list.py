@@ -79,7 +79,7 @@ def _split(view: TreeView, node: int) -> Split:
     split: Split = {
         "feature": feature.name,
         "missing": "left" if region.missing else "right",
-        "condition": condition(feature, region),
+        "condition": condition(view.schema, index, region),
     }
     if feature.part is not None:
         split["part"] = feature.part

@@ -33,7 +33,7 @@ def as_outline(view: TreeView) -> dict[str, Any]:
     for child, parent in enumerate(tree.parent.tolist()[1:], 1):
         index, region = branch_into(view, child)
         regions.append(regions[parent] | {index: regions[parent].get(index, Region()) & region})
-        term = condition(view.schema.split_features[index], regions[child][index])
+        term = condition(view.schema, index, regions[child][index])
         nodes.append(_node(view, child) | {"parent": parent, "feature": index, "term": term})
     return {
         "target": view.schema.target.name,

@@ -1,13 +1,13 @@
 """Indented text, if/then rules, and Graphviz DOT."""
 
 from cartserve.errors import BadInput
-from cartserve.explain.regions import Region, leaf_regions
-from cartserve.explain.wording import condition, missing_clause
+from cartserve.explain.regions import leaf_regions
 from cartserve.exports.labels import (
     branch_text,
     check_leaves,
     one_line,
     prediction_text,
+    rule_text,
     support_text,
 )
 from cartserve.model.tree import LEAF
@@ -30,19 +30,13 @@ def as_text(view: TreeView) -> str:
 
 
 def as_rules(view: TreeView) -> str:
-    """One rule for each leaf. Exactly one applies to any row."""
+    """One rule for each leaf. No two apply to the same row."""
     check_leaves(view.tree.leaf_count, _MOST_LEAVES, "rules")
-    schema = view.schema
-
-    def term(index: int, region: Region) -> str:
-        text = condition(schema.split_features[index], region)
-        return f"({text})" if missing_clause(region) else text
-
-    lines = []
-    for leaf, regions in leaf_regions(view):
-        terms = " and ".join(term(*item) for item in regions.items()) or "true"
-        lines.append(one_line(f"if {terms} then {schema.target.name} = {_outcome(view, leaf)}"))
-    return "\n".join(lines) + "\n"
+    target = one_line(view.schema.target.name)
+    return "".join(
+        f"if {rule_text(view, regions) or 'true'} then {target} = {_outcome(view, leaf)}\n"
+        for leaf, regions in leaf_regions(view)
+    )
 
 
 def as_dot(view: TreeView) -> str:
