@@ -8,6 +8,7 @@ import orjson
 
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.exports.document import as_document
+from cartserve.exports.rule_table import as_csv, as_markdown
 from cartserve.exports.sql import as_sql
 from cartserve.exports.sql_cells import Dialect
 from cartserve.exports.svg import as_svg
@@ -15,7 +16,7 @@ from cartserve.exports.text import as_dot, as_rules, as_text
 from cartserve.model.model import Model
 from cartserve.model.tree_view import TreeView
 
-Format = Literal["text", "rules", "svg", "dot", "sql", "onnx", "json"]
+Format = Literal["text", "rules", "markdown", "csv", "svg", "dot", "sql", "onnx", "json"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class FileKind:
 FILE_KINDS: dict[Format, FileKind] = {
     "text": FileKind("text/plain", "txt"),
     "rules": FileKind("text/plain", "rules.txt"),
+    "markdown": FileKind("text/markdown", "rules.md"),
+    "csv": FileKind("text/csv", "rules.csv"),
     "svg": FileKind("image/svg+xml", "svg"),
     "dot": FileKind("text/vnd.graphviz", "dot"),
     "sql": FileKind("text/plain", "sql"),
@@ -38,6 +41,8 @@ FILE_KINDS: dict[Format, FileKind] = {
 _FOR_PEOPLE: dict[Format, Callable[[TreeView], str]] = {
     "text": as_text,
     "rules": as_rules,
+    "markdown": as_markdown,
+    "csv": as_csv,
     "dot": as_dot,
     "svg": as_svg,
 }

@@ -8,6 +8,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.metrics.scored_rows import ScoredRows
 
 _Z = 1.959963984540054
+_FIRST_STUDENT_QUANTILES = (12.7062, 4.3027, 3.1824, 2.7764)
 _WIDEST_LOG_RATIO = 50.0
 
 
@@ -17,10 +18,21 @@ def share_interval(share: float, hits: Flags, rows: ScoredRows) -> list[float]:
     if rows.periods is not None and 0 < share < 1:
         variance = rows.variance_of_sum((hits - share) * rows.weights / rows.weights.sum())
         count = min(count, share * (1 - share) / variance)
+    return wilson_interval(share, count)
+
+
+def wilson_interval(share: float, count: float) -> list[float]:
     pull = _Z * _Z / count
     spread = math.sqrt(pull * share * (1 - share) + pull * pull / 4)
     low, high = ((share + pull / 2 + sign * spread) / (1 + pull) for sign in (-1, 1))
     return [max(0.0, min(low, share)), min(1.0, max(high, share))]
+
+
+def student_quantile(freedom: int) -> float:
+    """How many standard errors an interval reaches each way. From 5 on, Fisher's series gives it."""
+    if freedom <= len(_FIRST_STUDENT_QUANTILES):
+        return _FIRST_STUDENT_QUANTILES[freedom - 1]
+    return _Z + 2.37227 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 1.59 / freedom**4
 
 
 def r2_interval(errors: Floats, deviations: Floats, rows: ScoredRows) -> list[float]:
@@ -58,6 +70,7 @@ def interval_of_sums(terms: Floats, shares: Floats, units: Ints) -> tuple[Floats
     starts = np.unique(units[order], return_index=True)[1]
     deviations = np.add.reduceat((terms - shares[:, None] * sums)[order], starts)
     freedom = max(1, len(starts) - 1)
-    student = _Z + (_Z**3 + _Z) / (4 * freedom) + 3 / freedom**2  # Close to the t quantile.
-    margins = student * np.sqrt(np.square(deviations).sum(axis=0) * len(starts) / freedom)
+    margins = student_quantile(freedom) * np.sqrt(
+        np.square(deviations).sum(axis=0) * len(starts) / freedom
+    )
     return sums, sums - margins, sums + margins

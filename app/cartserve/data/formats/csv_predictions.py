@@ -9,13 +9,11 @@ import polars as pl
 
 from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import Label, label_text, name_key
+from cartserve.basics.spreadsheets import FORMULA, SIGNED_NUMBER
 from cartserve.data.dictionaries import is_dictionary
 from cartserve.data.table import Table, as_series, as_text, holds_single_values
 from cartserve.model.predictions import Predictions
 from cartserve.reports.warnings import ReportedWarning
-
-_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_SIGNED_NUMBER = r"^\s*[+-][0-9.,' ]*[0-9](?:[eE][+-]?[0-9]+)?\s*%?$"
 
 
 def write_predictions(
@@ -73,8 +71,8 @@ def _write(columns: list[pl.Series], out: IO[bytes]) -> None:
 
 
 def _is_risky(cells: pl.Series) -> pl.Series:
-    starts_so = cells.str.contains(_FORMULA)
-    return starts_so & ~cells.str.contains(_SIGNED_NUMBER) if starts_so.any() else starts_so
+    starts_so = cells.str.contains(FORMULA)
+    return starts_so & ~cells.str.contains(SIGNED_NUMBER) if starts_so.any() else starts_so
 
 
 def _described(cells: pl.Series) -> pl.Series:

@@ -1,0 +1,153 @@
+"""The rules as a table, with each leaf's real rows and a 95% interval, in Markdown or CSV."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from cartserve.basics.labels import label_text
+from cartserve.basics.spreadsheets import inert
+from cartserve.errors import BadInput
+from cartserve.explain.formula_wording import with_formula
+from cartserve.explain.regions import leaf_regions
+from cartserve.exports.labels import (
+    check_leaves,
+    number_text,
+    one_line,
+    prediction_text,
+    rule_text,
+    share_text,
+)
+from cartserve.metrics.intervals import student_quantile, wilson_interval
+from cartserve.model.tree_view import TreeView
+
+_MOST_LEAVES, _MOST_COUNTS = 100_000, 5_000_000
+_MARKUP = re.compile(r"[\\`*\[\]|&~$]|<(?![ =])|(?<![^\W_])_|_(?![^\W_])")
+"""What Markdown would read as more than text. An underscore within a word is not."""
+
+
+class _Column(NamedTuple):
+    name: str
+    """In CSV."""
+    title: str
+    """In Markdown."""
+    number_text: Callable[[Any], str] | None = None
+    """How Markdown shows its cells, unless they are text."""
+
+
+_LEAF, _RULE = _Column("leaf", "Leaf", str), _Column("rule", "Rule")
+_ROWS = _Column("rows", "Rows", "{:,}".format)
+
+
+def as_markdown(view: TreeView) -> str:
+    columns, rows = _table_of(view)
+    lines = [
+        [_escaped(column.title) for column in columns],
+        ["---:" if column.number_text else "---" for column in columns],
+    ]
+    for cells in rows:
+        lines.append(
+            [
+                "" if cell is None else (column.number_text or _escaped)(cell)
+                for column, cell in zip(columns, cells, strict=True)
+            ]
+        )
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def as_csv(view: TreeView) -> str:
+    columns, rows = _table_of(view)
+    writer = csv.writer(out := io.StringIO(), lineterminator="\n")
+    writer.writerow(column.name for column in columns)
+    writer.writerows(
+        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+    )
+    return out.getvalue()
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))
+
+
+def _table_of(view: TreeView) -> tuple[list[_Column], Iterator[list[Any]]]:
+    if view.observed is None:
+        raise BadInput(
+            "A table of rules needs the real rows in each leaf, which only a single tree keeps, "
+            "from version 0.2.0 on. Export `rules`.",
+            field="format",
+        )
+    most_leaves = min(_MOST_LEAVES, _MOST_COUNTS // view.schema.n_outputs)
+    check_leaves(view.tree.leaf_count, most_leaves, "table")
+    has_classes = view.schema.classes is not None
+    columns = _class_columns(view) if has_classes else _number_columns(view)
+    cells_of = _class_cells if has_classes else _number_cells
+    rows = (
+        [leaf, rule_text(view, regions) or "all rows", *cells_of(view, leaf)]
+        for leaf, regions in leaf_regions(view)
+    )
+    return [_LEAF, _RULE, *columns], rows
+
+
+def _interval_columns(as_text: Callable[[float], str]) -> list[_Column]:
+    return [_Column("low", "95% from", as_text), _Column("high", "to", as_text)]
+
+
+def _class_columns(view: TreeView) -> list[_Column]:
+    labels, shown = list(map(label_text, view.schema.classes or [])), _class_of_shares(view)
+    return [
+        _Column("prediction", view.schema.target.name),
+        _ROWS,
+        *(_Column(f"rows_{label}", label, "{:,}".format) for label in labels),
+        _Column("share", "Share", share_text)
+        if shown is None
+        else _Column(f"share_{labels[shown]}", f"Share of {labels[shown]}", share_text),
+        *_interval_columns(share_text),
+    ]
+
+
+def _class_of_shares(view: TreeView) -> int | None:
+    """Of two classes, all leaves give the positive one's share. Otherwise each gives its own."""
+    return None if view.model.rule is None else view.model.rule.positive
+
+
+def _class_cells(view: TreeView, leaf: int) -> list[Any]:
+    assert view.observed is not None
+    counts, shown = list(map(int, view.observed.row(leaf))), _class_of_shares(view)
+    figures: list[Any] = [None] * 3
+    if n_rows := sum(counts):
+        share = counts[view.node_classes[leaf] if shown is None else shown] / n_rows
+        figures = [share, *wilson_interval(share, n_rows)]
+    return [label_text(view.node_prediction(leaf)), n_rows, *counts, *figures]
+
+
+def _number_columns(view: TreeView) -> list[_Column]:
+    as_text, target = partial(number_text, view), view.schema.target.name
+    answers = [_Column("prediction", target, as_text)]
+    if view.model.formulas is not None:
+        answers = [_Column("prediction", target), _Column("limits", "Limits")]
+    return [*answers, _ROWS, _Column("mean", "Mean", as_text), *_interval_columns(as_text)]
+
+
+def _number_cells(view: TreeView, leaf: int) -> list[Any]:
+    assert view.observed is not None
+    answers = [view.node_prediction(leaf)]
+    if formula := with_formula(view, leaf).get("formula"):
+        answers = [f"{view.schema.target.name} = {prediction_text(view, leaf)}", formula["limits"]]
+    n_rows, mean = int(view.tree.samples[leaf]), float(view.observed.numbers[leaf])
+    if n_rows < 2 or (error := _error_of_mean(view, leaf)) is None:
+        return [*answers, n_rows, mean, None, None]
+    reach = student_quantile(n_rows - 1) * error
+    return [*answers, n_rows, mean, mean - reach, mean + reach]
+
+
+def _error_of_mean(view: TreeView, leaf: int) -> float | None:
+    """A model of an earlier format can tell it only where its impurity is a plain variance."""
+    tree, details = view.tree, view.model.node_details
+    if details is not None and details.mean_errors is not None:
+        return float(details.mean_errors[leaf])
+    criterion = view.model.report.hyperparameters.get("criterion")
+    if criterion != "squared_error" or tree.weight[leaf] != tree.samples[leaf]:
+        return None
+    return float(tree.impurity[leaf] / (tree.samples[leaf] - 1)) ** 0.5
