@@ -1,7 +1,5 @@
 """A linear leaf's formula in words. Its numbers are the model's own, and are not rounded here."""
 
-from typing import NotRequired
-
 import numpy as np
 from typing_extensions import TypedDict
 
@@ -32,15 +30,11 @@ class Formula(TypedDict):
     high: float
 
 
-class WithFormula(TypedDict):
-    formula: NotRequired[Formula]
-
-
-def with_formula(view: TreeView, node: int) -> WithFormula:
+def formula_of(view: TreeView, node: int) -> Formula | None:
     """Only a leaf of a tree with linear leaves has one."""
     formulas = view.model.formulas
     if formulas is None or view.tree.right[node] != LEAF:
-        return {}
+        return None
     terms: list[Term] = [
         {
             "feature": view.schema.features[formulas.features[node, term]].name,
@@ -53,16 +47,12 @@ def with_formula(view: TreeView, node: int) -> WithFormula:
     ]
     intercept = float(formulas.intercepts[node])
     return {
-        "formula": {
-            "text": _sum_text(intercept, terms)
-            if terms
-            else _number(view.tree.values.numbers[node]),
-            "limits": _limits_text(view, formulas, node) if terms else "",
-            "intercept": intercept,
-            "terms": terms,
-            "low": float(formulas.least[node]),
-            "high": float(formulas.most[node]),
-        }
+        "text": _sum_text(intercept, terms) if terms else _number(view.tree.values.numbers[node]),
+        "limits": _limits_text(view, formulas, node) if terms else "",
+        "intercept": intercept,
+        "terms": terms,
+        "low": float(formulas.least[node]),
+        "high": float(formulas.most[node]),
     }
 
 

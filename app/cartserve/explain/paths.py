@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
+from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from cartserve.basics.arrays import Floats
 from cartserve.errors import OverLimit
-from cartserve.explain.formula_wording import WithFormula, with_formula
+from cartserve.explain.formula_wording import Formula, formula_of
 from cartserve.explain.questions import Question, Shares, label_of
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
@@ -24,11 +25,12 @@ class Step(TypedDict):
     condition: str
 
 
-class Explanation(Support, Shares, WithFormula):
+class Explanation(Support, Shares):
     """`base_value` plus the contributions is the prediction, or its class's probability."""
 
     leaf: int
     path: list[Step]
+    formula: NotRequired[Formula]
 
 
 def contributions_to(
@@ -60,7 +62,7 @@ def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator
         )
     branch = cache(lambda child: branch_into(view, child))
     support = cache(lambda leaf: support_of(view, leaf))
-    formula = cache(lambda leaf: with_formula(view, leaf))
+    formula = cache(lambda leaf: formula_of(view, leaf))
 
     @cache
     def along_path(leaf: int) -> tuple[list[int], Shares]:
@@ -82,10 +84,12 @@ def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator
     for cells, leaf in zip(view.model.split_matrix(matrix), leaves.tolist(), strict=True):
         row = dict(zip(view.model.used_split_features, cells.tolist(), strict=True))
         path, shares = along_path(leaf)
-        yield {
+        explanation: Explanation = {
             "leaf": leaf,
             **support(leaf),
             "path": [step(child, row) for child in path],
-            **formula(leaf),
             **shares,
         }
+        if own_formula := formula(leaf):
+            explanation["formula"] = own_formula
+        yield explanation

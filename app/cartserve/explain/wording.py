@@ -100,7 +100,7 @@ def condition(schema: Schema, index: int, region: Region, among_others: bool = F
     had_missing = schema.features[schema.column_of_feature[index]].had_missing is not False
     if not (had_missing and region.missing and region.present and region.only != frozenset()):
         return text
-    text += ", or is missing" if region.never else " or missing"
+    text += ", or is missing" if region.never or len(region.only or ()) > 1 else " or missing"
     return f"({text})" if among_others else text
 
 

@@ -5,7 +5,7 @@ from math import floor, log10
 
 from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
-from cartserve.explain.formula_wording import with_formula
+from cartserve.explain.formula_wording import formula_of
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition
@@ -35,7 +35,7 @@ def rule_text(view: TreeView, regions: dict[int, Region]) -> str:
 
 
 def prediction_text(view: TreeView, node: int) -> str:
-    if formula := with_formula(view, node).get("formula"):
+    if formula := formula_of(view, node):
         return one_line(formula["text"])
     prediction = view.node_prediction(node)
     if view.schema.classes is None:
@@ -51,12 +51,12 @@ def rows_text(view: TreeView, node: int) -> str:
 def support_text(view: TreeView, node: int, brief: bool = False) -> str:
     """The real training rows. A prediction other than their share or mean is called an estimate.
 
-    The `brief` form counts only the class that is predicted.
+    The `brief` form counts only the class that is predicted, and leaves out a formula's limits.
     """
     support, classes = support_of(view, node, with_counts=False), view.schema.classes
     rows = rows_text(view, node)
-    if formula := with_formula(view, node).get("formula"):
-        return one_line("; ".join(filter(None, [rows, formula["limits"]])))
+    if formula := formula_of(view, node):
+        return rows if brief or not formula["limits"] else one_line(f"{rows}; {formula['limits']}")
     if classes is None:
         if not support["estimated"]:
             return rows

@@ -18,7 +18,8 @@ from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.values import ValueTable
 
 _SINGLE = {"gain": 0.0, "missing_left": False} | dict.fromkeys(
-    "left right feature threshold shown_threshold samples weight impurity mean spread mean_error".split()
+    "left right feature threshold shown_threshold samples weight impurity".split()
+    + ["mean", "spread", "mean_error"]
 )
 _LISTS: dict[str, list[int]] = {"classes": [0]} | {
     name: [] for name in ("categories", "values", "counted_classes", "counts")
@@ -39,7 +40,8 @@ class NodeColumns:
         """The nodes come in runs, since one takes ten times the room as an object."""
         fields: dict[str, list[Floats]] = {name: [] for name in _SINGLE | _LISTS}
         lengths: dict[str, list[Ints]] = {name: [] for name in _LISTS}
-        formulas, n_nodes = {}, 0
+        formulas: dict[int, DocumentFormula] = {}
+        n_nodes = 0
         for nodes in runs:
             numbered = enumerate(nodes, n_nodes)
             formulas |= {index: node["formula"] for index, node in numbered if "formula" in node}

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 from cartserve.basics.labels import Label
-from cartserve.explain.formula_wording import WithFormula, with_formula
+from cartserve.explain.formula_wording import Formula, formula_of
 from cartserve.explain.regions import branch_into
 from cartserve.explain.support import Support, support_of
 from cartserve.explain.wording import condition, time_text
@@ -31,12 +31,13 @@ class Split(TypedDict):
     condition: str
 
 
-class Node(Support, WithFormula):
+class Node(Support):
     id: int
     weight: float
     impurity: NotRequired[float]
     prediction: Label
     probabilities: NotRequired[list[float]]
+    formula: NotRequired[Formula]
     left: int | None
     right: int | None
     split: Split | None
@@ -62,9 +63,10 @@ def as_nodes(view: TreeView) -> list[Node]:
             "prediction": view.node_prediction(index),
             "left": None if right == LEAF else index + 1,
             "right": None if right == LEAF else right,
-            **with_formula(view, index),
             "split": None if right == LEAF else _split(view, index),
         }
+        if formula := formula_of(view, index):
+            node["formula"] = formula
         if view.is_boosted:
             del node["impurity"]
         if with_shares:

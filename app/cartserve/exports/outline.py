@@ -4,7 +4,7 @@ from typing import Any
 
 from cartserve.basics.labels import label_text
 from cartserve.errors import BadInput
-from cartserve.explain.formula_wording import with_formula
+from cartserve.explain.formula_wording import formula_of
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition, present_condition
@@ -49,7 +49,8 @@ def _node(view: TreeView, index: int) -> dict[str, Any]:
     node: dict[str, Any] = dict(support_of(view, index, with_counts=False))
     if view.schema.classes is None:
         node["answer"] = float(tree.values.numbers[index])
-        node |= with_formula(view, index)
+        if formula := formula_of(view, index):
+            node["formula"] = formula
     else:
         shares = tree.values.items(index)
         node["answer"] = int(view.node_classes[index])

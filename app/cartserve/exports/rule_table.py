@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 from cartserve.basics.labels import label_text
 from cartserve.basics.spreadsheets import inert
 from cartserve.errors import BadInput
-from cartserve.explain.formula_wording import with_formula
+from cartserve.explain.formula_wording import formula_of
 from cartserve.explain.regions import leaf_regions
 from cartserve.exports.labels import (
     check_leaves,
@@ -133,7 +134,7 @@ def _number_columns(view: TreeView) -> list[_Column]:
 def _number_cells(view: TreeView, leaf: int) -> list[Any]:
     assert view.observed is not None
     answers = [view.node_prediction(leaf)]
-    if formula := with_formula(view, leaf).get("formula"):
+    if formula := formula_of(view, leaf):
         answers = [f"{view.schema.target.name} = {prediction_text(view, leaf)}", formula["limits"]]
     n_rows, mean = int(view.tree.samples[leaf]), float(view.observed.numbers[leaf])
     if n_rows < 2 or (error := _error_of_mean(view, leaf)) is None:
@@ -150,4 +151,4 @@ def _error_of_mean(view: TreeView, leaf: int) -> float | None:
     criterion = view.model.report.hyperparameters.get("criterion")
     if criterion != "squared_error" or tree.weight[leaf] != tree.samples[leaf]:
         return None
-    return float(tree.impurity[leaf] / (tree.samples[leaf] - 1)) ** 0.5
+    return math.sqrt(tree.impurity[leaf] / (tree.samples[leaf] - 1))

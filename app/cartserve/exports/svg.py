@@ -32,6 +32,10 @@ _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _END_OF_RIGHT_TO_LEFT = re.compile(f"{_RIGHT_TO_LEFT}(?![ _-]*{_RIGHT_TO_LEFT})")
 _WORD = re.compile(r" *(?:[-+] \S+ × )?\S* *")
 """With the spaces after it. A formula's term counts as one."""
+_ABOUT_FORMULAS = (
+    "A formula's columns and its result are held within the range of its leaf's training rows. A "
+    "missing value counts as a median."
+)
 _STYLE = (
     "text{font:12px ui-monospace,Menlo,Consolas,'DejaVu Sans Mono',monospace;fill:#1a1a1a;"
     "white-space:pre}.soft{fill:#5c6370}.answer{font-weight:bold}"
@@ -98,7 +102,8 @@ def as_svg(view: TreeView) -> str:
     )
     width = max(_PAGE_WIDTH, beside_indent + _INDENT * int(tree.depths.max()))
     keys, y = _legend(view, colours, width)
-    edges, boxes, bottoms = [], [], []
+    edges, boxes = [], []
+    bottoms: list[int] = []
     for node, depth in enumerate(tree.depths.tolist()):
         x = _MARGIN + _INDENT * depth
         box, height = _box(view, node, width - _MARGIN - x, colours)
@@ -111,6 +116,10 @@ def as_svg(view: TreeView) -> str:
             edges.append(f'<path class="edge" d="{way}"/>')
         bottoms.append(y + height)
         y += height + _GAP
+    if view.model.formulas is not None:
+        note = _Text(_wrapped(_ABOUT_FORMULAS, width - 2 * _MARGIN), _MARGIN, style="soft")
+        keys.append(f'<g transform="translate(0 {y})">{note.markup()}</g>')
+        y += _LINE * note.end + _GAP
     height = y - _GAP + _MARGIN
     return "\n".join(
         [

@@ -29,7 +29,7 @@ def wilson_interval(share: float, count: float) -> list[float]:
 
 
 def student_quantile(freedom: int) -> float:
-    """How many standard errors an interval reaches each way. From 5 on, Fisher's series gives it."""
+    """How many standard errors an interval reaches each way: from a table, or a series."""
     if freedom <= len(_FIRST_STUDENT_QUANTILES):
         return _FIRST_STUDENT_QUANTILES[freedom - 1]
     return _Z + 2.37227 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 1.59 / freedom**4
