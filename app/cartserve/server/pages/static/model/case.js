@@ -54,11 +54,11 @@ export function offerCase(model, tree, formatAnswer) {
   async function predict() {
     const signal = forget();
     const answer = await send("POST", `/models/${model.id}/predict?${query}&${choicesMade()}`, { data: [readCase()] }, signal);
-    const [{ path = [], leaf }] = answer.explanations;
+    const [{ path = [], leaf, formula }] = answer.explanations;
     fill(byId("answer"), answerText(answer, formatAnswer));
     fill(byId("answer-support"), supportText(answer, formatAnswer));
     fill(byId("case-warnings"), warningItems(answer.warnings));
-    fill(byId("path"), path.map(({ condition }) => element("li", {}, condition)));
+    fill(byId("path"), path.map(({ condition }) => element("li", {}, condition)), formula && element("li", {}, `${model.target} = ${formula.text}`));
     showContributions(answer.explanations[0], formatAnswer);
     showChanges(answer.predictions[0], signal);
     result.hidden = false;

@@ -1,22 +1,13 @@
 import { BLUE, GREEN, ORANGE, chart } from "../common/chart.js";
 import { card, note } from "../common/dom.js";
 import { share } from "../common/numbers.js";
+import { sizeCard } from "./sizes.js";
 
 const FEWEST_ROWS_IN_A_BIN = 5;
 const LOSS_NAMES = { entropy: "log loss", absolute_error: "absolute error", poisson: "half the deviance" };
 
 const pointsOf = (items, x, y) => items.filter((item) => typeof item[y] === "number").map((item) => [item[x], item[y]]);
 const chartCard = (title, words, options) => card(title, chart({ title, ...options }), note(words));
-
-function pruningCard(curve) {
-  const chosen = curve.find((point) => point.chosen);
-  return chartCard("Pruning curve", "The loss over the folds. The dot is the chosen size.", {
-    x: { title: "leaves", isLog: true },
-    y: { title: "loss" },
-    series: [{ colour: BLUE, points: pointsOf(curve, "leaves", "loss") }],
-    mark: chosen && [chosen.leaves, chosen.loss],
-  });
-}
 
 function learningCard(curve, { algorithm, hyperparameters }) {
   const [chosen, isBoosted] = [curve.find((point) => point.chosen), algorithm === "boosting"];
@@ -34,7 +25,7 @@ function learningCard(curve, { algorithm, hyperparameters }) {
 
 export function curveCard(model) {
   if (model.learning_curve?.length) return learningCard(model.learning_curve, model);
-  return model.pruning_curve?.length > 1 && pruningCard(model.pruning_curve);
+  return model.pruning_curve?.length > 1 && sizeCard(model);
 }
 
 /** The probability of the positive class at which the model's answer turns. */

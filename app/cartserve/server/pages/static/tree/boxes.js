@@ -18,7 +18,8 @@ function leafBox(outline, node) {
   const colour = outline.colours[outline.classes ? node.answer : 0];
   const strength = outline.classes ? 26 : 6 + 40 * outline.heightOf(node);
   const box = line("node leaf", [
-    line("answer", outline.answerOf(node)),
+    line("answer", node.formula ? `about ${outline.format(node.answer)}` : outline.answerOf(node)),
+    node.formula?.terms.length && line("test", `by ${node.formula.terms.map(({ feature }) => feature).join(", ")}`),
     outline.classes && line("test", share(node.probability)),
     line("rows-count", counted(node.samples, "row")),
   ]);

@@ -8,6 +8,7 @@ function outcome(outline, node) {
   }
   const answer = element("b", {}, outline.answerOf(node));
   if (outline.isBoosted) return [`The ${outline.target} is `, answer, "."];
+  if (node.formula) return [`${outline.target} = `, answer, node.formula.limits && ` (${node.formula.limits})`, "."];
   const estimated = node.estimated ? "an estimated " : "";
   return [`${outline.target} is `, answer, outline.classes ? `, with ${estimated}${share(node.probability)}.` : node.estimated ? ", as an estimate." : "."];
 }

@@ -32,7 +32,9 @@ export class Outline {
     return [...new Map(this.pathTo(node).slice(1).map(({ feature, term }) => [feature, term])).values()];
   }
 
+  /** A linear leaf has a formula for its answer. */
   answerOf(node) {
+    if (node.formula) return node.formula.text;
     return this.classes ? this.classes[node.answer] : this.format(node.answer);
   }
 

@@ -18,8 +18,9 @@ function typeControl(column, state, change) {
   return setOptions(select, type ? TYPES : [["", "Choose a type"], ...TYPES], type);
 }
 
-function valuesOf({ problem, categories, low, high }) {
+function valuesOf({ problem, categories, ordered, low, high }) {
   if (problem) return inLabels(problem);
+  if (ordered) return ordered.join(" < ");
   if (categories) return categories.slice(0, SHOWN_LEVELS).join(", ") + (categories.length > SHOWN_LEVELS ? ", …" : "");
   return low === null ? "" : `${typed(low)} to ${typed(high)}`;
 }

@@ -1,5 +1,5 @@
 import { byId, element, fill, note, setOptions } from "../common/dom.js";
-import { ROLES, choose, classesOf, costKey, orderedColumns } from "./state.js";
+import { ROLES, choose, classesOf, costKey, orderedColumns, takesFormulas } from "./state.js";
 
 const LIMITS = [["", "No limit"], ["1", "Only rises"], ["-1", "Only falls"]];
 const MOST_CLASSES_WITH_COSTS = 8;
@@ -34,6 +34,7 @@ function offerNames(select, names) {
 export function showApplicable(form, state) {
   const showIf = (name, applies) => { form.elements[name].closest("label").hidden = !applies; };
   showIf("n_estimators", state.typed.algorithm);
+  showIf("leaf_model", takesFormulas(state));
   showIf("criterion", state.preview?.task === "regression");
   showIf("positive_class", classesOf(state).length === 2);
 }

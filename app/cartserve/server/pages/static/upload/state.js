@@ -1,7 +1,7 @@
 import { readingOptions } from "../common/reading.js";
 
 export const ROLES = ["target", "group", "time", "weight"];
-const SIZES = ["max_depth", "max_leaf_nodes", "min_samples_leaf", "n_estimators"];
+const SIZES = ["max_depth", "min_samples_leaf", "n_estimators"];
 
 /**
  * All that the form knows. But for the file it is plain data, so the browser's history can hold it.
@@ -76,11 +76,13 @@ export function tableFields(state) {
 
 /** The columns that can have a monotonic limit. */
 export function orderedColumns(state) {
-  const isOrdered = ({ name, type }) => ["number", "datetime"].includes(type) &&
+  const isOrdered = ({ name, type, ordered }) => (ordered || ["number", "datetime"].includes(type)) &&
     state.columns.get(name)?.type !== "ignore" && [undefined, "time"].includes(roleOf(state, name));
   const takesLimits = state.preview?.task === "regression" || classesOf(state).length === 2;
   return takesLimits ? state.preview.columns.filter(isOrdered).map(({ name }) => name) : [];
 }
+
+export const takesFormulas = ({ preview, typed }) => preview?.task === "regression" && !typed.algorithm;
 
 export const costKey = (truth, answer) => JSON.stringify([truth, answer]);
 
@@ -107,6 +109,9 @@ export function trainingFields(state) {
     positive_class: classes.length === 2 && classes.includes(typed.positive_class) ? typed.positive_class : "",
     hyperparameters: {
       ...asMap(sizes.map((name) => [name, Number(typed[name])])),
+      // One tree is the best of its size. The trees of an ensemble just stop there.
+      [typed.algorithm ? "max_leaf_nodes" : "leaf_budget"]: Number(typed.leaf_budget) || undefined,
+      leaf_model: (takesFormulas(state) && typed.leaf_model) || undefined,
       criterion: (!classes.length && typed.criterion) || undefined,
       monotonic: asMap(limits.map(([name, limit]) => [name, Number(limit)])),
     },
