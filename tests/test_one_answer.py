@@ -65,11 +65,23 @@ def train_on_random_rows(client, y, **fields):
     )
 
 
-@pytest.fixture(scope="module")
-def model(client):
-    """Every row has its own number, so the tree splits on all that it can."""
-    y = np.random.default_rng(0).normal(size=400).round(6)
-    return train_on_random_rows(client, y, hyperparameters={"max_depth": -1})
+@pytest.fixture(scope="module", params=["constant", "linear"])
+def model(client, request):
+    """Every row has its own number, or a line that all columns bend, so the tree uses them all."""
+    y, fields = (
+        np.random.default_rng(0).normal(size=400).round(6),
+        {"hyperparameters": {"max_depth": -1}},
+    )
+    if request.param == "linear":
+        rows = random_rows(0, 1500, steps=1)
+        y = np.array([bent_line(*row) for row in rows])
+        fields = {"hyperparameters": {"leaf_model": "linear"}, "ordered": {"grade": [10, 1, 2]}}
+    return train_on_random_rows(client, y, **fields)
+
+
+def bent_line(dose, amount, grade, city, vip, seen, stock):
+    bends = (grade == 10) + (city == "Graz") - (seen < "2024-01-12T03") + (stock == "8")
+    return dose * (9 if vip else -4) + (amount or 0) / 700 + 2 * bends
 
 
 @pytest.fixture(scope="module", params=["tree", "forest", "boosting"])
@@ -81,7 +93,7 @@ def classifier(client, request):
 
 @pytest.fixture(scope="module")
 def expected(client, model):
-    assert {node["split"]["feature"] for node in client.nodes(model) if node["split"]} == {*NAMES}
+    assert {feature["name"] for feature in model["features"] if feature["importance"]} == {*NAMES}
     return [client.predict(model, data=records([row]))["predictions"][0] for row in ROWS]
 
 

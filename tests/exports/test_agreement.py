@@ -17,6 +17,7 @@ from tests.support.server import refusal
 from tests.support.tables import mixed_records, slow_job
 
 FULL = {"max_depth": -1}
+LINEAR = {"leaf_model": "linear"}
 TABLE = 'my "rows"'
 
 
@@ -72,6 +73,17 @@ CITIES = {
 }
 
 CASES = {
+    "budget": {
+        "data": mixed_records(19),
+        "hyperparameters": {"leaf_budget": 12, "look_ahead": True},
+    },
+    "linear": {"data": mixed_records(20, 900, regression=True), "hyperparameters": LINEAR},
+    "one formula": {"data": records(range(30), np.arange(30) / 7), "hyperparameters": LINEAR},
+    "no formula": {
+        "data": records(list("ab") * 30, [0.5, 2] * 30),
+        "hyperparameters": LINEAR,
+        "task": "regression",
+    },
     "ordered": {"data": mixed_records(16), "ordered": CITIES, "hyperparameters": FULL},
     "forest of ordered": forest(mixed_records(17), ordered=CITIES),
     "boosting of ordered": boosted(mixed_records(18), ordered=CITIES),

@@ -24,17 +24,17 @@ def test_text(client, small):
     assert client.export(small, "text").text.splitlines() == [
         "y: no (50%, 4 rows: 2 no, 2 yes)",
         "|-- family is married: no (100%, 1 row)",
-        "|-- family is not married, or is missing",
+        "|-- family is not married",
         "|   |-- income <= 48,200: no (100%, 1 row)",
-        "|   |-- income > 48,200 or missing: yes (100%, 2 rows)",
+        "|   |-- income > 48,200: yes (100%, 2 rows)",
     ]
 
 
 def test_rules_merge_the_conditions_on_a_feature(client):
     model = client.train(X=[[x] for x in (1, 1, 1, 1, 2, 2, 3)], y=list("aaaabbc"))
     assert client.export(model, "rules").text.splitlines() == [
-        "if (x0 <= 1.5 or missing) then y = a (100%, 4 rows)",
-        "if x0 > 1.5 and x0 <= 2.5 then y = b (100%, 2 rows)",
+        "if x0 <= 1.5 then y = a (100%, 4 rows)",
+        "if 1.5 < x0 <= 2.5 then y = b (100%, 2 rows)",
         "if x0 > 2.5 then y = c (100%, 1 row)",
     ]
 

@@ -17,6 +17,7 @@ SETTINGS = [
     {"max_leaf_nodes": 40, "shrinkage": 20},
     {"ccp_alpha": 0.002},
     {"pruning": "auto"},
+    {"leaf_budget": 12, "look_ahead": True},
     {"pruning": "reduced_error"},
 ]
 
