@@ -9,7 +9,7 @@ from benchmarks.common import ask_peer, heading, row, score_of, service, timed
 from benchmarks.quality import FOLDS, as_file, read_table
 from benchmarks.training import NEW_ROWS, classes
 from cartserve import BoostingClassifier, BoostingRegressor
-from cartserve.training.warm_up import warm_up, warm_up_ensembles
+from cartserve.training.warm_up import warm_up, warm_up_the_rest
 
 PEERS = ("LightGBM", "XGBoost", "scikit-learn")
 EQUAL = {"n_estimators": 100, "learning_rate": 0.1, "max_leaf_nodes": 31, "min_samples_leaf": 20}
@@ -39,7 +39,7 @@ def race(folder, title, table, n_new=NEW_ROWS, measure="seconds", **changes):
 
 def run(folder):
     warm_up()
-    warm_up_ensembles()
+    warm_up_the_rest()
     heading("100 rounds of 31 leaves", "Our time (score)", *(f"Against {p}" for p in PEERS))
     for rows in (200_000, 1_000_000):
         race(folder, f"{rows:,} × 20, two classes", classes(rows, n_informative=10))

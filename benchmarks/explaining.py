@@ -9,7 +9,7 @@ import cartserve
 from benchmarks.common import heading, row, timed
 from benchmarks.shapes import best_time, rivals, table
 from cartserve.training import measuring
-from cartserve.training.warm_up import warm_up, warm_up_ensembles
+from cartserve.training.warm_up import warm_up, warm_up_the_rest
 
 DEFAULTS = {
     "tree": lambda: cartserve.TreeClassifier(pruning="auto"),
@@ -48,7 +48,7 @@ def share_of_importance(learner, shape, n_rows):
 def run(folder):
     warnings.simplefilter("ignore")
     warm_up()
-    warm_up_ensembles()
+    warm_up_the_rest()
     heading("10,000 rows, 100 trees of 31 leaves", "As an array", "From `explain`")
     for shape in ("dense", "mixed", "five classes"):
         shapley_values(shape)

@@ -9,7 +9,7 @@ from benchmarks.common import ask_peer, heading, row, score_of, service, timed
 from benchmarks.quality import FOLDS, one_fold, read_table
 from benchmarks.training import NEW_ROWS, classes
 from cartserve import ForestClassifier, ForestRegressor
-from cartserve.training.warm_up import warm_up, warm_up_ensembles
+from cartserve.training.warm_up import warm_up, warm_up_the_rest
 
 PEERS = ("scikit-learn", "ydf")
 STORED_PEERS = ("YDF RandomForest", "scikit-learn RandomForest")
@@ -32,7 +32,7 @@ def race(folder, title, table, **settings):
 
 def run(folder):
     warm_up()
-    warm_up_ensembles()
+    warm_up_the_rest()
     heading("20 trees", "Our time (score)", *(f"Against {p}" for p in PEERS))
     numbers = make_regression(200_000 + NEW_ROWS, 20, noise=10, random_state=0)
     # YDF cannot answer with trees of much smaller leaves on the large table.

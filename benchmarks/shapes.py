@@ -10,7 +10,7 @@ from sklearn import ensemble, tree
 
 import cartserve
 from benchmarks.common import heading, row, service, timed
-from cartserve.training.warm_up import warm_up, warm_up_ensembles
+from cartserve.training.warm_up import warm_up, warm_up_the_rest
 
 BOOSTING = {"n_estimators": 100, "learning_rate": 0.1}
 PLAIN = {"max_leaf_nodes": 31, "min_samples_leaf": 20, "subsample": 1.0, "max_features": 1.0}
@@ -110,7 +110,7 @@ def over_http(client, learner, n_rows):
 def _start():
     warnings.simplefilter("ignore")
     warm_up()
-    warm_up_ensembles()
+    warm_up_the_rest()
     heading("Learner", "Table", "Size", "Fit", "Predict an array", "a frame", "a float32 frame")
 
 

@@ -107,6 +107,7 @@ def table_of(columns, cases, measure):
     heading("Table", *columns)
     found = []
     with warnings.catch_warnings(action="ignore"):
+        measure(*cases[0][1:])  # Loads the kernels.
         for name, X, y in cases:
             found.append(measure(X, y))
             row(name, *(f"{number:.3f}" for number in found[-1]))
@@ -116,19 +117,16 @@ def table_of(columns, cases, measure):
 
 def run_budgets(folder):
     def measure(X, y):
-        return [
-            results[:, 0].mean()
-            for size in (8, 16)
-            for results in (
-                ours(X, y, leaf_budget=size),
-                ours(X, y, max_leaf_nodes=size),
-                scikit_learn(X, y, size),
-            )
-        ]
+        figures = []
+        for size in (8, 16):
+            best = ours(X, y, leaf_budget=size)[:, 0].mean()
+            greedy = ours(X, y, max_leaf_nodes=size), scikit_learn(X, y, size)
+            figures += [best, *(best - results[:, 0].mean() for results in greedy)]
+        return figures
 
-    kinds = ("leaf_budget", "max_leaf_nodes", "scikit-learn")
+    gains = ["over `max_leaf_nodes`", "over scikit-learn"]
     for large in (True, False):
-        table_of([f"{kind} {size}" for size in (8, 16) for kind in kinds], tables(large), measure)
+        table_of(["8 leaves", *gains, "16 leaves", *gains], tables(large), measure)
 
 
 def run_optimal(folder):
@@ -137,9 +135,7 @@ def run_optimal(folder):
         ((their_score, their_seconds),) = peer("streed", folder, X, y, 8, n_folds=1)
         return [score, their_score, seconds, their_seconds, their_seconds / seconds]
 
-    cases = tables(large=True)
-    tree_for(cases[0][2], leaf_budget=8).fit(*cases[0][1:])  # Loads the kernels.
-    table_of(["Ours", "STreeD", "Our seconds", "Its seconds", "Ratio"], cases, measure)
+    table_of(["Ours", "STreeD", "Our seconds", "Its seconds", "Ratio"], tables(True), measure)
 
 
 def run_linear(folder):
@@ -152,5 +148,4 @@ def run_linear(folder):
     columns = ["Linear", "Default", "Cubist", "Leaves", "Default's leaves", "Time against default"]
     for large in (True, False):
         cases = [case for case in tables(large) if case[2].dtype.kind == "f"]
-        tree_for(cases[0][2], leaf_model="linear").fit(*cases[0][1:])  # Loads the kernels.
         table_of(columns, cases, measure)

@@ -13,10 +13,14 @@ is_fresh, y = frame.pop("is_fresh").to_numpy(), frame.pop("y").to_numpy()
 if peer == "cubist":
     from cubist import Cubist
 
-    # Its parser trips over many names, and over punctuation in a category.
+    # Its parser trips over many names, punctuation, a new category, and a column of one value.
+    frame = frame.loc[:, frame[~is_fresh].nunique() > 1]
     frame.columns = [f"x{place}" for place in range(frame.shape[1])]
     for name in frame.select_dtypes(exclude="number"):
-        frame[name] = [f"level{code + 1}" for code in frame[name].factorize()[0]]
+        cells = frame[name].where(
+            frame[name].isin(frame[name][~is_fresh]), frame[name][~is_fresh].iloc[0]
+        )
+        frame[name] = [f"level{code + 1}" for code in cells.factorize()[0]]
     X, model = frame, Cubist(n_rules=n_leaves, random_state=0)
 else:
     from pystreed import STreeDClassifier, STreeDRegressor
