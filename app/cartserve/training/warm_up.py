@@ -59,14 +59,16 @@ def warm_up() -> None:
         _walk(Tree.leaf())
 
 
-def warm_up_ensembles() -> None:
+def warm_up_the_rest() -> None:
     """A trainer does not wait for these at its start, but leaves them to the first such job."""
     for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=1)):
         train(_small_dataset(), params).model().prepare_to_predict()
+    train(_small_dataset(), TreeParams(leaf_budget=3), holds_rows_out=False)
+    train(_small_dataset(of_numbers=True), TreeParams(leaf_model="linear"), holds_rows_out=False)
     load_kernels()
 
 
-def _small_dataset() -> Dataset:
+def _small_dataset(of_numbers: bool = False) -> Dataset:
     schema = Schema(
         task="classification",
         target=Feature(name="y", type="category", categories=["0", "1"]),
@@ -74,6 +76,9 @@ def _small_dataset() -> Dataset:
         features=[Feature(name=name, type="number") for name in "ab"],
         input_columns=["a", "b"],
     )
+    if of_numbers:
+        target = Feature(name="y", type="number")
+        schema = schema.changed(task="regression", target=target, classes=None)
     return Dataset(schema, Examples(_FEATURES, _LABELS), warnings=[])
 
 
@@ -128,4 +133,4 @@ if __name__ == "__main__":
         _compile_all_but_growth()
     else:
         warm_up()
-        warm_up_ensembles()
+        warm_up_the_rest()
