@@ -88,7 +88,7 @@ def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator
             "leaf": leaf,
             **support(leaf),
             "path": [step(child, row) for child in path],
-            **shares,
+            **shares,  # type: ignore[typeddict-item]
         }
         if own_formula := formula(leaf):
             explanation["formula"] = own_formula

@@ -14,7 +14,7 @@ from cartserve.training.cart.pruning.levels import MOST_LEAVES
 from cartserve.training.cart.pruning_paths import PruningPath, measure_paths
 from cartserve.training.cart.searches import candidates_of, search_for
 from cartserve.training.cart.size_curve import SizeTrials
-from cartserve.training.cart.tolerance import smallest_good_level
+from cartserve.training.cart.tolerance import choose_level
 from cartserve.training.cart.unpruned import grow_unpruned
 from cartserve.training.evaluation.folds import FoldMaker
 
@@ -57,9 +57,8 @@ def select_tree(
     path = min(paths, key=lambda path: allowed_losses(path).min())
     best_shrinkage = int(allowed_losses(path).min(axis=0).argmin())
     losses = allowed_losses(path)[:, best_shrinkage]
-    # Whoever gives a budget has said what size they can read, and wants the best tree within it.
-    tolerance = 0.0 if params.leaf_budget else search.tolerance
-    level = smallest_good_level(losses, tolerance, search.loss_kind, fold_maker, rows, folds)
+    tolerance = None if params.leaf_budget else search.tolerance
+    level = choose_level(losses, tolerance, search.loss_kind, fold_maker, rows, folds)
     params = path.params.changed(shrinkage=float(shrinkages[best_shrinkage]))
     if path.tree is None or path.levels.alphas is None:
         tree = prune_to_size(grow_unpruned(data, params, rows), path.levels.n_leaves[level])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.training.cart.kernels.layout import ABSOLUTE_LOSS, LOG_LOSS, POISSON_LOSS
+from cartserve.training.cart.kernels.layout import ABSOLUTE_LOSS, LOG_LOSS, POISSON_LOSS, ROUNDING
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows
 
@@ -15,21 +15,33 @@ _CHANCE_GAINS = 16
 _WILD_SHARE, _FEWEST_WILD_ROWS = 0.01, 2
 
 
-def smallest_good_level(
+def choose_level(
     losses: Floats,
-    share: float,
+    share: float | None,
     loss_kind: int,
     fold_maker: FoldMaker,
     rows: Ints,
     folds: list[Fold],
 ) -> int:
-    """The last of the losses that is close enough to the best. They are those of the `folds`."""
+    """The last of the losses that is close enough to the best. They are those of the `folds`.
+
+    Whoever gives a budget has said what size they can read, so no `share` is given up for a smaller
+    one. Then it is the best level, unless that beats a single leaf only by luck.
+    """
     n_independent = fold_maker.count_independent(rows)
     # Small tables are dealt several times, and each row counts once.
     held = rows[np.isin(rows, np.concatenate([fold.test for fold in folds]), kind="table")]
     excess = _tolerated_excess(
-        losses, share, loss_kind, fold_maker.data, held, n_independent, len(rows) / n_independent
+        losses,
+        share or 0.0,
+        loss_kind,
+        fold_maker.data,
+        held,
+        n_independent,
+        len(rows) / n_independent,
     )
+    if share is None and losses[-1] > losses.min() + excess:
+        excess = ROUNDING * losses[-1]
     return int(np.flatnonzero(losses <= losses.min() + excess)[-1])
 
 

@@ -15,7 +15,7 @@ from cartserve.training.cart.category_guard import with_category_guard
 from cartserve.training.cart.fitted_tree import FittedTree
 from cartserve.training.cart.kernels.layout import SQUARED_LOSS_OF_NUMBERS
 from cartserve.training.cart.pruning.levels import Levels
-from cartserve.training.cart.tolerance import smallest_good_level
+from cartserve.training.cart.tolerance import choose_level
 from cartserve.training.cart.tree_fit import TreeFit
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT, Fold, FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
@@ -25,7 +25,6 @@ from cartserve.training.linear.growing import GrownTree, Standardised
 
 _ROWS_IN_A_LEAF = 20
 _TOLERANCE = 0.005
-"""Of the size, unless the caller has said what size they can read."""
 _MOST_CELLS_FOR_PARALLEL_TREES = 8_000_000
 _NO_ROWS = np.empty(0, dtype=np.int64)
 
@@ -97,8 +96,8 @@ class LinearLearner(Learner[TreeParams, FittedLinearTree]):
         losses = np.sum(errors, axis=0) / (
             sum(self.data.weight_of(each.test) for each in folds) or 1.0
         )
-        tolerance = 0.0 if self.params.leaf_budget else _TOLERANCE
-        level = smallest_good_level(
+        tolerance = None if self.params.leaf_budget else _TOLERANCE
+        level = choose_level(
             losses, tolerance, SQUARED_LOSS_OF_NUMBERS, self.fold_maker, rows, folds
         )
         baseline = self._loss_of_means(folds) or 1.0
