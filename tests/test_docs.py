@@ -39,7 +39,17 @@ def test_the_readmes_curl_lines_run(server):
 
 
 @pytest.mark.parametrize(
-    "name", ["method", "small-trees", "ensembles", "decisions", "explaining", "review", "tables", "dependent-rows"]
+    "name",
+    [
+        "method",
+        "small-trees",
+        "ensembles",
+        "decisions",
+        "explaining",
+        "review",
+        "tables",
+        "dependent-rows",
+    ],
 )
 def test_a_pages_commands_give_the_results_that_it_shows(server, name):
     page = f"docs/{name}.md"

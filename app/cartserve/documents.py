@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from mmap import mmap
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
 from cartserve.basics.frozen import is_unset
 from cartserve.data.fields import first_problem, validated
@@ -43,6 +43,15 @@ class About(Naming, ReadOptions):
     timezone: ZoneName | None = Field(None, exclude_if=is_unset)
     column_types: dict[str, ColumnType] | None = None
     case_sensitive: dict[str, bool] | None = None
+    request: dict[str, JsonValue] | None = Field(
+        None, description="All that was asked, without the tables, and nothing that was chosen."
+    )
+    request_note: str | None = Field(
+        None, max_length=1000, description="What `request` lacks, if it is not all that was asked."
+    )
+    like: str | None = Field(
+        None, max_length=200, description="The id of the model whose request this one took."
+    )
 
     @classmethod
     def of(cls, options: DatasetOptions, file_name: str | None) -> "About":

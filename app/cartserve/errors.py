@@ -55,6 +55,10 @@ class Damaged(Conflict):
     """What is stored for a model cannot be read."""
 
 
+class NeedsEarlierRequest(CartserveError):
+    """A task met `like`, and must be given that model's request. `detail` is its id or alias."""
+
+
 class Busy(CartserveError):
     """Other requests use up the budget for heavy work, or its processes have yet to start."""
 

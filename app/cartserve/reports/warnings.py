@@ -59,6 +59,7 @@ class WarningCode(StrEnum):
     NO_BETTER_THAN_BASELINE = auto()
     TARGET_LEAK = auto()
     CLASS_NEVER_PREDICTED = auto()
+    PARTIAL_REQUEST = auto()
 
     # Rows that are predicted, scored or checked for drift.
     UNSEEN_CATEGORY = auto()

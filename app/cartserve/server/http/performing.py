@@ -7,11 +7,15 @@ from io import BytesIO
 from typing import IO, Any
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 
+from cartserve.errors import NeedsEarlierRequest
 from cartserve.server.http.bodies import receive_body
 from cartserve.server.http.routing import check_model, loaded_model, services_of
+from cartserve.server.services.catalogue import earlier_request
+from cartserve.server.services.context import Services
 from cartserve.server.tasks.bodies import size_of
 from cartserve.server.tasks.results import Result, Value
 from cartserve.server.tasks.work import Work
@@ -43,10 +47,19 @@ async def perform(
         if is_cheap is not None and is_cheap(work):
             return work.run(task)
         work.close_upload()
-        return await while_client_stays(request, services.pool.run(task, work))
+        return await while_client_stays(request, _run_in_pool(services, task, work))
     finally:
         if body.has_files:  # Giving a large file's room back takes tens of milliseconds.
             asyncio.get_running_loop().run_in_executor(None, body.close)
+
+
+async def _run_in_pool(services: Services, task: partial[Value], work: Work) -> Result[Value]:
+    """Only a task can read a body, and only this process can look up what the body names."""
+    try:
+        return await services.pool.run(task, work)
+    except NeedsEarlierRequest as need:
+        earlier = await run_in_threadpool(earlier_request, services, need.detail)
+        return await services.pool.run(partial(task, earlier=earlier), work)
 
 
 async def while_client_stays(request: Request, waiting: Awaitable[Value]) -> Value:

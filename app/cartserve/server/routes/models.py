@@ -133,7 +133,7 @@ def delete_model(request: Request, name: ModelName) -> None:
 @router.post(
     "/preview",
     response_model=Preview,
-    responses=documented(400, 413),
+    responses=documented(400, 404, 413),
     openapi_extra=table_body(PreviewRequest),
 )
 @needs(Right.WRITE)

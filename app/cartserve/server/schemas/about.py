@@ -1,5 +1,7 @@
 """What the database keeps about a model, and the target of an alias."""
 
+from typing import Any, TypedDict
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.documents import About
@@ -13,6 +15,15 @@ class StoredAbout(About):
     def as_text(self) -> str:
         """In plain ASCII, which a database of any encoding can hold."""
         return self.model_dump_json(exclude_none=True, ensure_ascii=True)
+
+
+class EarlierRequest(TypedDict):
+    """What a task is told of the model that a request is `like`."""
+
+    id: str
+    target: str
+    fields: dict[str, Any]
+    note: str | None
 
 
 class AliasTarget(BaseModel):

@@ -12,6 +12,12 @@ from cartserve.reports.warnings import ReportedWarning
 
 
 class TrainingOptions(Naming, DatasetOptions):
+    like: str | None = Field(
+        None,
+        max_length=200,
+        description="An id or alias: take that model's `request`. Other fields override it, and "
+        "`null` drops one.",
+    )
     algorithm: Algorithm | None = Field(None, description="By default, one readable tree.")
     hyperparameters: Hyperparameters | None = None
 

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
 from cartserve.documents import Naming
-from cartserve.errors import Conflict, listed
-from cartserve.server.schemas.about import StoredAbout
+from cartserve.errors import Conflict, Damaged, NotFound, listed
+from cartserve.server.schemas.about import EarlierRequest, StoredAbout
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
 from cartserve.server.storage import aliases, counters, models
@@ -28,6 +28,19 @@ class ModelPage(BaseModel):
 def get_model(services: Services, name: str) -> ModelView:
     with services.database.read() as connection:
         return view_of(found(models.find(connection, name), name))
+
+
+def earlier_request(services: Services, name: str) -> EarlierRequest:
+    """Of any model or job, whatever its status."""
+    try:
+        view = get_model(services, name)
+    except NotFound as error:
+        raise NotFound(error.detail, field="like") from None
+    if view.request is None:
+        raise Damaged(f"The request of {view.id} cannot be read.", field="like")
+    return EarlierRequest(
+        id=view.id, target=view.target, fields=view.request, note=view.request_note
+    )
 
 
 def get_about(services: Services, model_id: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from cartserve.documents import About
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import Summary
+from cartserve.server.services.recovered_requests import RECOVERED_NOTE, likely_request
 from cartserve.server.storage.models import ModelRow, Status
 
 
@@ -68,9 +69,13 @@ def view_of(row: ModelRow) -> ModelView:
         fields = own | orjson.loads(row.summary)
         if row.status != "training" or row.progress > 0:
             fields["waiting_for"] = None
-        return ModelView.model_validate(fields)
+        view = ModelView.model_validate(fields)
     except (TypeError, ValueError):
         return ModelView.model_validate(own | _DAMAGED)
+    if about.request is not None:
+        return view
+    request = likely_request(about, view, is_trained=row.status == "ready")
+    return view.model_copy(update={"request": request, "request_note": RECOVERED_NOTE})
 
 
 def found(row: ModelRow | None, name: str) -> ModelRow:

@@ -16,7 +16,7 @@ Content = bytes | IO[bytes]
 
 _TEXT_FIELDS = frozenset(
     "target task weight group time wanted positive_class by algorithm name description".split()
-    + "decimal date_order encoding separator sheet ragged_rows timezone".split()
+    + "decimal date_order encoding separator sheet ragged_rows timezone like".split()
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
 _SHORT_BYTES = 1 << 14
@@ -68,6 +68,8 @@ class Body:
         if self.texts is not None:
             texts = ((name, text) for name, text in self.texts.items() if text)
             fields = {name: _form_field(name, text, limits) for name, text in texts}
+            if "like" in fields:  # Only then is there a field to drop.
+                fields |= {name: None for name, text in self.texts.items() if text == "null"}
             return Upload(fields, limits, self.files)
         content = self.unpacked(limits)
         if content.startswith(GZIP):

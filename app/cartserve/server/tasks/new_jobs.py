@@ -1,6 +1,7 @@
 """Check all of a table to train on, and make a job of it."""
 
 import hashlib
+from dataclasses import replace
 from typing import Literal
 
 from cartserve.data.dataset import read_dataset, with_other_table
@@ -11,10 +12,11 @@ from cartserve.jobs.dataset import Dataset
 from cartserve.jobs.stored import Plan, write_job
 from cartserve.params.base import Params
 from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.server.schemas.about import StoredAbout
+from cartserve.server.schemas.about import EarlierRequest, StoredAbout
 from cartserve.server.schemas.summaries import job_summary
 from cartserve.server.schemas.training import TrainingOptions
 from cartserve.server.tasks.results import NewEntry
+from cartserve.server.tasks.training_requests import read_request
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
@@ -27,16 +29,22 @@ _CELLS_PER_ROW = 10
 """What a row costs apart from its features."""
 
 
-def prepare_job(work: Work, with_fingerprint: bool) -> NewEntry:
+def prepare_job(
+    work: Work, with_fingerprint: bool, earlier: EarlierRequest | None = None
+) -> NewEntry:
     """Writes the job in its stored format."""
-    options = work.upload.options(TrainingOptions, _OTHER_TABLES)
-    params = options.params
+    asked = read_request(work.upload, earlier, _OTHER_TABLES)
+    options, params = asked.options, asked.options.params
     # What is wrong with the parameters alone is said before a large table is read.
     check_validation(params, work.upload.has_table("validation"))
     if options.task:
         params.check_task(options.task)
     dataset = _dataset_from(work.upload, options, params)
-    params, about = checked_params(params, dataset), About.of(options, work.body.file_name)
+    dataset = replace(dataset, warnings=dataset.warnings + asked.warnings)
+    params = checked_params(params, dataset)
+    about = About.of(options, work.body.file_name).model_copy(
+        update={"request": asked.fields, "request_note": asked.note}
+    )
     work.close_upload()
     write_job(dataset, params, work.out)
     return NewEntry(

@@ -7,19 +7,20 @@ from cartserve.data.dataset import infer_inputs, infer_table, open_training_tabl
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
 from cartserve.model.schema import Feature
+from cartserve.server.schemas.about import EarlierRequest
 from cartserve.server.schemas.training import ColumnPreview, Preview, TrainingOptions
+from cartserve.server.tasks.training_requests import read_request
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
 _SHOWN_LEVELS = 20
 
 
-def preview(work: Work) -> None:
-    work.write_view(_preview_of(work.upload))
+def preview(work: Work, earlier: EarlierRequest | None = None) -> None:
+    work.write_view(_preview_of(work.upload, read_request(work.upload, earlier).options))
 
 
-def _preview_of(upload: Upload) -> Preview:
-    options = upload.options(TrainingOptions)
+def _preview_of(upload: Upload, options: TrainingOptions) -> Preview:
     source = open_training_table(
         upload.table(options, options.named_columns), options, upload.limits
     )
