@@ -1,8 +1,9 @@
 """Point a stable name at a model, move it, and roll it back."""
 
 from functools import partial
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from cartserve.server.http.performing import perform
@@ -18,6 +19,14 @@ from cartserve.server.tasks.changes import read_alias_target
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["aliases"])
 
+Expect = Annotated[
+    str | None,
+    Query(
+        max_length=200,
+        description="Refuse with 409 unless the alias now points at this id. `none` expects no alias.",
+    ),
+]
+
 
 @router.get("/aliases", responses=documented())
 @needs(Right.READ)
@@ -31,11 +40,13 @@ def list_aliases(request: Request) -> AliasList:
     openapi_extra=json_body(AliasTarget),
 )
 @needs(Right.WRITE)
-async def point_alias(request: Request, name: str) -> AliasWithHistory:
+async def point_alias(request: Request, name: str, expect: Expect = None) -> AliasWithHistory:
     """Create or move it. Every process follows within a second."""
     task = partial(read_alias_target)
     target = (await perform(request, task, is_cheap=lambda work: work.body.is_short)).value
-    return await run_in_threadpool(aliases.point_alias, services_of(request), name, target.model_id)
+    return await run_in_threadpool(
+        aliases.point_alias, services_of(request), name, target.model_id, expect
+    )
 
 
 @router.get("/aliases/{name}", responses=documented(404))
@@ -46,13 +57,21 @@ def get_alias(request: Request, name: str) -> AliasWithHistory:
 
 @router.post("/aliases/{name}/rollback", responses=documented(404, 409))
 @needs(Right.WRITE)
-def roll_back_alias(request: Request, name: str) -> AliasWithHistory:
-    """Undo the latest move. Each further call goes one further back."""
-    return aliases.roll_back_alias(services_of(request), name)
+def roll_back_alias(
+    request: Request,
+    name: str,
+    expect: Expect = None,
+    to: Annotated[
+        str | None,
+        Query(max_length=200, description="Refuse with 409 unless it would go back to this id."),
+    ] = None,
+) -> AliasWithHistory:
+    """Undo the latest move. Each further call goes one further back, past deleted models."""
+    return aliases.roll_back_alias(services_of(request), name, expect, to)
 
 
-@router.delete("/aliases/{name}", status_code=204, responses=documented(404))
+@router.delete("/aliases/{name}", status_code=204, responses=documented(404, 409))
 @needs(Right.WRITE)
-def delete_alias(request: Request, name: str) -> None:
+def delete_alias(request: Request, name: str, expect: Expect = None) -> None:
     """Its history goes with it."""
-    aliases.delete_alias(services_of(request), name)
+    aliases.delete_alias(services_of(request), name, expect)

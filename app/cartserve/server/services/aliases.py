@@ -11,6 +11,9 @@ from cartserve.server.services.context import Services
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, counters, models
 
+NOTHING = "none"
+"""What to `expect` of an alias that is to be new."""
+
 
 class Move(BaseModel):
     model_id: str
@@ -25,6 +28,7 @@ class Alias(BaseModel):
 
 
 class AliasWithHistory(Alias):
+    previous_model_id: str | None = Field(description="What a rollback would point it at.")
     history: list[Move] = Field(description="Newest first.")
 
 
@@ -42,38 +46,66 @@ def get_alias(services: Services, name: str) -> AliasWithHistory:
         return _alias(connection, name)
 
 
-def point_alias(services: Services, name: str, model_name: str) -> AliasWithHistory:
+def point_alias(
+    services: Services, name: str, model_name: str, expect: str | None
+) -> AliasWithHistory:
     if not models.NAME_FORM.fullmatch(name) or models.ID_FORM.fullmatch(name) or name == "import":
         raise BadInput(
             "An alias has up to 64 letters, digits, dots, dashes and underscores, and starts with "
             "a letter or digit. It cannot be `import`, or look like a model's id.",
             field="name",
         )
-    return _move(
-        services,
-        name,
-        "point",
-        lambda connection: ready(found(models.find(connection, model_name), model_name)).id,
-    )
+
+    def choose(connection: sa.Connection) -> str:
+        _check_expected(connection, name, expect)
+        return ready(found(models.find(connection, model_name), model_name)).id
+
+    return _move(services, name, "point", choose)
 
 
-def roll_back_alias(services: Services, name: str) -> AliasWithHistory:
+def roll_back_alias(
+    services: Services, name: str, expect: str | None, to: str | None
+) -> AliasWithHistory:
     """Undo the latest move that still stands. Each further call goes one further back."""
-    return _move(services, name, "rollback", lambda connection: _earlier_model(connection, name))
+
+    def choose(connection: sa.Connection) -> str:
+        previous = _alias(connection, name).previous_model_id
+        _check_expected(connection, name, expect)
+        if previous is None:
+            raise Conflict(f"The alias {quoted(name)} has no earlier model that still exists.")
+        if to not in (None, previous):
+            raise Conflict(
+                f"The alias {quoted(name)} would go back to {previous}, not {quoted(to)}.",
+                field="to",
+            )
+        return previous
+
+    return _move(services, name, "rollback", choose)
 
 
-def _earlier_model(connection: sa.Connection, name: str) -> str:
+def _check_expected(connection: sa.Connection, name: str, expect: str | None) -> None:
+    rows = aliases.every(connection, name=name)
+    current = rows[0]["model_id"] if rows else NOTHING
+    if expect not in (None, current):
+        state = f"points at {current}" if rows else "does not exist"
+        raise Conflict(
+            f"The alias {quoted(name)} {state}, but {quoted(expect)} was expected. Nothing was changed.",
+            field="expect",
+        )
+
+
+def _previous_model(connection: sa.Connection, newest_first: list[Move]) -> str | None:
+    """The latest other model that was not rolled back. One that was deleted is passed over."""
     standing: list[str] = []
-    for move in reversed(_alias(connection, name).history):
+    for move in reversed(newest_first):
         if move.action == "point":
             standing.append(move.model_id)
         else:
             standing.pop()
-    if len(standing) < 2:
-        raise Conflict(f"The alias {quoted(name)} has no earlier model.")
-    if not models.existing(connection, [standing[-2]]):
-        raise Conflict(f"The earlier model, {standing[-2]}, was deleted.")
-    return standing[-2]
+            while standing[-1] != move.model_id:
+                standing.pop()
+    others = (model_id for model_id in reversed(standing) if model_id != standing[-1])
+    return next((each for each in others if models.existing(connection, [each])), None)
 
 
 def _move(
@@ -92,10 +124,12 @@ def _move(
             return _alias(connection, name)
 
 
-def delete_alias(services: Services, name: str) -> None:
+def delete_alias(services: Services, name: str, expect: str | None) -> None:
     def delete() -> None:
         with _change(services) as connection:
-            aliases.delete(connection, _alias(connection, name).name)
+            _alias(connection, name)
+            _check_expected(connection, name, expect)
+            aliases.delete(connection, name)
 
     services.database.even_if_full(delete)  # Until then, its model cannot be deleted.
 
@@ -113,4 +147,5 @@ def _alias(connection: sa.Connection, name: str) -> AliasWithHistory:
     if not rows:
         raise NotFound(f"There is no alias {quoted(name)}.")
     moves = [Move(**move) for move in reversed(aliases.history(connection, name))]
-    return AliasWithHistory(**rows[0], history=moves)
+    previous = _previous_model(connection, moves)
+    return AliasWithHistory(**rows[0], previous_model_id=previous, history=moves)
