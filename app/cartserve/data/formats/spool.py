@@ -125,12 +125,16 @@ class FileTable(Table):
         return None if positions is None else int(self._stored_names.get(name, -1)) in positions
 
     def row_number(self, index: int) -> int:
-        return int(np.concatenate(self._row_numbers)[index])
+        return int(self._all_row_numbers[index])
 
     def close(self) -> None:
         self._batches, self._loaded = [], (-1, [])
         if self._file:
             self._file.close()
+
+    @cached_property
+    def _all_row_numbers(self) -> Ints:
+        return np.concatenate(self._row_numbers)
 
     @cached_property
     def _last_rows(self) -> pl.DataFrame:

@@ -24,7 +24,8 @@ class ModelScore(Score):
 
 
 class ChangedRow(BaseModel):
-    row: int
+    row: int = Field(description="Its place among the data rows, counted from 0.")
+    row_number: int = Field(description="As in an error. In a file, what a spreadsheet shows.")
     before: Label
     after: Label
 

@@ -5,9 +5,9 @@ import numpy as np
 from cartserve.audit import scores
 from cartserve.audit.drift import measure_drift
 from cartserve.audit.groups import groups_by, predicted_shares
-from cartserve.basics.labels import category_key
+from cartserve.basics.labels import category_key, name_key
 from cartserve.data.options import ReadOptions
-from cartserve.errors import BadInput
+from cartserve.errors import BadInput, quoted
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
 from cartserve.reports.score import Score
@@ -55,6 +55,8 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
     if schema.task != second.model.schema.task:
         raise BadInput("One model classifies and the other regresses, so they cannot be compared.")
     table = decode_table(first, upload, options, predicts_each_row=False)
+    if options.target is None and table.labels is None:
+        _check_same_target(schema, second.model.schema)
     before = first.predictor.predict(table, options, with_probabilities=False)
     after = second.predictor.predict(table, options, with_probabilities=False)
     differ = _decisions(schema, before.predictions) != _decisions(
@@ -63,6 +65,7 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
     listed_rows = np.flatnonzero(differ)[: options.limit]
     changes = zip(
         table.index_as_sent(listed_rows).tolist(),
+        map(table.row_number, listed_rows.tolist()),
         first.model.labels_of(before.predictions[listed_rows]),
         second.model.labels_of(after.predictions[listed_rows]),
         strict=True,
@@ -94,9 +97,22 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
         rows=len(table),
         scores=scored,
         changed=int(differ.sum()),
-        changes=[ChangedRow(row=row, before=was, after=now) for row, was, now in changes],
+        changes=[
+            ChangedRow(row=row, row_number=number, before=was, after=now)
+            for row, number, was, now in changes
+        ],
         warnings=before.warnings + [each for each in after.warnings if each not in before.warnings],
     )
+
+
+def _check_same_target(first: Schema, second: Schema) -> None:
+    one, other = first.target.name, second.target.name
+    if name_key(one) != name_key(other):
+        raise BadInput(
+            f"One model predicts {quoted(one)} and the other {quoted(other)}, so they cannot be "
+            "compared. If that is one target under two names, name its column in `target`.",
+            field="target",
+        )
 
 
 def _with_id(loaded: LoadedModel, score: Score) -> ModelScore:
