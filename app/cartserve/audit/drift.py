@@ -3,18 +3,14 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
-from cartserve.audit.groups import predicted_shares, shares_of
+from cartserve.audit.bin_counts import BinCounts, ColumnCounts, answer_numbers, rows_with_new_levels
 from cartserve.basics.labels import label_text
 from cartserve.data.encoding import Encoder
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
-from cartserve.errors import BadInput, Conflict, quoted
+from cartserve.errors import BadInput, quoted
 from cartserve.metrics.stability import has_drifted, stability_index
-from cartserve.model.model import Model
-from cartserve.model.predictions import Predictions
-from cartserve.model.schema import UNSEEN, Feature
 from cartserve.predictor import Predictor
-from cartserve.reports.profile import Bins
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_NEW_LEVELS = 20
@@ -48,75 +44,94 @@ class Drift(BaseModel):
 
 def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> Drift:
     """A column that the model does not use may be absent or unreadable. A warning then says so."""
-    model, profile = predictor.model, predictor.model.report.profile
-    if profile is None:
-        raise Conflict(
-            "This model has no bins of its training rows to measure drift by, since an earlier "
-            "version stored it. Train it again."
-        )
+    model, profile = predictor.model, profile_of(predictor.model)
     predicted = predictor.predict(table, options, with_probabilities=False)
-    n_compared, features, warnings = len(profile.features) + 1, [], list(table.warnings)
-    for index, (feature, bins) in enumerate(
-        zip(model.schema.features, profile.features, strict=True)
-    ):
+    new_rows, warnings = rows_with_new_levels(predicted.warnings), list(table.warnings)
+    counts = BinCounts.of(
+        model,
+        predicted.matrix,
+        answer_numbers(model, predicted.predictions),
+        {name: len(rows) for name, rows in new_rows.items()},
+    )
+    unused = {}
+    for feature, bins in zip(model.schema.features, profile.features, strict=True):
+        if feature.name in counts.features:
+            continue
         try:
-            found = _feature_drift(model, index, bins, table, options, n_compared)
+            matrix, found = Encoder(model.schema, [feature]).encode_by_column(table, options)
         except BadInput as error:
-            message = f"{quoted(feature.name)} is not compared. {error.detail}"
-            warnings.append(
-                ReportedWarning(code=WarningCode.NOT_COMPARED, column=feature.name, message=message)
-            )
+            warnings.append(not_compared(feature.name, error.detail))
         else:
-            features.append(found)
-    predictions = _prediction_drift(model, profile.answers, predicted.predictions, n_compared)
+            new_rows |= rows_with_new_levels(found)
+            n_new = len(new_rows.get(feature.name, []))
+            unused[feature.name] = ColumnCounts.of(bins, matrix[:, 0], n_new)
+    drift = drift_of(counts, unused, warnings)
+    for each in drift.features:
+        if each.name in new_rows:
+            each.new_levels = _commonest_cells(table, each.name, new_rows[each.name])
+    return drift
+
+
+def drift_of(
+    counts: BinCounts, unused: dict[str, ColumnCounts], warnings: list[ReportedWarning]
+) -> Drift:
+    """`unused` has the counts of any columns that the model does not use."""
+    n_compared = len(counts.features) + len(unused) + 1
+    features = [
+        _feature_drift(name, own, name in counts.features, n_compared)
+        for name, own in (counts.features | unused).items()
+    ]
+    answers = _answer_drift(counts, n_compared)
     return Drift(
-        rows=len(table),
-        drifted=predictions.drifted or any(each.drifted for each in features),
+        rows=counts.n_rows,
+        drifted=answers.drifted or any(each.drifted for each in features),
         features=sorted(features, key=lambda each: -each.psi),
-        answers=predictions,
+        answers=answers,
         warnings=warnings,
     )
 
 
-def _feature_drift(
-    model: Model, index: int, bins: Bins, table: Table, options: ReadOptions, n_compared: int
-) -> FeatureDrift:
-    feature = model.schema.features[index]
-    values = Encoder(model.schema, [feature]).encode_by_column(table, options)[0][:, 0]
-    before, after = np.array(bins.counts), bins.count(values)
-    is_new = (values == UNSEEN) & (feature.type == "category")
+def no_drift() -> Drift:
+    """The report on no rows at all."""
+    answers = AnswerDrift(psi=0, drifted=False, shares=None, training_shares=None)
+    return Drift(rows=0, drifted=False, features=[], answers=answers, warnings=[])
+
+
+def not_compared(column: str, reason: str) -> ReportedWarning:
+    message = f"{quoted(column)} is not compared. {reason}"
+    return ReportedWarning(code=WarningCode.NOT_COMPARED, column=column, message=message)
+
+
+def _feature_drift(name: str, counts: ColumnCounts, is_used: bool, n_compared: int) -> FeatureDrift:
+    before, after = np.array(counts.training), np.array(counts.seen)
     return FeatureDrift(
-        name=feature.name,
+        name=name,
         psi=stability_index(before, after),
         drifted=has_drifted(before, after, n_compared),
-        used=index in model.used_columns,
+        used=is_used,
         missing=after[-1] / after.sum(),
         training_missing=before[-1] / before.sum(),
-        new_levels=_commonest_cells(table, feature, is_new) if is_new.any() else [],
-        new_share=is_new.mean(),
+        new_levels=[],
+        new_share=counts.n_new / after.sum(),
     )
 
 
-def _commonest_cells(table: Table, feature: Feature, is_chosen: np.ndarray) -> list[str]:
-    cells, cell_of_row = table.column(table.find(feature.name, "a feature")).distinct
-    counts = np.bincount(cell_of_row[is_chosen])
+def _commonest_cells(table: Table, name: str, rows: list[int]) -> list[str]:
+    cells, cell_of_row = table.column(table.find(name, "a feature")).distinct
+    counts = np.bincount(cell_of_row[rows])
     commonest = (-counts).argsort(kind="stable")[:_MOST_NEW_LEVELS]
     return [label_text(cells[index]) for index in commonest if counts[index]]
 
 
-def _prediction_drift(
-    model: Model, bins: Bins, predictions: Predictions, n_compared: int
-) -> AnswerDrift:
-    classes, before = model.schema.classes, np.array(bins.counts)
-    after = bins.count(
-        predictions.numbers() if classes is None else predictions.class_indexes().astype(float)
+def _answer_drift(counts: BinCounts, n_compared: int) -> AnswerDrift:
+    before, after = np.array(counts.answers.training), np.array(counts.answers.seen)
+    training_shares, shares = (
+        counts.classes and dict(zip(counts.classes, (each / each.sum()).tolist(), strict=False))
+        for each in (before, after)
     )
-    indexes = np.arange(len(classes or []))
     return AnswerDrift(
         psi=stability_index(before, after),
         drifted=has_drifted(before, after, n_compared),
-        shares=predicted_shares(model, predictions),
-        training_shares=None
-        if classes is None
-        else shares_of(indexes, classes, before[indexes] + 0.0),
+        shares=shares or None,
+        training_shares=training_shares or None,
     )

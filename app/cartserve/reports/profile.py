@@ -34,13 +34,14 @@ class Bins(Frozen):
 
     def count(self, values: Floats) -> Ints:
         """Other values, in the same bins."""
-        if self.levels:
-            bins = np.searchsorted(self.levels, values)
-            bins[~np.isin(values, self.levels)] = len(self.levels)
-        else:
-            bins = np.searchsorted(self.edges, values)
-        bins[np.isnan(values)] = len(self.counts) - 1
-        return np.bincount(bins, minlength=len(self.counts))
+        # Sorting the values is several times as quick as looking each one up.
+        ordered = np.sort(values)
+        *up_to, n_present = ordered.searchsorted(
+            [*self.levels, *self.edges, np.inf], "right"
+        ).tolist()
+        below = ordered.searchsorted(self.levels).tolist() if self.levels else [0, *up_to]
+        counts = [end - start for start, end in zip(below, up_to, strict=False)]
+        return np.array([*counts, n_present - sum(counts), len(values) - n_present])
 
 
 class Profile(Frozen):
