@@ -44,7 +44,7 @@ class BinCounts:
     @classmethod
     def of(cls, model: Model, matrix: Floats, answers: Floats, n_new: Mapping[str, int]) -> Self:
         """`matrix` is what the model was given, and `answers` are from `answer_numbers`."""
-        profile, classes = profile_of(model), model.schema.classes
+        profile, classes = training_bins(model), model.schema.classes
         features = {
             feature.name: ColumnCounts.of(
                 profile.features[index], values, n_new.get(feature.name, 0)
@@ -65,7 +65,7 @@ class BinCounts:
         return replace(self, features=features, answers=self.answers.plus(other.answers))
 
 
-def profile_of(model: Model) -> Profile:
+def training_bins(model: Model) -> Profile:
     if model.report.profile is None:
         raise Conflict(
             "This model has no bins of its training rows to measure drift by, since an earlier "

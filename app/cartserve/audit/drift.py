@@ -3,7 +3,13 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
-from cartserve.audit.bin_counts import BinCounts, ColumnCounts, answer_numbers, rows_with_new_levels
+from cartserve.audit.bin_counts import (
+    BinCounts,
+    ColumnCounts,
+    answer_numbers,
+    rows_with_new_levels,
+    training_bins,
+)
 from cartserve.basics.labels import label_text
 from cartserve.data.encoding import Encoder
 from cartserve.data.options import ReadOptions
@@ -44,7 +50,7 @@ class Drift(BaseModel):
 
 def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> Drift:
     """A column that the model does not use may be absent or unreadable. A warning then says so."""
-    model, profile = predictor.model, profile_of(predictor.model)
+    model, profile = predictor.model, training_bins(predictor.model)
     predicted = predictor.predict(table, options, with_probabilities=False)
     new_rows, warnings = rows_with_new_levels(predicted.warnings), list(table.warnings)
     counts = BinCounts.of(

@@ -36,7 +36,7 @@ _MEANING = {
     401: "No valid key.",
     403: "The key lacks the right, or the Host or Origin is foreign.",
     404: "No such model or alias.",
-    409: "The model is not ready, failed, is damaged or is held by an alias, or the alias has moved.",
+    409: "The model is not ready, failed, is damaged or is held by an alias. Or the alias moved.",
     413: "Over a limit.",
     422: "Bad input.",
     429: "The queue is full.",

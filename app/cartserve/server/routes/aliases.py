@@ -23,7 +23,7 @@ Expect = Annotated[
     str | None,
     Query(
         max_length=200,
-        description="Refuse with 409 unless the alias now points at this id. `none` expects no alias.",
+        description="Gives 409 unless the alias points at this id. `none` expects no alias.",
     ),
 ]
 

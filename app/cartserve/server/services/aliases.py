@@ -89,7 +89,8 @@ def _check_expected(connection: sa.Connection, name: str, expect: str | None) ->
     if expect not in (None, current):
         state = f"points at {current}" if rows else "does not exist"
         raise Conflict(
-            f"The alias {quoted(name)} {state}, but {quoted(expect)} was expected. Nothing was changed.",
+            f"The alias {quoted(name)} {state}, but {quoted(expect)} was expected. "
+            "Nothing was changed.",
             field="expect",
         )
 
