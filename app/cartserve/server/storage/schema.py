@@ -40,6 +40,8 @@ alias_moves = _table(
     action=sa.Text,
     moved_at=sa.Text,
 )
+served_counts = _table("cartserve_served_counts", model_id=sa.Text, day=sa.Text, counts=sa.Text)
+ended_tickets = _table("cartserve_ended_tickets", id=sa.Text, expires_at=sa.BigInteger)
 workers = _table("workers", id=sa.Text, seen_at=sa.Double)
 counters = _table("counters", name=sa.Text, value=sa.BigInteger)
 

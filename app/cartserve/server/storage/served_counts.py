@@ -1,0 +1,29 @@
+"""The counts of the rows that a model answered, as a JSON text for each day."""
+
+from datetime import date
+
+import sqlalchemy as sa
+
+from cartserve.server.storage.schema import models, served_counts
+
+
+def lock_model(connection: sa.Connection, model_id: str) -> bool:
+    """Hold off others who add to its counts, until the commit. False if it has been deleted."""
+    query = sa.select(models.c.id).filter_by(id=model_id).with_for_update(key_share=True)
+    return connection.scalar(query) is not None
+
+
+def by_day(connection: sa.Connection, model_id: str, since: date) -> dict[date, str]:
+    """Oldest first."""
+    columns = served_counts.c
+    query = sa.select(columns.day, columns.counts).order_by(columns.day)
+    query = query.where(columns.model_id == model_id, columns.day >= since.isoformat())
+    return {date.fromisoformat(row.day): row.counts for row in connection.execute(query)}
+
+
+def put(connection: sa.Connection, model_id: str, day: date, counts: str) -> None:
+    key = {"model_id": model_id, "day": day.isoformat()}
+    if not connection.execute(
+        served_counts.update().filter_by(**key).values(counts=counts)
+    ).rowcount:
+        connection.execute(served_counts.insert().values(**key, counts=counts))
