@@ -1,6 +1,6 @@
 """What a model says of some rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.values import ValueTable
+
+BLOCK_NUMBERS = 200_000
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +44,11 @@ class Predictions:
 
     def __getitem__(self, rows: Ints | slice) -> "Predictions":
         return Predictions(self.options, self.chosen[rows], self.decisions)
+
+    def blocks(self) -> Iterator["Predictions"]:
+        """Runs of rows whose `probabilities` are at most about `BLOCK_NUMBERS` numbers."""
+        step = max(1, BLOCK_NUMBERS // self.options.n_outputs)
+        return (self[start : start + step] for start in range(0, len(self), step))
 
     def decided_by(self, rule: DecisionRule | None) -> "Predictions":
         if rule is None or self.decisions is not None:

@@ -11,7 +11,8 @@ from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.basics.spreadsheets import FORMULA, SIGNED_NUMBER
 from cartserve.data.dictionaries import is_dictionary
-from cartserve.data.table import Table, as_series, as_text, holds_single_values
+from cartserve.data.formats.plain_rows import as_writable
+from cartserve.data.table import Table, as_series
 from cartserve.model.predictions import Predictions
 from cartserve.reports.warnings import ReportedWarning
 
@@ -75,19 +76,9 @@ def _is_risky(cells: pl.Series) -> pl.Series:
     return starts_so & ~cells.str.contains(SIGNED_NUMBER) if starts_so.any() else starts_so
 
 
-def _described(cells: pl.Series) -> pl.Series:
-    """A column that no model can use comes back as Python shows it, or empty if it has dates."""
-    if "Date" in str(cells.dtype):  # Python has no form for those far from today.
-        return as_text([None] * len(cells))
-    return as_text([None if cell is None else str(cell) for cell in cells.to_list()])
-
-
 def _inert(cells: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if not holds_single_values(cells):
-        cells = _described(cells)
-    if cells.dtype.is_temporal():
-        return as_text(cells) + ("Z" if getattr(cells.dtype, "time_zone", None) else "")
+    cells = as_writable(cells)
     if is_dictionary(cells):
         distinct = cells.unique().cast(pl.String)
         cells = cells.cast(pl.String) if (_is_risky(distinct) | (distinct == "")).any() else cells
