@@ -25,14 +25,14 @@ def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
 def test_a_ticket_expires_and_cannot_be_made_younger(launch):
     server = launch("serve", "--no-worker", api_key="master-secret", sign_in_seconds=2)
     signed = httpx.post(f"{server.url}/ui/sign-in", data={"key": "master-secret"}, trust_env=False)
-    issued_at, signature = signed.cookies["cartserve_ticket"].split(".")
+    expires_at, rest = signed.cookies["cartserve_ticket"].split(".", 1)
 
-    def status(issued_at):
-        cookie = {"Cookie": f"cartserve_ticket={issued_at}.{signature}"}
+    def status(expires_at):
+        cookie = {"Cookie": f"cartserve_ticket={expires_at}.{rest}"}
         return httpx.get(f"{server.url}/models", headers=cookie, trust_env=False).status_code
 
-    assert (status(issued_at), status(int(issued_at) + 1000)) == (200, 401)
-    eventually(lambda: status(issued_at) == 401)
+    assert (status(expires_at), status(int(expires_at) + 1000)) == (200, 401)
+    eventually(lambda: status(expires_at) == 401)
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def expected_right(method, path):
 
 def status_from(api, services, method, path):
     """Through the gateway, with the key that may do everything."""
-    gateway = Gateway(api, services.settings, api.state.monitor, lambda *refusal: None)
+    gateway = Gateway(api, services, api.state.monitor, lambda *refusal: None)
     caller = httpx.AsyncClient(transport=httpx.ASGITransport(gateway), base_url="http://localhost")
     headers = {"Authorization": "Bearer master-secret"}
     return asyncio.run(caller.request(method, path, headers=headers)).status_code

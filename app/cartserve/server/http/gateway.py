@@ -17,7 +17,7 @@ from cartserve.server.http.problems import ErrorPage, internal_error, problem
 from cartserve.server.http.request_log import RequestLog
 from cartserve.server.http.rights import RouteRights
 from cartserve.server.logs import describe_error, log_event
-from cartserve.server.settings import Settings
+from cartserve.server.services.context import Services
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 
@@ -26,13 +26,14 @@ class Gateway:
     def __init__(
         self,
         app: FastAPI,
-        settings: Settings,
+        services: Services,
         monitor: Monitor,
         error_page: ErrorPage,
     ) -> None:
         """`error_page` may answer a refused request, in place of the usual error."""
-        self._app, self._error_page = app, error_page
-        self._guard, self._log = Guard(settings), RequestLog(monitor, settings.access_log)
+        self._app, self._error_page, settings = app, error_page, services.settings
+        self._guard = Guard(settings, services.sign_outs)
+        self._log = RequestLog(monitor, settings.access_log)
         self._rights, self._max_bytes = RouteRights(app.routes), settings.max_bytes
         self._root_path, self._waiters_turn = settings.root_path, asyncio.Lock()
 
@@ -53,6 +54,7 @@ class Gateway:
                 message["headers"] = [*message.get("headers", ()), *marks]
             return send(message)
 
+        scope["request_id"], scope["guard"] = request_id.decode(), self._guard
         path = follow_proxy(scope, headers, self._root_path)
         needed_right = self._rights.needed_for(scope["method"], path)
         refusal = self._guard.refusal(needed_right, headers)
@@ -68,10 +70,10 @@ class Gateway:
         try:
             await handler(scope, receive, send_marked)
         except Exception as error:
-            log_event("unhandled", "error", request_id=request_id.decode(), **describe_error(error))
+            log_event("unhandled", "error", request_id=scope["request_id"], **describe_error(error))
             if not status:
                 await internal_error(path)(scope, receive, send_marked)
-        self._log.add(scope, request_id.decode(), status, perf_counter() - started)
+        self._log.add(scope, status, perf_counter() - started)
 
     def _refuse(self, scope: Scope, status: int, detail: str) -> Response:
         response = self._error_page(scope, status, detail)

@@ -1,12 +1,12 @@
 """Decide whether a request may go on: by its key or, where there is none, by its Host."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from starlette.requests import cookie_parser
 
-from cartserve.server.http.keys import TICKET_COOKIE, Keys
+from cartserve.server.http.keys import TICKET_COOKIE, Keys, Ticket
 from cartserve.server.http.rights import Right
 from cartserve.server.settings import Settings
 
@@ -33,7 +33,8 @@ _FOREIGN_ORIGIN = Refusal(
 
 
 class Guard:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, ended_tickets: Container[str]) -> None:
+        self.has_key, self._ended_tickets = settings.has_key, ended_tickets
         self._keys = Keys(settings) if settings.has_key else None
         self._hosts = set(settings.allowed_hosts.lower().replace(",", " ").encode().split())
 
@@ -64,13 +65,20 @@ class Guard:
             return Right.WRITE
         if key := _bearer_key(headers):
             return self._keys.right_of_key(key)
-        ticket = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(TICKET_COOKIE)
-        return self._keys.right_of_ticket(ticket.encode()) if ticket else Right.NONE
+        ticket = ticket_in(headers)
+        if ticket is None or ticket.id in self._ended_tickets:
+            return Right.NONE
+        return self._keys.right_of_ticket(ticket)
 
     def _is_foreign_host(self, host: bytes) -> bool:
         """Without this, a web page could reach the service by pointing its own name here."""
         name = _PORT.sub(b"", host.lower())
         return not _LOOPBACK.fullmatch(name) and self._hosts.isdisjoint((name, b"*"))
+
+
+def ticket_in(headers: Headers) -> Ticket | None:
+    cookies = cookie_parser(headers.get(b"cookie", b"").decode("latin-1"))
+    return Ticket.from_text(cookies.get(TICKET_COOKIE, ""))
 
 
 def _bearer_key(headers: Headers) -> bytes:

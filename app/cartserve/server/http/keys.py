@@ -3,15 +3,40 @@
 import hashlib
 import hmac
 import re
+import secrets
 import time
 from math import ceil
+from typing import NamedTuple, Self
 
 from cartserve.server.http.rights import Right
 from cartserve.server.settings import Settings
 
 TICKET_COOKIE = "cartserve_ticket"
+_TICKET = re.compile(r"([0-9]{1,18})\.([0-9a-f]{32})\.([0-9a-f]{64})")
 
-_TICKET = re.compile(rb"([0-9]{1,12})\.[0-9a-f]{64}")
+
+class Ticket(NamedTuple):
+    """What a browser keeps in place of the key."""
+
+    expires_at: int
+    id: str
+    signature: str
+
+    @classmethod
+    def new(cls, key: bytes, seconds: int) -> Self:
+        return cls(ceil(time.time()) + seconds, secrets.token_hex(16), "").signed(key)
+
+    @classmethod
+    def from_text(cls, text: str) -> Self | None:
+        found = _TICKET.fullmatch(text)
+        return cls(int(found[1]), found[2], found[3]) if found else None
+
+    def as_text(self) -> str:
+        return f"{self.expires_at}.{self.id}.{self.signature}"
+
+    def signed(self, key: bytes) -> Self:
+        content = f"cartserve pages {self.expires_at} {self.id}".encode()
+        return self._replace(signature=hmac.new(key, content, "sha256").hexdigest())
 
 
 class Keys:
@@ -21,27 +46,17 @@ class Keys:
             (key.get_secret_value().strip().encode(), right) for key, right in given if key
         ]
         self._by_key = [(_digest(key), right) for key, right in self._keys]
-        self._ticket_seconds = settings.sign_in_seconds
 
     def right_of_key(self, key: bytes) -> Right:
         return _match(key, self._by_key)
 
-    def right_of_ticket(self, ticket: bytes) -> Right:
-        found = _TICKET.fullmatch(ticket)
-        if found is None or time.time() > int(found[1]) + self._ticket_seconds:
+    def right_of_ticket(self, ticket: Ticket) -> Right:
+        if time.time() > ticket.expires_at:
             return Right.NONE
-        tickets = [(_ticket(key, int(found[1])).encode(), right) for key, right in self._keys]
-        return _match(ticket, [(_digest(each), right) for each, right in tickets])
-
-
-def ticket_for(key: bytes) -> str:
-    """What a browser keeps in place of the key."""
-    return _ticket(key, ceil(time.time()))
-
-
-def _ticket(key: bytes, issued_at: int) -> str:
-    signature = hmac.new(key, b"cartserve pages %d" % issued_at, "sha256").hexdigest()
-    return f"{issued_at}.{signature}"
+        known = [
+            (_digest(ticket.signed(key).signature.encode()), right) for key, right in self._keys
+        ]
+        return _match(ticket.signature.encode(), known)
 
 
 def _digest(secret: bytes) -> bytes:

@@ -18,12 +18,12 @@ class RequestLog:
         self._monitor, self._writes_lines = monitor, writes_lines
         self._ended: list[dict[str, Any]] = []
 
-    def add(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:
+    def add(self, scope: Scope, status: int, seconds: float) -> None:
         if not self._ended:
             asyncio.get_running_loop().call_soon(self._record)
         self._ended.append(
             {
-                "request_id": request_id,
+                "request_id": scope["request_id"],
                 "method": scope["method"] if scope["method"] in _METHODS else "other",
                 # The route's pattern, since a path or a query can hold anything.
                 "route": getattr(scope.get("route"), "path", "other"),

@@ -38,7 +38,6 @@ def models_page(
     services = services_of(request)
     page = list_models(services, cursor, _PAGE_SIZE, q, status or None)
     return render(
-        services.settings,
         request,
         "models",
         models=page.items,
@@ -53,7 +52,7 @@ def models_page(
 @router.get("/ui/new")
 @needs(Right.WRITE)
 def upload_page(request: Request) -> Response:
-    return render(services_of(request).settings, request, "upload")
+    return render(request, "upload")
 
 
 @router.get("/ui/models/{name}")
@@ -62,12 +61,12 @@ async def model_page(request: Request, name: str) -> Response:
     services = services_of(request)
     view = await run_in_threadpool(get_model, services, name)
     if view.status != "ready":
-        return render(services.settings, request, "unfinished", view=view)
+        return render(request, "unfinished", view=view)
     try:
         loaded = await loaded_model(request, view.id)
     except Damaged as error:
         failed = view.model_copy(update={"status": "failed", "error": error.detail})
-        return render(services.settings, request, "unfinished", status_of(error), view=failed)
+        return render(request, "unfinished", status_of(error), view=failed)
     return await run_in_threadpool(_ready_page, request, view, loaded.model)
 
 
@@ -82,7 +81,6 @@ async def tree_outline(
 def _ready_page(request: Request, view: ModelView, model: Model) -> Response:
     settings, fields = services_of(request).settings, case_fields(model)
     return render(
-        settings,
         request,
         "model",
         view=view,

@@ -6,13 +6,25 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
+from cartserve.errors import StorageUnavailable
 from cartserve.server.http.forwarding import public_path
-from cartserve.server.http.keys import TICKET_COOKIE, Keys, ticket_for
+from cartserve.server.http.guard import ticket_in
+from cartserve.server.http.keys import TICKET_COOKIE, Keys, Ticket
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import services_of
-from cartserve.server.pages.rendering import is_page, render
+from cartserve.server.pages.rendering import is_page, render, right_of_visitor
 
 router = APIRouter(include_in_schema=False)
+
+_ONLY_HERE = "This browser is signed out, but a copy of its cookie would work until it expires."
+
+
+@router.get("/ui/sign-in")
+@needs(Right.NONE)
+def sign_in_page(request: Request) -> Response:
+    if right_of_visitor(request) > Right.NONE:
+        return RedirectResponse(public_path(request, "/"), 303)
+    return render(request, "sign_in", wrong=False, destination="/")
 
 
 @router.post("/ui/sign-in")
@@ -22,11 +34,11 @@ def sign_in(
 ) -> Response:
     settings, secret = services_of(request).settings, key.strip().encode(errors="replace")
     if not Keys(settings).right_of_key(secret):
-        return render(settings, request, "sign_in", 401, wrong=True, destination=destination)
+        return render(request, "sign_in", 401, wrong=True, destination=destination)
     response = RedirectResponse(public_path(request, _own_page(destination)), 303)
     response.set_cookie(
         TICKET_COOKIE,
-        ticket_for(secret),
+        Ticket.new(secret, settings.sign_in_seconds).as_text(),
         path=public_path(request, "/"),
         max_age=settings.sign_in_seconds,
         httponly=True,
@@ -39,7 +51,15 @@ def sign_in(
 @router.post("/ui/sign-out")
 @needs(Right.NONE)
 def sign_out(request: Request) -> Response:
-    response = RedirectResponse(public_path(request, "/"), 303)
+    """The ticket ends in every process, so that no copy of the cookie works either."""
+    services, ticket = services_of(request), ticket_in(dict(request.scope["headers"]))
+    response: Response = RedirectResponse(public_path(request, "/"), 303)
+    if ticket is not None and Keys(services.settings).right_of_ticket(ticket):
+        try:
+            services.sign_outs.add(ticket.id, ticket.expires_at)
+        except StorageUnavailable as error:
+            detail = f"{_ONLY_HERE} {error.detail}"
+            response = render(request, "error", 503, detail=detail)
     response.delete_cookie(TICKET_COOKIE, path=public_path(request, "/"))
     return response
 
@@ -47,4 +67,5 @@ def sign_out(request: Request) -> Response:
 def _own_page(destination: str) -> str:
     """Anything else leads to the list, so that no link can send a visitor elsewhere."""
     path = destination.partition("?")[0]
-    return destination if is_page(path) and ".." not in unquote(path) else "/"
+    is_own = is_page(path) and ".." not in unquote(path)
+    return destination if is_own and not path.startswith("/ui/sign-") else "/"
