@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from functools import partial
+from contextlib import suppress
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
@@ -24,7 +23,7 @@ from cartserve.server.routes import aliases, health, inspection, models, predict
 from cartserve.server.services.context import Services
 from cartserve.server.v2 import routes as protocol
 
-_REFRESH_SECONDS = 0.4
+_REFRESH_SECONDS, _SECONDS_FOR_LAST_COUNTS = 0.4, 2
 _DESCRIPTION = (
     "Train CART decision trees, and serve them. Run the example of `POST /models`, then use the "
     "`id` that it returns in the other routes, whose examples fit that model."
@@ -33,9 +32,7 @@ _DESCRIPTION = (
 
 def build_app(services: Services) -> ASGIApp:
     api = build_api(services)
-    return Gateway(
-        api, services.settings, api.state.monitor, partial(error_page, services.settings)
-    )
+    return Gateway(api, services, api.state.monitor, error_page)
 
 
 def build_api(services: Services) -> FastAPI:
@@ -46,7 +43,7 @@ def build_api(services: Services) -> FastAPI:
         description=_DESCRIPTION,
         redoc_url=None,
         redirect_slashes=False,
-        lifespan=_follow_other_processes,
+        lifespan=_background_work,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         swagger_ui_parameters={"validatorUrl": None},
     )
@@ -60,26 +57,39 @@ def build_api(services: Services) -> FastAPI:
         api.routes.extend(module.router.routes)
     api.mount("/static", needs(Right.NONE)(StaticFiles(directory=STATIC)))
     api.routes.extend(docs_routes)
-    handle_errors(api, partial(error_page, services.settings))
+    handle_errors(api, error_page)
     complete_openapi(api)
     return api
 
 
 @asynccontextmanager
-async def _follow_other_processes(app: FastAPI) -> AsyncIterator[None]:
-    async def follow() -> None:
-        is_failing = False
-        while True:
-            try:
-                await asyncio.to_thread(app.state.services.cache.refresh)
-                is_failing = False
-            except Exception as error:  # Loaded models answer on, whatever the trouble.
-                if not is_failing:
-                    log_event("refresh_failed", "warning", error=type(error).__name__)
-                is_failing = True
-            await asyncio.sleep(_REFRESH_SECONDS)
-
-    app.state.services.pool.start()
-    task = asyncio.create_task(follow())
+async def _background_work(app: FastAPI) -> AsyncIterator[None]:
+    services: Services = app.state.services
+    services.pool.start()
+    await asyncio.to_thread(services.sign_outs.refresh)
+    tasks = [
+        asyncio.create_task(work)
+        for work in (_follow_other_processes(services), services.counter.keep_writing())
+    ]
     yield
-    task.cancel()
+    for task in tasks:
+        task.cancel()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(services.counter.write(), _SECONDS_FOR_LAST_COUNTS)
+
+
+async def _follow_other_processes(services: Services) -> None:
+    def refresh() -> None:
+        services.cache.refresh()
+        services.sign_outs.refresh()
+
+    is_failing = False
+    while True:
+        try:
+            await asyncio.to_thread(refresh)
+            is_failing = False
+        except Exception as error:  # Loaded models answer on, whatever the trouble.
+            if not is_failing:
+                log_event("refresh_failed", "warning", error=type(error).__name__)
+            is_failing = True
+        await asyncio.sleep(_REFRESH_SECONDS)

@@ -57,6 +57,8 @@ def serve(services: Services, listener: socket.socket, trainer: Trainer | None) 
     from cartserve.server.application import build_app
     from cartserve.server.http.connections import Protocol
 
+    if services.prediction_log is not None:
+        services.prediction_log.check()
     Protocol.silence_seconds = services.settings.silence_seconds
     worker = Worker(services, trainer) if trainer else None
     config = uvicorn.Config(

@@ -65,6 +65,7 @@ class Settings(BaseSettings, Limits):
     takeover_seconds: Annotated[float, Field(ge=2)] = 20
     cache_bytes: PositiveInt = Field(default_factory=lambda: _shares().cache)
     access_log: bool = True
+    prediction_log: Path | None = None
 
     @field_validator("api_key", "predict_key")
     @classmethod

@@ -1,22 +1,25 @@
-"""Prometheus metrics. No label holds a model, a column or a path, so their number is bounded."""
+"""Prometheus metrics. No label holds a path or a model's id, so their number is bounded."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from cartserve.errors import StorageUnavailable
 from cartserve.server.services.catalogue import job_counts
 from cartserve.server.services.context import Services
+from cartserve.server.services.served_drift import RECENT_DAYS, recent_drift_by_alias
+from cartserve.server.tasks.results import Served
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
+_MOST_COLUMNS = 50
 
 
 class Monitor:
     def __init__(self, services: Services) -> None:
-        self._services = services
+        self._services, self._n_predictions, self._n_unseen = services, 0, 0
         self.registry = registry = CollectorRegistry()
         latency = Histogram(
             "cartserve_request_duration_seconds",
@@ -26,27 +29,49 @@ class Monitor:
             registry=registry,
         )
         self.latency_of = cache(latency.labels)
-        self._predictions = Counter("cartserve_predictions", "Rows answered.", registry=registry)
-        self._unseen = Counter(
-            "cartserve_unseen_categories", "Cells with a new category.", registry=registry
-        )
         ProcessCollector(registry=registry)
         registry.register(self)
 
-    def count_predictions(self, n_rows: int, n_unseen: int) -> None:
-        self._predictions.inc(n_rows)
-        if n_unseen:
-            self._unseen.inc(n_unseen)
+    def count_predictions(self, served: Served) -> None:
+        """Only the event loop calls this, so it needs no lock."""
+        self._n_predictions += served.n_rows
+        if served.n_new:
+            self._n_unseen += sum(served.n_new.values())
 
     def collect(self) -> Iterator[Metric]:
-        """Jobs are counted in the database, so any API process reports for all workers."""
+        """Jobs and drift are counted in the database, so any API process reports for all."""
+        yield CounterMetricFamily("cartserve_predictions", "Rows answered.", self._n_predictions)
+        yield CounterMetricFamily(
+            "cartserve_unseen_categories", "Cells with a new category.", self._n_unseen
+        )
         cached = self._services.cache.n_bytes
         yield GaugeMetricFamily("cartserve_model_cache_bytes", "Loaded models.", value=cached)
         with suppress(StorageUnavailable):
-            unfinished, ended = job_counts(self._services)
-            yield GaugeMetricFamily("cartserve_queue_depth", "Jobs waiting.", unfinished["queued"])
-            yield GaugeMetricFamily("cartserve_jobs_running", "Jobs held.", unfinished["training"])
-            outcomes = CounterMetricFamily("cartserve_jobs", "Jobs ended.", labels=["outcome"])
-            for outcome, count in ended.items():
-                outcomes.add_metric([outcome], count)
-            yield outcomes
+            yield from self._jobs()
+            yield from self._drift()
+
+    def _jobs(self) -> Iterator[Metric]:
+        unfinished, ended = job_counts(self._services)
+        yield GaugeMetricFamily("cartserve_queue_depth", "Jobs waiting.", unfinished["queued"])
+        yield GaugeMetricFamily("cartserve_jobs_running", "Jobs held.", unfinished["training"])
+        outcomes = CounterMetricFamily("cartserve_jobs", "Jobs ended.", labels=["outcome"])
+        for outcome, count in ended.items():
+            outcomes.add_metric([outcome], count)
+        yield outcomes
+
+    def _drift(self) -> list[Metric]:
+        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+            text = f"{meaning}, in the last {RECENT_DAYS} days."
+            return GaugeMetricFamily(f"cartserve_{name}", text, labels=["alias", *labels])
+
+        rows = gauge("drift_rows", "Rows that the alias's model answered")
+        drifted = gauge("drifted", "1 if a column or the answers have drifted")
+        answers = gauge("drift_answers_psi", "The stability index of the answers")
+        columns = gauge("drift_psi", "The stability index of a column", "column")
+        for alias, drift in recent_drift_by_alias(self._services).items():
+            rows.add_metric([alias], drift.rows)
+            drifted.add_metric([alias], int(drift.drifted))
+            answers.add_metric([alias], drift.answers.psi)
+            for feature in drift.features[:_MOST_COLUMNS]:
+                columns.add_metric([alias, feature.name], feature.psi)
+        return [rows, drifted, answers, columns]

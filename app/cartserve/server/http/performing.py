@@ -45,6 +45,7 @@ async def perform(
             request.scope["model_id"] = models[0].id
         work = Work(models, body, services.settings, BytesIO())
         if is_cheap is not None and is_cheap(work):
+            work.is_in_api_process = True
             return work.run(task)
         work.close_upload()
         return await while_client_stays(request, _run_in_pool(services, task, work))
@@ -85,15 +86,16 @@ def response_of(
     result: Result[Any],
     media_type: str = "application/json",
     headers: Mapping[str, str] | None = None,
+    start: int = 0,
 ) -> Response:
-    """A long answer is streamed from its file, at the client's pace."""
+    """The output from `start` on. A long one is streamed from its file, at the client's pace."""
     if isinstance(result.output, BytesIO):
-        return Response(result.output.getvalue(), headers=headers, media_type=media_type)
-    headers = {**(headers or {}), "Content-Length": str(size_of(result.output))}
-    return StreamingResponse(_blocks(result.output), headers=headers, media_type=media_type)
+        return Response(result.output.getvalue()[start:], headers=headers, media_type=media_type)
+    headers = {**(headers or {}), "Content-Length": str(size_of(result.output) - start)}
+    return StreamingResponse(_blocks(result.output, start), headers=headers, media_type=media_type)
 
 
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+def _blocks(file: IO[bytes], start: int) -> Iterator[bytes]:
     with file:
-        file.seek(0)
+        file.seek(start)
         yield from iter(lambda: file.read(_SENT_BYTES), b"")

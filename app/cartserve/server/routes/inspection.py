@@ -1,11 +1,13 @@
 """A model's score, its tree and its exports."""
 
+from datetime import UTC, date, datetime
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from cartserve.errors import BadInput
 from cartserve.exports.formats import FILE_KINDS, Format
 from cartserve.exports.node_list import NodeList
 from cartserve.exports.sql_cells import Dialect
@@ -14,15 +16,22 @@ from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import ModelName, check_model, services_of
+from cartserve.server.http.routing import ModelName, check_model, loaded_model, services_of
 from cartserve.server.schemas.requests import (
     ComparisonRequest,
     PredictionRequest,
     ScoreRequest,
     table_body,
 )
-from cartserve.server.schemas.scoring import Comparison, ModelDependence, ModelDrift, ModelScore
+from cartserve.server.schemas.scoring import (
+    Comparison,
+    ModelDependence,
+    ModelDrift,
+    ModelScore,
+    ServedDrift,
+)
 from cartserve.server.services.catalogue import get_about
+from cartserve.server.services.served_drift import served_drift
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
 from cartserve.server.tasks.dependence import write_dependence
@@ -77,6 +86,30 @@ async def compare_models(
 async def check_drift(request: Request, name: ModelName) -> Response:
     """How far a table's columns, and the answers for it, have moved from the training rows."""
     return response_of(await perform(request, partial(scoring.check_drift), [name]))
+
+
+@router.get("/models/{id}/drift", responses=documented(404, 409))
+@needs(Right.READ)
+async def get_drift(
+    request: Request,
+    name: ModelName,
+    since: Annotated[
+        str | None, Query(description="The first day that counts, in UTC, such as 2025-06-01.")
+    ] = None,
+) -> ServedDrift:
+    """How far the rows that the model has answered have moved from the training rows."""
+    services, first_day = services_of(request), date.min if since is None else _day_in_utc(since)
+    loaded = await loaded_model(request, name)
+    await services.counter.write()
+    return await run_in_threadpool(served_drift, services, loaded, first_day)
+
+
+def _day_in_utc(text: str) -> date:
+    try:
+        moment = datetime.fromisoformat(text)
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
+    except (ValueError, OverflowError):
+        raise BadInput("`since` must be a day, such as 2025-06-01.", field="since") from None
 
 
 @router.get(

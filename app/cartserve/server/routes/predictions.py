@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from cartserve.errors import BadInput
 from cartserve.model.ensemble import Method
+from cartserve.server.http.answering import answer, logged_as
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
@@ -16,7 +17,6 @@ from cartserve.server.http.routing import (
     ModelName,
     ModelRoute,
     header,
-    monitor_of,
 )
 from cartserve.server.schemas.predictions import Counterfactuals, Predictions
 from cartserve.server.schemas.requests import CounterfactualRequest, PredictionRequest, table_body
@@ -65,14 +65,18 @@ async def predict(
             "`for_class`, `method` and `raw_scores` need `explain=true`.", field="explain"
         )
     task = partial(
-        predictions.predict, on_error=on_error, asked=asked, interval=interval, as_csv=as_csv
+        predictions.predict,
+        on_error=on_error,
+        asked=asked,
+        interval=interval,
+        as_csv=as_csv,
+        logged_as=logged_as(request),
     )
     is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain, method=method)
     result = await perform(request, task, [name], is_cheap)
-    monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
     if as_csv:
-        return response_of(result, "text/csv", {"X-Model-Id": request.scope["model_id"]})
-    return response_of(result)
+        return await answer(request, result, "text/csv", {"X-Model-Id": request.scope["model_id"]})
+    return await answer(request, result)
 
 
 router.add_api_route(

@@ -1,5 +1,7 @@
 """The requests and responses for scores, drift and comparisons."""
 
+from datetime import date
+
 from pydantic import BaseModel, Field
 
 from cartserve.audit.drift import Drift
@@ -32,6 +34,17 @@ class ChangedRow(BaseModel):
 
 class ModelDrift(Drift):
     model_id: str
+
+
+class ServedDay(BaseModel):
+    day: date = Field(description="In UTC.")
+    rows: int
+
+
+class ServedDrift(ModelDrift):
+    """No cell is kept, so `new_levels` are empty. `new_share` still counts them."""
+
+    days: list[ServedDay] = Field(description="Those on which it answered, oldest first.")
 
 
 class ComparedGroup(OfGroup):

@@ -14,18 +14,20 @@ from cartserve.server.schemas.protocol import InferenceRequest, output_tensors, 
 from cartserve.server.tasks.cheap_work import are_few, is_narrow
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
-from cartserve.server.tasks.predictions import counts_of, listed_warnings, probability_blocks
-from cartserve.server.tasks.results import PredictionCounts
+from cartserve.server.tasks.predictions import listed_warnings, probability_blocks
+from cartserve.server.tasks.results import Served
+from cartserve.server.tasks.served import account_for
 from cartserve.server.tasks.work import Work
 
 
-def infer(work: Work, name: str, json_length: int | None) -> PredictionCounts:
+def infer(work: Work, name: str, json_length: int | None, logged_as: str | None) -> Served:
     """`name` is what the caller calls the model."""
     (loaded,) = work.models
     request, table = _decoded(work, json_length)
     predicted = loaded.predictor.predict(table, ReadOptions())
+    served = account_for(work, predicted, logged_as)
     work.write_json(_as_response(loaded, predicted, name, request))
-    return counts_of(predicted)
+    return served
 
 
 def is_cheap_inference(work: Work, json_length: int | None) -> bool:

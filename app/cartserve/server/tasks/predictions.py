@@ -13,18 +13,16 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
 from cartserve.explain.questions import Question
-from cartserve.model.predictions import Predictions
+from cartserve.model.predictions import BLOCK_NUMBERS, Predictions
 from cartserve.predictor import PredictedTable
-from cartserve.reports.warnings import WarningCode
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
-from cartserve.server.tasks.results import PredictionCounts
+from cartserve.server.tasks.results import Served
+from cartserve.server.tasks.served import account_for
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
 OnError = Literal["refuse", "flag"]
-
-_BLOCK_NUMBERS = 200_000
 
 
 def decode_table(
@@ -45,7 +43,8 @@ def predict(
     asked: dict[str, Any] | None,
     interval: float | None,
     as_csv: bool,
-) -> PredictionCounts:
+    logged_as: str | None,
+) -> Served:
     """`asked` holds the arguments of a `Question`, if the rows are to be explained."""
     (loaded,), options = work.models, work.upload.options(ReadOptions)
     question = None if asked is None else Question.of(loaded.model, **asked)
@@ -53,18 +52,12 @@ def predict(
     run = predictor.predict_readable if on_error == "flag" else predictor.predict
     predicted = run(decode_table(loaded, work.upload, options), options)
     intervals = None if interval is None else predictor.intervals(predicted, options, interval)
+    served = account_for(work, predicted, logged_as)
     if as_csv:
         _write_csv(loaded, predicted, question, intervals, work.out)
     else:
         work.write_json(_as_json(loaded, predicted, question, intervals))
-    return counts_of(predicted)
-
-
-def counts_of(predicted: PredictedTable) -> PredictionCounts:
-    unseen = [
-        each.rows or [] for each in predicted.warnings if each.code == WarningCode.UNSEEN_CATEGORY
-    ]
-    return PredictionCounts(len(predicted.predictions), sum(map(len, unseen)))
+    return served
 
 
 def listed_warnings(predicted: PredictedTable) -> list[dict[str, Any]]:
@@ -72,9 +65,7 @@ def listed_warnings(predicted: PredictedTable) -> list[dict[str, Any]]:
 
 
 def probability_blocks(predictions: Predictions) -> Iterator[Floats]:
-    step = max(1, _BLOCK_NUMBERS // predictions.options.n_outputs)
-    for start in range(0, len(predictions), step):
-        yield predictions[start : start + step].probabilities()
+    return (block.probabilities() for block in predictions.blocks())
 
 
 def _write_csv(
@@ -107,7 +98,7 @@ def _as_json(
     model, predictions = loaded.model, predicted.predictions
     result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.labels_of(predictions)}
     if model.schema.classes is not None:
-        is_long = len(predictions) * model.schema.n_outputs > _BLOCK_NUMBERS
+        is_long = len(predictions) * model.schema.n_outputs > BLOCK_NUMBERS
         result["classes"] = model.schema.classes
         result["probabilities"] = (
             LongList(probability_blocks(predictions)) if is_long else predictions.probabilities()

@@ -7,6 +7,8 @@ from typing import IO, Any, Generic, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter
 
+from cartserve.audit.bin_counts import BinCounts
+
 Value = TypeVar("Value")
 
 
@@ -18,12 +20,18 @@ class Result(Generic[Value]):
     value: Value
 
 
-@dataclass(frozen=True, slots=True)
-class PredictionCounts:
-    """For the metrics: the rows that were predicted, and their cells with a new category."""
+@dataclass(slots=True)
+class Served:
+    """What a model answered, for the metrics, the drift counts and the prediction log."""
 
     n_rows: int
-    n_unseen: int
+    n_new: dict[str, int]
+    """By column, the rows with a category that training never met."""
+    n_log_bytes: int
+    """The output starts with so many bytes of lines for the log, and the answer follows."""
+    counts: BinCounts | None = None
+    uncounted: Any = None
+    """In the API process: the loaded model, its matrix and its answers, in place of `counts`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,9 @@ from cartserve.server.tasks.uploads import Upload
 
 
 class Work:
+    is_in_api_process = False
+    """The task's value then need not be one that JSON can hold."""
+
     def __init__(
         self, models: Sequence[LoadedModel], body: Body, limits: Limits, out: IO[bytes]
     ) -> None:

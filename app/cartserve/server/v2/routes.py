@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Request, Response
 
 from cartserve.errors import NotFound, quoted
-from cartserve.server.http.performing import perform, response_of
+from cartserve.server.http.answering import answer, logged_as
+from cartserve.server.http.performing import perform
 from cartserve.server.http.problems import documented_for_protocol
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import (
     check_model,
     loaded_model,
-    monitor_of,
     services_of,
 )
 from cartserve.server.schemas import protocol
@@ -130,8 +130,8 @@ def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
 
 async def _infer(request: Request, model: str, name: str, json_length: int | None) -> Response:
     """`name` is what the caller calls the `model`."""
-    task = partial(inference.infer, name=name, json_length=json_length)
+    task = partial(
+        inference.infer, name=name, json_length=json_length, logged_as=logged_as(request)
+    )
     is_cheap = partial(inference.is_cheap_inference, json_length=json_length)
-    result = await perform(request, task, [model], is_cheap)
-    monitor_of(request).count_predictions(result.value.n_rows, result.value.n_unseen)
-    return response_of(result)
+    return await answer(request, await perform(request, task, [model], is_cheap))
