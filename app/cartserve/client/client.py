@@ -1,6 +1,7 @@
 """Train, publish and find models."""
 
 from typing import Any, Protocol, Self
+from urllib.parse import quote
 from uuid import uuid4
 
 from cartserve.client.connection import Connection
@@ -11,6 +12,7 @@ from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.errors import BadInput, ServerError, warn_of
 
+USUAL_URL = "http://127.0.0.1:8000"
 _OTHER_TABLES = ("test", "validation")
 _SECONDS_PER_WAIT = 1
 
@@ -28,7 +30,7 @@ class Client:
 
     def __init__(
         self,
-        url: str = "http://127.0.0.1:8000",
+        url: str = USUAL_URL,
         key: str | None = None,
         *,
         timeout: float = 600,
@@ -62,8 +64,12 @@ class Client:
         else:
             sources = {"file": as_source(table, numbered_names)} | _take_other_tables(fields)
             if isinstance(frame := sources["file"], MemoryTable):
-                fields["column_types"] = frame.with_categories(fields.get("column_types"))
-                fields["ordered"] = frame.with_orders(fields)
+                if column_types := frame.with_categories(fields.get("column_types")):
+                    fields["column_types"] = column_types
+                if ordered := frame.with_orders(fields):
+                    fields["ordered"] = ordered
+            if fields.get("like") is not None:  # None then drops what the earlier model had.
+                fields = {name: "null" if each is None else each for name, each in fields.items()}
             with form(sources, fields) as parts:
                 response = self._connection.request("POST", "/models", headers=headers, **parts)
         model = self._when_ready(response.json())
@@ -89,6 +95,20 @@ class Client:
         """By id or alias. It waits for one that is still training."""
         return self._when_ready(self._connection.request("GET", model_path(name)).json())
 
+    def alias_target(self, alias: str) -> str | None:
+        """The id that an alias points at, or None if there is no such alias."""
+        items = self._connection.request("GET", "/aliases").json()["items"]
+        return next((each["model_id"] for each in items if each["name"] == alias), None)
+
+    def point_alias(self, alias: str, model: RemoteModel | str, expect: str | None = None) -> None:
+        """Create or move it. It is refused unless it now points at `expect`, if that is given."""
+        self._connection.request(
+            "PUT",
+            f"/aliases/{quote(alias, safe='')}",
+            params={} if expect is None else {"expect": expect},
+            json={"model_id": model if isinstance(model, str) else model.id},
+        )
+
     def _when_ready(self, info: dict[str, Any]) -> RemoteModel:
         path, wait = model_path(info["id"]), {"wait": _SECONDS_PER_WAIT}
         with ProgressLine(self._shows_progress) as line:
@@ -105,6 +125,8 @@ def _take_other_tables(fields: dict[str, Any]) -> dict[str, Source]:
     sources = {}
     for role in _OTHER_TABLES:
         for name in (role, f"{role}_file"):
-            if fields.get(name) is not None and not isinstance(fields[name], dict):
+            if fields.get(name) is None:
+                fields.pop(name, None)
+            elif not isinstance(fields[name], dict):
                 sources[f"{role}_file"] = as_source(fields.pop(name), numbered_names)
     return sources

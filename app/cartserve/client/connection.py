@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from cartserve.errors import ServerError
+from cartserve.errors import BadInput, ServerError
 
 _TRY_AGAIN = frozenset({429, 502, 503, 504})
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
@@ -15,15 +15,18 @@ _LONGEST_QUOTE = 200
 
 
 class Connection:
-    """Every request must be safe to repeat: it only reads, or it has an `Idempotency-Key`."""
+    """Every request must be safe to repeat: a read, a `PUT`, or one with an `Idempotency-Key`."""
 
     def __init__(self, url: str, key: str | None, timeout: float, retries: int) -> None:
         self._retries = retries
-        self._http = httpx.Client(
-            base_url=url,
-            headers={"Authorization": f"Bearer {key.strip()}"} if key else {},
-            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-        )
+        try:
+            self._http = httpx.Client(
+                base_url=url,
+                headers={b"Authorization": f"Bearer {key.strip()}".encode()} if key else {},
+                timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+            )
+        except httpx.InvalidURL as error:
+            raise BadInput(f"The service's address is no URL: {error}.") from None
 
     def close(self) -> None:
         self._http.close()

@@ -4,6 +4,8 @@ import sys
 import time
 from typing import Any, Self
 
+_BAR_WIDTH = 20
+
 
 class ProgressLine:
     def __init__(self, shown: bool) -> None:
@@ -19,7 +21,9 @@ class ProgressLine:
     def show(self, info: dict[str, Any]) -> None:
         if self._shown:
             seconds = time.monotonic() - self._started
-            text = f"Model {info['id']}: {info['status']}, {info['progress']:.0%}, {seconds:.0f} s"
-            text += " (compiling kernels, once)" if info.get("waiting_for") else ""
+            bar = ("#" * int(info["progress"] * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
+            text = f"[{bar}] {info['status']}, {info['progress']:.0%}, {seconds:.0f} s"
+            # A line that wraps cannot be written over, so the id makes way for the reason.
+            text += " (compiling kernels, once)" if info.get("waiting_for") else f" {info['id']}"
             self._width = max(self._width, len(text))
             print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)

@@ -67,7 +67,25 @@ class RemoteModel:
         """It takes `fixed`, `only_up`, `only_down` and `limit` too."""
         return list(self._post("counterfactuals", table, options | {"wanted": wanted})["results"])
 
-    def drift(self, table: Any, **options: Any) -> dict[str, Any]:
+    def predict_csv(
+        self,
+        table: Any,
+        explain: bool = False,
+        interval: float | None = None,
+        on_error: str | None = None,
+        **options: Any,
+    ) -> bytes:
+        """The table's own rows, each with its answer and any warning."""
+        query = _query(explain=explain, interval=interval, on_error=on_error)
+        path, headers = f"{self._path}/predict?{query}", {"Accept": "text/csv"}
+        with table_body(as_source(table, self._names_for), options) as parts:
+            return self._connection.request("POST", path, headers=headers, **parts).content
+
+    def drift(self, table: Any = None, **options: Any) -> dict[str, Any]:
+        """Of a table or, without one, of the rows that the model has answered `since` a day."""
+        if table is None:
+            path = f"{self._path}/drift?{_query(**options)}"
+            return dict(self._connection.request("GET", path).json())
         return self._post("drift", table, options)
 
     def explain(

@@ -1,0 +1,77 @@
+"""The commands that call a running service. Only the result goes to standard output."""
+
+import argparse
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+
+from cartserve.client import Client
+from cartserve.client.client import USUAL_URL
+from cartserve.errors import BadInput, CartserveWarning
+
+_NO_FIELDS = ("self", "table", "explain", "interval", "on_error")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    url, key = os.environ.get("CARTSERVE_URL") or USUAL_URL, os.environ.get("CARTSERVE_API_KEY")
+    warnings.simplefilter("always", CartserveWarning)
+    warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+    command = {"train": _train, "predict": _predict, "score": _score}[arguments.command]
+    try:
+        with Client(url, key, progress=not getattr(arguments, "quiet", False)) as client:
+            command(client, arguments)
+        sys.stdout.flush()
+    except OSError as error:
+        raise BadInput(f"{error.filename or 'Standard output'}: {error.strerror}.") from None
+
+
+def _train(client: Client, arguments: argparse.Namespace) -> None:
+    fields = _fields(arguments, "target", "like", "name")
+    tables = {role: Path(path) for role, path in _options(arguments, "test", "validation").items()}
+    alias = arguments.alias
+    # Whoever moves the alias while this trains, to roll back say, must not be overruled.
+    before = None if alias is None else client.alias_target(alias) or "none"
+    model = client.train(_table(arguments.file), **fields | tables)
+    print(model.id, flush=True)
+    if alias is not None:
+        client.point_alias(alias, model.id, expect=before)
+
+
+def _predict(client: Client, arguments: argparse.Namespace) -> None:
+    answers = client.model(arguments.model).predict_csv(
+        _table(arguments.file),
+        explain=arguments.explain,
+        interval=arguments.interval,
+        on_error=arguments.on_error,
+        **_fields(arguments),
+    )
+    sys.stdout.buffer.write(answers)
+
+
+def _score(client: Client, arguments: argparse.Namespace) -> None:
+    fields = _fields(arguments, "target", "by")
+    if arguments.file is None and fields:
+        raise BadInput(f"`{next(iter(fields))}` is for a table. Name a file to score on.")
+    table = None if arguments.file is None else _table(arguments.file)
+    print(json.dumps(client.model(arguments.model).score(table, **fields), indent=2))
+
+
+def _table(name: str) -> Path | bytes:
+    return sys.stdin.buffer.read() if name == "-" else Path(name)
+
+
+def _options(arguments: argparse.Namespace, *names: str) -> dict[str, str]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _fields(arguments: argparse.Namespace, *names: str) -> dict[str, str]:
+    """As the text of a form, which is how the service reads them."""
+    fields = dict(arguments.fields) | _options(arguments, *names)
+    for name, value in fields.items():
+        if not value:  # A form takes it as not sent, so an unset shell variable would go unnoticed.
+            raise BadInput(f"`{name}` is empty.")
+        if name in _NO_FIELDS:
+            raise BadInput(f"`{name}` cannot be set with --set. See --help.")
+    return fields
