@@ -1,6 +1,7 @@
 """What each algorithm must do. `train.py` does all the rest, in the same way for each."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
@@ -52,7 +53,8 @@ class Learner(ABC, Generic[OwnParams, OwnFitted]):
     """It fits the rows, and it predicts rows as if it had not seen them.
 
     `fit` is called first. `scoring_folds` are those that `predict_held_out` will be asked about,
-    and are empty if it will not be.
+    and are empty if it will not be. It will be asked about `other_fold_makers` too, which only
+    matters for its progress.
     """
 
     most_scored_training_rows: ClassVar[int | None] = SAMPLE_ROWS
@@ -65,7 +67,9 @@ class Learner(ABC, Generic[OwnParams, OwnFitted]):
         fold_maker: FoldMaker,
         scoring_folds: list[Fold],
         resources: Resources,
+        other_fold_makers: Sequence[FoldMaker] = (),
     ) -> None:
+        self.other_fold_makers = other_fold_makers
         self.dataset, self.params, self.resources = dataset, params, resources
         self.fold_maker, self.scoring_folds = fold_maker, scoring_folds
         self.data, self.examples = fold_maker.data, dataset.training

@@ -117,6 +117,14 @@ def evaluate(
     return replace(evaluation, score=score), unseen
 
 
+def other_fold_makers(dependence: Dependence) -> list[FoldMaker]:
+    """Those beside its own that `evaluate` will ask a learner about, as far as is known by now."""
+    own = dependence.fold_maker
+    is_random = own.groups is None and own.times is None
+    tried = [probed.fold_maker for probed in _worth_measuring(dependence)]
+    return tried if is_random else [dependence.random, *tried]
+
+
 def _own_and_random(learner: Learner[Any, Any], dependence: Dependence) -> tuple[_Use, _Use]:
     """Give the use that the model was chosen for, and the one for rows like the training rows."""
     schema, fold_maker, date = learner.dataset.schema, learner.fold_maker, dependence.findings.date
@@ -137,8 +145,7 @@ def _for_hardest_use(
     easier = own if own.column is None else random
     tried = [
         _Use(learner, probed.fold_maker, probed.candidate.column, easier)
-        for probed in _hardest_of_each_kind(dependence.probed)
-        if probed.candidate.split == "group" or own.fold_maker.kind != "time"
+        for probed in _worth_measuring(dependence)
     ]
     found = [use for use in tried if use.is_harder]
     # Random folds flatter wherever anything else applies, so they are then no contender.
@@ -192,9 +199,17 @@ def _latest_time(later: _Use) -> float | None:
     return float(np.nextafter(latest, -np.inf)) if is_open else latest
 
 
-def _hardest_of_each_kind(probed: list[Probed]) -> list[Probed]:
-    harder = sorted((each for each in probed if each.is_harder), key=lambda each: each.loss)
-    return list({each.candidate.split: each for each in harder}.values())
+def _worth_measuring(dependence: Dependence) -> list[Probed]:
+    """The hardest subject and, unless the model is chosen for later rows, the hardest time."""
+    harder = sorted(
+        (each for each in dependence.probed if each.is_harder), key=lambda each: each.loss
+    )
+    hardest = {each.candidate.split: each for each in harder}
+    return [
+        each
+        for split, each in hardest.items()
+        if split == "group" or dependence.fold_maker.kind != "time"
+    ]
 
 
 def _quick_check(probed: Probed) -> Check:

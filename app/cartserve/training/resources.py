@@ -28,6 +28,23 @@ class Resources:
             )
 
 
+class Stage:
+    """A share of the work, which is spread over the steps that are still expected."""
+
+    def __init__(self, resources: Resources, share: float) -> None:
+        self._on_progress, self._share_left, self._steps_left = resources.on_progress, share, 1
+
+    def expect(self, n_steps: int) -> None:
+        self._steps_left = n_steps
+        if not n_steps:
+            self.step()
+
+    def step(self) -> None:
+        done = self._share_left / max(1, self._steps_left)
+        self._share_left, self._steps_left = self._share_left - done, self._steps_left - 1
+        self._on_progress(done)
+
+
 def bytes_of(n_nodes: int, n_values: int, n_categories: int) -> int:
     """About how much room some trees take."""
     return (

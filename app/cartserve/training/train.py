@@ -25,7 +25,7 @@ from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT
 from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
 from cartserve.training.linear.learner import LinearLearner
-from cartserve.training.measuring import Evaluation, evaluate
+from cartserve.training.measuring import Evaluation, evaluate, other_fold_makers
 from cartserve.training.resources import Resources
 
 _LEARNERS: dict[Algorithm, type[Learner[Any, Any]]] = {
@@ -56,7 +56,8 @@ def train(
     can_hold_out = len(dataset.training) >= FEWEST_ROWS_TO_HOLD_OUT and dataset.test is None
     folds = fold_maker.scoring_folds() if holds_rows_out and can_hold_out else []
 
-    learner = _learner_for(params)(dataset, params, fold_maker, folds, resources)
+    others = other_fold_makers(dependence) if folds else []
+    learner = _learner_for(params)(dataset, params, fold_maker, folds, resources, others)
     learner.fit()
     # A textbook tree's leaves know its training rows, so those need not be predicted.
     is_quick = params.is_textbook and not holds_rows_out

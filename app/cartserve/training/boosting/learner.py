@@ -17,6 +17,7 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
     _runner: Runner
     _final_params: BoostingParams
     _curve: list[LearningPoint]
+    _share_of_a_run: float
     _by_folds: HeldOutPredictions | None = None
 
     def fit(self) -> None:
@@ -26,11 +27,12 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
         is_chosen = stops_early(self.params, len(self.data))
         scoring_folds = fold_maker.scoring_folds() if is_chosen else self.scoring_folds
         folds = scoring_folds + (fold_maker.folds_beside_scoring() if is_chosen else [])
-        final_share = 1 / (1 + len(folds))
+        n_other_runs = sum(len(each.scoring_folds()) for each in self.other_fold_makers)
+        self._share_of_a_run = 1 / (1 + len(folds) + n_other_runs)
         self._final_params, curve = candidates[0], None
         if folds:
             runs = FoldRuns(self._runner, candidates, folds, is_chosen)
-            runs.run(lambda share: on_progress(share * (1 - final_share)))
+            runs.run(lambda share: on_progress(share * len(folds) * self._share_of_a_run))
             choice, curve = runs.choice(), runs.curve()
             self._final_params = candidates[choice.candidate].changed(n_estimators=choice.n_rounds)
             fitted = [runs.fitted_on(fold) for fold in range(len(scoring_folds))]
@@ -38,17 +40,23 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
                 fitted, scoring_folds, fold_maker, self.examples
             )
             del runs  # Each holds a score for every row.
-        run = self._runner.run(
-            self._final_params, on_progress=lambda share: on_progress(share * final_share)
-        )
+        run = self._runner.run(self._final_params, on_progress=self._on_progress_of_a_run)
         self.final, self._curve = run.fitted(), curve or _training_curve(run)
 
     def predict_held_out(self, fold_maker: FoldMaker) -> HeldOutPredictions:
         if fold_maker is self.fold_maker and self._by_folds is not None:
             return self._by_folds
         folds = fold_maker.scoring_folds()
-        fitted = [self._runner.run(self._final_params, fold).fitted() for fold in folds]
+        fitted = [
+            self._runner.run(
+                self._final_params, fold, on_progress=self._on_progress_of_a_run
+            ).fitted()
+            for fold in folds
+        ]
         return HeldOutPredictions.by_folds(fitted, folds, fold_maker, self.examples)
+
+    def _on_progress_of_a_run(self, share: float) -> None:
+        self.resources.on_progress(share * self._share_of_a_run)
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
         # A model predicts its own rows too well, so new rows are compared with held-out ones.

@@ -72,8 +72,7 @@ def with_best_leaf_size(
     """
     if len(rows) < FEWEST_ROWS_TO_TUNE:
         return params, []
-    n_judged = min(max(params.n_estimators * _JUDGED_PER_TREE, _FEWEST_JUDGED), _MOST_JUDGED)
-    n_trees = min(max(n_judged // len(rows), _FEWEST_TRIAL_TREES), _MOST_TRIAL_TREES)
+    n_trees = _trees_in_half_a_trial(params, len(rows))
 
     def trial(candidate: ForestParams) -> _Trial:
         grown = grow_trees(data, rows, candidate, range(2 * n_trees), on_tree)
@@ -92,6 +91,18 @@ def with_best_leaf_size(
             break
         best = larger
     return best.params, best.grown
+
+
+def most_discarded_trees(params: ForestParams, n_rows: int, may_drop_guard: bool) -> int:
+    """Of the trials that lose, and of the winner's beyond those that were asked for."""
+    in_a_trial = 2 * _trees_in_half_a_trial(params, n_rows)
+    n_losers = len(_LEAF_FACTORS) + may_drop_guard
+    return n_losers * in_a_trial + max(0, in_a_trial - params.n_estimators)
+
+
+def _trees_in_half_a_trial(params: ForestParams, n_rows: int) -> int:
+    n_judged = min(max(params.n_estimators * _JUDGED_PER_TREE, _FEWEST_JUDGED), _MOST_JUDGED)
+    return min(max(n_judged // n_rows, _FEWEST_TRIAL_TREES), _MOST_TRIAL_TREES)
 
 
 def _errors_of(data: TrainingRows, judged: Ints, halves: list[FittedForest]) -> Floats:

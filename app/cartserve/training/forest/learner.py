@@ -11,12 +11,13 @@ from cartserve.training.evaluation.held_out import HeldOutPredictions, Predicted
 from cartserve.training.forest.defaults import (
     chooses_leaf_size,
     forest_defaults,
+    most_discarded_trees,
     with_best_leaf_size,
 )
 from cartserve.training.forest.fitted_forest import FittedForest, Grown, as_forest, grow_trees
 from cartserve.training.forest.learning_curve import learning_curve
 from cartserve.training.learner import SAMPLE_ROWS, Fit, Learner
-from cartserve.training.resources import bytes_of
+from cartserve.training.resources import Stage, bytes_of
 
 _MOST_SCORED_ROWS = 200_000
 
@@ -68,22 +69,35 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         data, resources = self.data, self.resources
         params = chosen or forest_defaults(self._guarded_params, data)
         first_trees: list[Grown] = []
+        stage = Stage(resources, 1 / self._n_forests)
         if chosen is None and chooses_leaf_size(self.params):
+            n_discarded = most_discarded_trees(params, len(rows), self._may_drop_guard)
+            stage.expect(params.n_estimators + n_discarded)
             params, first_trees = with_best_leaf_size(
-                data, rows, params, lambda _: resources.on_progress(0), self._may_drop_guard
+                data, rows, params, lambda _: stage.step(), self._may_drop_guard
             )
-        n_forests = 1 if self.fold_maker.kind == "random" else 1 + len(self.scoring_folds)
 
-        def on_tree(tree: Tree) -> None:
+        def check_size(tree: Tree) -> None:
             # Trees are much alike in size.
             n_bytes = bytes_of(len(tree), len(tree.values.numbers), len(tree.categories))
             resources.check_size(params.n_estimators * n_bytes)
-            resources.on_progress(1 / (params.n_estimators * n_forests))
+
+        def on_tree(tree: Tree) -> None:
+            check_size(tree)
+            stage.step()
 
         first_trees = first_trees[: params.n_estimators]
         for tree, _ in first_trees:
-            on_tree(tree)
+            check_size(tree)
+        stage.expect(params.n_estimators - len(first_trees))
         others = grow_trees(
             data, rows, params, range(len(first_trees), params.n_estimators), on_tree
         )
         return as_forest(data, params, first_trees + others)
+
+    @cached_property
+    def _n_forests(self) -> int:
+        """All that will be fitted. Random rows are predicted out of bag, and so need none."""
+        n_own = 0 if self.fold_maker.kind == "random" else len(self.scoring_folds)
+        others = (each for each in self.other_fold_makers if each.kind != "random")
+        return 1 + n_own + sum(len(each.scoring_folds()) for each in others)
