@@ -16,7 +16,11 @@ def main() -> None:
     arguments = _parser().parse_args()
     try:
         # Imported only now, so that `--help` answers at once and neither kind loads the other.
-        import_module(f"{__name__}.{arguments.kind}_commands").run(arguments)
+        if arguments.calls_service:
+            from cartserve.cli.client_commands import run
+        else:
+            from cartserve.cli.service_commands import run
+        run(arguments)
     except CartserveError as error:
         sys.exit(f"cartserve: {error.detail}")
     except KeyboardInterrupt:
@@ -31,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
         "train, predict and score call the service at CARTSERVE_URL, with CARTSERVE_API_KEY.",
     )
     parser.add_argument("--version", action="version", version=__version__)
-    parser.set_defaults(kind="service")
+    parser.set_defaults(calls_service=False)
     commands = parser.add_subparsers(dest="command", required=True)
     serve = commands.add_parser("serve", help="migrate, then run the API and a worker")
     serve.add_argument("--host", default="127.0.0.1")
@@ -79,7 +83,7 @@ def _add_scoring(score: argparse.ArgumentParser) -> None:
 
 
 def _add_fields(command: argparse.ArgumentParser, example: str) -> None:
-    command.set_defaults(kind="client")
+    command.set_defaults(calls_service=True)
     command.add_argument(
         "--set",
         dest="fields",

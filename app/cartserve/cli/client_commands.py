@@ -17,7 +17,7 @@ _NO_FIELDS = ("self", "table", "explain", "interval", "on_error")
 def run(arguments: argparse.Namespace) -> None:
     url, key = os.environ.get("CARTSERVE_URL") or USUAL_URL, os.environ.get("CARTSERVE_API_KEY")
     warnings.simplefilter("always", CartserveWarning)
-    warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)  # type: ignore[assignment]
+    warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
     command = {"train": _train, "predict": _predict, "score": _score}[arguments.command]
     try:
         with Client(url, key, progress=not getattr(arguments, "quiet", False)) as client:

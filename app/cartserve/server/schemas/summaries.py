@@ -55,6 +55,7 @@ class Summary(BaseModel):
     tree: TreeSize | None = None
     metric: str | None = None
     score: float | None = None
+    cost: float | None = Field(None, description="With `costs`: the mean cost of a held-out row.")
     pruning_curve: list[CurvePoint] | None = None
     learning_curve: list[LearningPoint] | None = None
     warnings: list[ReportedWarning]
@@ -105,6 +106,7 @@ def model_summary(model: Model) -> str:
         tree=model.size,
         metric=report.score.metric,
         score=report.score.score,
+        cost=report.score.cost,
         pruning_curve=report.pruning_curve,
         learning_curve=report.learning_curve,
         warnings=report.warnings,
