@@ -1,11 +1,11 @@
 /** Behind a proxy, every path has a prefix. */
 export const address = (path) => document.documentElement.dataset.root + path;
 
-/** A failure in words. `field` names the form's control that can mend it. */
+/** A failure in words. `field` names the form's control that can mend it, and `row` and `column` a cell. */
 export class Problem extends Error {
-  constructor(message, { status, field } = {}) {
+  constructor(message, { status, field, row, column } = {}) {
     super(message);
-    Object.assign(this, { status, field });
+    Object.assign(this, { status, field, row, column });
   }
 }
 
@@ -16,9 +16,9 @@ export async function request(path, options = {}) {
   });
   if (response.ok) return response;
   const { status } = response;
-  const { detail, field } = await response.json().catch(() => ({}));
+  const { detail, field, row, column } = await response.json().catch(() => ({}));
   if (status === 401) throw new Problem("You are no longer signed in.", { status });
-  throw new Problem(detail ?? `The server answered ${status}.`, { status, field });
+  throw new Problem(detail ?? `The server answered ${status}.`, { status, field, row, column });
 }
 
 export const api = async (path, options) => (await request(path, options)).json();

@@ -32,6 +32,9 @@ export function shape(tag, attributes, ...children) {
 export const button = (text, onclick, properties = {}) =>
   element("button", { type: "button", onclick, ...properties }, text);
 
+export const removableChip = (text, remove) =>
+  element("li", {}, text, button("×", remove, { className: "plain", ariaLabel: `Undo: ${text}` }));
+
 export const card = (title, ...children) =>
   element("section", { className: "card" }, element("h2", {}, title), children);
 

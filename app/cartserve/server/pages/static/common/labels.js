@@ -10,6 +10,7 @@ export const FIELD_LABELS = {
   column_names: "Column names",
   sheet: "Sheet",
   encoding: "Encoding",
+  timezone: "Time zone",
   target: "Column to predict",
   task: "Task",
   name: "Name",
@@ -17,7 +18,7 @@ export const FIELD_LABELS = {
   algorithm: "Kind of model",
   max_depth: "Greatest depth",
   leaf_budget: "Most leaves",
-  max_leaf_nodes: "Most leaves",
+  max_leaf_nodes: "Most leaves, grown greedily",
   leaf_model: "Leaves hold",
   min_samples_leaf: "Fewest rows in a leaf",
   n_estimators: "Trees or rounds",
@@ -28,6 +29,9 @@ export const FIELD_LABELS = {
   independent_rows: "Copies, groups and drift",
   costs: "Costs of wrong answers",
   monotonic: "Monotonic limits",
+  threshold: "Threshold",
+  ordered: "Order",
+  case_sensitive: "Case counts",
   positive_class: "Positive class",
   column_types: "Read as",
   ignore: "Leave out",
@@ -75,3 +79,11 @@ export function inLabels(message) {
 }
 
 export const fieldsNamedIn = (message) => [...message.matchAll(API_NAME)].map((match) => match[1]);
+
+
+/** The service takes names that differ only in case or spacing for one. */
+export const spellingKey = (name) => String(name).normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
+
+
+/** So it does with classes, of which 1 and 1.0 are one too. */
+export const isSameClass = (one, other) => spellingKey(one) === spellingKey(other) || Number(String(one)) === Number(String(other));

@@ -1,7 +1,7 @@
 import { button, byId, element, fill } from "./dom.js";
 import { FIELD_LABELS, fieldsNamedIn, inLabels } from "./labels.js";
 
-function goTo(control) {
+export function goTo(control) {
   control.closest("details")?.setAttribute("open", "");
   control.focus();
   control.scrollIntoView({ block: "center" });
@@ -16,6 +16,11 @@ function waysToMend(problem, form) {
   });
 }
 
+/** For `catch`: the problem will be shown with a button. */
+export function withWayOut(problem, text, onclick) {
+  return Object.assign(problem, { wayOut: button(text, onclick) });
+}
+
 export function clearProblem(id) {
   byId(id).hidden = true;
 }
@@ -23,7 +28,7 @@ export function clearProblem(id) {
 /** In the place called `id`, which is brought into view. */
 export function showProblem(id, problem, form) {
   const signIn = problem.status === 401 && element("a", { href: location.href, target: "_blank" }, "Sign in again");
-  fill(byId(id), inLabels(problem.message), " ", signIn, waysToMend(problem, form)).hidden = false;
+  fill(byId(id), inLabels(problem.message), " ", signIn, problem.wayOut, waysToMend(problem, form)).hidden = false;
   byId(id).scrollIntoView({ block: "nearest" });
 }
 

@@ -4,7 +4,7 @@ export const localTime = (moment) =>
   new Date(moment).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export function showLocalTimes() {
-  for (const time of all("time")) {
+  for (const time of all("time:not([title])")) {
     time.title = time.textContent;
     time.textContent = localTime(time.dateTime);
   }
