@@ -1,35 +1,52 @@
-import { address, api, request, send } from "../common/api.js";
+import { Problem, address, api, request, send } from "../common/api.js";
 import { button, byId, element, fill } from "../common/dom.js";
 import { attempt } from "../common/problems.js";
 import { localTime } from "../common/times.js";
 
+const SHORT_ID = 8;
+
 const pathOf = (name) => `/aliases/${encodeURIComponent(name)}`;
 const badge = (name) => element("span", { className: "badge" }, name);
 const readAliases = async () => (await api("/aliases")).items;
+const readModel = (id) => api(`/models/${id}`);
+const linkTo = ({ id, name }) => element("a", { href: address(`/ui/models/${id}`) }, name);
 
-async function linkTo(modelId) {
-  const { name } = await api(`/models/${modelId}`);
-  return element("a", { href: address(`/ui/models/${modelId}`) }, name);
+/** Models that were trained alike can share a name. */
+const titleOf = ({ id, name, created_at: created }) => `“${name}” (${localTime(created)}, ${id.slice(0, SHORT_ID)})`;
+
+/** The alias, unless it has moved since this page showed it. */
+async function stillHere(name, model) {
+  const alias = await api(pathOf(name));
+  if (alias.model_id === model.id) return alias;
+  throw new Problem(`“${name}” has moved to ${titleOf(await readModel(alias.model_id))} since this page was loaded. Nothing was changed.`);
 }
 
-/** Each change gives the words that tell of it, or nothing if it was not confirmed. */
+// Each change gives the words that tell of it, or nothing if it was not confirmed. It sends what
+// it expects, since the alias can still move while the question is open.
+
 async function point(name, model) {
-  const earlier = (await readAliases()).find((alias) => alias.name === name && alias.model_id !== model.id);
-  const holder = earlier && (await linkTo(earlier.model_id));
-  if (holder && !confirm(`Move “${name}” here from “${holder.textContent}”? Its callers get this model at once.`)) return null;
-  await send("PUT", pathOf(name), { model_id: model.id });
+  const holderId = (await readAliases()).find((alias) => alias.name === name)?.model_id;
+  if (holderId && holderId !== model.id) {
+    const question = `Move “${name}” from ${titleOf(await readModel(holderId))} to ${titleOf(model)}? Its callers get this model at once.`;
+    if (!confirm(question)) return null;
+  }
+  await send("PUT", `${pathOf(name)}?expect=${holderId ?? "none"}`, { model_id: model.id });
   return `${name} now points at this model.`;
 }
 
-async function rollBack(name) {
-  if (!confirm(`Roll “${name}” back to its earlier model? Its callers get that one at once.`)) return null;
-  const alias = await api(`${pathOf(name)}/rollback`, { method: "POST" });
-  return [`${name} now points at `, await linkTo(alias.model_id), "."];
+async function rollBack(name, model) {
+  const { previous_model_id: previousId } = await stillHere(name, model);
+  if (!previousId) throw new Problem(`“${name}” has no earlier model that still exists.`);
+  const previous = await readModel(previousId);
+  if (!confirm(`Roll “${name}” back to ${titleOf(previous)}? Its callers get that model at once.`)) return null;
+  await request(`${pathOf(name)}/rollback?expect=${model.id}&to=${previousId}`, { method: "POST" });
+  return [`${name} now points at `, linkTo(previous), "."];
 }
 
-async function remove(name) {
+async function remove(name, model) {
+  await stillHere(name, model);
   if (!confirm(`Remove “${name}”, with its history? Its callers get no more answers.`)) return null;
-  await request(pathOf(name), { method: "DELETE" });
+  await request(`${pathOf(name)}?expect=${model.id}`, { method: "DELETE" });
   return `${name} is removed.`;
 }
 
@@ -37,7 +54,7 @@ export function offerAliases(model) {
   const form = byId("alias-form"); // There is none for a key that only reads.
 
   function item({ name, updated_at: since }) {
-    const action = (text, change) => button(text, () => apply(() => change(name)), { ariaLabel: `${text} ${name}` });
+    const action = (text, change) => button(text, () => apply(() => change(name, model)), { ariaLabel: `${text} ${name}` });
     const age = element("span", { className: "muted small" }, `since ${localTime(since)}`);
     return element("li", { className: "toolbar" }, badge(name), age, form && [action("Roll back", rollBack), action("Remove", remove)]);
   }
@@ -53,9 +70,7 @@ export function offerAliases(model) {
 
   const apply = (change) => attempt("alias-problem", async () => {
     fill(byId("alias-state"));
-    const words = await change();
-    await show();
-    fill(byId("alias-state"), words);
+    fill(byId("alias-state"), await change().finally(show));
   });
 
   form?.addEventListener("submit", (event) => {
