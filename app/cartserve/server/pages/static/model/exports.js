@@ -5,10 +5,11 @@ import { attempt } from "../common/problems.js";
 export function offerExports(model, tree) {
   async function download(button) {
     const picksTree = model.algorithm !== "tree" && "oneTree" in button.dataset;
-    const response = await request(`/models/${model.id}/export?${button.dataset.export}${picksTree ? `&tree=${tree.number}` : ""}`);
+    const number = picksTree && tree.number;
+    const response = await request(`/models/${model.id}/export?${button.dataset.export}${picksTree ? `&tree=${number}` : ""}`);
     const [, extension] = /\.([a-z.]+)"$/.exec(response.headers.get("Content-Disposition"));
     const stem = model.name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 80);
-    save(await response.blob(), `${stem}${picksTree ? `-tree-${tree.number}` : ""}.${extension}`);
+    save(await response.blob(), `${stem}${picksTree ? `-tree-${number}` : ""}.${extension}`);
   }
 
   for (const button of all("[data-export]")) {

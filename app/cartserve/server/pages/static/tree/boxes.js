@@ -3,6 +3,9 @@ import { counted, share } from "../common/numbers.js";
 
 const line = (className, text) => element("div", { className }, text);
 
+/** A long name wraps between its words, however those are joined. */
+const breakable = (name) => name.split(/(?<=[_./])|(?<=\p{Ll})(?=\p{Lu})/u).flatMap((part) => [part, element("wbr")]);
+
 function bar(outline, node) {
   const part = (size, colour) => element("i", { style: `flex-grow: ${size}; background: ${colour}` });
   if (!outline.classes) {
@@ -19,7 +22,7 @@ function leafBox(outline, node) {
   const strength = outline.classes ? 26 : 6 + 40 * outline.heightOf(node);
   const box = line("node leaf", [
     line("answer", node.formula ? `about ${outline.format(node.answer)}` : outline.answerOf(node)),
-    node.formula?.terms.length && line("test", `by ${node.formula.terms.map(({ feature }) => feature).join(", ")}`),
+    node.formula?.terms.length && line("terms", breakable(`by ${node.formula.terms.map(({ feature }) => feature).join(", ")}`)),
     outline.classes && line("test", share(node.probability)),
     line("rows-count", counted(node.samples, "row")),
   ]);
@@ -35,7 +38,7 @@ function splitBox(outline, node, isOpen) {
   const fold = element("button", { type: "button", className: "fold", tabIndex: -1 }, isOpen ? "−" : `+${counted(node.nLeaves, "leaf", "leaves")}`);
   if (isOpen) fold.ariaLabel = "Fold";
   const box = line(`node split ${isOpen ? "" : "folded"}`, [
-    line("name", name),
+    line("name", breakable(name)),
     line("test", test.replace(/^<=/, "≤")),
     line("rows-count", counted(node.samples, "row")),
     bar(outline, node),

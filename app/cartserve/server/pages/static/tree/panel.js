@@ -1,4 +1,4 @@
-import { api } from "../common/api.js";
+import { Problem, api } from "../common/api.js";
 import { all, byId, fill, legend } from "../common/dom.js";
 import { attempt, latestOnly } from "../common/problems.js";
 import { detailsOf } from "./details.js";
@@ -20,20 +20,28 @@ export class TreePanel {
   #nextSignal = latestOnly();
 
   constructor(modelId, formatAnswer) {
-    Object.assign(this, { modelId, formatAnswer, number: 0, part: "picture" });
-    this.picture = new Picture(byId("tree"), (node) => fill(byId("node"), detailsOf(this.outline, node)));
+    Object.assign(this, { modelId, formatAnswer, part: "picture" });
+    this.picture = new Picture(byId("tree"), byId("node"), (node) => fill(byId("node"), detailsOf(this.outline, node)));
     for (const each of all("[data-action]")) each.onclick = () => this.outline && this.picture[each.dataset.action]();
     for (const each of all("[data-show]")) each.onclick = () => this.#showPart(each.dataset.show);
-    byId("tree-number")?.addEventListener("change", ({ target }) => {
-      if (target.reportValidity()) this.load(target.valueAsNumber);
-    });
+    byId("tree-number")?.addEventListener("input", () => this.load());
   }
 
-  async load(number) {
+  /** Of a model of many trees, the one whose number is typed. */
+  get number() {
+    const field = byId("tree-number");
+    if (field && !field.validity.valid) throw new Problem(`Type a tree's number, from 0 to ${field.max}.`);
+    return field?.valueAsNumber ?? 0;
+  }
+
+  /** No tree is in sight until the one that is asked for has come. */
+  async load() {
     const signal = this.#nextSignal();
-    const outline = await attempt("tree-problem", () => api(`/ui/models/${this.modelId}/outline?tree=${number}`, { signal }));
+    byId("tree-card").ariaBusy = "true";
+    const outline = await attempt("tree-problem", () => api(`/ui/models/${this.modelId}/outline?tree=${this.number}`, { signal }));
     if (signal.aborted) return;
-    Object.assign(this, { number, outline: outline && new Outline(outline, this.formatAnswer) });
+    byId("tree-card").ariaBusy = "false";
+    this.outline = outline && new Outline(outline, this.formatAnswer);
     const { part } = this;
     this.#showPart("picture"); // It is laid out for the width that it has.
     if (!this.outline) return;
@@ -42,7 +50,7 @@ export class TreePanel {
     all("[data-action=expandAll]")[0].disabled = this.outline.leaves.length > MOST_LEAVES_AT_ONCE;
     showRules(byId("rules"), this.outline, (leaf) => {
       this.#showPart("picture");
-      this.picture.select(leaf);
+      this.picture.goTo(leaf);
     });
     this.#showPart(part);
   }

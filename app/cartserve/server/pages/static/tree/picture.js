@@ -3,14 +3,18 @@ import { boxOf, branchText } from "./boxes.js";
 import { listenForGestures } from "./gestures.js";
 import { columnsOf, shownNodes, topSplits } from "./layout.js";
 
-const [BOX_HEIGHT, LEVEL, GAP, MARGIN] = [86, 124, 10, 14];
+const [LEAST_BOX_HEIGHT, BETWEEN_LEVELS, GAP, MARGIN] = [86, 38, 10, 14];
 const [WIDE_BOX, NARROW_BOX, NARROW_FRAME] = [128, 102, 600];
 const [LEVELS_AT_FIRST, MOST_SCALE] = [5, 2];
 
+/** How far to scroll, to have what lies from `start` to `end` within the `room`. */
+const beyond = (start, end, room) => Math.min(start - MARGIN, Math.max(0, end + MARGIN - room));
+
 /** The tree from the top down, in a frame that scrolls no further than the tree goes. */
 export class Picture {
-  constructor(frame, onSelect) {
-    Object.assign(this, { frame, onSelect });
+  /** `details` tell of the selected box, and stay at the foot of the screen. */
+  constructor(frame, details, onSelect) {
+    Object.assign(this, { frame, details, onSelect });
     this.canvas = element("div", { className: "canvas" });
     this.extent = element("div", { className: "extent" }, this.canvas);
     fill(frame, this.extent);
@@ -60,6 +64,13 @@ export class Picture {
     this.onSelect(node);
   }
 
+  /** Selects the node for someone on a keyboard, who cannot be left to scroll to it. */
+  goTo(node) {
+    this.select(node);
+    this.#markSelected(true);
+    this.#revealOnPage(node);
+  }
+
   #reopen(open, nodeInSight) {
     Object.assign(this, { open, scale: 1 });
     this.#draw();
@@ -72,15 +83,10 @@ export class Picture {
     const shown = shownNodes(this.outline.root, isOpen);
     const columns = columnsOf(shown, isOpen);
     const hadFocus = this.frame.contains(document.activeElement);
-    this.places = new Map(shown.map((node) => [node, {
-      x: MARGIN + columns.get(node) * (this.boxWidth + GAP),
-      y: MARGIN + node.depth * LEVEL,
-    }]));
-    const furthest = (axis) => [...this.places.values()].reduce((most, place) => Math.max(most, place[axis]), 0);
-    this.size = { width: furthest("x") + this.boxWidth + MARGIN, height: furthest("y") + BOX_HEIGHT + 1.5 * MARGIN };
     this.boxes = new Map(shown.map((node) => [node, this.#box(node, isOpen(node))]));
-    const edges = shape("svg", { ...this.size, "aria-hidden": true }, shown.slice(1).map((node) => this.#edge(node)));
-    fill(this.canvas, edges, [...this.boxes.values()]).classList.toggle("has-lit", this.lit.size > 0);
+    fill(this.canvas, [...this.boxes.values()]).classList.toggle("has-lit", this.lit.size > 0);
+    this.#place(columns);
+    this.canvas.prepend(shape("svg", { ...this.size, "aria-hidden": true }, shown.slice(1).map((node) => this.#edge(node))));
     this.#resize();
     if (!this.places.has(this.selected)) {
       this.selected = this.outline.pathTo(this.selected).findLast((node) => this.places.has(node));
@@ -90,15 +96,30 @@ export class Picture {
   }
 
   #box(node, isOpen) {
-    const [box, { x, y }] = [boxOf(this.outline, node, isOpen), this.places.get(node)];
-    Object.assign(box.style, { left: `${x}px`, top: `${y}px`, width: `${this.boxWidth}px`, height: `${BOX_HEIGHT}px` });
+    const box = boxOf(this.outline, node, isOpen);
+    box.style.width = `${this.boxWidth}px`;
     box.classList.toggle("lit", this.lit.has(node));
     return box;
   }
 
+  /** Each level is as tall as its tallest box, so that no name is cut. */
+  #place(columns) {
+    const [heights, tops] = [[], [MARGIN]];
+    for (const [{ depth }, box] of this.boxes) heights[depth] = Math.max(heights[depth] ?? LEAST_BOX_HEIGHT, box.offsetHeight);
+    for (const height of heights) tops.push(tops.at(-1) + height + BETWEEN_LEVELS);
+    this.places = new Map();
+    this.size = { width: 0, height: tops.at(-1) - BETWEEN_LEVELS + 1.5 * MARGIN };
+    for (const [node, box] of this.boxes) {
+      const [x, y, height] = [MARGIN + columns.get(node) * (this.boxWidth + GAP), tops[node.depth], heights[node.depth]];
+      this.places.set(node, { x, y, height });
+      this.size.width = Math.max(this.size.width, x + this.boxWidth + MARGIN);
+      Object.assign(box.style, { left: `${x}px`, top: `${y}px`, height: `${height}px` });
+    }
+  }
+
   #edge(node) {
     const [from, to] = [node.parent, node].map((each) => this.places.get(each));
-    const [start, end, top] = [from.x + this.boxWidth / 2, to.x + this.boxWidth / 2, from.y + BOX_HEIGHT];
+    const [start, end, top] = [from.x + this.boxWidth / 2, to.x + this.boxWidth / 2, from.y + from.height];
     const middle = (top + to.y) / 2;
     const width = 1.5 + 7 * Math.sqrt(node.samples / (this.outline.root.samples || 1));
     const way = shape("path", { d: `M${start} ${top}C${start} ${middle + 4} ${end} ${middle - 12} ${end} ${to.y}`, "stroke-width": width });
@@ -148,11 +169,20 @@ export class Picture {
   /** Within the frame alone, so that the page stays where it is. */
   #reveal(node) {
     const [frame, box] = [this.frame, this.boxes.get(node)].map((each) => each.getBoundingClientRect());
-    const beyond = (start, end, room) => Math.min(start - MARGIN, Math.max(0, end + MARGIN - room));
     this.frame.scrollBy(
       beyond(box.left - frame.left, box.right - frame.left, this.frame.clientWidth),
       beyond(box.top - frame.top, box.bottom - frame.top, this.frame.clientHeight),
     );
+  }
+
+  /** The card may stick to the top of the screen for a while, so one step need not be enough. */
+  #revealOnPage(node) {
+    for (let before; before !== scrollY;) {
+      const { top, bottom } = this.boxes.get(node).getBoundingClientRect();
+      const distance = beyond(top, bottom, innerHeight - this.details.offsetHeight);
+      before = scrollY;
+      if (Math.abs(distance) >= 1) scrollBy(0, distance);
+    }
   }
 
   #toggle(node) {
@@ -173,7 +203,7 @@ export class Picture {
     if (event.ctrlKey || event.metaKey || event.altKey || !this.outline) return;
     const node = this.outline.nodes[event.target.closest(".node")?.dataset.node] ?? this.selected;
     const level = [...this.places.keys()].filter(({ depth }) => depth === node.depth);
-    const goTo = (other) => () => other && this.select(other);
+    const goTo = (other) => () => other && this.goTo(other);
     const action = {
       ArrowUp: goTo(node.parent),
       ArrowDown: goTo(node.children[0]),
