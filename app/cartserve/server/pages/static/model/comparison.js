@@ -1,26 +1,29 @@
 import { card, element, note, numberCell, row, table } from "../common/dom.js";
-import { count, counted, score, share } from "../common/numbers.js";
+import { count, counted, share } from "../common/numbers.js";
 import { warningList } from "../common/warnings.js";
-import { figureRows, metricOf } from "./score.js";
+import { figureRows } from "./score.js";
 
-export function comparisonParts({ rows, scores, changed, changes, warnings }, other, formatAnswer) {
+const OTHER_COSTS = "The two models were given different costs, and each is judged by its own. So their costs cannot be compared.";
+
+export function comparisonParts({ rows, scores, changed, changes, warnings }, model, other, formatAnswer) {
+  const hasOtherCosts = JSON.stringify(model.costs) !== JSON.stringify(other.costs);
   const names = ["This model", other.name];
   const changedRows = changes.map((each) =>
-    row(count(each.row + 1), [each.before, each.after].map((answer) => numberCell(formatAnswer(answer)))));
+    row(count(each.row_number), [each.before, each.after].map((answer) => numberCell(formatAnswer(answer)))));
   const scoreTable = scores && table(
     ["", ...names],
-    [row(metricOf(scores[0]), scores.map((each) => numberCell(score(each.score)))), figureRows(scores)],
+    figureRows(scores),
   );
   return [
     element("p", {}, element("b", {}, `The answer differs in ${count(changed)} of ${counted(rows, "row")} (${share(changed / (rows || 1))}).`)),
     warningList(warnings),
     element(
       "div", { className: "cards" },
-      card("Scores", scoreTable || note("The file has no labels to score on.")),
+      card("Scores", scoreTable || note("The file has no labels to score on."), scores && hasOtherCosts && note(OTHER_COSTS)),
       changed > 0 && card(
         "Rows that differ",
         table(["Row", ...names], changedRows, "tall"),
-        note("Rows count from the first below the header.", changed > changes.length && ` These are the first ${count(changes.length)}.`),
+        note("Rows have the numbers that a spreadsheet shows for the file.", changed > changes.length && ` These are the first ${count(changes.length)}.`),
       ),
     ),
   ];

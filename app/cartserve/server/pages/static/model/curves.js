@@ -1,6 +1,7 @@
 import { BLUE, GREEN, ORANGE, chart } from "../common/chart.js";
 import { card, note } from "../common/dom.js";
 import { share } from "../common/numbers.js";
+import { ownThreshold } from "./decisions.js";
 import { sizeCard } from "./sizes.js";
 
 const FEWEST_ROWS_IN_A_BIN = 5;
@@ -28,17 +29,9 @@ export function curveCard(model) {
   return model.pruning_curve?.length > 1 && sizeCard(model);
 }
 
-/** The probability of the positive class at which the model's answer turns. */
-function ownThreshold({ threshold, costs }, { classes, positive_class: positive }) {
-  if (threshold) return threshold;
-  const other = classes.find((each) => each !== positive);
-  const regret = (truth, answer) => (costs?.[truth]?.[answer] ?? 1) - (costs?.[truth]?.[truth] ?? 0);
-  return regret(other, positive) / (regret(other, positive) + regret(positive, other)) || 0.5;
-}
-
 export function thresholdCards(score, model) {
   const { thresholds, positive_class: positive } = score;
-  const own = ownThreshold(model, score);
+  const own = ownThreshold({ ...model, positive_class: positive });
   const isInRange = own >= thresholds[0].threshold && own <= thresholds.at(-1).threshold;
   const across = { x: { title: "threshold", isShare: true }, guide: isInRange ? own : undefined };
   const line = (name, colour) => ({ name, colour, points: pointsOf(thresholds, "threshold", name) });

@@ -2,6 +2,7 @@ import { address } from "../common/api.js";
 import { card, element, note, numberCell, row, table } from "../common/dom.js";
 import { count, counted, figure, score as asScore } from "../common/numbers.js";
 import { answerCard, calibrationCard, thresholdCards } from "./curves.js";
+import { decisionText } from "./decisions.js";
 
 const METHODS = {
   test: "on a table of",
@@ -14,8 +15,6 @@ const FIGURES = [
   ["D², the share of its own loss explained", "d2", asScore],
   ["Baseline, always one answer", "baseline", asScore],
   ["On the training rows", "training_score", asScore],
-  ["Cost of a row", "cost", figure],
-  ["Cost of the baseline", "baseline_cost", figure],
   ["Balanced accuracy", "balanced_accuracy", asScore],
   ["ROC AUC", "roc_auc", asScore],
   ["Average precision", "average_precision", asScore],
@@ -23,6 +22,7 @@ const FIGURES = [
   ["RMSE", "rmse", figure],
   ["MAE", "mae", figure],
 ];
+const COSTS = [["Cost of a row", "cost", figure], ["Cost of the baseline", "baseline_cost", figure]];
 const [MOST_CLASSES, MOST_CLASSES_IN_A_NARROW_CARD] = [30, 3];
 
 export const metricOf = ({ metric }) => (metric === "r2" ? "R²" : "accuracy");
@@ -31,23 +31,27 @@ export const intervalOf = ({ interval }) => interval.map(asScore).join(" to ");
 /** About the standard deviation of the target, in regression. */
 export const targetSpread = ({ rmse, r2 }) => (r2 < 1 ? rmse / Math.sqrt(1 - r2) : 0);
 
-/** A row for each figure that the scores have, with a cell for each score. */
-export function figureRows(scores) {
+/** A row for each figure that the scores have, but for one that is `shownElsewhere`. Any cost leads. */
+export function figureRows(scores, shownElsewhere) {
+  const own = [[metricOf(scores[0]), "score", asScore], ["95% interval", "interval", (interval) => intervalOf({ interval })]];
   const cells = (name, format) => scores.map((each) => numberCell(name in each ? format(each[name]) : ""));
-  return [
-    row("95% interval", scores.map((each) => numberCell(intervalOf(each)))),
-    FIGURES.filter(([, name]) => name in scores[0]).map(([title, ...rest]) => row(title, cells(...rest))),
-  ];
+  return [...COSTS, ...own, ...FIGURES]
+    .filter(([, name]) => name !== shownElsewhere && scores.some((each) => name in each))
+    .map(([title, ...rest]) => row(title, cells(...rest)));
 }
 
-function figureCard(score) {
+function figureCard(score, model) {
+  const [lead, text, meaning] = "cost" in score
+    ? ["cost", figure(score.cost), `mean cost of a row, against ${figure(score.baseline_cost)} for always one answer,`]
+    : ["score", asScore(score.score), metricOf(score)];
   const isLater = score.split === "time" && score.method === "holdout";
   const method = isLater ? `on ${counted(score.rows, "later row")}` : `${METHODS[score.method]} ${counted(score.rows, "row")}`;
   return card(
     "Score",
-    element("p", {}, element("b", { className: "figure" }, asScore(score.score)), ` ${metricOf(score)} ${method}`),
+    element("p", {}, element("b", { className: "figure" }, text), ` ${meaning} ${method}`),
+    note(decisionText(model), decisionText(model) && " It gives up accuracy for that, and may have less than the baseline."),
     note(score.split_reason),
-    table([], figureRows([score])),
+    table([], figureRows([score], lead)),
   );
 }
 
@@ -100,7 +104,7 @@ function groupCard(score) {
 /** For the score from training, and for one on a file. */
 export function scoreCards(score, model) {
   return [
-    figureCard(score),
+    figureCard(score, model),
     score.checks?.length > 1 && checkCard(score),
     score.groups && groupCard(score),
     score.confusion_matrix && confusionCard(score, model),
