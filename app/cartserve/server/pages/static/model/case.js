@@ -3,9 +3,10 @@ import { byId, element, fill, setOptions } from "../common/dom.js";
 import { count, counted, ofClass, share } from "../common/numbers.js";
 import { attempt, clearProblem, latestOnly } from "../common/problems.js";
 import { warningItems } from "../common/warnings.js";
-import { readCase } from "./case_form.js";
+import { readCase, usesOwnZone } from "./case_form.js";
 import { offerChanges } from "./changes.js";
 import { showContributions } from "./contributions.js";
+import { decisionText } from "./decisions.js";
 
 const COVERAGE = 0.9;
 
@@ -56,9 +57,10 @@ export function offerCase(model, tree, formatAnswer) {
     const answer = await send("POST", `/models/${model.id}/predict?${query}&${choicesMade()}`, { data: [readCase()] }, signal);
     const [{ path = [], leaf, formula }] = answer.explanations;
     fill(byId("answer"), answerText(answer, formatAnswer));
-    fill(byId("answer-support"), supportText(answer, formatAnswer));
+    fill(byId("answer-support"), [decisionText(model), supportText(answer, formatAnswer)].join(" ").trim());
     fill(byId("case-warnings"), warningItems(answer.warnings));
     fill(byId("path"), path.map(({ condition }) => element("li", {}, condition)), formula && element("li", {}, `${model.target} = ${formula.text}`));
+    byId("path-clock").hidden = !(path.length && usesOwnZone());
     showContributions(answer.explanations[0], formatAnswer);
     showChanges(answer.predictions[0], signal);
     result.hidden = false;

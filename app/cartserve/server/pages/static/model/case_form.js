@@ -1,5 +1,5 @@
 import { all, byId } from "../common/dom.js";
-import { figure } from "../common/numbers.js";
+import { figure, typed } from "../common/numbers.js";
 
 const inputs = all("#case [data-feature]");
 const zone = byId("zone");
@@ -8,8 +8,8 @@ const ownZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 if (zone && ownZone !== "UTC") zone.append(new Option(`${ownZone}, as on this device`, ownZone));
 for (const input of inputs.filter((each) => each.type === "number")) {
   const ends = [input.dataset.low, input.dataset.high].map(Number);
-  const asTyped = (end) => figure(end, { useGrouping: false });
-  if (ends.every(Number.isFinite)) input.placeholder = ends.map(asTyped).join(" to ");
+  const endText = (end) => figure(end, { useGrouping: false });
+  if (ends.every(Number.isFinite)) input.placeholder = ends.map(endText).join(" to ");
 }
 
 /** The chosen zone is only for the columns that the model reads in UTC. */
@@ -25,16 +25,31 @@ function cellOf(input) {
 
 export const readCase = () => Object.fromEntries(inputs.map((input) => [input.dataset.feature, cellOf(input)]));
 
-/** A value as the API gives it, which for a date-time is on the model's clock. */
+const inputOf = (feature) => inputs.find((each) => each.dataset.feature === feature);
+
+export const usesOwnZone = () => inputs.some(isInOwnZone);
+
+/** What to type for a value of the API, which for a date-time is on the model's clock. */
+function asTyped(input, value) {
+  if (input.type === "date") return value.slice(0, 10);
+  if (input.type === "time") return value.slice(0, 12);
+  if (input.type !== "datetime-local") return value;
+  const moment = new Date(`${value}Z`);
+  const shift = isInOwnZone(input) ? moment.getTimezoneOffset() * 60_000 : 0;
+  return new Date(moment - shift).toISOString().replace(/(\.000)?Z/, "");
+}
+
 export function setCell(feature, value) {
-  const input = inputs.find((each) => each.dataset.feature === feature);
-  if (value === null || !["datetime-local", "date", "time"].includes(input.type)) {
-    input.value = value ?? "";
-  } else if (input.type === "datetime-local") {
-    const moment = new Date(`${value}Z`);
-    const shift = isInOwnZone(input) ? moment.getTimezoneOffset() * 60_000 : 0;
-    input.value = new Date(moment - shift).toISOString().slice(0, 19);
-  } else {
-    input.value = value.slice(0, input.type === "date" ? 10 : 8);
-  }
+  const input = inputOf(feature);
+  const text = value === null ? "" : asTyped(input, value);
+  if (input.step === "1" && /\.\d/.test(text)) input.step = "0.001";
+  input.value = text;
+}
+
+/** A value of the API as its field would show it, and for a date-time with the field's zone. */
+export function cellText(feature, value) {
+  const input = inputOf(feature);
+  if (value === null) return "missing";
+  if (input.type !== "datetime-local") return typed(value);
+  return `${asTyped(input, value).replace("T", " ")} (${input.dataset.ownClock ?? zone.value})`;
 }

@@ -1,10 +1,8 @@
 import { send } from "../common/api.js";
 import { button, byId, element, fill, setOptions } from "../common/dom.js";
-import { counted, share, typed } from "../common/numbers.js";
-import { attempt } from "../common/problems.js";
-import { readCase, setCell } from "./case_form.js";
-
-const valueText = (value) => (value === null ? "missing" : typed(value));
+import { counted, share } from "../common/numbers.js";
+import { attempt, latestOnly } from "../common/problems.js";
+import { cellText, readCase, setCell } from "./case_form.js";
 
 function suggestionItem({ changes, probability, samples }, wanted, predict) {
   const tryIt = () => {
@@ -14,7 +12,7 @@ function suggestionItem({ changes, probability, samples }, wanted, predict) {
   return element(
     "li", {},
     changes.map(({ feature, current, value }) =>
-      element("div", {}, `${feature}: from ${valueText(current)} to `, element("b", {}, valueText(value)))),
+      element("div", {}, `${feature}: from ${cellText(feature, current)} to `, element("b", {}, cellText(feature, value)))),
     element("span", { className: "muted" }, `${wanted} with ${share(probability)}, from ${counted(samples, "row")}. `),
     button("Try it", tryIt, { className: "plain" }),
   );
@@ -24,9 +22,17 @@ function suggestionItem({ changes, probability, samples }, wanted, predict) {
 export function offerChanges(model, predict) {
   const form = byId("change");
   if (!form) return () => {};
-  let signal;
+  const nextSignal = latestOnly();
+  let caseSignal;
+
+  /** Suggestions, and those on their way, are only for the choices that they were asked with. */
+  function forget() {
+    fill(byId("suggestions"));
+    return nextSignal();
+  }
 
   async function suggest() {
+    const signal = AbortSignal.any([caseSignal, forget()]);
     const wanted = model.classes[byId("wanted").value];
     const body = { data: [readCase()], wanted, fixed: new FormData(form).getAll("fixed") };
     const { results: [{ suggestions }] } = await send("POST", `/models/${model.id}/counterfactuals`, body, signal);
@@ -35,15 +41,15 @@ export function offerChanges(model, predict) {
     byId("suggestions").scrollIntoView({ block: "nearest" });
   }
 
-  form.addEventListener("change", () => fill(byId("suggestions")));
+  form.addEventListener("change", forget);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     attempt("case-problem", suggest);
   });
   return (answer, ownSignal) => {
-    signal = ownSignal;
+    caseSignal = ownSignal;
     const others = model.classes.map((label, index) => [String(index), String(label)]).filter(([index]) => model.classes[index] !== answer);
     setOptions(byId("wanted"), others, byId("wanted").value);
-    fill(byId("suggestions"));
+    forget();
   };
 }
