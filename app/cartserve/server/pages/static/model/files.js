@@ -1,7 +1,8 @@
 import { Problem, api, formWith, request, save } from "../common/api.js";
 import { all, byId, element, fill, setOptions } from "../common/dom.js";
+import { spellingKey } from "../common/labels.js";
 import { checkFile, onPicked, showPicked } from "../common/picker.js";
-import { attempt, clearProblem, latestOnly } from "../common/problems.js";
+import { attempt, clearProblem, latestOnly, withWayOut } from "../common/problems.js";
 import { checkControls, readingOptions, showChips } from "../common/reading.js";
 import { localTime } from "../common/times.js";
 import { warningList } from "../common/warnings.js";
@@ -9,24 +10,33 @@ import { comparisonParts } from "./comparison.js";
 import { driftParts } from "./drift.js";
 import { scoreCards } from "./score.js";
 
-const MOST_OTHER_MODELS = 200;
+const [MOST_OTHER_MODELS, LONGEST_SEARCH] = [200, 200];
 const LISTED_CHANGES = 200;
 
-/** Those for the same column come first. */
+/** Only those for the same target. */
 async function offerOtherModels(model) {
-  const { items } = await api(`/models?status=ready&limit=${MOST_OTHER_MODELS}`);
-  const others = items.filter((each) => each.id !== model.id && each.task === model.task)
-    .sort((one, other) => (other.target === model.target) - (one.target === model.target));
+  const query = new URLSearchParams({ status: "ready", limit: MOST_OTHER_MODELS, q: [...model.target].slice(0, LONGEST_SEARCH).join("") });
+  const { items } = await api(`/models?${query}`);
+  const others = items.filter((each) => each.id !== model.id && each.task === model.task && spellingKey(each.target) === spellingKey(model.target));
   const options = others.map((each) => [each.id, `${each.name} · ${each.algorithm} · ${localTime(each.created_at)}`]);
   setOptions(byId("other"), options.length ? options : [["", "No other model"]]);
   return others;
+}
+
+function answerTheRest() {
+  byId("flag-rows").checked = true;
+  all("[data-tool=answer]")[0].click();
 }
 
 /** Each tool takes the file and a way to send it, and gives what is to be shown. */
 function toolsFor(model, formatAnswer, otherModels) {
   return {
     async answer(file, post) {
-      const response = await post(`predict?explain=${byId("with-reasons").checked}`, {}, "text/csv");
+      const query = `explain=${byId("with-reasons").checked}&on_error=${byId("flag-rows").checked ? "flag" : "refuse"}`;
+      const response = await post(`predict?${query}`, {}, "text/csv").catch((problem) => {
+        const canFlag = problem.row !== undefined && problem.column !== undefined && !byId("flag-rows").checked;
+        throw canFlag ? withWayOut(problem, "Flag such rows, and answer the rest", answerTheRest) : problem;
+      });
       const name = `${file.name.replace(/(\.\w{1,8})+$/, "")}-answers.csv`;
       const answers = await response.blob();
       save(answers, name);
@@ -41,9 +51,9 @@ function toolsFor(model, formatAnswer, otherModels) {
     drift: async (file, post) => driftParts(await (await post("drift")).json()),
     async compare(file, post) {
       const other = (await otherModels)?.find(({ id }) => id === byId("other").value);
-      if (!other) throw new Problem("There is no other model of this task to compare with.");
+      if (!other) throw new Problem("There is no other model of this target to compare with.");
       const comparison = await (await post(`compare/${other.id}`, { limit: LISTED_CHANGES })).json();
-      return comparisonParts(comparison, other, model.classes ? String : formatAnswer);
+      return comparisonParts(comparison, model, other, model.classes ? String : formatAnswer);
     },
   };
 }
