@@ -6,22 +6,30 @@ import { counted } from "./common/numbers.js";
 import { clearProblem, showProblem } from "./common/problems.js";
 import { duration, showLocalTimes } from "./common/times.js";
 
-const ENOUGH_TO_GO_BY = { seconds: 3, progress: 0.02 };
-const now = () => Date.now() / 1000;
-let first;
+const ENOUGH_TO_GO_BY = { seconds: 3, steps: 4 };
+const RECENT_SECONDS = 60;
 
-/** By the pace since this page first saw it train. */
+const now = () => Date.now() / 1000;
+const steps = []; // Each time that the progress was seen to rise.
+let lastProgress;
+
+/** By the recent pace. Time before the first step does not count, since other work filled it. */
 function timeLeft({ progress }) {
-  first ??= { progress, at: now() };
-  const [seconds, gained] = [now() - first.at, progress - first.progress];
-  if (seconds < ENOUGH_TO_GO_BY.seconds || gained < ENOUGH_TO_GO_BY.progress) return "";
-  return ` About ${duration(((1 - progress) * seconds) / gained)} to go.`;
+  if (progress > lastProgress) steps.push({ progress, at: now() });
+  lastProgress = progress;
+  while (steps.length > ENOUGH_TO_GO_BY.steps && now() - steps[0].at > RECENT_SECONDS) steps.shift();
+  if (steps.length < ENOUGH_TO_GO_BY.steps || now() - steps[0].at < ENOUGH_TO_GO_BY.seconds) return "";
+  const pace = (progress - steps[0].progress) / (now() - steps[0].at);
+  return ` About ${duration((1 - progress) / pace)} to go.`;
 }
 
 function describe(model) {
   const sent = ` It was sent ${duration(Math.max(0, now() - Date.parse(model.created_at) / 1000))} ago.`;
   if (model.waiting_for) return model.waiting_for + sent;
-  if (model.status === "training") return `It is training: ${Math.floor(100 * model.progress)}%.${sent}${timeLeft(model)}`;
+  if (model.status === "training") {
+    const stage = model.progress ? `: ${Math.max(1, Math.floor(100 * model.progress))}%` : ", and is still preparing the table";
+    return `It is training${stage}.${sent}${timeLeft(model)}`;
+  }
   return `It is queued${model.jobs_ahead ? `, behind ${counted(model.jobs_ahead, "job")}` : ""}.${sent}`;
 }
 
