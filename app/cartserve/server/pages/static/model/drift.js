@@ -5,7 +5,7 @@ import { warningList } from "../common/warnings.js";
 const verdict = (drifted) => numberCell(drifted ? element("span", { className: "badge failed" }, "drifted") : "steady");
 
 function featureRow(feature) {
-  const levels = feature.new_levels.length ? `${share(feature.new_share)}: ${feature.new_levels.slice(0, 5).join(", ")}` : "";
+  const levels = [feature.new_share && share(feature.new_share), feature.new_levels.slice(0, 5).join(", ")].filter(Boolean).join(": ");
   return row(
     [feature.name, !feature.used && element("span", { className: "muted" }, " (not used)")],
     verdict(feature.drifted),
@@ -15,9 +15,10 @@ function featureRow(feature) {
 
 export function driftParts({ rows, drifted, features, answers, warnings }) {
   const moved = [...features.filter((each) => each.drifted).map(({ name }) => name), ...(answers.drifted ? ["the answers"] : [])];
-  const finding = drifted ? `have drifted from the training rows in ${moved.join(", ")}` : "show no drift from the training rows";
+  const [these, have, show] = rows === 1 ? ["This", "has", "shows"] : ["These", "have", "show"];
+  const finding = drifted ? `${have} drifted from the training rows in ${moved.join(", ")}` : `${show} no drift from the training rows`;
   return [
-    element("p", {}, element("b", {}, `These ${counted(rows, "row")} ${finding}.`)),
+    element("p", {}, element("b", {}, `${these} ${counted(rows, "row")} ${finding}.`)),
     warningList(warnings),
     table(
       ["Column", "", "Index", "Missing", "New categories"],
