@@ -51,8 +51,10 @@ def models_page(
 
 @router.get("/ui/new")
 @needs(Right.WRITE)
-def upload_page(request: Request) -> Response:
-    return render(request, "upload")
+def upload_page(request: Request, like: str | None = None) -> Response:
+    """With `like`, the form starts out with that model's request."""
+    earlier = None if like is None else get_model(services_of(request), like)
+    return render(request, "upload", earlier=earlier)
 
 
 @router.get("/ui/models/{name}")

@@ -1,21 +1,28 @@
-import { button, byId, element, fill, numberCell, row, setOptions } from "../common/dom.js";
+import { all, button, byId, element, fill, numberCell, removableChip, row, setOptions } from "../common/dom.js";
 import { FIELD_LABELS, inLabels, labelOf } from "../common/labels.js";
 import { count, counted, typed } from "../common/numbers.js";
+import { goTo } from "../common/problems.js";
 import { showChips } from "../common/reading.js";
 import { warningItems } from "../common/warnings.js";
 import { fixButton } from "./fixes.js";
-import { choose, roleOf } from "./state.js";
+import { choose, mustBeRead, restingChoices, roleOf, tableOf } from "./state.js";
 
 const TYPES = ["number", "category", "datetime", "ignore"].map((type) => [type, labelOf(type)]);
-const SHOWN_LEVELS = 6;
+const [SHOWN_LEVELS, SHOWN_PROBLEMS] = [6, 5];
+
+const typeLabel = (name) => `How to read ${name}`;
 
 function typeControl(column, state, change) {
   const role = roleOf(state, column.name);
-  if (role) return element("b", {}, FIELD_LABELS[role]);
-  const type = state.columns.get(column.name)?.type ?? column.type ?? (column.problem ? "" : "ignore");
-  const select = element("select", { ariaLabel: `How to read ${column.name}` });
-  select.onchange = () => change((own) => choose(own, column.name, { type: select.value }));
-  return setOptions(select, type ? TYPES : [["", "Choose a type"], ...TYPES], type);
+  const own = state.columns.get(column.name)?.type;
+  const types = mustBeRead(state, column.name) ? TYPES.filter(([each]) => each !== "ignore") : TYPES;
+  const found = column.type ?? (column.problem ? "" : "ignore");
+  // A role settles how its column is read, unless a type was chosen.
+  const [type, unset] = role ? [own, "Work it out"] : [own ?? found, "Choose a type"];
+  const select = element("select", { ariaLabel: typeLabel(column.name) });
+  select.onchange = () => change((changed) => choose(changed, column.name, { type: select.value || undefined }));
+  setOptions(select, type && !role ? types : [["", unset], ...types], type);
+  return [role && element("b", {}, `${FIELD_LABELS[role]} `), select];
 }
 
 function valuesOf({ problem, categories, ordered, low, high }) {
@@ -36,7 +43,8 @@ function columnRow(column, state, change) {
 
 /** What the buttons on warnings did to the markers, each with the way to undo it. */
 function markerChips(state, change) {
-  const chip = (text, undo) => element("li", {}, text, button("×", () => change(undo), { className: "plain", ariaLabel: `Undo: ${text}` }));
+  const chip = (text, undo) => removableChip(text, () => change(undo));
+  const literal = state.names.filter((name) => state.columns.get(name)?.markers?.length === 0);
   const holders = (marker) => state.names.filter((name) => state.columns.get(name)?.markers?.includes(marker));
   const markers = new Set(state.names.flatMap((name) => state.columns.get(name)?.markers ?? []));
   const drop = (marker) => (own) => holders(marker).forEach((name) => {
@@ -45,13 +53,37 @@ function markerChips(state, change) {
   });
   return [
     [...markers].map((marker) => chip(`${marker} in ${counted(holders(marker).length, "column")}`, drop(marker))),
+    literal.length > 0 && chip(`no number is taken for missing in ${counted(literal.length, "column")}`, (own) => {
+      for (const name of literal) choose(own, name, { markers: undefined });
+    }),
     state.keepsSentinels && chip("no number is taken for missing where no markers are set", (own) => { own.keepsSentinels = false; }),
   ];
 }
 
-/** The table as it is read. */
+/** Those that training would refuse. */
+export const unreadableColumns = (state) =>
+  (state.isRead ? state.preview.columns : []).filter(({ name, problem }) => problem && state.columns.get(name)?.type !== "ignore");
+
+function problemLine({ name, problem }, state, change) {
+  const control = () => all("#columns select").find((each) => each.ariaLabel === typeLabel(name));
+  return element(
+    "p", { className: "problem" },
+    inLabels(problem),
+    button("Go to the column", () => goTo(control()), { ariaLabel: `Go to the column ${name}` }),
+    !roleOf(state, name) && button("Leave it out", () => change((own) => choose(own, name, { type: "ignore" })), { ariaLabel: `Leave out ${name}` }),
+  );
+}
+
+/** The table as it is read, and above the form what is wrong with it. */
 export function showColumns(form, state, change) {
-  const { preview } = state;
+  const [preview, unreadable] = [state.file ? state.preview : tableOf(state), unreadableColumns(state)];
+  const nMore = unreadable.length - SHOWN_PROBLEMS;
+  fill(
+    byId("column-problems"),
+    unreadable.slice(0, SHOWN_PROBLEMS).map((column) => problemLine(column, state, change)),
+    nMore > 0 && element("p", { className: "problem" }, `${counted(nMore, "more column")} cannot be read.`),
+  );
+  fill(byId("resting"), restingChoices(state).map((text) => element("li", {}, text)));
   showChips(form, markerChips(state, change));
   byId("read").hidden = !preview;
   fill(byId("columns"), preview?.columns.map((column) => columnRow(column, state, change)));

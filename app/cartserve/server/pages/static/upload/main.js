@@ -2,37 +2,46 @@ import { Problem, address, api, formWith } from "../common/api.js";
 import { all, byId, fill } from "../common/dom.js";
 import { count, counted } from "../common/numbers.js";
 import { checkFile, isStale, onPicked, showPicked } from "../common/picker.js";
-import { attempt, latestOnly } from "../common/problems.js";
-import { READING_FIELDS, checkControls, readingOptions } from "../common/reading.js";
-import { showColumns } from "./columns.js";
-import { showApplicable, showOptions } from "./options.js";
-import { ROLES, freshState, tableFields, takeNames, trainingFields } from "./state.js";
+import { attempt, latestOnly, withWayOut } from "../common/problems.js";
+import { READING_FIELDS, checkControls } from "../common/reading.js";
+import { showColumns, unreadableColumns } from "./columns.js";
+import { stateLike } from "./earlier.js";
+import { showApplicable, showOptions, showOthers } from "./options.js";
+import { ROLES, bareFields, freshState, tableFields, takeClasses, takeNames, trainingFields } from "./state.js";
 
 const RENAMING = ["encoding", "separator", "sheet", "header_row", "skip_rows", "column_names"];
-const REREADING = [...READING_FIELDS, ...ROLES, "task", "independent_rows"];
+const REREADING = [...READING_FIELDS, ...ROLES, "task", "independent_rows", "timezone"];
 
 const form = byId("upload");
 const nextSignal = latestOnly();
-let state = history.state ?? freshState();
+const earlier = byId("earlier") && JSON.parse(byId("earlier").dataset.model);
+const firstState = () => (earlier ? stateLike(earlier, form) : freshState());
+let state = history.state ? { ...freshState(), ...history.state } : firstState();
 let namesReadWith; // The file and options that `state.names` came from.
 let reading = Promise.resolve();
+let hasFailed = false; // The last reading.
 
 const say = (text) => fill(byId("state"), text);
 
+/** A browser may drop a state that holds a file. */
+const remember = () => history.replaceState({ ...state, file: null, isRead: false }, "");
+
 function summary({ file, picked, preview }) {
   if (picked && !file) return `Choose ${picked.name} again to go on with these choices.`;
-  if (!preview) return "";
+  if (hasFailed) return "The file could not be read with these choices.";
+  if (!preview) return earlier && !file ? "Choose the new table." : "";
+  if (unreadableColumns(state).length) return `${counted(unreadableColumns(state).length, "column")} cannot be read.`;
   const size = `${counted(preview.columns.length, "column")} and ${counted(preview.rows, "row")}`;
   if (!preview.task) return `${size}.`;
   const kind = preview.classes ? counted(preview.classes.length, "class", "classes") : "a number";
   return `${size}, ${count(preview.labelled_rows)} with a label, for ${kind}.`;
 }
 
-/** Controls that are made anew keep the focus, and what was typed into the others stays. */
+/** What was typed into a control stays. */
 function show() {
-  const focused = document.activeElement.ariaLabel;
   showPicked(state.file);
   showOptions(form, state, edit);
+  showOthers(state, change);
   for (const control of all("[name]", form)) {
     const value = state.typed[control.name] ?? "";
     const isOffered = !control.options || [...control.options].some((option) => option.value === value);
@@ -40,16 +49,16 @@ function show() {
   }
   showColumns(form, state, change);
   say(summary(state));
-  if (focused && !form.contains(document.activeElement)) {
-    all("[aria-label]", form).find((control) => control.ariaLabel === focused)?.focus();
-  }
+  byId("read").classList.toggle("stale", hasFailed);
+  byId("stale").hidden = !hasFailed;
+  remember();
 }
 
 /** Choices name columns, so after a change that can rename those, the names are read first. */
 async function readTable(signal) {
   const preview = (fields) => api("/preview", { method: "POST", body: formWith(state.file, fields), signal });
   await checkFile(state.file);
-  const [bare, source] = [readingOptions(state.typed), JSON.stringify(RENAMING.map((name) => state.typed[name]))];
+  const [bare, source] = [bareFields(state), JSON.stringify(RENAMING.map((name) => state.typed[name]))];
   const hasNewNames = namesReadWith !== source;
   if (hasNewNames) {
     const first = await preview(bare).catch((problem) => {
@@ -61,13 +70,27 @@ async function readTable(signal) {
   }
   const fields = tableFields(state);
   if (!hasNewNames || JSON.stringify(fields) !== JSON.stringify(bare)) state.preview = await preview(fields);
+  takeClasses(state);
+  state.isRead = true;
 }
 
 function reread() {
   if (!state.file) return show();
   const signal = nextSignal();
+  state.isRead = false;
   say("Reading the file…");
-  reading = attempt("problem", () => readTable(signal).finally(() => signal.aborted || show()), form);
+  reading = attempt("problem", async () => {
+    try {
+      await readTable(signal);
+    } catch (problem) {
+      if (!signal.aborted) throw withWayOut(problem, "Read it again", reread);
+    } finally {
+      if (!signal.aborted) {
+        hasFailed = !state.isRead;
+        show();
+      }
+    }
+  }, form);
 }
 
 function edit(apply) {
@@ -82,16 +105,18 @@ function change(apply) {
 
 /**
  * Only the same file, or one that was corrected on disk, keeps its choices. The rows of a corrected
- * one may have moved, so none is skipped unasked.
+ * one may have moved, so none is skipped unasked. Back on this page, the name alone tells.
  */
 async function takeFile(file) {
   nextSignal();
   const { name, size, lastModified } = file;
   const isSame = JSON.stringify(state.picked) === JSON.stringify({ name, size, lastModified });
-  const isCorrected = state.file?.name === name && (await isStale(state.file));
+  const isBack = !state.file || state.wasSent;
+  const isCorrected = !isSame && state.picked?.name === name && (isBack || (await isStale(state.file)));
   if (isCorrected) edit((own) => { own.typed.skip_rows = ""; });
-  else if (state.picked && !isSame) state = freshState();
-  Object.assign(state, { file, picked: { name, size, lastModified } });
+  else if (state.picked && !isSame) state = firstState();
+  Object.assign(state, { file, picked: { name, size, lastModified }, isRead: false, wasSent: false });
+  hasFailed = false;
   namesReadWith = undefined;
   show();
   reread();
@@ -103,11 +128,17 @@ async function submit() {
   return api("/models", { method: "POST", body, headers: { "Idempotency-Key": state.requestKey } });
 }
 
+async function latestReading() {
+  for (let awaited; awaited !== reading;) await (awaited = reading);
+}
+
 async function train() {
-  await reading;
   await checkFile(state.file);
+  if (hasFailed) reread(); // What is sent depends on what was read.
+  await latestReading();
+  if (!state.isRead) return;
   checkControls(form);
-  if (state.preview && !state.names.includes(state.typed.target)) throw new Problem("Choose the `target`.");
+  if (!state.names.includes(state.typed.target)) throw new Problem("Choose the `target`.");
   say("Sending the table…");
   const isRetry = state.requestKey !== null;
   let model = await submit();
@@ -115,7 +146,8 @@ async function train() {
     state.requestKey = null;
     model = await submit();
   }
-  history.replaceState({ ...state, file: null }, ""); // A browser may drop a state that holds a file.
+  state.wasSent = true;
+  remember();
   location.assign(address(`/ui/models/${model.id}`));
 }
 
@@ -128,6 +160,7 @@ form.addEventListener("change", (event) => {
   takeTyped(event);
   if (REREADING.includes(event.target.name)) reread();
   else showApplicable(form, state);
+  remember();
 });
 form.addEventListener("submit", (event) => event.preventDefault());
 byId("train").addEventListener("click", async ({ target }) => {
@@ -137,4 +170,5 @@ byId("train").addEventListener("click", async ({ target }) => {
   say(summary(state));
 });
 show();
+if (earlier) for (const part of all("details", form)) part.open = all("input, select", part).some((control) => control.value);
 onPicked(takeFile);

@@ -1,5 +1,6 @@
-import { byId, element, fill, note, setOptions } from "../common/dom.js";
-import { ROLES, choose, classesOf, costKey, orderedColumns, takesFormulas } from "./state.js";
+import { byId, element, fill, note, removableChip, setOptions } from "../common/dom.js";
+import { settingWords } from "../common/requests.js";
+import { ROLES, choose, classesOf, costKey, orderedColumns, tableOf, takesFormulas } from "./state.js";
 
 const LIMITS = [["", "No limit"], ["1", "Only rises"], ["-1", "Only falls"]];
 const MOST_CLASSES_WITH_COSTS = 8;
@@ -30,19 +31,31 @@ function offerNames(select, names) {
   setOptions(select, [["", select.options[0].text], ...asOptions(names)]);
 }
 
+/** The settings of an earlier request that have no control, each with the way to drop it. */
+export function showOthers(state, change) {
+  const chips = state.others.map((other) => {
+    const { field, key, value } = other;
+    const setting = field === "hyperparameters" ? [key, value] : [field, key === undefined ? value : { [key]: value }];
+    return removableChip(settingWords(setting).join(": "), () => change((own) => { own.others = own.others.filter((each) => each !== other); }));
+  });
+  fill(byId("others"), chips);
+  byId("others-part").hidden = !chips.length;
+}
+
 /** Hides the named controls that do not apply. */
 export function showApplicable(form, state) {
   const showIf = (name, applies) => { form.elements[name].closest("label").hidden = !applies; };
   showIf("n_estimators", state.typed.algorithm);
   showIf("leaf_model", takesFormulas(state));
-  showIf("criterion", state.preview?.task === "regression");
+  showIf("criterion", tableOf(state)?.task === "regression");
   showIf("positive_class", classesOf(state).length === 2);
 }
 
 /** The controls that depend on the table. `edit` changes the state without reading it again. */
 export function showOptions(form, state, edit) {
   const [classes, ordered] = [classesOf(state), orderedColumns(state)];
-  for (const role of ROLES) offerNames(form.elements[role], state.names);
+  const expected = state.expected?.columns.map(({ name }) => name) ?? [];
+  for (const role of ROLES) offerNames(form.elements[role], state.names.length ? state.names : expected);
   offerNames(form.elements.positive_class, classes.length === 2 ? classes : []);
   showApplicable(form, state);
   byId("costs-part").hidden = classes.length < 2;
