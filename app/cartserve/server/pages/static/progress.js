@@ -27,8 +27,8 @@ function describe(model) {
   const sent = ` It was sent ${duration(Math.max(0, now() - Date.parse(model.created_at) / 1000))} ago.`;
   if (model.waiting_for) return model.waiting_for + sent;
   if (model.status === "training") {
-    const stage = model.progress ? `: ${Math.max(1, Math.floor(100 * model.progress))}%` : ", and is still preparing the table";
-    return `It is training${stage}.${sent}${timeLeft(model)}`;
+    const stage = model.progress ? "" : " It is still preparing the table.";
+    return `It is training: ${Math.floor(100 * model.progress)}%.${stage}${sent}${timeLeft(model)}`;
   }
   return `It is queued${model.jobs_ahead ? `, behind ${counted(model.jobs_ahead, "job")}` : ""}.${sent}`;
 }

@@ -5,7 +5,7 @@ let held = null; // The control, its name, and what it lay in.
 let isLost = false;
 let standIn = null;
 
-const nameOf = (control) => `${control.tagName} ${control.ariaLabel ?? control.name ?? ""} ${control.ariaLabel ? "" : control.textContent}`;
+const nameOf = (control) => JSON.stringify([control.tagName, control.ariaLabel ?? control.textContent, control.href, control.dataset]);
 const isUsable = (control) => control.isConnected && !control.disabled && control.getClientRects().length > 0;
 
 function remember(control) {

@@ -18,7 +18,7 @@ export const FIELD_LABELS = {
   algorithm: "Kind of model",
   max_depth: "Greatest depth",
   leaf_budget: "Most leaves",
-  max_leaf_nodes: "Most leaves, grown greedily",
+  max_leaf_nodes: "Most leaves",
   leaf_model: "Leaves hold",
   min_samples_leaf: "Fewest rows in a leaf",
   n_estimators: "Trees or rounds",

@@ -14,6 +14,7 @@ function costsText(costs) {
 
 const WORDINGS = new Map([
   ["costs", costsText],
+  ["max_leaf_nodes", (most) => `${most}, grown split by split`],
   ["independent_rows", (isSo) => (isSo ? "Rows are independent" : "Look for them")],
 ]);
 

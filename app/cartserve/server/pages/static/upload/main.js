@@ -30,7 +30,6 @@ function summary({ file, picked, preview }) {
   if (picked && !file) return `Choose ${picked.name} again to go on with these choices.`;
   if (hasFailed) return "The file could not be read with these choices.";
   if (!preview) return earlier && !file ? "Choose the new table." : "";
-  if (unreadableColumns(state).length) return `${counted(unreadableColumns(state).length, "column")} cannot be read.`;
   const size = `${counted(preview.columns.length, "column")} and ${counted(preview.rows, "row")}`;
   if (!preview.task) return `${size}.`;
   const kind = preview.classes ? counted(preview.classes.length, "class", "classes") : "a number";
@@ -51,6 +50,8 @@ function show() {
   say(summary(state));
   byId("read").classList.toggle("stale", hasFailed);
   byId("stale").hidden = !hasFailed;
+  const nUnreadable = unreadableColumns(state).length;
+  fill(byId("trouble"), nUnreadable > 0 && `${counted(nUnreadable, "column")} cannot be read.`);
   remember();
 }
 
