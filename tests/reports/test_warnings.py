@@ -78,6 +78,7 @@ IN_TRAINING = {
     "target_leak": table(x=[1, 2]),
     "class_never_predicted": table(x=[1], y=["a", "a", "b"]),
 }
+OF_A_REQUEST = ["partial_request"]
 IN_USE = {
     "unseen_category": ("predict", {"x": 1, "city": "Leeds"}),
     "unseen_label": ("score", {"x": 1, "city": "Graz", "y": "z"}),
@@ -91,12 +92,19 @@ IN_USE = {
 def test_the_codes_are_those_of_the_docs_and_of_these_cases():
     page = (Path(__file__).parents[2] / "docs" / "warnings.md").read_text()
     assert re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) == list(WarningCode)
-    assert [*IN_TRAINING, *IN_USE] == list(WarningCode)
+    assert [*IN_TRAINING, *OF_A_REQUEST, *IN_USE] == list(WarningCode)
 
 
 @pytest.mark.parametrize("code", IN_TRAINING)
 def test_training_warns(client, code):
     assert code in codes(client.train(target="y", **IN_TRAINING[code]))
+
+
+def test_training_like_a_model_whose_request_is_not_whole_warns(client):
+    pruned = client.train(target="y", **table(), validation_file=as_csv(PLAIN))
+    assert set(OF_A_REQUEST) <= set(codes(client.train(like=pruned["id"], **table())))
+    again = client.train(like=pruned["id"], **table(), validation_file=as_csv(PLAIN))
+    assert set(OF_A_REQUEST).isdisjoint(codes(again))
 
 
 @pytest.mark.parametrize("code", IN_USE)

@@ -11,7 +11,7 @@ TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
 
 def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
     server = launch(api_key="master-secret")
-    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+    with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as browser:
         assert browser.post("/ui/sign-in", data={"key": "wrong"}).status_code == 401
         signed = browser.post("/ui/sign-in", data={"key": "master-secret"})
         assert "master-secret" not in signed.headers["set-cookie"]
@@ -20,6 +20,26 @@ def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
         )
         foreign = browser.post("/models", json=TABLE, headers={"Origin": "http://127.0.0.1:1"})
         assert "Origin" in refusal(foreign, 403)
+
+
+def test_signing_out_ends_every_copy_of_the_cookie_in_every_process(launch, store):
+    one, other = (launch("serve", "--no-worker", api_key="secret", **store) for _ in range(2))
+
+    def sign_in():
+        signed = httpx.post(f"{one.url}/ui/sign-in", data={"key": "secret"}, trust_env=False)
+        return {"Cookie": f"cartserve_ticket={signed.cookies['cartserve_ticket']}"}
+
+    def status(server, cookie):
+        return httpx.get(f"{server.url}/models", headers=cookie, trust_env=False).status_code
+
+    copied, colleagues = sign_in(), sign_in()
+    assert status(other, copied) == 200
+    for _ in range(2):
+        left = httpx.post(f"{one.url}/ui/sign-out", headers=copied, trust_env=False)
+        assert (left.status_code, status(one, copied)) == (303, 401)
+    eventually(lambda: status(other, copied) == 401)
+    one.stop()
+    assert (status(one.start(), copied), status(one, colleagues)) == (401, 200)
 
 
 def test_a_ticket_expires_and_cannot_be_made_younger(launch):

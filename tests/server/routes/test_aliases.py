@@ -78,10 +78,74 @@ def test_a_comparison_gives_both_scores_and_the_changed_rows(client):
     old, new = (client.train(X=X, y=list(y))["id"] for y in ("aaab", "ABBB"))
     result = client.post(f"/models/{old}/compare/{new}", json={"X": X, "y": list("abbb")}).json()
     assert [(s["model_id"], s["score"]) for s in result["scores"]] == [(old, 0.5), (new, 1.0)]
-    assert result["changes"] == [{"row": row, "before": "a", "after": "B"} for row in (1, 2)]
+    assert result["changes"] == [
+        {"row": row, "row_number": row, "before": "a", "after": "B"} for row in (1, 2)
+    ]
     unlabelled = client.post(f"/models/{old}/compare/{new}", json={"X": X, "limit": 1}).json()
     assert (unlabelled["changed"], len(unlabelled["changes"]), unlabelled.get("scores")) == (
         2,
         1,
         None,
     )
+
+
+def test_a_change_that_expects_another_model_changes_nothing(client):
+    first, second, third = (constant(client, label) for label in "abc")
+    path = "/aliases/guarded"
+    assert "does not exist" in refusal(
+        client.put(f"{path}?expect={first}", json={"model_id": first}), 409
+    )
+    for expected, model_id in (("none", first), (first, second), (second, third)):
+        assert client.put(f"{path}?expect={expected}", json={"model_id": model_id}).is_success
+    before = client.read(path)
+    for stale in (second, "none"):
+        for response in (
+            client.put(f"{path}?expect={stale}", json={"model_id": first}),
+            client.post(f"{path}/rollback?expect={stale}"),
+            client.delete(f"{path}?expect={stale}"),
+        ):
+            assert third in refusal(response, 409)
+    assert second in refusal(client.post(f"{path}/rollback?to={first}"), 409)
+    assert client.read(path) == before
+
+    with ThreadPoolExecutor(6) as pool:
+        tries = pool.map(lambda _: client.post(f"{path}/rollback?expect={third}"), range(6))
+    assert sorted(each.status_code for each in tries) == [200, *[409] * 5]
+    assert client.delete(f"{path}?expect={second}").status_code == 204
+
+
+def test_a_rollback_passes_over_deleted_models(client):
+    ids = [constant(client, label) for label in "abcd"]
+    for model_id in [*ids, ids[1], ids[3]]:
+        point(client, "gappy", model_id)
+    for gone in ids[1:3]:
+        client.delete(f"/models/{gone}")
+    assert client.read("/aliases/gappy")["previous_model_id"] == ids[0]
+    alias = client.post("/aliases/gappy/rollback").json()
+    assert (alias["model_id"], alias["previous_model_id"]) == (ids[0], None)
+    assert "no earlier model" in refusal(client.post("/aliases/gappy/rollback"), 409)
+    point(client, "gappy", ids[3])
+    assert client.post("/aliases/gappy/rollback").json()["model_id"] == ids[0]
+
+
+def test_models_of_two_targets_are_compared_only_on_one_named_column(client):
+    rows = [{"x": n, "late": "ab"[n > 2], "lost": "ab"[n > 4]} for n in range(8)]
+    one = client.train(data=rows, target="late", ignore=["lost"])["id"]
+    other = client.train(data=rows, target="lost", ignore=["late"])["id"]
+    path = f"/models/{one}/compare/{other}"
+    assert "'late' and the other 'lost'" in refusal(client.send_table(path, data=rows))
+    scores = client.send_table(path, data=rows, target="late").json()["scores"]
+    assert [each["score"] for each in scores] == [1, 0.75]
+
+
+def test_changed_rows_have_the_numbers_that_a_spreadsheet_shows(client):
+    table = {"X": [[1], [2], [3], [4]], "feature_names": ["x"]}
+    old, new = (client.train(**table, y=list(y))["id"] for y in ("aaab", "abbb"))
+    lines = ["A title", "", "x,note", "9,skipped", "1,", "2,changes", "", "4,", "3,changes"]
+    result = client.send_table(
+        f"/models/{old}/compare/{new}", "\n".join(lines).encode(), skip_rows=[4]
+    ).json()
+    assert [lines[each["row_number"] - 1] for each in result["changes"]] == [
+        "2,changes",
+        "3,changes",
+    ]

@@ -1,0 +1,80 @@
+"""The commands that call a running service."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support.server import COMMAND, LOANS, environment, eventually, run_command
+from tests.support.tables import noise_file
+
+
+@pytest.fixture
+def run(server):
+    return lambda *arguments: run_command(*arguments, url=server.url)
+
+
+def test_a_month_from_the_command_line(run, client):
+    first = run(
+        "train", LOANS, "--target", "approved", "--alias", "shell", "--set", 'ignore=["city"]'
+    )
+    assert (first.returncode, first.stdout) == (0, client.read("/aliases/shell")["model_id"] + "\n")
+    assert "[####################] ready, 100%" in first.stderr
+    second = run("train", LOANS, "--like", "shell", "--alias", "shell", "--quiet")
+    model = client.read("/models/shell")
+    assert (second.stdout.strip(), model["ignore"], second.stderr) == (model["id"], ["city"], "")
+
+    table, csv = {"file": LOANS.read_bytes()}, {"Accept": "text/csv"}
+    answers = client.send_table("/models/shell/predict?explain=true", headers=csv, **table)
+    assert run("predict", "shell", LOANS, "--explain").stdout == answers.text
+    score = client.send_table("/models/shell/score", by="family", **table).json()
+    assert json.loads(run("score", "shell", LOANS, "--by", "family").stdout) == score
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["train", LOANS, "--target", "aproved"], 1, "The nearest is 'approved'"),
+        (["train", "absent.csv", "--target", "y"], 1, "absent.csv: No such file"),
+        (["train", LOANS, "--like", ""], 1, "`like` is empty"),
+        (["train", LOANS, "--set", "target"], 2, "NAME=VALUE"),
+        (["predict", "typo", LOANS], 1, "no model or alias 'typo'"),
+    ],
+)
+def test_a_failure_has_a_cause_and_a_code_and_prints_no_result(run, arguments, code, words):
+    result = run(*arguments)
+    assert (result.returncode, result.stdout) == (code, "")
+    assert (words in result.stderr, "Traceback" in result.stderr) == (True, False)
+
+
+@pytest.mark.slow
+def test_the_key_is_sent_and_a_failed_job_moves_no_alias(launch, tmp_path):
+    server = launch(api_key="secret", job_seconds=0.01)
+    (file := tmp_path / "noise.csv").write_bytes(noise_file(20_000))
+    arguments = ("train", file, "--target", "y", "--alias", "live")
+    assert "valid key" in run_command(*arguments, url=server.url).stderr
+    failed = run_command(*arguments, url=server.url, api_key="secret")
+    assert (failed.returncode, failed.stdout, "JOB_SECONDS" in failed.stderr) == (1, "", True)
+    assert server.client.read("/aliases")["items"] == []
+
+
+@pytest.mark.slow
+def test_an_alias_that_moved_during_training_is_left_alone(launch, client, loans):
+    api = launch("serve", "--no-worker")
+    with subprocess.Popen(
+        [COMMAND, "train", "-", "--target", "approved", "--alias", "live"],
+        env=environment({"url": api.url}),
+        stdin=LOANS.open(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as command:
+        (job,) = eventually(lambda: api.client.read("/models")["items"])
+        urgent = api.client.post(
+            "/models/import", content=client.export(loans, "json").content
+        ).json()
+        api.client.put("/aliases/live", json={"model_id": urgent["id"]})
+        launch("worker")
+        output, errors = command.communicate(timeout=120)
+    assert (command.returncode, output.strip(), urgent["id"] in errors) == (1, job["id"], True)
+    assert api.client.read("/aliases/live")["model_id"] == urgent["id"]
