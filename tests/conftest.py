@@ -22,6 +22,11 @@ def chromium():
 
 
 @pytest.fixture(scope="session")
+def firefox_program():
+    return _needed(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+
+
+@pytest.fixture(scope="session")
 def graphviz():
     return _needed(shutil.which("dot"), "Graphviz")
 

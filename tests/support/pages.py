@@ -5,6 +5,8 @@ import io
 import pandas as pd
 from playwright.sync_api import expect
 
+from tests.support.server import eventually
+
 
 def csv_of(records):
     pd.DataFrame(records).to_csv(text := io.StringIO(), index=False)
@@ -42,3 +44,38 @@ def lies_within(inner, outer):
         other[start] - 1 <= one[start] and one[start] + one[size] <= other[start] + other[size] + 1
         for start, size in (("x", "width"), ("y", "height"))
     )
+
+
+def card(page, title):
+    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True)).last
+
+
+def predict(page, case):
+    for name, text in case.items():
+        page.get_by_label(name, exact=True).fill(text)
+    press(page, "Predict")
+    expect(page.locator("#answer")).to_be_visible()
+    return page.locator("#answer").inner_text()
+
+
+def choose_target(page, name):
+    page.get_by_label("Column to predict").select_option(name)
+    expect(page.locator("#state")).to_contain_text("with a label")
+
+
+def train(page, client):
+    press(page, "Train")
+    expect(page.get_by_text("95% interval")).to_be_visible()
+    return client.ended(page.url.rpartition("/")[2])
+
+
+def hold_back(page, pattern):
+    """Requests that fit wait in the list that is returned, until the test lets them go on."""
+    held = []
+    page.route(pattern, lambda route: held.append(route))
+    return held
+
+
+def until(page, check):
+    """Unlike a sleep, this lets the browser's events come in."""
+    eventually(lambda: page.wait_for_timeout(10) or check())

@@ -11,7 +11,18 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.lending import borrowers
-from tests.support.pages import csv_of, download, lies_within, open_model, pick, press
+from tests.support.pages import (
+    card,
+    csv_of,
+    download,
+    hold_back,
+    lies_within,
+    open_model,
+    pick,
+    predict,
+    press,
+    until,
+)
 from tests.support.server import LOANS
 
 CASE = {"income": "15", "debt": "40", "years": "0"}
@@ -22,18 +33,6 @@ FRESH = borrowers(1, 300)
 def model(client):
     fields = {"hyperparameters": {"max_depth": 4}, "name": "Lending"}
     return client.train(data=borrowers(0, 2000), target="status", **fields)
-
-
-def predict(page, case):
-    for name, text in case.items():
-        page.get_by_label(name, exact=True).fill(text)
-    press(page, "Predict")
-    expect(page.locator("#answer")).to_be_visible()
-    return page.locator("#answer").inner_text()
-
-
-def card(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True)).last
 
 
 def test_an_answer_goes_when_its_case_does_and_advice_holds_when_tried(any_page, client, model):
@@ -184,7 +183,7 @@ def test_charts_keep_their_ticks_in_sight_and_apart(any_page, client, model):
     prices = client.train(X=X.tolist(), y=(1e6 * X.sum(axis=1) + 1e5 * rng.random(600)).tolist())
     for each, titles in (
         (model, ["Thresholds", "Calibration"]),
-        (prices, ["Pruning curve", "Predicted against actual"]),
+        (prices, ["What each size would score", "Predicted against actual"]),
     ):
         open_model(any_page, client, each)
         for title in titles:
@@ -264,3 +263,79 @@ def test_dependence_is_plotted_for_numbers_categories_and_dates(any_page, client
         expect(plot.locator("svg, table")).to_contain_text(text)
     page.get_by_label("Part of the date").select_option("weekday")
     expect(plot.locator("tr")).to_have_count(7)
+
+
+def test_a_model_with_costs_leads_with_them_and_states_its_cut_off(page, client):
+    model = client.train(data=FRESH, target="status", costs={"BAD": {"good": 5}})
+    open_model(page, client, model)
+    assert float(page.locator("#quality .figure").inner_text()) == pytest.approx(
+        model["cost"], abs=1e-4
+    )
+    predict(page, {})
+    for place in ("#answer-support", "#cut-off", "#quality"):
+        expect(page.locator(place)).to_contain_text("answers bad from a probability of 16.7% on")
+
+
+def test_a_suggested_time_is_in_the_chosen_zone_and_works_when_typed(page, client):
+    hours = [datetime(2024, 1, 1) + timedelta(hours=n) for n in range(12)]
+    rows = [{"at": f"{each}Z", "y": "late" if each.hour > 5 else "early"} for each in hours]
+    open_model(page, client, client.train(data=rows, target="y"))
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    assert predict(page, {"at": "2024-01-01T10:00"}).startswith("early")
+    press(page, "What would change it?")
+    expect(page.locator("#suggestions")).to_contain_text("from 2024-01-01 10:00:00 (Asia/Tokyo)")
+    day, time, zone = page.locator("#suggestions b").inner_text().split()
+    assert zone == "(Asia/Tokyo)"
+    assert predict(page, {"at": f"{day}T{time.removesuffix(':00')}"}).startswith("late")
+
+
+def test_a_late_reply_suggests_nothing_against_a_ticked_keep(page, client, model):
+    open_model(page, client, model)
+    predict(page, CASE)
+    held, failed = hold_back(page, "**/counterfactuals"), []
+    page.on("requestfailed", lambda request: failed.append(request))
+    press(page, "What would change it?")
+    until(page, lambda: held)
+    page.get_by_text("What cannot change").click()
+    page.get_by_label("Keep debt").check()
+    until(page, lambda: failed)
+    held[0].continue_()
+    expect(page.locator("#suggestions")).to_be_empty()
+
+
+def test_no_tree_is_shown_under_anothers_number(page, client):
+    fields = {"algorithm": "forest", "hyperparameters": {"n_estimators": 9}}
+    model = client.train(data=FRESH, target="status", **fields)
+    open_model(page, client, model)
+    held, number = hold_back(page, "**/outline?tree=3"), page.get_by_role("spinbutton", name="Tree")
+    number.fill("3")
+    until(page, lambda: held)
+    expect(page.locator("#tree")).to_be_hidden()
+    number.fill("7")
+    expect(page.locator("#tree")).to_be_visible()
+    held[0].continue_()
+    root = client.read(f"/models/{model['id']}/tree?tree=7")["nodes"][0]
+    expect(page.locator("#node")).to_contain_text(root["split"]["condition"])
+    number.fill("70")
+    expect(page.get_by_role("alert")).to_contain_text("from 0 to 8")
+    expect(page.locator("#tree")).to_be_hidden()
+
+
+def test_the_focus_stays_at_hand_after_each_button(page, client, model):
+    open_model(page, client, model)
+    predict(page, CASE)
+    for name in ("Download Rules", "Save", "Refresh", "What would change it?"):
+        button = page.get_by_role("button", name=name, exact=True)
+        button.press("Enter")
+        page.wait_for_load_state("networkidle")
+        expect(button).to_be_focused()
+    page.get_by_role("button", name="Try it").first.press("Enter")
+    expect(page.locator("#answer")).to_contain_text("good")
+    expect(page.locator("#case-card:focus-within")).to_have_count(1)
+    page.get_by_label("Method of explaining").focus()
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#scale")).to_contain_text("Shapley")
+    expect(page.get_by_label("Method of explaining")).to_be_focused()
+    press(page, "Rules")
+    page.get_by_role("button", name="Show").first.press("Enter")
+    expect(page.locator(".node.leaf:focus")).to_have_count(1)

@@ -7,8 +7,9 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.pages import hold_back, until
 from tests.support.server import refusal
-from tests.support.tables import noise_file
+from tests.support.tables import noise_file, slow_job
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -124,3 +125,36 @@ def test_progress_has_a_share_and_a_time_and_ends_with_its_job(any_page, client)
     page.on("request", lambda request: asked.append(request.url))
     page.wait_for_timeout(2200)  # Longer than its pause after a failure.
     assert asked == []
+
+
+def test_the_sign_in_address_is_a_page_and_the_curl_line_says_what_its_key_is(page, launch):
+    server = launch(api_key="secret")
+    model = server.client.train(X=[[0]], y=["a"])
+    page.goto(f"{server.url}/ui/sign-in")
+    for key in ("wrong", "secret"):
+        page.get_by_label("API key").fill(key)
+        page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Models")
+    page.goto(f"{server.url}/ui/sign-in")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Models")
+    page.goto(f"{server.url}/ui/models/{model['id']}")
+    expect(page.locator("#curl")).to_contain_text("$KEY")
+    expect(page.locator("#key-note")).to_contain_text("export KEY")
+
+
+def test_the_time_left_goes_by_the_pace_since_the_work_began(page, client):
+    job = client.submit(**slow_job())
+    view, shown = client.read(f"/models/{job}") | {"status": "training", "waiting_for": None}, []
+    page.clock.set_fixed_time(0)
+    held = hold_back(page, f"**/models/{job}?wait=*")
+    page.goto(f"{client.base_url}/ui/models/{job}")
+    client.delete(f"/models/{job}")
+    # Two minutes pass before the first step, and then each second brings one part in 250.
+    for seconds in (0, 120, 121, 122, 123, 124, 125):
+        until(page, lambda: held)
+        page.clock.set_fixed_time(seconds)
+        held.pop().fulfill(json=view | {"progress": max(0, seconds - 120) / 250})
+        until(page, lambda: held)
+        shown.append(page.get_by_role("status").inner_text())
+    assert ["to go" in text for text in shown] == [False] * 5 + [True] * 2
+    assert shown[-1].endswith("About 4 min to go.")

@@ -117,3 +117,30 @@ def test_right_to_left_names_leave_signs_and_figures_in_their_order(any_page, cl
     })""")
     assert lefts == sorted(lefts)
     assert term.locator("bdi").bounding_box()["x"] < lefts[0]
+
+
+def test_on_a_small_laptop_the_arrow_keys_keep_the_box_and_its_rule_in_sight(page, client, model):
+    page.set_viewport_size({"width": 1366, "height": 650})
+    open_model(page, client, model)
+    page.locator(".node").first.focus()
+    for key in [*["ArrowDown"] * 6, "ArrowRight", "ArrowRight", *["ArrowUp"] * 3, "Home"]:
+        page.keyboard.press(key)
+        box, rule = page.locator(".node:focus"), page.locator("#node")
+        expect(box).to_be_in_viewport(ratio=0.99)
+        expect(rule).to_be_in_viewport(ratio=0.99)
+        place = box.bounding_box()
+        assert place["y"] + place["height"] <= rule.bounding_box()["y"]
+
+
+def test_no_name_is_cut_in_its_box(any_page, client):
+    names = ["months_since_last_delinquency_on_any_account", "RevolvingUtilizationOfUnsecuredLines"]
+    table = {"X": [[0, 0], [0, 1], [1, 0], [1, 1]], "y": list("abba"), "feature_names": names}
+    open_model(any_page, client, client.train(**table))
+    any_page.get_by_role("button", name="Expand all").click()
+    assert set(any_page.locator(".node .name").all_text_contents()) == set(names)
+    for box in any_page.locator(".node.split").all():
+        name = box.locator(".name")
+        assert name.evaluate(
+            "(it) => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight + 1"
+        )
+        assert lies_within(name, box)

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.lending import borrowers
-from tests.support.pages import csv_of, pick, press, type_into
+from tests.support.pages import choose_target, csv_of, pick, press, train, type_into
 from tests.support.server import LOANS
 
 ROWS = [
@@ -22,17 +22,6 @@ def form(any_page, client):
     any_page.goto(f"{client.base_url}/ui/new")
     any_page.get_by_text("How to read it").click()
     return any_page
-
-
-def choose_target(page, name):
-    page.get_by_label("Column to predict").select_option(name)
-    expect(page.locator("#state")).to_contain_text("with a label")
-
-
-def train(page, client):
-    press(page, "Train")
-    expect(page.get_by_text("95% interval")).to_be_visible()
-    return client.ended(page.url.rpartition("/")[2])
 
 
 def test_every_option_reaches_the_model(form, client):
@@ -188,3 +177,89 @@ def test_messages_call_each_field_what_the_form_calls_it(page, client):
     }""")
     assert len(pairs) > 20
     assert [pair for pair in pairs if pair[0] != pair[1]] == []
+
+
+def test_after_back_a_corrected_file_keeps_the_choices(form, client, tmp_path):
+    (file := tmp_path / "loans.csv").write_bytes(LOANS.read_bytes())
+    form.locator("#file").set_input_files(file)
+    choose_target(form, "approved")
+    form.get_by_label("How to read city").select_option("ignore")
+    train(form, client)
+    form.go_back()
+    file.write_bytes(b"".join(LOANS.read_bytes().splitlines(keepends=True)[:101]))
+    form.locator("#file").set_input_files(file)
+    model = train(form, client)
+    assert (model["rows"], model["request"]) == (100, {"target": "approved", "ignore": ["city"]})
+
+
+def test_a_role_leaves_what_was_chosen_for_its_column(form, client):
+    pick(form, csv_of({"day": n, "x": n % 7, "grade": n % 30} for n in range(90)))
+    form.get_by_label("How to read day").select_option("ignore")
+    form.get_by_label("How to read grade").select_option("category")
+    choose_target(form, "grade")
+    form.get_by_text("Kind of model, size").click()
+    form.get_by_label("Time column").select_option("day")
+    expect(form.get_by_label("How to read day")).to_have_value("ignore")
+    model = train(form, client)
+    assert [feature["name"] for feature in model["features"]] == ["x"]
+    assert (model["time"], model["task"]) == ("day", "classification")
+
+
+def test_the_first_click_on_train_counts_after_an_error_is_mended(form):
+    pick(form, SEMICOLONS)
+    choose_target(form, "kind")
+    type_into(form, "Header row", "500")
+    expect(form.get_by_role("alert")).to_be_visible()
+    form.get_by_label("Header row").fill("1")
+    button = form.get_by_role("button", name="Train", exact=True)
+    place = button.bounding_box()
+    form.mouse.move(place["x"] + 9, place["y"] + 9)
+    form.mouse.down()
+    expect(form.locator("#state")).to_contain_text("with a label")
+    assert button.bounding_box() == place
+    form.mouse.up()
+    form.wait_for_url("**/ui/models/*")
+
+
+def test_a_failed_reading_is_marked_and_can_be_tried_again(form, client):
+    pick(form, SEMICOLONS)
+    choose_target(form, "kind")
+    form.route("**/preview", lambda route: route.abort())
+    form.get_by_label("How to read dose").select_option("ignore")
+    expect(form.locator("#stale")).to_be_visible()
+    expect(form.locator("#state")).to_contain_text("could not be read")
+    press(form, "Train")
+    expect(form.get_by_role("alert")).to_contain_text("cannot be reached")
+    form.unroute("**/preview")
+    press(form, "Read it again")
+    expect(form.locator("#state")).to_contain_text("with a label")
+    expect(form.locator("#stale")).to_be_hidden()
+    assert train(form, client)["ignore"] == ["dose"]
+
+
+def test_a_columns_problem_stands_above_the_form(form):
+    rows = [{f"c{i}": n * i % 11 + 0.5 * n for i in range(30)} for n in range(200)]
+    rows[7]["c29"] = "twelve"
+    pick(form, csv_of(rows))
+    expect(form.locator("#column-problems")).to_contain_text("'twelve'")
+    expect(form.locator("#trouble")).to_have_text("1 column cannot be read.")
+    press(form, "Go to the column c29")
+    expect(form.get_by_label("How to read c29")).to_be_in_viewport()
+    press(form, "Leave out c29")
+    expect(form.locator("#trouble")).to_be_hidden()
+    expect(form.locator("#column-problems")).to_be_empty()
+
+
+def test_the_form_asks_for_the_best_small_tree_with_formulas(form, client):
+    form.locator("#file").set_input_files(LOANS.with_name("flats.csv"))
+    choose_target(form, "price")
+    form.get_by_text("Kind of model, size").click()
+    form.get_by_label("Most leaves").fill("4")
+    form.get_by_label("Leaves hold").select_option("linear")
+    model = train(form, client)
+    assert model["request"]["hyperparameters"] == {"leaf_budget": 4, "leaf_model": "linear"}
+    sizes = form.locator("#sizes tbody tr")
+    expect(sizes).to_have_count(4)
+    expect(sizes.filter(has_text="this tree")).to_contain_text(str(model["tree"]["leaves"]))
+    form.locator(".node.leaf").first.click()
+    expect(form.locator("#node")).to_contain_text("× area")
