@@ -7,9 +7,10 @@ from random import getrandbits
 from time import perf_counter
 
 from fastapi import FastAPI, Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from cartserve.errors import OverLimit
+from cartserve.server.http.direct_routes import DirectRoute
 from cartserve.server.http.forwarding import follow_proxy
 from cartserve.server.http.guard import Guard, Refusal
 from cartserve.server.http.monitoring import Monitor
@@ -34,6 +35,12 @@ class Gateway:
         self._app, self._error_page, settings = app, error_page, services.settings
         self._guard = Guard(settings, services.sign_outs)
         self._log = RequestLog(monitor, settings.access_log)
+        self._for_routes = {
+            "app": app,
+            "services": services,
+            "monitor": monitor,
+            "guard": self._guard,
+        }
         self._rights, self._max_bytes = RouteRights(app.routes), settings.max_bytes
         self._root_path, self._waiters_turn = settings.root_path, asyncio.Lock()
 
@@ -54,9 +61,9 @@ class Gateway:
                 message["headers"] = [*message.get("headers", ()), *marks]
             return send(message)
 
-        scope["request_id"], scope["guard"] = request_id.decode(), self._guard
+        scope.update(self._for_routes, request_id=request_id.decode(), header_values=headers)
         path = follow_proxy(scope, headers, self._root_path)
-        needed_right = self._rights.needed_for(scope["method"], path)
+        _, _, needed_right, route = self._rights.find(scope["method"], path)
         refusal = self._guard.refusal(needed_right, headers)
         if b"transfer-encoding" in headers:
             receive = _limited(receive, self._max_bytes)
@@ -66,8 +73,12 @@ class Gateway:
             # Waiters come in crowds. One enters in each round of the loop, between predictions.
             async with self._waiters_turn:
                 await asyncio.sleep(0)
-        handler = self._app if refusal is None else self._refuse(scope, *refusal)
         try:
+            handler: ASGIApp = self._app
+            if refusal is not None:
+                handler = self._refuse(scope, *refusal)
+            elif isinstance(route, DirectRoute) and not scope["query_string"]:
+                handler = await route.respond(scope, receive, self._error_page)
             await handler(scope, receive, send_marked)
         except Exception as error:
             log_event("unhandled", "error", request_id=scope["request_id"], **describe_error(error))

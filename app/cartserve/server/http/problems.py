@@ -42,6 +42,13 @@ _MEANING = {
     429: "The queue is full.",
     503: "Storage is unavailable, or heavy requests use up the budget.",
 }
+ANSWERED_ERRORS = (
+    errors.CartserveError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    OSError,
+)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -116,14 +123,7 @@ async def answer_error(error_page: ErrorPage, request: Request, error: Exception
 
 
 def handle_errors(app: FastAPI, error_page: ErrorPage) -> None:
-    kinds = (
-        errors.CartserveError,
-        RequestValidationError,
-        HTTPException,
-        ClientDisconnect,
-        OSError,
-    )
-    for kind in kinds:
+    for kind in ANSWERED_ERRORS:
         app.add_exception_handler(kind, partial(answer_error, error_page))
     app.add_exception_handler(
         Exception, lambda request, _: internal_error(request.scope["route_path"])

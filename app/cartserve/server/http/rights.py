@@ -1,8 +1,8 @@
 """Each route declares the right that it needs. One that declares none is closed to everybody."""
 
+import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from re import Pattern
 from typing import NamedTuple, TypeVar
 
 from fastapi.routing import iter_route_contexts
@@ -37,11 +37,16 @@ def handler_of(route: BaseRoute) -> object:
 
 
 class RouteRight(NamedTuple):
-    path: Pattern[str]
+    path: re.Pattern[str]
     methods: set[str] | None
     """None for all."""
     right: Right | None
     """None if the route declares none."""
+    route: BaseRoute | None = None
+
+
+_NO_ROUTE = RouteRight(re.compile(""), None, Right.READ)
+"""That right is enough to learn that there is no such route."""
 
 
 class RouteRights:
@@ -53,13 +58,14 @@ class RouteRights:
                 path=route.path_regex,
                 methods=route.methods,
                 right=getattr(handler_of(route.original_route), "needed_right", None),
+                route=route.original_route,
             )
             for route in iter_route_contexts(routes)
         ]
 
-    def needed_for(self, method: str, path: str) -> Right | None:
+    def find(self, method: str, path: str) -> RouteRight:
         method = "GET" if method == "HEAD" else method
         for route in self._routes:
             if route.path.match(path) and (route.methods is None or method in route.methods):
-                return route.right
-        return Right.READ  # Enough to learn that there is no such route.
+                return route
+        return _NO_ROUTE

@@ -45,7 +45,7 @@ def render(request: Request, template: str, status: int = 200, /, **context: Any
 
 def right_of_visitor(request: Request) -> Right:
     guard: Guard = request.scope["guard"]
-    return guard.right_held(dict(request.scope["headers"]))
+    return guard.right_held(request.scope["header_values"])
 
 
 def is_page(path: str) -> bool:

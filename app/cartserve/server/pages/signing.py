@@ -52,7 +52,7 @@ def sign_in(
 @needs(Right.NONE)
 def sign_out(request: Request) -> Response:
     """The ticket ends in every process, so that no copy of the cookie works either."""
-    services, ticket = services_of(request), ticket_in(dict(request.scope["headers"]))
+    services, ticket = services_of(request), ticket_in(request.scope["header_values"])
     response: Response = RedirectResponse(public_path(request, "/"), 303)
     if ticket is not None and Keys(services.settings).right_of_ticket(ticket):
         try:

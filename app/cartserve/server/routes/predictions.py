@@ -9,13 +9,13 @@ from fastapi import APIRouter, Query, Request, Response
 from cartserve.errors import BadInput
 from cartserve.model.ensemble import Method
 from cartserve.server.http.answering import answer, logged_as
+from cartserve.server.http.direct_routes import DirectRoute
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import (
     ModelName,
-    ModelRoute,
     header,
 )
 from cartserve.server.schemas.predictions import Counterfactuals, Predictions
@@ -86,7 +86,7 @@ router.add_api_route(
     response_model=Predictions,
     responses={200: _CSV | {"content": {"text/csv": {}}}} | documented(400, 404, 409, 413),
     openapi_extra=table_body(PredictionRequest),
-    route_class_override=ModelRoute,
+    route_class_override=DirectRoute,
 )
 
 
