@@ -3,11 +3,16 @@
 import gzip
 import json
 import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+import uvicorn
+from starlette.responses import PlainTextResponse
 
 from cartserve.client.connection import _refusal
+from cartserve.server.http.connections import Protocol
 from tests.support.server import refusal
 
 ROWS = json.dumps({"X": [[0], [1]]}).encode()
@@ -80,6 +85,25 @@ def test_a_silent_connection_is_closed_but_a_waiting_one_is_not(launch):
             assert connection.recv(100) == b""
     queued = server.client.submit(X=[[0], [1]], y=["a", "b"])
     assert server.client.read(f"/models/{queued}?wait=1.5")["status"] == "queued"
+
+
+def test_an_idle_connection_outlasts_the_silence_limit_and_then_ends(monkeypatch):
+    monkeypatch.setattr(Protocol, "silence_seconds", 0.2)
+    app = PlainTextResponse("ok")
+    config = uvicorn.Config(
+        app, http=Protocol, timeout_keep_alive=1, lifespan="off", log_config=None
+    )
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+        thread.submit(server.run, [listener])
+        try:
+            with socket.create_connection(listener.getsockname(), timeout=30) as connection:
+                sent_at = time.monotonic()
+                connection.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n" * 2)
+                answers = b"".join(iter(lambda: connection.recv(999), b""))
+        finally:
+            server.should_exit = True
+        assert (answers.count(b"200 OK"), time.monotonic() - sent_at > 0.9) == (2, True)
 
 
 @pytest.mark.parametrize("content", [b'{"title": "Bad Gateway"}', b"[]", b"<html>"])

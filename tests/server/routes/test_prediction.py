@@ -161,3 +161,23 @@ def test_the_limit_on_answers_holds_for_rows_files_and_tensors(launch):
         client.post(f"/v2/models/{model}/infer", json={"inputs": [tensor]}),
     ):
         assert (response.status_code, "40 probabilities" in response.text) == (413, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        (None, b'{"data": [{"age": 31, "annual_income": 42000, "family": "married"}]}'),
+        (None, b'{"data": [{"age": "old"}]}'),
+        (None, b"{"),
+        ("no such model", b"{}"),
+    ],
+)
+def test_the_direct_way_answers_as_the_frameworks_does(client, loans, name, content):
+    path, headers = f"/models/{name or loans['id']}/predict", {"X-Request-Id": "same"}
+    direct, usual = (
+        client.post(path + query, content=content, headers=headers)
+        for query in ("", "?explain=false")
+    )
+    assert (direct.status_code, direct.content) == (usual.status_code, usual.content)
+    assert dict(direct.headers) | {"date": ""} == dict(usual.headers) | {"date": ""}
+    assert "json" in direct.headers["content-type"]

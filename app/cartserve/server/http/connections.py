@@ -17,7 +17,7 @@ _MOST_HELD_BYTES = 1 << 14
 
 
 class Protocol(HttpToolsProtocol):
-    """It batches writes, closes a silent connection, and declines to upgrade one."""
+    """It batches writes, closes a silent or idle connection, and declines to upgrade one."""
 
     silence_seconds = 60.0
 
@@ -25,6 +25,7 @@ class Protocol(HttpToolsProtocol):
         super().connection_made(transport)
         self.transport = cast(asyncio.Transport, _BatchingTransport(transport, self.loop))
         self._has_stirred, self._n_silences, self._n_unsent = False, 0, 0
+        self._idle_since: float | None = None
         self._watch = self.loop.call_later(self.silence_seconds / _LOOKS, self._look)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -36,8 +37,7 @@ class Protocol(HttpToolsProtocol):
         super().resume_writing()
 
     def data_received(self, data: bytes) -> None:
-        self._has_stirred = True
-        self._unset_keepalive_if_required()
+        self._has_stirred, self._idle_since = True, None
         while data:
             try:
                 self.parser.feed_data(data)
@@ -49,6 +49,14 @@ class Protocol(HttpToolsProtocol):
             except httptools.HttpParserError:
                 break
         self.send_400_response("Invalid HTTP request received.")
+
+    def on_response_complete(self) -> None:
+        """Uvicorn would start a timer for each request. The regular look does that job."""
+        if self.pipeline or self.transport.is_closing():
+            super().on_response_complete()
+        else:
+            self.flow.resume_reading()
+            self._idle_since = self.loop.time()
 
     def _should_upgrade(self) -> bool:
         """Uvicorn then leaves the request alone, and `data_received` parses it again."""
@@ -66,14 +74,19 @@ class Protocol(HttpToolsProtocol):
         """Count the time in which it is the client's turn, and it neither sends nor reads."""
         cycle, n_unsent = self.cycle, self.transport.get_write_buffer_size()
         is_due = cycle is None or cycle.more_body or cycle.response_complete
-        is_awaited = is_due and not self.flow.read_paused and self.timeout_keep_alive_task is None
+        is_awaited = is_due and not self.flow.read_paused and self._idle_since is None
         is_silent = n_unsent == self._n_unsent if n_unsent else is_awaited and not self._has_stirred
         self._n_silences = self._n_silences + 1 if is_silent else 0
         self._has_stirred, self._n_unsent = False, n_unsent
         if self._n_silences >= _LOOKS:
             self.transport.abort()
-        else:
-            self._watch = self.loop.call_later(self.silence_seconds / _LOOKS, self._look)
+            return
+        if (
+            self._idle_since is not None
+            and self.loop.time() - self._idle_since > self.timeout_keep_alive
+        ):
+            self.transport.close()
+        self._watch = self.loop.call_later(self.silence_seconds / _LOOKS, self._look)
 
 
 class _BatchingTransport:

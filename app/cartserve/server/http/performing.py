@@ -21,6 +21,18 @@ from cartserve.server.tasks.results import Result, Value
 from cartserve.server.tasks.work import Work
 
 _SENT_BYTES = 1 << 20
+_JSON = "application/json"
+
+
+class _JsonText(Response):
+    """What `Response` makes of some JSON, without the time that it takes to find that out."""
+
+    def __init__(self, content: bytes) -> None:
+        self.status_code, self.body, self.background = 200, content, None
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(content)),
+            (b"content-type", b"application/json"),
+        ]
 
 
 async def perform(
@@ -84,13 +96,16 @@ async def while_client_stays(request: Request, waiting: Awaitable[Value]) -> Val
 
 def response_of(
     result: Result[Any],
-    media_type: str = "application/json",
+    media_type: str = _JSON,
     headers: Mapping[str, str] | None = None,
     start: int = 0,
 ) -> Response:
     """The output from `start` on. A long one is streamed from its file, at the client's pace."""
     if isinstance(result.output, BytesIO):
-        return Response(result.output.getvalue()[start:], headers=headers, media_type=media_type)
+        content = result.output.getvalue()[start:]
+        if headers is None and media_type == _JSON:
+            return _JsonText(content)
+        return Response(content, headers=headers, media_type=media_type)
     headers = {**(headers or {}), "Content-Length": str(size_of(result.output) - start)}
     return StreamingResponse(_blocks(result.output, start), headers=headers, media_type=media_type)
 

@@ -47,7 +47,7 @@ def get_alias(services: Services, name: str) -> AliasWithHistory:
 
 
 def point_alias(
-    services: Services, name: str, model_name: str, expect: str | None
+    services: Services, name: str, model_name: str, expect: str | None = None
 ) -> AliasWithHistory:
     if not models.NAME_FORM.fullmatch(name) or models.ID_FORM.fullmatch(name) or name == "import":
         raise BadInput(
