@@ -18,11 +18,14 @@ def fill(server, folder):
     extras = {
         "forest": {"algorithm": "forest", "hyperparameters": {"n_estimators": 3}},
         "boosting": {"algorithm": "boosting", "hyperparameters": {"n_estimators": 2}},
+        "linear": {"algorithm": "tree", "hyperparameters": {"leaf_model": "linear"}},
         "numbers": {},
         "classes": {"costs": {"low": {"high": 4}}},
     }
+    ordered = {"price": [f"${number}.50" for number in range(7)]}
+    extras["linear"] |= {"ordered": ordered}
     for alias, extra in extras.items():
-        table = mixed_records(0, 150, regression=alias == "numbers")
+        table = mixed_records(0, 150, regression=alias in ("numbers", "linear"))
         table = [row | {"price": f"${number % 7}.50"} for number, row in enumerate(table)]
         model = client.train(data=table, target="y", missing_values=[5], description="Für", **extra)
         for name in {alias} if "algorithm" in extra else {"classes", alias}:
@@ -32,6 +35,7 @@ def fill(server, folder):
         answer = client.predict(model, data=expected["rows"])
         kept = {key: answer[key] for key in ("predictions", "probabilities") if key in answer}
         expected[alias] = {"answer": kept, "score": model["score"]}
+    expected["counted_rows"] = len(expected["rows"])
     (folder / "model.json").write_bytes(client.export(model, "json").content)
     server.stop()
     server.arguments = ("serve", "--no-worker")
