@@ -14,6 +14,7 @@ function costsText(costs) {
 
 const WORDINGS = new Map([
   ["costs", costsText],
+  ["max_depth", (depth) => (depth === -1 ? "unlimited" : String(depth))],
   ["max_leaf_nodes", (most) => `${most}, grown split by split`],
   ["independent_rows", (isSo) => (isSo ? "Rows are independent" : "Look for them")],
 ]);
@@ -23,5 +24,5 @@ export function settingsOf({ hyperparameters, ...fields }) {
   return Object.entries({ ...fields, ...hyperparameters }).filter(([, value]) => value !== null && value !== undefined);
 }
 
-/** A setting's label, and its value in words. */
-export const settingWords = ([name, value]) => [labelOf(name) ?? name, (WORDINGS.get(name) ?? valueText)(value)];
+/** A setting's label, and its value in words. The form's label for the criterion fits only numbers. */
+export const settingWords = ([name, value]) => [(name !== "criterion" && labelOf(name)) || name, (WORDINGS.get(name) ?? valueText)(value)];

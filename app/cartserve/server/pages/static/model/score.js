@@ -33,7 +33,7 @@ export const targetSpread = ({ rmse, r2 }) => (r2 < 1 ? rmse / Math.sqrt(1 - r2)
 
 /** A row for each figure that the scores have, but for one that is `shownElsewhere`. Any cost leads. */
 export function figureRows(scores, shownElsewhere) {
-  const own = [[metricOf(scores[0]), "score", asScore], ["95% interval", "interval", (interval) => intervalOf({ interval })]];
+  const own = [[metricOf(scores[0]).replace(/^a/, "A"), "score", asScore], ["95% interval", "interval", (interval) => intervalOf({ interval })]];
   const cells = (name, format) => scores.map((each) => numberCell(name in each ? format(each[name]) : ""));
   return [...COSTS, ...own, ...FIGURES]
     .filter(([, name]) => name !== shownElsewhere && scores.some((each) => name in each))
