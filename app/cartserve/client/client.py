@@ -64,10 +64,7 @@ class Client:
         else:
             sources = {"file": as_source(table, numbered_names)} | _take_other_tables(fields)
             if isinstance(frame := sources["file"], MemoryTable):
-                if column_types := frame.with_categories(fields.get("column_types")):
-                    fields["column_types"] = column_types
-                if ordered := frame.with_orders(fields):
-                    fields["ordered"] = ordered
+                fields |= _with_own_types(frame, fields, self._request_of(fields.get("like")))
             if fields.get("like") is not None:  # None then drops what the earlier model had.
                 fields = {name: "null" if each is None else each for name, each in fields.items()}
             with form(sources, fields) as parts:
@@ -109,6 +106,12 @@ class Client:
             json={"model_id": model if isinstance(model, str) else model.id},
         )
 
+    def _request_of(self, name: str | None) -> dict[str, Any]:
+        if name is None:
+            return {}
+        info = self._connection.request("GET", model_path(name)).json()
+        return {"target": info["target"], **(info["request"] or {})}
+
     def _when_ready(self, info: dict[str, Any]) -> RemoteModel:
         path, wait = model_path(info["id"]), {"wait": _SECONDS_PER_WAIT}
         with ProgressLine(self._shows_progress) as line:
@@ -118,6 +121,21 @@ class Client:
         if info["status"] == "failed":
             raise ServerError(info["error"])
         return RemoteModel(self._connection, info)
+
+
+def _with_own_types(
+    frame: MemoryTable, fields: dict[str, Any], earlier: dict[str, Any]
+) -> dict[str, Any]:
+    """A frame's categories and orders count for the columns that no request says anything of."""
+    asked = earlier | fields
+    for name in ("column_types", "ordered"):
+        if asked.get(name) is not None:
+            asked[name] = {**(earlier.get(name) or {}), **asked[name]}
+    own = {
+        "column_types": frame.with_categories(asked.get("column_types")),
+        "ordered": frame.with_orders(asked),
+    }
+    return {name: value for name, value in own.items() if value}
 
 
 def _take_other_tables(fields: dict[str, Any]) -> dict[str, Source]:

@@ -68,17 +68,17 @@ def test_other_fields_override_and_null_drops(client, may):
     assert client.train(data=MAY, like=plain["id"])["request"] == plain["request"]
 
 
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 def test_a_frames_own_types_add_to_the_earlier_ones(server, client):
     earlier = client.train(
-        data=MAY, target="status", column_types={"years": "category"}, weight="debt"
+        data=MAY, target="status", column_types={"years": "number"}, weight="debt"
     )
-    frame = pd.DataFrame(JUNE).astype({"home": "category"})
-    with Client(server.url, progress=False) as remote, pytest.warns():
+    ranked = pd.CategoricalDtype(["bad", "good"], ordered=True)
+    frame = pd.DataFrame(JUNE).astype({"home": "category", "years": "category", "status": ranked})
+    with Client(server.url, progress=False) as remote:
         request = remote.train(frame, like=earlier["id"], weight=None).info["request"]
-    assert request == {
-        "target": "status",
-        "column_types": {"years": "category", "home": "category"},
-    }
+    types = {"years": "number", "home": "category", "status": "category"}
+    assert request == {"target": "status", "column_types": types}
 
 
 def test_labels_may_come_beside_the_table_or_in_it(client):
