@@ -97,8 +97,7 @@ def test_what_cannot_be_taken_over_is_refused(client, may):
     assert "'region'" in refusal(client.send_table("/models", data=without_region, like=may["id"]))
     document = client.export(may, "json").json()
     document["about"]["request"] = {"data": MAY, "hyperparameters": 5, "like": may["id"]}
-    odd = client.post("/models/import", json=document).json()
-    assert "`hyperparameters`" in refusal(client.send_table("/models", data=JUNE, like=odd["id"]))
+    assert "`hyperparameters`" in refusal(client.post("/models/import", json=document))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from cartserve.model.tree_view import TreeView
 from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.tasks.results import NewEntry
+from cartserve.server.tasks.training_requests import checked_request
 from cartserve.server.tasks.work import Work
 
 
@@ -49,6 +50,8 @@ def prepare_import(work: Work) -> NewEntry:
     else:  # Mapped, it takes no memory that the system cannot take back.
         text = mmap.mmap(content.fileno(), 0, access=mmap.ACCESS_READ)
     model, about = read_document(text, work.limits)
+    if about.request is not None:
+        about = about.model_copy(update={"request": checked_request(about.request)})
     write_model(model, work.out)
     return NewEntry(
         summary=model_summary(model),

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from cartserve.data.fields import validated
 from cartserve.data.formats.json_tables import TABLE_FIELDS
-from cartserve.errors import NeedsEarlierRequest
+from cartserve.errors import BadInput, NeedsEarlierRequest
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.server.schemas.about import EarlierRequest
 from cartserve.server.schemas.training import TrainingOptions
@@ -42,8 +43,18 @@ def read_request(
     return Asked(options, _settings_in(upload.fields), note, warnings)
 
 
+def checked_request(fields: dict[str, Any]) -> dict[str, Any]:
+    """The request of an imported model, which anybody may have written."""
+    settings = _settings_in(fields)
+    try:
+        validated(TrainingOptions, settings)
+    except BadInput as error:
+        raise BadInput(f"In `about.request`, {error.detail}", field="about.request") from None
+    return settings
+
+
 def _take_over(earlier: EarlierRequest, upload: Upload) -> None:
-    sent, taken = upload.fields, _settings_in(earlier["fields"])
+    sent, taken = upload.fields, dict(earlier["fields"])
     if sent.get("y") is not None:
         taken.pop("target", None)
     elif "target" not in sent:
