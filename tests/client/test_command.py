@@ -19,7 +19,7 @@ def test_a_month_from_the_command_line(run, client):
         "train", LOANS, "--target", "approved", "--alias", "shell", "--set", 'ignore=["city"]'
     )
     assert (first.returncode, first.stdout) == (0, client.read("/aliases/shell")["model_id"] + "\n")
-    assert "[####################] ready, 100%" in first.stderr
+    assert f"[####################] {first.stdout.strip()}: ready, 100%" in first.stderr
     second = run("train", LOANS, "--like", "shell", "--alias", "shell", "--quiet")
     model = client.read("/models/shell")
     assert (second.stdout.strip(), model["ignore"], second.stderr) == (model["id"], ["city"], "")

@@ -13,6 +13,8 @@ _INTERRUPTED = 130
 def main() -> None:
     """It exits with 1 if the work fails, and with 2 if the command line is wrong."""
     arguments = _parser().parse_args()
+    if sys.platform == "win32" and arguments.command in ("serve", "worker"):
+        sys.exit("cartserve: The service does not run on Windows. Use `docker compose up`, or WSL.")
     try:
         # Imported only now, so that `--help` answers at once and neither kind loads the other.
         if arguments.calls_service:

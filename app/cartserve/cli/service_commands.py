@@ -3,7 +3,6 @@
 import argparse
 import gc
 import os
-import sys
 
 from pydantic import ValidationError
 
@@ -14,8 +13,6 @@ from cartserve.server.worker.trainer import Trainer
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if sys.platform == "win32" and arguments.command in ("serve", "worker"):
-        raise CannotStart("The service does not run on Windows. Use `docker compose up`, or WSL.")
     os.umask(0o077)
     capture_library_logs()
     _run(arguments, _settings())

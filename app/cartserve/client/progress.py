@@ -22,8 +22,8 @@ class ProgressLine:
         if self._shown:
             seconds = time.monotonic() - self._started
             bar = ("#" * int(info["progress"] * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
-            text = f"[{bar}] {info['status']}, {info['progress']:.0%}, {seconds:.0f} s"
-            # A line that wraps cannot be written over, so the id makes way for the reason.
-            text += " (compiling kernels, once)" if info.get("waiting_for") else f" {info['id']}"
+            # A line that wraps cannot be written over, so the bar makes way for the reason.
+            lead = "(compiling kernels, once)" if info.get("waiting_for") else f"[{bar}]"
+            text = f"{lead} {info['id']}: {info['status']}, {info['progress']:.0%}, {seconds:.0f} s"
             self._width = max(self._width, len(text))
             print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)
