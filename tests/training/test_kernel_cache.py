@@ -25,6 +25,7 @@ def run(folder):
     return subprocess.check_output(command, env=environment({"kernel_dir": folder}), text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", SPOILERS)
 def test_a_damaged_file_is_compiled_again_and_replaced(tmp_path, suffix):
     assert run(tmp_path) == "3.0 compiled\n"

@@ -121,9 +121,12 @@ def test_costs_move_the_splits_to_where_the_decision_turns():
     assert fresh[flagged].min() == pytest.approx(0.05**0.5, abs=0.06)
 
 
+@pytest.mark.slow
 def test_many_columns_and_classes_are_searched():
     X = np.random.default_rng(0).integers(30, size=(1500, 80))
-    tree = TreeClassifier(leaf_budget=30, look_ahead=True).fit(X, X[:, 77])
+    tree = TreeClassifier(
+        leaf_budget=30, look_ahead=True, min_samples_leaf=5, criterion="gini"
+    ).fit(X, X[:, 77])
     assert tree.score(X, X[:, 77]) > 0.5
 
 

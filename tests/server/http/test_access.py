@@ -22,6 +22,7 @@ def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
         assert "Origin" in refusal(foreign, 403)
 
 
+@pytest.mark.slow
 def test_signing_out_ends_every_copy_of_the_cookie_in_every_process(launch, store):
     one, other = (launch("serve", "--no-worker", api_key="secret", **store) for _ in range(2))
 

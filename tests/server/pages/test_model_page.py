@@ -289,6 +289,7 @@ def test_a_suggested_time_is_in_the_chosen_zone_and_works_when_typed(page, clien
     assert predict(page, {"at": f"{day}T{time.removesuffix(':00')}"}).startswith("late")
 
 
+@pytest.mark.slow
 def test_a_late_reply_suggests_nothing_against_a_ticked_keep(page, client, model):
     open_model(page, client, model)
     predict(page, CASE)
@@ -303,6 +304,7 @@ def test_a_late_reply_suggests_nothing_against_a_ticked_keep(page, client, model
     expect(page.locator("#suggestions")).to_be_empty()
 
 
+@pytest.mark.slow
 def test_no_tree_is_shown_under_anothers_number(page, client):
     fields = {"algorithm": "forest", "hyperparameters": {"n_estimators": 9}}
     model = client.train(data=FRESH, target="status", **fields)
@@ -321,6 +323,7 @@ def test_no_tree_is_shown_under_anothers_number(page, client):
     expect(page.locator("#tree")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_the_focus_stays_at_hand_after_each_button(page, client, model):
     open_model(page, client, model)
     predict(page, CASE)

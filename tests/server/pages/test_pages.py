@@ -34,6 +34,7 @@ def test_names_stay_text_on_every_page(page, client):
     assert page.locator("img").count() == 0
 
 
+@pytest.mark.slow
 def test_the_docs_page_runs_its_example_with_a_key(page, launch):
     page.goto(launch(api_key="k").url + "/docs")
     page.get_by_role("button", name="Authorize").click()
@@ -127,6 +128,7 @@ def test_progress_has_a_share_and_a_time_and_ends_with_its_job(any_page, client)
     assert asked == []
 
 
+@pytest.mark.slow
 def test_the_sign_in_address_is_a_page_and_the_curl_line_says_what_its_key_is(page, launch):
     server = launch(api_key="secret")
     model = server.client.train(X=[[0]], y=["a"])
@@ -142,6 +144,7 @@ def test_the_sign_in_address_is_a_page_and_the_curl_line_says_what_its_key_is(pa
     expect(page.locator("#key-note")).to_contain_text("export KEY")
 
 
+@pytest.mark.slow
 def test_the_time_left_goes_by_the_pace_since_the_work_began(page, client):
     job = client.submit(**slow_job())
     view, shown = client.read(f"/models/{job}") | {"status": "training", "waiting_for": None}, []

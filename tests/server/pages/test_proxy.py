@@ -11,6 +11,8 @@ from playwright.sync_api import expect
 from tests.support.front_ends import tls_proxy
 from tests.support.server import LOANS
 
+pytestmark = pytest.mark.slow
+
 KEY = "master-secret"
 OPERATIONS = Path(__file__).parents[3] / "docs" / "operations.md"
 DOCUMENTED = re.search(r"```nginx\n(.*?)```", OPERATIONS.read_text(), re.DOTALL)[1]

@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from tests.support.lending import borrowers
 from tests.support.pages import csv_of, download, hold_back, open_model, pick, press, until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def released(client):

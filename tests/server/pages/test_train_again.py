@@ -8,6 +8,8 @@ from playwright.sync_api import expect
 from tests.support.lending import borrowers
 from tests.support.pages import csv_of, open_model, pick, press, train
 
+pytestmark = pytest.mark.slow
+
 MAY, JUNE = (
     [row | {"day": n // 3} for n, row in enumerate(borrowers(seed, 500))] for seed in (0, 1)
 )

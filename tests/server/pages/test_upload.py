@@ -110,6 +110,7 @@ def test_a_file_corrected_on_disk_is_chosen_again_and_keeps_its_choices(form, cl
     assert train(form, client)["rows"] == 100
 
 
+@pytest.mark.slow
 def test_neither_a_lost_answer_nor_back_makes_a_second_model(form, client):
     name = uuid4().hex
     form.locator("#file").set_input_files(LOANS)
@@ -179,6 +180,7 @@ def test_messages_call_each_field_what_the_form_calls_it(page, client):
     assert [pair for pair in pairs if pair[0] != pair[1]] == []
 
 
+@pytest.mark.slow
 def test_after_back_a_corrected_file_keeps_the_choices(form, client, tmp_path):
     (file := tmp_path / "loans.csv").write_bytes(LOANS.read_bytes())
     form.locator("#file").set_input_files(file)
@@ -192,6 +194,7 @@ def test_after_back_a_corrected_file_keeps_the_choices(form, client, tmp_path):
     assert (model["rows"], model["request"]) == (100, {"target": "approved", "ignore": ["city"]})
 
 
+@pytest.mark.slow
 def test_a_role_leaves_what_was_chosen_for_its_column(form, client):
     pick(form, csv_of({"day": n, "x": n % 7, "grade": n % 30} for n in range(90)))
     form.get_by_label("How to read day").select_option("ignore")
@@ -205,6 +208,7 @@ def test_a_role_leaves_what_was_chosen_for_its_column(form, client):
     assert (model["time"], model["task"]) == ("day", "classification")
 
 
+@pytest.mark.slow
 def test_the_first_click_on_train_counts_after_an_error_is_mended(form):
     pick(form, SEMICOLONS)
     choose_target(form, "kind")
@@ -221,6 +225,7 @@ def test_the_first_click_on_train_counts_after_an_error_is_mended(form):
     form.wait_for_url("**/ui/models/*")
 
 
+@pytest.mark.slow
 def test_a_failed_reading_is_marked_and_can_be_tried_again(form, client):
     pick(form, SEMICOLONS)
     choose_target(form, "kind")
@@ -237,6 +242,7 @@ def test_a_failed_reading_is_marked_and_can_be_tried_again(form, client):
     assert train(form, client)["ignore"] == ["dose"]
 
 
+@pytest.mark.slow
 def test_a_columns_problem_stands_above_the_form(form):
     rows = [{f"c{i}": n * i % 11 + 0.5 * n for i in range(30)} for n in range(200)]
     rows[7]["c29"] = "twelve"
@@ -250,6 +256,7 @@ def test_a_columns_problem_stands_above_the_form(form):
     expect(form.locator("#column-problems")).to_be_empty()
 
 
+@pytest.mark.slow
 def test_the_form_asks_for_the_best_small_tree_with_formulas(form, client):
     form.locator("#file").set_input_files(LOANS.with_name("flats.csv"))
     choose_target(form, "price")

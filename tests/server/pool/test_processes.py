@@ -22,6 +22,7 @@ def test_long_bodies_and_results_pass_one_after_another(launch):
     assert parent.num_threads() <= 2  # polars starts one as it is imported, and it only sleeps.
 
 
+@pytest.mark.slow
 def test_a_slow_fork_server_is_waited_for(launch, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(SLOW_START.format(gate=str(tmp_path / "go")))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")

@@ -46,6 +46,7 @@ def test_an_alias_needs_a_good_name_and_a_model(client, loans):
     refusal(client.put("/aliases/ghost", json={"model_id": "0" * 32}), 404)
 
 
+@pytest.mark.slow
 def test_another_process_follows_moves_and_deletions_with_no_failed_request(launch, store):
     first, second = launch(**store).client, launch("serve", "--no-worker", **store).client
     labels = {constant(first, str(number) + "x"): str(number) + "x" for number in range(6)}

@@ -81,6 +81,7 @@ def test_each_answered_row_gets_a_line_however_it_came(logging, log):
     assert [each["prediction"] for each in taken(log)] == inferred["outputs"][0]["data"]
 
 
+@pytest.mark.slow
 def test_no_answer_is_given_that_is_not_logged_and_no_line_is_torn(logging, log):
     client = logging.client
     with ThreadPoolExecutor(4) as pool:

@@ -95,6 +95,7 @@ def test_a_matrix_and_a_single_leaf_are_counted_too(client):
     assert rows_of(client, leaf) == 2
 
 
+@pytest.mark.slow
 def test_counts_add_up_across_processes_and_restarts_and_hold_no_row(launch, store):
     one, other = launch(**store), launch("serve", "--no-worker", **store)
     model = one.client.train(**TRAINING, target="status")

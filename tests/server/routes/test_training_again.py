@@ -100,6 +100,7 @@ def test_what_cannot_be_taken_over_is_refused(client, may):
     assert "`hyperparameters`" in refusal(client.post("/models/import", json=document))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "asked",
     [

@@ -62,6 +62,7 @@ def test_a_damaged_model_says_so_takes_no_alias_and_can_be_deleted(launch, store
     assert server.stop() == 0
 
 
+@pytest.mark.slow
 def test_a_job_whose_rows_are_lost_fails_with_the_reason(launch, tmp_path):
     client = launch("serve", "--no-worker").client
     lose_chunks({"data_dir": tmp_path / "data"}, model_id := client.submit(**SMALL))
@@ -69,6 +70,7 @@ def test_a_job_whose_rows_are_lost_fails_with_the_reason(launch, tmp_path):
     assert "training table is damaged" in client.ended(model_id)["error"]
 
 
+@pytest.mark.slow
 def test_the_cache_follows_other_processes_again_after_any_error(launch, tmp_path):
     server, store = launch(), {"data_dir": tmp_path / "data"}
     model = server.client.train(**SMALL)
@@ -128,6 +130,7 @@ def fill(disk):
     assert shutil.disk_usage(disk).free == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restart", [False, True])
 def test_on_a_full_disk_a_deletion_makes_room(small_disk, launch, restart):
     server = launch(data_dir=small_disk / "data")

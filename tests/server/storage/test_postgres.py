@@ -64,6 +64,7 @@ def test_two_stores_in_one_database_follow_their_search_paths(launch, postgres):
     assert tables_in(url, "public") == set()
 
 
+@pytest.mark.slow
 def test_it_leaves_another_applications_names_alone(launch, postgres):
     url = postgres.new_database()
     start_other_application(url)
@@ -77,6 +78,7 @@ def test_it_leaves_another_applications_names_alone(launch, postgres):
     assert query(url, "SELECT * FROM models UNION ALL TABLE alembic_version") == ["theirs", "ab12"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["", "?options=-csearch_path%3Dtrees"])
 def test_a_first_store_is_taken_over_with_its_queued_job(launch, postgres, options):
     url = postgres.new_database()

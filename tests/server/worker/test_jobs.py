@@ -33,6 +33,7 @@ def busy_child(server):
     return child
 
 
+@pytest.mark.slow
 def test_deleting_a_model_stops_its_job(launch, store):
     server = launch(**store)
     client = server.client
