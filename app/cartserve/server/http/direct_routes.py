@@ -10,7 +10,7 @@ from cartserve.server.http.problems import ANSWERED_ERRORS, ErrorPage, answer_er
 class DirectRoute(APIRoute):
     """For an endpoint `(request, name: ModelName, ...)` whose other parameters have defaults.
 
-    Where there is no query to solve and no middleware to pass, the gateway has it `respond` at once.
+    With no query to solve and no middleware to pass, the gateway has it `respond` at once.
     """
 
     async def respond(self, scope: Scope, receive: Receive, error_page: ErrorPage) -> Response:
