@@ -213,3 +213,13 @@ def test_a_broken_formula_is_not_imported(client, tree, change, cause):
     document = json.loads(tree.export("json"))
     document["nodes"][-1]["formula"]["terms"][0].update(change)
     assert cause in refusal(client.post("/models/import", json=document))
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_splits_and_terms_share_the_explained_variance_in_any_unit(unit):
+    X = pd.DataFrame({"kind": ["a", "b"] * 200, "x": np.repeat(np.arange(200.0), 2)})
+    step, slope = 200.0 * (X.kind == "a"), X.x
+    tree = TreeRegressor(**LINEAR, independent_rows=True).fit(X, unit * (step + slope))
+    variances = np.array([step.var(), slope.var()])
+    assert tree.feature_importances_ == pytest.approx(variances / variances.sum())
+    assert tree.warnings_ == []

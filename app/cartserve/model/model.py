@@ -237,14 +237,15 @@ class Model:
 
     def importances(self) -> Floats:
         """Shape (len(schema.features),): each column's share of what all splits and terms gain."""
-        splits = self.trees.splits()
+        splits, formulas = self.trees.splits(), self.formulas
         columns = np.take(self.schema.column_of_feature, self.trees.nodes.feature[splits])
-        gains = np.bincount(columns, self.ensemble.gains()[splits], len(self.schema.features))
-        if (formulas := self.formulas) is not None:
+        if formulas is None:
+            each_gain = self.ensemble.gains()[splits]
+        else:  # A term's gain is in the target's units, as the tree's own are.
             is_term = formulas.features != NO_TERM
-            gains = gains + np.bincount(
-                formulas.features[is_term], formulas.gains[is_term], len(gains)
-            )
+            columns = np.append(columns, formulas.features[is_term])
+            each_gain = np.append(self.tree.gain[splits], formulas.gains[is_term])
+        gains = np.bincount(columns, each_gain, len(self.schema.features))
         shares: Floats = gains / (gains.sum() or 1.0)
         return shares
 
