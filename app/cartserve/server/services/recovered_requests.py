@@ -11,7 +11,8 @@ from cartserve.server.schemas.summaries import Summary
 
 RECOVERED_NOTE = (
     "It was stored by an earlier version or trained in Python, so its request is recovered from "
-    "its settings. A setting that training may have chosen is left out, even if it was asked for."
+    "its settings. A setting that training may have chosen is left out, even if it was asked for. "
+    "Version 0.1.0 kept no ignored columns, weight or reading options either."
 )
 _OVERGROWN_LEAVES, _USUAL_FORESTS = 1024, (100, 300)
 """What a model reports where nothing was asked."""
