@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from cartserve.errors import BadInput, Conflict, NotFound, quoted
+from cartserve.errors import Conflict, NotFound, quoted
+from cartserve.model_names import NAME_FORM, check_alias_name
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, counters, models
@@ -49,12 +50,7 @@ def get_alias(services: Services, name: str) -> AliasWithHistory:
 def point_alias(
     services: Services, name: str, model_name: str, expect: str | None = None
 ) -> AliasWithHistory:
-    if not models.NAME_FORM.fullmatch(name) or models.ID_FORM.fullmatch(name) or name == "import":
-        raise BadInput(
-            "An alias has up to 64 letters, digits, dots, dashes and underscores, and starts with "
-            "a letter or digit. It cannot be `import`, or look like a model's id.",
-            field="name",
-        )
+    check_alias_name(name)
 
     def choose(connection: sa.Connection) -> str:
         _check_expected(connection, name, expect)
@@ -144,7 +140,7 @@ def _change(services: Services) -> Iterator[sa.Connection]:
 
 
 def _alias(connection: sa.Connection, name: str) -> AliasWithHistory:
-    rows = aliases.every(connection, name=name) if models.NAME_FORM.fullmatch(name) else []
+    rows = aliases.every(connection, name=name) if NAME_FORM.fullmatch(name) else []
     if not rows:
         raise NotFound(f"There is no alias {quoted(name)}.")
     moves = [Move(**move) for move in reversed(aliases.history(connection, name))]

@@ -1,7 +1,6 @@
 """The rows of `models`. A job's writes name their attempt, so a superseded one changes nothing."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -10,11 +9,10 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
+from cartserve.model_names import ID_FORM, NAME_FORM
 from cartserve.server.storage.schema import aliases, models, timestamp
 
 Status = Literal["queued", "training", "ready", "failed"]
-ID_FORM = re.compile("[0-9a-f]{32}")
-NAME_FORM = re.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 _BATCH_ROWS = 500
 _UNFINISHED = models.c.status.in_(["queued", "training"])
