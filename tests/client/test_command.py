@@ -37,6 +37,7 @@ def test_a_month_from_the_command_line(run, client):
         (["train", LOANS, "--target", "aproved"], 1, "The nearest is 'approved'"),
         (["train", "absent.csv", "--target", "y"], 1, "absent.csv: No such file"),
         (["train", LOANS, "--like", ""], 1, "`like` is empty"),
+        (["train", LOANS, "--target", "approved", "--alias", "a b"], 1, "An alias has up to 64"),
         (["train", LOANS, "--set", "target"], 2, "NAME=VALUE"),
         (["predict", "typo", LOANS], 1, "no model or alias 'typo'"),
     ],

@@ -10,6 +10,7 @@ from pathlib import Path
 from cartserve.client import Client
 from cartserve.client.client import USUAL_URL
 from cartserve.errors import BadInput, CartserveWarning
+from cartserve.model_names import check_alias_name
 
 _NO_FIELDS = ("self", "table", "explain", "interval", "on_error")
 
@@ -30,9 +31,11 @@ def run(arguments: argparse.Namespace) -> None:
 def _train(client: Client, arguments: argparse.Namespace) -> None:
     fields = _fields(arguments, "target", "like", "name")
     tables = {role: Path(path) for role, path in _options(arguments, "test", "validation").items()}
-    alias = arguments.alias
-    # Whoever moves the alias while this trains, to roll back say, must not be overruled.
-    before = None if alias is None else client.alias_target(alias) or "none"
+    alias, before = arguments.alias, None
+    if alias is not None:
+        check_alias_name(alias)
+        # Whoever moves the alias while this trains, to roll back say, must not be overruled.
+        before = client.alias_target(alias) or "none"
     model = client.train(_table(arguments.file), **fields | tables)
     print(model.id, flush=True)
     if alias is not None:
