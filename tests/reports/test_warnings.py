@@ -78,7 +78,7 @@ IN_TRAINING = {
     "target_leak": table(x=[1, 2]),
     "class_never_predicted": table(x=[1], y=["a", "a", "b"]),
 }
-OF_A_REQUEST = ["partial_request"]
+OF_A_REQUEST = ["partial_request", "same_rows_skipped"]
 IN_USE = {
     "unseen_category": ("predict", {"x": 1, "city": "Leeds"}),
     "unseen_label": ("score", {"x": 1, "city": "Graz", "y": "z"}),
@@ -102,9 +102,20 @@ def test_training_warns(client, code):
 
 def test_training_like_a_model_whose_request_is_not_whole_warns(client):
     pruned = client.train(target="y", **table(), validation_file=as_csv(PLAIN))
-    assert set(OF_A_REQUEST) <= set(codes(client.train(like=pruned["id"], **table())))
+    assert "partial_request" in codes(client.train(like=pruned["id"], **table()))
     again = client.train(like=pruned["id"], **table(), validation_file=as_csv(PLAIN))
     assert set(OF_A_REQUEST).isdisjoint(codes(again))
+
+
+@pytest.mark.parametrize(
+    ("sent", "n_skipped", "warns"),
+    [({}, 1, True), ({"skip_rows": [5, 6]}, 2, False), ({"skip_rows": "null"}, 0, False)],
+)
+def test_no_row_is_skipped_unsaid_for_an_earlier_files_sake(client, sent, n_skipped, warns):
+    earlier = client.train(target="y", skip_rows=[5], **table())
+    again = client.train(like=earlier["id"], **table(), **sent)
+    assert again["rows"] == len(PLAIN) - n_skipped
+    assert ("same_rows_skipped" in codes(again)) == warns
 
 
 @pytest.mark.parametrize("code", IN_USE)

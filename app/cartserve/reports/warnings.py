@@ -60,6 +60,7 @@ class WarningCode(StrEnum):
     TARGET_LEAK = auto()
     CLASS_NEVER_PREDICTED = auto()
     PARTIAL_REQUEST = auto()
+    SAME_ROWS_SKIPPED = auto()
 
     # Rows that are predicted, scored or checked for drift.
     UNSEEN_CATEGORY = auto()

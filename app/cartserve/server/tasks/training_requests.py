@@ -33,6 +33,8 @@ def read_request(
     note = _PRUNED_ON_A_TABLE if upload.has_table("validation") else None
     warnings = []
     if earlier is not None:
+        if earlier["fields"].get("skip_rows") and "skip_rows" not in upload.fields:
+            warnings.append(_same_rows_skipped(earlier))
         _take_over(earlier, upload)
         if earlier["note"] not in (None, note):
             message = f"Not all that was asked of {earlier['id']} is known. {earlier['note']}"
@@ -51,6 +53,15 @@ def checked_request(fields: dict[str, Any]) -> dict[str, Any]:
     except BadInput as error:
         raise BadInput(f"In `about.request`, {error.detail}", field="about.request") from None
     return settings
+
+
+def _same_rows_skipped(earlier: EarlierRequest) -> ReportedWarning:
+    """A row of units is in every file, but a mistyped row was in only one."""
+    message = (
+        f"The rows in `skip_rows` were left out because {earlier['id']} left them out of its own "
+        "file. Send `skip_rows` again if this file needs that too, or as null to keep all rows."
+    )
+    return ReportedWarning(code=WarningCode.SAME_ROWS_SKIPPED, message=message)
 
 
 def _take_over(earlier: EarlierRequest, upload: Upload) -> None:
