@@ -1,10 +1,25 @@
-"""Counts of the rows that each model has answered, and the tickets of those who signed out."""
+"""Counts of the rows that each model has answered, and the tickets of those who signed out.
 
+A model with costs also gets its mean cost into its summary, so that a list can lead with that.
+"""
+
+import json
+from contextlib import suppress
+from tempfile import TemporaryFile
+
+import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0004"
 down_revision = "0003"
+
+_READY = sa.text("SELECT id FROM models WHERE status = 'ready' AND summary LIKE :holds_costs")
+_SUMMARY = sa.text("SELECT summary FROM models WHERE id = :id")
+_CHUNKS = sa.text(
+    "SELECT content FROM chunks WHERE model_id = :id AND kind = 'model' ORDER BY position"
+)
+_NEW_SUMMARY = sa.text("UPDATE models SET summary = :summary WHERE id = :id")
 
 
 def upgrade() -> None:
@@ -22,3 +37,17 @@ def upgrade() -> None:
         sa.Column("id", sa.Text, primary_key=True),
         sa.Column("expires_at", sa.BigInteger, nullable=False),
     )
+    connection = op.get_bind()
+    for model_id in connection.scalars(_READY, {"holds_costs": '%"costs":{%'}).all():
+        _add_cost(connection, {"id": model_id})
+
+
+def _add_cost(connection: sa.Connection, key: dict[str, str]) -> None:
+    summary = connection.scalar(_SUMMARY, key)
+    with TemporaryFile() as file:
+        file.writelines(connection.scalars(_CHUNKS, key))
+        file.seek(0)
+        with suppress(Exception), np.load(file) as archive:  # A damaged model stays as it is.
+            score = json.loads(archive["header"].tobytes())["outcome"]["score"]
+            summary = json.dumps(json.loads(summary) | {"cost": score["cost"]})
+    connection.execute(_NEW_SUMMARY, key | {"summary": summary})

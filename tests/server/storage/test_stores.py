@@ -111,3 +111,19 @@ def test_the_cache_stays_within_its_size_and_still_answers(launch):
         assert client.predict(model, X=[[0]])["predictions"] == [f"label {number}"]
     held = client.get("/metrics").text.split("\ncartserve_model_cache_bytes ")[1].split()[0]
     assert 0 < float(held) <= 50_000
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_released_model_with_costs_is_listed_with_its_cost(launch, tmp_path, is_damaged):
+    (file := tmp_path / "data" / "cartserve.db").parent.mkdir()
+    file.write_bytes(gzip.decompress((FIXTURES / "format-4" / "cartserve.db.gz").read_bytes()))
+    if is_damaged:
+        with closing(sqlite3.connect(file)) as connection, connection:
+            connection.execute("UPDATE chunks SET content = x'00' WHERE kind = 'model'")
+    client = launch("serve", "--no-worker").client
+    ready = client.read("/models?status=ready")["items"]
+    (model,) = [each for each in ready if each["costs"]]
+    if is_damaged:
+        assert model["cost"] is None
+    else:
+        assert model["cost"] == client.read(f"/models/{model['id']}/score")["cost"] > 0
