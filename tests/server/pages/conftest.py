@@ -47,6 +47,16 @@ def phone(contexts):
         yield page
 
 
+@pytest.fixture
+def page_in_berlin(contexts):
+    """Its clocks change, unlike Tokyo's."""
+    with (
+        contexts["desktop"].browser.new_context(timezone_id="Europe/Berlin") as context,
+        _page_in(context) as page,
+    ):
+        yield page
+
+
 @pytest.fixture(params=["desktop", pytest.param("phone", marks=pytest.mark.slow)])
 def any_page(request, contexts):
     with _page_in(contexts[request.param]) as page:

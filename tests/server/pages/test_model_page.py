@@ -290,6 +290,21 @@ def test_a_suggested_time_is_in_the_chosen_zone_and_works_when_typed(page, clien
 
 
 @pytest.mark.slow
+def test_a_suggested_time_in_an_hour_that_comes_twice_is_in_utc(page_in_berlin, client):
+    page, turn = page_in_berlin, datetime(2024, 10, 27, 1, 30)
+    moments = [turn + timedelta(minutes=10 * n) for n in range(-6, 6)]
+    rows = [{"at": f"{each}Z", "y": "late" if each >= turn else "early"} for each in moments]
+    open_model(page, client, client.train(data=rows, target="y"))
+    page.get_by_label("Time zone").select_option("Europe/Berlin")
+    assert predict(page, {"at": "2024-10-27T02:40"}).startswith("early")
+    press(page, "What would change it?")
+    expect(page.locator("#suggestions b")).to_have_text(re.compile(r"2024-10-27 01:.* \(UTC\)"))
+    press(page, "Try it")
+    expect(page.locator("#answer")).to_contain_text("late")
+    expect(page.get_by_label("Time zone")).to_have_value("UTC")
+
+
+@pytest.mark.slow
 def test_a_late_reply_suggests_nothing_against_a_ticked_keep(page, client, model):
     open_model(page, client, model)
     predict(page, CASE)

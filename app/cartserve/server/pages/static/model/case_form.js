@@ -30,17 +30,30 @@ const inputOf = (feature) => inputs.find((each) => each.dataset.feature === feat
 export const usesOwnZone = () => inputs.some(isInOwnZone);
 
 /** What to type for a value of the API, which for a date-time is on the model's clock. */
-function asTyped(input, value) {
+function asTyped(input, value, inOwnZone = isInOwnZone(input)) {
   if (input.type === "date") return value.slice(0, 10);
   if (input.type === "time") return value.slice(0, 12);
   if (input.type !== "datetime-local") return value;
   const moment = new Date(`${value}Z`);
-  const shift = isInOwnZone(input) ? moment.getTimezoneOffset() * 60_000 : 0;
+  const shift = inOwnZone ? moment.getTimezoneOffset() * 60_000 : 0;
   return new Date(moment - shift).toISOString().replace(/(\.000)?Z/, "");
+}
+
+/** When clocks go back, an hour comes twice. A field in that zone can mean only the first. */
+const needsUtc = (input, value) =>
+  value !== null && isInOwnZone(input) && Date.parse(asTyped(input, value)) !== Date.parse(`${value}Z`);
+
+/** Each field keeps its moment. */
+function switchToUtc() {
+  for (const input of inputs.filter((each) => each.value && isInOwnZone(each))) {
+    input.value = asTyped(input, cellOf(input).replace("Z", ""), false);
+  }
+  zone.value = "UTC";
 }
 
 export function setCell(feature, value) {
   const input = inputOf(feature);
+  if (needsUtc(input, value)) switchToUtc();
   const text = value === null ? "" : asTyped(input, value);
   if (input.step === "1" && /\.\d/.test(text)) input.step = "0.001";
   input.value = text;
@@ -51,5 +64,7 @@ export function cellText(feature, value) {
   const input = inputOf(feature);
   if (value === null) return "missing";
   if (input.type !== "datetime-local") return typed(value);
-  return `${asTyped(input, value).replace("T", " ")} (${input.dataset.ownClock ?? zone.value})`;
+  const inOwnZone = isInOwnZone(input) && !needsUtc(input, value);
+  const clock = input.dataset.ownClock ?? (inOwnZone ? zone.value : "UTC");
+  return `${asTyped(input, value, inOwnZone).replace("T", " ")} (${clock})`;
 }
