@@ -10,6 +10,6 @@ from tests.support.tables import mixed_records
 def test_the_first_model_says_what_it_waits_for(launch, tmp_path):
     client = launch(kernel_dir=tmp_path / "kernels").client
     model_id = client.submit(data=mixed_records(0), target="y")
-    assert "compiled" in eventually(lambda: client.read(f"/models/{model_id}")["waiting_for"])
+    assert "compiling" in eventually(lambda: client.read(f"/models/{model_id}")["waiting_for"])
     ended = client.ended(model_id)
     assert (ended["status"], ended["waiting_for"]) == ("ready", None)
