@@ -31,7 +31,8 @@ def _page_in(context):
     page.on("dialog", lambda dialog: dialog.accept())
     with page:
         yield page
-        assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+        # A waiting page may be reloading just now, which `evaluate` would not survive.
+        expect(page.locator("html")).to_have_js_property("scrollWidth", page.viewport_size["width"])
     assert errors == []
 
 
