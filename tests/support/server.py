@@ -15,6 +15,8 @@ import psutil
 
 COMMAND = str(Path(sys.executable).with_name("cartserve"))
 LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
+# For httpx: past any proxy, and patient enough for a busy machine.
+DIRECT = {"trust_env": False, "timeout": 180}
 
 
 def eventually(check, seconds=60):
@@ -78,7 +80,7 @@ class Process:
             self.url = f"http://127.0.0.1:{self.port}"
             key = self.settings.get("api_key")
             headers = {"Authorization": f"Bearer {key}"} if key else {}
-            self.client = Client(base_url=self.url, headers=headers, timeout=180, trust_env=False)
+            self.client = Client(base_url=self.url, headers=headers, **DIRECT)
         return self
 
     def children(self):

@@ -4,14 +4,14 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.server import eventually, refusal, run_command
+from tests.support.server import DIRECT, eventually, refusal, run_command
 
 TABLE = {"X": [[1], [2]], "y": ["a", "b"]}
 
 
 def test_a_browsers_cookie_works_only_from_our_own_pages(launch):
     server = launch(api_key="master-secret")
-    with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as browser:
+    with httpx.Client(base_url=server.url, **DIRECT) as browser:
         assert browser.post("/ui/sign-in", data={"key": "wrong"}).status_code == 401
         signed = browser.post("/ui/sign-in", data={"key": "master-secret"})
         assert "master-secret" not in signed.headers["set-cookie"]
@@ -27,16 +27,16 @@ def test_signing_out_ends_every_copy_of_the_cookie_in_every_process(launch, stor
     one, other = (launch("serve", "--no-worker", api_key="secret", **store) for _ in range(2))
 
     def sign_in():
-        signed = httpx.post(f"{one.url}/ui/sign-in", data={"key": "secret"}, trust_env=False)
+        signed = httpx.post(f"{one.url}/ui/sign-in", data={"key": "secret"}, **DIRECT)
         return {"Cookie": f"cartserve_ticket={signed.cookies['cartserve_ticket']}"}
 
     def status(server, cookie):
-        return httpx.get(f"{server.url}/models", headers=cookie, trust_env=False).status_code
+        return httpx.get(f"{server.url}/models", headers=cookie, **DIRECT).status_code
 
     copied, colleagues = sign_in(), sign_in()
     assert status(other, copied) == 200
     for _ in range(2):
-        left = httpx.post(f"{one.url}/ui/sign-out", headers=copied, trust_env=False)
+        left = httpx.post(f"{one.url}/ui/sign-out", headers=copied, **DIRECT)
         assert (left.status_code, status(one, copied)) == (303, 401)
     eventually(lambda: status(other, copied) == 401)
     one.stop()
@@ -45,12 +45,12 @@ def test_signing_out_ends_every_copy_of_the_cookie_in_every_process(launch, stor
 
 def test_a_ticket_expires_and_cannot_be_made_younger(launch):
     server = launch("serve", "--no-worker", api_key="master-secret", sign_in_seconds=2)
-    signed = httpx.post(f"{server.url}/ui/sign-in", data={"key": "master-secret"}, trust_env=False)
+    signed = httpx.post(f"{server.url}/ui/sign-in", data={"key": "master-secret"}, **DIRECT)
     expires_at, rest = signed.cookies["cartserve_ticket"].split(".", 1)
 
     def status(expires_at):
         cookie = {"Cookie": f"cartserve_ticket={expires_at}.{rest}"}
-        return httpx.get(f"{server.url}/models", headers=cookie, trust_env=False).status_code
+        return httpx.get(f"{server.url}/models", headers=cookie, **DIRECT).status_code
 
     assert (status(expires_at), status(int(expires_at) + 1000)) == (200, 401)
     eventually(lambda: status(expires_at) == 401)

@@ -13,6 +13,7 @@ from cartserve.server.services.context import Services
 from cartserve.server.settings import Settings
 from cartserve.server.storage.database import Database, database_url
 from cartserve.server.storage.migrations import migrate
+from tests.support.server import DIRECT
 
 KEYS = {"api_key": "master-secret", "predict_key": "reader-secret"}
 OPEN = {
@@ -53,7 +54,7 @@ def test_every_route_of_the_app_lets_in_just_the_keys_that_it_should(launch, ser
     assert len(routes) > 35
     holders = {None: Right.NONE, "master-secre": Right.NONE, "master-secret2": Right.NONE}
     holders |= {"reader-secret": Right.READ, "master-secret": Right.WRITE}
-    with httpx.Client(base_url=server.url, trust_env=False) as caller:
+    with httpx.Client(base_url=server.url, **DIRECT) as caller:
         for route in routes:
             path = re.sub(r"\{\w+\}", "predict", route.path) + "/x" * isinstance(route, Mount)
             methods = {"GET"} if isinstance(route, Mount) else route.methods

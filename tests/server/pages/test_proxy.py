@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.front_ends import tls_proxy
-from tests.support.server import LOANS
+from tests.support.server import DIRECT, LOANS
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +33,7 @@ def address(request, launch, nginx, tmp_path):
 
 def test_pages_docs_and_locations_keep_the_prefix(address, page, tmp_path):
     trust = ssl.create_default_context(cafile=tmp_path / "certificate")
-    with httpx.Client(verify=trust, trust_env=False) as caller:
+    with httpx.Client(verify=trust, **DIRECT) as caller:
         assert caller.get(f"{address}/models").status_code == 401
         caller.headers["Authorization"] = f"Bearer {KEY}"
         accepted = caller.post(f"{address}/models", json={"X": [[1]], "y": ["a"]})
@@ -67,7 +67,7 @@ def test_a_prefix_opens_no_route_and_leads_nowhere_else(launch):
     server = launch("serve", "--no-worker", api_key=KEY)
     for prefix in ("/health", "//other.example", '/"><b>', "/../x"):
         headers = {"X-Forwarded-Prefix": prefix}
-        with httpx.Client(base_url=server.url, headers=headers, trust_env=False) as caller:
+        with httpx.Client(base_url=server.url, headers=headers, **DIRECT) as caller:
             assert {caller.get(path).status_code for path in ("/models", "/health/models")} == {401}
             location = caller.post("/ui/sign-in", data={"key": KEY}).headers["location"]
             assert location == ("/health/" if prefix == "/health" else "/")
