@@ -34,13 +34,14 @@ class Bins(Frozen):
 
     def count(self, values: Floats) -> Ints:
         """Other values, in the same bins."""
-        # Sorting the values is several times as quick as looking each one up.
-        ordered = np.sort(values)
-        *up_to, n_present = ordered.searchsorted(
-            [*self.levels, *self.edges, np.inf], "right"
-        ).tolist()
-        below = ordered.searchsorted(self.levels).tolist() if self.levels else [0, *up_to]
-        counts = [end - start for start, end in zip(below, up_to, strict=False)]
+        # The bins are few, so a pass for each is quicker than a sort, or a search for each value.
+        values = np.ascontiguousarray(values)
+        n_present = len(values) - np.count_nonzero(np.isnan(values))
+        if self.levels:
+            counts = [int(np.count_nonzero(values == level)) for level in self.levels]
+        else:
+            up_to = [int(np.count_nonzero(values <= edge)) for edge in self.edges]
+            counts = [end - start for start, end in pairwise([0, *up_to])]
         return np.array([*counts, n_present - sum(counts), len(values) - n_present])
 
 
