@@ -19,7 +19,7 @@ from benchmarks.boosting import EQUAL, PLAIN
 from benchmarks.common import HERE, KEY, PEERS, ask_peer, heading, row, service
 from tests.support.server import eventually, free_port
 
-CONNECTIONS, SECONDS, REPEATS = 16, 4, 3
+CONNECTIONS, SECONDS, REPEATS = 16, 4, 7
 OUR_MODELS = {
     "numeric": ("numeric.csv", {"hyperparameters": {"max_depth": 8}}),
     "mixed": ("mixed.csv", {"hyperparameters": {"max_depth": 8}}),
