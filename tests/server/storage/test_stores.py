@@ -61,11 +61,16 @@ def test_after_a_clean_stop_the_one_file_holds_everything(launch, tmp_path):
     assert launch(data_dir=tmp_path / "moved").client.read(f"/models/{model['id']}") == model
 
 
+def unpack_store(folder, tmp_path):
+    """Put a fixture's database where `launch` looks for one, and return its path."""
+    (file := tmp_path / "data" / "cartserve.db").parent.mkdir()
+    file.write_bytes(gzip.decompress((folder / "cartserve.db.gz").read_bytes()))
+    return file
+
+
 @pytest.mark.parametrize("folder", sorted(FIXTURES.glob("*[0-9]")), ids=lambda folder: folder.name)
 def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
-    (tmp_path / "data").mkdir()
-    content = gzip.decompress((folder / "cartserve.db.gz").read_bytes())
-    (tmp_path / "data" / "cartserve.db").write_bytes(content)
+    unpack_store(folder, tmp_path)
     client, expected = launch().client, json.loads((folder / "expected.json").read_text())
     imported = client.post("/models/import", content=(folder / "model.json").read_bytes()).json()
     assert client.ended(expected["queued"])["status"] == "ready"
@@ -115,8 +120,7 @@ def test_the_cache_stays_within_its_size_and_still_answers(launch):
 
 @pytest.mark.parametrize("is_damaged", [False, True])
 def test_a_released_model_with_costs_is_listed_with_its_cost(launch, tmp_path, is_damaged):
-    (file := tmp_path / "data" / "cartserve.db").parent.mkdir()
-    file.write_bytes(gzip.decompress((FIXTURES / "format-4" / "cartserve.db.gz").read_bytes()))
+    file = unpack_store(FIXTURES / "format-4", tmp_path)
     if is_damaged:
         with closing(sqlite3.connect(file)) as connection, connection:
             connection.execute("UPDATE chunks SET content = x'00' WHERE kind = 'model'")
