@@ -4,7 +4,6 @@ A model with costs also gets its mean cost into its summary, so that a list can 
 """
 
 import json
-from contextlib import suppress
 from tempfile import TemporaryFile
 
 import numpy as np
@@ -47,7 +46,10 @@ def _add_cost(connection: sa.Connection, key: dict[str, str]) -> None:
     with TemporaryFile() as file:
         file.writelines(connection.scalars(_CHUNKS, key))
         file.seek(0)
-        with suppress(Exception), np.load(file) as archive:  # A damaged model stays as it is.
-            score = json.loads(archive["header"].tobytes())["outcome"]["score"]
+        try:
+            with np.load(file) as archive:
+                score = json.loads(archive["header"].tobytes())["outcome"]["score"]
             summary = json.dumps(json.loads(summary) | {"cost": score["cost"]})
+        except Exception:  # A damaged model stays as it is.
+            return
     connection.execute(_NEW_SUMMARY, key | {"summary": summary})
