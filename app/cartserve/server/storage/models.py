@@ -169,7 +169,7 @@ def is_superseded(connection: sa.Connection, attempt: Attempt) -> bool:
 
 
 def update_attempt(connection: sa.Connection, attempt: Attempt, **values: object) -> int | None:
-    """Returns the job's count of crashes, or None if this attempt no longer holds the job."""
+    """Write `values` if this attempt holds the job. Returns the job's count of crashes, or None."""
     query = (
         models.update()
         .where(models.c.id == attempt.model_id, models.c.attempt == attempt.number, _UNFINISHED)

@@ -56,7 +56,7 @@ def checked_request(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _same_rows_skipped(earlier: EarlierRequest) -> ReportedWarning:
-    """A row of units is in every file, but a mistyped row was in only one."""
+    """Warn of inherited `skip_rows`, which may name a row that only the earlier file had."""
     message = (
         f"The rows in `skip_rows` were left out because {earlier['id']} left them out of its own "
         "file. Send `skip_rows` again if this file needs that too, or as null to keep all rows."
