@@ -59,8 +59,8 @@ def kernels():
     warm_up()
 
 
-def _store(request, folder):
-    if request.param == "sqlite":
+def _store(database, request, folder):
+    if database == "sqlite":
         return {"data_dir": folder / "data"}
     return {"database_url": request.getfixturevalue("postgres").new_database()}
 
@@ -68,7 +68,7 @@ def _store(request, folder):
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def store(request, tmp_path):
     """The settings for a new store, on each database."""
-    return _store(request, tmp_path)
+    return _store(request.param, request, tmp_path)
 
 
 @pytest.fixture
@@ -94,9 +94,17 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture(scope="session")
-def running_servers():
-    """By database. Each is started once, however often tests turn from one to the other."""
-    yield (servers := {})
+def server_on(request, tmp_path_factory, kernels):
+    """Gives a database's server. Each is started once, however often tests turn to the other."""
+    servers = {}
+
+    def running(database):
+        if database not in servers:
+            folder = tmp_path_factory.mktemp("server")
+            servers[database] = Process(folder / "log", **_store(database, request, folder)).start()
+        return servers[database]
+
+    yield running
     for process in servers.values():
         process.stop()
     for process in servers.values():
@@ -104,12 +112,15 @@ def running_servers():
 
 
 @pytest.fixture(scope="session")
-def server(request, running_servers, tmp_path_factory, kernels):
+def server(request, server_on):
     """On each database. PostgreSQL is left to the slow tests, except under `both_databases`."""
-    if request.param not in running_servers:
-        folder = tmp_path_factory.mktemp("server")
-        running_servers[request.param] = Process(folder / "log", **_store(request, folder)).start()
-    return running_servers[request.param]
+    return server_on(request.param)
+
+
+@pytest.fixture(scope="session")
+def sqlite_server(server_on):
+    """For tests in which the database plays no part."""
+    return server_on("sqlite")
 
 
 @pytest.fixture(scope="session")
