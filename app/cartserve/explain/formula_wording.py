@@ -4,7 +4,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from cartserve.explain.wording import bound_text
-from cartserve.model.formulas import Formulas
+from cartserve.model.leaves import Formulas
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_view import TreeView
 

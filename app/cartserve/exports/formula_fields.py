@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from cartserve.errors import BadInput
-from cartserve.model.formulas import MOST_TERMS, Formulas
+from cartserve.model.leaves import MOST_TERMS, Formulas
 from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree
 

@@ -13,7 +13,7 @@ from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import Inputs, find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
 from cartserve.model.decisions import SAME_COST, DecisionRule
-from cartserve.model.formulas import MOST_TERMS, Formulas
+from cartserve.model.leaves import MOST_TERMS, Formulas
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_CATEGORIES, Tree

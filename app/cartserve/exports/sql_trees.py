@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.exports.spellings import codes_up_to, missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, drops_zeros, identifier, without_zeros
-from cartserve.model.formulas import Formulas
+from cartserve.model.leaves import Formulas
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
 

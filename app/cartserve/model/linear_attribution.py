@@ -9,7 +9,7 @@ from numpy.polynomial.legendre import leggauss
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.model.ensemble import Method
-from cartserve.model.formulas import NO_TERM, Formulas
+from cartserve.model.leaves import NO_TERM, Formulas
 from cartserve.model.tree import LEAF, Tree
 
 

@@ -14,7 +14,7 @@ from cartserve.errors import BadInput
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble, Method, Scale
-from cartserve.model.formulas import NO_TERM, Formulas
+from cartserve.model.leaves import NO_TERM, Formulas
 from cartserve.model.linear_attribution import LinearAttribution
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats
-from cartserve.model.formulas import Formulas
+from cartserve.model.leaves import Formulas
 from cartserve.model.values import ValueTable
 
 

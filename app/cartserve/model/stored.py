@@ -10,7 +10,7 @@ import numpy as np
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.compact_nodes import compacted, expanded
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.formulas import Formulas
+from cartserve.model.leaves import Formulas
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema

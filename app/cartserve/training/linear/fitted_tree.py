@@ -7,7 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.compiled_ensemble import Swapped
-from cartserve.model.formulas import Formulas
+from cartserve.model.leaves import Formulas
 from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable

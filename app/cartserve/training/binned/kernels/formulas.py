@@ -6,7 +6,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, inlined
-from cartserve.model.formulas import MOST_TERMS
+from cartserve.model.leaves import MOST_TERMS
 from cartserve.training.binned.kernels.layout import NO_COLUMN
 from cartserve.training.binned.kernels.linear_layout import (
     FIRST_COLUMN,

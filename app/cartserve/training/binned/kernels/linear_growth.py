@@ -5,7 +5,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.compiled.partitioning import partition_by
-from cartserve.model.formulas import MOST_TERMS
+from cartserve.model.leaves import MOST_TERMS
 from cartserve.training.binned.kernels.formulas import find_ranges, fit_formula, residual_of
 from cartserve.training.binned.kernels.histograms import (
     keeps_limits,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
-from cartserve.model.formulas import MOST_TERMS
+from cartserve.model.leaves import MOST_TERMS
 from cartserve.training.sorting.kernels.layout import Matrix, Records, SortSpace, record_type
 
 SHORTLIST = 5
