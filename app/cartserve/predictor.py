@@ -53,9 +53,9 @@ class Predictor:
         self.limits.check_table(len(table), len(table.names))
         if with_probabilities:
             self.limits.check_predictions(len(table), self.model.schema.n_outputs)
-        predictions = None
-        if self.model.takes_raw(len(table)) and (raw := self.encoder.raw_rows(table, options)):
-            predictions, is_unusual = self.model.predict_raw(
+        predictions, walker = None, self.model.walker
+        if walker.takes_raw(len(table)) and (raw := self.encoder.raw_rows(table, options)):
+            predictions, is_unusual = walker.predict_raw(
                 raw._replace(usual=self._unusual_inputs.usual)
             )
             if not is_unusual:

@@ -80,11 +80,11 @@ def test_swapping_along_the_paths_equals_predicting_the_swapped_rows(fitted, kin
     model, rows = fitted.model_, np.arange(300)
     matrix = model.split_matrix(fitted._predict(table(2, kind, 300)[0]).matrix)
     columns, others = model.column_of_used_feature, rows[::-1]
-    found = model.compiled.predict_swapped(matrix, rows, others, columns, NO_SKIPS)
+    found = model.walker.compiled.predict_swapped(matrix, rows, others, columns, NO_SKIPS)
     for column in set(columns):
         swapped, own = np.where(columns == column, matrix[others], matrix), found.own.copy()
         own[found.places[found.columns == column]] = found.predictions[found.columns == column]
-        np.testing.assert_allclose(own, model.compiled.predict(swapped), rtol=0, atol=1e-10)
+        np.testing.assert_allclose(own, model.walker.compiled.predict(swapped), rtol=0, atol=1e-10)
 
 
 @pytest.mark.parametrize("column", ["size", "count", "kind", "born"])

@@ -14,8 +14,7 @@ from cartserve import (
     TreeRegressor,
 )
 from cartserve.errors import CartserveWarning
-from cartserve.model import model as model_module
-from cartserve.model import packing
+from cartserve.model import packing, walkers
 from cartserve.params.forest import ForestParams
 from cartserve.training.boosting import row_layout
 from cartserve.training.boosting.crew import Crew
@@ -126,7 +125,7 @@ def test_sweeping_and_walking_reach_the_leaves_that_numpy_reaches(kind, monkeypa
         singly = [model.predict(row[None]).probabilities()[0] for row in matrix[:50]]
         assert np.array_equal(results[0][:50], singly)
     else:
-        monkeypatch.setattr(model_module, "_FEWEST_RAW_ROWS", 10**9)
+        monkeypatch.setattr(walkers, "_FEWEST_RAW_ROWS", 10**9)
         assert np.array_equal(results[0], model.leaves_of(matrix))
 
 
@@ -146,7 +145,7 @@ def test_rows_left_where_they_lie_get_the_answers_of_copied_ones(kind, dtype, fo
     else:
         new = {"rows": new, "columns": np.asfortranarray(new), "strided": new[::-2]}[form]
     fast = answers(fitted, new)
-    monkeypatch.setattr(model_module, "_FEWEST_RAW_ROWS", 10**9)
+    monkeypatch.setattr(walkers, "_FEWEST_RAW_ROWS", 10**9)
     assert np.array_equal(answers(fitted, new), fast)
 
 

@@ -115,7 +115,7 @@ def test_contributions_add_up_to_the_prediction(tree, method):
 
 
 def expected_given(model, row, known, node=0):
-    tree, formulas = model.tree, model.formulas
+    tree, formulas = model.tree, model.ensemble.leaves
     if tree.right[node] < 0:
         total = formulas.intercepts[node]
         for term in formulas.terms_of(node):

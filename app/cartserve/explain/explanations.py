@@ -24,7 +24,7 @@ def explanations_of(
 
 def _is_told_by_leaf(model: Model, question: Question) -> bool:
     """Whether all rows in a leaf have the same contributions."""
-    return model.is_single_tree and model.formulas is None and question.method == "path"
+    return model.is_single_tree and model.ensemble.leaves.are_constant and question.method == "path"
 
 
 def _with_shares(explanation: Explanation, shares: EnsembleExplanation) -> Explanation:

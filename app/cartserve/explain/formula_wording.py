@@ -4,7 +4,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from cartserve.explain.wording import bound_text
-from cartserve.model.leaves import Formulas
+from cartserve.model.leaves import LinearLeaves
 from cartserve.model.tree import LEAF
 from cartserve.model.tree_view import TreeView
 
@@ -32,8 +32,8 @@ class Formula(TypedDict):
 
 def formula_of(view: TreeView, node: int) -> Formula | None:
     """Only a leaf of a tree with linear leaves has one."""
-    formulas = view.model.formulas
-    if formulas is None or view.tree.right[node] != LEAF:
+    formulas = view.model.ensemble.leaves
+    if not isinstance(formulas, LinearLeaves) or view.tree.right[node] != LEAF:
         return None
     terms: list[Term] = [
         {
@@ -65,7 +65,7 @@ def _sum_text(intercept: float, terms: list[Term]) -> str:
     return text
 
 
-def _limits_text(view: TreeView, formulas: Formulas, node: int) -> str:
+def _limits_text(view: TreeView, formulas: LinearLeaves, node: int) -> str:
     """What the formula alone does not say. A limit that cannot be reached is left out."""
     ranges, fills = [], []
     for term in formulas.terms_of(node):

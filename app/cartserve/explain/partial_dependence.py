@@ -135,12 +135,10 @@ def _mean_predictions(model: Model, matrix: Floats, is_known: Flags) -> Floats:
 
     That spread is taken from made-up rows, whose columns each follow their training bins.
     """
-    means = model.attribution.expectations(matrix, is_known)
-    if model.is_single_tree:
-        return means
-    compiled = model.compiled
+    means = model.walker.attribution.expectations(matrix, is_known)
     if model.ensemble.link == "identity":
-        return compiled.linked(means)
+        return means + model.ensemble.base_scores
+    compiled = model.walker.compiled
     rows = _made_up_rows(
         model, min(max(_MADE_UP_ROWS // len(matrix), _FEWEST_MADE_UP), _MOST_MADE_UP)
     )

@@ -11,6 +11,7 @@ from cartserve.basics.bounds import LARGEST_NUMBER
 from cartserve.basics.frozen import Frozen
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.exports.formula_fields import DocumentFormula, formula_fields
+from cartserve.model.leaves import LinearLeaves
 from cartserve.model.links import Link
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
@@ -103,7 +104,11 @@ def as_document(model: Model) -> dict[str, Any]:
     }
     ensemble, has_classes = model.ensemble, model.schema.classes is not None
     if model.node_details is not None:
-        return document | {"nodes": _nodes_of(model.tree, model.node_details, has_classes)}
+        nodes = _nodes_of(model.tree, model.node_details, has_classes)
+        if isinstance(ensemble.leaves, LinearLeaves):
+            for leaf in model.tree.leaves.tolist():
+                nodes[leaf]["formula"] = formula_fields(ensemble.leaves, leaf)
+        return document | {"nodes": nodes}
     if not ensemble.average:
         document |= {"link": ensemble.link, "base_scores": ensemble.base_scores.tolist()}
     # Tree by tree, since a node takes ten times the room as an object that it does as text.
@@ -137,8 +142,6 @@ def _nodes_of(tree: Tree, details: NodeDetails, has_classes: bool) -> list[dict[
             node |= _observed_fields(details.observed, index, has_classes)
         if details.mean_errors is not None:
             node["mean_error"] = details.mean_errors[index]
-        if details.formulas is not None and of["right"][index] == LEAF:
-            node["formula"] = formula_fields(details.formulas, index)
         nodes.append(node)
     return nodes
 

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from cartserve.errors import BadInput
-from cartserve.model.leaves import MOST_TERMS, Formulas
+from cartserve.model.leaves import MOST_TERMS, LinearLeaves
 from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree
 
@@ -45,7 +45,7 @@ class DocumentFormula(TypedDict):
     high: _Input
 
 
-def formula_fields(formulas: Formulas, leaf: int) -> dict[str, object]:
+def formula_fields(formulas: LinearLeaves, leaf: int) -> dict[str, object]:
     return {
         "intercept": formulas.intercepts[leaf],
         "terms": [
@@ -57,8 +57,8 @@ def formula_fields(formulas: Formulas, leaf: int) -> dict[str, object]:
     }
 
 
-def formulas_from(by_node: dict[int, DocumentFormula], tree: Tree, schema: Schema) -> Formulas:
-    formulas = Formulas.constant(tree.values.numbers)
+def formulas_from(by_node: dict[int, DocumentFormula], tree: Tree, schema: Schema) -> LinearLeaves:
+    formulas = LinearLeaves.without_terms(tree.values.numbers)
     for node, formula in by_node.items():
         if problem := _problem_of(formula, tree.right[node] == LEAF, schema):
             raise BadInput(f"Node {node} {problem}.", field=f"nodes.{node}")

@@ -27,8 +27,8 @@ def model_from(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> Mo
     if document.nodes is not None:
         (nodes,) = node_lists
         tree = nodes.tree(schema, is_boosted=False)
-        details = nodes.details(tree, schema, has_intervals=report.errors is not None)
-        ensemble = Ensemble.mean_of(Trees.only(tree))
+        details = nodes.details(tree, has_intervals=report.errors is not None)
+        ensemble = Ensemble.mean_of(Trees.only(tree), nodes.leaves(tree, schema))
         return Model(algorithm, schema, report, int(tree.samples[0]), ensemble, details)
     trees, is_boosted = [], algorithm == "boosting"
     for number, nodes in enumerate(node_lists):

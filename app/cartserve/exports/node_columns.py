@@ -12,6 +12,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints, offsets, run_of_each_it
 from cartserve.errors import BadInput
 from cartserve.exports.document import DocumentNode
 from cartserve.exports.formula_fields import DocumentFormula, formulas_from
+from cartserve.model.leaves import CONSTANT_LEAVES, Leaves
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
 from cartserve.model.tree import LEAF, Tree, split_kinds
@@ -84,7 +85,10 @@ class NodeColumns:
             values=self._value_table("classes", "values", schema.n_outputs),
         )
 
-    def details(self, tree: Tree, schema: Schema, has_intervals: bool) -> NodeDetails:
+    def leaves(self, tree: Tree, schema: Schema) -> Leaves:
+        return formulas_from(self.formulas, tree, schema) if self.formulas else CONSTANT_LEAVES
+
+    def details(self, tree: Tree, has_intervals: bool) -> NodeDetails:
         observed = None
         if self.lengths["counts"][0]:
             observed = self._value_table("counted_classes", "counts", tree.values.n_outputs)
@@ -101,7 +105,6 @@ class NodeColumns:
             shown,
             observed,
             self.fields["spread"] if has_intervals else None,
-            formulas_from(self.formulas, tree, schema) if self.formulas else None,
             self.fields["mean_error"] if self._has("mean_error").all() else None,
         )
 

@@ -13,7 +13,7 @@ from cartserve.errors import BadInput, quoted
 from cartserve.exports.onnx_leaves import Inputs, find_leaves
 from cartserve.exports.onnx_parts import ML, Graph
 from cartserve.model.decisions import SAME_COST, DecisionRule
-from cartserve.model.leaves import MOST_TERMS, Formulas
+from cartserve.model.leaves import MOST_TERMS, LinearLeaves
 from cartserve.model.links import LARGEST_LOG
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_CATEGORIES, Tree
@@ -39,8 +39,8 @@ def as_onnx(model: Model) -> bytes:
         raise BadInput("This model is too large for an ONNX file. Export `json`.", field="format")
     graph = Graph([feature.name for feature in features])
     cells = Inputs(graph, schema, features[0].name)
-    if model.formulas is not None:
-        predictions = {"prediction": _linear_predictions(cells, model.tree, model.formulas)}
+    if isinstance(leaves := model.ensemble.leaves, LinearLeaves):
+        predictions = {"prediction": _linear_predictions(cells, model.tree, leaves)}
     elif model.is_single_tree:
         predictions = _tree_predictions(graph, model, find_leaves(cells, [model.tree]))
     elif not model.ensemble.average:
@@ -84,7 +84,7 @@ def _labels(predictions: list[Any], kind: type) -> np.ndarray:
 
 def _tree_predictions(graph: Graph, model: Model, leaves: str) -> dict[str, str]:
     """They are looked up by the leaf."""
-    by_leaf = model.node_predictions[model.tree.leaves]
+    by_leaf = model.single_tree.node_predictions[model.tree.leaves]
     tables = {"prediction": _labels(model.labels_of(by_leaf), model.schema.label_type)}
     if model.schema.classes is not None:
         tables["probabilities"] = by_leaf.probabilities()
@@ -94,9 +94,9 @@ def _tree_predictions(graph: Graph, model: Model, leaves: str) -> dict[str, str]
     }
 
 
-def _linear_predictions(cells: Inputs, tree: Tree, formulas: Formulas) -> str:
+def _linear_predictions(cells: Inputs, tree: Tree, formulas: LinearLeaves) -> str:
     """Each row looks up its leaf's formula, and then the cells that this names."""
-    graph, used = cells.graph, formulas.used_features.tolist()
+    graph, used = cells.graph, np.unique(formulas.terms()[0]).tolist()
     leaves = find_leaves(cells, [tree])
 
     def of_leaf(by_node: np.ndarray) -> str:

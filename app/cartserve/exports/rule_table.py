@@ -126,7 +126,7 @@ def _class_cells(view: TreeView, leaf: int) -> list[Any]:
 def _number_columns(view: TreeView) -> list[_Column]:
     as_text, target = partial(number_text, view), view.schema.target.name
     answers = [_Column("prediction", target, as_text)]
-    if view.model.formulas is not None:
+    if not view.model.ensemble.leaves.are_constant:
         answers = [_Column("prediction", target), _Column("limits", "Limits")]
     return [*answers, _ROWS, _Column("mean", "Mean", as_text), *_interval_columns(as_text)]
 

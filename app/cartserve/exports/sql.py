@@ -13,6 +13,7 @@ from cartserve.exports.labels import check_leaves
 from cartserve.exports.sql_cells import CellReader, Dialect, identifier
 from cartserve.exports.sql_decisions import Stage, decision_stages, number_sql
 from cartserve.exports.sql_trees import TreeWriter
+from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.tree import Tree
 
@@ -62,10 +63,12 @@ def _stages(
     if labels and ensemble.average and (probabilities or not model.is_single_tree):
         places, sums = _class_shares(model, writer, cells)
         stages.append(places)
-    elif model.formulas is not None:
-        return [{"prediction": writer.case_of(model.tree, partial(writer.formula, model.formulas))}]
+    elif isinstance(ensemble.leaves, LinearLeaves):
+        return [
+            {"prediction": writer.case_of(model.tree, partial(writer.formula, ensemble.leaves))}
+        ]
     elif model.is_single_tree:
-        by_node = model.labels_of(model.node_predictions)
+        by_node = model.labels_of(model.single_tree.node_predictions)
         return [
             {
                 "prediction": writer.case_of(

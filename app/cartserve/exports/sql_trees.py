@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.exports.spellings import codes_up_to, missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import CellReader, drops_zeros, identifier, without_zeros
-from cartserve.model.leaves import Formulas
+from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
 
@@ -55,7 +55,7 @@ class TreeWriter:
 
         return case(0, 0)
 
-    def formula(self, formulas: Formulas, leaf: int) -> str:
+    def formula(self, formulas: LinearLeaves, leaf: int) -> str:
         """Give a linear leaf's prediction."""
         double, held = self._cells.double, self._cells.held_between
         parts = [double(float(formulas.intercepts[leaf]))]

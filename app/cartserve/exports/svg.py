@@ -116,7 +116,7 @@ def as_svg(view: TreeView) -> str:
             edges.append(f'<path class="edge" d="{way}"/>')
         bottoms.append(y + height)
         y += height + _GAP
-    if view.model.formulas is not None:
+    if not view.model.ensemble.leaves.are_constant:
         note = _Text(_wrapped(_ABOUT_FORMULAS, width - 2 * _MARGIN), _MARGIN, style="soft")
         keys.append(f'<g transform="translate(0 {y})">{note.markup()}</g>')
         y += _LINE * note.end + _GAP

@@ -1,4 +1,4 @@
-"""All that turns a row into a prediction: trees, whose values are summed, and a link."""
+"""All that turns a row into a prediction: trees, their leaves, and a link for their sum."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -6,6 +6,7 @@ from typing import Literal, Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats
+from cartserve.model.leaves import CONSTANT_LEAVES, Leaves
 from cartserve.model.links import Link
 from cartserve.model.trees import Trees
 
@@ -27,11 +28,13 @@ class Ensemble:
     base_scores: Floats
     """Shape (n_outputs,)."""
     link: Link
+    leaves: Leaves = CONSTANT_LEAVES
+    """Only a single tree can have other leaves than constant ones."""
 
     @classmethod
-    def mean_of(cls, trees: Trees) -> Self:
+    def mean_of(cls, trees: Trees, leaves: Leaves = CONSTANT_LEAVES) -> Self:
         """The ensemble that predicts the mean of these trees."""
-        return cls(trees, True, np.zeros(trees.nodes.values.n_outputs), "identity")
+        return cls(trees, True, np.zeros(trees.nodes.values.n_outputs), "identity", leaves)
 
     @property
     def n_scores(self) -> int:
@@ -42,6 +45,20 @@ class Ensemble:
         """The output that this boosted tree adds to."""
         return len(self.base_scores) - self.n_scores + tree % self.n_scores
 
-    def gains(self) -> Floats:
-        """By node. Averaged trees count the same, while late boosted ones gain and count little."""
-        return self.trees.gain_shares() if self.average else self.trees.nodes.gain
+    def used_features(self) -> list[int]:
+        """Those in some split or term, rising."""
+        of_splits = self.trees.nodes.feature[self.trees.splits()]
+        counts = np.bincount(np.append(of_splits, self.leaves.terms()[0]))
+        used: list[int] = np.flatnonzero(counts).tolist()
+        return used
+
+    def importances(self, columns: list[int], n_columns: int) -> Floats:
+        """Each column's share of what all splits and terms gain. `columns` has each feature's."""
+        nodes, splits = self.trees.nodes, self.trees.splits()
+        # Averaged trees count the same, while late boosted ones gain and count little.
+        by_node = self.trees.gain_shares() if self.average and len(self.trees) > 1 else nodes.gain
+        features, gains = self.leaves.terms()
+        owners = np.take(columns, np.append(nodes.feature[splits], features))
+        by_column = np.bincount(owners, np.append(by_node[splits], gains), n_columns)
+        shares: Floats = by_column / (by_column.sum() or 1.0)
+        return shares

@@ -11,8 +11,9 @@ import numpy as np
 import orjson
 
 from cartserve.model.kernels.layout import NODE
-from cartserve.model.model import Model, TreeLayout
+from cartserve.model.model import Model
 from cartserve.model.stored import model_from_parts, model_parts
+from cartserve.model.walkers import TreeLayout
 from cartserve.reports.training import TreeSize
 
 _LENGTH = struct.Struct("<Q")

@@ -1,25 +1,86 @@
-"""The linear formulas in a regression tree's leaves."""
+"""What a leaf does with a row that reaches it: give its own value, or work out its formula."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.model.predictions import Predictions
 
 MOST_TERMS = 3
 NO_TERM = -1
 
 
+class Leaves(ABC):
+    """Those of an ensemble. Arrays by node have an item for each split too."""
+
+    are_constant: ClassVar[bool]
+    """Whether all rows in a leaf get the same prediction, for the same reasons."""
+    shapley_cost: ClassVar[int]
+    """How long a step towards their Shapley values takes, against one of a compiled loop."""
+
+    @abstractmethod
+    def predict(
+        self, reached: Predictions, matrix: Floats, rows: Ints | None = None
+    ) -> Predictions:
+        """For these rows of the matrix, or for all. `reached` has chosen each one's leaf."""
+
+    @abstractmethod
+    def terms(self) -> tuple[Ints, Floats]:
+        """The feature and the gain of every term of every leaf."""
+
+    @abstractmethod
+    def read(self, features: Flags) -> Flags | bool:
+        """By node, or for all alike: whether it has a term for any of these features."""
+
+    @abstractmethod
+    def for_columns(self, features: list[int]) -> Self:
+        """The same leaves, for a matrix that has a column for each of these rising features."""
+
+    @abstractmethod
+    def as_arrays(self) -> dict[str, Any]:
+        """Flat arrays to store, from which `stored_leaves` makes them again."""
+
+
+class ConstantLeaves(Leaves):
+    """A leaf predicts its own value."""
+
+    are_constant, shapley_cost = True, 1
+
+    def predict(
+        self, reached: Predictions, matrix: Floats, rows: Ints | None = None
+    ) -> Predictions:
+        return reached
+
+    def terms(self) -> tuple[Ints, Floats]:
+        return np.empty(0, dtype=np.int64), np.empty(0)
+
+    def read(self, features: Flags) -> bool:
+        return False
+
+    def for_columns(self, features: list[int]) -> Self:
+        return self
+
+    def as_arrays(self) -> dict[str, Any]:
+        return {}
+
+
+CONSTANT_LEAVES = ConstantLeaves()
+
+
 @dataclass(frozen=True, eq=False)
-class Formulas:
-    """A leaf predicts its intercept, plus each slope times its feature.
+class LinearLeaves(Leaves):
+    """A leaf of a regression tree predicts its intercept, plus each slope times its feature.
 
     A missing value counts as the term's fill. Each value is held between its low and high, and the
     result between `least` and `most`, so that no formula reaches beyond its training rows.
 
     The first three arrays have the shape (n_nodes,), and the others (n_nodes, MOST_TERMS).
     """
+
+    are_constant, shapley_cost = False, 100
 
     intercepts: Floats
     least: Floats
@@ -36,30 +97,34 @@ class Formulas:
     """Each term's fall in squared error, on the scale of the splits' gains."""
 
     @classmethod
-    def constant(cls, values: Floats) -> Self:
-        """Formulas without terms, to be filled in."""
+    def without_terms(cls, values: Floats) -> Self:
+        """Leaves that predict these values, until their formulas are filled in."""
         shape = len(values), MOST_TERMS
         by_term = [np.full(shape, NO_TERM), *np.zeros((6, *shape))]
         return cls(values.copy(), values.copy(), values.copy(), *by_term)
 
-    @classmethod
-    def of_arrays(cls, arrays: dict[str, Any]) -> Self:
-        """From the flat arrays that `as_arrays` gives."""
-        own = [arrays[f"formula_{field.name}"] for field in fields(cls)]
-        return cls(*own[:3], *(each.reshape(-1, MOST_TERMS) for each in own[3:]))
+    def predict(
+        self, reached: Predictions, matrix: Floats, rows: Ints | None = None
+    ) -> Predictions:
+        rows, leaves = np.arange(len(matrix)) if rows is None else rows, reached.chosen
+        numbers = self.results(self.inputs(matrix, rows, leaves), leaves)
+        return Predictions.from_dense(numbers[:, None])
+
+    def terms(self) -> tuple[Ints, Floats]:
+        is_term = self.features != NO_TERM
+        return self.features[is_term], self.gains[is_term]
+
+    def read(self, features: Flags) -> Flags:
+        has_one: Flags = (features[self.features] & (self.features != NO_TERM)).any(axis=1)
+        return has_one
 
     def as_arrays(self) -> dict[str, Any]:
         return {f"formula_{each.name}": getattr(self, each.name).ravel() for each in fields(self)}
-
-    @property
-    def used_features(self) -> Ints:
-        return np.unique(self.features[self.features != NO_TERM])
 
     def terms_of(self, node: int) -> range:
         return range(np.count_nonzero(self.features[node] != NO_TERM))
 
     def for_columns(self, features: list[int]) -> Self:
-        """The formulas for a matrix that has a column for each of these rising features."""
         columns = np.searchsorted(features, self.features)
         return replace(self, features=np.where(self.features == NO_TERM, NO_TERM, columns))
 
@@ -78,11 +143,6 @@ class Formulas:
             sums += products[:, term]
         return np.minimum(np.maximum(sums, self.least[leaves]), self.most[leaves])
 
-    def predict(self, matrix: Floats, leaves: Ints, rows: Ints | None = None) -> Floats:
-        """For these rows of the matrix, or for all, which have reached these leaves."""
-        rows = np.arange(len(matrix)) if rows is None else rows
-        return self.results(self.inputs(matrix, rows, leaves), leaves)
-
     def effects(self, matrix: Floats, leaves: Ints) -> Floats:
         """What each term adds to the leaf's own value. Shape (n_rows, MOST_TERMS).
 
@@ -97,3 +157,11 @@ class Formulas:
         kept = np.ones(len(leaves))
         np.divide(results - self.results(centres, leaves), sums, kept, where=is_held & (sums != 0))
         return effects * kept[:, None]
+
+
+def stored_leaves(arrays: dict[str, Any]) -> Leaves:
+    """The leaves whose `as_arrays` are among these."""
+    if "formula_intercepts" not in arrays:
+        return CONSTANT_LEAVES
+    own = [arrays[f"formula_{field.name}"] for field in fields(LinearLeaves)]
+    return LinearLeaves(*own[:3], *(each.reshape(-1, MOST_TERMS) for each in own[3:]))

@@ -9,7 +9,7 @@ from numpy.polynomial.legendre import leggauss
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.model.ensemble import Method
-from cartserve.model.leaves import NO_TERM, Formulas
+from cartserve.model.leaves import NO_TERM, LinearLeaves
 from cartserve.model.tree import LEAF, Tree
 
 
@@ -26,7 +26,7 @@ class _Leaf(NamedTuple):
 class LinearAttribution:
     """Like `Attribution`. An unknown term counts as its column's mean in the leaf."""
 
-    def __init__(self, tree: Tree, formulas: Formulas, columns: Ints) -> None:
+    def __init__(self, tree: Tree, formulas: LinearLeaves, columns: Ints) -> None:
         """`columns` gives each feature's column."""
         self._tree, self._formulas, self._columns = tree, formulas, columns
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from cartserve.basics.arrays import Floats
-from cartserve.model.leaves import Formulas
 from cartserve.model.values import ValueTable
 
 
@@ -17,7 +16,5 @@ class NodeDetails:
     """The training rows of each class, or their mean. A model of format 1 has none."""
     residual_scales: Floats | None = None
     """The usual size of the node's errors, if the model has prediction intervals."""
-    formulas: Formulas | None = None
-    """Where the leaves are linear. They then predict by these, and not by their values."""
     mean_errors: Floats | None = None
     """The standard error of each leaf's `observed` mean, unless its impurity tells that."""

@@ -10,7 +10,7 @@ import numpy as np
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.compact_nodes import compacted, expanded
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.leaves import Formulas
+from cartserve.model.leaves import stored_leaves
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Schema
@@ -62,6 +62,7 @@ def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     }
     arrays = _node_arrays(model.trees.nodes)
     arrays |= {"roots": model.trees.roots, "base_scores": model.ensemble.base_scores}
+    arrays |= model.ensemble.leaves.as_arrays()
     if (details := model.node_details) is not None:
         arrays["shown_threshold"] = details.shown_threshold
         if details.observed is not None:
@@ -72,8 +73,6 @@ def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
             arrays["spreads"] = details.residual_scales
         if details.mean_errors is not None:
             arrays["mean_errors"] = details.mean_errors
-        if details.formulas is not None:
-            arrays |= details.formulas.as_arrays()
     return header, arrays
 
 
@@ -96,7 +95,9 @@ def model_from_parts(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
         schema=schema,
         report=_report_of(header["outcome"]),
         n_training_rows=header["rows"],
-        ensemble=Ensemble(trees, header["average"], arrays["base_scores"], header["link"]),
+        ensemble=Ensemble(
+            trees, header["average"], arrays["base_scores"], header["link"], stored_leaves(arrays)
+        ),
         node_details=_details_from(arrays, schema.n_outputs),
     )
 
@@ -124,13 +125,8 @@ def _details_from(arrays: dict[str, Any], n_outputs: int) -> NodeDetails | None:
             numbers=arrays["observed_numbers"],
             n_outputs=n_outputs,
         )
-    formulas = Formulas.of_arrays(arrays) if "formula_intercepts" in arrays else None
     return NodeDetails(
-        arrays["shown_threshold"],
-        observed,
-        arrays.get("spreads"),
-        formulas,
-        arrays.get("mean_errors"),
+        arrays["shown_threshold"], observed, arrays.get("spreads"), arrays.get("mean_errors")
     )
 
 

@@ -33,7 +33,7 @@ class TreeView:
         """Show the tree with this index, which a single tree does not need."""
         count = len(model.trees)
         if (details := model.node_details) is not None and not index:
-            classes = model.node_predictions.class_indexes()
+            classes = model.single_tree.node_predictions.class_indexes()
             return cls(
                 model, model.schema, model.tree, classes, details.shown_threshold, details.observed
             )

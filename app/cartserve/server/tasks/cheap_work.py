@@ -18,7 +18,7 @@ _MOST_SCORED_CLASSES = 50
 
 def are_few(model: Model, n_rows: int, explain: bool = False) -> bool:
     weight = n_rows * (_STEPS_PER_EXPLAINED_STEP if explain else 1)
-    return model.cost_of(weight) + weight * model.schema.n_outputs <= _MOST_STEPS
+    return model.walker.cost_of(weight) + weight * model.schema.n_outputs <= _MOST_STEPS
 
 
 def is_narrow(model: Model) -> bool:

@@ -60,7 +60,7 @@ class TreeFit(Fit):
     def node_details(self, schema: Schema, has_intervals: bool) -> NodeDetails:
         shown = shown_thresholds(self.fitted.tree, self.gaps, schema)
         scales = self.fitted.scales_by_node() if has_intervals else None
-        return NodeDetails(shown, self.observed, scales, mean_errors=self.mean_errors)
+        return NodeDetails(shown, self.observed, scales, self.mean_errors)
 
     def summary_of_training_rows(self) -> ScoredRows:
         """Each leaf gives a row for each of its classes, or two rows in regression."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.compiled_ensemble import Swapped
-from cartserve.model.leaves import Formulas
+from cartserve.model.leaves import LinearLeaves
 from cartserve.model.predictions import Predictions
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
@@ -27,7 +27,7 @@ _EXACT_SHARE = 1e-9
 @dataclass(frozen=True, eq=False)
 class FittedLinearTree:
     tree: Tree
-    formulas: Formulas
+    formulas: LinearLeaves
     means: ValueTable
     """Of each node's targets. A leaf's own value is that of its rounded formula."""
     scales: Floats
@@ -35,14 +35,13 @@ class FittedLinearTree:
     n_trees = 1
 
     def predict(self, matrix: Floats, rows: Ints) -> Predictions:
-        numbers = self.formulas.predict(matrix, self.tree.leaves_of(matrix, rows), rows)
-        return Predictions.from_dense(numbers[:, None])
+        return self.formulas.predict(self.tree.predict(matrix, rows), matrix, rows)
 
     def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
         return self.scales[self.tree.leaves_of(matrix, rows)]
 
     def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
-        used = np.unique(columns[[*self.tree.used_features, *self.formulas.used_features]])
+        used = np.unique(columns[[*self.tree.used_features, *self.formulas.terms()[0]]])
         cells, places = matrix[rows], np.arange(len(rows))
         own, swapped = self.predict(cells, places).numbers(), np.empty((len(used), len(rows)))
         for numbers, column in zip(swapped, used, strict=True):
@@ -61,7 +60,7 @@ def finish_tree(
     root, records = grown.branches(n_leaves)
     tree, branches = tree_of(root, data)
     tree = refit(tree, data, root.rows, "squared_error")
-    formulas, variances = Formulas.constant(tree.values.numbers), tree.impurity.copy()
+    formulas, variances = LinearLeaves.without_terms(tree.values.numbers), tree.impurity.copy()
     in_target_units = scaled.target_scale**2 / len(root.rows)
     for leaf in tree.leaves.tolist():
         record, rows = records[branches[leaf]], branches[leaf].rows
@@ -86,7 +85,7 @@ def finish_tree(
 
 
 def _write_formula(
-    formulas: Formulas,
+    formulas: LinearLeaves,
     leaf: int,
     record: Record,
     rows: Ints,

@@ -38,7 +38,6 @@ class LinearFit(Fit):
         return replace(
             self.without_formulas.node_details(schema, has_intervals=False),
             residual_scales=self.fitted.scales if has_intervals else None,
-            formulas=self.fitted.formulas,
         )
 
 
@@ -66,7 +65,7 @@ class LinearLearner(Learner[TreeParams, FittedLinearTree]):
         )
         return LinearFit(
             params=params,
-            ensemble=plain.ensemble,
+            ensemble=replace(plain.ensemble, leaves=final.formulas),
             typical_predictions=self.on_training_rows.predictions,
             pruning_curve=self._curve,
             fitted=final,
