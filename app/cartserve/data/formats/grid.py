@@ -125,6 +125,9 @@ class _Grid:
     def _add_cells(self, cells: pl.DataFrame, block: Block, numbers: Ints) -> None:
         width, kept = len(self._names), np.ones(cells.height, dtype=np.bool_)
         kept[_rows_that_are(cells, [""] * cells.width)] = False
+        if cells.width == 1 and block.numbers is None:
+            # Programs write a lone gap as "", to tell its row from an empty line.
+            kept |= cells.to_series().eq_missing("").to_numpy()
         if len(self._columns.header_cells) > 1:  # Joined files and printed pages repeat it.
             repeats = _rows_that_are(cells, self._columns.header_cells)
             kept[repeats], self._n_headers = False, self._n_headers + len(repeats)
