@@ -77,8 +77,10 @@ class Table(ABC):
     def batches(self) -> Iterator[pl.DataFrame]:
         """All rows in order, with columns named by position."""
         yield pl.DataFrame(
-            as_series(self.cells(name, required=False)).alias(str(position))
-            for position, name in enumerate(self.names)
+            [
+                as_series(self.cells(name, required=False)).alias(str(position))
+                for position, name in enumerate(self.names)
+            ]
         )
 
     def sample(self) -> pl.DataFrame:

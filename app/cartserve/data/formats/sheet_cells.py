@@ -11,11 +11,12 @@ SHEET_CELL = pl.Struct({"shown": pl.String, "held": pl.Float64})
 
 def sheet_cells(texts: pl.DataFrame, numbers: Floats) -> pl.DataFrame:
     """A sheet's column can mix numbers with text, so each cell keeps its number beside its text."""
-    return pl.DataFrame(
-        pl.DataFrame([shown.alias("shown"), pl.Series("held", held, nan_to_null=True)]).to_struct(
-            shown.name
-        )
+    pairs = (
+        pl.DataFrame([shown.alias("shown"), pl.Series("held", held, nan_to_null=True)])
         for shown, held in zip(texts, numbers.T, strict=False)
+    )
+    return pl.DataFrame(
+        [pair.to_struct(name) for pair, name in zip(pairs, texts.columns, strict=False)]
     )
 
 

@@ -22,6 +22,8 @@ Range = tuple[tuple[int, int], tuple[int, int]]
 _CELL_WITH_CONTENT = re.compile(
     rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)([0-9]{1,10})[^>]*(?<!/)>"""
 )
+_HEADER_ROWS = 1
+"""A header's cells do not count towards the limit."""
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
 _XLSB_ROW, _XLSB_CELLS = 0, range(2, 12)
@@ -42,10 +44,9 @@ def check_extent(archive: zipfile.ZipFile, sheet: str | None, limits: Limits) ->
         if name in unread:
             continue
         with archive.open(name) as content:
-            if re.search(r"worksheets/[^/]*\.bin$", name):
-                limits.check_table(*_xlsb_extent(content))
-            else:
-                limits.check_table(*_xlsx_extent(content))
+            is_binary = re.search(r"worksheets/[^/]*\.bin$", name)
+            n_rows, n_columns = _xlsb_extent(content) if is_binary else _xlsx_extent(content)
+            limits.check_table(n_rows - _HEADER_ROWS, n_columns)
 
 
 def _unread_parts(archive: zipfile.ZipFile, wanted: str | None) -> set[str]:
@@ -117,7 +118,7 @@ def ods_layouts(archive: zipfile.ZipFile, limits: Limits) -> dict[str, Layout]:
             if element.tag == f"{_ODS_TABLE}table-row":
                 n_rows = _count(element, "number-rows-repeated")
                 for first, last, cell in _filled_ods_cells(element):
-                    limits.check_table(row + n_rows, last + 1)
+                    limits.check_table(row + n_rows - _HEADER_ROWS, last + 1)
                     vote = {"percentage": 1, "float": -1}.get(cell.get(_ODS_TYPE, ""), 0)
                     balance.update(dict.fromkeys(range(first, last + 1), vote))
                     bottom = row + _count(cell, "number-rows-spanned") - 1

@@ -49,8 +49,10 @@ class _Batch:
             self._file.seek(start)
             columns += pl.read_ipc(self._file.read(size)).get_columns()
         return pl.DataFrame(
-            cells.cat.to(self._coded[cells.name].dtype) if cells.name in self._coded else cells
-            for cells in columns
+            [
+                cells.cat.to(self._coded[cells.name].dtype) if cells.name in self._coded else cells
+                for cells in columns
+            ]
         )
 
 
@@ -165,8 +167,10 @@ class FileTable(Table):
         with self._loading:
             frame = batch.columns()
         return pl.DataFrame(
-            as_shown(_column_or_nulls(frame, position, frame.height))
-            for position in self._stored_names.values()
+            [
+                as_shown(_column_or_nulls(frame, position, frame.height))
+                for position in self._stored_names.values()
+            ]
         )
 
 

@@ -60,7 +60,7 @@ def _read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
         size += sum(map(_unpacked_bytes, batch))
         source.limits.check_unpacked(size)
         cells = pl.DataFrame(
-            plain_cells(part).alias(str(position)) for position, part in enumerate(batch)
+            [plain_cells(part).alias(str(position)) for position, part in enumerate(batch)]
         )
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
@@ -124,7 +124,7 @@ def read_json_lines(text: IO[str], source: Source, table: FileTable) -> None:
             else [None] * len(records)
             for position in range(len(names))
         )
-        batch = pl.DataFrame(as_series(part).alias(str(i)) for i, part in enumerate(columns))
+        batch = pl.DataFrame([as_series(part).alias(str(i)) for i, part in enumerate(columns)])
         if batch.width:
             table.add(batch, np.array([number for number, _ in numbered], dtype=np.int64))
     table.name_columns(dict(enumerate(names)))
