@@ -64,6 +64,12 @@ class Booster:
             at_once = max(1, int(min(at_once, _SECONDS_PER_CALL / self._seconds_per_round)))
             self._add_rounds(min(at_once, n_rounds - self.n_rounds), most_per_round)
 
+    def balance(self) -> None:
+        """Move the base scores so that the predictions add up. No round may follow."""
+        rows = self._rows
+        shifts = self._loss.balancing_shifts(rows.scores, rows.targets, rows.weights)
+        self.base_scores = self.base_scores + shifts
+
     def losses(self, rows: Ints) -> Floats:
         """Of each of these rows, as the scores stand."""
         return self._loss.by_row(self._rows.scores[:, rows], self._rows.targets[rows])

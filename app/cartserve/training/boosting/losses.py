@@ -10,12 +10,13 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.metrics.evaluation import baseline_prediction
-from cartserve.model.links import Link, log_sum_exp
+from cartserve.model.links import LARGEST_LOG, Link, log_sum_exp
 from cartserve.params.base import Criterion
 from cartserve.training.boosting.kernels import layout
 
 _LEAST_SHARE = 1e-9
 """Of a class or a count that the rows lack, whose logarithm must stay finite."""
+_BALANCING_ROUNDS = 10
 
 
 class Loss(ABC):
@@ -34,6 +35,10 @@ class Loss(ABC):
     def by_row(self, scores: Floats, targets: Floats) -> Floats:
         """`scores` has the shape (n_scores, n_rows)."""
 
+    def balancing_shifts(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
+        """What to add to each score, so that the predictions add up to the targets' total."""
+        return np.zeros(self.n_scores)
+
 
 class SquaredError(Loss):
     code, link = layout.SQUARED_ERROR, "identity"
@@ -44,6 +49,9 @@ class SquaredError(Loss):
     def by_row(self, scores: Floats, targets: Floats) -> Floats:
         losses: Floats = (scores[0] - targets) ** 2
         return losses
+
+    def balancing_shifts(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
+        return np.array([np.average(targets - scores[0], weights=weights)])
 
 
 class AbsoluteError(Loss):
@@ -69,6 +77,10 @@ class Poisson(Loss):
         losses: Floats = targets * (log_ratios - 1) + np.exp(scores[0])
         return losses
 
+    def balancing_shifts(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
+        predictions = np.exp(np.minimum(scores[0], LARGEST_LOG))
+        return self.base_scores(targets, weights) - self.base_scores(predictions, weights)
+
 
 class LogLoss(Loss):
     """For two classes. The one score is the log odds of the second."""
@@ -81,6 +93,9 @@ class LogLoss(Loss):
     def by_row(self, scores: Floats, targets: Floats) -> Floats:
         losses: Floats = np.logaddexp(0, scores[0] * (1 - 2 * targets))
         return losses
+
+    def balancing_shifts(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
+        return np.diff(_class_shifts(np.pad(scores, ((1, 0), (0, 0))), targets, weights))
 
 
 class MultinomialLoss(Loss):
@@ -97,6 +112,20 @@ class MultinomialLoss(Loss):
     def by_row(self, scores: Floats, targets: Floats) -> Floats:
         own: Floats = scores[targets.astype(np.int64), np.arange(len(targets))]
         return log_sum_exp(scores.T) - own
+
+    def balancing_shifts(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
+        return _class_shifts(scores, targets, weights)
+
+
+def _class_shifts(scores: Floats, targets: Floats, weights: Floats) -> Floats:
+    """By iterative scaling: each round multiplies a class's odds by how far its total is short."""
+    odds, factors = np.exp(scores - scores.max(axis=0)), np.ones(len(scores))
+    wanted, shares = np.exp(_log_shares(targets, weights, len(scores))), weights / weights.sum()
+    for _ in range(_BALANCING_ROUNDS):
+        # Unlike `@`, `einsum` gives the same bits on any number of threads.
+        found = factors * np.einsum("kn,n->k", odds, shares / np.einsum("kn,k->n", odds, factors))
+        factors *= wanted / np.maximum(found, _LEAST_SHARE)
+    return np.log(factors)
 
 
 def _log_shares(targets: Floats, weights: Floats, n_classes: int) -> Floats:

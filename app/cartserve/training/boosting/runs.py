@@ -93,6 +93,9 @@ class Runner:
             self.resources.check_size(run.n_bytes * n_rounds / stage)
             on_progress((stage - n_done) / n_rounds)
             n_done = stage
+        # Sampled or smoothed steps let the total drift. Plain ones are as in other libraries.
+        if params.subsample < 1 or params.path_smoothing:
+            run.balance()
         return run
 
     @cached_property
@@ -134,6 +137,9 @@ class Run:
         self.stages.append(stage)
         self.training_losses.append(float((losses[: self._n_own] * self._own_shares).sum()))
         self.held_out_sums.append(float((losses[self._n_own :] * self._held_shares).sum()))
+
+    def balance(self) -> None:
+        self._booster.balance()
 
     def fitted(self, n_rounds: int | None = None) -> FittedBoosting:
         """Give the model of its first rounds, or of all."""
