@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from cartserve.estimators.loading import load
     from cartserve.estimators.trees import TreeClassifier, TreeRegressor
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "BoostingClassifier",
     "BoostingRegressor",

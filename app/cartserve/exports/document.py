@@ -21,8 +21,8 @@ from cartserve.model.values import ValueTable
 from cartserve.params.base import Algorithm
 from cartserve.reports.training import TrainingReport
 
-DOCUMENT_VERSION = 5
-Version = Literal[1, 4, 5]
+DOCUMENT_VERSION = 6
+Version = Literal[1, 4, 5, 6]
 """Those that can be read. `docs/architecture.md` says what the earlier ones lack."""
 
 Index = Annotated[int, Field(ge=0, lt=2**31, strict=True)]

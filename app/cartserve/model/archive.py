@@ -10,8 +10,8 @@ import orjson
 
 from cartserve.errors import CartserveError, Conflict, Damaged
 
-FORMAT_VERSION = 5
-"""Formats 1 and 4 are read too. `docs/architecture.md` says what they lack."""
+FORMAT_VERSION = 6
+"""Formats 1, 4 and 5 are read too. `docs/architecture.md` says what they lack."""
 _FEWEST_BYTES_TO_DEFLATE = 1 << 16
 
 
