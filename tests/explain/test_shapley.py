@@ -33,9 +33,9 @@ KINDS = {
 }
 
 
-def fitted_on(kind, X, signal):
+def fitted_on(kind, X, signal, weights=None):
     y = np.digitize(signal, np.quantile(signal, [0.3, 0.7])) if "classes" in kind else signal
-    return KINDS[kind]().fit(X, y)
+    return KINDS[kind]().fit(X, y, weights)
 
 
 def shapley_values(fitted, X, names):
@@ -55,13 +55,27 @@ def node_values(model, tree):
     return values / len(model.trees) if model.ensemble.average else values
 
 
+def covers_of(model, tree):
+    """Only a boosted classifier's nodes have another `weight` than their rows'."""
+    return tree.samples.astype(np.float64) if model.ensemble.link == "softmax" else tree.weight
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
 @pytest.mark.parametrize("kind", KINDS)
-def test_they_equal_the_shap_packages(kind):
+def test_they_equal_the_shap_packages(kind, is_weighted):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(800, 12)).astype(np.float32).astype(np.float64)
-    fitted = fitted_on(kind, X, X[:, 0] * X[:, 1] + X[:, 2:6].sum(axis=1) + rng.normal(size=800))
-    trees = []
+    signal = X[:, 0] * X[:, 1] + X[:, 2:6].sum(axis=1) + rng.normal(size=800)
+    weights = np.exp(X[:, 2]) / 100 if is_weighted else None
+    fitted, trees = fitted_on(kind, X, signal, weights), []
+    if kind == "boosting of classes" and is_weighted:
+        fitted = fitted.set_params(subsample=1.0).fit(X, fitted.predict(X), weights)
     for tree in fitted.model_.trees:
+        covers = covers_of(fitted.model_, tree)
+        if kind == "boosting of classes" and is_weighted:
+            covers = np.zeros(len(tree))
+            for leaf, weight in zip(tree.leaves_of(X), weights, strict=True):
+                covers[tree.path_to(leaf)] += weight
         left = np.where(tree.right == LEAF, -1, np.arange(len(tree)) + 1)
         trees.append(
             {
@@ -71,7 +85,7 @@ def test_they_equal_the_shap_packages(kind):
                 "features": np.array(tree.feature),
                 "thresholds": np.nan_to_num(tree.threshold),
                 "values": node_values(fitted.model_, tree)[:, None],
-                "node_sample_weight": tree.samples.astype(np.float64),
+                "node_sample_weight": covers,
             }
         )
     expected = shap.TreeExplainer({"trees": trees}).shap_values(X[:150], check_additivity=False)
@@ -102,7 +116,7 @@ def expectation(model, tree, cells, known, node=0):
     feature, children = int(tree.feature[node]), [node + 1, int(tree.right[node])]
     if model.schema.split_features[feature].name not in known:
         means = [expectation(model, tree, cells, known, child) for child in children]
-        return np.average(means, weights=tree.samples[children])
+        return np.average(means, weights=covers_of(model, tree)[children])
     if np.isnan(value := cells[feature]):
         is_left = tree.missing_left[node]
     elif codes := tree.left_categories(node):

@@ -44,6 +44,9 @@ class DocumentNode(TypedDict):
     missing_left: NotRequired[bool]
     samples: Index
     weight: Size
+    row_weight: NotRequired[
+        Annotated[Size, Field(description="Of its weighted rows, where `weight` sums hessians.")]
+    ]
     impurity: Size
     gain: NotRequired[Size]
     classes: NotRequired[
@@ -112,8 +115,13 @@ def as_document(model: Model) -> dict[str, Any]:
     if not ensemble.average:
         document |= {"link": ensemble.link, "base_scores": ensemble.base_scores.tolist()}
     # Tree by tree, since a node takes ten times the room as an object that it does as text.
-    node_lists = (_nodes_of(tree, NodeDetails(tree.threshold), has_classes) for tree in model.trees)
-    texts = [orjson.dumps(nodes, option=orjson.OPT_SERIALIZE_NUMPY) for nodes in node_lists]
+    texts = []
+    for tree, root in zip(model.trees, model.trees.roots.tolist(), strict=False):
+        nodes = _nodes_of(tree, NodeDetails(tree.threshold), has_classes)
+        if ensemble.row_weights is not None:
+            for node, weight in zip(nodes, ensemble.row_weights[root:], strict=False):
+                node["row_weight"] = weight
+        texts.append(orjson.dumps(nodes, option=orjson.OPT_SERIALIZE_NUMPY))
     return document | {"rows": model.n_training_rows, "trees": list(map(orjson.Fragment, texts))}
 
 

@@ -1,6 +1,7 @@
 """A JSON document to a model, with every check that a stranger's document needs."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,16 +31,19 @@ def model_from(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> Mo
         details = nodes.details(tree, has_intervals=report.errors is not None)
         ensemble = Ensemble.mean_of(Trees.only(tree), nodes.leaves(tree, schema))
         return Model(algorithm, schema, report, int(tree.samples[0]), ensemble, details)
-    trees, is_boosted = [], algorithm == "boosting"
+    trees, row_weights, is_boosted = [], [], algorithm == "boosting"
     for number, nodes in enumerate(node_lists):
         try:
             if nodes.formulas:
                 raise BadInput("Only a single tree can have formulas.")
             trees.append(nodes.tree(schema, is_boosted))
+            row_weights.append(nodes.fields["row_weight"])
         except BadInput as error:
             raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
     joined = Trees.joined(trees)
     ensemble = _boosted_ensemble(document, joined) if is_boosted else Ensemble.mean_of(joined)
+    if is_boosted and not np.isnan(by_node := np.concatenate(row_weights)).any():
+        ensemble = replace(ensemble, row_weights=by_node)
     return Model(algorithm, schema, report, document.rows or 0, ensemble)
 
 

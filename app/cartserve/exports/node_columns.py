@@ -20,7 +20,7 @@ from cartserve.model.values import ValueTable
 
 _SINGLE = {"gain": 0.0, "missing_left": False} | dict.fromkeys(
     "left right feature threshold shown_threshold samples weight impurity mean spread "
-    "mean_error".split()
+    "mean_error row_weight".split()
 )
 _LISTS: dict[str, list[int]] = {"classes": [0]} | {
     name: [] for name in ("categories", "values", "counted_classes", "counts")

@@ -122,14 +122,7 @@ class Attribution:
 
     @cached_property
     def _left_shares(self) -> Floats:
-        """By node: the share of a split's samples that went left."""
-        trees = self._ensemble.trees
-        splits, samples = trees.splits(), trees.nodes.samples.astype(np.float64)
-        left, right = samples[splits + 1], samples[trees.right_children(splits)]
-        shares = np.zeros(len(samples))
-        # An imported model may claim that no rows came by.
-        shares[splits] = np.where(left + right > 0, left / np.maximum(left + right, 1), 0.5)
-        return shares
+        return self._ensemble.left_shares()
 
     @cached_property
     def _root_sums(self) -> Floats:

@@ -30,6 +30,8 @@ class Ensemble:
     link: Link
     leaves: Leaves = CONSTANT_LEAVES
     """Only a single tree can have other leaves than constant ones."""
+    row_weights: Floats | None = None
+    """By node, of weighted rows under boosting whose nodes' `weight` is a sum of hessians."""
 
     @classmethod
     def mean_of(cls, trees: Trees, leaves: Leaves = CONSTANT_LEAVES) -> Self:
@@ -44,6 +46,24 @@ class Ensemble:
     def output_of(self, tree: int) -> int:
         """The output that this boosted tree adds to."""
         return len(self.base_scores) - self.n_scores + tree % self.n_scores
+
+    @property
+    def covers(self) -> Floats:
+        """By node, the weight of its training rows. An unknown column is averaged over by these."""
+        if self.row_weights is not None:
+            return self.row_weights
+        has_hessians = self.link in ("log", "softmax")
+        return (
+            self.trees.nodes.samples.astype(np.float64) if has_hessians else self.trees.nodes.weight
+        )
+
+    def left_shares(self) -> Floats:
+        """By node: the share of a split's cover that went left."""
+        splits, covers = self.trees.splits(), self.covers
+        left, right = covers[splits + 1], covers[self.trees.right_children(splits)]
+        shares = np.full(len(covers), 0.5)  # An imported model may claim that no rows came by.
+        shares[splits] = np.divide(left, left + right, out=shares[splits], where=left + right > 0)
+        return shares
 
     def used_features(self) -> list[int]:
         """Those in some split or term, rising."""

@@ -20,15 +20,18 @@ class _Leaf(NamedTuple):
     follows: dict[int, Flags]
     """By row: whether its own value leads there."""
     shares: dict[int, float]
-    """The share of the training rows that its splits let through."""
+    """The share of the training weight that its splits let through."""
 
 
 class LinearAttribution:
     """Like `Attribution`. An unknown term counts as its column's mean in the leaf."""
 
-    def __init__(self, tree: Tree, formulas: LinearLeaves, columns: Ints) -> None:
+    def __init__(
+        self, tree: Tree, formulas: LinearLeaves, columns: Ints, left_shares: Floats
+    ) -> None:
         """`columns` gives each feature's column."""
         self._tree, self._formulas, self._columns = tree, formulas, columns
+        self._left_shares = left_shares
 
     def contributions(
         self, matrix: Floats, outputs: Ints, method: Method, raw_scores: bool = False
@@ -117,10 +120,9 @@ class LinearAttribution:
                 continue
             feature, children = int(tree.feature[node]), [node + 1, int(tree.right[node])]
             goes_left = tree.goes_left(np.full(len(matrix), node), matrix[:, feature])
-            # An imported model may claim that no rows came by.
-            samples = tree.samples[children] if tree.samples[children].any() else np.ones(2)
+            left = self._left_shares[node]
             for child, goes_there, own in zip(
-                children, (goes_left, ~goes_left), samples / samples.sum(), strict=True
+                children, (goes_left, ~goes_left), (left, 1 - left), strict=True
             ):
                 waiting.append(
                     _Leaf(

@@ -63,6 +63,8 @@ def model_parts(model: Model) -> tuple[dict[str, Any], dict[str, Any]]:
     arrays = _node_arrays(model.trees.nodes)
     arrays |= {"roots": model.trees.roots, "base_scores": model.ensemble.base_scores}
     arrays |= model.ensemble.leaves.as_arrays()
+    if model.ensemble.row_weights is not None:
+        arrays["row_weights"] = model.ensemble.row_weights
     if (details := model.node_details) is not None:
         arrays["shown_threshold"] = details.shown_threshold
         if details.observed is not None:
@@ -96,7 +98,12 @@ def model_from_parts(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
         report=_report_of(header["outcome"]),
         n_training_rows=header["rows"],
         ensemble=Ensemble(
-            trees, header["average"], arrays["base_scores"], header["link"], stored_leaves(arrays)
+            trees,
+            header["average"],
+            arrays["base_scores"],
+            header["link"],
+            stored_leaves(arrays),
+            arrays.get("row_weights"),
         ),
         node_details=_details_from(arrays, schema.n_outputs),
     )

@@ -164,7 +164,9 @@ class SingleTree(Walker):
 
     def _new_attribution(self) -> "Attribution | LinearAttribution":
         if isinstance(self._leaves, LinearLeaves):
-            return LinearAttribution(self._tree, self._leaves, self.columns)
+            return LinearAttribution(
+                self._tree, self._leaves, self.columns, self.ensemble.left_shares()
+            )
         return super()._new_attribution()
 
     @cached_property

@@ -15,7 +15,7 @@ def sum_expectations(
     reach: Floats,
     sums: Floats,
 ) -> None:
-    """At a split on any other feature, a row goes both ways, as the samples did.
+    """At a split on any other feature, a row goes both ways, as the training rows did.
 
     `reach` has room for the largest tree. `sums` has the shape (n_rows, n_outputs).
     """

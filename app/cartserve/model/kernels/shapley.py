@@ -1,6 +1,6 @@
-"""Exact Shapley values, with a column that is left out averaged over by the nodes' samples.
+"""Exact Shapley values, with a column that is left out averaged over by the nodes' covers.
 
-On the way to a leaf, let column j keep the share z[j] of the samples, and let o[j] be 1 if the row
+On the way to a leaf, let column j keep the share z[j] of the cover, and let o[j] be 1 if the row
 meets its conditions. The leaf then gives column j its value times
 
     (o[j] - z[j]) * integral from 0 to 1 of the product over k != j of (z[k] (1 - t) + o[k] t) dt.
@@ -26,7 +26,7 @@ STEP = np.dtype(
         ("column", "i8"),
         ("earlier", "i8"),  # The depth of the last step by the same column, or 0.
         ("n_columns", "i8"),  # How many different ones the way has asked about so far.
-        ("share", "f8"),  # Of the split's samples.
+        ("share", "f8"),  # Of the split's cover.
         ("kept", "f8"),  # z: the product of this column's shares so far.
     ]
 )

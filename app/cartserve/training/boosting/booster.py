@@ -49,7 +49,12 @@ class Booster:
         self._rows = new_rows(
             targets - self._offset, weights / self._weight_unit, self.base_scores - self._offset
         )
-        self._settings = new_settings(params, loss, table.bins, self._weight_unit)
+        # Under the identity link, a node's sum of hessians is its rows' weight already.
+        is_weighted = bool(((weights > 0) & (weights < self._weight_unit)).any())
+        self._sums_weights = is_weighted and loss.link != "identity"
+        self._settings = new_settings(
+            params, loss, table.bins, self._weight_unit, self._sums_weights
+        )
         self._shared = new_shared(self._settings, table.bins, threads)
         self._scratches = [new_scratch(table.bins) for _ in range(threads)]
         self._crew, self._seconds_per_round = Crew(threads), math.inf
@@ -69,6 +74,7 @@ class Booster:
         rows = self._rows
         shifts = self._loss.balancing_shifts(rows.scores, rows.targets, rows.weights)
         self.base_scores = self.base_scores + shifts
+        rows.scores[:] += shifts[:, None]
 
     def losses(self, rows: Ints) -> Floats:
         """Of each of these rows, as the scores stand."""
@@ -80,6 +86,13 @@ class Booster:
         grown = np.concatenate(self._grown)[: roots[-1]]
         grown["weight"] *= self._weight_unit
         return as_trees(grown, roots, self._table, self._loss.n_scores, n_outputs)
+
+    def row_weights(self, n_nodes: int) -> Floats | None:
+        """Of the first nodes, unless their `samples` or their `weight` tell as much."""
+        if not self._sums_weights:
+            return None
+        by_node: Floats = np.concatenate([grown["row_weight"] for grown in self._grown])
+        return by_node[:n_nodes] * self._weight_unit
 
     def _add_rounds(self, count: int, most_per_round: int) -> None:
         grown = np.zeros(count * most_per_round, dtype=GROWN_NODE)

@@ -88,14 +88,13 @@ class Runner:
     ) -> "Run":
         """Boost a fold, or all rows, for exactly `params.n_estimators` rounds."""
         run, n_rounds, n_done = self.start(params, fold), params.n_estimators, 0
+        # Sampled or smoothed steps let the total drift. Plain ones are as in other libraries.
+        needs_balance = params.subsample < 1 or params.path_smoothing > 0
         for stage in stages(n_rounds):
-            run.advance(stage)
+            run.advance(stage, balances=needs_balance and stage == n_rounds)
             self.resources.check_size(run.n_bytes * n_rounds / stage)
             on_progress((stage - n_done) / n_rounds)
             n_done = stage
-        # Sampled or smoothed steps let the total drift. Plain ones are as in other libraries.
-        if params.subsample < 1 or params.path_smoothing:
-            run.balance()
         return run
 
     @cached_property
@@ -131,15 +130,14 @@ class Run:
     def n_bytes(self) -> int:
         return bytes_of(self._booster.n_nodes, self._booster.n_nodes, self._booster.n_categories)
 
-    def advance(self, stage: int) -> None:
+    def advance(self, stage: int, balances: bool = False) -> None:
         self._booster.boost_to(stage)
+        if balances:
+            self._booster.balance()
         losses = self._booster.losses(self._watched)
         self.stages.append(stage)
         self.training_losses.append(float((losses[: self._n_own] * self._own_shares).sum()))
         self.held_out_sums.append(float((losses[self._n_own :] * self._held_shares).sum()))
-
-    def balance(self) -> None:
-        self._booster.balance()
 
     def fitted(self, n_rounds: int | None = None) -> FittedBoosting:
         """Give the model of its first rounds, or of all."""
@@ -147,5 +145,6 @@ class Run:
         trees = booster.trees(n_rounds or booster.n_rounds, runner.n_outputs)
         features, threads = range(runner.columns.n_features), runner.columns.most_threads
         base_scores = np.pad(booster.base_scores, (runner.n_outputs - runner.loss.n_scores, 0))
-        ensemble = Ensemble(trees, False, base_scores, runner.link)
+        row_weights = booster.row_weights(len(trees.nodes))
+        ensemble = Ensemble(trees, False, base_scores, runner.link, row_weights=row_weights)
         return FittedBoosting(CompiledEnsemble(ensemble, features, threads))

@@ -19,7 +19,9 @@ _LEAST_HISTOGRAM_BYTES = 32 << 20
 _CACHE_LINE_CELLS = 8
 
 
-def new_settings(params: BoostingParams, loss: Loss, bins: Bins, weight_unit: float) -> Records:
+def new_settings(
+    params: BoostingParams, loss: Loss, bins: Bins, weight_unit: float, sums_weights: bool
+) -> Records:
     """Weights reach the kernels in `weight_unit`s."""
     n_rows, max_depth = len(bins.by_row), params.max_depth
     min_samples_leaf = params.min_samples_leaf
@@ -43,6 +45,7 @@ def new_settings(params: BoostingParams, loss: Loss, bins: Bins, weight_unit: fl
         ),
         "rows_per_threshold": params.rows_per_threshold,
         "path_smoothing": params.path_smoothing,
+        "sums_weights": sums_weights,
     }
     return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
 

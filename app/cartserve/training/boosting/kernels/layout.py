@@ -48,6 +48,7 @@ SETTINGS = _record(
     n_kept_histograms="i8",  # Two more follow them, for nodes that must do without.
     rows_per_threshold="i8",
     path_smoothing="f8",
+    sums_weights="?",  # Whether grown nodes get their `row_weight`.
 )
 
 GRID = _record(  # One tree's units, and the settings in those units.
@@ -94,6 +95,7 @@ GROWN_NODE = _record(
     missing_left="?",
     samples="i4",
     weight="f8",
+    row_weight="f8",
     gain="f8",
     value="f8",
     left_levels="32u1",

@@ -96,6 +96,22 @@ def _write_tree(
             grown.left_levels[byte] = split.left_levels[byte]
 
 
+@helper
+def _sum_row_weights(nodes_by_thread: Records, n_nodes: int, rows: Rows, out: Records) -> None:
+    """Shard by shard, so that a sum runs in the rows' order on any number of threads."""
+    nodes = nodes_by_thread[0]
+    for index in range(n_nodes - 1, -1, -1):
+        weight, left = 0.0, nodes[index].left_child
+        if left == NO_NODE:
+            for thread in range(len(nodes_by_thread)):
+                node = nodes_by_thread[thread, index]
+                for row in rows.lists[SAMPLED][node.starts[SAMPLED] : node.stops[SAMPLED]]:
+                    weight += rows.weights[np.uint32(row)]
+        else:
+            weight = out[nodes[left].place].row_weight + out[nodes[left + 1].place].row_weight
+        out[nodes[index].place].row_weight = weight
+
+
 @kernel
 def add_rounds(
     first_round: int,
@@ -131,7 +147,13 @@ def add_rounds(
                 scale = settings.learning_rate
             settle_steps(nodes[:n_nodes], shared.splits, bins.columns, settings)
             _move_scores(nodes[:n_nodes], scale, rows.lists, rows.scores[output])
+            if settings.sums_weights:
+                meet(shared.barrier, n_threads)  # The others' rows must be at their leaves.
             if thread == 0:
                 _write_tree(nodes[:n_nodes], shared.splits, scale, settings, grid, out[n_written:])
+                if settings.sums_weights:
+                    _sum_row_weights(shared.nodes, n_nodes, rows, out[n_written:])
                 sizes[offset, output] = n_nodes
                 n_written += n_nodes
+            if settings.sums_weights:
+                meet(shared.barrier, n_threads)
