@@ -87,4 +87,6 @@ class Predictor:
                 is_later = np.ones(len(predicted.table), dtype=np.bool_)
                 is_later[rows] = ~(times[:, 0] <= errors.latest_time)
                 is_later = is_later if predicted.rows is None else is_later[predicted.rows]
-        return self.model.intervals(predicted.matrix, predicted.predictions, is_later, coverage)
+        return self._unusual_inputs.intervals(
+            predicted.matrix, predicted.predictions, is_later, coverage
+        )

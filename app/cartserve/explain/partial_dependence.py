@@ -10,12 +10,11 @@ from cartserve.basics.arrays import Flags, Floats, run_of_each_item
 from cartserve.basics.labels import Label
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.explain.questions import label_of, output_for
-from cartserve.explain.typical_values import quantiles_of, typical_values
+from cartserve.explain.typical_values import bins_of, quantiles_of, typical_rows
 from cartserve.explain.wording import plain_value
 from cartserve.model.date_parts import DAY, part_feature, split_matrix
 from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Feature
-from cartserve.reports.profile import Bins
 
 _MOST_NUMBERS, _MOST_CATEGORIES = 41, 1_000
 _MADE_UP_ROWS, _FEWEST_MADE_UP, _MOST_MADE_UP = 40_000, 50, 2_000
@@ -97,10 +96,6 @@ def _output_of(model: Model, for_class: Label | None) -> int:
     return output or 0
 
 
-def _bins_of(model: Model, index: int) -> Bins | None:
-    return None if model.report.profile is None else model.report.profile.features[index]
-
-
 def _values_of(model: Model, index: int) -> Floats:
     feature = model.schema.features[index]
     if feature.type == "category":
@@ -113,7 +108,7 @@ def _values_of(model: Model, index: int) -> Floats:
     unit = _unit_of(feature, feature.high - feature.low)
     if feature.whole and feature.high - feature.low < _MOST_NUMBERS * unit:
         return np.arange(feature.low, feature.high + unit / 2, unit)
-    values = quantiles_of(feature, _bins_of(model, index), np.linspace(0, 1, _MOST_NUMBERS))
+    values = quantiles_of(feature, bins_of(model, index), np.linspace(0, 1, _MOST_NUMBERS))
     short = [
         round(value / unit) * unit if unit >= 1 else round(value, round(-math.log10(unit)))
         for value in values.tolist()
@@ -139,20 +134,10 @@ def _mean_predictions(model: Model, matrix: Floats, is_known: Flags) -> Floats:
     if model.ensemble.link == "identity":
         return means + model.ensemble.base_scores
     compiled = model.walker.compiled
-    rows = _made_up_rows(
-        model, min(max(_MADE_UP_ROWS // len(matrix), _FEWEST_MADE_UP), _MOST_MADE_UP)
-    )
+    count = min(max(_MADE_UP_ROWS // len(matrix), _FEWEST_MADE_UP), _MOST_MADE_UP)
+    rows = model.split_matrix(typical_rows(model, count, np.arange(len(model.used_features))))
     for place, cells in enumerate(matrix):
         rows[:, is_known] = cells[is_known]
         sums = compiled.sums(rows)
         means[place] = compiled.linked(sums - sums.mean(axis=0) + means[place]).mean(axis=0)
     return means
-
-
-def _made_up_rows(model: Model, count: int) -> Floats:
-    chance, rows = np.random.RandomState(0), np.empty((count, len(model.used_columns)))
-    # By name, so that the order of the table's columns makes no difference.
-    for place in np.argsort([feature.name for feature in model.used_features]):
-        feature, bins = model.used_features[place], _bins_of(model, model.used_columns[place])
-        rows[:, place] = chance.permutation(typical_values(feature, bins, count))
-    return model.split_matrix(rows)

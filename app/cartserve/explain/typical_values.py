@@ -2,9 +2,26 @@
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, offsets
+from cartserve.basics.arrays import Floats, Ints, offsets
+from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 from cartserve.reports.profile import Bins
+
+
+def bins_of(model: Model, column: int) -> Bins | None:
+    """Of one of the schema's features. A model of format 1 has none."""
+    return None if model.report.profile is None else model.report.profile.features[column]
+
+
+def typical_rows(model: Model, count: int, places: Ints) -> Floats:
+    """Made-up rows of these `used_features`, in which each column follows its training bins."""
+    chance, rows = np.random.RandomState(0), np.empty((count, len(places)))
+    features = [model.used_features[place] for place in places]
+    # By name, so that the order of the table's columns makes no difference.
+    for index in np.argsort([feature.name for feature in features]):
+        bins = bins_of(model, model.used_columns[places[index]])
+        rows[:, index] = chance.permutation(_typical_values(features[index], bins, count))
+    return rows
 
 
 def quantiles_of(feature: Feature, bins: Bins | None, shares: Floats) -> Floats:
@@ -22,7 +39,7 @@ def quantiles_of(feature: Feature, bins: Bins | None, shares: Floats) -> Floats:
     return np.where(shares > 0, inside, low)
 
 
-def typical_values(feature: Feature, bins: Bins | None, count: int) -> Floats:
+def _typical_values(feature: Feature, bins: Bins | None, count: int) -> Floats:
     """So many values in order, with gaps last, each standing for as many training rows."""
     shares = (np.arange(count) + 0.5) / count
     present = 1 - bins.counts[-1] / sum(bins.counts) if bins else 1.0

@@ -7,16 +7,20 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.errors import quoted
+from cartserve.explain.typical_values import typical_rows
 from cartserve.explain.wording import bound_text
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
-from cartserve.model.schema import Feature
+from cartserve.model.predictions import Predictions
+from cartserve.model.schema import UNSEEN, Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _ANY = (-np.inf, np.inf)
 _ROUNDING = 1e-6
 _FAR = 0.5
 """A value is far out if it lies beyond the training range by this share of that range."""
+_TRIALS_PER_MISS, _MOST_TRIALS = 4, 800
+_BLOCK_CELLS = 1_000_000
 
 
 class UnusualInputs:
@@ -54,6 +58,46 @@ class UnusualInputs:
                 warnings.append(_out_of_range(feature, rows))
         return warnings
 
+    def intervals(
+        self, matrix: Floats, predictions: Predictions, is_later: Flags, coverage: float
+    ) -> Floats:
+        """The model's intervals. Where a cell is unknown, they span what it might have been.
+
+        The measured errors say nothing of a gap in a column that had none, or of a new category.
+        """
+        model = self._model
+        ends = model.intervals(matrix, predictions, is_later, coverage)
+        is_unknown = (np.isnan(matrix) & self._never_missing) | (
+            (matrix == UNSEEN) & self._has_fixed_levels
+        )
+        if not is_unknown.any():
+            return ends
+        rows, columns = np.flatnonzero(is_unknown.any(axis=1)), is_unknown.any(axis=0)
+        trials = np.zeros((count_trials(coverage), len(columns)))
+        trials[:, columns] = typical_rows(model, len(trials), np.flatnonzero(columns))
+        for some in np.array_split(rows, 1 + len(rows) * trials.size // _BLOCK_CELLS):
+            filled = np.where(is_unknown[some, None], trials, matrix[some, None])
+            filled, later = filled.reshape(-1, len(columns)), is_later[some].repeat(len(trials))
+            found = model.intervals(filled, model.predict(filled), later, coverage)
+            lows, highs = found.T.reshape(2, len(some), len(trials))
+            ends[some, 0] = np.minimum(ends[some, 0], lows.min(axis=1))
+            ends[some, 1] = np.maximum(ends[some, 1], highs.max(axis=1))
+        return ends
+
+    @cached_property
+    def _never_missing(self) -> Flags:
+        return np.array([each.had_missing is False for each in self._model.used_features], np.bool_)
+
+    @cached_property
+    def _has_fixed_levels(self) -> Flags:
+        """All categories but a subject, whose errors were measured on new ones."""
+        checks = self._model.report.score.checks or []
+        subjects = {check.column for check in checks if check.split == "group" and check.harder}
+        features = self._model.used_features
+        return np.array(
+            [each.is_nominal and each.name not in subjects for each in features], np.bool_
+        )
+
     def _depending(
         self, matrix: Floats, column: int, is_candidate: Flags, by_parts: bool = False
     ) -> list[int]:
@@ -63,6 +107,11 @@ class UnusualInputs:
             return []
         candidates = matrix if len(rows) == len(matrix) else matrix[rows]
         return list(rows[self._model.depends_on(candidates, column, by_parts)].tolist())
+
+
+def count_trials(coverage: float) -> int:
+    """How many values an interval tries for an unknown cell: forty, if it may miss a tenth."""
+    return min(round(_TRIALS_PER_MISS / (1 - coverage)), _MOST_TRIALS)
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 An error is measured in units of its leaf's *residual scale*, so a noisy leaf gets a wide interval.
 """
 
+from bisect import bisect_right
 from itertools import pairwise
 from typing import Annotated, Self
 
@@ -44,6 +45,29 @@ class SpreadCurve(Frozen):
         return np.interp(predictions, self.answers, self.spreads)
 
 
+TAILS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.375)
+"""Chances that a target may lie beyond one end of its interval."""
+_Bound = Annotated[float, Field(ge=-1e100, le=1e100)]
+_ByTail = Annotated[list[_Bound], Field(min_length=len(TAILS), max_length=len(TAILS))]
+
+
+class FrequentTarget(Frozen):
+    """A value that many rows share, such as 0. An end that just misses it misses all of them."""
+
+    value: _Bound
+    below_up_to: _ByTail
+    """For each of `TAILS`: up to this prediction, so many targets are at or below the value."""
+    above_from: _ByTail
+    """And from this prediction on, so many are at or above it."""
+
+    def include(self, ends: Floats, predictions: Floats, coverage: float) -> None:
+        """Move those `ends` out to the value that would leave too many targets beyond them."""
+        tail = max(0, bisect_right(TAILS, (1 - coverage) / 2 + 1e-9) - 1)
+        lows, highs = ends.T
+        np.minimum(lows, self.value, out=lows, where=predictions <= self.below_up_to[tail])
+        np.maximum(highs, self.value, out=highs, where=predictions >= self.above_from[tail])
+
+
 class Errors(Frozen):
     quantiles: Quantiles
     later_quantiles: Quantiles | None = None
@@ -56,6 +80,7 @@ class Errors(Frozen):
     """No training target was."""
     spread_curve: SpreadCurve | None = Field(None, exclude_if=is_unset)
     """Of a boosted model."""
+    frequent_targets: list[FrequentTarget] | None = Field(None, max_length=100, exclude_if=is_unset)
 
     def can_cover(self, coverage: float) -> bool:
         """For any row, be it a later one or not."""
@@ -76,6 +101,8 @@ class Errors(Frozen):
             reach[is_later, 0] = np.minimum(reach[is_later, 0], low)
             reach[is_later, 1] = np.maximum(reach[is_later, 1], high)
         ends: Floats = predictions[:, None] + reach
+        for frequent in self.frequent_targets or []:
+            frequent.include(ends, predictions, coverage)
         return np.maximum(ends, 0.0) if self.never_negative else ends
 
 

@@ -72,7 +72,11 @@ async def predict(
         as_csv=as_csv,
         logged_as=logged_as(request),
     )
-    is_cheap = None if as_csv else partial(is_cheap_prediction, explain=explain, method=method)
+    is_cheap = (
+        None
+        if as_csv
+        else partial(is_cheap_prediction, explain=explain, method=method, interval=interval)
+    )
     result = await perform(request, task, [name], is_cheap)
     if as_csv:
         return await answer(request, result, "text/csv", {"X-Model-Id": request.scope["model_id"]})

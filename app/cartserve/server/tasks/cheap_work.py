@@ -2,6 +2,7 @@
 
 from cartserve.data.formats.json_tables import TABLE_FIELDS, json_table
 from cartserve.data.formats.number_matrix import count_number_rows
+from cartserve.explain.unusual_inputs import count_trials
 from cartserve.model.ensemble import Method
 from cartserve.model.model import Model
 from cartserve.server.tasks.bodies import bytes_of
@@ -25,10 +26,14 @@ def is_narrow(model: Model) -> bool:
     return len(model.used_features) <= _MOST_READ_COLUMNS
 
 
-def is_cheap_prediction(work: Work, explain: bool, method: Method | None) -> bool:
+def is_cheap_prediction(
+    work: Work, explain: bool, method: Method | None, interval: float | None = None
+) -> bool:
     """A short body with few rows, or a matrix of plain numbers. Nothing else is even decoded."""
     (loaded,), n_rows = work.models, _count_rows(work)
     if n_rows is None or not are_few(loaded.model, n_rows, explain):
+        return False
+    if interval is not None and not are_few(loaded.model, n_rows * count_trials(interval)):
         return False
     is_shapley = explain and (method or loaded.model.usual_method) == "shapley"
     # Only a model whose usual method it is has the kernel loaded.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats
+from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.rounding import rounded
 from cartserve.jobs.dataset import Examples
-from cartserve.reports.intervals import Errors, SpreadCurve
+from cartserve.reports.intervals import TAILS, Errors, FrequentTarget, SpreadCurve
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 
 _MOST_QUANTILES = 399
@@ -15,6 +15,8 @@ _MOST_ROWS_OUT_OF_BAG = 20_000
 _ROWS_PER_RUN, _MOST_RUNS = 150, 10
 _LEAST_SCALE = 0.02
 """Against the mean size of all errors."""
+_FREQUENT_SHARE, _FEWEST_FREQUENT_ROWS = 0.05, 10
+_MOST_ROWS_FOR_TIES = 20_000
 
 
 def measure_errors(held_out: HeldOutPredictions, examples: Examples) -> Errors:
@@ -27,6 +29,7 @@ def measure_errors(held_out: HeldOutPredictions, examples: Examples) -> Errors:
         quantiles=_quantiles(residuals, np.concatenate([part.weights for part in parts])),
         never_negative=bool(examples.targets.min() >= 0),
         spread_curve=curve,
+        frequent_targets=_frequent_targets(parts) or None,
     )
 
 
@@ -75,6 +78,40 @@ def _fit_scale_curve(parts: list[PredictedRows]) -> SpreadCurve:
         answers=np.sort(middles).clip(-1e100, 1e100).tolist(),
         spreads=np.maximum(scales, least).tolist(),
     )
+
+
+def _frequent_targets(parts: list[PredictedRows]) -> list[FrequentTarget]:
+    parts = [part.first(_MOST_ROWS_FOR_TIES // len(parts)) for part in parts]
+    predictions = np.concatenate([part.predictions.numbers() for part in parts])
+    targets = np.concatenate([part.examples.targets[part.rows] for part in parts])
+    weights = np.concatenate([part.weights for part in parts])
+    values, counts = np.unique(targets, return_counts=True)
+    is_frequent = counts >= max(_FEWEST_FREQUENT_ROWS, _FREQUENT_SHARE * len(targets))
+    return [
+        FrequentTarget(
+            value=value,
+            below_up_to=_last_likely(predictions, targets <= value, weights).tolist(),
+            above_from=(-_last_likely(-predictions, targets >= value, weights)).tolist(),
+        )
+        for value in values[is_frequent].tolist()
+    ]
+
+
+def _last_likely(predictions: Floats, happens: Flags, weights: Floats) -> Floats:
+    """For each of `TAILS`, up to which prediction an event has that chance, which only falls.
+
+    That is where an isotonic regression of the event would cross the tail.
+    """
+    levels, level_of_row = np.unique(predictions, return_inverse=True)
+    hits, rows = (
+        np.append(0, np.bincount(level_of_row, each / weights.mean()).cumsum())
+        for each in (weights * happens, weights)
+    )
+    excess = hits - np.outer(TAILS, rows)
+    excess[:, -1] += 1  # The last few rows can lack the event by luck.
+    cuts = np.concatenate([[-np.inf], levels[:-1] / 2 + levels[1:] / 2, [np.inf]])
+    lasts: Floats = cuts[excess.argmax(axis=1)].clip(-1e100, 1e100)
+    return lasts
 
 
 def _scaled_residuals(part: PredictedRows, curve: SpreadCurve | None) -> Floats:
