@@ -1,9 +1,11 @@
 """Count rows into a model's drift bins. Counts can be added up, and tell nothing of any one row."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from operator import add
 from typing import Self
+
+import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
@@ -22,14 +24,24 @@ class ColumnCounts:
     seen: list[int]
     n_new: int = 0
     """The rows with a category that training never met."""
+    other_training: list[int] | None = None
+    """The `other_counts` of the bins."""
+    more: list["ColumnCounts"] = field(default_factory=list)
+    """Of what else is known of the same column: a date's parts, or the answers' probabilities."""
 
     @classmethod
-    def of(cls, bins: Bins, values: Floats, n_new: int = 0) -> Self:
-        return cls(bins.counts, bins.count(values).tolist(), n_new)
+    def of(cls, aspects: Iterable[tuple[Bins, Floats]], n_new: int = 0) -> "ColumnCounts":
+        """Each aspect of the column has its own bins and values."""
+        first, *more = (
+            cls(bins.counts, bins.count(values).tolist(), other_training=bins.other_counts)
+            for bins, values in aspects
+        )
+        return replace(first, n_new=n_new, more=list(more))
 
-    def plus(self, other: Self) -> Self:
+    def plus(self, other: "ColumnCounts") -> Self:
         seen = list(map(add, self.seen, other.seen))
-        return replace(self, seen=seen, n_new=self.n_new + other.n_new)
+        more = list(map(ColumnCounts.plus, self.more, other.more))
+        return replace(self, seen=seen, n_new=self.n_new + other.n_new, more=more)
 
 
 @dataclass(frozen=True)
@@ -46,15 +58,13 @@ class BinCounts:
         """`matrix` is what the model was given, and `answers` are from `answer_numbers`."""
         profile, classes = training_bins(model), model.schema.classes
         features = {
-            feature.name: ColumnCounts.of(
-                profile.features[index], values, n_new.get(feature.name, 0)
-            )
-            for index, feature, values in zip(
-                model.used_columns, model.used_features, matrix.T, strict=True
-            )
+            name: ColumnCounts.of(aspects, n_new.get(name, 0))
+            for name, aspects in _aspects_by_column(model, profile, matrix).items()
         }
+        bins = [profile.answers, *(profile.probabilities or [])]
+        by_row = answers.reshape(-1, len(bins))
         labels = None if classes is None else list(map(label_text, classes))
-        return cls(features, ColumnCounts.of(profile.answers, answers), labels)
+        return cls(features, ColumnCounts.of(zip(bins, by_row.T, strict=True)), labels)
 
     @property
     def n_rows(self) -> int:
@@ -74,11 +84,32 @@ def training_bins(model: Model) -> Profile:
     return model.report.profile
 
 
+def _aspects_by_column(
+    model: Model, profile: Profile, matrix: Floats
+) -> dict[str, list[tuple[Bins, Floats]]]:
+    """What the trees ask of each column. Of a date, that may be only its weekday."""
+    used, bins = model.used_split_features, [*profile.features, *(profile.date_parts or [])]
+    if profile.date_parts is None:  # It has none, or an earlier format kept no bins of them.
+        used = model.used_columns
+    else:
+        matrix = model.split_matrix(matrix)
+    aspects: dict[str, list[tuple[Bins, Floats]]] = {}
+    for index, values in zip(used, matrix.T, strict=True):
+        name = model.schema.split_features[index].name
+        aspects.setdefault(name, []).append((bins[index], values))
+    return aspects
+
+
 def answer_numbers(model: Model, predictions: Predictions) -> Floats:
-    """Each row's predicted number, or the index of its class."""
+    """Row by row: the number, or the index of the class and each probability that has bins."""
     if model.schema.classes is None:
         return predictions.numbers()
-    return predictions.class_indexes().astype(float)
+    indexes = [each.class_index for each in training_bins(model).probabilities or []]
+    if len(predictions) == 1:  # NumPy's cost per call would outweigh the work.
+        shares = predictions.options.row(predictions.chosen[0])
+        return np.array([predictions.class_indexes()[0], *map(shares.__getitem__, indexes)], float)
+    blocks = [block.probabilities()[:, indexes] for block in predictions.blocks()]
+    return np.column_stack([predictions.class_indexes(), np.concatenate(blocks)]).ravel()
 
 
 def rows_with_new_levels(warnings: list[ReportedWarning]) -> dict[str, list[int]]:

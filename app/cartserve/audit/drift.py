@@ -15,8 +15,9 @@ from cartserve.data.encoding import Encoder
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, quoted
-from cartserve.metrics.stability import has_drifted, stability_index
+from cartserve.metrics.stability import has_drifted, nearest_between, stability_index
 from cartserve.predictor import Predictor
+from cartserve.reports.profile import Bins
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_NEW_LEVELS = 20
@@ -70,7 +71,10 @@ def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> D
         else:
             new_rows |= rows_with_new_levels(found)
             n_new = len(new_rows.get(feature.name, []))
-            unused[feature.name] = ColumnCounts.of(bins, matrix[:, 0], n_new)
+            if feature.type == "datetime" and not feature.time_only:
+                # Time moves on, which is no news to a model that does not ask. Gaps still are.
+                bins = Bins(counts=[sum(bins.counts[:-1]), bins.counts[-1]])
+            unused[feature.name] = ColumnCounts.of([(bins, matrix[:, 0])], n_new)
     drift = drift_of(counts, unused, warnings)
     for each in drift.features:
         if each.name in new_rows:
@@ -82,7 +86,8 @@ def drift_of(
     counts: BinCounts, unused: dict[str, ColumnCounts], warnings: list[ReportedWarning]
 ) -> Drift:
     """`unused` has the counts of any columns that the model does not use."""
-    n_compared = len(counts.features) + len(unused) + 1
+    compared = [*counts.features.values(), *unused.values(), counts.answers]
+    n_compared = sum(1 + len(each.more) for each in compared)
     features = [
         _feature_drift(name, own, name in counts.features, n_compared)
         for name, own in (counts.features | unused).items()
@@ -108,12 +113,23 @@ def not_compared(column: str, reason: str) -> ReportedWarning:
     return ReportedWarning(code=WarningCode.NOT_COMPARED, column=column, message=message)
 
 
+def _worst_aspect(counts: ColumnCounts, n_compared: int) -> tuple[bool, float]:
+    """Whether it has drifted, and its index."""
+    found = []
+    for each in (counts, *counts.more):
+        after = np.array(each.seen, dtype=np.float64)
+        before = nearest_between(each.training, each.other_training or each.training, after)
+        found.append((has_drifted(before, after, n_compared), stability_index(before, after)))
+    return max(found)
+
+
 def _feature_drift(name: str, counts: ColumnCounts, is_used: bool, n_compared: int) -> FeatureDrift:
     before, after = np.array(counts.training), np.array(counts.seen)
+    drifted, psi = _worst_aspect(counts, n_compared)
     return FeatureDrift(
         name=name,
-        psi=stability_index(before, after),
-        drifted=has_drifted(before, after, n_compared),
+        psi=psi,
+        drifted=drifted,
         used=is_used,
         missing=after[-1] / after.sum(),
         training_missing=before[-1] / before.sum(),
@@ -135,9 +151,10 @@ def _answer_drift(counts: BinCounts, n_compared: int) -> AnswerDrift:
         counts.classes and dict(zip(counts.classes, (each / each.sum()).tolist(), strict=False))
         for each in (before, after)
     )
+    drifted, psi = _worst_aspect(counts.answers, n_compared)
     return AnswerDrift(
-        psi=stability_index(before, after),
-        drifted=has_drifted(before, after, n_compared),
+        psi=psi,
+        drifted=drifted,
         shares=shares or None,
         training_shares=training_shares or None,
     )

@@ -54,7 +54,7 @@ def _typical_values(feature: Feature, bins: Bins | None, count: int) -> Floats:
                 for code, n in zip(bins.levels, bins.counts, strict=False)
                 if code < len(counts)
             }
-            counts *= bins.counts[-2] / max(1, len(counts) - len(own))
+            counts *= sum(bins.counts[len(bins.levels) : -1]) / max(1, len(counts) - len(own))
             counts[list(own)] = list(own.values())
         values = counts.cumsum().searchsorted(shares * counts.sum()).astype(np.float64)
     return np.pad(values, (0, count - len(values)), constant_values=np.nan)

@@ -17,6 +17,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import Schema
 from cartserve.model.trees import Trees
 from cartserve.params.base import Algorithm
+from cartserve.reports.profile import Profile
 from cartserve.reports.training import TrainingReport
 
 
@@ -128,9 +129,22 @@ def _check_additions(schema: Schema, report: TrainingReport) -> None:
             "`held_out_importances` needs one for each feature.",
             field="outcome.held_out_importances",
         )
-    if (profile := report.profile) is not None:
-        has_every_class = profile.answers.levels == list(range(len(schema.classes or [])))
-        if len(profile.features) != len(schema.features) or not has_every_class:
-            raise BadInput(
-                "The profile must match the features and classes.", field="outcome.profile"
-            )
+    if report.profile is not None and not _fits(report.profile, schema):
+        raise BadInput("The profile must match the features and classes.", field="outcome.profile")
+
+
+def _fits(profile: Profile, schema: Schema) -> bool:
+    classes = list(range(len(schema.classes or [])))
+    columns = zip(
+        [*profile.features, *(profile.date_parts or [])], schema.split_features, strict=False
+    )
+    of_numbers = [bins for bins, feature in columns if feature.type != "category"]
+    return (
+        not any(
+            each.pools for each in (*of_numbers, profile.answers, *(profile.probabilities or []))
+        )
+        and len(profile.features) == len(schema.features)
+        and len(profile.date_parts or []) in (0, len(schema.date_parts or []))
+        and profile.answers.levels == classes
+        and all(each.class_index in classes for each in profile.probabilities or [])
+    )

@@ -68,6 +68,6 @@ class Predictions:
         """Shape (n_rows, n_classes)."""
         return self.options.dense(self.chosen)
 
-    def probability_of(self, class_indexes: Ints) -> Floats:
+    def probability_of(self, class_indexes: Ints | int) -> Floats:
         """Each row's probability of one class. A class that the model lacks has 0."""
         return self.options.at(self.chosen, class_indexes)

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
-from cartserve.basics.arrays import Ints
 from cartserve.jobs.dataset import Dataset
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.node_details import NodeDetails
-from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
 from cartserve.params.base import Params
 from cartserve.reports.training import CurvePoint, LearningPoint
+from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.evaluation.held_out import Fitted, HeldOutPredictions, PredictedRows
 from cartserve.training.resources import Resources
@@ -33,10 +32,8 @@ class Fit:
     params: Params
     """The values that were used, with those that were chosen."""
     ensemble: Ensemble
-    typical_predictions: Predictions
-    """Like those that new rows will get. Drift is measured against them."""
-    typical_counts: Ints | None = None
-    """How many rows each of those stands for, unless that is one."""
+    typical: TypicalPredictions
+    """Drift is measured against them."""
     pruning_curve: list[CurvePoint] | None = None
     learning_curve: list[LearningPoint] | None = None
 

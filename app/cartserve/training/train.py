@@ -20,7 +20,7 @@ from cartserve.training.date_parts import with_date_parts
 from cartserve.training.dependence.findings import harder_split_warning
 from cartserve.training.dependence.search import find_dependence
 from cartserve.training.evaluation.diagnosis import diagnose
-from cartserve.training.evaluation.drift_bins import Tallies, prediction_bins, profile_of
+from cartserve.training.evaluation.drift_bins import Tallies, profile_of
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT
 from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
@@ -68,7 +68,7 @@ def train(
         evaluation=evaluation,
         fit=learner.finish(unseen),
         rule=fold_maker.data.rule,
-        tallies=Tallies.of(fold_maker.data.columns, dataset.schema.features),
+        tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features),
         warnings=dataset.warnings + dependence.findings.warnings(dataset.schema),
         keys=dependence.findings.keys,
         seconds=time.perf_counter() - started,
@@ -113,7 +113,6 @@ class Training:
             summary = fit.summary_of_training_rows()
             assert summary is not None
             evaluation = Evaluation.of_summary(summary, schema, self.rule)
-        predictions = prediction_bins(fit.typical_predictions, fit.typical_counts, self.rule)
         return TrainingReport(
             hyperparameters=Hyperparameters.of(fit.params),
             score=evaluation.score,
@@ -124,7 +123,7 @@ class Training:
             training_seconds=self.seconds,
             errors=evaluation.errors,
             held_out_importances=evaluation.importances,
-            profile=profile_of(self.tallies, len(schema.features), predictions),
+            profile=profile_of(self.tallies, len(schema.features), fit.typical, self.rule),
         )
 
     def _completed_schema(self) -> Schema:

@@ -28,11 +28,12 @@ class _Uncounted:
 
     def __init__(self, loaded: LoadedModel) -> None:
         self.loaded, self.cells, self.answers = loaded, bytearray(), bytearray()
+        self.n_rows = 0
         self.n_new: Counter[str] = Counter()
 
     def counts(self) -> BinCounts:
         model, answers = self.loaded.model, np.frombuffer(self.answers)
-        matrix = np.frombuffer(self.cells).reshape(len(answers), len(model.used_features))
+        matrix = np.frombuffer(self.cells).reshape(self.n_rows, len(model.used_features))
         return BinCounts.of(model, matrix, answers, self.n_new)
 
 
@@ -54,6 +55,7 @@ class ServedCounter:
             loaded, matrix, answers = served.uncounted
             if (rows := self._uncounted.get(key)) is None:
                 rows = self._uncounted[key] = _Uncounted(loaded)
+            rows.n_rows += served.n_rows
             rows.cells += matrix.tobytes()
             rows.answers += answers.tobytes()
             if served.n_new:

@@ -6,6 +6,7 @@ from cartserve.reports.training import LearningPoint
 from cartserve.training.boosting.defaults import candidates_for, stops_early
 from cartserve.training.boosting.early_stopping import FoldRuns
 from cartserve.training.boosting.runs import FittedBoosting, Run, Runner
+from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
 from cartserve.training.learner import Fit, Learner
@@ -59,16 +60,17 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
         self.resources.on_progress(share * self._share_of_a_run)
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
-        # A model predicts its own rows too well, so new rows are compared with held-out ones.
-        # Those of a split by time would show only the latest period.
-        if self._by_folds is not None and self.fold_maker.kind != "time":
-            typical = self._by_folds.parts
-        else:
-            typical = [self.on_training_rows]
+        own = self.on_training_rows.predictions
+        typical = TypicalPredictions(own, has_true_probabilities=False)
+        if self._by_folds is not None:
+            by_folds = Predictions.concatenated([part.predictions for part in self._by_folds.parts])
+            # The rows that a split by time holds out show only the latest period.
+            first, second = (own, by_folds) if self.fold_maker.kind == "time" else (by_folds, own)
+            typical = TypicalPredictions(first, others=second)
         return Fit(
             params=self._final_params,
             ensemble=self.final.compiled.ensemble,
-            typical_predictions=Predictions.concatenated([part.predictions for part in typical]),
+            typical=typical,
             learning_curve=self._curve,
         )
 

@@ -22,6 +22,7 @@ from cartserve.training.cart.shown_thresholds import (
     find_threshold_gaps,
     shown_thresholds,
 )
+from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.learner import Fit
 from cartserve.training.sorting.training_rows import TrainingRows
 
@@ -46,8 +47,9 @@ class TreeFit(Fit):
         return cls(
             params=fitted.params,
             ensemble=Ensemble.mean_of(Trees.only(tree)),
-            typical_predictions=Predictions(tree.values, tree.leaves),
-            typical_counts=tree.samples[tree.leaves],
+            typical=TypicalPredictions(
+                Predictions(tree.values, tree.leaves), tree.samples[tree.leaves]
+            ),
             pruning_curve=None if trials is None else trials.curve(fitted.params, data, examples),
             fitted=replace(fitted, tree=tree, trials=None),
             observed=observer.observed(),

@@ -1,6 +1,8 @@
 """Count the training rows into the coarse bins that a model keeps of them."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from cartserve.basics.rounding import round_numbers
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature
-from cartserve.reports.profile import Bins, Profile
+from cartserve.reports.profile import Bins, ClassBins, Profile, pooled
 from cartserve.training.sorting.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 
 _FEWEST_ROWS = 10
@@ -18,6 +20,7 @@ _FEWEST_ROWS = 10
 _FREQUENT = 0.02
 """A number with this share of the rows is like a level, and gets a bin to itself."""
 _MOST_LEVELS = 12
+_MOST_POOLS, _ROWS_PER_POOL = 8, 50
 
 
 class Tallies(NamedTuple):
@@ -38,33 +41,84 @@ class Tallies(NamedTuple):
         return cls(columns.n_rows, np.array(columns.info["n_missing"]), columns.cuts, counts)
 
 
-def profile_of(tallies: Tallies, n_features: int, predictions: Bins) -> Profile:
-    features, middles = [], _edges_between(tallies.cuts)
-    for index, n_missing in enumerate(tallies.n_missing[:n_features].tolist()):
+class TypicalPredictions(NamedTuple):
+    """Like those that fresh rows will get."""
+
+    predictions: Predictions
+    sizes: Ints | None = None
+    """How many rows each stands for, unless that is one."""
+    others: Predictions | None = None
+    """A second estimate. Held-out rows were predicted by other trees than the model's own, while
+    the model's own know the training rows too well."""
+    has_true_probabilities: bool = True
+    """Whether fresh rows will get such probabilities too, and not only such classes."""
+
+
+def profile_of(
+    tallies: Tallies, n_features: int, typical: TypicalPredictions, rule: DecisionRule | None
+) -> Profile:
+    """The tallies' columns after the first `n_features` are parts of dates."""
+    columns, middles = [], _edges_between(tallies.cuts)
+    for index, n_missing in enumerate(tallies.n_missing.tolist()):
         if index in tallies.level_counts:
-            features.append(_level_bins(tallies.level_counts[index], n_missing))
+            columns.append(_level_bins(tallies.level_counts[index], n_missing))
         else:
             cuts = Cuts(*(array[index] for array in tallies.cuts))
-            features.append(
+            columns.append(
                 _number_bins(cuts, middles[index], tallies.n_rows - n_missing, n_missing)
             )
-    return Profile(features=features, answers=predictions)
+    answers = (
+        _answer_bins(typical, Predictions.numbers) if rule is None else _class_bins(typical, rule)
+    )
+    return Profile(
+        features=columns[:n_features],
+        answers=answers,
+        date_parts=columns[n_features:] or None,
+        probabilities=_probability_bins(typical, rule) or None,
+    )
 
 
-def prediction_bins(given: Predictions, sizes: Ints | None, rule: DecisionRule | None) -> Bins:
-    """`sizes` says how many training rows are `given` each prediction, unless that is one."""
-    if rule is not None:
-        counts = np.bincount(given.decided_by(rule).class_indexes(), sizes, rule.n_classes)
-        return Bins(
-            levels=list(range(len(counts))), counts=[*counts.astype(np.int64).tolist(), 0, 0]
+def count_classes(given: Predictions, sizes: Ints | None, rule: DecisionRule) -> list[int]:
+    """How many rows are given each class."""
+    counts = np.bincount(given.decided_by(rule).class_indexes(), sizes, rule.n_classes)
+    return list(map(int, counts))
+
+
+def _class_bins(typical: TypicalPredictions, rule: DecisionRule) -> Bins:
+    others = typical.others
+    return Bins(
+        levels=list(range(rule.n_classes)),
+        counts=[*count_classes(typical.predictions, typical.sizes, rule), 0, 0],
+        other_counts=None if others is None else [*count_classes(others, None, rule), 0, 0],
+    )
+
+
+def _probability_bins(typical: TypicalPredictions, rule: DecisionRule | None) -> list[ClassBins]:
+    """Of two classes, one tells all. Of very many, those are taken that are predicted most."""
+    if rule is None or not typical.has_true_probabilities:
+        return []
+    counts = np.array(count_classes(typical.predictions, typical.sizes, rule))
+    commonest = sorted((-counts).argsort(kind="stable")[:_MOST_LEVELS].tolist())
+    return [
+        ClassBins(
+            class_index=index,
+            **dict(_answer_bins(typical, partial(Predictions.probability_of, class_indexes=index))),
         )
-    predictions, levels = np.unique(given.numbers(), return_inverse=True)
-    passed = np.bincount(levels, sizes).cumsum().astype(np.int64)
+        for index in (commonest if rule.positive is None else [rule.positive])
+    ]
+
+
+def _answer_bins(typical: TypicalPredictions, numbers_of: Callable[[Predictions], Floats]) -> Bins:
+    numbers, levels = np.unique(numbers_of(typical.predictions), return_inverse=True)
+    passed = np.bincount(levels, typical.sizes).cumsum().astype(np.int64)
     lasts = passed.searchsorted(passed[-1] * CUT_SHARES)
-    above = predictions[np.minimum(lasts + 1, len(predictions) - 1)]
+    above = numbers[np.minimum(lasts + 1, len(numbers) - 1)]
     # These can come from the folds' models, so the very same prediction need not come again.
-    cuts = Cuts(passed[lasts], np.zeros_like(lasts), predictions[lasts], above)
-    return _number_bins(cuts, _edges_between(cuts), int(passed[-1]), n_missing=0)
+    cuts = Cuts(passed[lasts], np.zeros_like(lasts), numbers[lasts], above)
+    bins = _number_bins(cuts, _edges_between(cuts), int(passed[-1]), n_missing=0)
+    if typical.others is None:
+        return bins
+    return bins.model_copy(update={"other_counts": bins.count(numbers_of(typical.others)).tolist()})
 
 
 def _number_bins(cuts: Cuts, middles: Floats, n_present: int, n_missing: int) -> Bins:
@@ -97,7 +151,17 @@ def _edges_between(cuts: Cuts) -> Floats:
 
 
 def _level_bins(counts: Ints, n_missing: int) -> Bins:
+    """New levels come about as often as a row is the only one of its level (Good and Turing)."""
     commonest = (-counts).argsort(kind="stable")[:_MOST_LEVELS]
-    levels = np.sort(commonest[counts[commonest] >= _FEWEST_ROWS])
-    others = int(counts.sum() - counts[levels].sum())
-    return Bins(levels=levels.tolist(), counts=[*counts[levels].tolist(), others, n_missing])
+    levels = np.sort(commonest[counts[commonest] >= _FEWEST_ROWS]).tolist()
+    own, n_others = counts[levels].tolist(), int(counts.sum() - counts[levels].sum())
+    if not n_others:
+        return Bins(levels=levels, counts=[*own, 0, n_missing])
+    n_pools, is_lone = min(-(-n_others // _ROWS_PER_POOL), _MOST_POOLS), counts == 1
+    if_new = [*own, *pooled(counts * ~is_lone, levels, n_pools), int(is_lone.sum()), n_missing]
+    return Bins(
+        levels=levels,
+        pools=n_pools,
+        counts=[*own, *pooled(counts, levels, n_pools), 0, n_missing],
+        other_counts=if_new if is_lone.any() else None,
+    )

@@ -6,6 +6,7 @@ from cartserve.basics.arrays import Ints
 from cartserve.model.tree import Tree
 from cartserve.params.forest import ForestParams
 from cartserve.training.cart.category_guard import with_category_guard
+from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 from cartserve.training.forest.defaults import (
@@ -45,12 +46,11 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
         own = self.on_training_rows
-        # Trees predict their own rows too well, so new rows are compared with those out of bag.
         typical = self._out_of_bag.first(SAMPLE_ROWS) if len(self._out_of_bag.rows) else own
         return Fit(
             params=self.final.params,
             ensemble=self.final.compiled.ensemble,
-            typical_predictions=typical.predictions,
+            typical=TypicalPredictions(typical.predictions, others=own.predictions),
             learning_curve=learning_curve(own, held_out.parts[0] if held_out else None),
         )
 

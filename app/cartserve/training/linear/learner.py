@@ -17,6 +17,7 @@ from cartserve.training.cart.kernels.layout import SQUARED_LOSS_OF_NUMBERS
 from cartserve.training.cart.pruning.levels import Levels
 from cartserve.training.cart.tolerance import choose_level
 from cartserve.training.cart.tree_fit import TreeFit
+from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT, Fold, FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
 from cartserve.training.learner import Fit, Learner
@@ -66,7 +67,7 @@ class LinearLearner(Learner[TreeParams, FittedLinearTree]):
         return LinearFit(
             params=params,
             ensemble=replace(plain.ensemble, leaves=final.formulas),
-            typical_predictions=self.on_training_rows.predictions,
+            typical=TypicalPredictions(self.on_training_rows.predictions),
             pruning_curve=self._curve,
             fitted=final,
             without_formulas=plain,
