@@ -69,7 +69,7 @@ class Model:
     def layout(self) -> TreeLayout:
         # Before Python 3.12, `cached_property` would make all models wait for a large one.
         if "_layout" not in vars(self):
-            self.with_layout(TreeLayout.of(self.ensemble))
+            self.with_layout(TreeLayout.of(self.ensemble, self.is_single_tree))
         layout: TreeLayout = vars(self)["_layout"]
         return layout
 

@@ -39,16 +39,16 @@ class TreeLayout(NamedTuple):
     used_split_features: list[int]
     size: TreeSize
     walked_nodes: Any
-    """None for one tree, which needs them only for a large batch."""
+    """None for a single tree, which needs them only for a large batch."""
 
     @classmethod
-    def of(cls, ensemble: Ensemble) -> Self:
+    def of(cls, ensemble: Ensemble, is_single_tree: bool) -> Self:
         trees, used = ensemble.trees, ensemble.used_features()
         n_nodes = len(trees.nodes)
         size = TreeSize(
             depth=trees.greatest_depth(), leaves=(n_nodes + len(trees)) // 2, nodes=n_nodes
         )
-        return cls(used, size, walked_nodes(trees, used) if len(trees) > 1 else None)
+        return cls(used, size, None if is_single_tree else walked_nodes(trees, used))
 
 
 @dataclass(frozen=True, eq=False)
