@@ -135,7 +135,8 @@ class _Search:
         changes = np.where(self._is_fixed | has_no_value, np.inf, 1.0)
         n_changes = conditions.sum_by_leaf(np.where(is_unmet, changes, 0.0))
         distances = conditions.sum_by_leaf(is_unmet * conditions.distances(cells, values))
-        best = np.lexsort((distances, n_changes))[:, : self._limit]
+        demands = conditions.sum_by_leaf(is_unmet * conditions.demands(cells, values))
+        best = np.lexsort((demands, distances, n_changes))[:, : self._limit]
         for row, prediction in enumerate(view.model.labels_of(view.model.predict(matrix))):
             suggestions: list[Suggestion] = [
                 {

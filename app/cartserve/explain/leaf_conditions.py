@@ -10,12 +10,14 @@ from cartserve.basics.arrays import Flags, Floats, Ints, offsets, pair_keys, pos
 from cartserve.explain.calendars import Calendar
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
+from cartserve.explain.typical_values import median_of
 from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Schema
+from cartserve.model.tree import BY_THRESHOLD
 from cartserve.model.tree_view import TreeView
 
-_SIDES = (-math.inf, math.inf, math.nan)
-"""A value comes to a region from below, from above or from missing; a category from below."""
+_SIDES = (-math.inf, math.inf)
+"""A value comes to a region from below or from above; a category from below."""
 
 
 class LeafConditions:
@@ -57,15 +59,36 @@ class LeafConditions:
         self._takes_listed = np.array([region.only is not None for region in self.regions])
         self._listed = _listed_categories(self.regions)
 
+        favours_rising = _favours_rising(view, class_index)
+        self._gap_starts = np.array(
+            [
+                (each.low or 0.0) if rises else each.high or len(each.categories)
+                for each, rises in zip(schema.features, favours_rising, strict=True)
+            ]
+        )[self.features]
+        """A gap counts as lying at the end of its column that speaks against the class."""
+
         @cache
         def suggested(index: int, region: Region) -> list[float]:
             feature = schema.features[index]
             sentinels = schema.sentinels_of(feature)
-            found = (nearest_value(feature, region, side, sentinels) for side in _SIDES)
+            below, above = (nearest_value(feature, region, side, sentinels) for side in _SIDES)
+            for_gap = (
+                [below, above] if favours_rising[index] or feature.is_nominal else [above, below]
+            )
+            if feature.type != "category":  # Where any value will do, it is a usual one.
+                for_gap.append(
+                    nearest_value(feature, region, median_of(view.model, index), sentinels)
+                )
+            present = (each for each in for_gap if each is not None and not math.isnan(each))
+            found = below, above, next(present, None)
             return [math.inf if value is None else value for value in found]
 
         self._values = np.array([suggested(*condition) for condition in conditions]).reshape(-1, 3)
-        """Shape (n_conditions, 3): what to suggest from each side. Infinite where nothing does."""
+        """Shape (n_conditions, 3): what to suggest from below, from above, and for a gap.
+
+        It is infinite where nothing does.
+        """
 
     def __len__(self) -> int:
         return len(self.regions)
@@ -99,11 +122,28 @@ class LeafConditions:
             shares = np.minimum(abs(values - cells) / self._spans, 1e300)
         return np.where(self._is_category | np.isnan(shares), 1.0, shares)
 
+    def demands(self, cells: Floats, values: Floats) -> Floats:
+        """How much the values that fill gaps ask for, each as a share of its training range."""
+        is_filled = np.isnan(cells) & np.isfinite(values) & ~self._is_category
+        with np.errstate(over="ignore"):
+            shares = np.minimum(abs(values - self._gap_starts) / self._spans, 1e300)
+        return np.where(is_filled, shares, 0.0)
+
     def sum_by_leaf(self, amounts: Floats) -> Floats:
         """From the shape (n_rows, n_conditions) to (n_rows, n_leaves)."""
         if not len(self):  # The root is the only leaf, or no leaf is of this class.
             return np.zeros((len(amounts), len(self.leaves)))
         return np.add.reduceat(amounts, self.starts[:-1], axis=1)
+
+
+def _favours_rising(view: TreeView, class_index: int) -> Flags:
+    """For each of the schema's features, whether higher values lead to the class on the whole."""
+    tree, n_features = view.tree, len(view.schema.features)
+    splits = np.flatnonzero((tree.split_kind == BY_THRESHOLD) & (tree.feature < n_features))
+    lefts, rights = splits + 1, tree.right[splits]
+    rises = tree.values.at(rights, class_index) - tree.values.at(lefts, class_index)
+    weights = np.minimum(tree.weight[lefts], tree.weight[rights])
+    return np.bincount(tree.feature[splits], rises * weights, n_features) >= 0
 
 
 def _by_column(schema: Schema, regions: dict[int, Region]) -> dict[int, dict[int, Region]]:

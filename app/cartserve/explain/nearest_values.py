@@ -49,8 +49,6 @@ def _is_in_range(feature: Feature, value: float) -> bool:
 
 def _round_values(feature: Feature, region: Region, current: float) -> Iterator[float]:
     """Values just inside the nearer bound, from round ones to exact ones."""
-    if math.isnan(current):
-        current = (feature.low or 0.0) / 2 + (feature.high or 0.0) / 2
     rising = current <= region.low
     edge = region.low if rising else min(current, region.high)
     if math.isinf(edge):
@@ -59,7 +57,9 @@ def _round_values(feature: Feature, region: Region, current: float) -> Iterator[
         steps = [Decimal(step) for step in ("86400", "60", "1", "0.001", "0.000001")]
         steps = steps[0 if feature.whole else 1 :]
     else:
-        first = 0 if feature.whole else math.floor(math.log10(span_of(feature))) - 3
+        # One outlier can make the range far too coarse a measure.
+        scale = min(span_of(feature), 100 * abs(edge) or math.inf)
+        first = 0 if feature.whole else math.floor(math.log10(scale)) - 3
         steps = [Decimal(f"1e{first - finer}") for finer in range(_FINER_STEPS)]
     for step in steps:
         count = _EXACT.divide(Decimal(repr(edge)), step).to_integral_value(ROUND_FLOOR)

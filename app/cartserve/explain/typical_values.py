@@ -13,6 +13,12 @@ def bins_of(model: Model, column: int) -> Bins | None:
     return None if model.report.profile is None else model.report.profile.features[column]
 
 
+def median_of(model: Model, column: int) -> float:
+    """Roughly, of one of the schema's numbers or dates."""
+    feature, bins = model.schema.features[column], bins_of(model, column)
+    return float(quantiles_of(feature.low or 0.0, feature.high or 0.0, bins, np.array([0.5]))[0])
+
+
 def typical_rows(model: Model, count: int, places: Ints) -> Floats:
     """Made-up rows of these `used_features`, in which each column follows its training bins."""
     chance, rows = np.random.RandomState(0), np.empty((count, len(places)))
@@ -24,9 +30,18 @@ def typical_rows(model: Model, count: int, places: Ints) -> Floats:
     return rows
 
 
-def quantiles_of(feature: Feature, bins: Bins | None, shares: Floats) -> Floats:
+def frequent_apart(bins: Bins | None) -> tuple[Floats, Bins | None]:
+    """The numbers that have a bin to themselves, and the bins without their rows."""
+    if bins is None:
+        return np.empty(0), None
+    edges, counts = np.array(bins.edges), np.array(bins.counts)
+    places = 1 + np.flatnonzero(np.nextafter(edges[:-1], np.inf) == edges[1:])
+    counts[places] = 0
+    return edges[places], bins.model_copy(update={"counts": counts.tolist()})
+
+
+def quantiles_of(low: float, high: float, bins: Bins | None, shares: Floats) -> Floats:
     """Of the numbers or dates that are present, as though they were spread evenly in each bin."""
-    low, high = feature.low or 0.0, feature.high or 0.0
     if bins is None or bins.levels or not any(bins.counts[:-1]):
         return low + shares * (high - low)
     ends, passed = np.array([low, *bins.edges, high]), offsets(np.array(bins.counts[:-1]))
@@ -45,7 +60,7 @@ def _typical_values(feature: Feature, bins: Bins | None, count: int) -> Floats:
     present = 1 - bins.counts[-1] / sum(bins.counts) if bins else 1.0
     shares = shares[shares < present] / (present or 1)
     if feature.type != "category":
-        values = quantiles_of(feature, bins, shares)
+        values = quantiles_of(feature.low or 0.0, feature.high or 0.0, bins, shares)
     else:
         counts = np.ones(max(1, len(feature.categories)))
         if bins is not None:
