@@ -8,15 +8,17 @@ from typing_extensions import TypedDict
 
 from cartserve.basics.arrays import Flags, Floats, run_of_each_item
 from cartserve.basics.labels import Label
+from cartserve.basics.rounding import round_numbers
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.explain.questions import label_of, output_for
-from cartserve.explain.typical_values import bins_of, quantiles_of, typical_rows
+from cartserve.explain.typical_values import bins_of, frequent_apart, quantiles_of, typical_rows
 from cartserve.explain.wording import plain_value
 from cartserve.model.date_parts import DAY, part_feature, split_matrix
 from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Feature
+from cartserve.reports.profile import Bins
 
-_MOST_NUMBERS, _MOST_CATEGORIES = 41, 1_000
+_MOST_NUMBERS, _MOST_CUTS, _MOST_CATEGORIES = 41, 10, 1_000
 _MADE_UP_ROWS, _FEWEST_MADE_UP, _MOST_MADE_UP = 40_000, 50, 2_000
 """For all values together, and then for each."""
 
@@ -105,24 +107,52 @@ def _values_of(model: Model, index: int) -> Floats:
         return np.sort((-mentions).argsort(kind="stable")[:_MOST_CATEGORIES]).astype(np.float64)
     if feature.low is None or feature.high is None:
         return np.empty(0)
-    unit = _unit_of(feature, feature.high - feature.low)
-    if feature.whole and feature.high - feature.low < _MOST_NUMBERS * unit:
-        return np.arange(feature.low, feature.high + unit / 2, unit)
-    values = quantiles_of(feature, bins_of(model, index), np.linspace(0, 1, _MOST_NUMBERS))
-    short = [
-        round(value / unit) * unit if unit >= 1 else round(value, round(-math.log10(unit)))
-        for value in values.tolist()
-    ]
-    return np.unique(np.clip(short, feature.low, feature.high))
+    cuts = model.ensemble.strongest_thresholds(index, _MOST_CUTS)
+    return _numbers_to_show(feature, bins_of(model, index), cuts)
 
 
-def _unit_of(feature: Feature, span: float) -> float:
-    """What the values are rounded to."""
+def _numbers_to_show(feature: Feature, bins: Bins | None, cuts: Floats) -> Floats:
+    """Values where the training rows lay, and on each side of the model's strongest `cuts`."""
+    assert feature.low is not None
+    assert feature.high is not None
+    cuts = cuts[(feature.low <= cuts) & (cuts < feature.high)]
+    low, high = _range_to_show(feature.low, feature.high, [*cuts, *(bins.edges if bins else [])])
+    unit = _unit_of(feature)
+    if feature.whole and unit and high - low < _MOST_NUMBERS * unit:
+        return np.arange(math.ceil(low / unit), math.floor(high / unit) + 1.0) * unit
+    frequent, others = frequent_apart(bins)
+    n_spread = _MOST_NUMBERS - len(frequent) - len(cuts)
+    values = np.union1d(frequent, quantiles_of(low, high, others, np.linspace(0, 1, n_spread)))
+    starts, stops = np.append(low, cuts), np.append(cuts, high)
+    is_empty = ~np.isin(np.arange(len(starts)), cuts.searchsorted(values))
+    values = np.union1d(values, (starts / 2 + stops / 2)[is_empty])
+    if unit:
+        return np.unique((np.round(values / unit) * unit).clip(feature.low, feature.high))
+    is_exact = np.isin(values, [*frequent, feature.low, feature.high, *cuts])
+    return np.where(is_exact, values, _shortened(values, cuts))
+
+
+def _range_to_show(low: float, high: float, marks: list[float]) -> tuple[float, float]:
+    """Past the outermost marks the curve is flat, so a far outlier would only squeeze the rest."""
+    if not marks or (margin := max(marks) / 2 - min(marks) / 2) <= abs(marks[0]) * 1e-9 + 1e-300:
+        return low, high
+    return max(low, min(marks) - 2 * margin), min(high, max(marks) + 2 * margin)
+
+
+def _unit_of(feature: Feature) -> float | None:
+    """What the values are rounded to, if anything."""
     if feature.type == "datetime":
         return DAY if feature.whole and not feature.time_only else 1.0
-    if feature.whole or not span > 0:
-        return 1.0
-    return min(1.0, 10.0 ** max(math.floor(math.log10(span)) - 4, -300))
+    return 1.0 if feature.whole else None
+
+
+def _shortened(values: Floats, cuts: Floats) -> Floats:
+    """Each has as few digits as leave it well apart from its neighbours, and from the cuts."""
+    marks = np.union1d(values, cuts)
+    gaps = np.diff(marks / 2, prepend=-np.inf, append=np.inf)
+    slack = np.minimum(gaps[:-1], gaps[1:])[marks.searchsorted(values)] / 2
+    slack = np.where(np.isinf(slack), 1.0, slack)
+    return round_numbers(values, values - slack, values + slack)
 
 
 def _mean_predictions(model: Model, matrix: Floats, is_known: Flags) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.model.leaves import CONSTANT_LEAVES, Leaves
 from cartserve.model.links import Link
+from cartserve.model.tree import BY_THRESHOLD
 from cartserve.model.trees import Trees
 
 Scale = Literal["value", "probability", "log_odds", "score"]
@@ -71,6 +72,14 @@ class Ensemble:
         counts = np.bincount(np.append(of_splits, self.leaves.terms()[0]))
         used: list[int] = np.flatnonzero(counts).tolist()
         return used
+
+    def strongest_thresholds(self, feature: int, count: int) -> Floats:
+        """Those of this feature that gain most in all trees together, rising."""
+        nodes = self.trees.nodes
+        is_own = (nodes.feature == feature) & (nodes.split_kind == BY_THRESHOLD)
+        thresholds, place_of_split = np.unique(nodes.threshold[is_own], return_inverse=True)
+        gains = np.bincount(place_of_split, nodes.gain[is_own], len(thresholds))
+        return np.sort(thresholds[(-gains).argsort(kind="stable")[:count]])
 
     def importances(self, columns: list[int], n_columns: int) -> Floats:
         """Each column's share of what all splits and terms gain. `columns` has each feature's."""
