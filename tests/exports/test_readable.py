@@ -1,9 +1,12 @@
 import re
 import subprocess
+from functools import partial
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from cartserve.basics.rounding import is_rounding_of, round_numbers
 from tests.support.server import refusal
 
 MARKUP = "<i>&amp;\"\\N'</i>"
@@ -110,3 +113,23 @@ def test_nearly_all_is_not_called_all(client):
 def test_a_picture_keeps_signs_apart_from_right_to_left_words(client):
     model = client.train(X=[[-1], [0]], y=["a", "b"], feature_names=["גיל הלקוח"])
     assert "גיל הלקוח\u200e &lt;= -0.5" in client.export(model, "svg").text
+
+
+@pytest.mark.parametrize(("threshold", "shown"), [(None, "52,000"), (61_234.5, "61,234.5")])
+def test_an_export_without_a_checksum_shows_a_threshold_that_fits(client, threshold, shown):
+    document = client.export(client.train_loans(hyperparameters={"max_depth": 1}), "json").json()
+    del document["checksum"]
+    document["nodes"][0]["threshold"] = threshold or document["nodes"][0]["threshold"]
+    model = client.post("/models/import", json=document | {"version": 5}).json()
+    assert f"annual_income <= {shown} " in client.export(model, "rules").text
+
+
+def test_every_short_threshold_is_known_for_a_rounding_of_its_own():
+    rng = np.random.default_rng(0)
+    for decimals in (-2, 0, 1, 3):
+        values = np.unique((rng.normal(size=3_000) * 10.0 ** (3 - decimals)).round(decimals))
+        for width in (1, 2, 7):  # A node's own rows can have others between them.
+            exact = values[:-width] / 2 + values[width:] / 2
+            places = values.searchsorted(exact, "right")
+            shown = round_numbers(exact, values[places - 1], values[places])
+            assert all(map(partial(is_rounding_of, is_time=False), shown.tolist(), exact.tolist()))

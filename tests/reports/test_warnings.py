@@ -92,7 +92,7 @@ IN_USE = {
 def test_the_codes_are_those_of_the_docs_and_of_these_cases():
     page = (Path(__file__).parents[2] / "docs" / "warnings.md").read_text()
     assert re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) == list(WarningCode)
-    assert [*IN_TRAINING, *OF_A_REQUEST, *IN_USE] == list(WarningCode)
+    assert [*IN_TRAINING, *OF_A_REQUEST, "edited_model", *IN_USE] == list(WarningCode)
 
 
 @pytest.mark.parametrize("code", IN_TRAINING)
@@ -116,6 +116,17 @@ def test_no_row_is_skipped_unsaid_for_an_earlier_files_sake(client, sent, n_skip
     again = client.train(like=earlier["id"], **table(), **sent)
     assert again["rows"] == len(PLAIN) - n_skipped
     assert ("same_rows_skipped" in codes(again)) == warns
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "forest", "boosting"])
+def test_importing_an_edited_model_warns_and_so_does_its_own_export(client, algorithm):
+    document = client.export(client.train_loans(algorithm=algorithm), "json").json()
+    assert "edited_model" not in codes(client.post("/models/import", json=document).json())
+    nodes = document.get("nodes") or document["trees"][0]
+    next(node for node in nodes if "threshold" in node)["threshold"] += 1
+    edited = client.post("/models/import", json=document).json()
+    again = client.post("/models/import", content=client.export(edited, "json").content).json()
+    assert codes(edited).count("edited_model") == codes(again).count("edited_model") == 1
 
 
 @pytest.mark.parametrize("code", IN_USE)

@@ -1,5 +1,8 @@
 """Short numbers for people to read."""
 
+import math
+from decimal import Decimal
+
 import numpy as np
 
 from cartserve.basics.arrays import Floats
@@ -15,6 +18,7 @@ _HAIR = 1e-6
 """As a share of the gap between the neighbours."""
 _SMALLEST_SHORTENED, _LARGEST_SHORTENED = 1e-15, 1e22
 """Beyond these, powers of ten are not exact."""
+_TIME_STEPS = (86_400, 3_600, 60, 1)
 
 
 def round_numbers(exact: Floats, low: Floats, high: Floats) -> Floats:
@@ -40,3 +44,25 @@ def round_numbers(exact: Floats, low: Floats, high: Floats) -> Floats:
             break
         todo = todo[~fits]
     return shown
+
+
+def round_times(exact: Floats, low: Floats, high: Floats) -> Floats:
+    """The start of the day, hour, minute or second, whichever is longest and still between."""
+    shown = exact
+    for step in reversed(_TIME_STEPS):
+        short = np.floor(exact / step) * step
+        shown = np.where((low <= short) & (short < high), short, shown)
+    return shown
+
+
+def is_rounding_of(shown: float, exact: float, is_time: bool) -> bool:
+    """Whether some neighbours would make `round_times` or `round_numbers` give this."""
+    if shown in (0, exact):
+        return True
+    if is_time:
+        return any(exact // step * step == shown for step in _TIME_STEPS)
+    last_place = Decimal(1).scaleb(int(Decimal(repr(shown)).normalize().as_tuple().exponent))
+    steps = (exact - shown) / (float(last_place) or math.inf)
+    # A threshold that lies a hair below a row's value is rounded down.
+    has_hair = float(f"{exact:.12g}") != exact
+    return -0.501 < steps < (1.001 if has_hair else 0.501)

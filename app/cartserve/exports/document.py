@@ -1,8 +1,10 @@
 """The whole model as one JSON document."""
 
+import zlib
 from itertools import pairwise
 from typing import Annotated, Any, Literal, NotRequired, get_args
 
+import numpy as np
 import orjson
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
@@ -85,6 +87,9 @@ class ModelDocument(Frozen):
     rows: Index | None = Field(None, description="The training rows of many `trees`.")
     base_scores: list[Number] | None = Field(None, description="What boosted `trees` add to.")
     link: Link | None = Field(None, description="From those sums to the answer.")
+    checksum: Index | None = Field(
+        None, description="Of all that decides a prediction, so that an edit is noticed."
+    )
 
     @staticmethod
     def check_version(document: Any) -> None:
@@ -104,6 +109,7 @@ def as_document(model: Model) -> dict[str, Any]:
         "algorithm": model.algorithm,
         "table": model.schema.model_dump(),
         "outcome": model.report.model_dump(),
+        "checksum": checksum_of(model),
     }
     ensemble, has_classes = model.ensemble, model.schema.classes is not None
     if model.node_details is not None:
@@ -123,6 +129,18 @@ def as_document(model: Model) -> dict[str, Any]:
                 node["row_weight"] = weight
         texts.append(orjson.dumps(nodes, option=orjson.OPT_SERIALIZE_NUMPY))
     return document | {"rows": model.n_training_rows, "trees": list(map(orjson.Fragment, texts))}
+
+
+def checksum_of(model: Model) -> int:
+    """It goes by the numbers and not by their text, which other programs may rewrite."""
+    nodes, ensemble = model.trees.nodes, model.ensemble
+    shown = [] if model.node_details is None else [model.node_details.shown_threshold]
+    splits = nodes.right, nodes.feature, nodes.threshold, nodes.missing_left, nodes.categories
+    formulas = ensemble.leaves.as_arrays().values()
+    checksum = 0
+    for array in (*splits, *shown, nodes.values.numbers, ensemble.base_scores, *formulas):
+        checksum = zlib.crc32((np.nan_to_num(array) + 0.0).astype("<f8").data, checksum)
+    return checksum >> 1
 
 
 def _nodes_of(tree: Tree, details: NodeDetails, has_classes: bool) -> list[dict[str, Any]]:

@@ -7,22 +7,65 @@ import numpy as np
 
 from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.basics.labels import category_key
+from cartserve.basics.rounding import is_rounding_of
 from cartserve.errors import BadInput, quoted
-from cartserve.exports.document import ModelDocument
+from cartserve.exports.document import ModelDocument, checksum_of
 from cartserve.exports.node_columns import NodeColumns
 from cartserve.model.date_parts import part_feature
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
+from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
+from cartserve.model.node_details import NodeDetails
+from cartserve.model.rounding_noise import without_noise
 from cartserve.model.schema import Schema
+from cartserve.model.tree import BY_THRESHOLD
 from cartserve.model.trees import Trees
+from cartserve.model.values import ValueTable
 from cartserve.params.base import Algorithm
 from cartserve.reports.profile import Profile
 from cartserve.reports.training import TrainingReport
+from cartserve.reports.warnings import ReportedWarning, WarningCode
+
+_EDITED = ReportedWarning(
+    code=WarningCode.EDITED_MODEL,
+    message="The trees were edited after this model was exported. Its score, its intervals and "
+    "its counts of training rows are those from before. Score it on a table again.",
+)
 
 
 def model_from(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> Model:
     """`node_lists` stand for the document's `nodes`, or for each of its `trees`."""
+    model = _as_written(document, node_lists)
+    is_edited = document.checksum not in (None, checksum_of(model))
+    if model.node_details is not None:
+        model = _shown_as_it_predicts(model, model.node_details, is_edited)
+    if not is_edited or _EDITED in model.report.warnings:
+        return model
+    warnings = [*model.report.warnings, _EDITED]
+    return replace(model, report=model.report.model_copy(update={"warnings": warnings}))
+
+
+def _shown_as_it_predicts(model: Model, details: NodeDetails, is_edited: bool) -> Model:
+    """A short threshold and a linear leaf's value were worked out from what an edit can change.
+
+    An earlier version has no checksum, so there only a threshold that does not fit tells of one.
+    """
+    tree, leaves, shown = model.tree, model.ensemble.leaves, details.shown_threshold.copy()
+    for node in np.flatnonzero(tree.split_kind == BY_THRESHOLD).tolist():
+        exact, feature = (
+            float(tree.threshold[node]),
+            model.schema.split_features[tree.feature[node]],
+        )
+        if is_edited or not is_rounding_of(float(shown[node]), exact, feature.type == "datetime"):
+            shown[node] = without_noise(exact)
+    if isinstance(leaves, LinearLeaves):
+        tree = replace(tree, values=ValueTable.from_dense(leaves.own_values()[:, None]))
+    ensemble = Ensemble.mean_of(Trees.only(tree), leaves)
+    return replace(model, ensemble=ensemble, node_details=replace(details, shown_threshold=shown))
+
+
+def _as_written(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> Model:
     schema, report, algorithm = document.table, document.outcome, _algorithm_of(document)
     _check_schema(schema, report)
     _check_additions(schema, report)

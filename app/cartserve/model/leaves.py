@@ -143,19 +143,21 @@ class LinearLeaves(Leaves):
             sums += products[:, term]
         return np.minimum(np.maximum(sums, self.least[leaves]), self.most[leaves])
 
+    def own_values(self) -> Floats:
+        """By node: what its formula gives at its `centres`."""
+        return self.results(self.centres, np.arange(len(self.intercepts)))
+
     def effects(self, matrix: Floats, leaves: Ints) -> Floats:
         """What each term adds to the leaf's own value. Shape (n_rows, MOST_TERMS).
 
-        Where the result is held in range, all terms give up the same share.
+        Where a result is held in range, all terms give up the same share.
         """
         inputs, centres = self.inputs(matrix, np.arange(len(matrix)), leaves), self.centres[leaves]
-        effects, results = self.slopes[leaves] * (inputs - centres), self.results(inputs, leaves)
-        is_held, sums = (
-            (results == self.least[leaves]) | (results == self.most[leaves]),
-            effects.sum(1),
-        )
-        kept = np.ones(len(leaves))
-        np.divide(results - self.results(centres, leaves), sums, kept, where=is_held & (sums != 0))
+        effects = self.slopes[leaves] * (inputs - centres)
+        ends = np.array([self.results(centres, leaves), self.results(inputs, leaves)])
+        is_held = ((ends == self.least[leaves]) | (ends == self.most[leaves])).any(axis=0)
+        kept, sums = np.ones(len(leaves)), effects.sum(axis=1)
+        np.divide(ends[1] - ends[0], sums, kept, where=is_held & (sums != 0))
         return effects * kept[:, None]
 
 

@@ -5,14 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.rounding import (
-    round_numbers,
-)
+from cartserve.basics.rounding import round_numbers, round_times
 from cartserve.model.schema import Schema
 from cartserve.model.tree import BY_THRESHOLD, Tree
 from cartserve.training.sorting.sorted_columns import SortedColumns
-
-_TIME_STEPS = (86_400, 3_600, 60, 1)
 
 
 class ThresholdGaps(NamedTuple):
@@ -33,15 +29,7 @@ def shown_thresholds(tree: Tree, gaps: ThresholdGaps, schema: Schema) -> Floats:
     shown = tree.threshold.copy()
     is_time_feature = np.array([feature.type == "datetime" for feature in schema.split_features])
     is_time = is_time_feature[tree.feature[gaps.nodes]]
-    for shorten, chosen in ((_round_times, is_time), (round_numbers, ~is_time)):
+    for shorten, chosen in ((round_times, is_time), (round_numbers, ~is_time)):
         nodes = gaps.nodes[chosen]
         shown[nodes] = shorten(shown[nodes], gaps.below[chosen], gaps.above[chosen])
-    return shown
-
-
-def _round_times(exact: Floats, low: Floats, high: Floats) -> Floats:
-    shown = exact
-    for step in reversed(_TIME_STEPS):
-        short = np.floor(exact / step) * step
-        shown = np.where((low <= short) & (short < high), short, shown)
     return shown

@@ -72,7 +72,7 @@ def finish_tree(
             _ROUNDING_SHARE * variances[leaf] ** 0.5, _EXACT_SHARE * tree.impurity[0] ** 0.5
         )
         _write_formula(formulas, leaf, record, rows, slack, data, scaled)
-    values = formulas.results(formulas.centres, np.arange(len(tree)))
+    values = formulas.own_values()
     # A leaf's errors are judged beside its neighbours', not beside the spread of a split's rows.
     for node in tree.splits[::-1].tolist():
         children = [node + 1, tree.right[node]]
