@@ -231,3 +231,14 @@ def test_help_explains_every_keyword(kind):
     for name, keyword in inspect.signature(kind).parameters.items():
         explanation = kind.__doc__.split(f"\n{name} : default={keyword.default!r}\n    ")[1]
         assert len(explanation.splitlines()[0]) > 25
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
+def test_a_full_tree_tells_a_leak_from_noise_that_it_learned_by_heart(kind):
+    rng = np.random.default_rng(0)
+    x, noise = np.sort(rng.normal(size=(200, 1)), axis=0), rng.normal(size=200)
+    as_target = (lambda each: each > 0) if kind is TreeClassifier else (lambda each: each)
+    assert len(kind().fit(x, as_target(x[:, 0] + noise)).warnings_) == 1
+    with pytest.warns(CartserveWarning, match="'x0' alone all but gives the target away"):
+        kind().fit(x, as_target(x[:, 0]))

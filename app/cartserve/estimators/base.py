@@ -100,8 +100,8 @@ class TableEstimator(Estimator):
             classes=classes_like(labels, dataset.schema) if dataset.schema.classes else None,
             options=ReadOptions(decimal=options.decimal, date_order=options.date_order),
         )
-        # Without held-out rows, only the warnings about the table itself say anything.
-        found = self.model_.report.warnings if holds_rows_out else training.warnings
+        # Whoever gives a size has asked for no score, and need not hear that it flatters.
+        found = self.model_.report.warnings if holds_rows_out else training.warnings_beside_score()
         warn_of(warning.message for warning in found)
         return self
 

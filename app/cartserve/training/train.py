@@ -1,7 +1,8 @@
 """A dataset to a model: the one driver, for every algorithm, in the service and in the library."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from cartserve.jobs.checks import checked_params
@@ -19,8 +20,13 @@ from cartserve.training.cart.learner import CartLearner
 from cartserve.training.date_parts import with_date_parts
 from cartserve.training.dependence.findings import harder_split_warning
 from cartserve.training.dependence.search import find_dependence
-from cartserve.training.evaluation.diagnosis import diagnose
-from cartserve.training.evaluation.drift_bins import Tallies, profile_of
+from cartserve.training.evaluation.diagnosis import (
+    class_warnings,
+    leak_warnings,
+    score_warnings,
+    suspected_leak,
+)
+from cartserve.training.evaluation.drift_bins import Tallies, count_classes, profile_of
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT
 from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
@@ -62,15 +68,18 @@ def train(
     # A textbook tree's leaves know its training rows, so those need not be predicted.
     is_quick = params.is_textbook and not holds_rows_out
     evaluation, unseen = (None, None) if is_quick else evaluate(learner, dependence)
+    fit, is_held_out = learner.finish(unseen), unseen is not None
+    suspect = suspected_leak(fit.ensemble, dataset, fold_maker, is_held_out)
     return Training(
         schema=dataset.schema,
         n_rows=dataset.training.n_real_rows,
         evaluation=evaluation,
-        fit=learner.finish(unseen),
+        fit=fit,
         rule=fold_maker.data.rule,
         tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features),
         warnings=dataset.warnings + dependence.findings.warnings(dataset.schema),
-        keys=dependence.findings.keys,
+        # A subject or a time is no leak, however much it tells.
+        suspect=None if suspect in dependence.findings.keys else suspect,
         seconds=time.perf_counter() - started,
     )
 
@@ -95,30 +104,58 @@ class Training:
     tallies: Tallies
     warnings: list[ReportedWarning]
     """Of the table and its rows. The model has those about its score too."""
-    keys: list[str]
-    """The columns that were found to be a subject or a time."""
+    suspect: str | None
+    """A column that is a leak if the score is nearly perfect."""
     seconds: float
 
     def model(self) -> Model:
         report = self._report()
         details = self.fit.node_details(self.schema, has_intervals=report.errors is not None)
         algorithm, schema = self.fit.params.algorithm, self._completed_schema()
-        model = Model(algorithm, schema, report, self.n_rows, self.fit.ensemble, details)
-        warnings = report.warnings + diagnose(model, self.keys)
-        return replace(model, report=report.model_copy(update={"warnings": warnings}))
+        return Model(algorithm, schema, report, self.n_rows, self.fit.ensemble, details)
+
+    def warnings_beside_score(self) -> list[ReportedWarning]:
+        """The warnings of a model that held no rows out, but for the one which says just that.
+
+        They are known without making the model, and mostly without its score.
+        """
+        leaks = leak_warnings(self.suspect, self._evaluation.score) if self.suspect else []
+        return self.warnings + leaks + self._class_warnings()
+
+    def _all_warnings(self) -> list[ReportedWarning]:
+        score = self._evaluation.score
+        return [
+            *self.warnings,
+            *harder_split_warning(score, self.warnings),
+            *score_warnings(score),
+            *leak_warnings(self.suspect, score),
+            *self._class_warnings(),
+        ]
+
+    def _class_warnings(self) -> list[ReportedWarning]:
+        if self.rule is None:
+            return []
+        typical = self.fit.typical
+        return class_warnings(
+            self.schema, count_classes(typical.predictions, typical.sizes, self.rule)
+        )
+
+    @cached_property
+    def _evaluation(self) -> Evaluation:
+        if self.evaluation is not None:
+            return self.evaluation
+        summary = self.fit.summary_of_training_rows()
+        assert summary is not None
+        return Evaluation.of_summary(summary, self.schema, self.rule)
 
     def _report(self) -> TrainingReport:
-        fit, schema, evaluation = self.fit, self.schema, self.evaluation
-        if evaluation is None:
-            summary = fit.summary_of_training_rows()
-            assert summary is not None
-            evaluation = Evaluation.of_summary(summary, schema, self.rule)
+        fit, schema, evaluation = self.fit, self.schema, self._evaluation
         return TrainingReport(
             hyperparameters=Hyperparameters.of(fit.params),
             score=evaluation.score,
             pruning_curve=fit.pruning_curve,
             learning_curve=fit.learning_curve,
-            warnings=self.warnings + harder_split_warning(evaluation.score, self.warnings),
+            warnings=self._all_warnings(),
             guess=evaluation.baseline,
             training_seconds=self.seconds,
             errors=evaluation.errors,

@@ -2,19 +2,23 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from cartserve.basics.arrays import Floats
 from cartserve.errors import listed, quoted
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.model.model import Model
+from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Dataset
+from cartserve.model.ensemble import Ensemble
+from cartserve.model.schema import Schema
 from cartserve.reports.score import Score
 from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.training.evaluation.folds import FoldMaker
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6
 
 
-def diagnose(model: Model, keys: list[str]) -> list[ReportedWarning]:
-    """`keys` are the table's subjects and times, which are no leak however much they tell."""
-    schema, score, warnings = model.schema, model.report.score, []
+def score_warnings(score: Score) -> list[ReportedWarning]:
+    warnings = []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
         warnings.append(ReportedWarning(code=WarningCode.OPTIMISTIC_SCORE, message=message))
@@ -35,37 +39,65 @@ def diagnose(model: Model, keys: list[str]) -> list[ReportedWarning]:
             f"scores {own.baseline:.3f}."
         )
         warnings.append(ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message))
-
-    importances = model.importances()
-    name = schema.features[importances.argmax()].name
-    if (
-        _is_near_perfect(score)
-        and importances.max() > _NEARLY_ALONE
-        and model.n_training_rows >= FEWEST_ROWS_TO_TUNE
-        and name not in keys
-    ):
-        message = (
-            f"{quoted(name)} alone all but gives the target away. If it is not known at the "
-            "time of the decision, list it in `ignore`."
-        )
-        warnings.append(ReportedWarning(code=WarningCode.TARGET_LEAK, column=name, message=message))
-
-    if schema.classes is not None and model.report.profile is not None:
-        predicted = model.report.profile.answers.counts
-        if never := [label for index, label in enumerate(schema.classes) if not predicted[index]]:
-            remedy = "`costs` or a `threshold`" if len(schema.classes) == 2 else "`costs`"
-            message = (
-                f"No training row is answered with {listed(never)}. If missing such a row is worse "
-                f"than a false alarm, say how much with {remedy}. The probabilities then stay true."
-            )
-            warnings.append(
-                ReportedWarning(
-                    code=WarningCode.CLASS_NEVER_PREDICTED,
-                    column=schema.target.name,
-                    message=message,
-                )
-            )
     return warnings
+
+
+def suspected_leak(
+    ensemble: Ensemble, dataset: Dataset, fold_maker: FoldMaker, is_held_out: bool
+) -> str | None:
+    """The column that brings nearly all of the gain, if there is one.
+
+    A full tree can learn even noise by heart from one column. So unless the score `is_held_out`,
+    rows must also have the target of their neighbour in that column.
+    """
+    schema, examples = dataset.schema, dataset.training
+    importances = ensemble.importances(schema.column_of_feature, len(schema.features))
+    column = int(importances.argmax())
+    if importances[column] <= _NEARLY_ALONE or examples.n_real_rows < FEWEST_ROWS_TO_TUNE:
+        return None
+    if not is_held_out:
+        rows = fold_maker.all_rows  # They are shuffled, so that ties meet by chance.
+        rows = rows[examples.features[rows, column].argsort(kind="stable")]
+        if _share_told_by_neighbours(examples.targets[rows], schema) <= _NEARLY_ALONE:
+            return None
+    return schema.features[column].name
+
+
+def _share_told_by_neighbours(targets: Floats, schema: Schema) -> float:
+    """One less how much two neighbours differ, against how much any two rows do."""
+    if schema.classes is None:
+        scaled = targets / (abs(targets).max() or 1.0)
+        near, far = np.square(np.diff(scaled)).mean(), 2 * scaled.var()
+    else:
+        shares = np.bincount(targets.astype(np.int64)) / len(targets)
+        near, far = (np.diff(targets) != 0).mean(), 1 - shares @ shares
+    return float(1 - near / far) if far else 0.0
+
+
+def leak_warnings(suspect: str | None, score: Score) -> list[ReportedWarning]:
+    if suspect is None or not _is_near_perfect(score):
+        return []
+    message = (
+        f"{quoted(suspect)} alone all but gives the target away. If it is not known at the "
+        "time of the decision, list it in `ignore`."
+    )
+    return [ReportedWarning(code=WarningCode.TARGET_LEAK, column=suspect, message=message)]
+
+
+def class_warnings(schema: Schema, n_predicted: list[int]) -> list[ReportedWarning]:
+    """`n_predicted` says how many rows are given each class."""
+    classes = schema.classes or []
+    if not (
+        never := [label for label, count in zip(classes, n_predicted, strict=True) if not count]
+    ):
+        return []
+    remedy = "`costs` or a `threshold`" if len(classes) == 2 else "`costs`"
+    message = (
+        f"No training row is answered with {listed(never)}. If missing such a row is worse "
+        f"than a false alarm, say how much with {remedy}. The probabilities then stay true."
+    )
+    code, column = WarningCode.CLASS_NEVER_PREDICTED, schema.target.name
+    return [ReportedWarning(code=code, column=column, message=message)]
 
 
 class _Figure(NamedTuple):

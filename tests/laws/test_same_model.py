@@ -1,0 +1,49 @@
+"""Law 4: the same request and table give the same model, however the request was carried over."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from cartserve.errors import CartserveWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+
+
+def assert_same_model(case, other):
+    rows = case.fresh.head(200)
+    np.testing.assert_allclose(case.numbers(rows, other), case.numbers(rows), rtol=1e-9, atol=1e-12)
+    assert other.predict(rows).tolist() == pytest.approx(case.fitted.predict(rows).tolist())
+
+
+def test_a_clone_on_one_thread_with_rows_and_columns_in_another_order(case):
+    rows = np.random.default_rng(0).permutation(len(case.X))
+    again = case.fit(clone(case.fitted).set_params(threads=1), rows, slice(None, None, -1))
+    assert_same_model(case, again)
+    assert again.score_["score"] == pytest.approx(case.fitted.score_["score"])
+
+
+def test_the_values_that_were_chosen_when_they_are_sent_back(case):
+    chosen = {name: value for name, value in case.fitted.hyperparameters_ if value is not None}
+    assert_same_model(case, case.fit(case.estimator(**chosen)))
+
+
+def test_the_service_and_a_model_like_that_one(case, service):
+    first = service.train(case.table, **case.request)
+    assert_same_model(case, first)
+    assert_same_model(case, service.train(case.table.to_csv(index=False).encode(), like=first.id))
+    assert first.info["request"].items() >= case.request.items()
+
+
+def test_fit_raises_each_warning_that_the_model_keeps(case):
+    """Whoever gives a size has not asked for a score, so its being optimistic is no news."""
+    kept = [each["message"] for each in case.fitted.warnings_ if each["code"] != "optimistic_score"]
+    assert case.raised == kept
+
+
+@pytest.mark.only(where=lambda case: not case.real and case.draw["width"] == 4)
+def test_fit_warns_of_a_column_that_gives_the_target_away(case):
+    leak = np.char.upper(case.y.astype(str)) if case.has_classes else case.y * 3
+    settings = {"forest": {"max_features": None}, "boosting": {"max_features": None}}
+    estimator = case.estimator(**settings.get(case.draw["learner"], {}))
+    with pytest.warns(CartserveWarning, match="'outcome' alone all but gives the target away"):
+        estimator.fit(case.X.assign(outcome=leak), case.y)
