@@ -223,3 +223,37 @@ def test_splits_and_terms_share_the_explained_variance_in_any_unit(unit):
     variances = np.array([step.var(), slope.var()])
     assert tree.feature_importances_ == pytest.approx(variances / variances.sum())
     assert tree.warnings_ == []
+
+
+def meter_readings(seed, highest, n_rows=1_500):
+    rng = np.random.default_rng(seed)
+    before, used = rng.uniform(0, highest, n_rows).round(), rng.gamma(4, 60, n_rows).round()
+    X = pd.DataFrame(rng.normal(size=(n_rows, 6))).add_prefix("noise")
+    X = X.assign(before=before, after=before + used, rooms=rng.integers(1, 6, n_rows))
+    return X.assign(tariff=rng.choice(["day", "night"], n_rows)), used, rng.normal(size=n_rows)
+
+
+@pytest.mark.parametrize("highest", [3e3, 1e5, 1e6])
+@pytest.mark.parametrize(
+    "bill",
+    [
+        lambda X, used: 0.3 * used + 12,
+        lambda X, used: 0.3 * used + 40 * X["rooms"],
+        lambda X, used: used * np.where(X["tariff"] == "day", 0.4, 0.15),
+    ],
+    ids=["alone", "beside a stronger column", "by tariff"],
+)
+def test_a_formula_finds_the_difference_of_two_columns(bill, highest):
+    (X, used, noise), (fresh, fresh_used, _) = (meter_readings(seed, highest) for seed in (0, 1))
+    fitted = TreeRegressor(leaf_model="linear").fit(X, bill(X, used) + noise)
+    errors = fitted.predict(fresh) - bill(fresh, fresh_used)
+    assert np.quantile(abs(errors), 0.98) < 1.5
+    assert (fitted.get_n_leaves() <= 3, fitted.warnings_) == (True, [])
+
+
+def test_a_column_and_its_rounded_copy_bring_no_slopes_that_cancel():
+    for seed in range(20):
+        celsius, noise = np.random.default_rng(seed).normal(15, 8, size=(2, 300))
+        X = np.column_stack([celsius, (celsius * 1.8 + 32).round(1)])
+        fitted = TreeRegressor(leaf_model="linear", leaf_budget=1).fit(X, celsius + noise)
+        assert fitted.export("rules").count("×") == 1

@@ -30,6 +30,9 @@ from cartserve.training.sorting.training_rows import TrainingRows
 
 _LARGEST_INPUT, _SMALLEST_SPAN = 1e100, 1e-100
 """Beyond these, a slope times its column need not be finite."""
+_MUCH_ALIKE = 0.7
+"""Of two columns that are less correlated, one shows enough of their joint effect to be chosen."""
+_ROWS_TO_FIND_PARTNERS, _COLUMNS_AT_ONCE = 500, 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,8 @@ class Standardised:
     medians: Floats
     scales: Floats
     values: Floats
+    partners: Ints
+    """For each of those columns, the one most like it, if any is much like it."""
     targets: Floats
     target_scale: float
 
@@ -66,9 +71,27 @@ class Standardised:
             medians,
             scales,
             np.nan_to_num(values, copy=False),
+            _partners_of(values[data.row_hashes.argsort()[:_ROWS_TO_FIND_PARTNERS]]),
             targets / target_scale,
             target_scale,
         )
+
+
+def _partners_of(sample: Floats) -> Ints:
+    """By the correlation of ranks, which an outlier or a few filled gaps hardly move."""
+    ranks, n_columns = np.empty(sample.shape), len(sample.T)
+    for own, cells in zip(ranks.T, sample.T, strict=True):
+        ordered = np.sort(cells)
+        own[:] = ordered.searchsorted(cells) + ordered.searchsorted(cells, "right") - len(cells)
+    partners, norms = np.empty(n_columns, dtype=np.int64), np.linalg.norm(ranks, axis=0).clip(1)
+    for first in range(0, n_columns, _COLUMNS_AT_ONCE):
+        block = slice(first, first + _COLUMNS_AT_ONCE)
+        # Sums of whole numbers are exact, on any number of threads.
+        likeness = abs(ranks[:, block].T @ ranks) / norms / norms[block, None]
+        np.fill_diagonal(likeness[:, block], 0)
+        is_close = likeness.max(axis=1) > _MUCH_ALIKE
+        partners[block] = np.where(is_close, likeness.argmax(axis=1), NO_COLUMN)
+    return partners
 
 
 def lower_median(values: Floats) -> float:
@@ -101,6 +124,7 @@ class GrownTree:
             values=scaled.values[self._all_rows],
             targets=scaled.targets[self._all_rows],
             number_of_column=number_of_feature[self._table.columns["feature"]],
+            partners=scaled.partners,
             matrix=data.columns.matrix,
             table_rows=self._all_rows,
         )
@@ -167,7 +191,10 @@ def _new_growth(n_rows: int, n_leaves: int, category_penalty: float) -> LinearGr
 
 def _new_selection(n_numbers: int) -> Selection:
     width = max(n_numbers, N_FACTORS)
-    means, variances, unexplained, covariances = np.empty((4, width))
+    means, variances, unexplained, covariances, shared = np.empty((5, width))
+    partners = np.empty(width, dtype=np.int64)
     pivots, effects = np.empty((2, SHORTLIST))
     factor = np.empty((SHORTLIST, width))
-    return Selection(means, variances, unexplained, covariances, factor, pivots, effects)
+    return Selection(
+        means, variances, unexplained, covariances, partners, shared, factor, pivots, effects
+    )

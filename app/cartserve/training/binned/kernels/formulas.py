@@ -12,6 +12,7 @@ from cartserve.training.binned.kernels.linear_layout import (
     FIRST_COLUMN,
     N_FACTORS,
     ONE,
+    SHORTLIST,
     TARGET,
     Numbers,
     Selection,
@@ -21,21 +22,52 @@ from cartserve.training.sorting.kernels.layout import Record
 FEWEST_ROWS_FOR_A_TERM = 10
 _PRICE_OF_A_TERM = 4
 """It must gain so many rows' squared error, which puts its slope two standard errors from 0."""
-_LEAST_UNEXPLAINED = 1e-4
-"""A column that the chosen ones all but fix would only bring huge slopes that cancel."""
+_NEARLY_FIXED, _FIXED = 1e-4, 1e-10
+"""Shares of a column's variance that the other terms leave. Below the second it is rounding."""
+_PRICE_OF_A_DIFFERENCE = 25
+"""Two columns that nearly fix each other bring huge slopes that cancel, so they must be surer."""
 _ROUNDING = 1e-13
 
 
 @inlined
-def _best_column(selection: Selection, n_columns: int) -> tuple[int, float]:
-    best, best_gain = NO_COLUMN, 0.0
+def _best_column(
+    selection: Selection, n_columns: int, step: int, squared_error: float, n_rows: float
+) -> tuple[int, float, float]:
+    """The column, what it gains, and what it gains for each term if its partner may follow it.
+
+    A bill may go by the difference of two meter readings, of which neither tells anything alone.
+    """
+    best, best_gain, best_merit = NO_COLUMN, 0.0, 0.0
+    least_for_difference = (
+        _PRICE_OF_A_DIFFERENCE * squared_error / (n_rows + _PRICE_OF_A_DIFFERENCE)
+    )
     for column in range(n_columns):
-        unexplained = selection.unexplained[column]
-        if unexplained > _LEAST_UNEXPLAINED * selection.variances[column] > 0:
-            gain = selection.covariances[column] ** 2 / unexplained
-            if gain > best_gain * (1 + 1e-9):
-                best, best_gain = column, gain
-    return best, best_gain
+        unexplained, variance = selection.unexplained[column], selection.variances[column]
+        if not unexplained > _FIXED * variance > 0:
+            continue
+        merit = gain = selection.covariances[column] ** 2 / unexplained
+        if unexplained <= _NEARLY_FIXED * variance and gain <= least_for_difference:
+            continue
+        if step + 1 < MOST_TERMS and selection.partners[column] != NO_COLUMN:
+            more = _gain_of_partner(selection, column, step)
+            merit = max(gain, (gain + more) / 2) if more > least_for_difference else gain
+        if merit > best_merit * (1 + 1e-9):
+            best, best_gain, best_merit = column, gain, merit
+    return best, best_gain, best_merit
+
+
+@inlined
+def _gain_of_partner(selection: Selection, column: int, step: int) -> float:
+    """Once this column has been taken."""
+    partner, shared = selection.partners[column], selection.shared[column]
+    for earlier in range(step):
+        shared -= selection.factor[earlier, column] * selection.factor[earlier, partner]
+    slope = shared / selection.unexplained[column]
+    unexplained = selection.unexplained[partner] - slope * shared
+    if not unexplained > _FIXED * selection.variances[partner] > 0:
+        return 0.0
+    covariance = selection.covariances[partner] - slope * selection.covariances[column]
+    return covariance**2 / unexplained
 
 
 @inlined
@@ -79,10 +111,14 @@ def error_of_gram(gram: Floats, n_rows: float, selection: Selection) -> float:
         variance = variance if variance > 1e-9 * squares else 0.0
         selection.variances[column] = selection.unexplained[column] = variance
         selection.covariances[column] = _covariance(gram, own, TARGET)
+        # A partner follows its column in the shortlist.
+        has_partner = column + 1 < SHORTLIST
+        selection.partners[column] = column + 1 if has_partner else NO_COLUMN
+        selection.shared[column] = _covariance(gram, own, own + 1) if has_partner else 0.0
     squared_error = _covariance(gram, TARGET, TARGET)
     for step in range(MOST_TERMS):
-        chosen, gain = _best_column(selection, n_columns)
-        if chosen == NO_COLUMN or not _is_worth_a_term(gain, squared_error, n_rows):
+        chosen, gain, merit = _best_column(selection, n_columns, step, squared_error, n_rows)
+        if chosen == NO_COLUMN or not _is_worth_a_term(merit, squared_error, n_rows):
             break
         squared_error -= gain
         if step + 1 < MOST_TERMS:
@@ -124,6 +160,12 @@ def _sum_moments(
             variances[column] += own * deviation * deviation
             covariances[column] += own * deviation * residual
     for column in range(n_columns):
+        partner, shared = numbers.partners[column], 0.0
+        for i in range(len(rows) if partner != NO_COLUMN else 0):
+            row = np.uint64(rows[i])
+            deviation = weights[row] * (values[row, column] - means[column])
+            shared += deviation * (values[row, partner] - means[partner])
+        selection.partners[column], selection.shared[column] = partner, shared
         if variances[column] <= weight * (_ROUNDING * means[column]) ** 2 * len(rows):
             variances[column] = 0.0  # All values are one, and their mean is a rounding off it.
         selection.unexplained[column] = variances[column]
@@ -153,16 +195,19 @@ def fit_formula(
     _sum_moments(rows, numbers, weights, selection, node)
     n_columns, at_first = numbers.values.shape[1], node.squared_error
     node.n_terms = node.n_shortlisted = 0
+    n_rows, advance = float(len(rows)), 0.0
     for step in range(n_steps if at_first else 0):
-        chosen, gain = _best_column(selection, n_columns)
-        is_open = node.n_terms == step < MOST_TERMS and gain > _ROUNDING * at_first
-        is_term = is_open and _is_worth_a_term(gain, node.squared_error, len(rows))
+        chosen, gain, merit = _best_column(selection, n_columns, step, node.squared_error, n_rows)
+        is_open = node.n_terms == step < MOST_TERMS and merit > _ROUNDING * at_first
+        is_term = is_open and _is_worth_a_term(merit, node.squared_error, n_rows)
         if chosen == NO_COLUMN or not (is_term or n_steps > MOST_TERMS):
             break
         node.columns[step], node.centres[step] = chosen, selection.means[chosen]
         node.n_shortlisted += 1
         if is_term:
-            node.n_terms, node.gains[step] = step + 1, gain
+            # The two columns of a difference share its gain.
+            node.n_terms, node.gains[step] = step + 1, max(merit - advance, 0.0)
+            advance = merit - gain
             node.squared_error = max(node.squared_error - gain, 0.0)
         _set_pivot(selection, step, chosen)
         if step + 1 < n_steps:

@@ -50,6 +50,7 @@ class Numbers(NamedTuple):
     values: Floats  # (n_rows, n_numbers): standardised, and without gaps.
     targets: Floats
     number_of_column: Ints  # (n_columns,): its place among the numbers, or NO_COLUMN.
+    partners: Ints  # (n_numbers,): another that is much like it, or NO_COLUMN.
     matrix: Matrix  # The whole table, in its own units.
     table_rows: Ints  # (n_rows,): each row's place in that.
 
@@ -61,6 +62,8 @@ class Selection(NamedTuple):
     variances: Floats  # Sums of squares, as are all of these.
     unexplained: Floats  # What the chosen columns leave of each variance.
     covariances: Floats  # Of that with the target.
+    partners: Ints  # Another column that may follow it, or NO_COLUMN.
+    shared: Floats  # The covariance of the two.
     factor: Floats  # (SHORTLIST, n_numbers)
     pivots: Floats  # (SHORTLIST,)
     effects: Floats  # (SHORTLIST,): each step's gain is the square of this.
