@@ -1,11 +1,13 @@
 """Give a tree's nodes the statistics of more rows than it was grown on."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.model.tree import Tree
+from cartserve.model.tree import LEAF, Tree
 from cartserve.model.values import ValueTable
 from cartserve.params.base import Criterion
 from cartserve.training.sorting.training_rows import TrainingRows
@@ -17,60 +19,97 @@ def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion) -> T
     rows, weights = (
         (rows[weights > 0], weights[weights > 0]) if weights.any() else (rows, weights + 1)
     )
-    leaves = tree.leaves_of(data.columns.features, rows)
-    order = leaves.argsort(kind="stable")
-    targets = data.targets.values[rows[order]]
-    weights = weights[order]
-
-    # In preorder, a node's rows now run from its first leaf's to its last leaf's.
-    last_leaf = np.arange(len(tree))
-    for node in tree.splits[::-1].tolist():
-        last_leaf[node] = last_leaf[tree.right[node]]
-    starts = leaves[order].searchsorted(np.arange(len(tree)))
-    stops = leaves[order].searchsorted(last_leaf, side="right")
-    values = np.empty((len(tree), tree.values.n_outputs))
-    weight, impurity = np.empty(len(tree)), np.empty(len(tree))
-    for node, own in enumerate(map(slice, starts, stops)):
-        weight[node] = weights[own].sum()
-        if data.targets.is_regression:
-            values[node], impurity[node] = _of_numbers(targets[own], weights[own], criterion)
-        else:
-            totals = np.bincount(targets[own].astype(np.int64), weights[own], values.shape[1])
-            values[node] = totals / totals.sum()
-            impurity[node] = _impurity_of_shares(values[node], criterion)
+    leaves, targets = tree.leaves_of(data.columns.features, rows), data.targets.values[rows]
+    samples, weight = (
+        _sums_below(tree, np.bincount(leaves, each, len(tree))) for each in (None, weights)
+    )
+    if not data.targets.is_regression:
+        shape = len(tree), tree.values.n_outputs
+        cells = np.ravel_multi_index((leaves, targets.astype(np.int64)), shape)
+        totals = _sums_below(tree, np.bincount(cells, weights, np.prod(shape)).reshape(shape))
+        values = totals / totals.sum(axis=1, keepdims=True)
+        impurity = _impurity_of_shares(values, criterion)
+    elif criterion == "absolute_error":
+        values, impurity = _medians(tree, leaves, targets, weights)
+    else:
+        values, impurity = _means(tree, leaves, targets, weights, weight, criterion)
 
     cost, splits, gain = weight / weight[0] * impurity, tree.splits, np.zeros(len(tree))
     gain[splits] = np.maximum(cost[splits] - cost[splits + 1] - cost[tree.right[splits]], 0)
     return replace(
         tree,
-        samples=(stops - starts).astype(np.int32),
+        samples=samples.astype(np.int32),
         weight=weight,
         impurity=impurity,
         gain=gain,
-        values=ValueTable.from_dense(values),
+        values=ValueTable.from_dense(values.reshape(len(tree), -1)),
     )
 
 
-def _impurity_of_shares(shares: Floats, criterion: Criterion) -> float:
+def _subtree_stops(tree: Tree) -> Ints:
+    """In preorder, each node's subtree runs from itself up to before this node."""
+    last = np.where(tree.right == LEAF, np.arange(len(tree)), tree.right)
+    while (last != last[last]).any():
+        last = last[last]
+    return last + 1
+
+
+def _sums_below(tree: Tree, by_node: NDArray[Any]) -> Floats:
+    """Of each node and all below it. Each is summed on its own, so that nothing can cancel."""
+    ends = np.column_stack([np.arange(len(tree)), _subtree_stops(tree)]).ravel()
+    sums: Floats = np.add.reduceat(np.concatenate([by_node, by_node[:1]]), ends, dtype=float)[::2]
+    return sums.copy()
+
+
+def _impurity_of_shares(shares: Floats, criterion: Criterion) -> Floats:
     if criterion == "entropy":
-        return 0.0 - float(shares @ np.log2(np.where(shares > 0, shares, 1)))
-    return 1 - float(shares @ shares)
+        terms = -shares * np.log2(np.where(shares > 0, shares, 1))
+    else:
+        terms = shares * (1 - shares)
+    impurity: Floats = terms.sum(axis=1) + 0.0
+    return impurity
 
 
-def _of_numbers(targets: Floats, weights: Floats, criterion: Criterion) -> tuple[float, float]:
-    """The value and the impurity."""
-    # Measured from one of the targets, so that a large offset cannot cancel.
-    value = targets[0] + np.average(targets - targets[0], weights=weights)
-    if criterion == "absolute_error":
-        order = targets.argsort()
-        passed = weights[order].cumsum()
+def _means(
+    tree: Tree, leaves: Ints, targets: Floats, weights: Floats, weight: Floats, criterion: Criterion
+) -> tuple[Floats, Floats]:
+    """Each node's value and impurity. `weight` is each node's."""
+    # Each is measured from one of its own targets, so that a large offset cannot cancel.
+    means = np.zeros(len(tree))
+    means[leaves] = targets
+    means += np.bincount(leaves, weights * (targets - means[leaves]), len(tree)) / weight
+    splits, rights = tree.splits, tree.right[tree.splits]
+    right_shares = weight[rights] / weight[splits]
+    for node, right, share in zip(
+        *(each[::-1].tolist() for each in (splits, rights, right_shares)), strict=True
+    ):
+        means[node] = means[node + 1] + share * (means[right] - means[node + 1])
+    # A split's loss is that of its children, and of their means against its own.
+    own = np.bincount(leaves, weights * _losses(targets, means[leaves], criterion), len(tree))
+    own += np.bincount(
+        tree.parent, weight * _losses(means, means[tree.parent], criterion), len(tree)
+    )
+    return means, _sums_below(tree, own) / weight
+
+
+def _losses(targets: Floats, means: Floats, criterion: Criterion) -> Floats:
+    if criterion != "poisson":
+        return np.square(targets - means)
+    ratios = np.divide(targets, means, out=np.ones(len(targets)), where=targets > 0)
+    losses: Floats = np.maximum(targets * np.log(ratios) - targets + means, 0)
+    return losses
+
+
+def _medians(tree: Tree, leaves: Ints, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each node's value and impurity."""
+    order = leaves.argsort(kind="stable")
+    starts, stops = leaves[order].searchsorted([np.arange(len(tree)), _subtree_stops(tree)])
+    medians, impurity = np.empty((2, len(tree)))
+    for node, own in enumerate(map(slice, starts, stops)):
+        rising = order[own][targets[order[own]].argsort()]
+        passed = weights[rising].cumsum()
         half = passed[-1] / 2
         ends = [passed.searchsorted(half), passed.searchsorted(half, side="right")]
-        value = (targets[order[ends]] / 2).sum()
-        losses = abs(targets - value)
-    elif criterion == "poisson":
-        ratios = np.divide(targets, value, out=np.ones(len(targets)), where=targets > 0)
-        losses = np.maximum(targets * np.log(ratios) - targets + value, 0)
-    else:
-        losses = (targets - value) ** 2
-    return float(value), float(np.average(losses, weights=weights))
+        medians[node] = (targets[rising[ends]] / 2).sum()
+        impurity[node] = (abs(targets[rising] - medians[node]) * weights[rising]).sum() / passed[-1]
+    return medians, impurity
