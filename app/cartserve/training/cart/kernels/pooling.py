@@ -6,8 +6,11 @@ closest in least squares for a chain, and near to the closest otherwise.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
+from cartserve.model.tree import LEAF
 
 END = -1
 
@@ -67,3 +70,33 @@ def pool_violators(order: Order, values: Floats, weights: Floats, pools: Ints, s
             order.next_link[order.last_link[item]] = order.first_link[other]
     for item in range(len(values)):
         values[item] = values[_pool_of(item, pools)]
+
+
+@kernel
+def order_splits(
+    right: Ints, directions: Ints, values: Floats, lows: Floats, highs: Floats
+) -> None:
+    """Move splits' values, until a constrained split's lies between those of its children.
+
+    The leaves stay as they are. `lows` and `highs` are space for the values that a node can take.
+    """
+    for node in range(len(right) - 1, -1, -1):
+        lows[node], highs[node] = -np.inf, np.inf
+        if right[node] == LEAF:
+            lows[node] = highs[node] = values[node]
+        elif directions[node]:
+            lower, higher = node + 1, np.int64(right[node])
+            if directions[node] < 0:
+                lower, higher = higher, lower
+            if lows[lower] <= highs[higher]:  # A leaf of nothing but gaps need not be in order.
+                lows[node], highs[node] = lows[lower], highs[higher]
+    for node in range(len(right)):
+        if right[node] == LEAF:
+            continue
+        values[node] = min(max(values[node], lows[node]), highs[node])
+        for child, way in (
+            (node + 1, -directions[node]),
+            (np.int64(right[node]), directions[node]),
+        ):
+            if right[child] != LEAF and way * (values[child] - values[node]) < 0:
+                values[child] = values[node]

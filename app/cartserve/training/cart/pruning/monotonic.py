@@ -1,9 +1,8 @@
-"""Make a finished tree keep its monotonic constraints.
+"""Make a finished tree keep its monotonic constraints, by pooling the leaves that break them.
 
-Growing only makes each constrained split go the right way. Leaves further down can still
-be out of order with a neighbour across that split, so those are pooled. Bounding whole subtrees
-instead would also hold back leaves that no row can step between, and costs accuracy: on a
-credit table 0.020 of ROC AUC, where pooling costs 0.002.
+That serves a forest's trees, and mends what shrinkage does to a tree that was grown to keep them.
+Bounding whole subtrees instead would also hold back leaves that no row can step between, and costs
+accuracy: on a credit table 0.020 of ROC AUC, where pooling costs 0.002.
 """
 
 from dataclasses import replace
@@ -13,25 +12,54 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.model.tree import BY_THRESHOLD, Tree
 from cartserve.model.values import ValueTable
-from cartserve.training.cart.kernels.pooling import END, Order, pool_violators
+from cartserve.training.cart.kernels.pooling import END, Order, order_splits, pool_violators
 from cartserve.training.cart.kernels.routing import sum_subtrees
 from cartserve.training.cart.pruning.neighbours import neighbouring_leaves
 
+_ROUNDING = 1e-12
+
+
+def is_monotonic(tree: Tree, directions: Ints) -> bool:
+    """`directions` go by feature, and are for the number, or the second of two classes."""
+    lower, higher = _ordered_pairs(tree, _directions_by_node(tree, directions))
+    values = _last_values(tree)
+    return bool((values[lower] - values[higher] <= _ROUNDING * np.ptp(values)).all())
+
 
 def made_monotonic(tree: Tree, directions: Ints) -> Tree:
-    """`directions` go by feature, and are for the number, or the second of two classes."""
+    """The splits' values follow, so that no step along a path goes against a constraint either."""
     if not directions.any():
         return tree
-    by_node = np.where(tree.split_kind == BY_THRESHOLD, directions[tree.feature], 0)
+    by_node = _directions_by_node(tree, directions)
+    lower, higher = _ordered_pairs(tree, by_node)
+    places = _places_from_low_to_high(tree, by_node)
+    leaves, values = tree.leaves[places[tree.leaves].argsort()], _last_values(tree)
+    pooled = isotonic(values[leaves], tree.weight[leaves], places[lower], places[higher])
+    moves = np.zeros(len(tree))
+    moves[leaves] = (pooled - values[leaves]) * tree.weight[leaves]
+    sum_subtrees(tree.right, moves)
+    values += moves / tree.weight
+    values[leaves] = pooled
+    order_splits(tree.right, by_node, values, *np.empty((2, len(tree))))
+    columns = [values]
+    if tree.values.n_outputs > 1:
+        columns = [1 - values.clip(0, 1), values.clip(0, 1)]
+    return replace(tree, values=ValueTable.from_dense(np.column_stack(columns)))
+
+
+def _directions_by_node(tree: Tree, directions: Ints) -> Ints:
+    return np.where(tree.split_kind == BY_THRESHOLD, directions[tree.feature], 0)
+
+
+def _last_values(tree: Tree) -> Floats:
+    return tree.values.dense(np.arange(len(tree)))[:, -1].copy()
+
+
+def _ordered_pairs(tree: Tree, by_node: Ints) -> tuple[Ints, Ints]:
+    """Neighbouring leaves, of which each first one must not lie above its second."""
     lefts, rights, splits = neighbouring_leaves(tree, np.flatnonzero(by_node))
     rises = by_node[splits] > 0
-    places = _places_from_low_to_high(tree, by_node)
-    lower, higher = places[np.where(rises, lefts, rights)], places[np.where(rises, rights, lefts)]
-    leaves = tree.leaves[places[tree.leaves].argsort()]
-    values = tree.values.dense(np.arange(len(tree)))[:, -1].copy()
-    values[leaves] = isotonic(values[leaves], tree.weight[leaves], lower, higher)
-    columns = [values] if tree.values.n_outputs == 1 else [1 - values, values]
-    return replace(tree, values=ValueTable.from_dense(np.column_stack(columns)))
+    return np.where(rises, lefts, rights), np.where(rises, rights, lefts)
 
 
 def _places_from_low_to_high(tree: Tree, by_node: Ints) -> Ints:
