@@ -1,15 +1,20 @@
 """Monotonic limits hold exactly in the finished tree. Every pair of leaves is checked."""
 
+import io
 from itertools import permutations
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.isotonic import isotonic_regression
+from sklearn.tree import DecisionTreeClassifier
 
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.model.tree_view import TreeView
+from cartserve.training.binned import monotonic_growth
 from cartserve.training.cart.pruning.monotonic import isotonic
+from tests.laws.real_tables import REAL_TABLES, read_real_table
 
 LIMITS = {0: 1, 1: -1}
 SETTINGS = [
@@ -82,3 +87,59 @@ def test_pooling_along_a_chain_is_isotonic_regression():
     values, weights = rng.normal(size=200) + items / 50, rng.uniform(0.1, 5, 200)
     expected = isotonic_regression(values, sample_weight=weights)
     assert isotonic(values, weights, items[:-1], items[1:]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("histogram_bytes", [0, 100_000, 1 << 25])
+def test_each_step_of_growth_keeps_the_limits_with_the_rows_own_means(monkeypatch, histogram_bytes):
+    X, y, weights = table(3)
+    settings = {"categorical": [3], "monotonic": LIMITS, "min_samples_leaf": 2, "shrinkage": 0}
+    plain = TreeRegressor(max_leaf_nodes=45, **settings).fit(X, y, weights).predict(X)
+    monkeypatch.setattr(monotonic_growth, "_HISTOGRAM_BYTES", histogram_bytes)
+    for n_leaves in (6, 20, 45):
+        fitted = TreeRegressor(max_leaf_nodes=n_leaves, **settings).fit(X, y, weights)
+        _, leaves = np.unique(fitted.apply(X), return_inverse=True)
+        means = np.bincount(leaves, weights * y) / np.bincount(leaves, weights)
+        assert (len(means), breaches(fitted.model_, LIMITS)) == (n_leaves, [])
+        assert fitted.predict(X) == pytest.approx(means[leaves])
+    assert fitted.predict(X) == pytest.approx(plain)
+
+
+@pytest.mark.parametrize("limit", [{"max_depth": 4}, {"min_samples_leaf": 15}], ids=str)
+def test_a_tree_that_is_grown_again_keeps_its_limits_of_size(limit):
+    X, y, _ = table(0)
+    fitted = TreeRegressor(categorical=[3], monotonic=LIMITS, **limit).fit(X, y)
+    assert fitted.get_depth() <= limit.get("max_depth", np.inf)
+    assert fitted.model_.tree.samples.min() >= limit.get("min_samples_leaf", 1)
+
+
+def test_a_category_of_more_levels_than_bins():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(6_000, 2)), rng.integers(400, size=6_000)])
+    y = X[:, 0] - X[:, 1] + 3 * (X[:, 2] % 2) + rng.normal(size=6_000)
+    fitted = TreeRegressor(leaf_budget=24, categorical=[2], monotonic=LIMITS, independent_rows=True)
+    assert breaches(fitted.fit(X, y).model_, LIMITS) == []
+    assert fitted.score_["score"] > 0.5
+
+
+@pytest.mark.parametrize("size", [{"leaf_budget": 12}, {"pruning": "auto"}], ids=str)
+def test_on_credit_no_decision_goes_against_its_rows_and_it_costs_less_than_the_peers(size):
+    (X, y), limits = read_real_table("credit_data"), REAL_TABLES["credit_data"].monotonic
+    is_bad, numbers, costs = y == "bad", pd.get_dummies(X).astype(float), []
+    for fold in range(4):
+        own, fresh = np.arange(len(y)) % 4 != fold, np.arange(len(y)) % 4 == fold
+        ours = TreeClassifier(costs={"bad": {"good": 5}}, positive_class="bad", monotonic=limits)
+        ours.set_params(**size).fit(X[own], y[own])
+        for leaf in pd.read_csv(io.StringIO(ours.export("csv"))).itertuples():
+            # Shrinkage can carry a small leaf of the default tree across the cut-off.
+            if "leaf_budget" in size or leaf.rows >= 100:
+                assert leaf.high > 1 / 6 if leaf.prediction == "bad" else leaf.low < 1 / 6
+        peer = DecisionTreeClassifier(
+            max_leaf_nodes=ours.get_n_leaves(),
+            monotonic_cst=[limits.get(name, 0) for name in numbers],
+            random_state=0,
+        ).fit(numbers[own], is_bad[own])
+        refusals = ours.predict(X[fresh]) == "bad", peer.predict_proba(numbers[fresh])[:, 1] > 1 / 6
+        costs.append(
+            [np.where(each, ~is_bad[fresh], 5 * is_bad[fresh]).mean() for each in refusals]
+        )
+    assert np.diff(np.mean(costs, axis=0)) >= 0

@@ -64,6 +64,8 @@ def warm_up_the_rest() -> None:
     for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=1)):
         train(_small_dataset(), params).model().prepare_to_predict()
     train(_small_dataset(), TreeParams(leaf_budget=3), holds_rows_out=False)
+    constrained = TreeParams(leaf_budget=3, monotonic={"a": 1})
+    train(_small_dataset(of_numbers=True), constrained, holds_rows_out=False)
     train(_small_dataset(of_numbers=True), TreeParams(leaf_model="linear"), holds_rows_out=False)
     load_kernels()
 

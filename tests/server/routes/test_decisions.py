@@ -46,7 +46,9 @@ def post(client, model, route, **fields):
 def test_the_cheapest_class_is_answered_from_true_probabilities(client, model, answer):
     is_declined = np.array(answer["predictions"]) == "bad"
     assert (is_declined == (risks(answer) > 1 / 6)).all()
-    assert risks(answer).mean() == pytest.approx(IS_BAD.mean(), abs=0.02)
+    assert risks(answer).mean() == pytest.approx(
+        np.mean([row["status"] == "bad" for row in TRAINING]), abs=0.01
+    )
     plain = client.predict(client.train(data=TRAINING, target="status"), data=FRESH)
     assert cost_of(is_declined) < 0.75 * cost_of(np.array(plain["predictions"]) == "bad")
     assert (model["costs"], model["positive_class"]) == (COSTS, "bad")

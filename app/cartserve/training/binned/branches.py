@@ -21,7 +21,7 @@ class Branch:
     sides: "tuple[Branch, Branch] | None" = None
 
 
-class _Split(NamedTuple):
+class Split(NamedTuple):
     threshold: float
     missing_left: bool
     categories: list[int]
@@ -37,7 +37,7 @@ def tree_of(root: Branch, data: TrainingRows) -> tuple[Tree, list[Branch]]:
         branch, parent = waiting.pop()
         if parent != LEAF:
             right[parent] = len(branches)
-        split = _Split(nan, False, [], False)
+        split = Split(nan, False, [], False)
         if branch.sides is not None:
             column = data.columns.features[:, branch.feature]
             is_category = data.columns.info["is_category"][branch.feature]
@@ -49,11 +49,18 @@ def tree_of(root: Branch, data: TrainingRows) -> tuple[Tree, list[Branch]]:
         branches.append(branch)
         splits.append(split)
         right.append(LEAF)
+    return tree_of_splits(right, [each.feature for each in branches], splits, data), branches
+
+
+def tree_of_splits(
+    right: list[int], features: list[int], splits: list[Split], data: TrainingRows
+) -> Tree:
+    """The lists have an item for each node, in preorder."""
     thresholds, nothing = np.array([each.threshold for each in splits]), np.zeros(len(splits))
-    tree = Tree(
+    return Tree(
         right=np.array(right, dtype=np.int32),
         split_kind=split_kinds(np.array(right), thresholds),
-        feature=np.array([each.feature for each in branches], dtype=np.int32),
+        feature=np.array(features, dtype=np.int32),
         threshold=thresholds,
         missing_left=np.array([each.missing_left for each in splits]),
         category_starts=offsets(np.array([len(each.categories) for each in splits])),
@@ -64,20 +71,19 @@ def tree_of(root: Branch, data: TrainingRows) -> tuple[Tree, list[Branch]]:
         gain=nothing,
         values=ValueTable.from_dense(np.zeros((len(splits), max(1, data.targets.n_classes)))),
     )
-    return tree, branches
 
 
-def _split_between(left: Floats, right: Floats, is_category: bool) -> _Split:
+def _split_between(left: Floats, right: Floats, is_category: bool) -> Split:
     """From the values on each side. Of a number, those on the left are the lower ones."""
     present_left, present_right = left[left == left], right[right == right]
     if not (len(present_left) and len(present_right)):
-        return _Split(inf, False, [], swaps_sides=not len(present_left))
+        return Split(inf, False, [], swaps_sides=not len(present_left))
     gaps_left, gaps_right = len(present_left) < len(left), len(present_right) < len(right)
     is_larger = len(left) > len(right)
     if is_category:  # The smaller side is the one that lists its categories.
         listed = np.unique(present_right if is_larger else present_left).astype(np.int64).tolist()
-        return _Split(nan, gaps_right if is_larger else gaps_left, listed, swaps_sides=is_larger)
+        return Split(nan, gaps_right if is_larger else gaps_left, listed, swaps_sides=is_larger)
     below, above = float(present_left.max()), float(present_right.min())
     middle = below / 2 + above / 2
     threshold = (middle if below <= middle < above else below) + 0.0
-    return _Split(threshold, gaps_left or (is_larger and not gaps_right), [], swaps_sides=False)
+    return Split(threshold, gaps_left or (is_larger and not gaps_right), [], swaps_sides=False)

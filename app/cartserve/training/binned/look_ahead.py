@@ -10,20 +10,19 @@ from cartserve.training.binned.kernels import layout
 from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_NODE, Rows, Search
 from cartserve.training.binned.kernels.look_ahead import MOST_TRIED, OVERGROWTH, choose_cut
 from cartserve.training.binned.workspace import (
-    ROUNDING,
-    binned_rows,
     new_histograms,
     new_scan,
+    new_scoring,
+    rows_with_targets,
     weighted_rows,
     with_columns,
 )
 from cartserve.training.sorting.training_rows import TrainingRows
 
-_MOST_COLUMNS, _MOST_CLASSES = 64, 16
-"""Past these, the search leaves out the weakest columns, and takes the rarest classes for one."""
+_MOST_COLUMNS = 64
+"""Past these, the search leaves out the weakest columns."""
 ERROR_WEIGHT = 2.0
 """A small tree is read for its decisions. So a wrong class counts so much, beside the impurity."""
-_KINDS = {"entropy": layout.ENTROPY, "poisson": layout.POISSON}
 
 
 def look_ahead(data: TrainingRows, params: TreeParams, rows: Ints) -> Tree:
@@ -39,16 +38,8 @@ class _Searcher:
 
     def __init__(self, data: TrainingRows, params: TreeParams, rows: Ints, weights: Floats) -> None:
         self._rows, self._params = rows, params
-        self._kind = _KINDS.get(params.criterion, layout.SQUARES)
         self._is_regression = data.targets.is_regression
-        if self._is_regression:
-            self._values, outputs = _scaled(data.targets.values[rows], params), np.zeros_like(rows)
-        else:
-            classes = data.targets.classes[rows]
-            weights = weights * data.class_costs[classes]
-            self._values, outputs = np.ones(len(rows)), _commonest_classes(classes, weights)
-        self._n_outputs = int(outputs.max()) + 1
-        self._table = binned_rows(data, rows, params, weights, weights * self._values, outputs)
+        self._table, self._n_outputs = rows_with_targets(data, params, rows, weights)
         self._scan = new_scan(self._n_outputs)
         if len(self._table.columns) > _MOST_COLUMNS:
             self._search = self._new_search(self._table, n_leaves=2)
@@ -70,29 +61,13 @@ class _Searcher:
         return Branch(self._rows[places], self._table.columns["feature"][column], sides)
 
     def _choose(self, places: Ints, n_leaves: int, depth: int) -> tuple[int, int]:
-        weights, scoring = self._table.weights[places], self._search.scoring
-        scoring["chance_gain"] = self._params.category_penalty * self._noise(places, weights)
-        scoring["least_gain"] = ROUNDING * (weights @ np.square(self._values[places]))
         return choose_cut(places, n_leaves, depth, self._table, self._search, self._scan)
-
-    def _noise(self, places: Ints, weights: Floats) -> float:
-        """What a split of these rows gains by chance, which is one row's worth of impurity."""
-        shares = weights / weights.sum()
-        if self._is_regression:
-            mean = shares @ self._values[places]
-            noise = shares @ np.square(self._values[places] - mean)
-            noise = noise / (2 * mean) if self._kind == layout.POISSON and mean else noise
-        else:
-            by_class = np.bincount(self._table.outputs[places], shares)
-            is_gini = self._kind == layout.SQUARES
-            noise = 1 - by_class @ by_class if is_gini else (np.count_nonzero(by_class) - 1) / 2
-        return float(noise * (shares @ weights))
 
     def _new_search(self, table: Rows, n_leaves: int) -> Search:
         n_rows, n_grown = len(self._rows), int(OVERGROWTH * n_leaves)
         error_weight = 0.0 if self._is_regression else ERROR_WEIGHT
         return Search(
-            scoring=np.array([(self._kind, error_weight, 0.0, 0.0)], layout.SCORING),
+            scoring=new_scoring(self._params, error_weight),
             histograms=new_histograms(table, n_grown + 2, self._n_outputs),
             rows=np.empty(n_rows, dtype=np.int64),
             spare_rows=np.empty(n_rows + 1, dtype=np.int64),
@@ -103,25 +78,3 @@ class _Searcher:
             tried_columns=np.empty(MOST_TRIED, dtype=np.int64),
             tried_cuts=np.zeros((MOST_TRIED, BIN_VALUES), dtype=np.bool_),
         )
-
-
-def _scaled(targets: Floats, params: TreeParams) -> Floats:
-    """So that neither a large offset nor a wild value can drown the rest."""
-    if params.criterion == "absolute_error":  # Means of ranks follow the medians.
-        ordered = np.sort(targets)
-        targets = (ordered.searchsorted(targets) + ordered.searchsorted(targets, "right")) / 2
-    if params.criterion != "poisson":
-        targets = targets - np.median(targets)
-    scaled: Floats = targets / (np.abs(targets).max() or 1.0)
-    return scaled
-
-
-def _commonest_classes(classes: Ints, weights: Floats) -> Ints:
-    """Number the classes from 0 in their own order. The rarest of many share the last number."""
-    totals = np.bincount(classes, weights, minlength=2)
-    if len(totals) <= _MOST_CLASSES:
-        return classes.astype(np.int64)
-    kept = np.sort((-totals).argsort(kind="stable")[: _MOST_CLASSES - 1])
-    numbers = np.full(len(totals), len(kept))
-    numbers[kept] = np.arange(len(kept))
-    return numbers[classes]

@@ -5,12 +5,24 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.basics.bounds import MOST_ROWS
 from cartserve.params.tree import TreeParams
-from cartserve.training.binned.kernels.layout import BIN_VALUES, FIRST_SUM, LIMITS, Rows, Scan
+from cartserve.training.binned.kernels.layout import (
+    BIN_VALUES,
+    ENTROPY,
+    FIRST_SUM,
+    LIMITS,
+    POISSON,
+    ROUNDING,
+    SCORING,
+    SQUARES,
+    Rows,
+    Scan,
+)
 from cartserve.training.sorting.kernels.layout import Records
 from cartserve.training.sorting.training_rows import TrainingRows
 
-ROUNDING = 1e-11
-"""As a share of a sum, the most that can be left of it after its own parts are taken away."""
+_MOST_CLASSES = 16
+"""Past these, the rarest classes are taken for one."""
+_KINDS = {"entropy": ENTROPY, "poisson": POISSON}
 
 
 def weighted_rows(data: TrainingRows, rows: Ints) -> tuple[Ints, Floats]:
@@ -35,6 +47,47 @@ def binned_rows(
     limits = (max_depth, params.min_samples_split, params.min_samples_leaf, lightest)
     bins, columns = data.coarse.bins[rows], _laid_out(data.coarse.columns)
     return Rows(bins, columns, weights, amounts, outputs, np.array([limits], LIMITS))
+
+
+def rows_with_targets(
+    data: TrainingRows, params: TreeParams, rows: Ints, weights: Floats
+) -> tuple[Rows, int]:
+    """For a tree of constant leaves. It comes with the number of outputs."""
+    if data.targets.is_regression:
+        values, outputs = _scaled(data.targets.values[rows], params), np.zeros_like(rows)
+    else:
+        classes = data.targets.classes[rows]
+        weights = weights * data.class_costs[classes]
+        values, outputs = np.ones(len(rows)), _commonest_classes(classes, weights)
+    table = binned_rows(data, rows, params, weights, weights * values, outputs)
+    return table, int(outputs.max()) + 1
+
+
+def _scaled(targets: Floats, params: TreeParams) -> Floats:
+    """So that neither a large offset nor a wild value can drown the rest."""
+    if params.criterion == "absolute_error":  # Means of ranks follow the medians.
+        ordered = np.sort(targets)
+        targets = (ordered.searchsorted(targets) + ordered.searchsorted(targets, "right")) / 2
+    if params.criterion != "poisson":
+        targets = targets - np.median(targets)
+    scaled: Floats = targets / (np.abs(targets).max() or 1.0)
+    return scaled
+
+
+def _commonest_classes(classes: Ints, weights: Floats) -> Ints:
+    """Number the classes from 0 in their own order. The rarest of many share the last number."""
+    totals = np.bincount(classes, weights, minlength=2)
+    if len(totals) <= _MOST_CLASSES:
+        return classes.astype(np.int64)
+    kept = np.sort((-totals).argsort(kind="stable")[: _MOST_CLASSES - 1])
+    numbers = np.full(len(totals), len(kept))
+    numbers[kept] = np.arange(len(kept))
+    return numbers[classes]
+
+
+def new_scoring(params: TreeParams, error_weight: float) -> Records:
+    kind = _KINDS.get(params.criterion, SQUARES)
+    return np.array([(kind, error_weight, params.category_penalty, 0.0, 0.0)], SCORING)
 
 
 def with_columns(table: Rows, kept: Ints) -> Rows:

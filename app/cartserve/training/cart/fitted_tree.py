@@ -16,14 +16,19 @@ from cartserve.training.cart.growing.grower import grow_on_rows
 from cartserve.training.cart.kernels.arguments import as_held_out
 from cartserve.training.cart.kernels.layout import HeldOut
 from cartserve.training.cart.pruning.cost_complexity import prune_by_cost, prune_to_size
-from cartserve.training.cart.pruning.monotonic import made_monotonic
+from cartserve.training.cart.pruning.monotonic import is_monotonic, made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
 from cartserve.training.cart.pruning.refitting import refit
 from cartserve.training.cart.pruning.shrinkage import shrink
 from cartserve.training.cart.residual_scales import node_residual_scales
 from cartserve.training.cart.selection import select_tree
 from cartserve.training.cart.size_curve import SizeTrials
-from cartserve.training.cart.unpruned import grow_unpruned
+from cartserve.training.cart.unpruned import (
+    MOST_MONOTONIC_LEAVES,
+    can_grow_monotonic,
+    grow_unpruned,
+    grow_within_constraints,
+)
 from cartserve.training.evaluation.folds import FoldMaker
 
 _PARTS_FOR_REDUCED_ERROR = 4
@@ -88,6 +93,10 @@ def fit_tree(
     tree = prune_by_cost(tree, params.ccp_alpha)
     if validation is not None:
         tree = prune_by_errors(tree, validation, params.criterion, data.rule)
+    may_regrow = can_grow_monotonic(data, params) and tree.leaf_count <= MOST_MONOTONIC_LEAVES
+    if may_regrow and not is_monotonic(tree, data.directions):
+        own_rows = fold_maker.all_rows if rows is None else rows
+        tree = grow_within_constraints(data, params, own_rows, tree.leaf_count)
     finished = made_monotonic(shrink(tree, params.shrinkage), data.directions)
     return FittedTree(finished, params, trials, tree.values)
 

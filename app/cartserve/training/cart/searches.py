@@ -15,7 +15,7 @@ from cartserve.training.cart.kernels.layout import (
 )
 from cartserve.training.cart.pruning.levels import MOST_LEAVES
 from cartserve.training.cart.pruning.losses import LOSS_OF_CRITERION
-from cartserve.training.cart.unpruned import OVERGROWTH
+from cartserve.training.cart.unpruned import OVERGROWTH, can_grow_monotonic
 from cartserve.training.evaluation.folds import LARGE_TABLE
 from cartserve.training.sorting.kernels.levels import FREE_LEVELS
 from cartserve.training.sorting.training_rows import TrainingRows
@@ -90,7 +90,9 @@ def candidates_of(
         if size == search.leaf_sizes[0] or size * _FEWEST_LEAVES_OF_A_SIZE <= n_independent
     ]
     if params.leaf_budget is None:
-        params = params.changed(max_leaf_nodes=OVERGROWTH * MOST_LEAVES)
+        # A tree with constraints is pruned from its last split, so more leaves would lead nowhere.
+        growth = 1 if can_grow_monotonic(data, params) else OVERGROWTH
+        params = params.changed(max_leaf_nodes=growth * MOST_LEAVES)
     elif params.is_set("min_samples_leaf"):
         leaf_sizes = [params.min_samples_leaf]
     elif n_independent >= _ROWS_OF_A_ROOMY_LEAF * params.leaf_budget:
@@ -109,7 +111,7 @@ def candidates_of(
     if params.leaf_budget is None or params.is_set("look_ahead"):
         return candidates
     greedy = [each.changed(look_ahead=False) for each in candidates]
-    if not 2 < params.leaf_budget <= MOST_LEAVES_AHEAD:
+    if not 2 < params.leaf_budget <= MOST_LEAVES_AHEAD or data.directions.any():
         return greedy
     # It takes as long as several greedy trees, so it is tried only with the most careful settings.
     return [*greedy, candidates[-1].changed(look_ahead=True)]

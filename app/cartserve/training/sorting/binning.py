@@ -92,21 +92,26 @@ class CoarseBins(NamedTuple):
     """Shape (n_rows, n_columns). A column's missing values take the bin after its last."""
     columns: Records
     """Of `COARSE_COLUMN`."""
+    meanings: list[Floats]
+    """By column, each bin's upper threshold, or its category."""
 
 
 def coarse_bins(columns: SortedColumns) -> CoarseBins:
     """More rows get more bins, since trying those then costs little beside counting the rows."""
     most_bins = min(max(columns.n_rows // _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS), MOST_BINS)
+    if columns.info["direction"].any():  # No exact tree then competes with the binned one.
+        most_bins = MOST_BINS
     features, rows = columns.info["tie_rank"].argsort(), np.arange(columns.n_rows)
     bins = np.empty((columns.n_rows, len(features)), dtype=np.uint8)
-    records = np.zeros(len(features), COARSE_COLUMN)
+    records, meanings = np.zeros(len(features), COARSE_COLUMN), []
     for place, feature in enumerate(features.tolist()):
         if columns.info["is_category"][feature]:
             made = level_columns(feature, columns.features[:, feature])[0]
         else:
             made = number_column(feature, columns, None, rows, most_bins)
         bins[:, place], records["n_bins"][place] = made.bins, len(made.meanings)
+        meanings.append(made.meanings)
     records["feature"] = features
     for name in ("is_category", "direction"):
         records[name] = columns.info[name][features]
-    return CoarseBins(bins, records)
+    return CoarseBins(bins, records, meanings)

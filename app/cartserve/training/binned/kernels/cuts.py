@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cartserve.basics.arrays import Flags, Floats
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined
 from cartserve.training.binned.kernels.histograms import (
     add_bin,
@@ -16,10 +16,13 @@ from cartserve.training.binned.kernels.histograms import (
 )
 from cartserve.training.binned.kernels.layout import (
     COUNT,
+    ENTROPY,
     FIRST_SUM,
     POISSON,
+    ROUNDING,
     SQUARES,
     WEIGHT,
+    Rows,
     Scan,
 )
 from cartserve.training.sorting.kernels.layout import Record
@@ -36,7 +39,7 @@ def _term(amount: float, weight: float, kind: int) -> float:
 
 
 @inlined
-def _purity(scan: Scan, scoring: Record) -> float:
+def purity_of_sides(scan: Scan, scoring: Record) -> float:
     """Of both sides together. Less impurity and fewer wrong classes make it higher."""
     left, total = scan.left, scan.total
     left_weight, right_weight = left[WEIGHT], total[WEIGHT] - left[WEIGHT]
@@ -59,7 +62,7 @@ def _purity_unsplit(total: Floats, scoring: Record) -> float:
 
 
 @inlined
-def _is_allowed(scan: Scan, direction: int, limits: Record) -> bool:
+def is_allowed(scan: Scan, direction: int, limits: Record) -> bool:
     """A constraint is on the last output: the number, or the second of two classes."""
     left, total = scan.left, scan.total
     if direction and direction * (total[-1] * left[WEIGHT] - left[-1] * total[WEIGHT]) < 0:
@@ -73,6 +76,30 @@ def _handicap(column: Record, n_levels: int, scan: Scan, scoring: Record) -> flo
         return 0.0
     n_rows = np.int64(scan.total[COUNT])
     return scoring.chance_gain * chance_gains(n_levels, n_rows, column.n_bins - 1)
+
+
+@helper
+def purity_to_beat(column: Record, n_levels: int, scan: Scan, scoring: Record) -> float:
+    """A cut of the column gains what its `purity_of_sides` has above this."""
+    return _purity_unsplit(scan.total, scoring) + _handicap(column, n_levels, scan, scoring)
+
+
+@helper
+def set_chance_gain(rows: Ints, table: Rows, total: Floats, scoring: Record) -> None:
+    """For a node of these rows and sums. Chance gains one row's worth of its impurity."""
+    squares = squared_weights = 0.0
+    for row in rows:
+        squares += table.amounts[row] ** 2 / table.weights[row]
+        squared_weights += table.weights[row] ** 2
+    noise, n_present = squares / total[WEIGHT], 0
+    for part in range(FIRST_SUM, len(total)):
+        noise, n_present = noise - (total[part] / total[WEIGHT]) ** 2, n_present + (total[part] > 0)
+    if scoring.kind == ENTROPY:
+        noise = (n_present - 1) / 2
+    elif scoring.kind == POISSON and total[-1]:
+        noise /= 2 * total[-1] / total[WEIGHT]
+    scoring.chance_gain = scoring.penalty * max(noise, 0.0) * squared_weights / total[WEIGHT]
+    scoring.least_gain = ROUNDING * squares
 
 
 @helper
@@ -95,13 +122,13 @@ def find_cut(
         clear(scan.left)
         for place in range(n_listed - 1):
             add_bin(scan.left, histogram, column.first_cell + scan.order[place])
-            if _is_allowed(scan, column.direction, limits):
-                purity = _purity(scan, scoring)
+            if is_allowed(scan, column.direction, limits):
+                purity = purity_of_sides(scan, scoring)
                 if purity > best:
                     best, best_turn, best_n_left = purity, turn, place + 1
     if not best_n_left:
         return -np.inf
-    gain = best - _purity_unsplit(scan.total, scoring) - _handicap(column, n_listed, scan, scoring)
+    gain = best - purity_to_beat(column, n_listed, scan, scoring)
     if gain > gain_to_beat:
         order_bins(histogram, column, best_turn, scan)
         mark_cut(histogram, column, scan, best_n_left, goes_left)
@@ -119,7 +146,6 @@ def gain_of_cut(
         n_levels += histogram[column.first_cell + number, COUNT] > 0
         if goes_left[number]:
             add_bin(scan.left, histogram, column.first_cell + number)
-    if not _is_allowed(scan, column.direction, limits):
+    if not is_allowed(scan, column.direction, limits):
         return -np.inf
-    gain = _purity(scan, scoring) - _purity_unsplit(scan.total, scoring)
-    return gain - _handicap(column, n_levels, scan, scoring)
+    return purity_of_sides(scan, scoring) - purity_to_beat(column, n_levels, scan, scoring)

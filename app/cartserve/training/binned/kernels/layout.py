@@ -10,6 +10,8 @@ NO_NODE = NO_COLUMN = -1
 BIN_VALUES = MOST_BINS + 1
 COUNT, WEIGHT, FIRST_SUM = range(3)
 """A histogram has these for each bin: its rows, their weight, and a sum for each output."""
+ROUNDING = 1e-11
+"""As a share of a sum, the most that can be left of it after its own parts are taken away."""
 
 LIMITS = record_type(
     max_depth="i8",
@@ -21,7 +23,8 @@ LIMITS = record_type(
 SCORING = record_type(
     kind="i8",
     error_weight="f8",  # How much a wrong class counts, beside the impurity.
-    chance_gain="f8",  # What a category gains from noise, for each row's worth of impurity.
+    penalty="f8",  # The `category_penalty`.
+    chance_gain="f8",  # That, times what a split of the node gains from noise.
     least_gain="f8",  # Less is only rounding.
 )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.training.binned.kernels.cuts import find_cut, gain_of_cut
+from cartserve.training.binned.kernels.cuts import find_cut, gain_of_cut, set_chance_gain
 from cartserve.training.binned.kernels.histograms import (
     fill_histogram,
     mark_cut,
@@ -167,6 +167,7 @@ def choose_cut(
         return best, best_left
     fill_histogram(rows, table, histogram)
     sum_bins(histogram, table.columns[0], scan.total)
+    set_chance_gain(rows, table, scan.total, scoring)
     n_tried, trial = _list_first_trials(table, search, scan), 0
     n_grown = np.int64(OVERGROWTH * n_leaves) if n_leaves > 2 else n_leaves
     for i in range(len(rows)):
