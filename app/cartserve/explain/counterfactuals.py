@@ -13,6 +13,7 @@ from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label, name_key
 from cartserve.errors import BadInput, OverLimit, quoted
 from cartserve.explain.leaf_conditions import conditions_of
+from cartserve.explain.questions import direction_for
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.jobs.checks import check_ordered
@@ -91,10 +92,8 @@ class Goal(NamedTuple):
                     field="only_down",
                 )
         # By default, a constrained column moves only the way that favours the wanted class.
-        constraints = view.model.report.hyperparameters.get("monotonic") or {}
-        favouring = np.array([constraints.get(feature.name, 0) for feature in schema.features])
-        favouring *= 1 if index == view.model.rule.positive else -1
-        directions = np.select([up, down], [1, -1], favouring)
+        favouring = [direction_for(view.model, feature.name, index) for feature in schema.features]
+        directions = np.select([up, down], [1, -1], np.array(favouring))
         return cls(schema.classes[index], index, is_fixed, directions, moves.allow_missing)
 
 

@@ -82,3 +82,9 @@ def output_for(model: Model, for_class: Label | None) -> int | None:
 
 def label_of(model: Model, output: int) -> Label | None:
     return None if model.schema.classes is None else model.schema.classes[output]
+
+
+def direction_for(model: Model, column: str, output: int) -> int:
+    """1 if a constraint lets this output only rise with the column, -1 only fall, and else 0."""
+    direction: int = (model.report.hyperparameters.get("monotonic") or {}).get(column, 0)
+    return direction if model.rule is None or output == model.rule.positive else -direction

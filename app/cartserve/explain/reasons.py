@@ -1,13 +1,15 @@
 """Each row's leading reasons in words, for a table that people will read."""
 
+from dataclasses import replace
 from functools import cache
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
 from cartserve.explain.paths import contributions_to, output_at
-from cartserve.explain.questions import Question
+from cartserve.explain.questions import Question, direction_for
 from cartserve.explain.regions import Region, branch_into
 from cartserve.explain.wording import condition_met_by
 from cartserve.model.schema import Feature
@@ -31,7 +33,8 @@ def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts
     order = leaves.argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1) if len(order) else []:
         leaf = int(leaves[rows[0]])
-        path, _, contributions = contributions_to(view, leaf, output_at(view, leaf, question))
+        output = output_at(view, leaf, question)
+        path, _, contributions = contributions_to(view, leaf, output)
         regions: dict[int, Region] = {}
         for index, region in map(branch, path):
             regions[index] = regions.get(index, Region()) & region
@@ -39,8 +42,13 @@ def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts
         leading = [item for item in contributions.items() if item[1] > 0 or (is_number and item[1])]
         reasons[rows, 0] = NO_REASON
         for place, (name, amount) in enumerate(leading[:N_REASONS]):
+            side = direction_for(view.model, name, output) * amount
             parts = [
-                _conditions(feature, region, cells[rows, view.tree.used_features.index(index)])
+                _conditions(
+                    feature,
+                    _side_of(region, side),
+                    cells[rows, view.tree.used_features.index(index)],
+                )
                 for index, region in regions.items()
                 if (feature := view.schema.split_features[index]).name == name
             ]
@@ -49,6 +57,13 @@ def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts
                 texts = np.where(more == texts, texts, texts + " and " + more)
             reasons[rows, place] = texts + effect_text(amount) * is_number
     return reasons
+
+
+def _side_of(region: Region, side: float) -> Region:
+    """Only its lower limit, or only its upper one. Under a constraint, the other is no reason."""
+    if side > 0:
+        return replace(region, high=inf, shown_high=inf)
+    return replace(region, low=-inf, shown_low=-inf) if side < 0 else region
 
 
 def effect_text(amount: float) -> str:
