@@ -44,7 +44,6 @@ class Encoder:
     def __init__(self, schema: Schema, features: Sequence[Feature]) -> None:
         self._schema, self._features = schema, features
         self._names = [feature.name for feature in features]
-        self._all_names = [feature.name for feature in schema.features]
         self.reads_only_numbers = all(feature.type == "number" for feature in features)
         self._codes = [
             None if feature.type == "number" else feature.code_by_spelling for feature in features
@@ -58,12 +57,13 @@ class Encoder:
 
     def names_for(self, width: int) -> list[str]:
         """The names of rows sent without any: the features, or all the training columns."""
-        for names in (self._all_names, self._schema.input_columns):
+        all_names = [feature.name for feature in self._schema.features]
+        for names in (all_names, self._schema.input_columns):
             if len(names) == width:
                 return names
         raise BadInput(
-            f"Each row has {width} values, but the model has {len(self._all_names)} features: "
-            f"{listed(self._all_names)}. Send them in that order, or name your columns.",
+            f"Each row has {width} values, but the model has {len(all_names)} features: "
+            f"{listed(all_names)}. Send them in that order, or name your columns.",
             field="X",
         )
 
