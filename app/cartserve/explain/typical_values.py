@@ -1,5 +1,7 @@
 """Values like a column's in training, from the coarse bins that a model keeps of it."""
 
+import zlib
+
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
@@ -21,12 +23,12 @@ def median_of(model: Model, column: int) -> float:
 
 def typical_rows(model: Model, count: int, places: Ints) -> Floats:
     """Made-up rows of these `used_features`, in which each column follows its training bins."""
-    chance, rows = np.random.RandomState(0), np.empty((count, len(places)))
-    features = [model.used_features[place] for place in places]
-    # By name, so that the order of the table's columns makes no difference.
-    for index in np.argsort([feature.name for feature in features]):
-        bins = bins_of(model, model.used_columns[places[index]])
-        rows[:, index] = chance.permutation(_typical_values(features[index], bins, count))
+    rows = np.empty((count, len(places)))
+    for cells, place in zip(rows.T, places, strict=True):
+        feature, bins = model.used_features[place], bins_of(model, model.used_columns[place])
+        # By name, so that neither the other columns nor their order make a difference.
+        chance = np.random.default_rng(zlib.crc32(feature.name.encode(errors="replace")))
+        cells[:] = _typical_values(feature, bins, count)[chance.random(count).argsort()]
     return rows
 
 
