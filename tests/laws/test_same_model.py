@@ -47,3 +47,9 @@ def test_fit_warns_of_a_column_that_gives_the_target_away(case):
     estimator = case.estimator(**settings.get(case.draw["learner"], {}))
     with pytest.warns(CartserveWarning, match="'outcome' alone all but gives the target away"):
         estimator.fit(case.X.assign(outcome=leak), case.y)
+
+
+@pytest.mark.only(where=lambda case: case.draw["learner"] == "tree" and case.draw["constraints"])
+def test_a_constrained_tree_that_was_published_is_chosen_anew(case, published):
+    asked = published.info["request"]["hyperparameters"]
+    assert asked.keys().isdisjoint({"max_leaf_nodes", "pruning", "ccp_alpha"})

@@ -14,8 +14,8 @@ RECOVERED_NOTE = (
     "its settings. A setting that training may have chosen is left out, even if it was asked for. "
     "Version 0.1.0 kept no ignored columns, weight or reading options either."
 )
-_OVERGROWN_LEAVES, _USUAL_FORESTS = 1024, (100, 300)
-"""What a model reports where nothing was asked."""
+_GROWN_LEAVES, _USUAL_FORESTS = (1024, 256), (100, 300)
+"""What a model reports where nothing was asked. Only a constrained tree has the fewer leaves."""
 _OPEN_IN_A_TREE = {"min_samples_leaf", "ccp_alpha", "shrinkage", "look_ahead"}
 _OPEN_IN_BOOSTING = set(
     "n_estimators max_leaf_nodes learning_rate min_samples_leaf l2_regularization".split()
@@ -72,7 +72,8 @@ def _chosen_in_a_tree(used: dict[str, Any], n_rows: int) -> set[str]:
     chosen = set(_OPEN_IN_A_TREE)
     if used.get("criterion") == "entropy":
         chosen.add("criterion")
-    if used.get("max_leaf_nodes") == _OVERGROWN_LEAVES:
+    is_constrained = any(used.get("monotonic", {}).values())
+    if used.get("max_leaf_nodes") in _GROWN_LEAVES[: 1 + is_constrained]:
         chosen.add("max_leaf_nodes")
     rest = TreeParams().changed(**{name: used[name] for name in used.keys() - chosen})
     # Beside a size, nothing would have been pruned unless that was asked for.
