@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -17,8 +18,52 @@ def examples(page, language):
 
 
 def results(page):
-    """The lines that the page shows as its examples' output."""
+    """The lines of text that the page shows as its examples' output."""
     return "".join(examples(page, "text")).splitlines()
+
+
+def excerpts(page):
+    """The JSON that the page shows right below a command, or below another such excerpt."""
+    text = (ROOT / page).read_text()
+    found = re.findall(r"(?<=```\n\n)```json\n(.*?)(?=```)", text, re.DOTALL)
+    return [json.loads(each, parse_float=Decimal) for each in found]
+
+
+def is_excerpt(shown, answer):
+    """It may leave out fields, and objects of a list. A number may be rounded."""
+    if isinstance(shown, dict):
+        has_keys = isinstance(answer, dict) and shown.keys() <= answer.keys()
+        return has_keys and all(is_excerpt(shown[key], answer[key]) for key in shown)
+    if isinstance(shown, list) and isinstance(answer, list):
+        if shown and isinstance(shown[0], dict):
+            rest = iter(answer)
+            return all(any(is_excerpt(item, each) for each in rest) for item in shown)
+        return len(shown) == len(answer) and all(map(is_excerpt, shown, answer))
+    if isinstance(shown, Decimal):
+        return isinstance(answer, int | float) and Decimal(answer).quantize(shown) == shown
+    return shown == answer
+
+
+def answers_and_lines(output):
+    """The JSON answers and the other lines. An answer has no line break, so more may follow it."""
+    answers, lines = [], []
+    for line in output.splitlines():
+        rest = line
+        while rest.startswith("{"):
+            answer, end = json.JSONDecoder().raw_decode(rest)
+            answers.append(answer)
+            rest = rest[end:]
+        lines.append(rest)
+    return answers, lines
+
+
+def assert_shows_its_results(page, output):
+    answers, lines = answers_and_lines(output)
+    assert results(page) or excerpts(page)
+    assert [line for line in results(page) if line not in lines] == []
+    for shown in excerpts(page):
+        alike = [each for each in answers if shown.keys() <= each.keys()]
+        assert any(is_excerpt(shown, each) for each in alike), (shown, alike)
 
 
 def run(script, server):
@@ -58,7 +103,7 @@ def test_the_readmes_first_example_runs_and_stops_at_a_typo(server):
 def test_the_monthly_job_runs_and_so_does_its_line_for_cron(launch):
     page, server = "docs/monthly.md", launch()
     output = run("echo\n".join(examples(page, "sh")), server)
-    assert [line for line in results(page) if line not in output] == []
+    assert_shows_its_results(page, output)
 
     (line,) = examples(page, "cron")
     command = line.split(maxsplit=5)[5].replace("/srv/cartserve", str(ROOT))
@@ -86,8 +131,7 @@ def test_the_monthly_job_runs_and_so_does_its_line_for_cron(launch):
 def test_a_pages_commands_give_the_results_that_it_shows(server, name):
     page = f"docs/{name}.md"
     output = run("echo\n".join(examples(page, "sh")), server)
-    assert results(page)
-    assert [line for line in results(page) if line not in output] == []
+    assert_shows_its_results(page, output)
 
 
 def test_every_link_between_the_pages_leads_to_a_heading():
