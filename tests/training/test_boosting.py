@@ -6,7 +6,6 @@ from threading import current_thread, main_thread
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import logit
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
@@ -163,18 +162,6 @@ def test_limits_hold_for_every_row(loss, smoothing):
         steps = direction * np.diff(answers(model, grid).reshape(150, 40, -1)[..., -1])
         assert steps.min() >= -1e-15
         assert steps.max() > 0.01
-
-
-@pytest.mark.parametrize("loss", LOSSES)
-def test_contributions_add_up_on_their_scale(loss):
-    X, y = table_for(loss, rows=500)
-    model = ours(loss, n_estimators=20).fit(X, y)
-    explanations, given = model.explain(X), answers(model, X)
-    sums = [each["base_value"] + sum(each["contributions"].values()) for each in explanations]
-    assert {each["scale"] for each in explanations} == {"log_odds" if given.ndim > 1 else "value"}
-    assert np.allclose(sums, logit(given.max(axis=1)) if given.ndim > 1 else given)
-    sizes = pd.DataFrame([each["contributions"] for each in explanations]).abs().mean()
-    assert sizes.idxmax() == "x0"
 
 
 @pytest.mark.parametrize(

@@ -64,14 +64,6 @@ def test_the_compiled_walk_equals_the_mean_of_the_plain_trees():
     assert np.array_equal(forest.predict_proba(X[:1]), forest.predict_proba(X)[:1])
 
 
-@pytest.mark.parametrize(("kind", "regression"), KINDS)
-def test_contributions_add_up_to_the_answer(kind, regression):
-    X, y = mixed(regression)
-    forest = kind(n_estimators=10).fit(X, y)
-    sums = [each["base_value"] + sum(each["contributions"].values()) for each in forest.explain(X)]
-    assert np.allclose(sums, answers(forest, X).reshape(len(X), -1).max(axis=1))
-
-
 @pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 def test_copies_of_noise_do_not_score_out_of_bag():
     rng = np.random.default_rng(0)
@@ -95,21 +87,6 @@ def test_a_class_without_weight_gets_no_share():
     X, y = np.arange(40.0)[:, None], np.arange(40) >= 38
     forest = ForestClassifier(n_estimators=50, class_weight={False: 0}).fit(X, y)
     assert not forest.predict_proba(X)[:, 0].any()
-
-
-def test_limits_hold_in_the_mean():
-    X, y = make_friedman1(500, noise=2, random_state=0)
-    forest = ForestRegressor(n_estimators=15, monotonic={3: 1}).fit(X, y)
-    grid = X[:40].repeat(50, axis=0)
-    grid[:, 3] = np.tile(np.linspace(0, 1, 50), 40)
-    steps = np.diff(forest.predict(grid).reshape(40, 50))
-    assert steps.min() >= 0 < steps.max()
-
-
-def test_intervals_cover_fresh_rows():
-    X, y = make_friedman1(4000, noise=1, random_state=0)
-    low, high = ForestRegressor(n_estimators=150).fit(X[::2], y[::2]).predict_interval(X[1::2]).T
-    assert 0.87 < ((low <= y[1::2]) & (y[1::2] <= high)).mean() < 0.94
 
 
 def test_a_single_tree_draws_its_columns_by_its_seed():

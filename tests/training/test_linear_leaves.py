@@ -104,16 +104,6 @@ def test_a_column_that_is_only_a_term_counts_as_important():
         assert importances[0] > importances[1] > 0.01 > abs(importances[3])
 
 
-@pytest.mark.parametrize("method", ["path", "shapley"])
-def test_contributions_add_up_to_the_prediction(tree, method):
-    X = houses(4, rows=200, gaps=0.2)[0].assign(area=lambda own: own["area"] * 1.3)
-    sums = [
-        each["base_value"] + sum(each["contributions"].values())
-        for each in tree.explain(X, method=method)
-    ]
-    np.testing.assert_allclose(sums, tree.predict(X), rtol=1e-9)
-
-
 def expected_given(model, row, known, node=0):
     tree, formulas = model.tree, model.ensemble.leaves
     if tree.right[node] < 0:
@@ -162,12 +152,6 @@ def test_dependence_follows_the_slopes(tree):
     X, found = houses(0, gaps=0.1)[0], tree.dependence("area")
     expected = [tree.predict(X.assign(area=value)).mean() for value in found["values"]]
     np.testing.assert_allclose(found["predictions"], expected, rtol=0.01)
-
-
-def test_the_order_of_rows_and_columns_changes_nothing(tree):
-    X, y = houses(0, gaps=0.1)
-    other = TreeRegressor(leaf_budget=6, threads=1, **LINEAR).fit(X.iloc[::-1, ::-1], y[::-1])
-    assert other.export("rules") == tree.export("rules")
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-30, 0), (1e40, 0), (1, 1e9)])

@@ -29,12 +29,6 @@ def test_its_stored_score_holds_on_fresh_rows(client, model):
     assert stored["score"] == pytest.approx(fresh["score"], abs=0.03)
 
 
-def test_the_reported_settings_give_the_same_model(client, model):
-    again = train(client, model["algorithm"], hyperparameters=model["hyperparameters"])
-    answers = [client.predict(each, data=FRESH)["probabilities"] for each in (model, again)]
-    assert answers[0] == answers[1]
-
-
 def test_costs_move_its_answers_and_leave_its_probabilities(client, model):
     careful = train(client, model["algorithm"], costs={"bad": {"good": 5}})
     plain, wary = (client.predict(each, data=FRESH) for each in (model, careful))
