@@ -17,7 +17,10 @@ def fill(server, folder):
     )
     extras = {
         "forest": {"algorithm": "forest", "hyperparameters": {"n_estimators": 3}},
-        "boosting": {"algorithm": "boosting", "hyperparameters": {"n_estimators": 2}},
+        "boosting": {
+            "algorithm": "boosting",
+            "hyperparameters": {"n_estimators": 2, "class_weight": "balanced"},
+        },
         "linear": {"algorithm": "tree", "hyperparameters": {"leaf_model": "linear"}},
         "numbers": {},
         "classes": {"costs": {"low": {"high": 4}}},
