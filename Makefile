@@ -8,7 +8,7 @@ SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
 # Idle BLAS threads would spin at the start of each of some hundred processes.
 PYTEST = OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal
 
-.PHONY: run test test-slow test-newest lint install crash-test install-check bench
+.PHONY: run test test-quick test-slow test-newest lint install crash-test install-check bench
 
 run: $(UV)
 	$(SYNC) --no-dev --inexact
@@ -18,6 +18,10 @@ run: $(UV)
 test: install
 	.venv/bin/python -m cartserve.training.warm_up
 	$(PYTEST) -m "not slow" $(ARGS)
+
+test-quick: install
+	.venv/bin/python -m cartserve.training.warm_up
+	$(PYTEST) -m "quick and not slow" $(ARGS)
 
 test-slow: install
 	.venv/bin/python -m cartserve.training.warm_up

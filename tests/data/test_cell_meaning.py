@@ -5,6 +5,8 @@ import pytest
 
 from cartserve.errors import BadInput
 
+pytestmark = pytest.mark.quick
+
 
 def one_column(cells, name="x", separator="\t"):
     return f"{name}{separator}k{separator}y\n" + "".join(

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.tables import as_csv
 
+pytestmark = pytest.mark.quick
+
 
 def sensors():
     rng = np.random.default_rng(0)

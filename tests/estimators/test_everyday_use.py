@@ -31,7 +31,10 @@ from cartserve import (
 from cartserve.errors import BadInput, CartserveWarning
 from tests.support.tables import applicants, as_csv, mixed_records
 
-pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+pytestmark = [
+    pytest.mark.quick,
+    pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning"),
+]
 
 CLASSIFIERS = [TreeClassifier, ForestClassifier, BoostingClassifier]
 REGRESSORS = [TreeRegressor, ForestRegressor, BoostingRegressor]

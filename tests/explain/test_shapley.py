@@ -21,7 +21,10 @@ from cartserve.errors import BadInput, OverLimit
 from cartserve.explain import questions
 from cartserve.model.tree import LEAF
 
-pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+pytestmark = [
+    pytest.mark.quick,
+    pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning"),
+]
 
 KINDS = {
     "tree": lambda: TreeRegressor(),

@@ -9,6 +9,8 @@ import pytest
 from cartserve.basics.rounding import is_rounding_of, round_numbers
 from tests.support.server import refusal
 
+pytestmark = pytest.mark.quick
+
 MARKUP = "<i>&amp;\"\\N'</i>"
 
 

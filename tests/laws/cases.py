@@ -36,7 +36,7 @@ class Case:
         if self.real:
             X, y = read_real_table(self.draw["table"])
             return [(X[half::2].reset_index(drop=True), y[half::2]) for half in (0, 1)]
-        sizes = (200, 200) if self.is_wide else (1_000, 2_000)
+        sizes = (120, 120) if self.is_wide else (1_000, 2_000)
         return [made_up_table(self.draw, [self.seed, i], size) for i, size in enumerate(sizes)]
 
     X = property(lambda self: self._samples[0][0])

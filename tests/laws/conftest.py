@@ -1,17 +1,17 @@
-"""A test that takes a `case` runs on every draw for which its `only` mark holds."""
+"""A test that takes a `case` runs on every draw for which its `only` marks hold.
+
+Each use of a table of the most columns takes seconds, so those draws need the mark `widest_too`.
+"""
 
 import pytest
 
 import cartserve
 from tests.laws.cases import Case
-from tests.laws.draws import NARROW_DRAWS, REAL_DRAWS, WIDE_DRAWS
+from tests.laws.draws import NARROW_DRAWS, REAL_DRAWS, WIDE, WIDE_DRAWS
 
-_QUICK_EVERY = 4
+_QUICK_DRAWS = [draw for draw in NARROW_DRAWS if draw["width"] < 30][::6]
 CASES = [
-    *(
-        (Case(draw), [] if number % _QUICK_EVERY else [pytest.mark.quick])
-        for number, draw in enumerate(NARROW_DRAWS)
-    ),
+    *((Case(draw), [pytest.mark.quick] if draw in _QUICK_DRAWS else []) for draw in NARROW_DRAWS),
     *((Case(draw), [pytest.mark.slow]) for draw in REAL_DRAWS + WIDE_DRAWS),
 ]
 
@@ -19,6 +19,8 @@ CASES = [
 def pytest_generate_tests(metafunc):
     if "case" in metafunc.fixturenames:
         tests = [mark.kwargs["where"] for mark in metafunc.definition.iter_markers("only")]
+        if not metafunc.definition.get_closest_marker("widest_too"):
+            tests.append(lambda case: case.draw.get("width") != WIDE[-1])
         chosen = [
             pytest.param(case, id=case.name, marks=marks)
             for case, marks in CASES

@@ -43,4 +43,5 @@ def read_real_table(name):
     for column in frame:
         if not pd.api.types.is_numeric_dtype(frame[column]) and column != table.target:
             frame[column] = "v_" + frame[column].str.replace(r"\W", "_", regex=True)
-    return frame.drop(columns=table.target), frame[table.target].to_numpy()
+    X = frame.drop(columns=table.target).rename(columns={"y": "y_axis"})
+    return X, frame[table.target].to_numpy()

@@ -26,6 +26,7 @@ def client(sqlite_server):
     return sqlite_server.client
 
 
+@pytest.mark.widest_too
 def test_every_row_gets_its_answer_even_with_gaps_and_new_levels(case, published):
     rows = case.fresh.head(60).copy()
     rows.iloc[::7] = np.nan

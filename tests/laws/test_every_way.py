@@ -78,6 +78,7 @@ def assert_same(case, rows, predictions, probabilities):
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
+@pytest.mark.widest_too
 def test_sql(case, rows, dialect):
     table = rows[case.used_columns].assign(place=range(len(rows)))
     sql = case.fitted.export("sql", dialect, probabilities=case.has_classes)
@@ -96,6 +97,7 @@ def test_sql(case, rows, dialect):
     assert_same(case, rows, found["prediction"], found.filter(like="probability_"))
 
 
+@pytest.mark.widest_too
 def test_onnx(case, rows):
     session, feeds = onnxruntime.InferenceSession(case.fitted.export("onnx")), {}
     for tensor in session.get_inputs():

@@ -27,6 +27,7 @@ def test_the_values_that_were_chosen_when_they_are_sent_back(case):
     assert_same_model(case, case.fit(case.estimator(**chosen)))
 
 
+@pytest.mark.slow
 def test_the_service_and_a_model_like_that_one(case, service):
     first = service.train(case.table, **case.request)
     assert_same_model(case, first)

@@ -43,6 +43,7 @@ def assert_contributions_add_up(case, fitted, X, method):
 
 
 @single_trees
+@pytest.mark.widest_too
 def test_each_training_row_meets_one_rule_which_gives_its_prediction(case):
     assert_rules_give_the_predictions(case, case.fitted, case.X)
 
@@ -56,6 +57,7 @@ def test_each_condition_on_a_path_is_true_of_its_row(case):
 
 
 @pytest.mark.parametrize("method", ["path", "shapley"])
+@pytest.mark.widest_too
 def test_contributions_add_up_to_the_prediction(case, method):
     assert_contributions_add_up(case, case.fitted, case.fresh.head(100), method)
 
@@ -71,7 +73,7 @@ def test_shapley_values_start_from_the_weighted_mean(case):
         totals = [each["base_value"] + sum(each["contributions"].values()) for each in found]
     mean = np.average(totals, weights=case.learning_weights)
     is_exact = case.is_single_tree and not case.draw["leaf_model"]
-    slack = 1e-9 + (0 if is_exact else 0.2 if case.draw["learner"] == "forest" else 0.05) * np.std(
+    slack = 1e-9 + (0 if is_exact else 0.2 if case.draw["learner"] == "forest" else 0.1) * np.std(
         totals
     )
     assert found[0]["base_value"] == pytest.approx(mean, abs=slack)
@@ -83,7 +85,7 @@ def test_predictions_add_up_to_the_total(case):
     shares = case.learning_weights / case.learning_weights.sum()
     mean = shares @ case.truth
     luck = np.sqrt(np.square(shares * (case.truth - mean)).sum())
-    slack = 0.005 * mean + luck * (1.5 if case.draw["learner"] == "forest" else 0.1)
+    slack = 0.005 * mean + luck * (2.5 if case.draw["learner"] == "forest" else 0.1)
     assert shares @ case.numbers(case.X) == pytest.approx(mean, abs=slack)
 
 

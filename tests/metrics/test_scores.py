@@ -8,6 +8,8 @@ from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.predictions import Predictions
 
+pytestmark = pytest.mark.quick
+
 
 def tried(kind, classes, weighted, **settings):
     rng = np.random.default_rng(classes)

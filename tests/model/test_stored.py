@@ -1,11 +1,14 @@
 import io
 
 import numpy as np
+import pytest
 
 from cartserve import TreeClassifier
 from cartserve.model.stored import read_model, write_model
 from cartserve.model.values import ValueTable
 from tests.support.oracle import assert_same_tree
+
+pytestmark = pytest.mark.quick
 
 
 def test_a_model_comes_back_with_every_kind_of_split():

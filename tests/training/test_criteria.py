@@ -8,6 +8,8 @@ from sklearn.tree import DecisionTreeRegressor
 from cartserve import TreeRegressor
 from cartserve.errors import BadInput
 
+pytestmark = pytest.mark.quick
+
 CRITERIA = ["absolute_error", "poisson"]
 
 

@@ -7,6 +7,8 @@ import pytest
 from cartserve import TreeClassifier, TreeRegressor
 from cartserve.model.date_parts import part_values
 
+pytestmark = pytest.mark.quick
+
 EPOCH = datetime(1970, 1, 1)
 
 

@@ -6,6 +6,8 @@ from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize("seed", range(40))
 def test_no_fold_parts_a_group_or_learns_from_the_future(seed):

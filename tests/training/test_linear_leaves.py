@@ -12,7 +12,10 @@ import pytest
 from cartserve import TreeRegressor
 from tests.support.server import refusal
 
-pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+pytestmark = [
+    pytest.mark.quick,
+    pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning"),
+]
 LINEAR = {"leaf_model": "linear"}
 
 
