@@ -88,8 +88,9 @@ def test_the_most_cells_and_the_prediction_log(launch, tmp_path):
     for write in FILES.values():
         assert len(client.predict(model, file=write(frame))["predictions"]) == 40
         refusal(client.send_table(f"/models/{model['id']}/predict", write(longer)), 413)
-    logged = pd.read_json(log, lines=True)["inputs"].tolist()
-    assert logged == frame.to_dict("records") * len(FILES)
+    logged = pd.DataFrame(pd.read_json(log, lines=True)["inputs"].tolist())
+    # The log keeps cells as they were sent, so those of a text file are text.
+    assert logged.astype(str).equals(pd.concat([frame] * len(FILES), ignore_index=True).astype(str))
 
 
 def test_the_longest_names(client):
