@@ -15,9 +15,9 @@ from cartserve.data.inference.groups import PossibleGroup
 from cartserve.data.inference.identifiers import (
     number_identifier,
     pandas_index,
-    serial_dates_warning,
+    serial_dates,
     text_identifier,
-    unread_categories_warnings,
+    unread_categories,
 )
 from cartserve.data.inference.sentinels import find_sentinel
 from cartserve.data.options import DatasetOptions, ReadOptions
@@ -25,7 +25,8 @@ from cartserve.data.table import Column
 from cartserve.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.errors import quoted
 from cartserve.model.schema import DURATION, FRACTION, ColumnType, Feature
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 _MOST_LEVELS_OF_A_SCALE = 10
 _FEW_WORDS = 3
@@ -46,7 +47,7 @@ class LearnedColumn:
 
     feature: Feature | None
     values: Floats
-    warnings: list[ReportedWarning] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     sentinel: float | None = None
     """A number in it that looks like a sentinel for missing."""
     possible_group: PossibleGroup | None = None
@@ -65,7 +66,7 @@ def learn_column(
     if may_leave_out and (reason := pandas_index(column)):
         # Dates stay, since they may be all that tells the order of the rows in time.
         return _times(column, missing, options, False) or LearnedColumn(None, np.empty(0), [reason])
-    warnings = []
+    findings = []
     is_typed_time = holds_times(column, time_only=False) or holds_times(column, time_only=True)
     if declared == "number" or (declared is None and not is_typed_time):
         numbers = scan_numbers(column, missing, options.decimal)
@@ -76,13 +77,17 @@ def learn_column(
                 f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
                 "`number` in `column_types` if it is a quantity."
             )
-            warnings.append(column.warning(WarningCode.READ_AS_CODES, message))
+            findings.append(
+                column.finding(Topic.TYPE, "category", message, WarningCode.READ_AS_CODES)
+            )
         elif (~np.isnan(numbers.values)).sum() > len(numbers.words):
-            warnings.append(
-                column.warning(
-                    WarningCode.MIXED_COLUMN,
+            findings.append(
+                column.finding(
+                    Topic.TYPE,
+                    "category",
                     f"{quoted(column.name)} mixes numbers with text such as "
                     f"{quoted(column.shown(int(numbers.words[0])))}, and is read as categories.",
+                    WarningCode.MIXED_COLUMN,
                 )
             )
     if declared != "category" and (times := _times(column, missing, options, bool(declared))):
@@ -90,9 +95,9 @@ def learn_column(
     if may_leave_out and column.kinds and (reason := text_identifier(column)):
         return LearnedColumn(None, np.empty(0), [reason])
     found = learn_categories(column, missing, case_sensitive)
-    if may_leave_out and not warnings:
-        warnings += unread_categories_warnings(column, found.feature)
-    return LearnedColumn(found.feature, found.codes, warnings + found.warnings)
+    if may_leave_out and not findings:
+        findings += unread_categories(column, found.feature)
+    return LearnedColumn(found.feature, found.codes, findings + found.findings)
 
 
 def holds_numbers(column: Column, numbers: Numbers, is_target: bool = False) -> bool:
@@ -140,24 +145,31 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     values = numbers.checked(column, STRAY_REMEDY)
     feature = Feature(name=column.name, type="number", decimal=numbers.decimal, unit=numbers.unit)
     feature = with_range(feature, values)
-    warnings = []
+    findings = []
     if feature.low is None or feature.high is None:
-        warnings.append(
-            column.warning(WarningCode.EMPTY_COLUMN, f"{quoted(column.name)} has no values.")
+        findings.append(
+            column.finding(
+                Topic.TYPE,
+                "number",
+                f"{quoted(column.name)} has no values.",
+                WarningCode.EMPTY_COLUMN,
+            )
         )
     elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
     if numbers.unit == DURATION:
         message = f"{quoted(column.name)} is read as durations in seconds, where 31:25 is 1,885."
-        warnings.append(column.warning(WarningCode.READ_AS_SECONDS, message))
+        findings.append(
+            column.finding(Topic.UNIT, numbers.unit, message, WarningCode.READ_AS_SECONDS)
+        )
     elif numbers.unit:
         message = f"{quoted(column.name)} is read as the numbers beside {quoted(numbers.unit)}."
         if numbers.unit == FRACTION:
             message = f"{quoted(column.name)} is read as the sheet holds it: 12% is 0.12."
-        warnings.append(column.warning(WarningCode.UNIT_DROPPED, message))
-    elif warning := serial_dates_warning(column, feature):
-        warnings.append(warning)
-    return LearnedColumn(feature, values, warnings, find_sentinel(values))
+        findings.append(column.finding(Topic.UNIT, numbers.unit, message, WarningCode.UNIT_DROPPED))
+    elif finding := serial_dates(column, feature):
+        findings.append(finding)
+    return LearnedColumn(feature, values, findings, find_sentinel(values))
 
 
 def _refuse_merged_integers(column: Column, values: Floats) -> None:
@@ -198,7 +210,7 @@ def _times(
         clock=times.clock,
     )
     feature = with_range(feature, values)
-    return LearnedColumn(feature, values, _time_warnings(column, feature, times, zone))
+    return LearnedColumn(feature, values, _time_findings(column, feature, times, zone))
 
 
 def _sample_of(column: Column, missing: Missing) -> list[str]:
@@ -214,10 +226,10 @@ def _sample_of(column: Column, missing: Missing) -> list[str]:
     return list(islice((key for key in keys if key not in missing.among_numbers), _SAMPLED_TEXTS))
 
 
-def _time_warnings(
+def _time_findings(
     column: Column, feature: Feature, times: Times, zone: str | None
-) -> list[ReportedWarning]:
-    warnings, name = [], quoted(column.name)
+) -> list[Finding]:
+    findings, name = [], quoted(column.name)
     if times.last_year != USUAL_LAST_YEAR:
         first, last = (
             np.datetime64(int(end or 0), "s").astype("M8[Y]") for end in (feature.low, feature.high)
@@ -226,12 +238,14 @@ def _time_warnings(
             f"{name} has years of two digits, which are read as {first} to {last}. If that is the "
             "wrong century, write them with four."
         )
-        warnings.append(column.warning(WarningCode.CENTURY_ASSUMED, message))
+        findings.append(
+            column.finding(Topic.CENTURY, times.last_year, message, WarningCode.CENTURY_ASSUMED)
+        )
     shown = feature.clock and feature.clock.zone
     if zone and shown and shown != zone:
         message = f"{name} shows the clock of {shown}, so it is not read on that of `timezone`."
-        warnings.append(column.warning(WarningCode.OWN_CLOCK, message))
-    return warnings
+        findings.append(column.finding(Topic.CLOCK, shown, message, WarningCode.OWN_CLOCK))
+    return findings
 
 
 def with_range(feature: Feature, values: Floats) -> Feature:

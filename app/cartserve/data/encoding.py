@@ -21,6 +21,7 @@ from cartserve.errors import BadCells, BadInput, listed, quoted
 from cartserve.jobs.dataset import Examples
 from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import UNSEEN, Feature, Schema
+from cartserve.reports.findings import warnings_of
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_ROWS_ONE_BY_ONE = 32
@@ -91,7 +92,7 @@ class Encoder:
         """The plain way to `encode` these rows, or all."""
         names, missing = self._find_columns(table), self._missing_in(table, options)
         matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
-        warnings = list(table.warnings)
+        warnings = table.warnings
 
         def encode(position: int) -> list[ReportedWarning]:
             feature = self._features[position]
@@ -148,14 +149,14 @@ class Encoder:
         weights = table.weights
         if weights is None and weight_name is not None:
             weights = read_weights(table.column(weight_name), missing(weight_name, None), options)
-        rows, row_warnings = rows_that_count(label, target.values, weights)
+        rows, of_rows = rows_that_count(label, target.values, weights)
         if rows is None:
             matrix, cell_warnings = self.encode(table, options)
         else:
             matrix, cell_warnings = self.encode_by_column(table, options, rows)
         kept = slice(None) if rows is None else rows
         examples = Examples(matrix, target.values[kept], None if weights is None else weights[kept])
-        warnings = target.warnings + row_warnings + cell_warnings
+        warnings = warnings_of(target.findings + of_rows) + cell_warnings
         return LabelledRows(examples, target.classes, warnings, rows)
 
     def learn_other(self, table: Table, name: str, options: ReadOptions) -> tuple[Feature, Floats]:

@@ -10,12 +10,12 @@ from cartserve.basics.labels import Label, whole_if_can
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.inference import sentinels
 from cartserve.data.inference.groups import PossibleGroup, confirm_identifiers
-from cartserve.data.inference.identifiers import identifier_warning, names_an_identifier
+from cartserve.data.inference.identifiers import left_out, names_an_identifier
 from cartserve.data.inference.sentinels import Sentinel
 from cartserve.jobs.dataset import as_groups
 from cartserve.metrics.likeness import Likeness
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.findings import Finding
 
 
 @dataclass(eq=False)
@@ -23,8 +23,8 @@ class LearnedFeatures:
     features: list[Feature]
     matrix: Floats
     """Shape (n_rows, n_features)."""
-    reasons_to_leave_out: list[ReportedWarning] = field(default_factory=list)
-    warnings: list[ReportedWarning] = field(default_factory=list)
+    reasons_to_leave_out: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     suspects: dict[str, float] = field(default_factory=dict)
     """By column, a number that looks like a sentinel."""
     possible_groups: list[PossibleGroup] = field(default_factory=list)
@@ -47,22 +47,22 @@ class LearnedFeatures:
             if column.possible_group is not None:
                 learned.possible_groups.append(column.possible_group)
             if column.feature is None:
-                learned.reasons_to_leave_out += column.warnings
+                learned.reasons_to_leave_out += column.findings
                 continue
             if numbers is None:
                 learned.matrix[:, len(learned.features)] = column.values
             learned.features.append(column.feature)
-            learned.warnings += column.warnings
+            learned.findings += column.findings
             if column.sentinel is not None:
                 learned.suspects[column.feature.name] = column.sentinel
         learned.matrix = learned.matrix[:, : len(learned.features)]
         return learned
 
     def take_sentinels(
-        self, of_target: Sentinel | None, may_guess: Callable[[str], bool]
+        self, known: list[Sentinel], may_guess: Callable[[str], bool]
     ) -> list[Sentinel]:
-        """Read as missing the target's sentinel, and any that several columns share."""
-        holders = {} if of_target is None else {of_target.number: of_target.column_names}
+        """Read as missing the `known` sentinels, and any that several columns share."""
+        holders = {each.number: each.column_names for each in known}
         suspects = (number for name, number in self.suspects.items() if may_guess(name))
         return [
             Sentinel(number, holders.get(number, []) + self._read_as_missing(number, may_guess))
@@ -98,9 +98,9 @@ class LearnedFeatures:
         }
         return sorted(holders)
 
-    def suspect_warnings(self) -> list[ReportedWarning]:
+    def suspect_findings(self) -> list[Finding]:
         return [
-            sentinels.suspect_warning(feature.name, self.suspects[feature.name], self.matrix[:, i])
+            sentinels.kept_as_number(feature.name, self.suspects[feature.name], self.matrix[:, i])
             for i, feature in enumerate(self.features)
             if feature.name in self.suspects
         ]
@@ -124,12 +124,12 @@ class LearnedFeatures:
             return None
         for feature in self.features:
             if feature.name in names - {group.name}:
-                self.reasons_to_leave_out.append(identifier_warning(feature.name))
+                self.reasons_to_leave_out.append(left_out(feature.name))
         self._own_matrix()
         for position, index in enumerate(kept):  # In place, since the matrix may be large.
             if position != index:
                 self.matrix[:, position] = self.matrix[:, index]
         self.features, self.matrix = [self.features[i] for i in kept], self.matrix[:, : len(kept)]
-        self.warnings = [each for each in self.warnings if each.column not in names | {group.name}]
-        self.warnings.append(group.warning())
+        self.findings = [each for each in self.findings if each.column not in names | {group.name}]
+        self.findings.append(group.finding())
         return group.name, as_groups(group.codes)

@@ -1,5 +1,6 @@
 """The options that settle how a table is read."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -7,7 +8,21 @@ from pydantic import BaseModel, ConfigDict, Field
 from cartserve.basics.labels import Label, Task
 from cartserve.model.clocks import ZoneName
 from cartserve.model.schema import ColumnType, Costs, DateOrder, DecimalMark, Threshold
+from cartserve.reports.findings import MOST_LISTED_ROWS, Finding, Topic
 
+_TOPIC_OF_OPTION = {
+    "encoding": Topic.ENCODING,
+    "separator": Topic.SEPARATOR,
+    "header_row": Topic.HEADER,
+    "decimal": Topic.DECIMAL,
+    "date_order": Topic.DATE_ORDER,
+    "timezone": Topic.CLOCK,
+    "column_types": Topic.TYPE,
+    "case_sensitive": Topic.CASE_SENSITIVE,
+    "missing_values": Topic.MISSING,
+    "task": Topic.TASK,
+    "positive_class": Topic.POSITIVE_CLASS,
+}
 RowNumber = Annotated[int, Field(ge=1, le=2**31)]
 
 
@@ -90,3 +105,24 @@ class DatasetOptions(ReadOptions):
         description="Of two classes, the one that `threshold` and `monotonic` speak of. They need "
         "it named. Otherwise it is the rarer.",
     )
+
+    def findings(self) -> Iterator[Finding]:
+        """Give what the caller has settled, so that no step need guess it."""
+        for option, topic in _TOPIC_OF_OPTION.items():
+            given = getattr(self, option)
+            for column, values in given.items() if isinstance(given, dict) else [(None, given)]:
+                for value in values if isinstance(values, list) else [values]:
+                    if value is not None:
+                        yield _as_asked(option, topic, value, column)
+        for role in ("weight", "group", "time"):
+            if (column := getattr(self, role)) is not None:
+                yield _as_asked(role, Topic.ROLE, role, column)
+        yield from (_as_asked("ignore", Topic.LEFT_OUT, True, name) for name in self.ignore or [])
+        if rows := self.skip_rows:
+            finding = _as_asked("skip_rows", Topic.ROWS_LEFT_OUT, len(rows), None)
+            yield finding.model_copy(update={"file_rows": rows[:MOST_LISTED_ROWS]})
+
+
+def _as_asked(option: str, topic: Topic, value: Label, column: str | None) -> Finding:
+    evidence = f"`{option}` says so."
+    return Finding(topic=topic, value=value, evidence=evidence, column=column, set_by="user")

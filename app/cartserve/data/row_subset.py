@@ -8,11 +8,11 @@ import polars as pl
 from cartserve.basics.arrays import Flags, Ints
 from cartserve.basics.labels import Label
 from cartserve.data.table import Cells, Column, Table
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.findings import Finding
 
 
 class RowSubset(Table):
-    def __init__(self, table: Table, is_kept: Flags, reason: ReportedWarning) -> None:
+    def __init__(self, table: Table, is_kept: Flags, reason: Finding) -> None:
         self._table, self._is_kept, self._reason = table, is_kept, reason
         self._rows = np.flatnonzero(is_kept)
         self.names, self.field, self.typed = table.names, table.field, table.typed
@@ -27,8 +27,8 @@ class RowSubset(Table):
         return len(self._rows)
 
     @property
-    def warnings(self) -> Sequence[ReportedWarning]:  # type: ignore[override]
-        return [*self._table.warnings, self._reason]
+    def findings(self) -> Sequence[Finding]:  # type: ignore[override]
+        return [*self._table.findings, self._reason]
 
     def cells(self, name: str, required: bool) -> Cells:
         return self._table.column(name).take(self._rows).cells

@@ -15,6 +15,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.dictionaries import as_dictionary, is_dictionary, repeats_itself
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
+from cartserve.reports.findings import Finding, Topic, warnings_of
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 Cells = list[Any] | pl.Series
@@ -36,7 +37,8 @@ class Table(ABC):
     unnamed: frozenset[str] = frozenset()
     index_names: frozenset[str] = frozenset()
     """The columns that were a data frame's index."""
-    warnings: Sequence[ReportedWarning] = ()
+    findings: Sequence[Finding] = ()
+    """What its reader decided or left out."""
     labels: Cells | None = None
     """Labels that came beside the table, as `y`."""
     weights: Floats | None = None
@@ -53,6 +55,10 @@ class Table(ABC):
     def n_columns(self) -> int:
         """Labels and weights count as columns, wherever they came."""
         return len(self.names) + (self.labels is not None) + (self.weights is not None)
+
+    @property
+    def warnings(self) -> list[ReportedWarning]:
+        return warnings_of(self.findings)
 
     def may_hold_text(self, name: str) -> bool:
         """False where the column is known to hold none, without a look at its cells."""
@@ -268,10 +274,12 @@ class Column:
             remedy += " If this row holds units or a second header, list it in `skip_rows`."
         return self.refuse(words, f"is not {kind}.{remedy}")
 
-    def warning(
-        self, code: WarningCode, message: str, rows: list[int] | None = None
-    ) -> ReportedWarning:
-        return ReportedWarning(code=code, column=self.name, message=message, rows=rows)
+    def finding(
+        self, topic: Topic, value: Label | None, evidence: str, warning: WarningCode | None = None
+    ) -> Finding:
+        return Finding(
+            topic=topic, value=value, evidence=evidence, column=self.name, warning=warning
+        )
 
 
 def no_rows() -> Ints:

@@ -12,13 +12,14 @@ from cartserve.data.cells.categories import learn_categories, read_categories
 from cartserve.data.cells.missing import Missing, markers_among_labels
 from cartserve.data.cells.numbers import Numbers, scan_numbers
 from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
-from cartserve.data.inference.sentinels import find_sentinel, may_be_top_code, suspect_warning
+from cartserve.data.inference.sentinels import find_sentinel, kept_as_number, may_be_top_code
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.schema import DURATION, FRACTION, UNSEEN, ColumnType, Feature, Schema
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 _MOST_GUESSED_CLASSES = 20
 _MOST_SPELLINGS_PER_CLASS = 10
@@ -32,13 +33,13 @@ class Target:
     feature: Feature
     classes: list[Label] | None
     values: Floats
-    warnings: list[ReportedWarning]
+    findings: list[Finding]
     sentinel: float | None = None
     """A number that was guessed to stand for missing."""
 
     @property
     def are_classes_guessed(self) -> bool:
-        return any(each.code == WarningCode.TASK_GUESSED for each in self.warnings)
+        return any(each.warning == WarningCode.TASK_GUESSED for each in self.findings)
 
 
 def label_column(table: Table, name: str, role: str) -> Column:
@@ -69,7 +70,7 @@ def learn_target(
         numeric = column.kinds <= {int, float}
     else:
         numeric = holds_numbers(column, numbers, is_target=True) and not _are_named_steps(numbers)
-    warnings: list[ReportedWarning] = []
+    findings: list[Finding] = []
     markers: list[Label] | None = None
     guessed = None
     if numeric:
@@ -82,15 +83,17 @@ def learn_target(
                     np.where(values == sentinel, np.nan, values),
                 )
             else:
-                warnings.append(suspect_warning(column.name, sentinel, values))
+                findings.append(kept_as_number(column.name, sentinel, values))
         may_be_classes = task is None and not declared and numbers.unit != DURATION
         if may_be_classes and (n_levels := _count_few_whole(values)) is not None:
             task = "classification"
-            warnings.append(
-                column.warning(
-                    WarningCode.TASK_GUESSED,
+            findings.append(
+                column.finding(
+                    Topic.TASK,
+                    task,
                     f"{quoted(column.name)} holds {n_levels} different whole numbers, which "
                     "are taken as classes. Set `task` to `regression` to predict a number.",
+                    WarningCode.TASK_GUESSED,
                 )
             )
         if task != "classification":
@@ -101,7 +104,7 @@ def learn_target(
                 missing_values=markers,
                 unit=numbers.unit,
             )
-            return Target("regression", feature, None, _bounded(column, values), warnings, guessed)
+            return Target("regression", feature, None, _bounded(column, values), findings, guessed)
         column = _as_number_labels(column, values)
 
     # Merging spellings is slow, so a column with far too many is refused before that.
@@ -112,11 +115,11 @@ def learn_target(
         missing = missing.plus(markers)
     found = learn_categories(column, missing, case_sensitive)
     _check_class_count(column, len(found.labels), limits)
-    warnings += found.warnings
+    findings += found.findings
     feature = found.feature.model_copy(
         update={"missing_values": markers, "unit": numbers.unit if numeric else None}
     )
-    return Target("classification", feature, found.labels, found.codes, warnings, guessed)
+    return Target("classification", feature, found.labels, found.codes, findings, guessed)
 
 
 def _count_few_whole(values: Floats) -> int | None:
@@ -149,7 +152,7 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         missing = missing.plus(
             [each for each in words if category_key(each) not in target.code_by_key]
         )
-    codes, warnings = read_categories(column, target, missing), []
+    codes, findings = read_categories(column, target, missing), []
     unseen = np.flatnonzero(codes == UNSEEN)
     if len(unseen):
         new = learn_categories(column.take(unseen), missing, target.case_sensitive)
@@ -158,8 +161,8 @@ def read_target(column: Column, schema: Schema, missing: Missing, options: ReadO
         codes[unseen] = len(classes) + new.codes
         classes = classes + new.labels
         message = f"The model never met the labels {listed(new.labels)}; those rows count as wrong."
-        warnings.append(column.warning(WarningCode.UNSEEN_LABEL, message))
-    return Target("classification", target, classes, codes, warnings)
+        findings.append(column.finding(Topic.TYPE, "category", message, WarningCode.UNSEEN_LABEL))
+    return Target("classification", target, classes, codes, findings)
 
 
 def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floats:
@@ -173,12 +176,16 @@ def read_weights(column: Column, missing: Missing, options: ReadOptions) -> Floa
 
 def rows_that_count(
     label: Column, targets: Floats, weights: Floats | None
-) -> tuple[Ints | None, list[ReportedWarning]]:
+) -> tuple[Ints | None, list[Finding]]:
     """Those with a label and a weight; None if that is all of them."""
-    kept, warnings, table = ~np.isnan(targets), [], label.table
+    kept, findings, table = ~np.isnan(targets), [], label.table
     if not kept.all():
         message = f"{(~kept).sum():,} rows of `{table.field}` have no label, and are left out."
-        warnings.append(label.warning(WarningCode.MISSING_LABELS, message))
+        findings.append(
+            label.finding(
+                Topic.ROWS_LEFT_OUT, int((~kept).sum()), message, WarningCode.MISSING_LABELS
+            )
+        )
     if weights is not None:
         kept &= weights > 0
     if not kept.any():
@@ -188,7 +195,7 @@ def rows_that_count(
             field=table.field,
             column=label.name,
         )
-    return (None if kept.all() else np.flatnonzero(kept)), warnings
+    return (None if kept.all() else np.flatnonzero(kept)), findings
 
 
 def _as_number_labels(column: Column, values: Floats) -> Column:
@@ -229,9 +236,15 @@ def _check_class_count(column: Column, count: int, limits: Limits) -> None:
         )
 
 
-def amounts_warning(name: str, n_values: int) -> ReportedWarning:
+def taken_as_amounts(name: str, n_values: int) -> Finding:
     message = (
         f"{quoted(name)} holds {n_values} different whole numbers. Neighbouring ones go together, "
         "so they are taken as amounts. Set `task` to `classification` to predict classes."
     )
-    return ReportedWarning(code=WarningCode.TASK_GUESSED, column=name, message=message)
+    return Finding(
+        topic=Topic.TASK,
+        value="regression",
+        evidence=message,
+        column=name,
+        warning=WarningCode.TASK_GUESSED,
+    )

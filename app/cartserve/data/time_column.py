@@ -6,10 +6,11 @@ from cartserve.basics.arrays import Floats
 from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 
-def check_times(feature: Feature, times: Floats) -> list[ReportedWarning]:
+def check_times(feature: Feature, times: Floats) -> list[Finding]:
     name, is_missing = feature.name, np.isnan(times)
     if feature.is_nominal:
         problem = "must hold dates or numbers, not categories without an order"
@@ -19,7 +20,15 @@ def check_times(feature: Feature, times: Floats) -> list[ReportedWarning]:
         )
     elif is_missing.any():
         message = f"{is_missing.sum():,} rows have no {quoted(name)}, and count as the earliest."
-        return [ReportedWarning(code=WarningCode.MISSING_TIMES, column=name, message=message)]
+        return [
+            Finding(
+                topic=Topic.MISSING,
+                value=None,
+                evidence=message,
+                column=name,
+                warning=WarningCode.MISSING_TIMES,
+            )
+        ]
     else:
         return []
     raise BadInput(f"The `time` {quoted(name)} {problem}.", field="time", column=name)

@@ -12,7 +12,6 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.orders import learn_ordered
 from cartserve.data.column_types import LearnedColumn, learn_column
 from cartserve.data.features import LearnedFeatures
-from cartserve.data.inference.extreme_targets import extreme_target_warnings
 from cartserve.data.inference.groups import possible_group, read_groups
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions
@@ -23,7 +22,8 @@ from cartserve.data.threads import side_by_side
 from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding
+from cartserve.reports.warnings import WarningCode
 
 Choice = TypeVar("Choice")
 
@@ -36,7 +36,7 @@ class Labels:
     rows: Ints | None
     targets: Floats
     weights: Floats | None
-    warnings: list[ReportedWarning]
+    findings: list[Finding]
 
 
 class TrainingTable:
@@ -88,12 +88,10 @@ class TrainingTable:
         target = replace(target, feature=self._with_markers(target.feature))
         targets = np.zeros(len(table))
         targets[slice(None) if weighed is None else weighed] = target.values
-        rows, warnings = rows_that_count(label, targets, weights)
+        rows, findings = rows_that_count(label, targets, weights)
         kept = slice(None) if rows is None else rows
         targets, weights = targets[kept], None if weights is None else weights[kept]
-        if target.task == "regression":
-            warnings += extreme_target_warnings(label.take(rows), targets, weights)
-        return Labels(target, rows, targets, weights, target.warnings + warnings)
+        return Labels(target, rows, targets, weights, target.findings + findings)
 
     def learn_columns(
         self, rows: Ints | None, problems: dict[str, BadInput] | None = None
@@ -136,7 +134,7 @@ class TrainingTable:
         learned = self._learn_cells(column)
         if learned.feature is not None:
             learned = replace(learned, feature=self._with_markers(learned.feature))
-        is_free_text = any(warning.code == WarningCode.FREE_TEXT for warning in learned.warnings)
+        is_free_text = any(each.warning == WarningCode.FREE_TEXT for each in learned.findings)
         if may_be_group and not (self._is_declared(name) or name == self.time or is_free_text):
             group = possible_group(column, learned.feature, learned.values, self._missing(name))
             return replace(learned, possible_group=group)
@@ -144,7 +142,7 @@ class TrainingTable:
 
     def read_times(
         self, learned: LearnedFeatures, rows: Ints | None
-    ) -> tuple[Floats | None, list[ReportedWarning]]:
+    ) -> tuple[Floats | None, list[Finding]]:
         if (name := self.time) is None:
             return None, []
         index = next((i for i, each in enumerate(learned.features) if each.name == name), None)
@@ -161,7 +159,7 @@ class TrainingTable:
         missing, case_sensitive = self._missing(name), self._cases.get(name)
         if name in self._orders:
             found = learn_ordered(column, self._orders[name], missing, case_sensitive)
-            return LearnedColumn(found.feature, found.codes, found.warnings)
+            return LearnedColumn(found.feature, found.codes, found.findings)
         declared = self._types.get(name)
         return learn_column(column, missing, self.options, declared, case_sensitive, keep)
 

@@ -1,5 +1,6 @@
 """Typed rows to learn from, with the schema that they were read by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
 from cartserve.model.schema import Schema
+from cartserve.reports.findings import Finding
 from cartserve.reports.warnings import ReportedWarning
 
 FEWEST_ROWS_TO_TUNE = 20
@@ -54,6 +56,7 @@ class Dataset:
     schema: Schema
     training: Examples
     warnings: list[ReportedWarning]
+    findings: Sequence[Finding] = ()
     test: Examples | None = None
     test_classes: list[Label] | None = None
     """The training classes, then any that only the test table has."""

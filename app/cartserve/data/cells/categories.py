@@ -13,7 +13,8 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
 from cartserve.model.schema import UNSEEN, Feature
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 _MOST_OTHER_SPELLINGS = 10_000
 
@@ -24,7 +25,7 @@ class Categories:
     codes: Floats
     labels: list[Label]
     """Each category's commonest spelling, in the type that it came in."""
-    warnings: list[ReportedWarning]
+    findings: list[Finding]
 
 
 def is_missing(cell: Label | None, missing: Missing) -> bool:
@@ -36,15 +37,17 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
     cells, cell_of_row = column.distinct
     counts = column.counts.tolist()
     present = [index for index, cell in enumerate(cells) if not is_missing(cell, missing)]
-    warnings = []
+    findings = []
     if case_sensitive is None:
         case_sensitive = _case_has_meaning([cells[index] for index in present])
         if case_sensitive:
-            warnings.append(
-                column.warning(
-                    WarningCode.CASE_KEPT,
+            findings.append(
+                column.finding(
+                    Topic.CASE_SENSITIVE,
+                    True,
                     f"{quoted(column.name)} holds one-letter codes in both cases, which stay "
                     "apart. Set `case_sensitive` to false for the column to merge them.",
+                    WarningCode.CASE_KEPT,
                 )
             )
     groups: dict[str, list[int]] = defaultdict(list)
@@ -68,11 +71,13 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
     texts = [label_text(label) for label, _ in levels]
     if merged:
         text, code = next(iter(merged.items()))
-        warnings.append(
-            column.warning(
-                WarningCode.MERGED_SPELLINGS,
+        findings.append(
+            column.finding(
+                Topic.CASE_SENSITIVE,
+                case_sensitive,
                 f"In {quoted(column.name)}, spellings that differ only in case, spacing or form "
                 f"are one category: {listed(merged)}. So {quoted(text)} is {quoted(texts[code])}.",
+                WarningCode.MERGED_SPELLINGS,
             )
         )
     feature = Feature(
@@ -82,7 +87,7 @@ def learn_categories(column: Column, missing: Missing, case_sensitive: bool | No
         other_spellings=others,
         case_sensitive=case_sensitive,
     )
-    return Categories(feature, code_of_cell[cell_of_row], [label for label, _ in levels], warnings)
+    return Categories(feature, code_of_cell[cell_of_row], [label for label, _ in levels], findings)
 
 
 def _case_has_meaning(cells: list[Label]) -> bool:

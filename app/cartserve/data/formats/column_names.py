@@ -7,6 +7,7 @@ from cartserve.data.formats.header import Header, count_filled, filled_width, is
 from cartserve.data.formats.questions import count_question_rows
 from cartserve.data.formats.source import Source
 from cartserve.errors import BadInput, quoted
+from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode
 
 
@@ -26,15 +27,17 @@ def name_columns(head: list[list[str]], header: Header, source: Source) -> Colum
         if len(renamed) not in (len(names), filled_width(names), *below[:1]):
             raise source.refuse(f"has {len(names)} columns, but `column_names` has {len(renamed)}.")
     start = _start_without_header(head, header, source)
-    if above := [
-        row for row in head[: header.index if start is None else start] if filled_width(row)
-    ]:
+    top = header.index if start is None else start
+    if above := [number for number, row in enumerate(head[:top], 1) if filled_width(row)]:
+        first = " ".join(head[above[0] - 1]).strip()
         message = (
-            f"The table starts in row {(header.index if start is None else start) + 1}. The "
-            f"{len(above)} rows of text above it, from {quoted(' '.join(above[0]).strip())} on, "
+            f"The table starts in row {top + 1}. The "
+            f"{len(above)} rows of text above it, from {quoted(first)} on, "
             "are left out."
         )
-        source.report(WarningCode.ROWS_ABOVE_HEADER, message)
+        source.report(
+            Topic.ROWS_LEFT_OUT, len(above), message, WarningCode.ROWS_ABOVE_HEADER, above
+        )
     if start is None:
         return ColumnNames(renamed or names, cells, _after_questions(head, header, source))
     return ColumnNames(renamed or _names_by_position(len(cells), source), [], start)
@@ -49,7 +52,8 @@ def _after_questions(head: list[list[str]], header: Header, source: Source) -> i
         f"The data start in row {first + n_rows + 1}. The {n_rows} rows between it and the header "
         f"describe the columns, and are left out. If they are data, set `header_row` to {first}."
     )
-    source.report(WarningCode.ROWS_BELOW_HEADER, message)
+    rows = range(first + 1, first + n_rows + 1)
+    source.report(Topic.ROWS_LEFT_OUT, n_rows, message, WarningCode.ROWS_BELOW_HEADER, rows)
     return first + n_rows
 
 
@@ -72,7 +76,7 @@ def _start_without_header(head: list[list[str]], header: Header, source: Source)
                 f"Row {header.index + 1} is taken for a header. If it is data, set "
                 "`header_row` to 0."
             )
-            source.report(WarningCode.HEADER_REPLACED, message)
+            source.report(Topic.HEADER, header.index + 1, message, WarningCode.HEADER_REPLACED)
         return None
     if options.column_names is None and source.known_names:
         raise source.refuse(
@@ -81,7 +85,7 @@ def _start_without_header(head: list[list[str]], header: Header, source: Source)
             start + 1,
         )
     message = f"Row {start + 1} is read as data. If it is the header, give it in `header_row`."
-    source.report(WarningCode.NO_HEADER, message)
+    source.report(Topic.HEADER, 0, message, WarningCode.NO_HEADER)
     return start
 
 

@@ -14,6 +14,7 @@ from cartserve.data.formats.header import find_header
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.errors import OverLimit
+from cartserve.reports.findings import Topic
 
 _SEPARATORS = (",", ";", "\t", "|")
 _BLOCK_CHARACTERS = 1 << 22
@@ -33,6 +34,9 @@ def read_delimited(text: IO[str], source: Source, table: FileTable) -> None:
     if separator in ('"', "\n", "\r"):
         raise source.refuse(f"cannot have {separator!r} as its `separator`.")
     table.separator = separator or _likeliest_separator(head, source)
+    if source.options.separator is None and table.separator != ",":
+        evidence = "A `sep=` line names it." if announced else "It parts the first rows best."
+        source.report(Topic.SEPARATOR, table.separator, evidence)
     head = _with_name_for_row_names(head, table.separator, source)
     with ThreadPoolExecutor(1) as helper:
         read_grid(_ahead(_blocks(head, text, table.separator, source), helper), source, table)

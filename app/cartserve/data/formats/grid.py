@@ -1,6 +1,7 @@
 """Rows of text cells, from a sheet or a text file, to a table."""
 
 import sys
+from array import array
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -18,6 +19,7 @@ from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.table import check_names_differ
 from cartserve.errors import quoted
+from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode
 
 _MOST_SPLIT_CELLS = 4_000_000
@@ -80,7 +82,9 @@ class _Grid:
             self._usual = max(self._usual, len(self._names))
         source.limits.check_table(1, len(self._names))
         self._empty = {position for position, name in enumerate(self._names) if not name}
-        self._n_read = self._n_ragged = self._n_headers = 0
+        self._n_read = 0
+        self._ragged = array("q")
+        self._headers = array("q")
         self._last_number = sys.maxsize
 
     def add(self, block: Block) -> None:
@@ -115,7 +119,8 @@ class _Grid:
             (row,) = block.rows([index])
             filled = filled_width([cell.strip(_BLANKS) for cell in row])
             if not filled or (len(row) > 1 and row == self._columns.header_cells):
-                kept[index], self._n_headers = False, self._n_headers + bool(filled)
+                kept[index] = False
+                self._headers.extend([numbers[index]] if filled else [])
             elif not len(row) == filled == named:
                 kept[index] = self._keeps_ragged(
                     numbers[index], len(row), filled > len(self._names)
@@ -130,7 +135,8 @@ class _Grid:
             kept |= cells.to_series().eq_missing("").to_numpy()
         if len(self._columns.header_cells) > 1:  # Joined files and printed pages repeat it.
             repeats = _rows_that_are(cells, self._columns.header_cells)
-            kept[repeats], self._n_headers = False, self._n_headers + len(repeats)
+            kept[repeats] = False
+            self._headers.extend(numbers[repeats].tolist())
         if cells.width > width:
             spills = kept.copy()
             spills[_rows_that_are(cells[:, width:], [""] * cells.width)] = False
@@ -160,7 +166,7 @@ class _Grid:
                 "If that is not the header, set `header_row` or `separator`.",
                 int(row),
             )
-        self._n_ragged += 1
+        self._ragged.append(row)
         return policy == "pad"
 
     def finish(self, last_blocks: list[Block]) -> None:
@@ -170,13 +176,16 @@ class _Grid:
             self.add(block)
         names = [name or f"column_{position}" for position, name in enumerate(self._names, 1)]
         check_names_differ(names, source.field, "Rename one, or set `column_names`.", exact=True)
-        if self._n_ragged:
+        if ragged := self._ragged:
             fate = "left out" if source.options.ragged_rows == "skip" else "padded"
-            message = f"{self._n_ragged:,} rows of another length than the header are {fate}."
-            source.report(WarningCode.RAGGED_ROWS, message)
-        if self._n_headers:
-            message = f"{self._n_headers:,} rows repeat the header, and are left out."
-            source.report(WarningCode.REPEATED_HEADER, message)
+            message = f"{len(ragged):,} rows of another length than the header are {fate}."
+            n_left_out = 0 if fate == "padded" else len(ragged)
+            source.report(Topic.ROWS_LEFT_OUT, n_left_out, message, WarningCode.RAGGED_ROWS, ragged)
+        if rows := self._headers:
+            message = f"{len(rows):,} rows repeat the header, and are left out."
+            source.report(
+                Topic.ROWS_LEFT_OUT, len(rows), message, WarningCode.REPEATED_HEADER, rows
+            )
         kept = {
             position: name for position, name in enumerate(names) if position not in self._empty
         }
@@ -202,4 +211,7 @@ class _Grid:
                 f"The rows from {self._last_number + 1} on, which start with "
                 f"{quoted(' '.join(tail[-n_notes]).strip())}, are notes and are left out."
             )
-            self._source.report(WarningCode.ROWS_BELOW_TABLE, message)
+            rows = range(self._last_number + 1, n_rows + 1)
+            self._source.report(
+                Topic.ROWS_LEFT_OUT, n_notes, message, WarningCode.ROWS_BELOW_TABLE, rows
+            )

@@ -15,7 +15,8 @@ from cartserve.data.formats.number_matrix import NumberMatrix, parse_number_matr
 from cartserve.data.limits import NO_LIMITS, Limits
 from cartserve.data.table import Cells, Table, check_names_differ
 from cartserve.errors import BadCells, BadInput, nearest, quoted
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 TABLE_FIELDS = ("data", "X", "y", "feature_names")
 NamesByWidth = Callable[[int], list[str]]
@@ -72,12 +73,14 @@ class Records(Table):
         return super().find(name, role, field)
 
     @property
-    def warnings(self) -> list[ReportedWarning]:  # type: ignore[override]
+    def findings(self) -> list[Finding]:  # type: ignore[override]
         return [
-            ReportedWarning(
-                code=WarningCode.ABSENT_KEYS,
+            Finding(
+                topic=Topic.MISSING,
+                value=None,
+                warning=WarningCode.ABSENT_KEYS,
                 column=name,
-                message=f"{count:,} records lack the key {quoted(name)}; it is read as missing.",
+                evidence=f"{count:,} records lack the key {quoted(name)}; it is read as missing.",
             )
             for name in self.names
             if (count := self._absent.get(name))

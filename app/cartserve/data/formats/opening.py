@@ -66,8 +66,8 @@ def open_file(
         if not len(table):
             raise source.refuse("is empty: it has no rows of data.")
         on_failure.pop_all()
-    if source.warnings:
-        table.warnings = source.warnings
+    if table is spool:
+        table.findings = source.findings
     return table
 
 

@@ -7,6 +7,7 @@ from typing import IO
 import chardet
 
 from cartserve.data.formats.source import Source
+from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode
 
 _WESTERN = "cp1252"
@@ -77,5 +78,5 @@ def _assume_encoding(evidence: bytes, source: Source) -> str:
         f"`{source.field}` is not Unicode, so the encoding {best} is assumed. If its letters come "
         "out wrong, set `encoding`."
     )
-    source.report(WarningCode.ENCODING_ASSUMED, message)
+    source.report(Topic.ENCODING, best, message, WarningCode.ENCODING_ASSUMED)
     return best

@@ -39,4 +39,8 @@ def extreme_target_warnings(
         f"{quoted(label.name)} is {where}. That is {losses[found].sum() / losses.sum():.0%} of "
         "its squared deviation, so it swamps the tree and the score. Correct it if it is a slip."
     )
-    return [label.warning(WarningCode.EXTREME_TARGET, message, rows)]
+    return [
+        ReportedWarning(
+            code=WarningCode.EXTREME_TARGET, column=label.name, rows=rows, message=message
+        )
+    ]

@@ -19,7 +19,8 @@ from cartserve.errors import BadInput, quoted
 from cartserve.jobs.dataset import FEWEST_PARTS, as_groups
 from cartserve.metrics.likeness import Likeness, by_chance, is_smooth
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 _FEWEST_GROUPS = 40
 """A column with fewer values is a feature, however it is named: new rows will have them too."""
@@ -48,13 +49,19 @@ class PossibleGroup:
     def has_few_rows_each(self) -> bool:
         return bool(np.count_nonzero(self.codes >= 0) <= _FEW_ROWS * self.n_groups)
 
-    def warning(self) -> ReportedWarning:
+    def finding(self) -> Finding:
         message = (
             f"{quoted(self.name)} has {self.n_groups:,} values with some rows each, and is "
             "taken as the `group`. It is no feature, and its rows stay together when the tree is "
             "chosen and scored. Name it in `column_types` to keep it as a feature."
         )
-        return ReportedWarning(code=WarningCode.GROUPED_ROWS, column=self.name, message=message)
+        return Finding(
+            topic=Topic.ROLE,
+            value="group",
+            evidence=message,
+            column=self.name,
+            warning=WarningCode.GROUPED_ROWS,
+        )
 
 
 def spans_groups(span: float, n_rows: int) -> bool:

@@ -11,7 +11,8 @@ from cartserve.data.table import Column
 from cartserve.errors import listed, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.schema import Feature
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 
 def _words_of(text: str) -> frozenset[str]:
@@ -92,10 +93,10 @@ def may_name_an_identifier(name: str) -> bool:
     return names_an_identifier(name) or not _NUMBERING_WORDS.isdisjoint(_words(name)[-1:])
 
 
-def pandas_index(column: Column) -> ReportedWarning | None:
+def pandas_index(column: Column) -> Finding | None:
     """Whatever it holds, and however few the rows."""
     if _PANDAS_INDEX.fullmatch(column.name) or column.name in column.table.index_names:
-        return identifier_warning(column.name, "the index of a data frame")
+        return left_out(column.name, "the index of a data frame")
     return None
 
 
@@ -109,7 +110,7 @@ def says_nothing_of_numbering(name: str) -> bool:
     )
 
 
-def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
+def number_identifier(column: Column, values: Floats) -> Finding | None:
     """Values alone cannot tell a counter from a real feature that counts up. The name must help."""
     if len(values) < FEWEST_ROWS_TO_TUNE or (np.floor(values[:100]) < values[:100]).any():
         return None
@@ -128,12 +129,12 @@ def number_identifier(column: Column, values: Floats) -> ReportedWarning | None:
             return None
         least_distinct = _NEARLY_ALL
     elif _counts_rows(column, present):
-        return identifier_warning(column.name, "a row counter")
+        return left_out(column.name, "a row counter")
     else:
         return None
     # Long identifiers can round to one double, so the cells are counted rather than the values.
     if column.texts.n_unique() > least_distinct * len(present):
-        return identifier_warning(column.name)
+        return left_out(column.name)
     return None
 
 
@@ -166,7 +167,7 @@ def _counts_rows(column: Column, values: Floats) -> bool:
     return bool(is_in_range and len(np.unique(values)) == len(values))
 
 
-def text_identifier(column: Column) -> ReportedWarning | None:
+def text_identifier(column: Column) -> Finding | None:
     if len(column) < FEWEST_ROWS_TO_TUNE:
         return None
     texts = column.distinct_texts.str.strip_chars()
@@ -178,7 +179,7 @@ def text_identifier(column: Column) -> ReportedWarning | None:
     length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
     named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
     if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
-        return identifier_warning(column.name, "free text", WarningCode.FREE_TEXT)
+        return left_out(column.name, "free text", WarningCode.FREE_TEXT)
     if share <= (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
         return None
     n_unread = distinct.str.contains(_QUANTITY_OR_DATE).sum()
@@ -188,11 +189,11 @@ def text_identifier(column: Column) -> ReportedWarning | None:
             f"{listed(distinct.sort().gather([0, -1]))} cannot be read as such, and it is left "
             f"out. {_HOW_TO_WRITE}"
         )
-        return column.warning(WarningCode.UNREADABLE_COLUMN, message)
-    return identifier_warning(column.name)
+        return column.finding(Topic.LEFT_OUT, True, message, WarningCode.UNREADABLE_COLUMN)
+    return left_out(column.name)
 
 
-def unread_categories_warnings(column: Column, feature: Feature) -> list[ReportedWarning]:
+def unread_categories(column: Column, feature: Feature) -> list[Finding]:
     """Say so where text stays a feature, but is unlikely to be meant as categories."""
     levels = pl.Series(feature.categories, dtype=pl.String)
     if len(levels) < FEWEST_ROWS_TO_TUNE:
@@ -208,14 +209,14 @@ def unread_categories_warnings(column: Column, feature: Feature) -> list[Reporte
         f"{quoted(column.name)} is read as {len(levels):,} categories without an order, such as "
         f"{listed(levels.gather([0, -1]))}. {problem}"
     )
-    return [column.warning(WarningCode.RARE_CATEGORIES, message)]
+    return [column.finding(Topic.TYPE, "category", message, WarningCode.RARE_CATEGORIES)]
 
 
 def names_a_date(name: str) -> bool:
     return any(_DATE_WORD.fullmatch(word) for word in _words(name))
 
 
-def serial_dates_warning(column: Column, feature: Feature) -> ReportedWarning | None:
+def serial_dates(column: Column, feature: Feature) -> Finding | None:
     """A spreadsheet counts days from 1900, and shows that count where a cell lost its format."""
     low, high = feature.low or 0.0, feature.high or 0.0
     if not (_FIRST_SERIAL <= low <= high <= _LAST_SERIAL and names_a_date(column.name)):
@@ -225,13 +226,13 @@ def serial_dates_warning(column: Column, feature: Feature) -> ReportedWarning | 
         f"{quoted(column.name)} is read as numbers, but may hold a spreadsheet's dates, where "
         f"{int(high)} is {day}. If so, give the column a date format and save the file again."
     )
-    return column.warning(WarningCode.LIKELY_DATES, message)
+    return column.finding(Topic.TYPE, "number", message, WarningCode.LIKELY_DATES)
 
 
-def identifier_warning(
+def left_out(
     name: str, what: str = "an identifier", code: WarningCode = WarningCode.IDENTIFIER
-) -> ReportedWarning:
+) -> Finding:
     message = (
         f"{quoted(name)} looks like {what}, and is left out. Name it in `column_types` to keep it."
     )
-    return ReportedWarning(code=code, column=name, message=message)
+    return Finding(topic=Topic.LEFT_OUT, value=True, evidence=message, column=name, warning=code)

@@ -10,7 +10,8 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.errors import listed, quoted
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 _SENTINEL = re.compile(r"-9+8?|9{3,}8?|-[1-9]00+")
 _NEAREST_VALUES = 11
@@ -27,15 +28,19 @@ class Sentinel:
     number: float
     column_names: list[str]
 
-    def warning(self) -> ReportedWarning:
+    def finding(self) -> Finding:
         names = self.column_names
         message = (
             f"{label_text(self.number)} lies far from the other values of {listed(names)}, and is "
             "read as missing. To keep it as a value, set `missing_values` to an empty list."
         )
         column = names[0] if len(names) == 1 else None
-        return ReportedWarning(
-            code=WarningCode.READ_AS_MISSING, column=column, value=self.number, message=message
+        return Finding(
+            topic=Topic.MISSING,
+            value=self.number,
+            evidence=message,
+            column=column,
+            warning=WarningCode.READ_AS_MISSING,
         )
 
 
@@ -75,12 +80,16 @@ def shared_sentinels(found: Iterable[float | None]) -> list[float]:
     return sorted(number for number, count in counts.items() if count > 1)
 
 
-def suspect_warning(column_name: str, number: float, values: Floats) -> ReportedWarning:
+def kept_as_number(column_name: str, number: float, values: Floats) -> Finding:
     message = (
         f"{quoted(column_name)} holds {label_text(number)} in "
         f"{np.count_nonzero(values == number):,} rows, far from its other values. If it stands "
         "for missing, list it in `missing_values`."
     )
-    return ReportedWarning(
-        code=WarningCode.LIKELY_MISSING_VALUE, column=column_name, value=number, message=message
+    return Finding(
+        topic=Topic.NOT_MISSING,
+        value=number,
+        evidence=message,
+        column=column_name,
+        warning=WarningCode.LIKELY_MISSING_VALUE,
     )

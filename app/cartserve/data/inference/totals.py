@@ -16,7 +16,8 @@ from cartserve.data.row_subset import RowSubset
 from cartserve.data.table import Cells, Column, Table, as_text
 from cartserve.data.threads import side_by_side
 from cartserve.errors import BadInput, listed
-from cartserve.reports.warnings import ReportedWarning, WarningCode
+from cartserve.reports.findings import MOST_LISTED_ROWS, Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 _SUM = (
     r"(sub-?)?totals?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|totaal|total[et]|totaux|somme|"
@@ -52,14 +53,17 @@ def without_totals(table: Table, options: ReadOptions) -> Table:
         is_total[-1] = _ends_in_sums(table, options)
     if not is_total.any():
         return table
-    rows = [table.row_number(index) for index in np.flatnonzero(is_total)[:8].tolist()]
-    message = (
-        f"{is_total.sum():,} rows of `{table.field}` hold totals or averages of other rows, and "
-        f"are left out: row {listed(rows)}{' and more' if is_total.sum() > len(rows) else ''}."
+    indexes = np.flatnonzero(is_total)
+    rows = [table.row_number(index) for index in indexes[:8].tolist()]
+    finding = Finding(
+        topic=Topic.ROWS_LEFT_OUT,
+        value=len(indexes),
+        evidence=f"{len(indexes):,} rows of `{table.field}` hold totals or averages of other rows, "
+        f"and are left out: row {listed(rows)}{' and more' if len(indexes) > len(rows) else ''}.",
+        rows=indexes[:MOST_LISTED_ROWS].tolist(),
+        warning=WarningCode.TOTAL_ROWS,
     )
-    return RowSubset(
-        table, ~is_total, ReportedWarning(code=WarningCode.TOTAL_ROWS, message=message)
-    )
+    return RowSubset(table, ~is_total, finding)
 
 
 def _says(words: str, texts: pl.Series) -> Flags:

@@ -8,6 +8,7 @@ from cartserve.documents import Naming
 from cartserve.model.schema import ColumnType
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.findings import Finding
 from cartserve.reports.warnings import ReportedWarning
 
 
@@ -53,3 +54,4 @@ class Preview(BaseModel):
     classes: list[Label] | None = None
     labelled_rows: int | None = None
     warnings: list[ReportedWarning]
+    findings: list[Finding]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.dataset import infer_inputs, infer_table, open_training_table
+from cartserve.data.inference.steps import read_table
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
 from cartserve.model.schema import Feature
@@ -21,25 +21,23 @@ def preview(work: Work, earlier: EarlierRequest | None = None) -> None:
 
 
 def _preview_of(upload: Upload, options: TrainingOptions) -> Preview:
-    source = open_training_table(
-        upload.table(options, options.named_columns), options, upload.limits
-    )
-    table = source.table
-    result, labels = Preview(rows=len(table), columns=[], warnings=[]), None
     problems: dict[str, BadInput] = {}
-    if source.label is None:
-        inputs = infer_inputs(source, None, problems)
-    else:
-        labels, inputs = infer_table(source, options.hyperparameters, problems)
+    sent = upload.table(options, options.named_columns)
+    reading = read_table(sent, options, upload.limits, options.hyperparameters, problems)
+    source, table, labels = reading.source, reading.source.table, reading.labels
+    result = Preview(
+        rows=len(table), columns=[], warnings=reading.warnings, findings=reading.findings
+    )
+    if labels is not None:
         result.task, result.classes = labels.target.task, labels.target.classes
-        result.labelled_rows, result.warnings = len(labels.targets), labels.warnings
+        result.labelled_rows = len(labels.targets)
     described = {
         feature.name: _described(feature, values)
-        for feature, values in zip(inputs.features, inputs.matrix.T, strict=True)
+        for feature, values in zip(reading.columns.features, reading.columns.matrix.T, strict=True)
     }
     for name in set(table.names) - set(source.offered):
         try:
-            alone = source.learn_one(name, None if labels is None else labels.rows)
+            alone = source.learn_one(name, reading.rows)
         except BadInput as error:
             problems[name] = error
         else:
@@ -47,7 +45,6 @@ def _preview_of(upload: Upload, options: TrainingOptions) -> Preview:
     for name in table.names:
         problem = problems[name].detail if name in problems else None
         result.columns.append(described.get(name) or ColumnPreview(name=name, problem=problem))
-    result.warnings += [*inputs.warnings, *table.warnings]
     return result
 
 

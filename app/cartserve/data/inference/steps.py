@@ -1,0 +1,163 @@
+"""Every guess about an opened table to learn from, as one list of steps.
+
+What the caller set holds. Each step adds the findings that say what it decided.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cartserve.basics.arrays import Floats, Ints
+from cartserve.data.features import LearnedFeatures
+from cartserve.data.inference.extreme_targets import extreme_target_warnings
+from cartserve.data.inference.sentinels import Sentinel
+from cartserve.data.inference.target_evidence import FEWEST_AMOUNTS, are_amounts, is_predicted
+from cartserve.data.inference.totals import without_totals
+from cartserve.data.limits import Limits
+from cartserve.data.options import DatasetOptions
+from cartserve.data.table import Table
+from cartserve.data.targets import taken_as_amounts
+from cartserve.data.training_table import Labels, TrainingTable
+from cartserve.errors import BadInput
+from cartserve.params.base import task_of
+from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.findings import Finding, warnings_of
+from cartserve.reports.warnings import ReportedWarning
+
+
+@dataclass(eq=False)
+class Reading:
+    """A table, and all that the steps so far have made of it."""
+
+    source: TrainingTable
+    hyperparameters: Hyperparameters
+    problems: dict[str, BadInput] | None
+    """Takes each column that cannot be read, for a preview. Without it, the first is raised."""
+    labels: Labels | None = None
+    """None in a preview without a target."""
+    keeps_sentinel: bool = False
+    columns: LearnedFeatures = field(init=False)
+    group: str | None = None
+    groups: Ints | None = None
+    times: Floats | None = None
+    cautions: list[ReportedWarning] = field(default_factory=list)
+    """The warnings that come with no decision."""
+
+    @property
+    def rows(self) -> Ints | None:
+        """Those that count, unless all do."""
+        return None if self.labels is None else self.labels.rows
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [
+            *self.source.options.findings(),
+            *self.source.table.findings,
+            *(self.labels.findings if self.labels else []),
+            *self.columns.reasons_to_leave_out,
+            *self.columns.findings,
+        ]
+
+    @property
+    def warnings(self) -> list[ReportedWarning]:
+        return warnings_of(self.findings) + self.cautions
+
+
+def read_table(
+    table: Table,
+    options: DatasetOptions,
+    limits: Limits,
+    hyperparameters: Hyperparameters | None = None,
+    problems: dict[str, BadInput] | None = None,
+) -> Reading:
+    """Leave out the table's totals, and run the steps on the rest."""
+    limits.check_table(len(table), len(table.names))
+    source = TrainingTable(without_totals(table, options), options, limits)
+    reading = Reading(source, hyperparameters or Hyperparameters(), problems)
+    for step in _STEPS:
+        step(reading)
+    return reading
+
+
+def _read_labels(reading: Reading) -> None:
+    source = reading.source
+    if source.label is None and reading.problems is not None:
+        return
+    task = source.options.task or task_of(reading.hyperparameters.get("criterion"))
+    reading.labels = source.learn_labels(task)
+    sentinel = reading.labels.target.sentinel
+    if sentinel is not None and _is_real_value(source, sentinel):
+        reading.labels, reading.keeps_sentinel = source.learn_labels(task, True), True
+
+
+def _is_real_value(source: TrainingTable, number: float) -> bool:
+    """Whether the features predict this value of the target, as they would a total loss."""
+    labels = source.learn_labels("regression", keeps_sentinel=True)
+    learned, is_flagged = source.learn_columns(labels.rows, problems={}), labels.targets == number
+    has_it_too = (learned.matrix[is_flagged] == number).any(axis=1)
+    if has_it_too.mean() >= 0.5:
+        return False  # Whatever failed to measure the target failed in other columns as well.
+    return is_predicted(is_flagged, learned.features, learned.matrix)
+
+
+def _read_columns(reading: Reading) -> None:
+    """Give each column its type. Identifiers and free text are left out."""
+    reading.columns = reading.source.learn_columns(reading.rows, reading.problems)
+
+
+def _find_sentinels(reading: Reading) -> None:
+    columns, target = reading.columns, reading.labels.target if reading.labels else None
+    known = []
+    if target is not None and target.sentinel is not None:
+        known.append(Sentinel(target.sentinel, [target.feature.name]))
+    sentinels = columns.take_sentinels(known, reading.source.guesses_sentinels_in)
+    columns.findings += [each.finding() for each in sentinels] + columns.suspect_findings()
+
+
+def _find_group(reading: Reading) -> None:
+    labels = reading.labels
+    found = reading.source.read_named_group(reading.rows) or reading.columns.take_group(
+        labels.targets if labels else None, labels is not None and labels.target.classes is not None
+    )
+    reading.group, reading.groups = found or (None, None)
+
+
+def _read_times(reading: Reading) -> None:
+    reading.times, findings = reading.source.read_times(reading.columns, reading.rows)
+    reading.columns.findings += findings
+
+
+def _settle_task(reading: Reading) -> None:
+    """A few whole numbers were taken as classes. The features can show them to be amounts."""
+    labels, options, columns = reading.labels, reading.source.options, reading.columns
+    if labels is None or not labels.target.are_classes_guessed:
+        return
+    n_values, class_weight = (
+        len(labels.target.classes or []),
+        reading.hyperparameters.get("class_weight"),
+    )
+    for_classes = (options.costs, options.threshold, options.positive_class, class_weight)
+    if n_values < FEWEST_AMOUNTS or any(setting is not None for setting in for_classes):
+        return
+    if are_amounts(labels.targets.astype(np.int64), columns.features, columns.matrix):
+        reading.labels = reading.source.learn_labels("regression", reading.keeps_sentinel)
+        reading.labels.findings.insert(0, taken_as_amounts(labels.target.feature.name, n_values))
+
+
+def _check_labels(reading: Reading) -> None:
+    labels, label = reading.labels, reading.source.label
+    if labels is not None and label is not None and labels.target.task == "regression":
+        column = label.take(labels.rows)
+        reading.cautions += extreme_target_warnings(column, labels.targets, labels.weights)
+
+
+_STEPS: tuple[Callable[[Reading], None], ...] = (
+    _read_labels,
+    _read_columns,
+    _find_sentinels,
+    _find_group,
+    _read_times,
+    _settle_task,
+    _check_labels,
+)
