@@ -179,6 +179,11 @@ class TableEstimator(Estimator):
         return [warning.model_dump(mode="json") for warning in self.model_.report.warnings]
 
     @property
+    def findings_(self) -> list[dict[str, Any]]:
+        """What was decided while the training table was read, and why."""
+        return [finding.model_dump(mode="json") for finding in self.model_.report.findings]
+
+    @property
     def n_features_in_(self) -> int:
         return len(self._fitted.column_names)
 

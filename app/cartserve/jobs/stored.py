@@ -13,6 +13,7 @@ from cartserve.model.archive import damaged_if_it_fails, read_archive, write_arc
 from cartserve.model.schema import Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.findings import Finding
 from cartserve.reports.warnings import ReportedWarning
 
 _FEWEST_ROWS_TO_NARROW = 10_000
@@ -26,6 +27,7 @@ class Plan(Frozen):
     warnings: list[ReportedWarning]
     algorithm: Algorithm = Field("tree", exclude_if=lambda name: name == "tree")
     test_classes: list[Label] | None = None
+    findings: list[Finding] = Field(default_factory=list)
 
     @classmethod
     def of(cls, dataset: Dataset, params: Params) -> Self:
@@ -35,6 +37,7 @@ class Plan(Frozen):
             warnings=dataset.warnings,
             algorithm=params.algorithm,
             test_classes=dataset.test_classes,
+            findings=list(dataset.findings),
         )
 
 
@@ -85,6 +88,7 @@ def read_job(source: IO[bytes]) -> tuple[Dataset, Params]:
         schema=plan.table,
         training=examples("training"),
         warnings=plan.warnings,
+        findings=plan.findings,
         test=examples("test") if "test_targets" in arrays else None,
         test_classes=plan.test_classes,
         validation=examples("validation") if "validation_targets" in arrays else None,

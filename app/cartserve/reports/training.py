@@ -4,6 +4,7 @@ from pydantic import Field
 
 from cartserve.basics.frozen import Frozen, is_unset
 from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.findings import Finding
 from cartserve.reports.intervals import Errors
 from cartserve.reports.profile import Profile
 from cartserve.reports.score import Score
@@ -55,6 +56,8 @@ class TrainingReport(Frozen):
     pruning_curve: list[CurvePoint] | None = None
     learning_curve: list[LearningPoint] | None = Field(None, exclude_if=is_unset)
     warnings: list[ReportedWarning]
+    findings: list[Finding] = Field(default_factory=list)
+    """How its table was read. A model of format 5 or earlier has none."""
     guess: float
     """The baseline's prediction: the mean target, or the index of the commonest class."""
     training_seconds: float

@@ -1,6 +1,7 @@
 """A dataset to a model: the one driver, for every algorithm, in the service and in the library."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from cartserve.model.schema import Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.params.tree import TreeParams
+from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.training import TrainingReport
 from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.boosting.learner import BoostingLearner
@@ -78,6 +80,7 @@ def train(
         rule=fold_maker.data.rule,
         tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features),
         warnings=dataset.warnings + dependence.findings.warnings(dataset.schema),
+        findings=dataset.findings,
         # A subject or a time is no leak, however much it tells.
         suspect=None if suspect in dependence.findings.keys else suspect,
         seconds=time.perf_counter() - started,
@@ -103,6 +106,7 @@ class Training:
     rule: DecisionRule | None
     tallies: Tallies
     warnings: list[ReportedWarning]
+    findings: Sequence[Finding]
     """Of the table and its rows. The model has those about its score too."""
     suspect: str | None
     """A column that is a leak if the score is nearly perfect."""
@@ -132,6 +136,14 @@ class Training:
             *self._class_warnings(),
         ]
 
+    def _guessed_positive_class(self) -> list[Finding]:
+        schema, positive = self.schema, self.rule.positive if self.rule else None
+        if positive is None or schema.positive_class is not None:
+            return []
+        value, evidence = (schema.classes or [])[positive], "It is the rarer of the two classes."
+        column = schema.target.name
+        return [Finding(topic=Topic.POSITIVE_CLASS, value=value, evidence=evidence, column=column)]
+
     def _class_warnings(self) -> list[ReportedWarning]:
         if self.rule is None:
             return []
@@ -156,6 +168,7 @@ class Training:
             pruning_curve=fit.pruning_curve,
             learning_curve=fit.learning_curve,
             warnings=self._all_warnings(),
+            findings=[*self.findings, *self._guessed_positive_class()],
             guess=evaluation.baseline,
             training_seconds=self.seconds,
             errors=evaluation.errors,

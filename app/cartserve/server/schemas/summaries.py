@@ -14,6 +14,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType, Costs, Feature, Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
+from cartserve.reports.findings import Finding
 from cartserve.reports.training import CurvePoint, LearningPoint, TreeSize
 from cartserve.reports.warnings import ReportedWarning
 
@@ -59,6 +60,7 @@ class Summary(BaseModel):
     pruning_curve: list[CurvePoint] | None = None
     learning_curve: list[LearningPoint] | None = None
     warnings: list[ReportedWarning]
+    findings: list[Finding] = Field(default_factory=list, description="How its table was read.")
     training_seconds: float | None = None
 
 
@@ -85,6 +87,7 @@ def job_summary(dataset: Dataset, params: Params) -> str:
         features=list(map(FeatureView.of, schema.features)),
         hyperparameters=Hyperparameters.of(params),
         warnings=dataset.warnings,
+        findings=list(dataset.findings),
     ).model_dump_json(ensure_ascii=True)
 
 
@@ -110,5 +113,6 @@ def model_summary(model: Model) -> str:
         pruning_curve=report.pruning_curve,
         learning_curve=report.learning_curve,
         warnings=report.warnings,
+        findings=report.findings,
         training_seconds=report.training_seconds,
     ).model_dump_json(ensure_ascii=True)

@@ -83,7 +83,9 @@ def _is_small(dataset: Dataset, params: Params) -> bool:
 
 
 def _fingerprint(dataset: Dataset, params: Params, naming: Naming) -> str:
-    plan = Plan.of(dataset, params).model_dump_json(exclude={"warnings": {"__all__": {"value"}}})
+    plan = Plan.of(dataset, params).model_dump_json(
+        exclude={"warnings": {"__all__": {"value"}}, "findings": True}
+    )
     digest = hashlib.sha256(plan.encode())
     if naming.name or naming.description:
         digest.update(ascii((naming.name, naming.description)).encode())
