@@ -13,6 +13,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
+from cartserve.data.precedent import Precedent
 from cartserve.data.table import Table
 from cartserve.errors import BadCells, BadInput
 from cartserve.explain.unusual_inputs import UnusualInputs
@@ -44,6 +45,7 @@ class Predictor:
     def __init__(self, model: Model, limits: Limits) -> None:
         self.model, self.limits = model, limits
         self.encoder = Encoder(model.schema, model.used_features)
+        self.precedent = Precedent(model.schema.features, model.report.findings)
         self._unusual_inputs = UnusualInputs(model)
 
     def predict(

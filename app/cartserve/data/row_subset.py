@@ -17,7 +17,7 @@ class RowSubset(Table):
         self._rows = np.flatnonzero(is_kept)
         self.names, self.field, self.typed = table.names, table.field, table.typed
         self.separator, self.unnamed = table.separator, table.unnamed
-        self.index_names = table.index_names
+        self.index_names, self.precedent = table.index_names, table.precedent
         if table.labels is not None:
             self.labels = Column("", table.labels, table).take(self._rows).cells
         if table.weights is not None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.data.dictionaries import as_dictionary, is_dictionary, repeats_itself
+from cartserve.data.precedent import NO_PRECEDENT, Precedent
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
 from cartserve.reports.findings import Finding, Topic, warnings_of
 from cartserve.reports.warnings import ReportedWarning, WarningCode
@@ -39,6 +40,8 @@ class Table(ABC):
     """The columns that were a data frame's index."""
     findings: Sequence[Finding] = ()
     """What its reader decided or left out."""
+    precedent: Precedent = NO_PRECEDENT
+    """Of the model that it is sent to, or is to be learned like."""
     labels: Cells | None = None
     """Labels that came beside the table, as `y`."""
     weights: Floats | None = None

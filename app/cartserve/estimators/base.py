@@ -264,6 +264,7 @@ class TableEstimator(Estimator):
             return state.column_names
 
         table = memory_table(X, names_for)
+        table.precedent = state.predictor.precedent
         if not (state.has_names or set(table.names) >= set(state.column_names)):
             if isinstance(table, RecordList):
                 raise BadInput("This estimator was fitted without names, so it takes no records.")

@@ -24,6 +24,7 @@ from cartserve.data.formats.typed import read_json_lines, read_json_list, read_p
 from cartserve.data.formats.workbooks import WORKBOOK_ERRORS, is_workbook, read_workbook
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
+from cartserve.data.precedent import NO_PRECEDENT, Precedent
 from cartserve.data.table import Table
 from cartserve.errors import listed
 
@@ -50,9 +51,11 @@ def open_file(
     limits: Limits,
     names: Iterable[str],
     names_for: NamesByWidth | None = None,
+    precedent: Precedent = NO_PRECEDENT,
 ) -> Table:
     """`names` are columns that the file should have. They help to find its header."""
-    source = Source(field, options, limits, frozenset(map(name_key, names)) - {""}, names_for)
+    known_names = frozenset(map(name_key, names)) - {""}
+    source = Source(field, options, limits, known_names, names_for, precedent)
     spool = FileTable(field, limits)
     with ExitStack() as on_failure, ExitStack() as always:
         on_failure.callback(spool.close)

@@ -8,6 +8,7 @@ from cartserve.data.formats.header import HEAD_ROWS
 from cartserve.data.formats.json_tables import NamesByWidth
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
+from cartserve.data.precedent import Precedent
 from cartserve.errors import BadInput
 from cartserve.reports.findings import MOST_LISTED_ROWS, Finding, Topic
 from cartserve.reports.warnings import WarningCode
@@ -23,6 +24,7 @@ class Source:
     known_names: frozenset[str]
     names_for: NamesByWidth | None
     """Names a model's columns, in a file without a header."""
+    precedent: Precedent
 
     def refuse(self, problem: str, row: int | None = None) -> BadInput:
         return BadInput(f"`{self.field}` {problem}", field=self.field, row=row)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from cartserve.data.dataset import read_dataset, with_other_table
 from cartserve.data.encoding import Encoder
+from cartserve.data.precedent import Precedent
 from cartserve.documents import About, Naming
 from cartserve.jobs.checks import check_validation, checked_params
 from cartserve.jobs.dataset import Dataset
@@ -58,6 +59,7 @@ def prepare_job(
 def _dataset_from(upload: Upload, options: TrainingOptions, params: Params) -> Dataset:
     table = upload.table(options, options.named_columns)
     dataset = read_dataset(table, options, upload.limits, params)
+    precedent = Precedent(dataset.schema.features, dataset.findings)
     for role in _OTHER_TABLES:
         if not upload.has_table(role):
             continue
@@ -65,7 +67,7 @@ def _dataset_from(upload: Upload, options: TrainingOptions, params: Params) -> D
         header_row = 0 if options.header_row == 0 else None
         its_options = options.model_copy(update={"header_row": header_row, "skip_rows": None})
         names_for = Encoder(dataset.schema, dataset.schema.features).names_for
-        other = upload.table(its_options, table.names, names_for, role)
+        other = upload.table(its_options, table.names, names_for, role, precedent)
         upload.limits.check_table(len(other), len(other.names))
         dataset = with_other_table(dataset, role, other, its_options)
     return dataset

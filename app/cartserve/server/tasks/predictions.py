@@ -33,7 +33,7 @@ def decode_table(
     Totals are left out, except where a program expects a prediction for each row that it sent.
     """
     names, names_for = loaded.model.schema.all_columns, loaded.predictor.encoder.names_for
-    table = upload.table(options, names, names_for)
+    table = upload.table(options, names, names_for, precedent=loaded.predictor.precedent)
     return table if predicts_each_row and table.typed else without_totals(table, options)
 
 

@@ -16,6 +16,7 @@ from cartserve.data.formats.json_tables import (
 from cartserve.data.formats.opening import open_file
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
+from cartserve.data.precedent import NO_PRECEDENT, Precedent
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, listed
 
@@ -74,6 +75,7 @@ class Upload:
         known_names: Iterable[str],
         names_for: NamesByWidth | None = None,
         role: str | None = None,
+        precedent: Precedent = NO_PRECEDENT,
     ) -> Table:
         """Open the main table, or the one in `role`, such as `test`."""
         part, fields = (f"{role}_file", self._fields_of(role)) if role else ("file", self.fields)
@@ -82,8 +84,11 @@ class Upload:
         elif any(fields.get(name) is not None for name in TABLE_FIELDS):
             raise BadInput(f"Send either `{part}` or a JSON table, not both.", field=part)
         else:
-            table = open_file(self._files[part], part, options, self.limits, known_names, names_for)
+            table = open_file(
+                self._files[part], part, options, self.limits, known_names, names_for, precedent
+            )
             self._opened.append(table)
+        table.precedent = precedent
         return table
 
     def _fields_of(self, role: str) -> dict[str, Any]:
