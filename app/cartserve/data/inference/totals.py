@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.labels import category_key
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
@@ -37,7 +38,10 @@ _MOST_OF_THEM = 0.8
 
 
 def without_totals(table: Table, options: ReadOptions) -> Table:
-    """A word such as Total is not enough, since it can be a category. The numbers must agree."""
+    """A word such as Total is not enough, since it can be a category. The numbers must agree.
+
+    What the table's model knows as a category is never such a word.
+    """
     if len(table) < _FEWEST_ROWS:
         return table
     labels = list(_label_columns(table))
@@ -46,11 +50,9 @@ def without_totals(table: Table, options: ReadOptions) -> Table:
     if any(flags.any() for flags in says):
         numbers, is_plain = list(_number_columns(table, options)), ~np.logical_or.reduce(says)
         for column, flags in zip(labels, says, strict=True):
-            is_total[_labelled_totals(column.texts, np.flatnonzero(flags), is_plain, numbers)] = (
-                True
-            )
+            is_total[_labelled_totals(column, np.flatnonzero(flags), is_plain, numbers)] = True
     if not is_total.any():
-        is_total[-1] = _ends_in_sums(table, options)
+        is_total[-1] = _ends_in_sums(table, options) and not _names_a_level(table, len(table) - 1)
     if not is_total.any():
         return table
     indexes = np.flatnonzero(is_total)
@@ -75,7 +77,36 @@ def _rows_that_say_either(column: Column) -> Flags:
     distinct = cells.unique() if isinstance(cells, pl.Series) and column.is_dictionary else None
     if distinct is not None and not _says(_SAYS_EITHER, as_text(distinct)).any():
         return np.zeros(len(column), dtype=np.bool_)
-    return _says(_SAYS_EITHER, column.texts)
+    says = _says(_SAYS_EITHER, column.texts)
+    known = [text for text in column.texts.filter(says).unique() if _is_known_level(column, text)]
+    return says & ~column.texts.is_in(known).fill_null(False).to_numpy() if known else says
+
+
+def _is_known_level(column: Column, text: str) -> bool:
+    feature = column.table.precedent.feature(column.name)
+    return feature is not None and category_key(text, feature.case_sensitive) in feature.code_by_key
+
+
+def _names_a_level(table: Table, row: int, beside: str | None = None) -> bool:
+    """Whether it has a category of the model or of other rows. A total would sum over those."""
+    for name in sorted(table.names)[:_MOST_COLUMNS]:
+        with suppress(BadInput):
+            if name == beside or not table.may_hold_text(name):
+                continue
+            column = table.column(name)
+            text = column.shown(row)
+            if not isinstance(text, str) or not _is_a_name(text):
+                continue
+            if _is_known_level(column, text) or (column.texts == text).sum() > 1:
+                return True
+    return False
+
+
+def _is_a_name(text: str) -> bool:
+    """It is no number, no gap and no word for a total."""
+    is_word = any(map(str.isalpha, text)) and not _ROUGH_NUMBER.fullmatch(text)
+    is_gap = category_key(text) in Missing.of([], typed=False).among_numbers
+    return is_word and not is_gap and not re.search(_SAYS_EITHER, text)
 
 
 def _label_columns(table: Table) -> Iterator[Column]:
@@ -129,10 +160,11 @@ def _if_numbers(column: Column, options: ReadOptions) -> list[Floats]:
     return [values] if 2 * np.count_nonzero(np.isnan(values)) < len(values) else []
 
 
-def _labelled_totals(texts: pl.Series, rows: Ints, is_plain: Flags, numbers: list[Floats]) -> Ints:
-    """Those of the `rows`, which have a word for a total in `texts`, that are totals."""
+def _labelled_totals(label: Column, rows: Ints, is_plain: Flags, numbers: list[Floats]) -> Ints:
+    """Those of the `rows`, which have a word for a total in `label`, that are totals."""
     if not len(rows) or not is_plain.any():
         return rows[:0]
+    texts = label.texts
     is_proof, fits_loosely = np.zeros((2, len(rows)), dtype=np.bool_)
     ways_to_sum = []
     for values in numbers:
@@ -151,7 +183,9 @@ def _labelled_totals(texts: pl.Series, rows: Ints, is_plain: Flags, numbers: lis
             is_mean = np.isclose(own, present.mean(), rtol=10 * _ROUNDING)
             fits_loosely |= is_large | (is_mean & _says(_SAYS_MEAN, texts[rows]))
     is_last = (rows > np.flatnonzero(is_plain)[-1]) & texts[rows].is_unique().to_numpy()
-    at_the_end = is_last & (is_proof | fits_loosely)
+    at_the_end = is_last & is_proof
+    for place in np.flatnonzero(is_last & fits_loosely & ~is_proof)[-_LAST_ROWS:].tolist():
+        at_the_end[place] = not _names_a_level(label.table, int(rows[place]), beside=label.name)
     # A row of a real category can be the sum of its neighbours by chance, in some column or other.
     are_subtotals = any((is_sum | at_the_end).mean() >= _MOST_OF_THEM for is_sum in ways_to_sum)
     return rows if are_subtotals else rows[at_the_end]
