@@ -1,11 +1,14 @@
 """Bytes to text."""
 
+import codecs
 import io
 import re
+from contextlib import suppress
 from typing import IO
 
 import chardet
 
+from cartserve.basics.labels import name_key
 from cartserve.data.formats.source import Source
 from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode
@@ -66,6 +69,8 @@ def _assume_encoding(evidence: bytes, source: Source) -> str:
     best = max(scores, key=scores.__getitem__)
     if best.startswith("utf"):
         return best
+    if settled := _by_precedent(evidence, scores, source):
+        return settled
     near = [
         name for name, score in scores.items() if max(_CLEARLY * score, _NO_LANGUAGE) > scores[best]
     ]
@@ -80,3 +85,39 @@ def _assume_encoding(evidence: bytes, source: Source) -> str:
     )
     source.report(Topic.ENCODING, best, message, WarningCode.ENCODING_ASSUMED)
     return best
+
+
+def _by_precedent(evidence: bytes, scores: dict[str, float], source: Source) -> str | None:
+    """Take the encoding in which most words are the model's own, or else that of its table.
+
+    A few cells say too little of their language.
+    """
+    known = {word for text in source.precedent.spellings() for word in _words(text)}
+    earlier = source.precedent.value(Topic.ENCODING)
+    counts = {}
+    for name in {*_ENCODINGS, str(earlier)} if known or earlier else ():
+        with suppress(LookupError, ValueError):
+            if not codecs.lookup(name).name.startswith("utf"):
+                counts[name] = len(known & _words(evidence.decode(name)))
+
+    def fit(name: str) -> tuple[int, bool, float, bool]:
+        score = scores.get(name, 0) * (_CLEARLY if name == _WESTERN else 1)
+        return counts[name], name == earlier, score, name == _WESTERN
+
+    best = max(sorted(counts), key=fit, default=None)
+    if best is None or not (counts[best] or best == earlier):
+        return None
+    why = "it spells words that the model knows" if counts[best] else "the model's table had it"
+    message = (
+        f"`{source.field}` is not Unicode, and is read as {best}, since {why}. If its letters "
+        "come out wrong, set `encoding`."
+    )
+    source.report(Topic.ENCODING, best, message, WarningCode.ENCODING_ASSUMED)
+    return best
+
+
+def _words(text: str) -> set[str]:
+    """Give those that an encoding can change."""
+    return (
+        set() if text.isascii() else {word for word in name_key(text).split() if not word.isascii()}
+    )
