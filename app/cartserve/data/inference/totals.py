@@ -10,7 +10,7 @@ import polars as pl
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import category_key
-from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.missing import IN_NUMBER_COLUMNS, Missing
 from cartserve.data.cells.numbers import scan_numbers
 from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
@@ -95,9 +95,11 @@ def _names_a_level(table: Table, row: int, beside: str | None = None) -> bool:
                 continue
             column = table.column(name)
             text = column.shown(row)
-            if not isinstance(text, str) or not _is_a_name(text):
+            if not isinstance(text, str):
                 continue
-            if _is_known_level(column, text) or (column.texts == text).sum() > 1:
+            is_shared = _is_a_name(text) and (column.texts == text).sum() > 1
+            # What all rows have, such as their currency, holds for their total too.
+            if (is_shared or _is_known_level(column, text)) and (column.texts != text).any():
                 return True
     return False
 
@@ -105,7 +107,7 @@ def _names_a_level(table: Table, row: int, beside: str | None = None) -> bool:
 def _is_a_name(text: str) -> bool:
     """It is no number, no gap and no word for a total."""
     is_word = any(map(str.isalpha, text)) and not _ROUGH_NUMBER.fullmatch(text)
-    is_gap = category_key(text) in Missing.of([], typed=False).among_numbers
+    is_gap = category_key(text) in IN_NUMBER_COLUMNS
     return is_word and not is_gap and not re.search(_SAYS_EITHER, text)
 
 
