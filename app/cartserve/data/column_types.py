@@ -36,6 +36,8 @@ _STRAY_ZEROS, _STRAY_WORDS_IN_A_SCALE, _STRAY_WORDS = 0.025, 0.05, 0.2
 _SAMPLED_TEXTS, _MOST_SAMPLED_ROWS = 100, 5_000
 _DAY = 86_400
 _PADDED = r"^ *0[0-9]+ *$"
+_CODE = r"^[\p{L}0-9/-]*(?:\p{L}[/-]?[0-9]|[0-9][/-]?\p{L})[\p{L}0-9/-]*$"
+_QUANTITY = r"^(?:[0-9]{1,4}\p{Ll}+|[0-9]{1,3}(?:[KMB]|\p{L}{2,})|(?:EUR|USD|GBP|CHF)[0-9]+)$"
 STRAY_REMEDY = (
     " Correct it, list it in `missing_values`, or set the column to `category` in `column_types`."
 )
@@ -106,7 +108,7 @@ def holds_numbers(column: Column, numbers: Numbers, is_target: bool = False) -> 
         return False
     if numbers.unit == DURATION:
         return True
-    if _holds_codes(column, numbers.values):
+    if _holds_codes(column, numbers.values) or _words_are_codes(column, numbers):
         return False
     return not len(numbers.words) or _words_are_strays(
         column, numbers.values, numbers.words, is_target
@@ -123,6 +125,16 @@ def _holds_codes(column: Column, values: Floats) -> bool:
         return False
     padded = column.texts.str.contains(_PADDED).fill_null(False).to_numpy()
     return bool(padded.mean() > _STRAY_ZEROS or np.isin(values[padded], values[~padded]).any())
+
+
+def _words_are_codes(column: Column, numbers: Numbers) -> bool:
+    """Slips are all unlike. Many different words of one shape, such as 84569B, are codes."""
+    if not len(numbers.words) or (np.floor(numbers.values) < numbers.values).any():
+        return False
+    words = column.texts.gather(numbers.words).unique().str.strip_chars()
+    codes = words.filter(words.str.contains(_CODE) & ~words.str.contains(_QUANTITY))
+    shapes = codes.str.replace_all(r"\p{L}+", "A").str.replace_all("[0-9]+", "9")
+    return bool((shapes.unique_counts() > _FEW_WORDS).any())
 
 
 def _words_are_strays(column: Column, values: Floats, words: Ints, is_target: bool) -> bool:
