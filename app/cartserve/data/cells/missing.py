@@ -9,7 +9,7 @@ from cartserve.basics.labels import Label, category_key, numbers_among
 _SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
 _IN_ANY_COLUMN = frozenset({"", "\\n", *_SPREADSHEET_ERRORS.split()})
 _WORDS_FOR_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "NaT")
-_IN_NUMBER_COLUMNS = _IN_ANY_COLUMN | set(map(category_key, _WORDS_FOR_MISSING))
+IN_NUMBER_COLUMNS = _IN_ANY_COLUMN | set(map(category_key, _WORDS_FOR_MISSING))
 _REGION = re.compile(
     r"(?!NO|OK|NG|HI|LO|UP|ON|NA)[A-Z]{2}|(?i:emea|apac|apj|latam|anz|mena|eur|europe|asia|africa)"
 )
@@ -28,7 +28,7 @@ class Missing:
     @classmethod
     def of(cls, listed: Sequence[Label], typed: bool) -> "Missing":
         """A table that is not `typed` has no null, so its writers use words for one."""
-        return (cls() if typed else cls(_IN_NUMBER_COLUMNS, _IN_ANY_COLUMN)).plus(listed)
+        return (cls() if typed else cls(IN_NUMBER_COLUMNS, _IN_ANY_COLUMN)).plus(listed)
 
     def plus(self, markers: Sequence[Label] | None) -> "Missing":
         if not markers:

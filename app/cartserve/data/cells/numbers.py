@@ -13,6 +13,7 @@ from cartserve.data.cells.units import (
     accepted_unit,
     counts_in_percent,
     has_parts,
+    is_unit_alone,
     learn_unit,
     split_units,
 )
@@ -169,7 +170,9 @@ def _read_texts(
         words = np.flatnonzero(np.isnan(values) & texts.is_not_null().to_numpy())
         return Numbers(values, words, unit=DURATION, near_miss=" or a duration, such as 1:05:30")
     texts, unit, units = _without_unit(texts, feature)
-    marks = Marks(texts, column.counts, column.table, units)
+    if unit:
+        texts = texts.set(is_unit_alone(texts, unit), None)
+    marks = Marks(texts, column, units)
     mark = decimal or (marks.learn() if feature is None else marks.follow(feature.decimal))
     chosen = mark or "."
     digits = texts.str.replace_all(f"[{OTHER[chosen]} '’]", "").str.replace(",", ".", literal=True)
@@ -219,7 +222,8 @@ def _without_unit(
     """The cells with the column's unit taken off, that unit, and the one that each cell had."""
     is_bare = texts.str.contains("|".join(WRITTEN_WITH.values()))
     if not (has_parts(texts) & ~is_bare).any():
-        return texts, None, texts.clear(len(texts))
+        unit = feature.unit if feature and feature.unit != FRACTION else None
+        return texts, unit, texts.clear(len(texts))
     parts = split_units(texts)
     unit = learn_unit(parts) if feature is None else accepted_unit(parts, feature)
     is_taken = parts["number"].is_not_null() & (parts["unit"].fill_null(unit or "") == (unit or ""))

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from cartserve.data.cells.missing import IN_NUMBER_COLUMNS
 from cartserve.model.schema import FRACTION, Feature
 
 _CODES = (
@@ -42,6 +43,13 @@ def split_units(texts: pl.Series) -> pl.DataFrame:
     return parts.select(
         number=pl.when(is_sound).then(number), unit=pl.when(is_sound).then(unit), gap="gap"
     )
+
+
+def is_unit_alone(texts: pl.Series, unit: str) -> pl.Series:
+    """A program that joins a gap to its unit writes ` bhp`, or `null bhp`."""
+    rest = texts.str.replace(unit, "", literal=True).str.strip_chars().str.to_lowercase()
+    is_gap = rest.is_in(list(IN_NUMBER_COLUMNS))
+    return (is_gap & texts.str.contains(unit, literal=True)).fill_null(False)
 
 
 def learn_unit(parts: pl.DataFrame) -> str | None:
