@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -23,6 +24,7 @@ Cells = list[Any] | pl.Series
 """JSON values, or a series of numbers, booleans, dates, times or text."""
 
 SomeCells = TypeVar("SomeCells", pl.Series, Cells)
+SAMPLE_ROWS = 1000
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 """Of the years 1 to 9999, counted from 1970."""
 _MICROSECONDS_PER_DAY = 86_400 * 10**6
@@ -93,8 +95,13 @@ class Table(ABC):
         )
 
     def sample(self) -> pl.DataFrame:
-        """The first rows, where all cells are text."""
-        return pl.DataFrame()
+        """The first rows as text, with columns named by position. Unusable ones are left out."""
+        columns = []
+        for position, name in enumerate(self.names):
+            with suppress(BadInput):
+                cells = self.cells(name, required=False)[:SAMPLE_ROWS]
+                columns.append(as_text(cells).alias(str(position)))
+        return pl.DataFrame(columns)
 
     def shows_percent(self, name: str) -> bool | None:
         """Whether a sheet shows the column's numbers as percentages. None if it does not tell."""

@@ -15,11 +15,10 @@ from cartserve.basics.labels import Label
 from cartserve.data.dictionaries import dictionary_type, is_dictionary, repeats_itself
 from cartserve.data.formats.sheet_cells import SHEET_CELL, as_shown, typed_cells
 from cartserve.data.limits import Limits
-from cartserve.data.table import Cells, Table, holds_single_values
+from cartserve.data.table import SAMPLE_ROWS, Cells, Table, holds_single_values
 
 _COLUMN_GROUPS = 32
 _HELD_BYTES = 80 << 20
-_SAMPLE_ROWS = 1000
 _TEXT_CELL_BYTES = 16
 
 
@@ -118,9 +117,11 @@ class FileTable(Table):
         return map(self._whole, self._batches)
 
     def sample(self) -> pl.DataFrame:
-        if not self.separator:
+        if self.typed:
+            return super().sample()
+        if not self.separator:  # A sheet's numbers do not show how its text was written.
             return pl.DataFrame()
-        return self._batches[0].columns().head(_SAMPLE_ROWS).cast(pl.String)
+        return self._batches[0].columns().head(SAMPLE_ROWS).cast(pl.String)
 
     def shows_percent(self, name: str) -> bool | None:
         positions = self.percent_positions
@@ -140,7 +141,7 @@ class FileTable(Table):
 
     @cached_property
     def _last_rows(self) -> pl.DataFrame:
-        return self._whole(self._batches[-1]).tail(_SAMPLE_ROWS)
+        return self._whole(self._batches[-1]).tail(SAMPLE_ROWS)
 
     def _with_dictionaries(self, batch: pl.DataFrame) -> pl.DataFrame:
         """Text that repeats itself is held as codes, in a quarter of the room."""
