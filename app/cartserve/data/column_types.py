@@ -157,7 +157,7 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
     values = numbers.checked(column, STRAY_REMEDY)
     feature = Feature(name=column.name, type="number", decimal=numbers.decimal, unit=numbers.unit)
     feature = with_range(feature, values)
-    findings = []
+    findings = [numbers.finding] if numbers.finding else []
     if feature.low is None or feature.high is None:
         findings.append(
             column.finding(
@@ -241,7 +241,7 @@ def _sample_of(column: Column, missing: Missing) -> list[str]:
 def _time_findings(
     column: Column, feature: Feature, times: Times, zone: str | None
 ) -> list[Finding]:
-    findings, name = [], quoted(column.name)
+    findings, name = list(times.findings), quoted(column.name)
     if times.last_year != USUAL_LAST_YEAR:
         first, last = (
             np.datetime64(int(end or 0), "s").astype("M8[Y]") for end in (feature.low, feature.high)

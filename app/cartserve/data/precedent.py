@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cartserve.basics.labels import name_key
+from cartserve.basics.labels import Label, name_key
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding, Topic
 
@@ -40,3 +40,11 @@ class Precedent:
 
 
 NO_PRECEDENT = Precedent()
+
+
+def as_earlier(topic: Topic, value: Label | None, column: str) -> Finding:
+    """Say that the precedent has settled what a table leaves open."""
+    evidence = "The earlier model had it so."
+    return Finding(
+        topic=topic, value=value, evidence=evidence, column=column, set_by="earlier_model"
+    )

@@ -75,6 +75,7 @@ def learn_target(
     guessed = None
     if numeric:
         values = numbers.checked(column, STRAY_REMEDY)
+        findings += [numbers.finding] if numbers.finding else []
         if (sentinel := find_sentinel(values)) is not None:
             if guesses_sentinel and not may_be_top_code(sentinel, values):
                 markers, guessed = [whole_if_can(sentinel)], sentinel

@@ -12,11 +12,13 @@ from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import label_text, name_key
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.zones import learn_clock
+from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column, no_rows
 from cartserve.date_forms import USUAL_LAST_YEAR, read_time, times_among
 from cartserve.model.clocks import Clock, offsets_in
 from cartserve.model.date_parts import DAY
 from cartserve.model.schema import DateOrder, Feature
+from cartserve.reports.findings import Finding, Topic
 
 _ORDERS: tuple[DateOrder, DateOrder] = ("day_first", "month_first")
 _FUTURE_COST = 3
@@ -38,6 +40,7 @@ class Times:
     """The cells that read differently in each order, if nothing settles which."""
     last_year: int
     """Years of two digits were read as the hundred up to this."""
+    findings: list[Finding]
 
     def checked(self, column: Column, remedy: str = "") -> Floats:
         if len(self.words):
@@ -67,6 +70,7 @@ class _Written:
     order: DateOrder | None = None
     two_ways: Ints = field(default_factory=no_rows)
     last_year: int = USUAL_LAST_YEAR
+    finding: Finding | None = None
 
 
 def scan_times(
@@ -92,7 +96,14 @@ def scan_times(
         seconds = clock.read(seconds, offsets) if clock else seconds - np.nan_to_num(offsets)
         seconds = seconds % DAY if time_only else seconds
     return Times(
-        seconds, time_only, clock, written.words, written.order, written.two_ways, written.last_year
+        seconds,
+        time_only,
+        clock,
+        written.words,
+        written.order,
+        written.two_ways,
+        written.last_year,
+        [written.finding] if written.finding else [],
     )
 
 
@@ -154,7 +165,11 @@ def _read_texts(
     valid = ~np.isnan(both)
     proofs = (valid & ~valid[:, ::-1]).sum(axis=0)
     doubtful = valid.all(axis=1) & (both[:, 0] != both[:, 1])
-    order = order or _order_of(proofs, doubtful, feature, is_file=not column.table.typed)
+    finding = _learn_order(column, proofs, doubtful) if feature is None and not order else None
+    if feature is not None:
+        order = order or _follow_order(proofs, doubtful, feature, is_file=not column.table.typed)
+    elif finding is not None:
+        order = _ORDERS[finding.value == "month_first"]
     # A date that has one reading has it in any company.
     seconds = np.fmax(*both.T) if order is None else both[:, _ORDERS.index(order)]
     by_row = seconds[cell_of_row]
@@ -165,6 +180,7 @@ def _read_texts(
         order=order if proofs.any() or doubtful.any() else None,
         two_ways=np.flatnonzero(doubtful[cell_of_row]) if order is None else no_rows(),
         last_year=last_year,
+        finding=finding,
     )
 
 
@@ -190,13 +206,21 @@ def _to_the_hour(column: Column, missing: Missing) -> tuple[Column, Floats | Non
     return Column(column.name, hours, column.table), microseconds
 
 
-def _order_of(
-    proofs: Ints, doubtful: Flags, feature: Feature | None, is_file: bool
-) -> DateOrder | None:
+def _learn_order(column: Column, proofs: Ints, doubtful: Flags) -> Finding | None:
     """`proofs` counts the cells that can be read only in each of the two orders."""
+    if proofs.any():
+        evidence = "Some of its dates can be read in no other order."
+        return column.finding(Topic.DATE_ORDER, _ORDERS[proofs.argmax()], evidence)
+    earlier = column.table.precedent.value(Topic.DATE_ORDER, column.name)
+    if not doubtful.any() or earlier not in _ORDERS:
+        return None
+    return as_earlier(Topic.DATE_ORDER, earlier, column.name)
+
+
+def _follow_order(
+    proofs: Ints, doubtful: Flags, feature: Feature, is_file: bool
+) -> DateOrder | None:
     shown = _ORDERS[proofs.argmax()] if proofs.any() else None
-    if feature is None:
-        return shown
     # A table's own order counts only where it cannot change what the model would read.
     if doubtful.any():
         return feature.date_order or (shown if is_file and not proofs.all() else None)

@@ -1,10 +1,13 @@
 """Decimal marks and thousands marks: which way a column's numbers are written."""
 
+from weakref import WeakKeyDictionary
+
 import polars as pl
 
-from cartserve.basics.arrays import Ints
-from cartserve.data.table import Table
+from cartserve.data.precedent import as_earlier
+from cartserve.data.table import Column, Table
 from cartserve.model.schema import DecimalMark
+from cartserve.reports.findings import Finding, Topic
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -17,17 +20,22 @@ def _pattern(decimal: str, thousands: str) -> str:
 WRITTEN_WITH: dict[DecimalMark, str] = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+SHOWN_BY_CELLS = "Its cells show it."
+_SHOWN_ELSEWHERE = "Other columns show it."
 _CURRENCIES_WITH_A_POINT = ("£", "$", "¥", "₹")
 
 
 class Marks:
-    """What a column's different cells show, of which each stands in `counts` rows.
+    """What a column's different cells, its `texts`, show.
 
     A mark of None leaves the `doubtful` cells unsettled.
     """
 
-    def __init__(self, texts: pl.Series, counts: Ints, table: Table, units: pl.Series) -> None:
-        self._texts, self._counts, self._table = texts, pl.Series(counts), table
+    def __init__(self, texts: pl.Series, column: Column, units: pl.Series) -> None:
+        self._texts, self._counts, self._table = texts, pl.Series(column.counts), column.table
+        self._column = column
+        self.finding: Finding | None = None
+        """Why `learn` chose its mark, if the other would have been possible."""
         self.fits = {mark: texts.str.contains(form) for mark, form in WRITTEN_WITH.items()}
         self.doubtful = texts.str.contains(TWO_WAYS)
         signs = units.filter(self.doubtful).fill_null("")
@@ -37,17 +45,49 @@ class Marks:
         }
 
     def learn(self) -> DecimalMark | None:
-        """For training: the column's own cells decide, and then the file's other columns."""
+        """For training: the column's own cells decide, and then what is around them."""
         points, commas = self._proofs["."], self._proofs[","]
         if not self.doubtful.any():
-            return "," if commas > points else "." if points else None
+            return self._found("," if commas > points else "." if points else None)
+        if not (points or commas) and (earlier := self._earlier_mark()):
+            if (mark := self.follow(earlier)) != earlier:
+                return self._found(mark, _SHOWN_ELSEWHERE)
+            self.finding = as_earlier(Topic.DECIMAL, mark, self._column.name)
+            return mark
         elsewhere = _mark_of_file(self._table)
+        if not (points or commas) and self._may_count_thousands(elsewhere):
+            return None
         if self._table.separator != ";" and elsewhere != ",":
             # Away from the lands of the decimal comma, 1.234 is simply a number.
             points += self._count(self._doubtful_with("."))
         if points or commas:
-            return "," if commas > points else "."
-        return elsewhere or ("." if self._is_money_with_point else None)
+            return self._found("," if commas > points else ".")
+        if elsewhere:
+            return self._found(elsewhere, _SHOWN_ELSEWHERE)
+        return self._found("." if self._is_money_with_point else None, "Its currency has it.")
+
+    def _found(
+        self, mark: DecimalMark | None, evidence: str = SHOWN_BY_CELLS
+    ) -> DecimalMark | None:
+        if mark == "," or (mark and self._texts.str.contains(",", literal=True).any()):
+            self.finding = self._column.finding(Topic.DECIMAL, mark, evidence)
+        return mark
+
+    def _earlier_mark(self) -> DecimalMark | None:
+        mark = self._table.precedent.value(Topic.DECIMAL, self._column.name)
+        return next((each for each in OTHER if each == mark), None)
+
+    def _may_count_thousands(self, elsewhere: DecimalMark | None) -> bool:
+        """As in 744, 690, 1.952: hundreds without a point, and three digits after every point.
+
+        Beside columns of real decimals it takes a cell such as 4.310 too. A writer that keeps that
+        0 would have written 744.000.
+        """
+        texts, pointed = self._texts, self._texts.filter(self._doubtful_with("."))
+        longest = texts.filter(texts.str.contains("^[+-]?[0-9]+$")).str.count_matches("[0-9]").max()
+        if pointed.is_empty() or longest != 3 or elsewhere == ",":
+            return False
+        return elsewhere is None or bool(pointed.str.ends_with("0").any())
 
     def follow(self, learned: DecimalMark | None) -> DecimalMark | None:
         """For prediction: the model's mark, unless the whole file is plainly written otherwise."""
@@ -56,7 +96,8 @@ class Marks:
             shown = [mark for mark, count in self._proofs.items() if count]
             is_free = learned is None or not table.typed
             return shown[0] if is_free and len(shown) == 1 else learned or "."
-        of_file = _mark_of_file(table)
+        # A record's answer must not rest on the records that came with it.
+        of_file = None if table.typed else _mark_of_file(table)
         commas_are_usual = table.separator == ";" or (table.separator != "," and not learned)
         if of_file == "." or (of_file == "," and commas_are_usual):
             return of_file
@@ -71,7 +112,17 @@ class Marks:
         return int(self._counts.filter(is_counted).sum())
 
 
+_MARKS_OF_FILES: WeakKeyDictionary[Table, DecimalMark | None] = WeakKeyDictionary()
+
+
 def _mark_of_file(table: Table) -> DecimalMark | None:
+    """The one mark that the table's columns show, if there is one. It is looked for once."""
+    if table not in _MARKS_OF_FILES:
+        _MARKS_OF_FILES[table] = _mark_in_sample(table)
+    return _MARKS_OF_FILES[table]
+
+
+def _mark_in_sample(table: Table) -> DecimalMark | None:
     shown: set[DecimalMark] = set()
     for texts in table.sample():
         texts = texts.str.strip_chars(" \xa0\u202f$€£¥%()")

@@ -7,7 +7,7 @@ import polars as pl
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.data.cells.durations import are_durations, read_durations
-from cartserve.data.cells.marks import OTHER, TWO_WAYS, WRITTEN_WITH, Marks
+from cartserve.data.cells.marks import OTHER, SHOWN_BY_CELLS, TWO_WAYS, WRITTEN_WITH, Marks
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.units import (
     accepted_unit,
@@ -20,6 +20,7 @@ from cartserve.data.cells.units import (
 from cartserve.data.table import Column, no_rows
 from cartserve.errors import quoted
 from cartserve.model.schema import DURATION, FRACTION, DecimalMark, Feature
+from cartserve.reports.findings import Finding, Topic
 
 _QUICK_LOOK = 200
 _MARK_NAMES = {".": "point", ",": "comma"}
@@ -38,6 +39,8 @@ class Numbers:
     unit: str | None = None
     near_miss: str = ""
     """Why the first word is no number here, if it would be one elsewhere."""
+    finding: Finding | None = None
+    """Of the decimal mark, where cells have commas or the mark is one."""
 
     def checked(self, column: Column, remedy: str = "") -> Floats:
         if len(self.words):
@@ -107,10 +110,12 @@ def _scan_text(
     column: Column, missing: Missing, decimal: DecimalMark | None, feature: Feature | None
 ) -> Numbers:
     """Read each different cell once, unless all are plain numbers, which a cast reads sooner."""
-    if not column.is_dictionary and (plain := _cast(column.texts, missing, decimal, feature)):
+    if not column.is_dictionary and (
+        plain := _cast(column.texts, column, missing, decimal, feature)
+    ):
         return plain
     texts, cell_of_row = column.distinct_texts, column.dictionary[1]
-    found = _cast(texts, missing, decimal, feature) if column.is_dictionary else None
+    found = _cast(texts, column, missing, decimal, feature) if column.is_dictionary else None
     found = found or _read_texts(texts, column, missing, decimal, feature)
 
     def rows_of(cells: Ints) -> Ints:
@@ -127,7 +132,11 @@ def _scan_text(
 
 
 def _cast(
-    texts: pl.Series, missing: Missing, decimal: DecimalMark | None, feature: Feature | None
+    texts: pl.Series,
+    column: Column,
+    missing: Missing,
+    decimal: DecimalMark | None,
+    feature: Feature | None,
 ) -> Numbers | None:
     """Read a column of plain numbers whose decimal mark is in no doubt. Give None for any other."""
     expected, first = decimal or (feature and feature.decimal), texts.head(_QUICK_LOOK)
@@ -150,7 +159,10 @@ def _cast(
         return None
     if not (decimal or _shows_mark(texts, mark)):
         return None
-    return Numbers(values, decimal="," if mark == "," else None)
+    if mark == ".":
+        return Numbers(values)
+    finding = None if decimal else column.finding(Topic.DECIMAL, mark, SHOWN_BY_CELLS)
+    return Numbers(values, decimal=mark, finding=finding)
 
 
 def _read_texts(
@@ -200,6 +212,7 @@ def _read_texts(
         two_ways=_rows_where(marks.doubtful) if mark is None else no_rows(),
         unit=unit,
         near_miss=near_miss,
+        finding=marks.finding,
     )
 
 
