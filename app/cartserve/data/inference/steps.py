@@ -10,7 +10,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.features import LearnedFeatures
-from cartserve.data.inference.extreme_targets import extreme_target_warnings
+from cartserve.data.inference.odd_labels import extreme_target_warnings
 from cartserve.data.inference.sentinels import Sentinel
 from cartserve.data.inference.target_evidence import FEWEST_AMOUNTS, are_amounts, is_predicted
 from cartserve.data.inference.totals import without_totals
