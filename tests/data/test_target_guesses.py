@@ -65,3 +65,21 @@ def test_markers_add_to_the_sentinels_and_only_an_empty_list_ends_them(client, m
     frame = returns(is_predictable=False)
     model = train(client, frame, missing_values=markers)
     assert model["rows"] == ((frame.y != -100).sum() if is_guessed else 1000)
+
+
+@pytest.mark.parametrize(
+    ("odd", "named"),
+    [
+        (["late."], True),
+        (["ltae"], True),
+        (["late."] * 3, True),
+        (["lost"] * 3, False),
+        ([], False),
+    ],
+)
+def test_a_class_that_looks_mistyped_is_named(learn, odd, named):
+    labels = ["late", "paid"] * 100 + odd
+    rows = "".join(f"{row % 7},{label}\n" for row, label in enumerate(labels))
+    _, _, warnings = learn("x,y\n" + rows, target="y")
+    messages = [each.message for each in warnings if each.code == "rare_class"]
+    assert [odd[0] in each and "for 'late'" in each for each in messages] == [True] * named

@@ -68,6 +68,7 @@ IN_TRAINING = {
     "task_guessed": table(y=[1, 2]),
     "missing_labels": table(y=["a", "b", ""]),
     "extreme_target": table(y=[*NUMBERS.y[1:], 1e7]),
+    "rare_class": table(y=["paid", "late"] * (N // 2 - 1) + ["paid", "late."]),
     "copied_rows": table(repeated(applicants(0, 200), 2)),
     "oversampled": table(oversampled()),
     "grouped_rows": table(near_copies()),

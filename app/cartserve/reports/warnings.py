@@ -46,6 +46,7 @@ class WarningCode(StrEnum):
     TASK_GUESSED = auto()
     MISSING_LABELS = auto()
     EXTREME_TARGET = auto()
+    RARE_CLASS = auto()
 
     # Rows that belong together.
     COPIED_ROWS = auto()

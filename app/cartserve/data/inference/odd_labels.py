@@ -1,16 +1,20 @@
-"""A few targets so far out that they decide a squared loss, as a mistyped price does."""
+"""Labels that look mistyped: a number far out, or a class that hardly any row has."""
+
+import re
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
-from cartserve.errors import quoted
+from cartserve.errors import nearest, quoted
 from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
+from cartserve.model.schema import Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _MOST_NAMED = 10
 _LARGEST_SHARE_OF_ROWS = 0.05
+_TIMES_AS_COMMON = 20
 
 
 def extreme_target_warnings(
@@ -44,3 +48,29 @@ def extreme_target_warnings(
             code=WarningCode.EXTREME_TARGET, column=label.name, rows=rows, message=message
         )
     ]
+
+
+def rare_class_warnings(target: Feature, codes: Floats) -> list[ReportedWarning]:
+    """Name each class of one row, and each rare one that is spelled like a common one."""
+    counts = np.bincount(codes.astype(np.int64), minlength=len(target.categories))
+    warnings = []
+    for code in np.flatnonzero(_TIMES_AS_COMMON * counts <= counts.max())[: 10 * _MOST_NAMED]:
+        label, count = target.categories[code], counts[code]
+        common = [target.categories[i] for i in np.flatnonzero(counts >= _TIMES_AS_COMMON * count)]
+        meant = next((each for each in common if _letters(each) == _letters(label)), None)
+        if count == 1 or (count and meant):
+            meant = meant or nearest(label, common)
+            hint = f"If it is a slip{f' for {quoted(meant)}' if meant else ''}, correct it."
+            message = (
+                f"In {quoted(target.name)}, the class {quoted(label)} has only "
+                f"{'one row' if count == 1 else f'{count:,} rows'}. {hint}"
+            )
+            warnings.append(
+                ReportedWarning(code=WarningCode.RARE_CLASS, column=target.name, message=message)
+            )
+    return warnings[:_MOST_NAMED]
+
+
+def _letters(label: str) -> str:
+    """Give it without spaces and stops. A grade's + or - stays, as does a number's point."""
+    return re.sub(r"""[\s_,;:!?'"]|\.(?![0-9])""", "", label.casefold())

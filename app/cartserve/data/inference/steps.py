@@ -10,7 +10,8 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.features import LearnedFeatures
-from cartserve.data.inference.odd_labels import extreme_target_warnings
+from cartserve.data.inference.changes import changes_from
+from cartserve.data.inference.odd_labels import extreme_target_warnings, rare_class_warnings
 from cartserve.data.inference.sentinels import Sentinel
 from cartserve.data.inference.target_evidence import FEWEST_AMOUNTS, are_amounts, is_predicted
 from cartserve.data.inference.totals import without_totals
@@ -147,7 +148,9 @@ def _settle_task(reading: Reading) -> None:
 
 def _check_labels(reading: Reading) -> None:
     labels, label = reading.labels, reading.source.label
-    if labels is not None and label is not None and labels.target.task == "regression":
+    if labels is None or label is None:
+        return
+    if labels.target.task == "regression":
         column = label.take(labels.rows)
         reading.cautions += extreme_target_warnings(column, labels.targets, labels.weights)
 
@@ -161,3 +164,10 @@ _STEPS: tuple[Callable[[Reading], None], ...] = (
     _settle_task,
     _check_labels,
 )
+    else:
+        reading.cautions += rare_class_warnings(labels.target.feature, labels.targets)
+
+
+def _compare_with_precedent(reading: Reading) -> None:
+    target = reading.labels.target if reading.labels else None
+    reading.cautions += changes_from(reading.source, reading.columns.features, target)
