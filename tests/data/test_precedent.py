@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.server import codes
+from tests.support.server import codes, refusal
 from tests.support.tables import as_csv
 
 RANDOM = np.random.default_rng(0)
@@ -70,3 +70,99 @@ def test_a_new_word_is_read_in_the_encoding_of_the_models_table(client):
     model = client.train(file=b"town,y\n" + b"p,a\nq,b\n" * 10, target="y", encoding="cp1250")
     answer = client.predict(model, file="town\nŁódź\n".encode("cp1250"))
     assert "Łódź" in answer["warnings"][-1]["message"]
+
+
+def month(seed, n_days=28, churn=0.4, rows=200):
+    random = np.random.default_rng(seed)
+    usage = random.random(rows).round(2)
+    return pd.DataFrame(
+        {
+            "signed": [f"{day:02}/06/2024" for day in random.integers(1, n_days + 1, rows)],
+            "usage": usage,
+            "debt": random.integers(0, 9, rows),
+            "outcome": np.where(usage < churn, "churn", "stay"),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def may(client):
+    return client.train(file=as_csv(month(0)), target="outcome")
+
+
+def changes(model):
+    return [each["column"] for each in model["warnings"] if each["code"] == "changed_column"]
+
+
+def settled_by_earlier(model):
+    found = (each for each in model["findings"] if each["set_by"] == "earlier_model")
+    return {each["topic"]: each["value"] for each in found}
+
+
+@pytest.mark.parametrize(
+    ("june", "fields", "named"),
+    [
+        (month(1), {}, []),
+        (month(1).rename(columns=str.upper), {}, []),
+        (month(1).drop(columns="debt"), {}, ["debt"]),
+        (month(1).assign(reminders=[0, 1] * 100), {}, ["reminders"]),
+        (month(1).assign(debt=["low", "high"] * 100), {}, ["debt"]),
+        (month(1).assign(debt=[f"n{row}" for row in range(200)]), {}, ["debt"]),
+        (month(1), {"ignore": ["debt"]}, []),
+        (month(1), {"column_types": {"debt": "category"}}, []),
+        (month(1).assign(outcome=np.arange(200) / 7), {}, ["outcome"]),
+    ],
+)
+def test_like_names_each_column_that_changed_unasked(client, may, june, fields, named):
+    assert changes(client.train(file=as_csv(june), like=may["id"], **fields)) == named
+
+
+def test_like_keeps_the_positive_class_and_the_date_order_month_after_month(client, may):
+    model = may
+    for seed in (1, 2):
+        model = client.train(file=as_csv(month(seed, n_days=12, churn=0.7)), like=model["id"])
+        assert model["positive_class"] == "churn"
+        assert settled_by_earlier(model) == {"positive_class": "churn", "date_order": "day_first"}
+    assert model["request"] == {"target": "outcome"}
+
+
+def test_null_has_like_guess_afresh(client, may):
+    june = as_csv(month(1, churn=0.7))
+    assert (
+        client.train(file=june, like=may["id"], positive_class="null")["positive_class"] == "stay"
+    )
+
+
+@pytest.mark.parametrize(
+    ("steps", "later_steps", "task"), [(40, 4, "regression"), (4, 25, "classification")]
+)
+def test_like_keeps_the_task(client, steps, later_steps, task):
+    first, later = (
+        as_csv(month(0).assign(outcome=lambda own, n=n: (own.usage * n).astype(int)))
+        for n in (steps, later_steps)
+    )
+    earlier = client.train(file=first, target="outcome")
+    assert [earlier["task"], client.train(file=later, like=earlier["id"])["task"]] == [task, task]
+
+
+def test_like_keeps_codes_marks_and_sentinels_that_this_table_does_not_show(client):
+    def file(zips, amounts, wind):
+        cells = {"zip": zips, "amount": amounts, "wind": wind, "heat": [*range(19), -999]}
+        frame = month(0).assign(**{name: np.resize(each, 200) for name, each in cells.items()})
+        return as_csv(frame.drop(columns="usage"))
+
+    first = file(["01067", "10115"], ["1.200,5", "3,5"], [*range(19), -999])
+    earlier = client.train(file=first, target="outcome")
+    later = file(["20095", "10115"], ["1.200", "3.500"], list(range(20)))
+    document = client.export(client.train(file=later, like=earlier["id"]), "json").json()
+    features = {each["name"]: each for each in document["table"]["features"]}
+    assert features["zip"]["type"] == "category"
+    assert (features["amount"]["low"], features["heat"]["low"]) == (1200, 0)
+
+
+def test_a_table_that_mixes_both_marks_is_read_so_in_every_batch(client):
+    frame = month(0).assign(amount=["1.200,5", "3,5"] * 100, outcome=["a", "b"] * 100)
+    model = client.train(file=as_csv(frame), target="outcome")
+    assert client.predict(model, file=b"usage,amount\n0.25,1.200\n")["predictions"] == ["a"]
+    later = as_csv(frame.assign(amount="1.200"))
+    assert "`decimal`" in refusal(client.send_table("/models", later, like=model["id"]))

@@ -79,7 +79,7 @@ IN_TRAINING = {
     "target_leak": table(x=[1, 2]),
     "class_never_predicted": table(x=[1], y=["a", "a", "b"]),
 }
-OF_A_REQUEST = ["partial_request", "same_rows_skipped"]
+OF_A_REQUEST = ["partial_request", "same_rows_skipped", "changed_column"]
 IN_USE = {
     "unseen_category": ("predict", {"x": 1, "city": "Leeds"}),
     "unseen_label": ("score", {"x": 1, "city": "Graz", "y": "z"}),

@@ -21,6 +21,7 @@ from cartserve.data.inference.identifiers import (
 )
 from cartserve.data.inference.sentinels import find_sentinel
 from cartserve.data.options import DatasetOptions, ReadOptions
+from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column
 from cartserve.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.errors import quoted
@@ -70,19 +71,22 @@ def learn_column(
         return _times(column, missing, options, False) or LearnedColumn(None, np.empty(0), [reason])
     findings = []
     is_typed_time = holds_times(column, time_only=False) or holds_times(column, time_only=True)
-    if declared == "number" or (declared is None and not is_typed_time):
+    were_codes = column.table.precedent.value(Topic.CODES, column.name) and declared is None
+    if were_codes:  # They stay codes, though this table may have none with a zero or a letter.
+        findings.append(as_earlier(Topic.CODES, True, column.name))
+    elif declared == "number" or (declared is None and not is_typed_time):
         numbers = scan_numbers(column, missing, options.decimal)
         if declared or holds_numbers(column, numbers):
             return _numbers(column, numbers, may_leave_out)
-        if not len(numbers.words):
+        are_mostly_numbers = (~np.isnan(numbers.values)).sum() > len(numbers.words)
+        if not len(numbers.words) or (are_mostly_numbers and _words_are_codes(column, numbers)):
+            sign = "letters among its digits" if len(numbers.words) else "leading zeros"
             message = (
-                f"{quoted(column.name)} has leading zeros, so it is read as codes. Set it to "
+                f"{quoted(column.name)} has {sign}, so it is read as codes. Set it to "
                 "`number` in `column_types` if it is a quantity."
             )
-            findings.append(
-                column.finding(Topic.TYPE, "category", message, WarningCode.READ_AS_CODES)
-            )
-        elif (~np.isnan(numbers.values)).sum() > len(numbers.words):
+            findings.append(column.finding(Topic.CODES, True, message, WarningCode.READ_AS_CODES))
+        elif are_mostly_numbers:
             findings.append(
                 column.finding(
                     Topic.TYPE,

@@ -42,7 +42,7 @@ def read_dataset(
         independent_rows=options.independent_rows,
         costs=options.costs,
         threshold=options.threshold,
-        positive_class=options.positive_class,
+        positive_class=reading.positive_class,
     )
     examples = Examples(
         columns.matrix, labels.targets, labels.weights, reading.groups, reading.times

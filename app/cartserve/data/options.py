@@ -10,7 +10,7 @@ from cartserve.model.clocks import ZoneName
 from cartserve.model.schema import ColumnType, Costs, DateOrder, DecimalMark, Threshold
 from cartserve.reports.findings import MOST_LISTED_ROWS, Finding, Topic
 
-_TOPIC_OF_OPTION = {
+TOPIC_OF_OPTION = {
     "encoding": Topic.ENCODING,
     "separator": Topic.SEPARATOR,
     "header_row": Topic.HEADER,
@@ -108,7 +108,7 @@ class DatasetOptions(ReadOptions):
 
     def findings(self) -> Iterator[Finding]:
         """Give what the caller has settled, so that no step need guess it."""
-        for option, topic in _TOPIC_OF_OPTION.items():
+        for option, topic in TOPIC_OF_OPTION.items():
             given = getattr(self, option)
             for column, values in given.items() if isinstance(given, dict) else [(None, given)]:
                 for value in values if isinstance(values, list) else [values]:

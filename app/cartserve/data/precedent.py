@@ -8,6 +8,7 @@ from typing import Any
 from cartserve.basics.labels import Label, name_key
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding, Topic
+from cartserve.reports.warnings import WarningCode
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,17 @@ class Precedent:
         """Give what was decided for this column, or else for the whole table. None if nothing."""
         return self._values.get((topic, name_key(column or "")), self._values.get((topic, "")))
 
+    def sentinels(self) -> list[float]:
+        """Give the numbers that were guessed to stand for missing."""
+        guessed = (each for each in self.findings if each.warning == WarningCode.READ_AS_MISSING)
+        return [each.value for each in guessed if isinstance(each.value, float)]
+
     def feature(self, column: str) -> Feature | None:
         return self._features.get(name_key(column))
+
+    def was_withheld(self, column: str) -> bool:
+        """Whether the caller kept this column out of the features."""
+        return name_key(column) in self._withheld
 
     def spellings(self) -> Iterator[str]:
         """Give the names of the features, and every way in which their levels were written."""
@@ -33,6 +43,14 @@ class Precedent:
     @cached_property
     def _values(self) -> dict[tuple[Topic, str], Any]:
         return {(each.topic, name_key(each.column or "")): each.value for each in self.findings}
+
+    @cached_property
+    def _withheld(self) -> set[str]:
+        return {
+            name_key(each.column or "")
+            for each in self.findings
+            if each.set_by == "user" and each.topic in (Topic.LEFT_OUT, Topic.ROLE)
+        }
 
     @cached_property
     def _features(self) -> dict[str, Feature]:

@@ -1,6 +1,7 @@
 """The label column and the weight column."""
 
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from cartserve.data.column_types import STRAY_REMEDY, holds_numbers
 from cartserve.data.inference.sentinels import find_sentinel, kept_as_number, may_be_top_code
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
+from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column, Table
 from cartserve.errors import BadInput, OverLimit, listed, quoted
 from cartserve.model.schema import DURATION, FRACTION, UNSEEN, ColumnType, Feature, Schema
@@ -86,7 +88,11 @@ def learn_target(
             else:
                 findings.append(kept_as_number(column.name, sentinel, values))
         may_be_classes = task is None and not declared and numbers.unit != DURATION
-        if may_be_classes and (n_levels := _count_few_whole(values)) is not None:
+        earlier = column.table.precedent.value(Topic.TASK, column.name)
+        if may_be_classes and earlier in get_args(Task) and not (np.floor(values) < values).any():
+            task = earlier
+            findings.append(as_earlier(Topic.TASK, task, column.name))
+        elif may_be_classes and (n_levels := _count_few_whole(values)) is not None:
             task = "classification"
             findings.append(
                 column.finding(

@@ -16,6 +16,7 @@ from cartserve.data.inference.groups import possible_group, read_groups
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions
 from cartserve.data.plain_numbers import plain_features
+from cartserve.data.precedent import NO_PRECEDENT
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
 from cartserve.data.threads import side_by_side
@@ -99,7 +100,8 @@ class TrainingTable:
         """Learn each offered column by itself. A bad one is raised, or put in `problems`."""
         table, n_rows = self.table, len(self.table if rows is None else rows)
         looks_for_groups = self.group is None and not self.options.independent_rows
-        is_as_sent = n_rows and self.offered and self.options.missing_values is None
+        is_first = table.precedent is NO_PRECEDENT
+        is_as_sent = n_rows and self.offered and self.options.missing_values is None and is_first
         numbers = table.as_numbers() if is_as_sent else None
         numbers = numbers if numbers is None or rows is None else numbers[rows]
         plain = {} if numbers is None else plain_features(table, numbers)

@@ -26,6 +26,7 @@ class Topic(StrEnum):
     # Of a column.
     LEFT_OUT = auto()
     TYPE = auto()
+    CODES = auto()
     DECIMAL = auto()
     UNIT = auto()
     DATE_ORDER = auto()

@@ -62,6 +62,7 @@ class WarningCode(StrEnum):
     CLASS_NEVER_PREDICTED = auto()
     PARTIAL_REQUEST = auto()
     SAME_ROWS_SKIPPED = auto()
+    CHANGED_COLUMN = auto()
     EDITED_MODEL = auto()
 
     # Rows that are predicted, scored or checked for drift.

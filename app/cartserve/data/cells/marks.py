@@ -21,7 +21,6 @@ WRITTEN_WITH: dict[DecimalMark, str] = {".": _pattern(".", ","), ",": _pattern("
 OTHER: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 SHOWN_BY_CELLS = "Its cells show it."
-_SHOWN_ELSEWHERE = "Other columns show it."
 _CURRENCIES_WITH_A_POINT = ("£", "$", "¥", "₹")
 
 
@@ -50,10 +49,8 @@ class Marks:
         if not self.doubtful.any():
             return self._found("," if commas > points else "." if points else None)
         if not (points or commas) and (earlier := self._earlier_mark()):
-            if (mark := self.follow(earlier)) != earlier:
-                return self._found(mark, _SHOWN_ELSEWHERE)
-            self.finding = as_earlier(Topic.DECIMAL, mark, self._column.name)
-            return mark
+            self.finding = as_earlier(Topic.DECIMAL, earlier, self._column.name)
+            return earlier if self.follow(earlier) == earlier else None
         elsewhere = _mark_of_file(self._table)
         if not (points or commas) and self._may_count_thousands(elsewhere):
             return None
@@ -63,7 +60,7 @@ class Marks:
         if points or commas:
             return self._found("," if commas > points else ".")
         if elsewhere:
-            return self._found(elsewhere, _SHOWN_ELSEWHERE)
+            return self._found(elsewhere, "Other columns show it.")
         return self._found("." if self._is_money_with_point else None, "Its currency has it.")
 
     def _found(
@@ -98,6 +95,8 @@ class Marks:
             return shown[0] if is_free and len(shown) == 1 else learned or "."
         # A record's answer must not rest on the records that came with it.
         of_file = None if table.typed else _mark_of_file(table)
+        if learned == "," and of_file == "." and not self._proofs["."] and _had_points(table):
+            return learned  # The model's table mixed both marks too.
         commas_are_usual = table.separator == ";" or (table.separator != "," and not learned)
         if of_file == "." or (of_file == "," and commas_are_usual):
             return of_file
@@ -110,6 +109,14 @@ class Marks:
 
     def _count(self, is_counted: pl.Series) -> int:
         return int(self._counts.filter(is_counted).sum())
+
+
+def _had_points(table: Table) -> bool:
+    """Whether the table's model met fractions that were not written with a comma."""
+    return any(
+        each.type == "number" and each.low is not None and not each.whole and each.decimal != ","
+        for each in table.precedent.features
+    )
 
 
 _MARKS_OF_FILES: WeakKeyDictionary[Table, DecimalMark | None] = WeakKeyDictionary()

@@ -34,6 +34,8 @@ class Sentinel:
             f"{label_text(self.number)} lies far from the other values of {listed(names)}, and is "
             "read as missing. To keep it as a value, set `missing_values` to an empty list."
         )
+        if not names:
+            message = f"{label_text(self.number)} is read as missing, as in the earlier model."
         column = names[0] if len(names) == 1 else None
         return Finding(
             topic=Topic.MISSING,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.labels import Label, category_key
 from cartserve.data.features import LearnedFeatures
 from cartserve.data.inference.changes import changes_from
 from cartserve.data.inference.odd_labels import extreme_target_warnings, rare_class_warnings
@@ -17,13 +18,14 @@ from cartserve.data.inference.target_evidence import FEWEST_AMOUNTS, are_amounts
 from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions
+from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Table
 from cartserve.data.targets import taken_as_amounts
 from cartserve.data.training_table import Labels, TrainingTable
 from cartserve.errors import BadInput
 from cartserve.params.base import task_of
 from cartserve.params.hyperparameters import Hyperparameters
-from cartserve.reports.findings import Finding, warnings_of
+from cartserve.reports.findings import Finding, Topic, warnings_of
 from cartserve.reports.warnings import ReportedWarning
 
 
@@ -42,6 +44,8 @@ class Reading:
     group: str | None = None
     groups: Ints | None = None
     times: Floats | None = None
+    positive_class: Label | None = None
+    """If it is None, training takes the rarer of two classes."""
     cautions: list[ReportedWarning] = field(default_factory=list)
     """The warnings that come with no decision."""
 
@@ -109,7 +113,7 @@ def _read_columns(reading: Reading) -> None:
 
 def _find_sentinels(reading: Reading) -> None:
     columns, target = reading.columns, reading.labels.target if reading.labels else None
-    known = []
+    known = [Sentinel(number, []) for number in reading.source.table.precedent.sentinels()]
     if target is not None and target.sentinel is not None:
         known.append(Sentinel(target.sentinel, [target.feature.name]))
     sentinels = columns.take_sentinels(known, reading.source.guesses_sentinels_in)
@@ -146,6 +150,23 @@ def _settle_task(reading: Reading) -> None:
         reading.labels.findings.insert(0, taken_as_amounts(labels.target.feature.name, n_values))
 
 
+def _settle_positive_class(reading: Reading) -> None:
+    """It stays the earlier model's, although the other class may have become the rarer."""
+    labels, options = reading.labels, reading.source.options
+    reading.positive_class = options.positive_class
+    needs_it_named = options.threshold is not None or reading.hyperparameters.get("monotonic")
+    if labels is None or options.positive_class is not None or needs_it_named:
+        return
+    target, classes = labels.target.feature, labels.target.classes or []
+    earlier = reading.source.table.precedent.value(Topic.POSITIVE_CLASS, target.name)
+    key = None if earlier is None else category_key(earlier, target.case_sensitive)
+    if len(classes) == 2 and key in target.code_by_key:
+        reading.positive_class = classes[target.code_by_key[key]]
+        labels.findings.append(
+            as_earlier(Topic.POSITIVE_CLASS, reading.positive_class, target.name)
+        )
+
+
 def _check_labels(reading: Reading) -> None:
     labels, label = reading.labels, reading.source.label
     if labels is None or label is None:
@@ -153,6 +174,13 @@ def _check_labels(reading: Reading) -> None:
     if labels.target.task == "regression":
         column = label.take(labels.rows)
         reading.cautions += extreme_target_warnings(column, labels.targets, labels.weights)
+    else:
+        reading.cautions += rare_class_warnings(labels.target.feature, labels.targets)
+
+
+def _compare_with_precedent(reading: Reading) -> None:
+    target = reading.labels.target if reading.labels else None
+    reading.cautions += changes_from(reading.source, reading.columns.features, target)
 
 
 _STEPS: tuple[Callable[[Reading], None], ...] = (
@@ -162,12 +190,7 @@ _STEPS: tuple[Callable[[Reading], None], ...] = (
     _find_group,
     _read_times,
     _settle_task,
+    _settle_positive_class,
     _check_labels,
+    _compare_with_precedent,
 )
-    else:
-        reading.cautions += rare_class_warnings(labels.target.feature, labels.targets)
-
-
-def _compare_with_precedent(reading: Reading) -> None:
-    target = reading.labels.target if reading.labels else None
-    reading.cautions += changes_from(reading.source, reading.columns.features, target)

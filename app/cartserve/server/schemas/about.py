@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.documents import About
+from cartserve.model.schema import ColumnType
 
 
 class StoredAbout(About):
@@ -24,6 +25,9 @@ class EarlierRequest(TypedDict):
     target: str
     fields: dict[str, Any]
     note: str | None
+    column_types: dict[str, ColumnType]
+    """Of its features."""
+    findings: list[dict[str, Any]]
 
 
 class AliasTarget(BaseModel):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from cartserve.basics.labels import name_key
 from cartserve.documents import Naming
 from cartserve.errors import Conflict, Damaged, NotFound, listed
+from cartserve.reports.findings import Finding, Topic
 from cartserve.server.schemas.about import EarlierRequest, StoredAbout
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
@@ -38,8 +39,19 @@ def earlier_request(services: Services, name: str) -> EarlierRequest:
         raise NotFound(error.detail, field="like") from None
     if view.request is None:
         raise Damaged(f"The request of {view.id} cannot be read.", field="like")
+    # A model of an earlier format has no findings, but tells these two.
+    told = {Topic.TASK: view.task, Topic.POSITIVE_CLASS: view.positive_class}
+    findings = [
+        Finding(topic=topic, value=value, evidence="The model has it.", column=view.target)
+        for topic, value in told.items()
+    ]
     return EarlierRequest(
-        id=view.id, target=view.target, fields=view.request, note=view.request_note
+        id=view.id,
+        target=view.target,
+        fields=view.request,
+        note=view.request_note,
+        column_types={feature.name: feature.type for feature in view.features},
+        findings=[each.model_dump(mode="json") for each in findings + view.findings],
     )
 
 

@@ -15,9 +15,8 @@ from cartserve.params.base import Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.server.schemas.about import EarlierRequest, StoredAbout
 from cartserve.server.schemas.summaries import job_summary
-from cartserve.server.schemas.training import TrainingOptions
 from cartserve.server.tasks.results import NewEntry
-from cartserve.server.tasks.training_requests import read_request
+from cartserve.server.tasks.training_requests import Asked, read_request
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
@@ -40,7 +39,7 @@ def prepare_job(
     check_validation(params, work.upload.has_table("validation"))
     if options.task:
         params.check_task(options.task)
-    dataset = _dataset_from(work.upload, options, params)
+    dataset = _dataset_from(work.upload, asked, params)
     dataset = replace(dataset, warnings=dataset.warnings + asked.warnings)
     params = checked_params(params, dataset)
     about = About.of(options, work.body.file_name).model_copy(
@@ -56,8 +55,9 @@ def prepare_job(
     )
 
 
-def _dataset_from(upload: Upload, options: TrainingOptions, params: Params) -> Dataset:
-    table = upload.table(options, options.named_columns)
+def _dataset_from(upload: Upload, asked: Asked, params: Params) -> Dataset:
+    options = asked.options
+    table = upload.table(options, options.named_columns, precedent=asked.precedent)
     dataset = read_dataset(table, options, upload.limits, params)
     precedent = Precedent(dataset.schema.features, dataset.findings)
     for role in _OTHER_TABLES:

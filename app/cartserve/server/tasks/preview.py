@@ -8,8 +8,8 @@ from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
 from cartserve.model.schema import Feature
 from cartserve.server.schemas.about import EarlierRequest
-from cartserve.server.schemas.training import ColumnPreview, Preview, TrainingOptions
-from cartserve.server.tasks.training_requests import read_request
+from cartserve.server.schemas.training import ColumnPreview, Preview
+from cartserve.server.tasks.training_requests import Asked, read_request
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
@@ -17,12 +17,13 @@ _SHOWN_LEVELS = 20
 
 
 def preview(work: Work, earlier: EarlierRequest | None = None) -> None:
-    work.write_view(_preview_of(work.upload, read_request(work.upload, earlier).options))
+    work.write_view(_preview_of(work.upload, read_request(work.upload, earlier)))
 
 
-def _preview_of(upload: Upload, options: TrainingOptions) -> Preview:
+def _preview_of(upload: Upload, asked: Asked) -> Preview:
+    options = asked.options
     problems: dict[str, BadInput] = {}
-    sent = upload.table(options, options.named_columns)
+    sent = upload.table(options, options.named_columns, precedent=asked.precedent)
     reading = read_table(sent, options, upload.limits, options.hyperparameters, problems)
     source, table, labels = reading.source, reading.source.table, reading.labels
     result = Preview(

@@ -5,7 +5,11 @@ from typing import Any
 
 from cartserve.data.fields import validated
 from cartserve.data.formats.json_tables import TABLE_FIELDS
+from cartserve.data.options import TOPIC_OF_OPTION
+from cartserve.data.precedent import NO_PRECEDENT, Precedent
 from cartserve.errors import BadInput, NeedsEarlierRequest
+from cartserve.model.schema import Feature
+from cartserve.reports.findings import Finding
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.server.schemas.about import EarlierRequest
 from cartserve.server.schemas.training import TrainingOptions
@@ -24,6 +28,7 @@ class Asked:
     """As they were sent, now or for the earlier model."""
     note: str | None
     warnings: list[ReportedWarning]
+    precedent: Precedent
 
 
 def read_request(
@@ -42,7 +47,18 @@ def read_request(
     elif isinstance(name := upload.fields.get("like"), str):
         raise NeedsEarlierRequest(name)
     options = upload.options(TrainingOptions, other_tables)
-    return Asked(options, _settings_in(upload.fields), note, warnings)
+    precedent = NO_PRECEDENT if earlier is None else _precedent_of(earlier, upload.fields)
+    return Asked(options, _settings_in(upload.fields), note, warnings, precedent)
+
+
+def _precedent_of(earlier: EarlierRequest, fields: dict[str, Any]) -> Precedent:
+    """A setting that the request has dropped with null is to be guessed afresh."""
+    dropped = {TOPIC_OF_OPTION.get(name) for name, value in fields.items() if value is None}
+    findings = map(Finding.model_validate, earlier["findings"])
+    return Precedent(
+        [Feature(name=name, type=kind) for name, kind in earlier["column_types"].items()],
+        [each for each in findings if each.topic not in dropped],
+    )
 
 
 def checked_request(fields: dict[str, Any]) -> dict[str, Any]:
