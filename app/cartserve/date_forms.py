@@ -1,13 +1,15 @@
 """Read a date or a time from text. Nothing here depends on the machine's locale or zone."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import nan
 from typing import NamedTuple
 
+from cartserve.model.clocks import abbreviations_of, zones_by_key
 from cartserve.model.date_parts import DAY, HOUR, MONTH_NAMES
 from cartserve.model.schema import DateOrder
 
@@ -50,17 +52,16 @@ _IN_TWO_ORDERS = _compiled(
 )
 _FILLERS = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(?:st|nd|rd|th)\b")
 
-_ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2}
-_ZONE_HOURS |= {"eet": 2, "eest": 3, "msk": 3, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
-_ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6}
-_ZONE_HOURS |= {"pst": -8, "pdt": -7}
+_USUAL_HOURS = {"z": 0, "utc": 0, "gmt": 0, "cst": -6, "cdt": -5, "pst": -8}
+"""What these are taken for, unless the column's zone uses them. Other countries have them too."""
+_PLACE = re.compile(r"(.*:\d\d[^ (\[]*(?: [ap]m)?) ?[(\[]?([a-z]+/[a-z_/-]+)[)\]]?")
 _BEFORE_NOON, _AFTER_NOON = r"a\.?m\.?|오전|上午|午前", r"p\.?m\.?|오후|下午|午後"
 _HALF_OF_DAY = f"{_BEFORE_NOON}|{_AFTER_NOON}"
 _CLOCK = re.compile(
     rf"(?:(?P<early_half>{_HALF_OF_DAY}) ?)?(?P<hour>[0-9]{{1,2}})"
     r"(?:[:.]|(?=[0-9]{2}))(?P<minute>[0-9]{1,2})"
     r"(?:[:.]?(?P<second>[0-9]{1,2})(?:[.,](?P<fraction>[0-9]+))?)?"
-    rf" ?(?P<half>{_HALF_OF_DAY})? ?(?P<zone>{'|'.join(_ZONE_HOURS)})?"
+    rf" ?(?P<half>{_HALF_OF_DAY})? ?(?P<zone>z|[a-z]{{3,4}})?"
     r" ?(?:(?P<sign>[+-])(?P<east_hours>[0-9]{1,2}):?(?P<east_minutes>[0-9]{2})?"
     r"(?: ?[(\[][^0-9]+[)\]]| [a-z]{3,4})?)?"  # The zone's name may follow its offset.
 )
@@ -87,12 +88,18 @@ class Reading(NamedTuple):
     """The year's two digits, if it has no more."""
 
 
-def read_time(text: str, time_only: bool, last_year: int = USUAL_LAST_YEAR) -> Reading:
-    """Read lower-case text. A year of two digits is one of the hundred up to `last_year`."""
+def read_time(
+    text: str, time_only: bool, last_year: int = USUAL_LAST_YEAR, zone: str | None = None
+) -> Reading:
+    """Read lower-case text. A year of two digits is one of the hundred up to `last_year`.
+
+    An abbreviation that the `zone` uses is its own. The offset of a place is left to the caller.
+    """
     if len(text) > _LONGEST:
         return Reading()
+    text = split_place(text)[0]
     if time_only:
-        seconds, offset = _read_clock(text) if _LONE_CLOCK.match(text) else (nan, nan)
+        seconds, offset = _read_clock(text, zone) if _LONE_CLOCK.match(text) else (nan, nan)
         return Reading(seconds, seconds, offset)
     if text[4:5] == text[7:8] == "-":
         with suppress(ValueError):
@@ -108,8 +115,15 @@ def read_time(text: str, time_only: bool, last_year: int = USUAL_LAST_YEAR) -> R
     day = _read_day(day_text, last_year)
     if not clock:
         return day
-    seconds, offset = _read_clock(clock[0])
+    seconds, offset = _read_clock(clock[0], zone)
     return Reading(day.day_first + seconds, day.month_first + seconds, offset, day.short_year)
+
+
+def split_place(text: str) -> tuple[str, str | None]:
+    """Take the name of a zone, such as europe/paris, off the end of a time."""
+    may_have_one = "/" in text and not text[-1].isdigit() and len(text) <= _LONGEST
+    found = _PLACE.fullmatch(text) if may_have_one else None
+    return (found[1], zone) if found and (zone := zones_by_key().get(found[2])) else (text, None)
 
 
 def times_among(markers: Iterable[str], time_only: bool, order: DateOrder | None) -> list[float]:
@@ -148,7 +162,7 @@ def _midnight(year: int, month: int, day: int) -> float:
 
 
 @lru_cache(maxsize=1 << 14)
-def _read_clock(text: str) -> tuple[float, float]:
+def _read_clock(text: str, zone: str | None) -> tuple[float, float]:
     """Give the seconds since midnight, and the offset from UTC if the text has one."""
     if not (found := _CLOCK.fullmatch(text)):
         return nan, nan
@@ -158,8 +172,32 @@ def _read_clock(text: str) -> tuple[float, float]:
     east_hours, east_minutes = int(found["east_hours"] or 0), int(found["east_minutes"] or 0)
     if max(hour, east_hours) > 23 or max(minute, second, east_minutes) > 59:
         return nan, nan
-    offset = _ZONE_HOURS.get(found["zone"], nan) * HOUR
+    offset = _offset_of(found["zone"], zone) if found["zone"] else nan
+    if offset is None:
+        return nan, nan
     if found["sign"]:
         offset = (east_hours * HOUR + east_minutes * 60) * (-1 if found["sign"] == "-" else 1)
     fraction = float(f"0.{(found['fraction'] or '0')[:6]}")
     return hour * HOUR + minute * 60 + second + fraction, offset
+
+
+def _offset_of(abbreviation: str, zone: str | None) -> float | None:
+    """NaN where a time must stay as it is written. None where it cannot be read."""
+    if zone is not None and (own := abbreviations_of(zone).get(abbreviation)) is not None:
+        return own
+    if abbreviation in _USUAL_HOURS:
+        return _USUAL_HOURS[abbreviation] * HOUR
+    meanings = _meanings().get(abbreviation, set())
+    if len(meanings) == 1:
+        return min(meanings)
+    return nan if meanings and zone is None else None
+
+
+@cache
+def _meanings() -> dict[str, set[int]]:
+    """Give the offsets that each abbreviation has somewhere."""
+    meanings = defaultdict(set)
+    for zone in zones_by_key().values():
+        for abbreviation, offset in abbreviations_of(zone).items():
+            meanings[abbreviation].add(offset)
+    return dict(meanings)

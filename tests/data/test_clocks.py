@@ -1,6 +1,7 @@
 """A date's weekday and hour are those of the clock that it was written in."""
 
 import io
+import re
 import sqlite3
 from contextlib import closing
 from zoneinfo import ZoneInfo
@@ -14,7 +15,7 @@ import pytest
 import cartserve
 from cartserve import TreeClassifier
 from cartserve.errors import BadInput, CartserveWarning
-from cartserve.model.clocks import offsets_in
+from cartserve.model.clocks import Clock, offsets_in
 from tests.support.server import refusal
 
 DAYS = pd.date_range("2023-01-01", periods=400, tz="Europe/Berlin")
@@ -125,3 +126,91 @@ def test_offsets_are_those_of_the_zone(zone):
     times = pd.to_datetime(instants, unit="s", utc=True).to_pydatetime()
     expected = [time.astimezone(ZoneInfo(zone)).utcoffset().total_seconds() for time in times]
     assert offsets_in(zone, instants).tolist() == expected
+
+
+def desk(zone, start, periods, form=None):
+    """It is open from nine to five."""
+    hours = pd.date_range(start, periods=periods, freq="h", tz=zone)
+    cells = hours.strftime(form) if form else [hour.isoformat() for hour in hours]
+    is_open = (hours.hour >= 9) & (hours.hour < 17)
+    return pd.DataFrame({"day": cells}), np.where(is_open, "open", "shut"), hours
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize(
+    "zone", ["Europe/London", "Europe/Berlin", "America/Chicago", "Africa/Lagos"]
+)
+@pytest.mark.parametrize(
+    ("seen", "other"), [("2024-06-03", "2025-01-06"), ("2024-01-08", "2024-07-01")]
+)
+def test_one_season_names_no_place_and_gives_an_instant_one_answer(zone, seen, other):
+    X, y, hours = desk(zone, seen, 900)
+    tree = TreeClassifier().fit(X, y)
+    assert not re.search("(Africa|America|Atlantic|Europe)/", tree.export("json"))
+    soon = hours + pd.Timedelta(days=7)
+    for offset in (0, 1, 2, -5, -6):
+        elsewhere = [each.isoformat() for each in soon.tz_convert(f"Etc/GMT{-offset:+}")]
+        assert answers(tree, *elsewhere) == y.tolist()
+
+    later, expected, _ = desk(zone, other, 48)
+    if hours[0].utcoffset():  # London's winter is all in UTC, which shows no clock.
+        assert tree.predict(later).tolist() == expected.tolist()
+        for engine, dialect in ((sqlite3, "sqlite"), (duckdb, "duckdb")):
+            cells = [*later.day, *elsewhere[:24]]
+            assert in_sql(tree, engine, dialect, cells) == answers(tree, *cells)
+
+
+def in_sql(tree, engine, dialect, cells):
+    with closing(engine.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE data (n INTEGER, day TEXT)")
+        connection.executemany("INSERT INTO data VALUES (?, ?)", list(enumerate(cells)))
+        rows = connection.execute(tree.export("sql", dialect=dialect)).fetchall()
+        return [row[-1] for row in sorted(rows)]
+
+
+def test_a_time_in_utc_of_an_open_season_is_named():
+    with pytest.warns(CartserveWarning, match="Set `timezone`"):
+        tree = TreeClassifier().fit(*desk("Europe/Berlin", "2024-01-08", 900)[:2])
+    with pytest.warns(CartserveWarning, match="^1 times .* Train with `timezone`"):
+        answers(tree, "2024-07-01T07:30Z", "2024-07-01T09:30+02:00", "2024-12-02T07:30Z")
+
+
+@pytest.mark.parametrize(
+    ("zone", "suffix", "is_named"),
+    [
+        ("Asia/Shanghai", " %Z", True),
+        ("America/Chicago", " %Z", True),
+        ("Asia/Kolkata", " %Z", True),
+        ("Asia/Jerusalem", " %Z", True),
+        ("Europe/Dublin", " %Z", True),
+        ("Pacific/Auckland", " %Z", False),
+        ("Europe/Paris", " Europe/Paris", False),
+        ("Europe/Paris", "[Europe/Paris]", False),
+        ("America/New_York", "%z[America/New_York]", False),
+    ],
+)
+def test_a_cell_may_name_its_zone(zone, suffix, is_named):
+    seasons = [desk(zone, day, 500, "%Y-%m-%d %H:%M:%S" + suffix) for day in ("2024-01", "2024-07")]
+    X, y = pd.concat(each[0] for each in seasons), np.concatenate([each[1] for each in seasons])
+    tree = TreeClassifier(timezone=zone if is_named else None).fit(X, y)
+    later, expected, hours = desk(zone, "2025-07-07", 48, "%Y-%m-%d %H:%M:%S" + suffix)
+    assert tree.predict(later).tolist() == expected.tolist()
+    assert (
+        answers(tree, *(each.isoformat() for each in hours.tz_convert("UTC"))) == expected.tolist()
+    )
+
+
+def test_an_abbreviation_of_several_zones_stays_as_written_or_is_refused():
+    X, y, _ = desk("Asia/Kolkata", "2024-01", 500, "%Y-%m-%d %H:%M %Z")
+    assert answers(TreeClassifier().fit(X, y), "2025-01-06 09:00", "2025-01-06 08:00 IST") == [
+        "open",
+        "shut",
+    ]
+    with pytest.raises(BadInput, match="is not a date"):
+        TreeClassifier(timezone="Europe/Berlin").fit(X, y)
+
+
+def test_the_offsets_that_an_earlier_format_kept_hold_all_year():
+    clock = Clock.model_validate({"zone": "Africa/Lagos", "kept_offsets": [3600, 7200]})
+    noon = np.full(3, 43_200.0)
+    assert (clock.read(noon, np.array([3600.0, 7200, 0])) - noon).tolist() == [0, 0, 3600]

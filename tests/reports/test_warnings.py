@@ -50,6 +50,7 @@ IN_TRAINING = {
     "rare_categories": table(sold=[f"{day} mai 2023" for day in range(1, 26)]),
     "century_assumed": table(born=["14/03/50", "21/07/62"]),
     "own_clock": table(at=["2024-01-05T10:00+09:00"]) | {"timezone": "Europe/Berlin"},
+    "clock_unknown": table(at=["2024-01-05T10:00+01:00"]),
     "empty_column": table(nothing=[""]),
     "read_as_missing": table(p=ONE_SENTINEL, q=ONE_SENTINEL),
     "likely_missing_value": table(p=ONE_SENTINEL),

@@ -25,6 +25,7 @@ from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column
 from cartserve.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.errors import quoted
+from cartserve.model.clocks import Clock
 from cartserve.model.schema import DURATION, FRACTION, ColumnType, Feature
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode
@@ -203,6 +204,7 @@ def _refuse_merged_integers(column: Column, values: Floats) -> None:
 def _times(
     column: Column, missing: Missing, options: ReadOptions, declared: bool
 ) -> LearnedColumn | None:
+    zone = options.timezone if isinstance(options, DatasetOptions) else None
     time_only, are_short = holds_times(column, time_only=True), False
     if not (column.kinds and (time_only or holds_times(column, time_only=False))):
         sample = _sample_of(column, missing)
@@ -213,7 +215,6 @@ def _times(
         if not declared and 2 * max(dates, clocks) <= len(sample):
             return None
         time_only, are_short = clocks > dates, all(len(key) <= len("2019-20") for key in sample)
-    zone = options.timezone if isinstance(options, DatasetOptions) else None
     times = scan_times(column, missing, time_only, options.date_order, zone=zone)
     if not declared and len(times.words) and are_short:
         return None  # Seasons such as 2011-12 and 2012-13, or scores such as 1:10.
@@ -257,11 +258,27 @@ def _time_findings(
         findings.append(
             column.finding(Topic.CENTURY, times.last_year, message, WarningCode.CENTURY_ASSUMED)
         )
-    shown = feature.clock and feature.clock.zone
-    if zone and shown and shown != zone:
-        message = f"{name} shows the clock of {shown}, so it is not read on that of `timezone`."
-        findings.append(column.finding(Topic.CLOCK, shown, message, WarningCode.OWN_CLOCK))
-    return findings
+    return findings + _clock_findings(column, feature.clock, zone)
+
+
+def _clock_findings(column: Column, clock: Clock | None, named: str | None) -> list[Finding]:
+    if clock is None or clock.zone in (None, named):
+        return []
+    name, code = quoted(column.name), None
+    evidence = "Its times show this clock, or one with the same offsets."
+    if named is not None:
+        evidence = (
+            f"{name} shows the clock of {clock.label} or one like it, so it is not read on that of "
+            "`timezone`."
+        )
+        code = WarningCode.OWN_CLOCK
+    elif clock.open_seasons:
+        evidence = (
+            f"{name} does not show whether its clock changes with the season. In another season, "
+            "a time in UTC can be read an hour off. Set `timezone` to settle that."
+        )
+        code = WarningCode.CLOCK_UNKNOWN
+    return [column.finding(Topic.CLOCK, clock.label, evidence, code)]
 
 
 def with_range(feature: Feature, values: Floats) -> Feature:

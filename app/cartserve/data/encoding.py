@@ -97,14 +97,14 @@ class Encoder:
         def encode(position: int) -> list[ReportedWarning]:
             feature = self._features[position]
             column = table.column(names[position], required=True).take(rows)
-            values = _read_column(
+            values, of_rows = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
             matrix[:, position] = _placed(values, feature)
-            return _unseen(column, feature, values)
+            return of_rows
 
-        for unseen in side_by_side(encode, range(len(names)), len(matrix)):
-            warnings += unseen
+        for of_rows in side_by_side(encode, range(len(names)), len(matrix)):
+            warnings += of_rows
         return matrix, warnings
 
     def encode_readable(
@@ -121,13 +121,13 @@ class Encoder:
                 rows = np.flatnonzero(left)
                 try:
                     column = table.column(name, required=bool(left.all())).take(rows)
-                    values = _read_column(column, feature, markers, options)
+                    values, of_rows = _read_column(column, feature, markers, options)
                 except BadCells as error:
                     left[list(error.indexes)] = False
                     warnings.append(_unreadable(feature, error))
                 else:
                     matrix[rows, position] = _placed(values, feature)
-                    warnings += _unseen(column, feature, values)
+                    warnings += of_rows
                     break
             is_readable &= left
         rows = np.flatnonzero(is_readable)
@@ -166,7 +166,7 @@ class Encoder:
         missing = self._missing_in(table, options)(name, own.missing_values if own else None)
         kind, case = (own.type, own.case_sensitive) if own else (None, None)
         if own and own.type != "category":
-            return own, _read_column(table.column(name), own, missing, options)
+            return own, _read_column(table.column(name), own, missing, options)[0]
         learned = learn_column(table.column(name), missing, options, kind, case, keep=True)
         assert learned.feature is not None
         return learned.feature, learned.values
@@ -243,13 +243,30 @@ class Encoder:
 
 def _read_column(
     column: Column, feature: Feature, missing: Missing, options: ReadOptions
-) -> Floats:
+) -> tuple[Floats, list[ReportedWarning]]:
+    """Give its values, and the warnings about some of its rows."""
     if feature.type == "category":
-        return read_categories(column, feature, missing)
+        codes = read_categories(column, feature, missing)
+        return codes, _unseen(column, feature, codes)
     if feature.type == "number":
-        return scan_numbers(column, missing, options.decimal, feature).checked(column)
+        return scan_numbers(column, missing, options.decimal, feature).checked(column), []
     times = scan_times(column, missing, feature.time_only, options.date_order, feature)
-    return times.checked(column)
+    if not len(times.in_doubt):
+        return times.checked(column), []
+    message = (
+        f"{len(times.in_doubt):,} times in {quoted(feature.name)} are of a season that training "
+        "did not show, and may be read an hour off. Train with `timezone` to settle that."
+    )
+    return times.checked(column), [
+        _of_rows(column, times.in_doubt, WarningCode.CLOCK_UNKNOWN, feature, message)
+    ]
+
+
+def _of_rows(
+    column: Column, found: Ints, code: WarningCode, feature: Feature, message: str
+) -> ReportedWarning:
+    rows = (found if column.rows is None else column.rows[found]).tolist()
+    return ReportedWarning(code=code, column=feature.name, rows=rows, message=message)
 
 
 def _placed(values: Floats, feature: Feature) -> Floats:
@@ -266,7 +283,7 @@ def _unreadable(feature: Feature, error: BadCells) -> ReportedWarning:
 
 
 def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWarning]:
-    if feature.type != "category" or not len(found := np.flatnonzero(values == UNSEEN)):
+    if not len(found := np.flatnonzero(values == UNSEEN)):
         return []
     cells, cell_of_row = column.distinct
     new = [cells[index] for index in np.unique(cell_of_row[found]).tolist()]
@@ -279,9 +296,4 @@ def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWa
             f"The order of {quoted(feature.name)} has no place for {listed(new)}. "
             "Such a value is answered as a missing one would be."
         )
-    rows = (found if column.rows is None else column.rows[found]).tolist()
-    return [
-        ReportedWarning(
-            code=WarningCode.UNSEEN_CATEGORY, column=feature.name, rows=rows, message=message
-        )
-    ]
+    return [_of_rows(column, found, WarningCode.UNSEEN_CATEGORY, feature, message)]

@@ -8,7 +8,7 @@ from cartserve.date_forms import times_among
 from cartserve.errors import BadInput
 from cartserve.explain.wording import moment
 from cartserve.exports.spellings import missing_spellings
-from cartserve.model.clocks import offset_changes
+from cartserve.model.clocks import Season, offset_changes
 from cartserve.model.schema import DatePart, Feature, Schema
 
 Dialect = Literal["sqlite", "postgresql", "duckdb"]
@@ -81,8 +81,8 @@ class CellReader:
         value = in_utc if feature.clock is None else written
         if feature.clock is not None and feature.clock.zone is not None:
             moves = has_zone
-            if kept := ", ".join(map(str, feature.clock.kept_offsets)):
-                moves += f" AND {self._seconds(written)} - {self._seconds(in_utc)} NOT IN ({kept})"
+            if seasons := feature.clock.open_seasons:
+                moves += f" AND NOT {self._in_a_season(seasons, written, in_utc)}"
             in_zone = self._in_zone(column, feature.clock.zone)
             value = f"CASE WHEN {moves} THEN {in_zone} ELSE {written} END"
 
@@ -104,6 +104,17 @@ class CellReader:
             )
             tables.append(f"{name}(start, seconds) AS (VALUES {rows})")
         return f"WITH {', '.join(tables)}\n" if tables else ""
+
+    def _in_a_season(self, seasons: list[Season], written: str, in_utc: str) -> str:
+        """Test whether a time lies in one of the seasons, and has its offset."""
+        rows = ", ".join(f"({offset}, {start}, {end})" for offset, start, end in seasons)
+        instant = self._seconds(in_utc)
+        return (
+            f"EXISTS (WITH cartserve_season(cartserve_offset, cartserve_start, cartserve_end) AS "
+            f"(VALUES {rows}) SELECT 1 FROM cartserve_season WHERE cartserve_offset = "
+            f"{self._seconds(written)} - {instant} AND {instant} BETWEEN cartserve_start AND "
+            "cartserve_end - 1)"
+        )
 
     def _seconds(self, time: str) -> str:
         if self._dialect == "sqlite":

@@ -1,18 +1,19 @@
 """The clock on which a model reads a column of times."""
 
 from datetime import datetime, timedelta
-from functools import lru_cache
-from typing import Annotated
-from zoneinfo import ZoneInfo
+from functools import cache, lru_cache
+from typing import Annotated, Any, NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
-from cartserve.basics.arrays import Floats
+from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.frozen import Frozen
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = (int((datetime(year, 1, 1) - _EPOCH).total_seconds()) for year in (1900, 2100))
+_EVER = 10**12
 _STEP = 6 * 86_400
 """No zone has changed its offset and changed it back in less time."""
 
@@ -34,21 +35,89 @@ def _known_zone(name: str) -> str:
 ZoneName = Annotated[str, AfterValidator(_known_zone)]
 
 
+Offset = Annotated[int, Field(gt=-86_400, lt=86_400)]
+Instant = Annotated[int, Field(ge=-_EVER, le=_EVER)]
+
+
+class Season(NamedTuple):
+    """A time in which a column's clock may have another offset than its zone has."""
+
+    offset: Offset
+    start: Instant
+    end: Instant
+
+    def holds(self, instants: Floats) -> Flags:
+        return (self.start <= instants) & (instants < self.end)
+
+
 class Clock(Frozen):
     """A time without an offset is on this clock already. One with an offset is moved to it."""
 
     zone: ZoneName | None = None
     """None where each time stays on the clock that it was written in."""
-    kept_offsets: list[Annotated[int, Field(gt=-86_400, lt=86_400)]] = Field(default_factory=list)
-    """Where the zone is a guess, times with these offsets stay as they were written."""
+    open_seasons: list[Season] = Field(default_factory=list, max_length=1000)
+    """Those that training did not show. In one, a time with its offset stays as it was written."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_5(cls, fields: Any) -> Any:
+        """Until then, such offsets held all the year round."""
+        if not isinstance(fields, dict) or not isinstance(fields.get("kept_offsets"), list):
+            return fields
+        seasons = [(offset, -_EVER, _EVER) for offset in fields["kept_offsets"]]
+        return {"zone": fields.get("zone"), "open_seasons": seasons}
+
+    @property
+    def label(self) -> str | None:
+        """Its zone for people, who would misread the sign of Etc/GMT-1."""
+        if self.zone is not None and self.zone.startswith("Etc/GMT"):
+            return f"UTC{offset_at(self.zone, 0) // 3600:+03}:00"
+        return self.zone
 
     def read(self, written: Floats, offsets: Floats) -> Floats:
         """Move times, as seconds on their own clocks, to this one. An offset may be NaN."""
         if self.zone is None:
             return written
-        stays = np.isnan(offsets) | np.isin(offsets, self.kept_offsets)
         instants = written - offsets
+        stays = np.isnan(offsets) | self._in_open_season(instants, offsets)
         return np.where(stays, written, instants + offsets_in(self.zone, instants))
+
+    def is_in_doubt(self, written: Floats, offsets: Floats) -> Flags:
+        """Find the times of an open season that do not show the clock. UTC never shows it."""
+        instants = written - offsets
+        if self.zone is None or not (is_open := self._in_open_season(instants)).any():
+            return np.zeros(len(written), dtype=np.bool_)
+        shows_it = offsets == offsets_in(self.zone, instants)
+        shows_it |= self._in_open_season(instants, offsets) & (offsets != 0)
+        is_unclear: Flags = is_open & ~shows_it
+        return is_unclear
+
+    def _in_open_season(self, instants: Floats, offsets: Floats | None = None) -> Flags:
+        """With `offsets`, only a season of the time's own offset counts."""
+        found = np.zeros(len(instants), dtype=np.bool_)
+        first, last = (
+            np.fmin.reduce(instants, initial=_EVER),
+            np.fmax.reduce(instants, initial=-_EVER),
+        )
+        for season in self.open_seasons:
+            if season.start <= last and first < season.end:
+                found |= season.holds(instants) & (offsets is None or offsets == season.offset)
+        return found
+
+
+@cache
+def zones_by_key() -> dict[str, str]:
+    """Give the zones of places, and those of one fixed offset, by their names in lower case."""
+    areas = "Africa/ America/ Asia/ Atlantic/ Australia/ Europe/ Indian/ Pacific/ Etc/GMT".split()
+    names = sorted(name for name in available_timezones() if name.startswith(tuple(areas)))
+    return {name.lower(): name for name in names}
+
+
+@cache
+def abbreviations_of(zone: str) -> dict[str, int]:
+    """Give its offsets of summer and winter, by their abbreviations in lower case."""
+    days = [datetime(2024, month, 15, tzinfo=ZoneInfo(zone)) for month in (1, 7)]
+    return {str(day.tzname()).lower(): offset_at(zone, day.timestamp()) for day in days}
 
 
 def offset_at(zone: str, instant: float) -> int:

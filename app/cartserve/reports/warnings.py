@@ -26,6 +26,7 @@ class WarningCode(StrEnum):
     RARE_CATEGORIES = auto()
     CENTURY_ASSUMED = auto()
     OWN_CLOCK = auto()
+    CLOCK_UNKNOWN = auto()
     EMPTY_COLUMN = auto()
     READ_AS_MISSING = auto()
     LIKELY_MISSING_VALUE = auto()

@@ -2,8 +2,9 @@
 midnight."""
 
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime, timedelta
 from math import nan
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.zones import learn_clock
 from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column, no_rows
-from cartserve.date_forms import USUAL_LAST_YEAR, read_time, times_among
+from cartserve.date_forms import USUAL_LAST_YEAR, read_time, split_place, times_among
 from cartserve.model.clocks import Clock, offsets_in
 from cartserve.model.date_parts import DAY
 from cartserve.model.schema import DateOrder, Feature
@@ -41,6 +42,8 @@ class Times:
     last_year: int
     """Years of two digits were read as the hundred up to this."""
     findings: list[Finding]
+    in_doubt: Ints
+    """The times whose hour rests on a summer time that training did not show."""
 
     def checked(self, column: Column, remedy: str = "") -> Floats:
         if len(self.words):
@@ -82,17 +85,20 @@ def scan_times(
     zone: str | None = None,
 ) -> Times:
     """`order` and `zone` are the caller's word. With a model's `feature`, nothing is learned."""
+    zone = zone if feature is None or feature.clock is None else feature.clock.zone
     if isinstance(column.cells, pl.Series) and holds_times(column, time_only):
         written = _read_typed(column.cells)
     else:
-        written = _read_texts(column, missing, time_only, order, feature)
+        written = _read_texts(column, missing, time_only, order, feature, zone)
     seconds, offsets = written.seconds, written.offsets
     # A marker such as 1900-01-01 holds however that day is written.
     if markers := times_among(missing.listed, time_only, order or written.order):
         in_utc = seconds if offsets is None else seconds - offsets
         seconds = np.where(np.isin(seconds, markers) | np.isin(in_utc, markers), nan, seconds)
     clock = _clock_of(written, seconds, time_only, zone) if feature is None else feature.clock
+    in_doubt = no_rows()
     if offsets is not None:
+        in_doubt = np.flatnonzero(clock.is_in_doubt(seconds, offsets)) if clock else in_doubt
         seconds = clock.read(seconds, offsets) if clock else seconds - np.nan_to_num(offsets)
         seconds = seconds % DAY if time_only else seconds
     return Times(
@@ -104,6 +110,7 @@ def scan_times(
         written.two_ways,
         written.last_year,
         [written.finding] if written.finding else [],
+        in_doubt,
     )
 
 
@@ -144,6 +151,7 @@ def _read_texts(
     time_only: bool,
     order: DateOrder | None,
     feature: Feature | None,
+    zone: str | None,
 ) -> _Written:
     hours, past_the_hour = _to_the_hour(column, missing)
     cells, cell_of_row = hours.distinct
@@ -151,9 +159,9 @@ def _read_texts(
     blank = np.array([text in missing.among_numbers for text in texts], dtype=np.bool_)
 
     def read(last_year: int) -> Floats:
-        readings = np.array([read_time(text, time_only, last_year) for text in texts]).reshape(
-            -1, 4
-        )
+        readings = np.array(
+            [read_time(text, time_only, last_year, zone) for text in texts]
+        ).reshape(-1, 4)
         readings[blank] = nan
         return readings
 
@@ -172,16 +180,30 @@ def _read_texts(
         order = _ORDERS[finding.value == "month_first"]
     # A date that has one reading has it in any company.
     seconds = np.fmax(*both.T) if order is None else both[:, _ORDERS.index(order)]
+    places = set() if time_only else _set_offsets_of_places(texts, seconds, offsets)
     by_row = seconds[cell_of_row]
     return _Written(
         seconds=by_row if past_the_hour is None else (by_row * 1e6 + past_the_hour) / 1e6,
         offsets=None if np.isnan(offsets).all() else offsets[cell_of_row],
+        zone=places.pop() if len(places) == 1 else None,
         words=np.flatnonzero((np.isnan(seconds) & ~blank)[cell_of_row]),
         order=order if proofs.any() or doubtful.any() else None,
         two_ways=np.flatnonzero(doubtful[cell_of_row]) if order is None else no_rows(),
         last_year=last_year,
         finding=finding,
     )
+
+
+def _set_offsets_of_places(texts: list[str], seconds: Floats, offsets: Floats) -> set[str]:
+    """Give each time that names its zone the offset that it had there. Returns those zones."""
+    places = set()
+    for index, text in enumerate(texts):
+        if (place := split_place(text)[1]) and not np.isnan(written := seconds[index]):
+            places.add(place)
+            if np.isnan(offsets[index]):
+                local = datetime(1970, 1, 1, tzinfo=ZoneInfo(place)) + timedelta(seconds=written)
+                offsets[index] = (local.utcoffset() or timedelta()).total_seconds()
+    return places
 
 
 def _to_the_hour(column: Column, missing: Missing) -> tuple[Column, Floats | None]:

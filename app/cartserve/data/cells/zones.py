@@ -1,22 +1,28 @@
 """Find the clock of a column whose times show their offsets from UTC."""
 
 from collections import Counter, defaultdict
-from functools import cache
-from zoneinfo import available_timezones
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.model.clocks import Clock, offset_at
+from cartserve.model.clocks import (
+    Clock,
+    Season,
+    offset_at,
+    offset_changes,
+    offsets_in,
+    zones_by_key,
+)
 from cartserve.model.date_parts import DAY
 
 _MOST_TRIED = 200
 _LATEST = 4e9
 _WEEKS_AHEAD = range(0, 400 * DAY, 7 * DAY)
+_SHORTEST_SEASON, _YEARS_AROUND = 90 * DAY, 20 * 365 * DAY
 
 
 def learn_clock(written: Floats, offsets: Floats, named: str | None) -> Clock | None:
-    """Give the zone that has these offsets at these times. None is UTC.
+    """Give the clock that has these offsets at these times. None is UTC.
 
     The `named` zone holds unless the times show one other clock. UTC shows none, since programs
     write times of any place in it.
@@ -31,8 +37,8 @@ def learn_clock(written: Floats, offsets: Floats, named: str | None) -> Clock | 
     def fits(zone: str) -> bool:
         return all(offset_at(zone, instant) == offset for instant, offset in telling)
 
-    fitting = [] if named and fits(named) else list(filter(fits, _zones()))
-    return _likeliest(fitting, max(telling)[0]) if fitting else Clock(zone=named)
+    fitting = [] if named and fits(named) else list(filter(fits, zones_by_key().values()))
+    return _clock_among(fitting, max(telling)[0]) if fitting else Clock(zone=named)
 
 
 def _telling_times(instants: Floats, offsets: Floats) -> list[tuple[float, float]]:
@@ -49,23 +55,34 @@ def _telling_times(instants: Floats, offsets: Floats) -> list[tuple[float, float
     )
 
 
-@cache
-def _zones() -> list[str]:
-    """List the zones of places, which every database knows, and those of one fixed offset."""
-    areas = "Africa/ America/ Asia/ Atlantic/ Australia/ Europe/ Indian/ Pacific/ Etc/GMT".split()
-    return sorted(name for name in available_timezones() if name.startswith(tuple(areas)))
+def _clock_among(zones: list[str], latest: float) -> Clock:
+    """All these zones fit the table. Where they will differ, the clock is left open.
 
-
-def _likeliest(zones: list[str], latest: float) -> Clock:
-    """Of zones that agree so far, take one that most of the others will go on agreeing with."""
+    Until then it is the plainest of them, which for one offset is just that offset.
+    """
     by_future = defaultdict(list)
     for zone in zones:
         by_future[tuple(offset_at(zone, latest + ahead) for ahead in _WEEKS_AHEAD)].append(zone)
-    alike = max(by_future.values(), key=len)
-    [(area, _)] = Counter(zone.partition("/")[0] for zone in alike).most_common(1)
-    # A winter's times do not tell whether summer time will follow. Later ones show it themselves.
-    possible = {offset for future in by_future for offset in future} - {0}
-    return Clock(
-        zone=next(zone for zone in alike if zone.startswith(area)),
-        kept_offsets=sorted(possible) if len(by_future) > 1 else [],
-    )
+    plainest = max(by_future, key=lambda future: (len(set(future)) == 1, len(by_future[future])))
+    zone, *rivals = map(_one_of, [by_future.pop(plainest), *by_future.values()])
+    seasons = {season for rival in rivals for season in _other_seasons(zone, rival, latest)}
+    return Clock(zone=zone, open_seasons=sorted(seasons))
+
+
+def _one_of(alike: list[str]) -> str:
+    """Name zones that have the same rules, if possible by no place."""
+    areas = Counter(zone.partition("/")[0] for zone in alike)
+    area = "Etc" if "Etc" in areas else max(areas, key=areas.__getitem__)
+    return next(zone for zone in alike if zone.startswith(area))
+
+
+def _other_seasons(zone: str, rival: str, latest: float) -> list[Season]:
+    """Find the long spans in which the rival has another offset, in the years around the table."""
+    edges = np.union1d(offset_changes(zone)[0], offset_changes(rival)[0])
+    edges = edges[np.abs(edges - latest) < _YEARS_AROUND]
+    own, other = offsets_in(zone, edges), offsets_in(rival, edges)
+    return [
+        Season(int(offset), int(start), int(end))
+        for start, end, offset, usual in zip(edges, edges[1:], other, own, strict=False)
+        if offset != usual and end - start >= _SHORTEST_SEASON
+    ]

@@ -22,7 +22,7 @@ class CaseField:
     @property
     def zone(self) -> str | None:
         """The zone that the model reads this column in, unless it is UTC or none."""
-        return None if self.feature.clock is None else self.feature.clock.zone
+        return None if self.feature.clock is None else self.feature.clock.label
 
     @property
     def control(self) -> str:
