@@ -20,7 +20,7 @@ _IN_WORDS = (
     + "$"
 )
 _WITH_COLONS = (
-    r"(?i)^(?:(?<days>-?[0-9]+) ?(?:d|days?),? \+?|(?<sign>-))?(?:(?<hours>[0-9]+):)?"
+    r"(?i)^(?:(?<signed_days>-?[0-9]+) ?(?:d|days?),? \+?)?(?<sign>-)?(?:(?<hours>[0-9]+):)?"
     r"(?<minutes>[0-9]+):(?<seconds>[0-5][0-9](?:[.,][0-9]+)?)$"
 )
 _TIME_OF_DAY = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]+)?)?$"
@@ -65,6 +65,9 @@ def _seconds(texts: pl.Series, pattern: str) -> pl.Series:
     amounts = [
         pl.col(name).str.replace(",", ".", literal=True).cast(pl.Float64) * seconds
         for name, (seconds, _) in _UNITS.items()
+        if name in parts
     ]
     total = pl.sum_horizontal(amounts) * pl.when(pl.col("sign").is_null()).then(1).otherwise(-1)
-    return parts.select(pl.when(pl.coalesce(*_UNITS).is_not_null()).then(total)).to_series()
+    if "signed_days" in parts:  # In -1 days -09:13:21, and in -1 days +14:46:39, each has its sign.
+        total += pl.col("signed_days").cast(pl.Float64).fill_null(0) * _UNITS["days"][0]
+    return parts.select(pl.when(pl.coalesce(amounts).is_not_null()).then(total)).to_series()
