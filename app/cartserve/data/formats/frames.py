@@ -222,6 +222,8 @@ def _as_2d_array(X: Any) -> NDArray[Any]:
 
 def _series_cells(series: Any) -> Cells:
     """The cells of a pandas series."""
+    if hasattr(series, "sparse"):
+        series = series.sparse.to_dense()
     kind = series.dtype
     if (zone := getattr(kind, "tz", None)) is not None and is_zone(str(zone)):
         in_utc = pl.Series(series.dt.tz_convert(None).to_numpy().astype("M8[us]"))
