@@ -65,7 +65,7 @@ def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
     elif pandas and isinstance(X, pandas.DataFrame):
         table = _PandasFrame(X)
     elif hasattr(X, "columns") and hasattr(X, "__arrow_c_stream__"):
-        table = _PolarsFrame(pl.DataFrame(X), arrow_orders(X) if _is_of_pyarrow(X) else {})
+        table = _arrow_frame(X)
     elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
         table = RecordList(X)
     else:
@@ -78,8 +78,16 @@ def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
     return table
 
 
-def _is_of_pyarrow(X: Any) -> bool:
-    return type(X).__module__.startswith("pyarrow")
+def _arrow_frame(X: Any) -> MemoryTable:
+    import pyarrow as pa  # Slow to import.
+
+    table = pa.table(X)
+    for position, field in enumerate(table.schema):
+        if pa.types.is_decimal256(field.type):  # polars has no such type.
+            as_floats = table.column(position).cast(pa.string()).cast(pa.float64())
+            table = table.set_column(position, field.name, as_floats)
+    check_names_differ(table.column_names, "X", "Rename one.", exact=True)
+    return _PolarsFrame(pl.DataFrame(table), arrow_orders(table))
 
 
 class _PolarsFrame(MemoryTable):
