@@ -16,7 +16,7 @@ from cartserve.basics.labels import Label, name_key
 from cartserve.data.dictionaries import dictionary_type
 from cartserve.data.formats.json_tables import NamesByWidth, Records
 from cartserve.data.formats.series import moments, narrow_floats, plain_cells
-from cartserve.data.formats.stated_orders import arrow_orders, enum_orders
+from cartserve.data.formats.stated_orders import arrow_orders, enum_orders, order_of
 from cartserve.data.table import Cells, Table, check_names_differ, exact_cell
 from cartserve.errors import BadCellType, BadInput
 from cartserve.model.clocks import is_zone
@@ -143,11 +143,14 @@ class _PandasFrame(MemoryTable):
         return self.usable(name, _series_cells(self._frame.iloc[:, self.positions[name]]))
 
     def stated_orders(self) -> Mapping[str, list[Label]]:
-        return {
-            name: list(map(_plain_cell, kind.categories))
-            for name, kind in zip(self.names, self._dtypes, strict=True)
-            if getattr(kind, "ordered", False)
-        }
+        orders = {}
+        for position, (name, kind) in enumerate(zip(self.names, self._dtypes, strict=True)):
+            if getattr(kind, "ordered", False):
+                orders[name] = list(map(_plain_cell, kind.categories))
+            elif getattr(getattr(kind, "pyarrow_dtype", None), "ordered", False):
+                levels = order_of(self._frame.iloc[:, position].array.__arrow_array__())
+                orders[name] = list(map(_plain_cell, levels))
+        return orders
 
     def last_cells(self, name: str, count: int) -> Cells:
         return _series_cells(self._frame.iloc[-count:, self.positions[name]])
@@ -165,7 +168,7 @@ class _PandasFrame(MemoryTable):
 
     def stated_type(self, name: str) -> ColumnType | None:
         kind = self._dtypes[self.positions[name]]
-        if kind.name == "category":
+        if kind.name == "category" or kind.name.startswith("dictionary<"):
             return "category"
         return "number" if kind.kind in "iufm" else "datetime" if kind.kind == "M" else None
 

@@ -18,14 +18,19 @@ def enum_orders(schema: Mapping[str, pl.DataType]) -> dict[str, list[Label]]:
 
 
 def arrow_orders(table: Any) -> dict[str, list[Label]]:
-    """Of a pyarrow table or batch."""
-    import pyarrow as pa
+    """Of a pyarrow table."""
+    return {name: order_of(table[name]) for name in _ordered_text_columns(table.schema)}
 
-    table = pa.table(table)
-    return {
-        name: table[name].combine_chunks().dictionary.to_pylist()
-        for name in _ordered_text_columns(table.schema)
-    }
+
+def order_of(column: Any) -> list[Label]:
+    """Each chunk of an Arrow column lists its own levels. Unless they agree, there is no order."""
+    listings = [chunk.dictionary.to_pylist() for chunk in column.chunks]
+    longest: list[Label] = max(listings, key=len, default=[])
+    for listing in listings:
+        rest = iter(longest)
+        if not all(level in rest for level in listing):
+            return []
+    return longest
 
 
 def parquet_orders(
@@ -40,9 +45,7 @@ def parquet_orders(
     try:
         reader = parquet.ParquetFile(file)
         if names := _ordered_text_columns(reader.schema_arrow):
-            # A column's whole dictionary comes with its first row.
-            for batch in reader.iter_batches(batch_size=1, columns=names):
-                return arrow_orders(batch) | orders
+            return arrow_orders(reader.read(names)) | orders
     except (ArrowException, OSError) as error:
         cause = str(error).partition("\n")[0][:200]
         raise source.refuse(
