@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -287,7 +288,7 @@ def _plain_cell(cell: Any) -> Any:
     pandas = sys.modules.get("pandas")
     if pandas and (cell is pandas.NA or cell is pandas.NaT):
         return None
-    if pandas and isinstance(cell, pandas.Interval):
+    if isinstance(cell, UUID) or (pandas and isinstance(cell, pandas.Interval)):
         return str(cell)
     if pandas and isinstance(cell, pandas.Period):
         cell = cell.start_time

@@ -15,6 +15,7 @@ from cartserve.model.clocks import is_zone
 
 _FIXED_OFFSET = re.compile(r"(?:UTC)?([+-])(\d\d):?(\d\d)")
 _MOST_MILLISECONDS = 2**53
+_UUID_BYTES, _UUID_PARTS = 16, "^(.{8})(.{4})(.{4})(.{4})"
 
 
 def narrow_floats(numbers: NDArray[Any]) -> pl.Series:
@@ -45,6 +46,8 @@ def plain_cells(cells: pl.Series) -> pl.Series:
     if kind in (pl.Null, pl.Binary):
         with suppress(ComputeError):  # Older writers do not say that their bytes are text.
             return cells.cast(pl.String)
+        if (cells.bin.size() == _UUID_BYTES).all():
+            return cells.bin.encode("hex").str.replace(_UUID_PARTS, "$1-$2-$3-$4-")
     return cells
 
 
