@@ -61,6 +61,8 @@ def json_text(value: Any) -> str:
 def _as_parquet(table: MemoryTable) -> IO[bytes]:
     """The very cells that an estimator would read, so that both give the same answers."""
     columns = {name: as_series(table.cells(name, required=False)) for name in table.names}
+    for name in filter(table.holds_durations, table.names):
+        columns[name] = (columns[name] * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
     pl.DataFrame(columns).write_parquet(file := io.BytesIO(), compression="lz4")
     return file
 

@@ -174,7 +174,9 @@ def _numbers(column: Column, numbers: Numbers, may_leave_out: bool) -> LearnedCo
         )
     elif max(-feature.low, feature.high) >= EXACT_UP_TO:
         _refuse_merged_integers(column, values)
-    if numbers.unit == DURATION:
+    if column.table.holds_durations(column.name):
+        findings.append(column.finding(Topic.UNIT, DURATION, "Its type says so."))
+    elif numbers.unit == DURATION:
         message = f"{quoted(column.name)} is read as durations in seconds, where 31:25 is 1,885."
         findings.append(
             column.finding(Topic.UNIT, numbers.unit, message, WarningCode.READ_AS_SECONDS)

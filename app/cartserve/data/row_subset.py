@@ -18,6 +18,7 @@ class RowSubset(Table):
         self.names, self.field, self.typed = table.names, table.field, table.typed
         self.separator, self.unnamed = table.separator, table.unnamed
         self.index_names, self.precedent = table.index_names, table.precedent
+        self.category_names = table.category_names
         if table.labels is not None:
             self.labels = Column("", table.labels, table).take(self._rows).cells
         if table.weights is not None:
@@ -54,3 +55,6 @@ class RowSubset(Table):
 
     def shows_percent(self, name: str) -> bool | None:
         return self._table.shows_percent(name)
+
+    def holds_durations(self, name: str) -> bool:
+        return self._table.holds_durations(name)

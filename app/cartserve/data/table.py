@@ -40,6 +40,8 @@ class Table(ABC):
     unnamed: frozenset[str] = frozenset()
     index_names: frozenset[str] = frozenset()
     """The columns that were a data frame's index."""
+    category_names: frozenset[str] = frozenset()
+    """The columns that a file calls categories, whatever their cells."""
     findings: Sequence[Finding] = ()
     """What its reader decided or left out."""
     precedent: Precedent = NO_PRECEDENT
@@ -105,6 +107,10 @@ class Table(ABC):
 
     def shows_percent(self, name: str) -> bool | None:
         """Whether a sheet shows the column's numbers as percentages. None if it does not tell."""
+        return False
+
+    def holds_durations(self, name: str) -> bool:
+        """Whether the column's own type was that of durations. Its cells are seconds."""
         return False
 
     def usable(self, name: str, cells: SomeCells) -> SomeCells:

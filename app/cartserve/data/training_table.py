@@ -22,7 +22,7 @@ from cartserve.data.targets import Target, label_column, learn_target, read_weig
 from cartserve.data.threads import side_by_side
 from cartserve.data.time_column import check_times
 from cartserve.errors import BadInput, quoted
-from cartserve.model.schema import Feature
+from cartserve.model.schema import ColumnType, Feature
 from cartserve.reports.findings import Finding
 from cartserve.reports.warnings import WarningCode
 
@@ -46,7 +46,9 @@ class TrainingTable:
     def __init__(self, table: Table, options: DatasetOptions, limits: Limits) -> None:
         self.table, self.options, self._limits = table, options, limits
         self.label = self._find_label()
-        self._types = self._by_column(options.column_types or {}, "column_types")
+        stated = table.category_names - {self.label.name if self.label else None}
+        self._types: dict[str, ColumnType] = dict.fromkeys(stated, "category")
+        self._types |= self._by_column(options.column_types or {}, "column_types")
         self._orders = self._find_orders()
         self._cases = self._by_column(options.case_sensitive or {}, "case_sensitive")
         self._markers = self._by_column(options.markers_by_column, "missing_values")

@@ -84,6 +84,8 @@ def scan_numbers(
 def _in_unit(numbers: Numbers, is_typed: Flags, column: Column, feature: Feature | None) -> Numbers:
     """A sheet holds 0.12 where it shows 12%, and the same sheet as text has 12."""
     is_percent = column.table.shows_percent(column.name)
+    if feature is None and column.table.holds_durations(column.name):
+        return replace(numbers, unit=DURATION)
     if feature is None:
         return replace(numbers, unit=FRACTION) if is_percent else numbers
     if feature.unit == "%" and is_percent is None and is_typed.any():

@@ -108,6 +108,12 @@ class _PolarsFrame(MemoryTable):
             return list(map(_plain_cell, series))
         return _without_nan(self.usable(name, plain_cells(series)))
 
+    def holds_durations(self, name: str) -> bool:
+        return (
+            name in self.positions
+            and self._frame.to_series(self.positions[name]).dtype == pl.Duration
+        )
+
     def as_numbers(self) -> Floats | None:
         if all(kind == pl.Float64 or kind.is_integer() for kind in self._frame.dtypes):
             return self._frame.cast(pl.Float64).to_numpy()
@@ -152,6 +158,9 @@ class _PandasFrame(MemoryTable):
                 levels = order_of(self._frame.iloc[:, position].array.__arrow_array__())
                 orders[name] = list(map(_plain_cell, levels))
         return orders
+
+    def holds_durations(self, name: str) -> bool:
+        return name in self.positions and self._dtypes[self.positions[name]].kind == "m"
 
     def last_cells(self, name: str, count: int) -> Cells:
         return _series_cells(self._frame.iloc[-count:, self.positions[name]])
@@ -234,7 +243,7 @@ def _as_2d_array(X: Any) -> NDArray[Any]:
 
 def _series_cells(series: Any) -> Cells:
     """The cells of a pandas series."""
-    if hasattr(series, "sparse"):
+    if series.dtype.name.startswith("Sparse["):
         series = series.sparse.to_dense()
     kind = series.dtype
     if (zone := getattr(kind, "tz", None)) is not None and is_zone(str(zone)):

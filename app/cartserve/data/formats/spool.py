@@ -63,6 +63,7 @@ class FileTable(Table):
         self.names = []
         self.percent_positions: set[int] | None = set()
         self.orders: dict[str, list[Label]] = {}
+        self.duration_names: set[str] = set()
         self._stored_names: dict[str, str] = {}
         self._batches: list[_Batch] = []
         self._held_bytes = self._rows = self._group_size = 0
@@ -126,6 +127,9 @@ class FileTable(Table):
     def shows_percent(self, name: str) -> bool | None:
         positions = self.percent_positions
         return None if positions is None else int(self._stored_names.get(name, -1)) in positions
+
+    def holds_durations(self, name: str) -> bool:
+        return name in self.duration_names
 
     def row_number(self, index: int) -> int:
         return int(self._all_row_numbers[index])

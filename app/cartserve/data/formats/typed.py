@@ -66,7 +66,10 @@ def _read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
     table.orders = parquet_orders(file, frame.collect_schema(), source)
-    table.index_names = _pandas_index_names(file)
+    table.index_names, table.category_names = _told_by_pandas(file)
+    table.duration_names = {
+        name for name, kind in frame.collect_schema().items() if kind == pl.Duration
+    }
 
 
 def _unpacked_bytes(cells: pl.Series) -> int:
@@ -87,12 +90,15 @@ def _cannot_be_loaded(kind: pl.DataType) -> bool:
     return isinstance(kind, pl.Decimal) and kind.precision > _MOST_DECIMAL_DIGITS
 
 
-def _pandas_index_names(file: IO[bytes]) -> frozenset[str]:
+def _told_by_pandas(file: IO[bytes]) -> tuple[frozenset[str], frozenset[str]]:
+    """Give the columns that were the frame's index, and the others that were categories."""
     file.seek(0)
     with suppress(ValueError, LookupError, TypeError):  # Only pandas writes this, and only so.
-        index = orjson.loads(pl.read_parquet_metadata(file)["pandas"])["index_columns"]
-        return frozenset(name for name in index if isinstance(name, str))
-    return frozenset()
+        told = orjson.loads(pl.read_parquet_metadata(file)["pandas"])
+        index = frozenset(name for name in told["index_columns"] if isinstance(name, str))
+        categories = (each for each in told["columns"] if each["pandas_type"] == "categorical")
+        return index, frozenset(each["field_name"] for each in categories) - index
+    return frozenset(), frozenset()
 
 
 def read_json_list(text: IO[str], source: Source) -> Table:
