@@ -79,3 +79,10 @@ def test_an_alias_that_moved_during_training_is_left_alone(launch, client, loans
         output, errors = command.communicate(timeout=120)
     assert (command.returncode, output.strip(), urgent["id"] in errors) == (1, job["id"], True)
     assert api.client.read("/aliases/live")["model_id"] == urgent["id"]
+
+
+def test_a_table_may_come_through_a_pipe(server, client):
+    line = f"{COMMAND} train <(cat {LOANS}) --target approved --quiet"
+    env = environment({"url": server.url})
+    done = subprocess.run(["bash", "-c", line], env=env, capture_output=True, text=True, check=True)
+    assert client.read(f"/models/{done.stdout.strip()}")["rows"] == client.train_loans()["rows"]

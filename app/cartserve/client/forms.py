@@ -21,7 +21,9 @@ Source = MemoryTable | Path | bytes
 
 def as_source(table: Any, names_for: NamesByWidth) -> Source:
     if isinstance(table, str | os.PathLike):
-        return Path(table).expanduser()
+        path = Path(table).expanduser()
+        # A pipe has no length, and a second try could not read it again.
+        return path if path.is_file() or not path.exists() else path.read_bytes()
     if hasattr(table, "read"):
         table = table.read()  # All of it now, since a second try could not read it again.
         table = table.encode() if isinstance(table, str) else table
