@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from cartserve.reports.warnings import ReportedWarning, as_header
 from tests.support.server import COMMAND, LOANS, environment, eventually, run_command
 from tests.support.tables import noise_file
 
@@ -86,3 +87,20 @@ def test_a_table_may_come_through_a_pipe(server, client):
     env = environment({"url": server.url})
     done = subprocess.run(["bash", "-c", line], env=env, capture_output=True, text=True, check=True)
     assert client.read(f"/models/{done.stdout.strip()}")["rows"] == client.train_loans()["rows"]
+
+
+def test_predicting_says_which_rows_of_the_file_were_left_out(run, client, tmp_path):
+    model = client.train(file=b"x,town,y\n" + b"1,p,a\n2,q,b\n" * 10, target="y")
+    (batch := tmp_path / "batch.csv").write_text("Заявки\n\nx,town\n1,p\n2,q,oops\n2,q\n")
+    result = run("predict", model["id"], batch, "--set", "ragged_rows=skip")
+    assert (result.returncode, len(result.stdout.splitlines())) == (0, 3)
+    as_json = client.predict(model, file=batch.read_bytes(), ragged_rows="skip")["warnings"]
+    assert [each["code"] for each in as_json] == ["rows_above_header", "ragged_rows"]
+    assert result.stderr.splitlines() == [f"warning: {each['message']}" for each in as_json]
+
+
+def test_many_warnings_are_counted_so_that_the_header_stays_short():
+    many = [ReportedWarning(code="unseen_category", message="é\n" * 50)] * 200
+    assert json.loads(as_header(many[:1]))[0]["message"] == many[0].message
+    assert as_header(many[:1]).isascii()
+    assert ["200 times" in each["message"] for each in json.loads(as_header(many))] == [True]

@@ -1,5 +1,6 @@
 """A model that the service holds."""
 
+import json
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -11,6 +12,7 @@ from cartserve.basics.labels import label_dtype
 from cartserve.client.connection import Connection
 from cartserve.client.forms import as_source, table_body
 from cartserve.errors import BadInput, listed, warn_of
+from cartserve.reports.warnings import WARNINGS_HEADER
 
 
 def model_path(name: str) -> str:
@@ -79,7 +81,9 @@ class RemoteModel:
         query = _query(explain=explain, interval=interval, on_error=on_error)
         path, headers = f"{self._path}/predict?{query}", {"Accept": "text/csv"}
         with table_body(as_source(table, self._names_for), options) as parts:
-            return self._connection.request("POST", path, headers=headers, **parts).content
+            response = self._connection.request("POST", path, headers=headers, **parts)
+        warn_of(each["message"] for each in json.loads(response.headers.get(WARNINGS_HEADER, "[]")))
+        return response.content
 
     def drift(self, table: Any = None, **options: Any) -> dict[str, Any]:
         """Of a table or, without one, of the rows that the model has answered `since` a day."""

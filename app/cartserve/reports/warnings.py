@@ -1,10 +1,16 @@
 """The warnings that come with a model, a score or a prediction."""
 
+import json
+from collections import Counter
+from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from pydantic import Field
 
 from cartserve.basics.frozen import Frozen, is_unset
+
+WARNINGS_HEADER = "X-Warnings"
+_LONGEST_HEADER = 3_000
 
 
 class WarningCode(StrEnum):
@@ -84,4 +90,21 @@ class ReportedWarning(Frozen):
     rows: list[int] | None = None
     value: float | None = Field(
         None, description="The number that may stand for missing.", exclude_if=is_unset
+    )
+
+
+def as_header(warnings: Sequence[ReportedWarning]) -> str:
+    """Give them as JSON in ASCII, without their rows, and short enough for any proxy.
+
+    If the messages do not fit, each kind of warning is named once.
+    """
+    whole = [each.model_dump(exclude={"rows"}, exclude_none=True) for each in warnings]
+    if len(text := json.dumps(whole)) <= _LONGEST_HEADER:
+        return text
+    counts = Counter(each.code for each in warnings)
+    return json.dumps(
+        [
+            {"code": code, "message": f"`{code}`, {count:,} times. Ask for JSON to learn more."}
+            for code, count in counts.items()
+        ]
     )

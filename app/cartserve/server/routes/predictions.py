@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from cartserve.errors import BadInput
 from cartserve.model.ensemble import Method
+from cartserve.reports.warnings import WARNINGS_HEADER
 from cartserve.server.http.answering import answer, logged_as
 from cartserve.server.http.direct_routes import DirectRoute
 from cartserve.server.http.performing import perform, response_of
@@ -26,7 +27,10 @@ from cartserve.server.tasks.counterfactuals import suggest_changes
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["predictions"])
 
-_CSV = {"description": "As CSV, the input rows come back with their answers."}
+_CSV = {
+    "description": "As CSV, the input rows come back with their answers, and the warnings "
+    f"in the header `{WARNINGS_HEADER}`."
+}
 
 
 @needs(Right.READ)
@@ -79,7 +83,11 @@ async def predict(
     )
     result = await perform(request, task, [name], is_cheap)
     if as_csv:
-        return await answer(request, result, "text/csv", {"X-Model-Id": request.scope["model_id"]})
+        headers = {
+            "X-Model-Id": request.scope["model_id"],
+            WARNINGS_HEADER: result.value.warnings_header or "[]",
+        }
+        return await answer(request, result, "text/csv", headers)
     return await answer(request, result)
 
 

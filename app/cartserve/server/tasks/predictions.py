@@ -15,6 +15,7 @@ from cartserve.explain.explanations import explanations_of, reasons_of
 from cartserve.explain.questions import Question
 from cartserve.model.predictions import BLOCK_NUMBERS, Predictions
 from cartserve.predictor import PredictedTable
+from cartserve.reports.warnings import as_header
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import Served
@@ -55,6 +56,7 @@ def predict(
     served = account_for(work, predicted, logged_as)
     if as_csv:
         _write_csv(loaded, predicted, question, intervals, work.out)
+        served.warnings_header = as_header(predicted.warnings)
     else:
         work.write_json(_as_json(loaded, predicted, question, intervals))
     return served

@@ -30,6 +30,8 @@ class Served:
     n_log_bytes: int
     """The output starts with so many bytes of lines for the log, and the answer follows."""
     counts: BinCounts | None = None
+    warnings_header: str | None = None
+    """For an answer that has no room for its warnings."""
     uncounted: Any = None
     """In the API process: the loaded model, its matrix and its answers, in place of `counts`."""
 
