@@ -245,3 +245,20 @@ def test_a_full_tree_tells_a_leak_from_noise_that_it_learned_by_heart(kind):
     assert len(kind().fit(x, as_target(x[:, 0] + noise)).warnings_) == 1
     with pytest.warns(CartserveWarning, match="'x0' alone all but gives the target away"):
         kind().fit(x, as_target(x[:, 0]))
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+def test_a_loaded_model_reads_a_table_as_the_saved_one_did(tmp_path):
+    random = np.random.default_rng(0)
+    at = pd.Series(pd.date_range("2024-01-01", periods=600, freq="7h", tz="UTC"))
+    X = pd.DataFrame(
+        {"at": at, "branch": random.integers(6, size=600), "age": np.resize([0, 30], 600)}
+    )
+    y = 10 * (at.dt.tz_convert("Asia/Tokyo").dt.day_of_week >= 5) + 5 * (X.branch % 2)
+    keywords = {"timezone": "Asia/Tokyo", "categorical": ["branch"], "missing_values": {"age": [0]}}
+    tree = TreeRegressor(max_depth=2, **keywords).fit(X, y)
+    tree.save(tmp_path / "first.json")
+    cartserve.load(tmp_path / "first.json").save(tmp_path / "second.json")
+    again = clone(cartserve.load(tmp_path / "second.json")).fit(X, y)
+    assert again.model_.schema == tree.model_.schema
+    assert again.predict(X).tolist() == tree.predict(X).tolist() == y.tolist()

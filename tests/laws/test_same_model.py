@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
+import cartserve
 from cartserve.errors import CartserveWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
@@ -28,10 +29,18 @@ def test_the_values_that_were_chosen_when_they_are_sent_back(case):
 
 
 @pytest.mark.slow
+def test_a_clone_of_a_model_that_was_saved_and_loaded(case, tmp_path):
+    case.fitted.save(tmp_path / "model.json")
+    assert_same_model(case, case.fit(clone(cartserve.load(tmp_path / "model.json"))))
+
+
+@pytest.mark.slow
 def test_the_service_and_a_model_like_that_one(case, service):
     first = service.train(case.table, **case.request)
     assert_same_model(case, first)
-    assert_same_model(case, service.train(case.table.to_csv(index=False).encode(), like=first.id))
+    again = service.train(case.table.to_csv(index=False).encode(), like=first.id)
+    assert_same_model(case, again)
+    assert "changed_column" not in [each["code"] for each in again.info["warnings"]]
     assert first.info["request"].items() >= case.request.items()
 
 

@@ -17,8 +17,8 @@ from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import NO_LIMITS
-from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
+from cartserve.documents import About
 from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, not_fitted
@@ -98,7 +98,7 @@ class TableEstimator(Estimator):
             source=training.model() if holds_rows_out else training,
             has_names=table.has_names,
             classes=classes_like(labels, dataset.schema) if dataset.schema.classes else None,
-            options=ReadOptions(decimal=options.decimal, date_order=options.date_order),
+            about=About.of(options, None),
         )
         # Whoever gives a size has asked for no score, and need not hear that it flatters.
         found = self.model_.report.warnings if holds_rows_out else training.warnings_beside_score()
@@ -152,7 +152,7 @@ class TableEstimator(Estimator):
         probabilities: bool = False,
     ) -> str | bytes:
         """Give text, or bytes for `onnx`. `tree` picks one of many. The rest is for `sql`."""
-        about = self._fitted.options.model_dump(exclude_none=True)
+        about = self._fitted.about.model_dump(exclude_none=True)
         return export_for_python(self.model_, format, dialect, table, tree, about, probabilities)
 
     def save(self, path: str | os.PathLike[str]) -> None:

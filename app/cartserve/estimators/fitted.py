@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.options import ReadOptions
+from cartserve.documents import About
 from cartserve.model.model import Model
 from cartserve.predictor import Predictor
 from cartserve.training.train import Training
@@ -21,8 +22,8 @@ class FittedState:
     """Whether the training table named its columns."""
     classes: NDArray[Any] | None
     """The model's classes, as the caller's own objects."""
-    options: ReadOptions
-    """How the caller said that numbers and dates are written."""
+    about: About
+    """How the caller said that the table is to be read."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -30,6 +31,11 @@ class FittedState:
     @property
     def column_names(self) -> list[str]:
         return self.source.schema.input_columns
+
+    @cached_property
+    def options(self) -> ReadOptions:
+        """Those that hold for a later table too, and that the model does not keep by itself."""
+        return ReadOptions(decimal=self.about.decimal, date_order=self.about.date_order)
 
     @cached_property
     def predictor(self) -> Predictor:

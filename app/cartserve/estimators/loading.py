@@ -8,7 +8,6 @@ import numpy as np
 from cartserve.basics.labels import Task, label_dtype
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.limits import NO_LIMITS
-from cartserve.data.options import ReadOptions
 from cartserve.documents import read_document
 from cartserve.estimators.base import TableEstimator
 from cartserve.estimators.boosting import BoostingClassifier, BoostingRegressor
@@ -58,6 +57,6 @@ def load(path: str | os.PathLike[str]) -> TableEstimator:
         classes=None
         if schema.classes is None
         else np.array(schema.classes, label_dtype(schema.classes)),
-        options=ReadOptions(decimal=about.decimal, date_order=about.date_order),
+        about=about,
     )
     return estimator
