@@ -10,7 +10,7 @@ from pathlib import Path
 from cartserve.client import Client
 from cartserve.client.client import USUAL_URL
 from cartserve.errors import BadInput, CartserveWarning
-from cartserve.model_names import check_alias_name
+from cartserve.model.names import check_alias_name
 
 _NO_FIELDS = ("self", "table", "explain", "interval", "on_error")
 

@@ -23,9 +23,9 @@ from cartserve.data.inference.sentinels import find_sentinel
 from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column
-from cartserve.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.errors import quoted
 from cartserve.model.clocks import Clock
+from cartserve.model.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.model.schema import DURATION, FRACTION, ColumnType, Feature
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode

@@ -4,11 +4,11 @@ from decimal import Decimal
 from typing import Literal
 
 from cartserve.basics.labels import category_key, numbers_among
-from cartserve.date_forms import times_among
 from cartserve.errors import BadInput
 from cartserve.explain.wording import moment
 from cartserve.exports.spellings import missing_spellings
 from cartserve.model.clocks import Season, offset_changes
+from cartserve.model.date_forms import times_among
 from cartserve.model.schema import DatePart, Feature, Schema
 
 Dialect = Literal["sqlite", "postgresql", "duckdb"]

@@ -15,8 +15,8 @@ from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.zones import learn_clock
 from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column, no_rows
-from cartserve.date_forms import USUAL_LAST_YEAR, read_time, split_place, times_among
 from cartserve.model.clocks import Clock, offsets_in
+from cartserve.model.date_forms import USUAL_LAST_YEAR, read_time, split_place, times_among
 from cartserve.model.date_parts import DAY
 from cartserve.model.schema import DateOrder, Feature
 from cartserve.reports.findings import Finding, Topic

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
-from cartserve.model_names import NAME_FORM, check_alias_name
+from cartserve.model.names import NAME_FORM, check_alias_name
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, counters, models

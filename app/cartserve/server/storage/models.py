@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from cartserve.model_names import ID_FORM, NAME_FORM
+from cartserve.model.names import ID_FORM, NAME_FORM
 from cartserve.server.storage.schema import aliases, models, timestamp
 
 Status = Literal["queued", "training", "ready", "failed"]
