@@ -9,8 +9,8 @@ from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.data.table import Table
+from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.errors import BadInput
-from cartserve.jobs.dataset import Dataset, Examples
 from cartserve.model.schema import Schema
 from cartserve.params.base import Params
 from cartserve.params.hyperparameters import Hyperparameters

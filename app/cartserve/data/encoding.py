@@ -17,8 +17,8 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.data.threads import side_by_side
+from cartserve.datasets.dataset import Examples
 from cartserve.errors import BadCells, BadInput, listed, quoted
-from cartserve.jobs.dataset import Examples
 from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import UNSEEN, Feature, Schema
 from cartserve.reports.findings import warnings_of

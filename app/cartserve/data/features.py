@@ -12,7 +12,7 @@ from cartserve.data.inference import sentinels
 from cartserve.data.inference.groups import PossibleGroup, confirm_identifiers
 from cartserve.data.inference.identifiers import left_out, names_an_identifier
 from cartserve.data.inference.sentinels import Sentinel
-from cartserve.jobs.dataset import as_groups
+from cartserve.datasets.dataset import as_groups
 from cartserve.metrics.likeness import Likeness
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding

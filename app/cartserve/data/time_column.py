@@ -3,8 +3,8 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
+from cartserve.datasets.dataset import FEWEST_PARTS
 from cartserve.errors import BadInput, quoted
-from cartserve.jobs.dataset import FEWEST_PARTS
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode

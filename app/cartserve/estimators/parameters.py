@@ -12,8 +12,8 @@ from cartserve.data.fields import as_plain_value, validated
 from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.options import DatasetOptions
 from cartserve.data.table import Table
+from cartserve.datasets.dataset import Dataset
 from cartserve.errors import BadInput, quoted
-from cartserve.jobs.dataset import Dataset
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import PARAMS_OF, Hyperparameters
 

@@ -11,12 +11,12 @@ from typing_extensions import TypedDict
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label, name_key
+from cartserve.datasets.checks import check_ordered
 from cartserve.errors import BadInput, OverLimit, quoted
 from cartserve.explain.leaf_conditions import conditions_of
 from cartserve.explain.questions import direction_for
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
-from cartserve.jobs.checks import check_ordered
 from cartserve.model.date_parts import part_values
 from cartserve.model.schema import Schema
 from cartserve.model.tree_view import TreeView

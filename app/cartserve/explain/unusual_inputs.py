@@ -6,10 +6,10 @@ from operator import le
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.errors import quoted
 from cartserve.explain.typical_values import typical_rows
 from cartserve.explain.wording import bound_text
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.model import Model
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import UNSEEN, Feature

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Dataset, Examples
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE, Dataset, Examples
 from cartserve.model.date_parts import DAY, part_feature, part_values, split_matrix
 from cartserve.model.schema import DatePart, Schema
 from cartserve.params.base import Params

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
-from cartserve.jobs.dataset import Dataset
+from cartserve.datasets.dataset import Dataset
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.node_details import NodeDetails

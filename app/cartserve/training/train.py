@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cartserve.jobs.checks import checked_params
-from cartserve.jobs.dataset import Dataset
+from cartserve.datasets.checks import checked_params
+from cartserve.datasets.dataset import Dataset
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.model import Model
 from cartserve.model.schema import Schema

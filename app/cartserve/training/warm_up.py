@@ -9,7 +9,7 @@ import numpy as np
 
 from cartserve.compiled.cache import cache_lacks
 from cartserve.compiled.threads import available_threads
-from cartserve.jobs.dataset import Dataset, Examples
+from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.model.attribution import load_kernels
 from cartserve.model.compiled_ensemble import CompiledEnsemble
 from cartserve.model.decisions import DecisionRule

@@ -15,8 +15,8 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.cells.missing import Missing
 from cartserve.data.inference.identifiers import is_called_id, names_an_identifier
 from cartserve.data.table import Column
+from cartserve.datasets.dataset import FEWEST_PARTS, as_groups
 from cartserve.errors import BadInput, quoted
-from cartserve.jobs.dataset import FEWEST_PARTS, as_groups
 from cartserve.metrics.likeness import Likeness, by_chance, is_smooth
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding, Topic

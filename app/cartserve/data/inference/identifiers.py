@@ -8,8 +8,8 @@ import polars as pl
 
 from cartserve.basics.arrays import Floats
 from cartserve.data.table import Column
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.errors import listed, quoted
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode

@@ -7,8 +7,8 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.data.table import Column
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.errors import nearest, quoted
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.schema import Feature
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from cartserve.basics.frozen import is_unset
 from cartserve.basics.labels import Label, Task
-from cartserve.jobs.dataset import Dataset
+from cartserve.datasets.dataset import Dataset
 from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType, Costs, Feature, Schema
 from cartserve.params.base import Algorithm, Params

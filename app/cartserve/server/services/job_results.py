@@ -2,8 +2,8 @@
 
 from tempfile import SpooledTemporaryFile
 
-from cartserve.jobs.dataset import Dataset
-from cartserve.jobs.stored import read_job
+from cartserve.datasets.dataset import Dataset
+from cartserve.datasets.stored import read_job
 from cartserve.model.model import Model
 from cartserve.model.stored import write_model
 from cartserve.params.base import Params

@@ -7,10 +7,10 @@ from typing import Literal
 from cartserve.data.dataset import read_dataset, with_other_table
 from cartserve.data.encoding import Encoder
 from cartserve.data.precedent import Precedent
+from cartserve.datasets.checks import check_validation, checked_params
+from cartserve.datasets.dataset import Dataset
+from cartserve.datasets.stored import Plan, write_job
 from cartserve.documents import About, Naming
-from cartserve.jobs.checks import check_validation, checked_params
-from cartserve.jobs.dataset import Dataset
-from cartserve.jobs.stored import Plan, write_job
 from cartserve.params.base import Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.server.schemas.about import EarlierRequest, StoredAbout

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cartserve.basics.rounding import rounded
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.params.boosting import BoostingParams
 from cartserve.training.evaluation.folds import N_FOLDS, FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.jobs.class_weights import training_weights
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
+from cartserve.datasets.class_weights import training_weights
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.params.tree import TreeParams
 from cartserve.training.cart.category_guard import with_category_guard
 from cartserve.training.cart.fitted_tree import FittedTree, fit_tree

@@ -6,7 +6,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.compiled.threads import on_threads
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.cart.fitted_tree import FittedTree

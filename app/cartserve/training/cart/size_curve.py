@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.model.decisions import DecisionRule
 from cartserve.params.tree import TreeParams
 from cartserve.reports.training import CurvePoint

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats, run_of_each_item
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.ensemble import Ensemble

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Examples
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE, Examples
 from cartserve.model.schema import Schema
 from cartserve.params.base import Params
 

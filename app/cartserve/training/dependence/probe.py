@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.threads import map_on_threads
-from cartserve.jobs.dataset import Dataset
+from cartserve.datasets.dataset import Dataset
 from cartserve.params.tree import TreeParams
 from cartserve.reports.score import Score
 from cartserve.training.cart.fitted_tree import FittedTree

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartserve.jobs.dataset import Dataset
+from cartserve.datasets.dataset import Dataset
 from cartserve.training.sorting.sorted_columns import SortedColumns
 
 _FEW_TURNS = 0.15

@@ -8,9 +8,9 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import label_text, name_key
 from cartserve.basics.rounding import rounded
+from cartserve.datasets.class_weights import training_weights
+from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.errors import BadInput
-from cartserve.jobs.class_weights import training_weights
-from cartserve.jobs.dataset import Dataset, Examples
 from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema

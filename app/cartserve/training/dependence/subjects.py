@@ -9,7 +9,7 @@ from math import sqrt
 import numpy as np
 
 from cartserve.basics.arrays import Ints
-from cartserve.jobs.dataset import FEWEST_PARTS, Dataset, as_groups
+from cartserve.datasets.dataset import FEWEST_PARTS, Dataset, as_groups
 from cartserve.metrics.likeness import Likeness, by_chance, is_smooth
 from cartserve.model.date_parts import calendar_order
 from cartserve.model.schema import Feature

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.jobs.dataset import FEWEST_PARTS, Dataset
+from cartserve.datasets.dataset import FEWEST_PARTS, Dataset
 from cartserve.metrics.likeness import Likeness, is_smooth
 from cartserve.model.date_parts import calendar_order
 from cartserve.model.schema import ColumnType, Feature

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.jobs.dataset import Dataset
+from cartserve.datasets.dataset import Dataset
 from cartserve.training.dependence.candidates import Candidate
 from cartserve.training.dependence.probe import Probe, Probed
 from cartserve.training.dependence.row_order import is_sorted_by_target

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE, Dataset
 from cartserve.errors import listed, quoted
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE, Dataset
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.schema import Schema
 from cartserve.reports.score import Score

@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.model.compiled_ensemble import Swapped
 from cartserve.model.predictions import Predictions
 from cartserve.reports.score import ScoreMethod

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.metrics.intervals import interval_of_sums
 from cartserve.metrics.own_loss import losses_of_numbers
 from cartserve.model.schema import Schema

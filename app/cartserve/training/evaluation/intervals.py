@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.rounding import rounded
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.reports.intervals import TAILS, Errors, FrequentTarget, SpreadCurve
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.jobs.dataset import Examples
+from cartserve.datasets.dataset import Examples
 from cartserve.metrics.evaluation import baseline_prediction, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.schema import Schema

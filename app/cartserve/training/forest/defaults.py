@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.jobs.dataset import FEWEST_ROWS_TO_TUNE
+from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.model.tree import Tree
 from cartserve.params.forest import REGRESSION_MAX_FEATURES, ForestParams
 from cartserve.training.forest.fitted_forest import FittedForest, Grown, as_forest, grow_trees

@@ -4,9 +4,9 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import name_key
+from cartserve.datasets.class_weights import listed_class_weights
+from cartserve.datasets.dataset import Dataset
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.jobs.class_weights import listed_class_weights
-from cartserve.jobs.dataset import Dataset
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.base import Params

@@ -8,7 +8,7 @@ from pydantic import Field
 from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label
 from cartserve.basics.narrowing import narrowed, widened
-from cartserve.jobs.dataset import Dataset, Examples
+from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.schema import Schema
 from cartserve.params.base import Algorithm, Params
