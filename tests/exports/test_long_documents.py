@@ -8,9 +8,9 @@ import pytest
 from cartserve import BoostingClassifier, ForestRegressor, TreeClassifier
 from cartserve.data.formats import json_text, long_json
 from cartserve.data.limits import NO_LIMITS
-from cartserve.documents import read_document
 from cartserve.errors import BadInput
 from cartserve.exports.formats import export
+from cartserve.exports.reading import read_document
 
 X = [[n % 17, ['"]}', "\\", "[{"][n % 3]] for n in range(200)]
 Y = np.random.default_rng(0).integers(3, size=200)

@@ -18,7 +18,6 @@ from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.table import Table
-from cartserve.documents import About
 from cartserve.errors import BadInput, listed, quoted, warn_of
 from cartserve.estimators import parameters
 from cartserve.estimators.conventions import Estimator, not_fitted
@@ -31,6 +30,7 @@ from cartserve.explain.partial_dependence import PartialDependence, partial_depe
 from cartserve.explain.paths import Explanation
 from cartserve.explain.questions import Question
 from cartserve.exports.formats import Format, export_for_python
+from cartserve.exports.reading import About
 from cartserve.exports.sql_cells import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows

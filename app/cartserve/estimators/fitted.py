@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.options import ReadOptions
-from cartserve.documents import About
+from cartserve.exports.reading import About
 from cartserve.model.model import Model
 from cartserve.predictor import Predictor
 from cartserve.training.train import Training

@@ -8,12 +8,12 @@ import numpy as np
 from cartserve.basics.labels import Task, label_dtype
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.limits import NO_LIMITS
-from cartserve.documents import read_document
 from cartserve.estimators.base import TableEstimator
 from cartserve.estimators.boosting import BoostingClassifier, BoostingRegressor
 from cartserve.estimators.fitted import FittedState
 from cartserve.estimators.forests import ForestClassifier, ForestRegressor
 from cartserve.estimators.trees import TreeClassifier, TreeRegressor
+from cartserve.exports.reading import read_document
 from cartserve.params.base import Algorithm
 
 _KINDS: dict[tuple[Algorithm, Task], type[TableEstimator]] = {

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
-from cartserve.documents import Naming, ServedDocument
+from cartserve.exports.reading import Naming, ServedDocument
 from cartserve.server.http.problems import Problem
 from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.schemas.protocol import InferenceRequest

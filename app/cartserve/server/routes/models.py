@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from cartserve.documents import Naming, ServedDocument
 from cartserve.errors import StorageUnavailable
+from cartserve.exports.reading import Naming, ServedDocument
 from cartserve.server.http.forwarding import public_path
 from cartserve.server.http.performing import perform, response_of, while_client_stays
 from cartserve.server.http.problems import documented

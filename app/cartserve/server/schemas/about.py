@@ -4,7 +4,7 @@ from typing import Any, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from cartserve.documents import About
+from cartserve.exports.reading import About
 from cartserve.model.schema import ColumnType
 
 

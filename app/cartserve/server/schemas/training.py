@@ -4,7 +4,7 @@ from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import Label, Task
 from cartserve.data.options import DatasetOptions
-from cartserve.documents import Naming
+from cartserve.exports.reading import Naming
 from cartserve.model.schema import ColumnType
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters

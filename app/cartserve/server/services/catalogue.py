@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
-from cartserve.documents import Naming
 from cartserve.errors import Conflict, Damaged, NotFound, listed
+from cartserve.exports.reading import Naming
 from cartserve.reports.findings import Finding, Topic
 from cartserve.server.schemas.about import EarlierRequest, StoredAbout
 from cartserve.server.services.context import Services

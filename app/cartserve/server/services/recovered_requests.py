@@ -3,7 +3,7 @@
 from typing import Any
 
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
-from cartserve.documents import About
+from cartserve.exports.reading import About
 from cartserve.params.hyperparameters import PARAMS_OF
 from cartserve.params.tree import TreeParams
 from cartserve.reports.warnings import WarningCode

@@ -6,8 +6,8 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
-from cartserve.documents import About
 from cartserve.errors import Conflict, NotFound, quoted
+from cartserve.exports.reading import About
 from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import Summary
 from cartserve.server.services.recovered_requests import RECOVERED_NOTE, likely_request

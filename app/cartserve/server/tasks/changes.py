@@ -1,7 +1,7 @@
 """Read the few fields of a request that changes something stored."""
 
 from cartserve.data.fields import validated
-from cartserve.documents import Naming
+from cartserve.exports.reading import Naming
 from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.tasks.work import Work
 

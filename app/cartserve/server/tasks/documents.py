@@ -5,10 +5,10 @@ from hashlib import sha256
 from io import BytesIO
 from typing import Any
 
-from cartserve.documents import read_document
 from cartserve.exports.formats import Format, export
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.outline import as_outline
+from cartserve.exports.reading import read_document
 from cartserve.exports.sql_cells import Dialect
 from cartserve.model.stored import write_model
 from cartserve.model.tree_view import TreeView

@@ -10,7 +10,7 @@ from cartserve.data.precedent import Precedent
 from cartserve.datasets.checks import check_validation, checked_params
 from cartserve.datasets.dataset import Dataset
 from cartserve.datasets.stored import Plan, write_job
-from cartserve.documents import About, Naming
+from cartserve.exports.reading import About, Naming
 from cartserve.params.base import Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.server.schemas.about import EarlierRequest, StoredAbout
