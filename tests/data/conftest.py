@@ -5,7 +5,7 @@ import pytest
 
 from cartserve.data.dataset import read_dataset
 from cartserve.data.encoding import Encoder
-from cartserve.data.inference.totals import without_totals
+from cartserve.data.inference.rows import without_totals
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.server.schemas.training import TrainingOptions

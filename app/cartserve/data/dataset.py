@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Literal
 
 from cartserve.data.encoding import Encoder
+from cartserve.data.inference.rows import without_totals
 from cartserve.data.inference.steps import read_table
-from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.data.table import Table

@@ -15,7 +15,7 @@ from cartserve.basics.labels import Label
 from cartserve.data.dataset import read_dataset
 from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
-from cartserve.data.inference.totals import without_totals
+from cartserve.data.inference.rows import without_totals
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.table import Table
 from cartserve.errors import BadInput, listed, quoted, warn_of

@@ -13,9 +13,9 @@ from cartserve.basics.labels import Label, category_key
 from cartserve.data.features import LearnedFeatures
 from cartserve.data.inference.changes import changes_from
 from cartserve.data.inference.odd_labels import extreme_target_warnings, rare_class_warnings
+from cartserve.data.inference.rows import without_totals
 from cartserve.data.inference.sentinels import Sentinel
 from cartserve.data.inference.target_evidence import FEWEST_AMOUNTS, are_amounts, is_predicted
-from cartserve.data.inference.totals import without_totals
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions
 from cartserve.data.precedent import as_earlier

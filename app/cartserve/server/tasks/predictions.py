@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.data.formats.csv_predictions import write_predictions
-from cartserve.data.inference.totals import without_totals
+from cartserve.data.inference.rows import without_totals
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
