@@ -4,8 +4,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from cartserve.data.formats.header import Header, count_filled, filled_width, is_like_data
-from cartserve.data.formats.questions import count_question_rows
 from cartserve.data.formats.source import Source
+from cartserve.data.inference.rows import count_question_rows
 from cartserve.errors import BadInput, quoted
 from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode

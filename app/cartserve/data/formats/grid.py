@@ -12,11 +12,11 @@ import polars as pl
 from cartserve.basics.arrays import Ints
 from cartserve.data.formats.blocks import Block
 from cartserve.data.formats.column_names import name_columns
-from cartserve.data.formats.footer import TAIL_ROWS, count_footer_rows
 from cartserve.data.formats.header import Header, filled_width, find_header
 from cartserve.data.formats.sheet_cells import sheet_cells
 from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
+from cartserve.data.inference.rows import TAIL_ROWS, count_footer_rows
 from cartserve.data.table import check_names_differ
 from cartserve.errors import quoted
 from cartserve.reports.findings import Topic

@@ -1,7 +1,7 @@
-"""Rows that sum up other rows. They are no data, and one of them can ruin a regression."""
+"""Rows that are no data: totals, notes below a table, and questions below its header."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import isclose, isnan
 
@@ -12,6 +12,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import category_key
 from cartserve.data.cells.missing import IN_NUMBER_COLUMNS, Missing
 from cartserve.data.cells.numbers import scan_numbers
+from cartserve.data.formats.header import count_filled, looks_like_number
 from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
 from cartserve.data.table import Cells, Column, Table, as_text
@@ -35,6 +36,20 @@ _FEWEST_ROWS = 4
 _FEWEST_UNLABELLED_TERMS = 5
 _ROUNDING = 1e-3
 _MOST_OF_THEM = 0.8
+TAIL_ROWS = 200
+
+_SAYS_NOTE = re.compile(
+    r"(?i)\s*(sources?|notes?|remarks?|quelle|fuente|fonte|bron|anmerkung(en)?|источник|注)\s*[:：]"
+)
+_OPENS_LIKE_A_NOTE = re.compile(
+    r"(?i)[*#†‡©]+\s*\w.*\s|\(?\d+ (rows?|records?)\b|(generated|exported|printed|copyright)\s"
+    r"|[-=_+|]{3,}$|end of (report|file|data)"
+)
+_WORDS_IN_A_NOTE = 4
+_MOST_ROWS = 3
+_FEWEST_ROWS_OF_DATA = 8
+_LEAST_LONGER = 2
+"""A question is at least this many times as long as a usual answer."""
 
 
 def without_totals(table: Table, options: ReadOptions) -> Table:
@@ -216,3 +231,86 @@ def _ends_in_sums(table: Table, options: ReadOptions) -> bool:
         ):
             return False
     return bool(n_sums)
+
+
+def count_footer_rows(tail: Sequence[Sequence[str]], body: Sequence[Sequence[str]]) -> int:
+    """How many of the `tail` rows, from the end, are notes. `body` is the start of the data."""
+    filled = [row for row in body if count_filled(row)]
+    if not filled or all(len(row) < 2 for row in filled):
+        return 0
+    width = max(map(count_filled, filled))
+    start = len(tail)
+    # The commas in a note can make it as wide as the table.
+    while start and (
+        count_filled(row := tail[start - 1]) < max(width, 2) or _SAYS_NOTE.match(row[0])
+    ):
+        start -= 1
+    is_spaced = len(body) > 1 and not count_filled(body[1])
+    for index in range(start, len(tail)):
+        is_apart = index > 0 and not count_filled(tail[index - 1]) and not is_spaced
+        if _is_note(tail[index], is_apart, width, filled):
+            return len(tail) - index if _holds_no_data(tail[index + 1 :], width) else 0
+    return 0
+
+
+def _is_note(row: Sequence[str], is_apart: bool, width: int, body: Sequence[Sequence[str]]) -> bool:
+    cells = [(position, cell.strip()) for position, cell in enumerate(row) if cell.strip()]
+    if not cells:
+        return False
+    position, text = cells[0]
+    above = [
+        each[position].strip() for each in body if len(each) > position and count_filled(each) > 1
+    ]
+    is_sparse = 2 * len(cells) <= width + 1
+    is_sparse &= not any(looks_like_number(cell) for _, cell in cells[1:])
+    for opening in (_SAYS_NOTE, _OPENS_LIKE_A_NOTE) if is_sparse else (_SAYS_NOTE,):
+        if opening.match(text) and not (above and opening.match(above[0])):
+            return True
+    if width < 2 or looks_like_number(text) or not re.search(r"[^\W\d]{3}", text):
+        return False
+    if text in above or not is_sparse:
+        return False
+    if len(cells) > 1:
+        return is_apart
+    # Alone in its row, it is still data if its column holds the like of it.
+    n_words = len(text.split())
+    is_longer = n_words >= _WORDS_IN_A_NOTE and all(len(each.split()) < n_words for each in above)
+    is_among_numbers = n_words > 1 and bool(above) and all(map(looks_like_number, above))
+    return is_apart or is_longer or is_among_numbers or (n_words > 1 and len(row) == 1)
+
+
+def _holds_no_data(rows: Sequence[Sequence[str]], width: int) -> bool:
+    return all(2 * sum(map(looks_like_number, row)) < width + 1 for row in rows)
+
+
+def count_question_rows(rows: Sequence[Sequence[str]]) -> int:
+    """Count the first rows that are unlike the data in each column that has a pattern."""
+    body = [row for row in rows[_MOST_ROWS:] if count_filled(row)]
+    columns = [
+        [cell.strip() for cell in column if cell.strip()] for column in zip(*body, strict=False)
+    ]
+    n_rows = 0
+    for index, row in enumerate(rows[:_MOST_ROWS] if len(body) >= _FEWEST_ROWS_OF_DATA else []):
+        if count_filled(row) and not _describes([cell.strip() for cell in row], columns):
+            break
+        n_rows = index + 1 if count_filled(row) else n_rows
+    return n_rows
+
+
+def _describes(row: list[str], columns: list[list[str]]) -> bool:
+    """Whether it has words above numbers, and new text above a few repeated answers.
+
+    Most of it must be long. Short words could be a rare row's answers, or units that the user
+    should know of.
+    """
+    n_telling = n_long = 0
+    for cell, column in zip(row, columns, strict=False):
+        if not cell or not column:
+            continue
+        if cell in column or looks_like_number(cell):
+            return False
+        if 2 * len(set(column)) <= len(column) or all(map(looks_like_number, column)):
+            usual = sorted(map(len, column))[len(column) // 2]
+            n_telling += 1
+            n_long += len(cell) >= max(_LEAST_LONGER * usual, len("Response"))
+    return n_long >= 2 and 3 * n_long >= n_telling
