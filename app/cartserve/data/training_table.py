@@ -20,10 +20,10 @@ from cartserve.data.precedent import NO_PRECEDENT
 from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
 from cartserve.data.threads import side_by_side
-from cartserve.data.time_column import check_times
+from cartserve.datasets.dataset import FEWEST_PARTS
 from cartserve.errors import BadInput, quoted
 from cartserve.model.schema import ColumnType, Feature
-from cartserve.reports.findings import Finding
+from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode
 
 Choice = TypeVar("Choice")
@@ -221,3 +221,27 @@ class TrainingTable:
 
     def _by_column(self, choices: Mapping[str, Choice], field: str) -> dict[str, Choice]:
         return {self._find(name, field): choice for name, choice in choices.items()}
+
+
+def check_times(feature: Feature, times: Floats) -> list[Finding]:
+    name, is_missing = feature.name, np.isnan(times)
+    if feature.is_nominal:
+        problem = "must hold dates or numbers, not categories without an order"
+    elif (count := len(np.unique(times[~is_missing]))) < FEWEST_PARTS:
+        problem = (
+            f"has {count} different values, too few dates to split by. It takes {FEWEST_PARTS}"
+        )
+    elif is_missing.any():
+        message = f"{is_missing.sum():,} rows have no {quoted(name)}, and count as the earliest."
+        return [
+            Finding(
+                topic=Topic.MISSING,
+                value=None,
+                evidence=message,
+                column=name,
+                warning=WarningCode.MISSING_TIMES,
+            )
+        ]
+    else:
+        return []
+    raise BadInput(f"The `time` {quoted(name)} {problem}.", field="time", column=name)
