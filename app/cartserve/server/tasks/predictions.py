@@ -7,7 +7,6 @@ from typing import IO, Any, Literal
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.data.formats.csv_predictions import write_predictions
 from cartserve.data.inference.rows import without_totals
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
@@ -16,6 +15,7 @@ from cartserve.explain.questions import Question
 from cartserve.model.predictions import BLOCK_NUMBERS, Predictions
 from cartserve.predictor import PredictedTable
 from cartserve.reports.warnings import as_header
+from cartserve.server.tasks.csv_output import write_predictions
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import Served

@@ -9,9 +9,9 @@ import orjson
 
 from cartserve.audit.bin_counts import BinCounts, answer_numbers, rows_with_new_levels
 from cartserve.basics.labels import label_text
-from cartserve.data.formats.plain_rows import plain_rows
 from cartserve.predictor import PredictedTable
 from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.plain_rows import plain_rows
 from cartserve.server.tasks.results import Served
 from cartserve.server.tasks.work import Work
 

@@ -11,10 +11,10 @@ from cartserve.basics.arrays import Ints
 from cartserve.basics.labels import Label, label_text, name_key
 from cartserve.basics.spreadsheets import FORMULA, SIGNED_NUMBER
 from cartserve.data.dictionaries import is_dictionary
-from cartserve.data.formats.plain_rows import as_writable
 from cartserve.data.table import Table, as_series
 from cartserve.model.predictions import Predictions
 from cartserve.reports.warnings import ReportedWarning
+from cartserve.server.tasks.plain_rows import as_writable
 
 
 def write_predictions(
