@@ -14,13 +14,13 @@ from cartserve.reports.intervals import Errors
 from cartserve.reports.score import Check, Score, SplitKind
 from cartserve.reports.training import HeldOutImportance
 from cartserve.training.dependence.probe import Probed
-from cartserve.training.dependence.search import Dependence
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 from cartserve.training.evaluation.importances import held_out_importances
 from cartserve.training.evaluation.intervals import measure_errors, with_later_errors
 from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows, units_of
 from cartserve.training.learner import Learner
+from cartserve.training.prepare import Dependence
 
 
 @dataclass(frozen=True, eq=False)
