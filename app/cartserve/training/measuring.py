@@ -13,7 +13,6 @@ from cartserve.model.schema import Schema
 from cartserve.reports.intervals import Errors
 from cartserve.reports.score import Check, Score, SplitKind
 from cartserve.reports.training import HeldOutImportance
-from cartserve.training.dependence.probe import Probed
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 from cartserve.training.evaluation.importances import held_out_importances
@@ -21,6 +20,7 @@ from cartserve.training.evaluation.intervals import measure_errors, with_later_e
 from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows, units_of
 from cartserve.training.learner import Learner
 from cartserve.training.prepare import Dependence
+from cartserve.training.relations.probe import Probed
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,13 +15,13 @@ from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
 from cartserve.params.base import Params
-from cartserve.training.dependence.copies import Repeats, joined_groups
-from cartserve.training.dependence.findings import Findings
-from cartserve.training.dependence.frequencies import expanded, may_hold_counts
-from cartserve.training.dependence.probe import Probed
-from cartserve.training.dependence.times import as_times
-from cartserve.training.dependence.uses import FEWEST_ROWS_TO_PROBE, Uses
 from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.relations.copies import Repeats, joined_groups
+from cartserve.training.relations.frequencies import expanded, may_hold_counts
+from cartserve.training.relations.probe import Probed
+from cartserve.training.relations.relations import Findings
+from cartserve.training.relations.times import as_times
+from cartserve.training.relations.uses import FEWEST_ROWS_TO_PROBE, Uses
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows

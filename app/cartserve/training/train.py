@@ -20,7 +20,6 @@ from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.boosting.learner import BoostingLearner
 from cartserve.training.cart.learner import CartLearner
 from cartserve.training.date_parts import with_date_parts
-from cartserve.training.dependence.findings import harder_split_warning
 from cartserve.training.evaluation.diagnosis import (
     class_warnings,
     leak_warnings,
@@ -34,6 +33,7 @@ from cartserve.training.learner import Fit, Learner
 from cartserve.training.linear.learner import LinearLearner
 from cartserve.training.measuring import Evaluation, evaluate, other_fold_makers
 from cartserve.training.prepare import find_dependence
+from cartserve.training.relations.relations import harder_split_warning
 from cartserve.training.resources import Resources
 
 _LEARNERS: dict[Algorithm, type[Learner[Any, Any]]] = {

@@ -1,7 +1,7 @@
 """The identifier whose equal values mark rows that belong together, such as a customer's.
 
 Such a column leaves the features, so the data must confirm it. Any other subject stays a feature,
-and `training/dependence/` only makes the score allow for it.
+and `training/relations/` only makes the score allow for it.
 """
 
 from collections.abc import Sequence

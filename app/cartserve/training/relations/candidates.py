@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.reports.score import SplitKind
-from cartserve.training.dependence.copies import joined_groups
 from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.relations.copies import joined_groups
 
 
 @dataclass(frozen=True, eq=False)

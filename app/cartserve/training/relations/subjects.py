@@ -13,8 +13,8 @@ from cartserve.datasets.dataset import FEWEST_PARTS, Dataset, as_groups
 from cartserve.metrics.likeness import Likeness, by_chance, is_smooth
 from cartserve.model.date_parts import calendar_order
 from cartserve.model.schema import Feature
-from cartserve.training.dependence.candidates import Candidate
 from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.relations.candidates import Candidate
 
 _MOST_TESTED = 3
 _MOST_SCREENED, _MOST_COMPARED = 200, 40

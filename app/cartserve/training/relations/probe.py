@@ -14,10 +14,10 @@ from cartserve.reports.score import Score
 from cartserve.training.cart.fitted_tree import FittedTree
 from cartserve.training.cart.growing.grower import grow_on_rows
 from cartserve.training.cart.pruning.shrinkage import shrink
-from cartserve.training.dependence.candidates import Candidate
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
 from cartserve.training.evaluation.scoring import score_parts
+from cartserve.training.relations.candidates import Candidate
 
 _LEAVES, _LEAF_SIZE, _SHRINKAGE = 256, 3, 8
 """The quick tree is the same whatever the caller asked for, so parameters cannot sway a finding."""

@@ -5,16 +5,16 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.datasets.dataset import Dataset
-from cartserve.training.dependence.candidates import Candidate
-from cartserve.training.dependence.probe import Probe, Probed
-from cartserve.training.dependence.row_order import is_sorted_by_target
-from cartserve.training.dependence.subjects import (
+from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.relations.candidates import Candidate
+from cartserve.training.relations.probe import Probe, Probed
+from cartserve.training.relations.row_order import is_sorted_by_target
+from cartserve.training.relations.subjects import (
     comes_in_runs,
     is_panel_subject,
     subject_candidates,
 )
-from cartserve.training.dependence.times import date_candidates, follows, number_candidates
-from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.relations.times import date_candidates, follows, number_candidates
 
 FEWEST_ROWS_TO_PROBE = 30
 

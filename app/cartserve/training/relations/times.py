@@ -7,9 +7,9 @@ from cartserve.datasets.dataset import FEWEST_PARTS, Dataset
 from cartserve.metrics.likeness import Likeness, is_smooth
 from cartserve.model.date_parts import calendar_order
 from cartserve.model.schema import ColumnType, Feature
-from cartserve.training.dependence.candidates import Candidate
-from cartserve.training.dependence.subjects import has_even_counts
 from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.relations.candidates import Candidate
+from cartserve.training.relations.subjects import has_even_counts
 from cartserve.training.sorting.kernels.layout import ROW_MASK
 
 _MOST_TESTED = 3
