@@ -19,7 +19,7 @@ from cartserve.training.evaluation.importances import held_out_importances
 from cartserve.training.evaluation.intervals import measure_errors, with_later_errors
 from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows, units_of
 from cartserve.training.learner import Learner
-from cartserve.training.prepare import Dependence
+from cartserve.training.prepare import Prepared
 from cartserve.training.relations.probe import Probed
 
 
@@ -88,7 +88,7 @@ class _Use:
 
 
 def evaluate(
-    learner: Learner[Any, Any], dependence: Dependence
+    learner: Learner[Any, Any], prepared: Prepared
 ) -> tuple[Evaluation, HeldOutPredictions | None]:
     """Score the test table, else held-out rows, else the training rows.
 
@@ -107,45 +107,43 @@ def evaluate(
         score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule, criterion)
         errors = None if schema.classes else measure_errors(unseen, dataset.training)
         importances = held_out_importances(unseen, None, dataset.training, schema, criterion)
-        evaluation = Evaluation(score, baseline, errors, dependence.findings.date, importances)
+        evaluation = Evaluation(score, baseline, errors, prepared.relations.date, importances)
     elif learner.scoring_folds:
-        own, random = _own_and_random(learner, dependence)
-        evaluation, unseen = _for_hardest_use(own, random, dependence, baseline), own.held_out
+        own, random = _own_and_random(learner, prepared)
+        evaluation, unseen = _for_hardest_use(own, random, prepared, baseline), own.held_out
     else:
         evaluation = Evaluation(on_training_rows, baseline)
     score = evaluation.score.model_copy(update={"training_score": on_training_rows.score})
     return replace(evaluation, score=score), unseen
 
 
-def other_fold_makers(dependence: Dependence) -> list[FoldMaker]:
+def other_fold_makers(prepared: Prepared) -> list[FoldMaker]:
     """Those beside its own that `evaluate` will ask a learner about, as far as is known by now."""
-    own = dependence.fold_maker
+    own = prepared.fold_maker
     is_random = own.groups is None and own.times is None
-    tried = [probed.fold_maker for probed in _worth_measuring(dependence)]
-    return tried if is_random else [dependence.random, *tried]
+    tried = [probed.fold_maker for probed in _worth_measuring(prepared)]
+    return tried if is_random else [prepared.random, *tried]
 
 
-def _own_and_random(learner: Learner[Any, Any], dependence: Dependence) -> tuple[_Use, _Use]:
+def _own_and_random(learner: Learner[Any, Any], prepared: Prepared) -> tuple[_Use, _Use]:
     """Give the use that the model was chosen for, and the one for rows like the training rows."""
-    schema, fold_maker, date = learner.dataset.schema, learner.fold_maker, dependence.findings.date
+    schema, fold_maker, date = learner.dataset.schema, learner.fold_maker, prepared.relations.date
     column = schema.time or date or schema.group
     if column is not None:
-        random = _Use(learner, dependence.random)
+        random = _Use(learner, prepared.random)
         return _Use(learner, fold_maker, column, is_found_date=date is not None), random
     own = _Use(learner, fold_maker)
     has_copies = fold_maker.groups is not None
     return own, _Use(learner, replace(fold_maker, groups=None)) if has_copies else own
 
 
-def _for_hardest_use(
-    own: _Use, random: _Use, dependence: Dependence, baseline: float
-) -> Evaluation:
+def _for_hardest_use(own: _Use, random: _Use, prepared: Prepared, baseline: float) -> Evaluation:
     """Measure the model on the hardest subject and the hardest time, and lead with the worse."""
     learner, schema = own.learner, own.learner.dataset.schema
     easier = own if own.column is None else random
     tried = [
         _Use(learner, probed.fold_maker, probed.candidate.column, easier)
-        for probed in _worth_measuring(dependence)
+        for probed in _worth_measuring(prepared)
     ]
     found = [use for use in tried if use.is_harder]
     # Random folds flatter wherever anything else applies, so they are then no contender.
@@ -155,9 +153,9 @@ def _for_hardest_use(
     checks = [random.check(chosen, "random")]
     checks += [use.check(chosen) for use in (own, *tried) if use is not random]
     measured = [use.fold_maker for use in tried]
-    checks += [_quick_check(each) for each in dependence.probed if each.fold_maker not in measured]
+    checks += [_quick_check(each) for each in prepared.probed if each.fold_maker not in measured]
     chosen_check = next(check for check in checks if check.chosen)
-    reason = dependence.findings.split_reason(schema, chosen_check, checks)
+    reason = prepared.relations.split_reason(schema, chosen_check, checks)
     score = chosen.score.model_copy(
         update={"split": chosen.fold_maker.kind, "split_reason": reason, "checks": checks}
     )
@@ -199,16 +197,16 @@ def _latest_time(later: _Use) -> float | None:
     return float(np.nextafter(latest, -np.inf)) if is_open else latest
 
 
-def _worth_measuring(dependence: Dependence) -> list[Probed]:
+def _worth_measuring(prepared: Prepared) -> list[Probed]:
     """The hardest subject and, unless the model is chosen for later rows, the hardest time."""
     harder = sorted(
-        (each for each in dependence.probed if each.is_harder), key=lambda each: each.loss
+        (each for each in prepared.probed if each.is_harder), key=lambda each: each.loss
     )
     hardest = {each.candidate.split: each for each in harder}
     return [
         each
         for split, each in hardest.items()
-        if split == "group" or dependence.fold_maker.kind != "time"
+        if split == "group" or prepared.fold_maker.kind != "time"
     ]
 
 

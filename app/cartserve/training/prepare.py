@@ -19,7 +19,7 @@ from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.relations.copies import Repeats, joined_groups
 from cartserve.training.relations.frequencies import expanded, may_hold_counts
 from cartserve.training.relations.probe import Probed
-from cartserve.training.relations.relations import Findings
+from cartserve.training.relations.relations import Relations
 from cartserve.training.relations.times import as_times
 from cartserve.training.relations.uses import FEWEST_ROWS_TO_PROBE, Uses
 from cartserve.training.sorting.sorted_columns import SortedColumns
@@ -27,7 +27,7 @@ from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
-class Dependence(NamedTuple):
+class Prepared(NamedTuple):
     dataset: Dataset
     """Counts are written out as rows, and the weights are those that count in a score."""
     params: Params
@@ -38,40 +38,40 @@ class Dependence(NamedTuple):
     """For rows like the training rows."""
     probed: list[Probed]
     """Other ways to hold rows out. They can change the score, but never the model."""
-    findings: Findings
+    relations: Relations
 
 
-def find_dependence(
+def prepare(
     dataset: Dataset, params: Params, holds_rows_out: bool, threads: int | None
-) -> Dependence:
+) -> Prepared:
     """Groups and times that the dataset states always hold. Others are looked for.
 
     Where no rows are held out, only what can change the model is looked for.
     """
-    schema, examples, findings = dataset.schema, dataset.training, Findings()
+    schema, examples, relations = dataset.schema, dataset.training, Relations()
     rule = _decision_rule(dataset)
     columns, targets = _sorted(examples, schema, params, rule, threads)
     if may_hold_counts(examples, schema, params) and (
         Repeats(columns, targets, examples.weights).is_frequency_table()
     ):
-        examples, findings.is_frequency_table = expanded(examples), True
+        examples, relations.is_frequency_table = expanded(examples), True
         columns, targets = _sorted(examples, schema, params, rule, threads)
 
     groups, scored, copies = examples.groups, examples, None
     may_matter = not schema.independent_rows and (holds_rows_out or not params.is_textbook)
-    if may_matter and not findings.is_frequency_table:
+    if may_matter and not relations.is_frequency_table:
         copies = Repeats(columns, targets).find_copies()
     if copies is not None:
-        findings.oversampling, stated = copies.class_weights, groups
+        relations.oversampling, stated = copies.class_weights, groups
         groups = copies.groups if groups is None else joined_groups(groups, copies.groups)
         if stated is None or groups.max() < stated.max():
-            findings.n_copies = copies.n_copies
-            findings.serial_columns = [schema.features[i].name for i in copies.serial_columns]
+            relations.n_copies = copies.n_copies
+            relations.serial_columns = [schema.features[i].name for i in copies.serial_columns]
         if copies.class_weights is not None:
             scored = _reweighted(examples, copies.class_weights[targets.classes])
             if params.undoes_oversampling and dataset.validation is None:
                 params = params.changed(class_weight=_by_label(copies.class_weights, schema))
-                findings.undid_oversampling = True
+                relations.undid_oversampling = True
 
     weights = training_weights(params, schema, examples.targets, examples.weights)
     if weights is not None and not weights.any():
@@ -81,18 +81,18 @@ def find_dependence(
     dataset, random, probed = replace(dataset, training=scored), fold_maker, []
     if examples.groups is not None or times is not None:
         random = FoldMaker(fold_maker.data, None if copies is None else copies.groups)
-    is_open = not findings.is_frequency_table and times is None
+    is_open = not relations.is_frequency_table and times is None
     if is_open and may_matter and random.count_independent(random.all_rows) >= FEWEST_ROWS_TO_PROBE:
         uses = Uses(dataset, random)
         if (date := uses.try_dates()) is not None:
-            fold_maker, findings.date = replace(fold_maker, times=date.times), date.column
+            fold_maker, relations.date = replace(fold_maker, times=date.times), date.column
         if holds_rows_out and dataset.test is None:
             uses.try_subjects()
             if date is None:
                 uses.try_other_times()
-        findings.keys = uses.keys()
+        relations.keys = uses.keys()
         probed = [each for each in uses.probed if each.candidate is not date]
-    return Dependence(dataset, params, fold_maker, random, probed, findings)
+    return Prepared(dataset, params, fold_maker, random, probed, relations)
 
 
 def _decision_rule(dataset: Dataset) -> DecisionRule | None:

@@ -32,7 +32,7 @@ from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
 from cartserve.training.linear.learner import LinearLearner
 from cartserve.training.measuring import Evaluation, evaluate, other_fold_makers
-from cartserve.training.prepare import find_dependence
+from cartserve.training.prepare import prepare
 from cartserve.training.relations.relations import harder_split_warning
 from cartserve.training.resources import Resources
 
@@ -57,19 +57,17 @@ def train(
     params = checked_params(params, dataset)
     if dataset.schema.task == "regression":
         params = params.with_defaults(criterion="squared_error")
-    dependence = find_dependence(
-        with_date_parts(dataset, params), params, holds_rows_out, resources.threads
-    )
-    dataset, params, fold_maker = dependence.dataset, dependence.params, dependence.fold_maker
+    prepared = prepare(with_date_parts(dataset, params), params, holds_rows_out, resources.threads)
+    dataset, params, fold_maker = prepared.dataset, prepared.params, prepared.fold_maker
     can_hold_out = len(dataset.training) >= FEWEST_ROWS_TO_HOLD_OUT and dataset.test is None
     folds = fold_maker.scoring_folds() if holds_rows_out and can_hold_out else []
 
-    others = other_fold_makers(dependence) if folds else []
+    others = other_fold_makers(prepared) if folds else []
     learner = _learner_for(params)(dataset, params, fold_maker, folds, resources, others)
     learner.fit()
     # A textbook tree's leaves know its training rows, so those need not be predicted.
     is_quick = params.is_textbook and not holds_rows_out
-    evaluation, unseen = (None, None) if is_quick else evaluate(learner, dependence)
+    evaluation, unseen = (None, None) if is_quick else evaluate(learner, prepared)
     fit, is_held_out = learner.finish(unseen), unseen is not None
     suspect = suspected_leak(fit.ensemble, dataset, fold_maker, is_held_out)
     return Training(
@@ -79,10 +77,10 @@ def train(
         fit=fit,
         rule=fold_maker.data.rule,
         tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features),
-        warnings=dataset.warnings + dependence.findings.warnings(dataset.schema),
+        warnings=dataset.warnings + prepared.relations.warnings(dataset.schema),
         findings=dataset.findings,
         # A subject or a time is no leak, however much it tells.
-        suspect=None if suspect in dependence.findings.keys else suspect,
+        suspect=None if suspect in prepared.relations.keys else suspect,
         seconds=time.perf_counter() - started,
     )
 

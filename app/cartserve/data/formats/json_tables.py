@@ -116,7 +116,7 @@ def _spellings_by_name(records: list[dict[str, Any]], keys: list[str]) -> dict[s
     return spellings
 
 
-class Rows(Table):
+class RowLists(Table):
     def __init__(self, rows: list[list[Any]], names: list[str], field: str) -> None:
         self.field, self.names, self._rows = field, names, rows
 
@@ -148,7 +148,7 @@ class Rows(Table):
 
 
 class NumberRows(Table):
-    """`Rows` that were parsed in the fast way. Their cells are parsed only if they are needed."""
+    """`RowLists` that were parsed in the fast way. Their cells are parsed only if they are needed."""
 
     def __init__(self, matrix: NumberMatrix, names: list[str]) -> None:
         self.field, self.names, self._matrix = "X", names, matrix
@@ -166,8 +166,8 @@ class NumberRows(Table):
         return False
 
     @cached_property
-    def _as_sent(self) -> Rows:
-        return Rows(parse_json(self._matrix.body, NO_LIMITS)["X"], self.names, self.field)
+    def _as_sent(self) -> RowLists:
+        return RowLists(parse_json(self._matrix.body, NO_LIMITS)["X"], self.names, self.field)
 
 
 def parse_fields(body: bytes, limits: Limits) -> dict[str, Any]:
@@ -210,7 +210,7 @@ def json_table(
     return table
 
 
-def _rows(rows: list[list[Any]], names: Any, names_for: NamesByWidth, prefix: str) -> Rows:
+def _rows(rows: list[list[Any]], names: Any, names_for: NamesByWidth, prefix: str) -> RowLists:
     field, width = f"{prefix}X", len(rows[0])
     if names is not None:
         where = f"{prefix}feature_names"
@@ -224,7 +224,7 @@ def _rows(rows: list[list[Any]], names: Any, names_for: NamesByWidth, prefix: st
             field=field,
             row=row,
         )
-    return Rows(rows, names_for(width) if names is None else names, field)
+    return RowLists(rows, names_for(width) if names is None else names, field)
 
 
 def _list_of(kind: type, called: str, items: Any, field: str) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from cartserve.data.formats.json_tables import NamesByWidth, Rows
+from cartserve.data.formats.json_tables import NamesByWidth, RowLists
 from cartserve.data.formats.series import narrow_floats, plain_cells
 from cartserve.data.limits import Limits
 from cartserve.data.table import check_names_differ
@@ -46,7 +46,7 @@ def tensor_table(
     n_features: int,
     names_for: NamesByWidth,
     limits: Limits,
-) -> Rows:
+) -> RowLists:
     """`binary` holds the data of the tensors that have none of their own, one after another."""
     columns = []
     for tensor in tensors:
@@ -66,7 +66,7 @@ def tensor_table(
     )
     if len(tensors) == 1 and (width > 1 or is_narrow_matrix):
         rows = [columns[0][start : start + width] for start in range(0, n_rows * width, width)]
-        return Rows(rows, names_for(width), "inputs")
+        return RowLists(rows, names_for(width), "inputs")
     for tensor in tensors:
         if tensor.shape not in ([n_rows], [n_rows, 1]):
             raise BadInput(
@@ -74,7 +74,7 @@ def tensor_table(
             )
     names = [tensor.name for tensor in tensors]
     check_names_differ(names, "inputs", "Send each once.", exact=True)
-    return Rows(list(map(list, zip(*columns, strict=True))), names, "inputs")
+    return RowLists(list(map(list, zip(*columns, strict=True))), names, "inputs")
 
 
 def _flat_cells(tensor: InputTensor, cells: list[Any]) -> list[Any]:

@@ -7,7 +7,7 @@ from cartserve.model.tree import Tree
 from cartserve.params.tree import TreeParams
 from cartserve.training.binned.branches import Branch, tree_of
 from cartserve.training.binned.kernels import layout
-from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_NODE, Rows, Search
+from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_NODE, Sample, Search
 from cartserve.training.binned.kernels.look_ahead import MOST_TRIED, OVERGROWTH, choose_cut
 from cartserve.training.binned.workspace import (
     new_histograms,
@@ -63,7 +63,7 @@ class _Searcher:
     def _choose(self, places: Ints, n_leaves: int, depth: int) -> tuple[int, int]:
         return choose_cut(places, n_leaves, depth, self._table, self._search, self._scan)
 
-    def _new_search(self, table: Rows, n_leaves: int) -> Search:
+    def _new_search(self, table: Sample, n_leaves: int) -> Search:
         n_rows, n_grown = len(self._rows), int(OVERGROWTH * n_leaves)
         error_weight = 0.0 if self._is_regression else ERROR_WEIGHT
         return Search(

@@ -14,7 +14,7 @@ from cartserve.model.tree import LEAF, Tree
 from cartserve.params.tree import TreeParams
 from cartserve.training.binned.branches import Split, tree_of_splits
 from cartserve.training.binned.kernels import monotonic_growth as kernels
-from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_COLUMN, Rows
+from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_COLUMN, Sample
 from cartserve.training.binned.workspace import (
     new_histograms,
     new_scan,
@@ -86,7 +86,7 @@ def _split_of(place: int, goes_left: Flags, data: TrainingRows) -> tuple[int, Sp
     return column["feature"], Split(nan, missing_left != swaps, codes, swaps)
 
 
-def _new_growth(table: Rows, params: TreeParams, n_leaves: int, n_outputs: int) -> kernels.Growth:
+def _new_growth(table: Sample, params: TreeParams, n_leaves: int, n_outputs: int) -> kernels.Growth:
     n_rows, n_columns = table.bins.shape
     n_used = min(n_columns, n_leaves)
     n_kept = min(n_leaves, _HISTOGRAM_BYTES // new_histograms(table, 1, n_outputs).nbytes)

@@ -14,7 +14,7 @@ from cartserve.training.binned.kernels.layout import (
     ROUNDING,
     SCORING,
     SQUARES,
-    Rows,
+    Sample,
     Scan,
 )
 from cartserve.training.sorting.kernels.layout import Records
@@ -41,17 +41,17 @@ def binned_rows(
     weights: Floats,
     amounts: Floats,
     outputs: Ints,
-) -> Rows:
+) -> Sample:
     lightest = max(params.min_weight_fraction_leaf * (1 - ROUNDING), ROUNDING) * weights.sum()
     max_depth = params.max_depth if params.max_depth > 0 else MOST_ROWS
     limits = (max_depth, params.min_samples_split, params.min_samples_leaf, lightest)
     bins, columns = data.coarse.bins[rows], _laid_out(data.coarse.columns)
-    return Rows(bins, columns, weights, amounts, outputs, np.array([limits], LIMITS))
+    return Sample(bins, columns, weights, amounts, outputs, np.array([limits], LIMITS))
 
 
 def rows_with_targets(
     data: TrainingRows, params: TreeParams, rows: Ints, weights: Floats
-) -> tuple[Rows, int]:
+) -> tuple[Sample, int]:
     """For a tree of constant leaves. It comes with the number of outputs."""
     if data.targets.is_regression:
         values, outputs = _scaled(data.targets.values[rows], params), np.zeros_like(rows)
@@ -90,7 +90,7 @@ def new_scoring(params: TreeParams, error_weight: float) -> Records:
     return np.array([(kind, error_weight, params.category_penalty, 0.0, 0.0)], SCORING)
 
 
-def with_columns(table: Rows, kept: Ints) -> Rows:
+def with_columns(table: Sample, kept: Ints) -> Sample:
     bins = np.ascontiguousarray(table.bins[:, kept])
     return table._replace(bins=bins, columns=_laid_out(table.columns[kept]))
 
@@ -101,7 +101,7 @@ def _laid_out(columns: Records) -> Records:
     return columns
 
 
-def new_histograms(table: Rows, count: int, n_outputs: int) -> Floats:
+def new_histograms(table: Sample, count: int, n_outputs: int) -> Floats:
     return np.empty((count, int((table.columns["n_bins"] + 1).sum()), FIRST_SUM + n_outputs))
 
 

@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.basics.bounds import MOST_ROWS
 from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.kernels import layout
-from cartserve.training.boosting.kernels.layout import Bins, Records, Rows, Scratch, Shared
+from cartserve.training.boosting.kernels.layout import Bins, Records, RowState, Scratch, Shared
 from cartserve.training.boosting.losses import Loss
 from cartserve.training.boosting.row_layout import histogram_shape
 from cartserve.training.sorting.kernels.layout import MOST_BINS
@@ -50,10 +50,10 @@ def new_settings(
     return np.array([tuple(values[name] for name in layout.SETTINGS.names or ())], layout.SETTINGS)
 
 
-def new_rows(targets: Floats, weights: Floats, base_scores: Floats) -> Rows:
+def new_rows(targets: Floats, weights: Floats, base_scores: Floats) -> RowState:
     """Pages that a loss never touches cost no memory."""
     pairs = np.empty(2 * len(targets), dtype=np.int64)
-    return Rows(
+    return RowState(
         targets=targets,
         weights=weights,
         scores=base_scores[:, None].repeat(len(targets), axis=1),

@@ -12,7 +12,7 @@ _SWITCH = "If the rows are independent, set `independent_rows`."
 
 
 @dataclass(eq=False)
-class Findings:
+class Relations:
     is_frequency_table: bool = False
     n_copies: int = 0
     serial_columns: list[str] = field(default_factory=list)

@@ -22,7 +22,7 @@ from cartserve.training.binned.kernels.layout import (
     ROUNDING,
     SQUARES,
     WEIGHT,
-    Rows,
+    Sample,
     Scan,
 )
 from cartserve.training.sorting.kernels.layout import Record
@@ -85,7 +85,7 @@ def purity_to_beat(column: Record, n_levels: int, scan: Scan, scoring: Record) -
 
 
 @helper
-def set_chance_gain(rows: Ints, table: Rows, total: Floats, scoring: Record) -> None:
+def set_chance_gain(rows: Ints, table: Sample, total: Floats, scoring: Record) -> None:
     """For a node of these rows and sums. Chance gains one row's worth of its impurity."""
     squares = squared_weights = 0.0
     for row in rows:

@@ -5,12 +5,12 @@ import numpy as np
 from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined
 from cartserve.compiled.partitioning import partition_by
-from cartserve.training.binned.kernels.layout import COUNT, FIRST_SUM, WEIGHT, Rows, Scan
+from cartserve.training.binned.kernels.layout import COUNT, FIRST_SUM, WEIGHT, Sample, Scan
 from cartserve.training.sorting.kernels.layout import Record
 
 
 @helper
-def fill_histogram(rows: Ints, table: Rows, histogram: Floats) -> None:
+def fill_histogram(rows: Ints, table: Sample, histogram: Floats) -> None:
     for cell in range(histogram.shape[0]):
         for part in range(histogram.shape[1]):
             histogram[cell, part] = 0.0

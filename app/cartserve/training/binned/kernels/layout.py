@@ -39,7 +39,7 @@ NODE = record_type(
 )
 
 
-class Rows(NamedTuple):
+class Sample(NamedTuple):
     """The rows that one tree learns from. Row `i` adds `amounts[i]` to the sum `outputs[i]`."""
 
     bins: Bytes  # (n_rows, n_columns)

@@ -14,7 +14,7 @@ from cartserve.training.binned.kernels.histograms import (
     order_bins,
     sum_bins,
 )
-from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, NO_NODE, WEIGHT, Rows, Scan
+from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, NO_NODE, WEIGHT, Sample, Scan
 from cartserve.training.binned.kernels.linear_layout import (
     SHORTLIST,
     LinearGrowth,
@@ -33,13 +33,13 @@ _ROUNDING = 1e-12
 
 
 @inlined
-def _cell(row: int, column: int, table: Rows, numbers: Numbers) -> float:
+def _cell(row: int, column: int, table: Sample, numbers: Numbers) -> float:
     matrix, feature = numbers.matrix, table.columns[column].feature
     return matrix.cells[numbers.table_rows[row] * matrix.row_step + feature * matrix.column_step]
 
 
 @inlined
-def _goes_left(row: int, clue: tuple[Record, Flags, Rows, Numbers]) -> bool:
+def _goes_left(row: int, clue: tuple[Record, Flags, Sample, Numbers]) -> bool:
     node, goes_left, table, numbers = clue
     if node.threshold == node.threshold:
         value = _cell(row, node.column, table, numbers)
@@ -56,7 +56,7 @@ def _fit_sides(
     rows: Ints,
     index: int,
     n_steps: int,
-    table: Rows,
+    table: Sample,
     numbers: Numbers,
     growth: LinearGrowth,
     selection: Selection,
@@ -80,7 +80,7 @@ def _fit_sides(
 
 @helper
 def _set_cut(
-    index: int, place: int, table: Rows, growth: LinearGrowth, screening: Screening, scan: Scan
+    index: int, place: int, table: Sample, growth: LinearGrowth, screening: Screening, scan: Scan
 ) -> None:
     node, column, candidate = growth.nodes[index], table.columns[place], screening.candidates[place]
     node.column, node.threshold = place, np.nan
@@ -91,7 +91,7 @@ def _set_cut(
 
 @helper
 def _place_threshold(
-    index: int, table: Rows, numbers: Numbers, growth: LinearGrowth, scan: Scan
+    index: int, table: Sample, numbers: Numbers, growth: LinearGrowth, scan: Scan
 ) -> None:
     """Move a number's cut to the very value where its children's formulas fit best."""
     node, sort = growth.nodes[index], growth.sort
@@ -127,7 +127,7 @@ def _place_threshold(
 @helper
 def _find_split(
     index: int,
-    table: Rows,
+    table: Sample,
     numbers: Numbers,
     growth: LinearGrowth,
     screening: Screening,
@@ -171,7 +171,7 @@ def _find_split(
 @kernel
 def grow_linear_tree(
     n_leaves: int,
-    table: Rows,
+    table: Sample,
     numbers: Numbers,
     growth: LinearGrowth,
     screening: Screening,
@@ -205,7 +205,12 @@ def grow_linear_tree(
 
 @kernel
 def sum_node_errors(
-    rows: Ints, table: Rows, numbers: Numbers, growth: LinearGrowth, weights: Floats, errors: Floats
+    rows: Ints,
+    table: Sample,
+    numbers: Numbers,
+    growth: LinearGrowth,
+    weights: Floats,
+    errors: Floats,
 ) -> None:
     """Add each row's squared error to every node on its way, as if that were a leaf."""
     for i in range(len(rows)):

@@ -45,7 +45,7 @@ CANDIDATE = record_type(gain="f8", handicap="f8", turn="i8", n_left="i8")
 
 
 class Numbers(NamedTuple):
-    """What formulas are made from, beside the `Rows`. Both number their rows alike."""
+    """What formulas are made from, beside the `Sample`. Both number their rows alike."""
 
     values: Floats  # (n_rows, n_numbers): standardised, and without gaps.
     targets: Floats

@@ -13,7 +13,7 @@ from cartserve.training.binned.kernels.histograms import (
     partition_by_bins,
     sum_bins,
 )
-from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, NO_NODE, Rows, Scan, Search
+from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, NO_NODE, Sample, Scan, Search
 
 _BEST_COLUMNS, _LATER_SPLITS, _QUARTILES = 4, 4, 3
 MOST_TRIED = _BEST_COLUMNS + _LATER_SPLITS + _QUARTILES
@@ -28,7 +28,7 @@ def _copy_cut(source: Flags, target: Flags) -> None:
 
 
 @helper
-def _find_best_cut(index: int, table: Rows, search: Search, scan: Scan) -> None:
+def _find_best_cut(index: int, table: Sample, search: Search, scan: Scan) -> None:
     node, limits, scoring = search.nodes[index], table.limits[0], search.scoring[0]
     histogram, goes_left = search.histograms[node.histogram], search.goes_left[index]
     sum_bins(histogram, table.columns[0], scan.total)
@@ -41,7 +41,7 @@ def _find_best_cut(index: int, table: Rows, search: Search, scan: Scan) -> None:
 
 @helper
 def _split(
-    index: int, first_child: int, is_last: bool, table: Rows, search: Search, scan: Scan
+    index: int, first_child: int, is_last: bool, table: Sample, search: Search, scan: Scan
 ) -> None:
     """Part a node's rows and, unless no split will follow, find its children's best cuts."""
     node, histograms = search.nodes[index], search.histograms
@@ -74,7 +74,7 @@ def _split(
 
 
 @helper
-def _grow_greedily(n_leaves: int, table: Rows, search: Search, scan: Scan) -> int:
+def _grow_greedily(n_leaves: int, table: Sample, search: Search, scan: Scan) -> int:
     """Split the root by its cut, and then always the best leaf. Returns the number of nodes."""
     n_nodes, chosen = np.int64(1), np.int64(0)
     while chosen != NO_NODE:
@@ -90,7 +90,7 @@ def _grow_greedily(n_leaves: int, table: Rows, search: Search, scan: Scan) -> in
 
 
 @helper
-def _share_leaves(n_nodes: int, n_leaves: int, search: Search) -> tuple[float, int]:
+def _tree_knapsack(n_nodes: int, n_leaves: int, search: Search) -> tuple[float, int]:
     """Give the most that so many leaves of the grown tree gain, and how many then lie left."""
     gains, best_left = search.best_gains, 1
     for index in range(n_nodes - 1, -1, -1):
@@ -108,7 +108,7 @@ def _share_leaves(n_nodes: int, n_leaves: int, search: Search) -> tuple[float, i
 
 
 @helper
-def _add_trial(column: int, goes_left: Flags, n_tried: int, table: Rows, search: Search) -> int:
+def _add_trial(column: int, goes_left: Flags, n_tried: int, table: Sample, search: Search) -> int:
     """List a cut to try, unless it is listed. Returns how many there are."""
     for trial in range(n_tried):
         is_same = search.tried_columns[trial] == column
@@ -122,7 +122,7 @@ def _add_trial(column: int, goes_left: Flags, n_tried: int, table: Rows, search:
 
 
 @helper
-def _list_first_trials(table: Rows, search: Search, scan: Scan) -> int:
+def _list_first_trials(table: Sample, search: Search, scan: Scan) -> int:
     """The best cuts of the best columns, and then the quartiles of the best number."""
     histogram, limits, scoring = search.histograms[0], table.limits[0], search.scoring[0]
     gains, cut, n_tried, best_number = search.column_gains, search.goes_left[0], np.int64(0), -1
@@ -155,7 +155,7 @@ def _list_first_trials(table: Rows, search: Search, scan: Scan) -> int:
 
 @kernel
 def choose_cut(
-    rows: Ints, n_leaves: int, depth: int, table: Rows, search: Search, scan: Scan
+    rows: Ints, n_leaves: int, depth: int, table: Sample, search: Search, scan: Scan
 ) -> tuple[int, int]:
     """Give the best of the `tried_cuts` for a tree of so many leaves, and the leaves to its left.
 
@@ -181,7 +181,7 @@ def choose_cut(
         root.gain = gain_of_cut(histogram, table.columns[root.column], limits, scoring, scan, cut)
         if root.gain > -np.inf:
             n_nodes = _grow_greedily(n_grown, table, search, scan)
-            gain, on_left = _share_leaves(n_nodes, n_leaves, search)
+            gain, on_left = _tree_knapsack(n_nodes, n_leaves, search)
             if gain > best_gain + scoring.least_gain:
                 best, best_gain, best_left = trial, gain, on_left
             # The greedy tree's next splits are tried in the root's place too.

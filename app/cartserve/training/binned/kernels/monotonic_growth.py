@@ -33,7 +33,7 @@ from cartserve.training.binned.kernels.layout import (
     NO_COLUMN,
     NO_NODE,
     WEIGHT,
-    Rows,
+    Sample,
     Scan,
 )
 from cartserve.training.sorting.kernels.layout import Record, Records, record_type
@@ -115,7 +115,7 @@ def _starts_lower(one: Ints, other: Ints) -> bool:
 
 
 @helper
-def _find_neighbours(index: int, n_leaves: int, table: Rows, growth: Growth) -> int:
+def _find_neighbours(index: int, n_leaves: int, table: Sample, growth: Growth) -> int:
     """Fill the `neighbours`, and give their number."""
     own, present, count = growth.regions[index], growth.sets[_PRESENT], 0
     for other in range(n_leaves):
@@ -173,7 +173,7 @@ def _scan_column(
     place: int,
     histogram: Floats,
     neighbours: Records,
-    table: Rows,
+    table: Sample,
     growth: Growth,
     scan: Scan,
 ) -> None:
@@ -216,7 +216,7 @@ def _scan_column(
 
 
 @helper
-def _find_best_cut(index: int, n_leaves: int, table: Rows, growth: Growth, scan: Scan) -> None:
+def _find_best_cut(index: int, n_leaves: int, table: Sample, growth: Growth, scan: Scan) -> None:
     leaf, spare = growth.leaves[index], len(growth.histograms) - 1
     rows, histogram = growth.rows[leaf.start : leaf.stop], growth.histograms[min(index, spare)]
     if index >= spare:
@@ -231,7 +231,7 @@ def _find_best_cut(index: int, n_leaves: int, table: Rows, growth: Growth, scan:
 
 
 @helper
-def _count_children(index: int, other: int, table: Rows, growth: Growth) -> None:
+def _count_children(index: int, other: int, table: Sample, growth: Growth) -> None:
     """Only the smaller one's rows are counted. The parent's histogram lies at `index`."""
     histograms, spare = growth.histograms, len(growth.histograms) - 1
     if index >= spare:
@@ -248,7 +248,7 @@ def _count_children(index: int, other: int, table: Rows, growth: Growth) -> None
 
 
 @inlined
-def _start_leaf(leaf: Record, mean: float, table: Rows) -> None:
+def _start_leaf(leaf: Record, mean: float, table: Sample) -> None:
     """It has its rows and its depth."""
     leaf.mean, leaf.gain, leaf.searched_at = mean, 0.0, 0
     leaf.is_stale = may_split(leaf.stop - leaf.start, leaf.depth, table.limits[0])
@@ -256,7 +256,7 @@ def _start_leaf(leaf: Record, mean: float, table: Rows) -> None:
 
 
 @helper
-def _place_of(column: int, n_leaves: int, table: Rows, growth: Growth) -> int:
+def _place_of(column: int, n_leaves: int, table: Sample, growth: Growth) -> int:
     """Among the used columns. So far, a new one lets all of its bins into every leaf."""
     if growth.place_of_column[column] == NO_COLUMN:
         place = 0
@@ -269,7 +269,7 @@ def _place_of(column: int, n_leaves: int, table: Rows, growth: Growth) -> int:
 
 
 @helper
-def _split(index: int, n_leaves: int, table: Rows, growth: Growth) -> bool:
+def _split(index: int, n_leaves: int, table: Sample, growth: Growth) -> bool:
     """Unless the leaf's cut has ceased to keep the order.
 
     The left child takes the leaf's place, and the right one the next free place.
@@ -321,7 +321,7 @@ def _most_hopeful(leaves: Records, grown_from: float) -> tuple[int, bool]:
 
 
 @kernel
-def grow_monotonic_tree(table: Rows, growth: Growth, scan: Scan) -> int:
+def grow_monotonic_tree(table: Sample, growth: Growth, scan: Scan) -> int:
     """Fill the first `splits`, and give their number."""
     leaves, n_leaves = growth.leaves, np.int64(1)
     leaves[0].stop = len(growth.rows)

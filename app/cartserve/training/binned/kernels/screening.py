@@ -11,7 +11,7 @@ from cartserve.training.binned.kernels.histograms import (
     keeps_limits,
     order_bins,
 )
-from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, WEIGHT, Rows, Scan
+from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, WEIGHT, Sample, Scan
 from cartserve.training.binned.kernels.linear_layout import (
     FIRST_COLUMN,
     N_FACTORS,
@@ -33,7 +33,7 @@ _LEFT, _RIGHT, _BOTH = range(3)
 
 
 @helper
-def _group_bins(place: int, n_rows: int, table: Rows, screening: Screening, scan: Scan) -> int:
+def _group_bins(place: int, n_rows: int, table: Sample, screening: Screening, scan: Scan) -> int:
     """Join a column's bins into groups of about as many rows. Returns how many bins hold any."""
     column, histogram = table.columns[place], screening.histogram
     n_listed = order_bins(histogram, column, np.int64(0), scan)
@@ -59,7 +59,7 @@ def _group_bins(place: int, n_rows: int, table: Rows, screening: Screening, scan
 
 @helper
 def _sum_grams(
-    rows: Ints, node: Record, table: Rows, numbers: Numbers, screening: Screening
+    rows: Ints, node: Record, table: Sample, numbers: Numbers, screening: Screening
 ) -> None:
     factors, products, grams = screening.factors, screening.sides[_BOTH], screening.grams
     for i in range(len(rows)):
@@ -87,7 +87,7 @@ def _sum_grams(
 
 @helper
 def _judge_cuts(
-    place: int, n_rows: int, table: Rows, screening: Screening, selection: Selection, scan: Scan
+    place: int, n_rows: int, table: Sample, screening: Screening, selection: Selection, scan: Scan
 ) -> None:
     """The node's `n_rows` are a sample of those that `scan.total` counts."""
     grams, counts, sides = screening.grams[place], screening.counts[place], screening.sides
@@ -124,7 +124,7 @@ def screen_cuts(
     n_sampled: int,
     node: Record,
     chance_gain: float,
-    table: Rows,
+    table: Sample,
     numbers: Numbers,
     screening: Screening,
     selection: Selection,

@@ -17,7 +17,7 @@ from cartserve.training.boosting.kernels.layout import (
     SAMPLED,
     SQUARED_ERROR,
     Record,
-    Rows,
+    RowState,
 )
 
 _SUM_BITS = 62
@@ -56,7 +56,7 @@ def set_log_sums(scores: Floats, log_sums: Floats, start: int, stop: int) -> Non
 
 
 @helper
-def set_derivatives(loss: int, output: int, rows: Rows, start: int, stop: int) -> None:
+def set_derivatives(loss: int, output: int, rows: RowState, start: int, stop: int) -> None:
     """Of the loss, with respect to one score of each row."""
     scores, targets = rows.scores[output][start:stop], rows.targets[start:stop]
     weights, log_sums = rows.weights[start:stop], rows.log_sums[start:stop]
@@ -84,7 +84,7 @@ def set_derivatives(loss: int, output: int, rows: Rows, start: int, stop: int) -
 
 
 @helper
-def sample_rows(root: Record, subsample: float, rows: Rows, start: int, stop: int) -> None:
+def sample_rows(root: Record, subsample: float, rows: RowState, start: int, stop: int) -> None:
     """List a shard's sampled and riding rows. Each row's draw follows from its place alone."""
     sampled, riding, weights = rows.lists[SAMPLED], rows.lists[RIDING], rows.weights
     bar, seed = np.int64(subsample * (_DRAW_MASK + 1)), root.seed
@@ -128,7 +128,7 @@ def dropped_bits(count_bits: int) -> int:
 
 
 @helper
-def put_on_grid(sampled: Ints, grid: Record, count_bits: int, rows: Rows, sums: Ints) -> None:
+def put_on_grid(sampled: Ints, grid: Record, count_bits: int, rows: RowState, sums: Ints) -> None:
     """Turn these rows' derivatives into pairs. `sums` gets their sum, then the sum of squares."""
     per_gradient, per_hessian = 1 / grid.gradient_unit, 1 / grid.hessian_unit
     derivatives, pairs, dropped = rows.derivatives, rows.pairs, dropped_bits(count_bits)

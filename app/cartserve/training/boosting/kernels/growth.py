@@ -21,7 +21,7 @@ from cartserve.training.boosting.kernels.layout import (
     Bins,
     Record,
     Records,
-    Rows,
+    RowState,
     Scratch,
     Shared,
 )
@@ -133,7 +133,7 @@ def _most_gaining_leaf(nodes: Records) -> int:
 
 @inlined
 def _fill_histogram(
-    index: int, turn: int, bins: Bins, rows: Rows, shared: Shared, thread: int
+    index: int, turn: int, bins: Bins, rows: RowState, shared: Shared, thread: int
 ) -> None:
     """Afterwards, the node's histogram is whole in this thread's share of the columns."""
     n_threads, parts = len(shared.nodes), shared.parts[turn]
@@ -159,7 +159,7 @@ def _fill_histogram(
 
 @inlined
 def grow_tree(
-    settings: Record, bins: Bins, rows: Rows, shared: Shared, thread: int, scratch: Scratch
+    settings: Record, bins: Bins, rows: RowState, shared: Shared, thread: int, scratch: Scratch
 ) -> int:
     """From a root that has its rows and sums. Returns the number of nodes."""
     nodes, n_threads, columns = shared.nodes[thread], len(shared.nodes), bins.columns

@@ -112,7 +112,7 @@ class Bins(NamedTuple):
     by_column: Bytes  # (n_columns, n_rows)
 
 
-class Rows(NamedTuple):
+class RowState(NamedTuple):
     """What is known of each row."""
 
     targets: Floats  # (n_rows,)

@@ -5,7 +5,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper
 from cartserve.compiled.mixing import mix
-from cartserve.training.boosting.kernels.layout import SAMPLED, Record, Records, Rows, Scratch
+from cartserve.training.boosting.kernels.layout import SAMPLED, Record, Records, RowState, Scratch
 
 
 @helper
@@ -43,7 +43,7 @@ def _median(values: Floats, weights: Ints, total: int) -> float:
 
 @helper
 def median_step(
-    nodes_by_thread: Records, index: int, settings: Record, rows: Rows, scratch: Scratch
+    nodes_by_thread: Records, index: int, settings: Record, rows: RowState, scratch: Scratch
 ) -> float:
     """For one leaf, over all shards. It is in the target's own units."""
     residuals, weights, count, total = scratch.residuals, scratch.residual_weights, 0, 0

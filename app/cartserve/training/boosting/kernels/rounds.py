@@ -24,7 +24,7 @@ from cartserve.training.boosting.kernels.layout import (
     Bins,
     Record,
     Records,
-    Rows,
+    RowState,
     Scratch,
     Shared,
 )
@@ -34,7 +34,13 @@ from cartserve.training.boosting.kernels.steps import average_leaves, settle_ste
 
 @inlined
 def _start_root(
-    settings: Record, rows: Rows, shared: Shared, thread: int, grid: Record, start: int, stop: int
+    settings: Record,
+    rows: RowState,
+    shared: Shared,
+    thread: int,
+    grid: Record,
+    start: int,
+    stop: int,
 ) -> None:
     root, n_threads = shared.nodes[thread, 0], len(shared.nodes)
     peaks, sums = shared.tallies[0], shared.tallies[1]
@@ -97,7 +103,7 @@ def _write_tree(
 
 
 @helper
-def _sum_row_weights(nodes_by_thread: Records, n_nodes: int, rows: Rows, out: Records) -> None:
+def _sum_row_weights(nodes_by_thread: Records, n_nodes: int, rows: RowState, out: Records) -> None:
     """Shard by shard, so that a sum runs in the rows' order on any number of threads."""
     nodes = nodes_by_thread[0]
     for index in range(n_nodes - 1, -1, -1):
@@ -117,7 +123,7 @@ def add_rounds(
     first_round: int,
     all_settings: Records,
     bins: Bins,
-    rows: Rows,
+    rows: RowState,
     shared: Shared,
     thread: int,
     scratch: Scratch,

@@ -7,7 +7,7 @@ from cartserve.training.boosting.kernels.layout import (
     NO_NODE,
     Record,
     Records,
-    Rows,
+    RowState,
     Scratch,
     Shared,
 )
@@ -31,7 +31,7 @@ def average_leaves(nodes: Records, settings: Record) -> None:
 
 @inlined
 def take_medians(
-    n_nodes: int, settings: Record, rows: Rows, shared: Shared, thread: int, scratch: Scratch
+    n_nodes: int, settings: Record, rows: RowState, shared: Shared, thread: int, scratch: Scratch
 ) -> None:
     """Threads take turns at the leaves."""
     n_threads = len(shared.nodes)
