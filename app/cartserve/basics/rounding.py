@@ -2,10 +2,13 @@
 
 import math
 from decimal import Decimal
+from typing import TypeVar
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats
+
+Value = TypeVar("Value", float, Floats)
 
 
 def rounded(value: float) -> float:
@@ -19,6 +22,17 @@ _HAIR = 1e-6
 _SMALLEST_SHORTENED, _LARGEST_SHORTENED = 1e-15, 1e22
 """Beyond these, powers of ten are not exact."""
 _TIME_STEPS = (86_400, 3_600, 60, 1)
+
+
+def midpoint(below: Value, above: Value) -> Value:
+    """Give the threshold between two values, or between each pair of two arrays.
+
+    Neighbouring doubles have no midpoint, so there it is the lower. Adding 0.0 makes -0.0 into 0.0.
+    """
+    middle = below / 2 + above / 2
+    is_between = (below <= middle) & (middle < above)
+    threshold: Value = middle * is_between + below * (1 - is_between) + 0.0
+    return threshold
 
 
 def round_numbers(exact: Floats, low: Floats, high: Floats) -> Floats:

@@ -17,6 +17,7 @@ from numba.core import caching
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _SHARED_PACKAGES = Path(__file__).parent, Path(__file__).parents[1] / "training/sorting/kernels"
+_MIDPOINT_SOURCE = Path(__file__).parents[1] / "basics/rounding.py"
 """Kernels of other packages call into these."""
 
 
@@ -24,7 +25,7 @@ _SHARED_PACKAGES = Path(__file__).parent, Path(__file__).parents[1] / "training/
 def _folder_for(package: Path) -> Path:
     # Numba misses a change to a callee in another file, so the sources of all callees name it.
     paths = [path for each in (package, *_SHARED_PACKAGES) for path in sorted(each.glob("*.py"))]
-    sources = b"".join(path.read_bytes() for path in paths)
+    sources = b"".join(path.read_bytes() for path in [*paths, _MIDPOINT_SOURCE])
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("CARTSERVE_KERNEL_DIR") or Path(user_cache, "cartserve"))
     folder = root / hashlib.sha256(sources).hexdigest()[:16]

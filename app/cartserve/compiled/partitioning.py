@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from cartserve.basics.arrays import Ints
-from cartserve.compiled.compiling import inlined
+from cartserve.basics.rounding import midpoint
+from cartserve.compiled.compiling import helper, inlined
+
+compiled_midpoint = helper(midpoint)
 
 
 def partition_by(goes_left: Callable[[int, Any], int]) -> Callable[[Ints, Any, Ints], int]:

@@ -148,7 +148,7 @@ class RowLists(Table):
 
 
 class NumberRows(Table):
-    """`RowLists` that were parsed in the fast way. Their cells are parsed only if they are needed."""
+    """Rows that were parsed in the fast way. Their cells are parsed only if they are needed."""
 
     def __init__(self, matrix: NumberMatrix, names: list[str]) -> None:
         self.field, self.names, self._matrix = "X", names, matrix

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
+from cartserve.basics.rounding import midpoint
 from cartserve.model.tree import LEAF, Tree, split_kinds
 from cartserve.model.values import ValueTable
 from cartserve.training.sorting.training_rows import TrainingRows
@@ -84,6 +85,5 @@ def _split_between(left: Floats, right: Floats, is_category: bool) -> Split:
         listed = np.unique(present_right if is_larger else present_left).astype(np.int64).tolist()
         return Split(nan, gaps_right if is_larger else gaps_left, listed, swaps_sides=is_larger)
     below, above = float(present_left.max()), float(present_right.min())
-    middle = below / 2 + above / 2
-    threshold = (middle if below <= middle < above else below) + 0.0
+    threshold = midpoint(below, above)
     return Split(threshold, gaps_left or (is_larger and not gaps_right), [], swaps_sides=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.rounding import round_numbers
+from cartserve.basics.rounding import midpoint, round_numbers
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature
@@ -145,8 +145,7 @@ def _edges_between(cuts: Cuts) -> Floats:
     """Give a short number at each cut. Where a cut has nothing above it, that is of no use."""
     edges, is_cut = cuts.below.copy(), cuts.below < cuts.above
     below, above = cuts.below[is_cut], cuts.above[is_cut]
-    middle = below / 2 + above / 2
-    edges[is_cut] = round_numbers(np.where(middle < above, middle, below), below, above)
+    edges[is_cut] = round_numbers(midpoint(below, above), below, above)
     return edges
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Bytes, Floats, Ints
+from cartserve.basics.rounding import midpoint
 from cartserve.training.sorting.kernels.binning import cut_into_bins, write_bins
 from cartserve.training.sorting.kernels.layout import (
     COARSE_COLUMN,
@@ -51,8 +52,7 @@ def number_column(
     below, above = (
         columns.features[entries[at] & ROW_MASK, feature] for at in (starts[1:] - 1, starts[1:])
     )
-    middles = below / 2 + above / 2
-    thresholds = np.where((below <= middles) & (middles < above), middles, below)
+    thresholds = midpoint(below, above)
     return BinnedColumn(feature, bins.take(order), np.append(thresholds, np.inf))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
-from cartserve.compiled.partitioning import partition_by
+from cartserve.compiled.partitioning import compiled_midpoint, partition_by
 from cartserve.model.leaves import MOST_TERMS
 from cartserve.training.binned.kernels.formulas import find_ranges, fit_formula, residual_of
 from cartserve.training.binned.kernels.histograms import (
@@ -120,8 +120,7 @@ def _place_threshold(
         excess += table.weights[row] * (on_left * on_left - on_right * on_right)
         is_better = below < above and excess < least_excess
         if is_better and keeps_limits(count, weight, scan.total, table.limits[0]):
-            middle = below / 2 + above / 2
-            least_excess, node.threshold = excess, middle if below <= middle < above else below
+            least_excess, node.threshold = excess, compiled_midpoint(below, above)
 
 
 @helper

@@ -7,6 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
+from cartserve.compiled.partitioning import compiled_midpoint
 from cartserve.model.tree import BY_CATEGORIES, BY_PRESENCE, BY_THRESHOLD, LEAF, NO_SPLIT
 from cartserve.training.cart.kernels.layout import (
     NO_NODE,
@@ -57,9 +58,8 @@ def _threshold_of(node: Record, matrix: Matrix) -> float:
     above = matrix.cells[first_cell + node.row_above * matrix.row_step]
     if above != above:
         return np.inf
-    midpoint = below / 2 + above / 2
-    # Neighbouring doubles have no midpoint. Adding 0.0 makes -0.0 into 0.0.
-    return (midpoint if below <= midpoint < above else below) + 0.0
+    threshold: float = compiled_midpoint(below, above)
+    return threshold
 
 
 @helper
