@@ -2,6 +2,7 @@
 
 import math
 from decimal import Decimal
+from math import isfinite, ulp
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 
 Value = TypeVar("Value", float, Floats)
+_TRUSTED_DIGITS, _NOISY_UNITS = 12, 2
 
 
 def rounded(value: float) -> float:
@@ -80,3 +82,14 @@ def is_rounding_of(shown: float, exact: float, is_time: bool) -> bool:
     # A threshold that lies a hair below a row's value is rounded down.
     has_hair = float(f"{exact:.12g}") != exact
     return -0.501 < steps < (1.001 if has_hair else 0.501)
+
+
+def without_noise(bound: float) -> float:
+    """A midpoint such as 19.299999999999997 as 19.2999, which 19.3 lies above just as well."""
+    short = Decimal(f"{bound:.{_TRUSTED_DIGITS}g}")
+    if not isfinite(bound) or abs(float(short) - bound) > _NOISY_UNITS * ulp(bound):
+        return bound
+    if float(short) <= bound:
+        return float(short)
+    last_place = min(int(short.normalize().as_tuple().exponent), short.adjusted() - 2)
+    return float(short - Decimal(1).scaleb(last_place - 3))

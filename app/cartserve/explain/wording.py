@@ -8,8 +8,8 @@ from itertools import groupby
 from math import floor, inf, isnan
 
 from cartserve.basics.labels import Label
+from cartserve.basics.rounding import without_noise
 from cartserve.explain.regions import Region
-from cartserve.model.rounding_noise import without_noise
 from cartserve.model.schema import DURATION, UNSEEN, Feature, Schema
 
 _EPOCH = datetime(1970, 1, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.basics.labels import category_key
-from cartserve.basics.rounding import is_rounding_of
+from cartserve.basics.rounding import is_rounding_of, without_noise
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.document import ModelDocument, checksum_of
 from cartserve.exports.node_columns import NodeColumns
@@ -17,7 +17,6 @@ from cartserve.model.ensemble import Ensemble
 from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
-from cartserve.model.rounding_noise import without_noise
 from cartserve.model.schema import Schema
 from cartserve.model.tree import BY_THRESHOLD
 from cartserve.model.trees import Trees

@@ -7,9 +7,9 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, label_text
+from cartserve.basics.rounding import without_noise
 from cartserve.errors import BadInput
 from cartserve.model.model import Model
-from cartserve.model.rounding_noise import without_noise
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
