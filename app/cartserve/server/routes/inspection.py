@@ -34,7 +34,7 @@ from cartserve.server.services.catalogue import get_about
 from cartserve.server.services.served_drift import served_drift
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
-from cartserve.server.tasks.dependence import write_dependence
+from cartserve.server.tasks.explaining import write_dependence
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["scores and trees"])
 

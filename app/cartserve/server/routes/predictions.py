@@ -23,7 +23,7 @@ from cartserve.server.schemas.predictions import Counterfactuals, Predictions
 from cartserve.server.schemas.requests import CounterfactualRequest, PredictionRequest, table_body
 from cartserve.server.tasks import predictions
 from cartserve.server.tasks.cheap_work import is_cheap_prediction
-from cartserve.server.tasks.counterfactuals import suggest_changes
+from cartserve.server.tasks.explaining import suggest_changes
 
 router = APIRouter(dependencies=KNOWN_QUERY_ONLY, tags=["predictions"])
 

@@ -1,11 +1,21 @@
-"""Say what would change a model's decisions on an upload's rows."""
+"""Explain a model: how its prediction moves with a column, and what would change a decision."""
 
 from cartserve.explain.counterfactuals import Goal, find_counterfactuals
+from cartserve.explain.partial_dependence import partial_dependence
+from cartserve.model.schema import DatePart
 from cartserve.model.tree_view import TreeView
 from cartserve.server.schemas.predictions import CounterfactualOptions
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.predictions import decode_table
 from cartserve.server.tasks.work import Work
+
+
+def write_dependence(work: Work, column: str, for_class: str | None, part: DatePart | None) -> None:
+    """Writes `ModelDependence`."""
+    (loaded,) = work.models
+    work.write_json(
+        {"model_id": loaded.id, **partial_dependence(loaded.model, column, for_class, part)}
+    )
 
 
 def suggest_changes(work: Work) -> None:
