@@ -8,15 +8,18 @@ from cartserve.datasets.dataset import Dataset
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.relations.candidates import Candidate
 from cartserve.training.relations.probe import Probe, Probed
-from cartserve.training.relations.row_order import is_sorted_by_target
 from cartserve.training.relations.subjects import (
     comes_in_runs,
     is_panel_subject,
     subject_candidates,
 )
 from cartserve.training.relations.times import date_candidates, follows, number_candidates
+from cartserve.training.sorting.sorted_columns import SortedColumns
 
 FEWEST_ROWS_TO_PROBE = 30
+_FEW_TURNS = 0.15
+"""The share of steps against the usual direction. A series that wanders has about half."""
+_FEWEST_LEVELS, _SMOOTH, _MOST_COMPARED = 20, 0.97, 40
 
 
 class Uses:
@@ -76,3 +79,25 @@ class Uses:
         held_out = [self._dataset.training.groups]
         held_out += [each.candidate.groups for each in self.probed if each.is_harder]
         return any(groups is not None and comes_in_runs(groups) for groups in held_out)
+
+
+def is_sorted_by_target(dataset: Dataset, columns: SortedColumns) -> bool:
+    """Whether the rows were sorted by the target afterwards, in whole or in long stretches.
+
+    New rows will not go on from the end of such a table. A series that only grows looks sorted
+    too, but then other measurements move smoothly along with it.
+    """
+    steps = np.diff(dataset.training.targets)
+    n_turns = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    return bool(n_turns < _FEW_TURNS * len(steps)) and not _has_smooth_measurement(columns)
+
+
+def _has_smooth_measurement(columns: SortedColumns) -> bool:
+    info = columns.info
+    is_measured = columns.is_input & ~info["is_category"] & (info["n_distinct"] >= _FEWEST_LEVELS)
+    for index in columns.in_tie_order(is_measured)[:_MOST_COMPARED]:
+        ranks = columns.ranks(index).astype(np.float64)
+        correlation_with_next = 1 - np.square(np.diff(ranks)).mean() / (2 * ranks.var())
+        if correlation_with_next > _SMOOTH:
+            return True
+    return False
