@@ -31,7 +31,7 @@ from cartserve.training.cart.pruning.levels import Levels
 from cartserve.training.cart.pruning.losses import loss_curve
 from cartserve.training.cart.pruning.monotonic import made_monotonic
 from cartserve.training.cart.pruning.reduced_error import prune_by_errors
-from cartserve.training.cart.shown_thresholds import find_threshold_gaps
+from cartserve.training.cart.tree_fit import find_threshold_gaps
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.resources import Resources
 from cartserve.training.sorting.sorted_columns import SortedColumns

@@ -1,11 +1,12 @@
 """A single tree's part of a model, with what its nodes know of the training rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, run_of_each_item
+from cartserve.basics.arrays import Floats, Ints, run_of_each_item
+from cartserve.basics.rounding import round_numbers, round_times
 from cartserve.datasets.dataset import Examples
 from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.metrics.scored_rows import ScoredRows
@@ -13,17 +14,14 @@ from cartserve.model.ensemble import Ensemble
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
+from cartserve.model.tree import BY_THRESHOLD, Tree
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.training.cart.fitted_tree import FittedTree
 from cartserve.training.cart.observed import Observer
-from cartserve.training.cart.shown_thresholds import (
-    ThresholdGaps,
-    find_threshold_gaps,
-    shown_thresholds,
-)
 from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.learner import Fit
+from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
@@ -83,3 +81,27 @@ class TreeFit(Fit):
         repeats = tree.samples[leaves] * weights / np.bincount(leaves, weights)[leaves]
         baselines = np.full(len(targets), baseline)
         return ScoredRows(Predictions(tree.values, leaves), targets, weights, baselines, repeats)
+
+
+class ThresholdGaps(NamedTuple):
+    """The nodes that have a threshold, and the nearest training values on each side of it."""
+
+    nodes: Ints
+    below: Floats
+    above: Floats
+
+
+def find_threshold_gaps(tree: Tree, columns: SortedColumns) -> ThresholdGaps:
+    nodes = np.flatnonzero(tree.split_kind == BY_THRESHOLD)
+    return ThresholdGaps(nodes, *columns.neighbours(tree.feature[nodes], tree.threshold[nodes]))
+
+
+def shown_thresholds(tree: Tree, gaps: ThresholdGaps, schema: Schema) -> Floats:
+    """Shape (n_nodes,)."""
+    shown = tree.threshold.copy()
+    is_time_feature = np.array([feature.type == "datetime" for feature in schema.split_features])
+    is_time = is_time_feature[tree.feature[gaps.nodes]]
+    for shorten, chosen in ((round_times, is_time), (round_numbers, ~is_time)):
+        nodes = gaps.nodes[chosen]
+        shown[nodes] = shorten(shown[nodes], gaps.below[chosen], gaps.above[chosen])
+    return shown
