@@ -13,11 +13,11 @@ from starlette.requests import ClientDisconnect
 
 from cartserve.errors import NeedsEarlierRequest
 from cartserve.server.http.bodies import receive_body
-from cartserve.server.http.routing import check_model, loaded_model, services_of
+from cartserve.server.http.routing import check_model, loaded_model, monitor_of, services_of
 from cartserve.server.services.catalogue import earlier_request
 from cartserve.server.services.context import Services
 from cartserve.server.tasks.bodies import size_of
-from cartserve.server.tasks.results import Result, Value
+from cartserve.server.tasks.results import Result, Served, Value
 from cartserve.server.tasks.work import Work
 
 _SENT_BYTES = 1 << 20
@@ -114,3 +114,23 @@ def _blocks(file: IO[bytes], start: int) -> Iterator[bytes]:
     with file:
         file.seek(start)
         yield from iter(lambda: file.read(_SENT_BYTES), b"")
+
+
+def logged_as(request: Request) -> str | None:
+    """The request's id, if predictions are logged."""
+    return request.scope["request_id"] if services_of(request).prediction_log else None
+
+
+async def answer(
+    request: Request,
+    result: Result[Served],
+    media_type: str = "application/json",
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    """Log the rows, count them, and give the response."""
+    services, served = services_of(request), result.value
+    if services.prediction_log is not None:
+        await run_in_threadpool(services.prediction_log.append, result.output, served.n_log_bytes)
+    services.counter.add(request.scope["model_id"], served)
+    monitor_of(request).count_predictions(served)
+    return response_of(result, media_type, headers, served.n_log_bytes)

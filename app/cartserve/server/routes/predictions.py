@@ -9,9 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 from cartserve.errors import BadInput
 from cartserve.model.ensemble import Method
 from cartserve.reports.warnings import WARNINGS_HEADER
-from cartserve.server.http.answering import answer, logged_as
 from cartserve.server.http.direct_routes import DirectRoute
-from cartserve.server.http.performing import perform, response_of
+from cartserve.server.http.performing import answer, logged_as, perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs

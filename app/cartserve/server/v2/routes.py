@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Request, Response
 
 from cartserve.errors import NotFound, quoted
-from cartserve.server.http.answering import answer, logged_as
-from cartserve.server.http.performing import perform
+from cartserve.server.http.performing import answer, logged_as, perform
 from cartserve.server.http.problems import documented_for_protocol
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
