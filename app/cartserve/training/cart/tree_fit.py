@@ -25,6 +25,14 @@ from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
+class ThresholdGaps(NamedTuple):
+    """The nodes that have a threshold, and the nearest training values on each side of it."""
+
+    nodes: Ints
+    below: Floats
+    above: Floats
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TreeFit(Fit):
     """It keeps what needs the rows, and leaves the rest until a model is made."""
@@ -81,14 +89,6 @@ class TreeFit(Fit):
         repeats = tree.samples[leaves] * weights / np.bincount(leaves, weights)[leaves]
         baselines = np.full(len(targets), baseline)
         return ScoredRows(Predictions(tree.values, leaves), targets, weights, baselines, repeats)
-
-
-class ThresholdGaps(NamedTuple):
-    """The nodes that have a threshold, and the nearest training values on each side of it."""
-
-    nodes: Ints
-    below: Floats
-    above: Floats
 
 
 def find_threshold_gaps(tree: Tree, columns: SortedColumns) -> ThresholdGaps:
