@@ -166,3 +166,10 @@ def test_a_table_that_mixes_both_marks_is_read_so_in_every_batch(client):
     assert client.predict(model, file=b"usage,amount\n0.25,1.200\n")["predictions"] == ["a"]
     later = as_csv(frame.assign(amount="1.200"))
     assert "`decimal`" in refusal(client.send_table("/models", later, like=model["id"]))
+
+
+def test_much_text_in_another_script_is_read_by_its_own_letters(client):
+    model = client.train(file=b"x,y\n" + b"1,a\n2,b\n" * 10, target="y", encoding="cp1252")
+    notes = "".join(f"1,клиент просит перезвонить в день {day}\n" for day in range(30))
+    file, as_text = f"x,note\n{notes}".encode("cp1251"), {"Accept": "text/csv"}
+    assert "клиент" in client.send_table(f"/models/{model['id']}/predict", file, as_text).text

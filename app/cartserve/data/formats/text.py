@@ -19,7 +19,7 @@ _ENCODINGS = (
     "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 "
     "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 cp932 cp949 cp950 gb18030"
 ).split()
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES, _FEW_BYTES = 1 << 18, 200
 _CELL = re.compile(rb'[^,;\t\n\r"]+')
 _NOT_ASCII = re.compile(rb"[\x80-\xff]")
 _LONE_SIGN = re.compile(rb"(?<![\x80-\xff])[\xa0-\xff](?![\x80-\xff])")
@@ -88,9 +88,9 @@ def _assume_encoding(evidence: bytes, source: Source) -> str:
 
 
 def _by_precedent(evidence: bytes, scores: dict[str, float], source: Source) -> str | None:
-    """Take the encoding in which most words are the model's own, or else that of its table.
+    """Take the encoding in which most words are the model's own, if there are any.
 
-    A few cells say too little of their language.
+    Otherwise a few cells, which say too little of their language, get that of the model's table.
     """
     known = {word for text in source.precedent.spellings() for word in _words(text)}
     earlier = source.precedent.value(Topic.ENCODING)
@@ -105,7 +105,7 @@ def _by_precedent(evidence: bytes, scores: dict[str, float], source: Source) -> 
         return counts[name], name == earlier, score, name == _WESTERN
 
     best = max(sorted(counts), key=fit, default=None)
-    if best is None or not (counts[best] or best == earlier):
+    if best is None or not (counts[best] or (best == earlier and len(evidence) < _FEW_BYTES)):
         return None
     why = "it spells words that the model knows" if counts[best] else "the model's table had it"
     message = (
