@@ -38,6 +38,15 @@ def test_every_row_gets_its_answer_even_with_gaps_and_new_levels(case, published
     assert len(case.fitted.explain(rows, method="shapley")) == 60
 
 
+@pytest.mark.only(where=lambda case: case.draw.get("column") in ("category", "ordered"))
+def test_a_last_row_of_a_known_category_is_answered_though_its_numbers_are_sums(case, published):
+    rows = case.fresh.dropna().head(13).copy()
+    numbers = rows.select_dtypes("number").columns
+    rows.loc[rows.index[-1], numbers] = rows[numbers][:-1].sum()
+    answered = pd.read_csv(io.BytesIO(published.predict_csv(rows.to_csv(index=False).encode())))
+    assert len(answered) == len(rows)
+
+
 def wide_table(width):
     """Only the last feature tells the target."""
     cells = np.random.default_rng(0).integers(100, size=(40, width - 1))

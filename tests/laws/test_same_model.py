@@ -44,6 +44,16 @@ def test_the_service_and_a_model_like_that_one(case, service):
     assert first.info["request"].items() >= case.request.items()
 
 
+@pytest.mark.slow
+@pytest.mark.only(where=lambda case: case.draw.get("classes") == "2_classes")
+def test_a_model_like_another_keeps_its_positive_class_when_the_shares_cross(case, service):
+    first = service.train(case.table, **case.request)
+    target, (one, other) = first.info["target"], first.info["classes"]
+    crossed = case.table.assign(**{target: case.table[target].map({one: other, other: one})})
+    again = service.train(crossed, like=first.id)
+    assert again.info["positive_class"] == first.info["positive_class"]
+
+
 def test_fit_raises_each_warning_that_the_model_keeps(case):
     """Whoever gives a size has not asked for a score, so its being optimistic is no news."""
     kept = [each["message"] for each in case.fitted.warnings_ if each["code"] != "optimistic_score"]
