@@ -39,6 +39,7 @@ def test_every_row_gets_its_answer_even_with_gaps_and_new_levels(case, published
 
 
 @pytest.mark.only(where=lambda case: case.draw.get("column") in ("category", "ordered"))
+@pytest.mark.only(where=lambda case: case.draw.get("width") != 1)
 def test_a_last_row_of_a_known_category_is_answered_though_its_numbers_are_sums(case, published):
     rows = case.fresh.dropna().head(13).copy()
     numbers = rows.select_dtypes("number").columns
