@@ -39,6 +39,11 @@ def test_a_row_of_a_known_category_is_no_total(client, claims, kind, amount):
     assert (len(answer["predictions"]), "total_rows" in codes(answer)) == (13, False)
 
 
+def test_nor_is_it_in_a_batch_of_one_category(client, claims):
+    file = b"kind,amount\n" + b"Glass,100\n" * 6 + b"Glass,600\n"
+    assert len(client.predict(claims, file=file)["predictions"]) == 7
+
+
 @pytest.mark.parametrize("kind", ["Total", None])
 def test_a_real_total_is_still_left_out(client, claims, kind):
     answer = client.predict(claims, file=ending_in(kind, SMALL_CLAIMS.amount.sum()))

@@ -46,7 +46,7 @@ _OPENS_LIKE_A_NOTE = re.compile(
     r"|[-=_+|]{3,}$|end of (report|file|data)"
 )
 _WORDS_IN_A_NOTE = 4
-_MOST_ROWS = 3
+_MOST_QUESTION_ROWS = 3
 _FEWEST_ROWS_OF_DATA = 8
 _LEAST_LONGER = 2
 """A question is at least this many times as long as a usual answer."""
@@ -112,9 +112,12 @@ def _names_a_level(table: Table, row: int, beside: str | None = None) -> bool:
             text = column.shown(row)
             if not isinstance(text, str):
                 continue
-            is_shared = _is_a_name(text) and (column.texts == text).sum() > 1
             # What all rows have, such as their currency, holds for their total too.
-            if (is_shared or _is_known_level(column, text)) and (column.texts != text).any():
+            feature, is_same = table.precedent.feature(name), column.texts == text
+            if feature is not None and len(feature.categories) > 1:
+                if _is_known_level(column, text):
+                    return True
+            elif _is_a_name(text) and is_same.sum() > 1 and not is_same.all():
                 return True
     return False
 
@@ -285,12 +288,14 @@ def _holds_no_data(rows: Sequence[Sequence[str]], width: int) -> bool:
 
 def count_question_rows(rows: Sequence[Sequence[str]]) -> int:
     """Count the first rows that are unlike the data in each column that has a pattern."""
-    body = [row for row in rows[_MOST_ROWS:] if count_filled(row)]
+    body = [row for row in rows[_MOST_QUESTION_ROWS:] if count_filled(row)]
     columns = [
         [cell.strip() for cell in column if cell.strip()] for column in zip(*body, strict=False)
     ]
     n_rows = 0
-    for index, row in enumerate(rows[:_MOST_ROWS] if len(body) >= _FEWEST_ROWS_OF_DATA else []):
+    for index, row in enumerate(
+        rows[:_MOST_QUESTION_ROWS] if len(body) >= _FEWEST_ROWS_OF_DATA else []
+    ):
         if count_filled(row) and not _describes([cell.strip() for cell in row], columns):
             break
         n_rows = index + 1 if count_filled(row) else n_rows
