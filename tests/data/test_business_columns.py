@@ -70,6 +70,12 @@ def test_the_decimals_of_other_columns_tell_that_a_comma_parts_thousands(learn, 
     assert (schema.features[0].low, schema.features[0].high) == (36, 2500)
 
 
+def test_whole_numbers_that_a_frame_holds_as_floats_tell_nothing():
+    frame = table(["36", "1,134"] * 3, rooms=[4.0, np.nan])
+    with pytest.raises(BadInput, match="`decimal`"):
+        TreeClassifier().fit(frame.drop(columns="y"), frame.y)
+
+
 @pytest.mark.parametrize(
     ("cells", "others"),
     [

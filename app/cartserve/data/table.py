@@ -102,7 +102,8 @@ class Table(ABC):
         for position, name in enumerate(self.names):
             with suppress(BadInput):
                 cells = self.cells(name, required=False)[:SAMPLE_ROWS]
-                columns.append(as_text(cells).alias(str(position)))
+                # Whole numbers are held as floats only for their gaps, and show no decimal mark.
+                columns.append(as_text(cells).str.strip_suffix(".0").alias(str(position)))
         return pl.DataFrame(columns)
 
     def shows_percent(self, name: str) -> bool | None:
