@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
+import psycopg
 import pytest
 
 import cartserve
@@ -166,6 +167,19 @@ def in_sql(tree, engine, dialect, cells):
         connection.executemany("INSERT INTO data VALUES (?, ?)", list(enumerate(cells)))
         rows = connection.execute(tree.export("sql", dialect=dialect)).fetchall()
         return [row[-1] for row in sorted(rows)]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+def test_postgresql_keeps_the_times_of_an_open_season(postgres):
+    X, y, hours = desk("Europe/London", "2024-06-03", 900)
+    tree, (later, expected, _) = TreeClassifier().fit(X, y), desk("Europe/London", "2025-01", 48)
+    cells = [*later.day, *(each.isoformat() for each in hours[:48].tz_convert("UTC"))]
+    with psycopg.connect(postgres.new_database()) as connection:
+        connection.execute("CREATE TABLE data (n INTEGER, day TEXT)")
+        connection.cursor().executemany("INSERT INTO data VALUES (%s, %s)", list(enumerate(cells)))
+        rows = sorted(connection.execute(tree.export("sql", dialect="postgresql")))
+    assert [row[-1] for row in rows] == [*expected, *y[:48]]
 
 
 def test_a_time_in_utc_of_an_open_season_is_named():
