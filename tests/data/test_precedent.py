@@ -178,3 +178,22 @@ def test_much_text_in_another_script_is_read_by_its_own_letters(client):
     notes = "".join(f"1,клиент просит перезвонить в день {day}\n" for day in range(30))
     file, as_text = f"x,note\n{notes}".encode("cp1251"), {"Accept": "text/csv"}
     assert "клиент" in client.send_table(f"/models/{model['id']}/predict", file, as_text).text
+
+
+def test_like_keeps_the_clock_that_a_longer_table_showed(client):
+    def file(start, step):
+        times = pd.date_range(start, periods=200, freq=step, tz="Europe/Berlin")
+        outcome = np.where(times.hour < 12, "early", "late")
+        return as_csv(pd.DataFrame({"at": [each.isoformat() for each in times], "y": outcome}))
+
+    year = client.train(file=file("2023-01-01", "43h"), target="y")
+    june = client.train(file=file("2024-06-01", "1h"), like=year["id"])
+    answer = client.predict(june, data=[{"at": "2025-01-06T10:30Z"}, {"at": "2025-01-06T11:30Z"}])
+    assert answer["predictions"] == ["early", "late"]
+    assert "clock_unknown" not in codes(june) + codes(answer)
+
+
+def test_like_names_a_column_whose_unit_changed(client):
+    first, later = (as_csv(month(0).assign(fee=f"5 {unit}")) for unit in ("€", "USD"))
+    earlier = client.train(file=first, target="outcome")
+    assert changes(client.train(file=later, like=earlier["id"])) == ["fee"]

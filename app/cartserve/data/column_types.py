@@ -24,7 +24,7 @@ from cartserve.data.options import DatasetOptions, ReadOptions
 from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column
 from cartserve.errors import quoted
-from cartserve.model.clocks import Clock
+from cartserve.model.clocks import Clock, is_zone
 from cartserve.model.date_forms import USUAL_LAST_YEAR, read_time
 from cartserve.model.schema import DURATION, FRACTION, ColumnType, Feature
 from cartserve.reports.findings import Finding, Topic
@@ -206,7 +206,9 @@ def _refuse_merged_integers(column: Column, values: Floats) -> None:
 def _times(
     column: Column, missing: Missing, options: ReadOptions, declared: bool
 ) -> LearnedColumn | None:
-    zone = options.timezone if isinstance(options, DatasetOptions) else None
+    named = options.timezone if isinstance(options, DatasetOptions) else None
+    earlier = column.table.precedent.value(Topic.CLOCK, column.name)
+    zone = named or (earlier if isinstance(earlier, str) and is_zone(earlier) else None)
     time_only, are_short = holds_times(column, time_only=True), False
     if not (column.kinds and (time_only or holds_times(column, time_only=False))):
         sample = _sample_of(column, missing)
@@ -229,7 +231,12 @@ def _times(
         clock=times.clock,
     )
     feature = with_range(feature, values)
-    return LearnedColumn(feature, values, _time_findings(column, feature, times, zone))
+    findings = _time_findings(column, feature, times)
+    if named is None and zone is not None and times.clock == Clock(zone=zone):
+        return LearnedColumn(
+            feature, values, [*findings, as_earlier(Topic.CLOCK, zone, column.name)]
+        )
+    return LearnedColumn(feature, values, findings + _clock_findings(column, times.clock, named))
 
 
 def _sample_of(column: Column, missing: Missing) -> list[str]:
@@ -245,9 +252,7 @@ def _sample_of(column: Column, missing: Missing) -> list[str]:
     return list(islice((key for key in keys if key not in missing.among_numbers), _SAMPLED_TEXTS))
 
 
-def _time_findings(
-    column: Column, feature: Feature, times: Times, zone: str | None
-) -> list[Finding]:
+def _time_findings(column: Column, feature: Feature, times: Times) -> list[Finding]:
     findings, name = list(times.findings), quoted(column.name)
     if times.last_year != USUAL_LAST_YEAR:
         first, last = (
@@ -260,7 +265,7 @@ def _time_findings(
         findings.append(
             column.finding(Topic.CENTURY, times.last_year, message, WarningCode.CENTURY_ASSUMED)
         )
-    return findings + _clock_findings(column, feature.clock, zone)
+    return findings
 
 
 def _clock_findings(column: Column, clock: Clock | None, named: str | None) -> list[Finding]:

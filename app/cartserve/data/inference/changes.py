@@ -51,6 +51,14 @@ def _of_features(source: TrainingTable, features: list[Feature]) -> Iterator[tup
                     "Set its type in `column_types`."
                 ),
             )
+        elif feature.unit and (unit := precedent.value(Topic.UNIT, feature.name)) not in (
+            None,
+            feature.unit,
+        ):
+            yield (
+                feature.name,
+                f"is in {quoted(feature.unit)}, but was in {quoted(unit)} in the earlier model.",
+            )
     withheld = [*(options.ignore or []), options.weight, options.group, options.target]
     known = {name_key(name) for name in [*withheld, *(each.name for each in features)] if name}
     for earlier in precedent.features:
