@@ -1,15 +1,42 @@
 """Store what a task has prepared: a job, which is queued in the same transaction, or a model."""
 
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+
 import sqlalchemy as sa
 
-from cartserve.errors import QueueFull
+from cartserve.errors import BadInput, QueueFull
 from cartserve.server.services.context import Services
-from cartserve.server.services.idempotency import store_once
 from cartserve.server.services.views import ModelView, view_of
 from cartserve.server.settings import Settings
 from cartserve.server.storage import blobs, counters, models
+from cartserve.server.storage.database import Database
+from cartserve.server.storage.models import ModelRow, RequestKey
 from cartserve.server.tasks.bodies import size_of
 from cartserve.server.tasks.results import NewEntry, Result
+
+
+def store_once(
+    database: Database,
+    idempotency_key: str | None,
+    fingerprint: str,
+    store: Callable[[RequestKey | None], ModelRow],
+) -> ModelRow:
+    """`fingerprint` is a digest of the request's content."""
+    if idempotency_key is None:
+        return store(None)
+    key = RequestKey(hashlib.sha256(idempotency_key.encode()).hexdigest(), fingerprint)
+    with suppress(sa.exc.IntegrityError):  # The key is taken, maybe by a request still under way.
+        return store(key)
+    with database.read() as connection:
+        row = models.find_by_key(connection, key.digest)
+    if row is None or row.fingerprint != key.fingerprint:
+        raise BadInput(
+            "This Idempotency-Key was used for another table or other settings.",
+            field="Idempotency-Key",
+        )
+    return row
 
 
 def check_queue(services: Services) -> None:
