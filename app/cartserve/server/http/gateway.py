@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable
 from random import getrandbits
 from time import perf_counter
+from typing import Any
 
 from fastapi import FastAPI, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -15,12 +16,45 @@ from cartserve.server.http.forwarding import follow_proxy
 from cartserve.server.http.guard import Guard, Refusal
 from cartserve.server.http.monitoring import Monitor
 from cartserve.server.http.problems import ErrorPage, internal_error, problem
-from cartserve.server.http.request_log import RequestLog
 from cartserve.server.http.rights import RouteRights
-from cartserve.server.logs import describe_error, log_event
+from cartserve.server.logs import describe_error, log_event, log_events
 from cartserve.server.services.context import Services
 
 _REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
+_METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "DELETE", "PATCH", "OPTIONS"])
+
+
+class RequestLog:
+    """Requests that end in one turn of the event loop are recorded together, in its next turn."""
+
+    def __init__(self, monitor: Monitor, writes_lines: bool) -> None:
+        self._monitor, self._writes_lines = monitor, writes_lines
+        self._ended: list[dict[str, Any]] = []
+
+    def add(self, scope: Scope, status: int, seconds: float) -> None:
+        if not self._ended:
+            asyncio.get_running_loop().call_soon(self._record)
+        self._ended.append(
+            {
+                "request_id": scope["request_id"],
+                "method": scope["method"] if scope["method"] in _METHODS else "other",
+                # The route's pattern, since a path or a query can hold anything.
+                "route": getattr(scope.get("route"), "path", "other"),
+                "status": status,
+                "ms": int(seconds * 1e6) / 1000,
+                "model_id": scope.get("model_id"),
+            }
+        )
+
+    def _record(self) -> None:
+        ended, self._ended = self._ended, []
+        for request in ended:
+            latency = self._monitor.latency_of(
+                request["method"], request["route"], request["status"]
+            )
+            latency.observe(request["ms"] / 1000)
+        if self._writes_lines:
+            log_events("request", ended)
 
 
 class Gateway:
