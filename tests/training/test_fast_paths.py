@@ -17,7 +17,7 @@ from cartserve.errors import CartserveWarning
 from cartserve.model import packing, walkers
 from cartserve.params.forest import ForestParams
 from cartserve.training.boosting import row_layout
-from cartserve.training.boosting.crew import Crew
+from cartserve.training.boosting.booster import Crew
 from cartserve.training.cart.growing.grower import grow_tree
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
