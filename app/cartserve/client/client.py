@@ -1,12 +1,13 @@
 """Train, publish and find models."""
 
+import sys
+import time
 from typing import Any, Protocol, Self
 from urllib.parse import quote
 from uuid import uuid4
 
 from cartserve.client.connection import Connection
 from cartserve.client.forms import Source, as_source, form, json_text
-from cartserve.client.progress import ProgressLine
 from cartserve.client.remote_model import RemoteModel, model_path
 from cartserve.data.formats.frames import MemoryTable
 from cartserve.data.formats.json_tables import numbered_names
@@ -15,6 +16,29 @@ from cartserve.errors import BadInput, ServerError, warn_of
 USUAL_URL = "http://127.0.0.1:8000"
 _OTHER_TABLES = ("test", "validation")
 _SECONDS_PER_WAIT = 1
+_BAR_WIDTH = 20
+
+
+class ProgressLine:
+    def __init__(self, shown: bool) -> None:
+        self._shown, self._started, self._width = shown, time.monotonic(), 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._width:
+            print(file=sys.stderr)
+
+    def show(self, info: dict[str, Any]) -> None:
+        if self._shown:
+            seconds = time.monotonic() - self._started
+            bar = ("#" * int(info["progress"] * _BAR_WIDTH)).ljust(_BAR_WIDTH, "-")
+            # A line that wraps cannot be written over, so the bar makes way for the reason.
+            lead = "(compiling kernels, once)" if info.get("waiting_for") else f"[{bar}]"
+            text = f"{lead} {info['id']}: {info['status']}, {info['progress']:.0%}, {seconds:.0f} s"
+            self._width = max(self._width, len(text))
+            print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)
 
 
 class Exportable(Protocol):
