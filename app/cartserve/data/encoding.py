@@ -265,7 +265,7 @@ def _read_column(
 def _of_rows(
     column: Column, found: Ints, code: WarningCode, feature: Feature, message: str
 ) -> ReportedWarning:
-    rows = (found if column.rows is None else column.rows[found]).tolist()
+    rows = column.table_rows(found)
     return ReportedWarning(code=code, column=feature.name, rows=rows, message=message)
 
 

@@ -273,9 +273,14 @@ class Column:
             as_text(cell) if isinstance(cell, pl.Series) and cell.dtype.is_temporal() else cell
         )[0]
 
+    def table_rows(self, indexes: Ints) -> list[int]:
+        """Give the table's rows that these cells lie in."""
+        rows: list[int] = (indexes if self.rows is None else self.rows[indexes]).tolist()
+        return rows
+
     def refuse(self, where: int | Ints, problem: str) -> BadCells:
         indexes = np.atleast_1d(where)
-        in_table = (indexes if self.rows is None else self.rows[indexes]).tolist()
+        in_table = self.table_rows(indexes)
         row, shown = self.table.row_number(in_table[0]), quoted(self.shown(int(indexes[0])))
         error = BadCells(
             f"In `{self.table.field}`, row {row}, column {quoted(self.name)}: {shown} {problem}",

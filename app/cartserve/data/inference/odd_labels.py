@@ -34,7 +34,7 @@ def extreme_target_warnings(
     if not len(swamps):
         return []
     found = np.sort(worst[: swamps[-1] + 1])
-    rows = (found if label.rows is None else label.rows[found]).tolist()
+    rows = label.table_rows(found)
     where = ", ".join(
         f"{label_text(float(targets[index]))} in row {label.table.row_number(row)}"
         for index, row in zip(found, rows, strict=True)
