@@ -98,7 +98,8 @@ def scan_times(
     clock = _clock_of(written, seconds, time_only, zone) if feature is None else feature.clock
     in_doubt = no_rows()
     if offsets is not None:
-        in_doubt = np.flatnonzero(clock.is_in_doubt(seconds, offsets)) if clock else in_doubt
+        if clock and feature is not None:  # Only rows that are sent to a model are told of.
+            in_doubt = np.flatnonzero(clock.is_in_doubt(seconds, offsets))
         seconds = clock.read(seconds, offsets) if clock else seconds - np.nan_to_num(offsets)
         seconds = seconds % DAY if time_only else seconds
     return Times(
