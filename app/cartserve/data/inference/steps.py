@@ -30,7 +30,7 @@ from cartserve.reports.warnings import ReportedWarning
 
 
 @dataclass(eq=False)
-class Reading:
+class TableReading:
     """A table, and all that the steps so far have made of it."""
 
     source: TrainingTable
@@ -75,17 +75,17 @@ def read_table(
     limits: Limits,
     hyperparameters: Hyperparameters | None = None,
     problems: dict[str, BadInput] | None = None,
-) -> Reading:
+) -> TableReading:
     """Leave out the table's totals, and run the steps on the rest."""
     limits.check_table(len(table), len(table.names))
     source = TrainingTable(without_totals(table, options), options, limits)
-    reading = Reading(source, hyperparameters or Hyperparameters(), problems)
+    reading = TableReading(source, hyperparameters or Hyperparameters(), problems)
     for step in _STEPS:
         step(reading)
     return reading
 
 
-def _read_labels(reading: Reading) -> None:
+def _read_labels(reading: TableReading) -> None:
     source = reading.source
     if source.label is None and reading.problems is not None:
         return
@@ -106,12 +106,12 @@ def _is_real_value(source: TrainingTable, number: float) -> bool:
     return is_predicted(is_flagged, learned.features, learned.matrix)
 
 
-def _read_columns(reading: Reading) -> None:
+def _read_columns(reading: TableReading) -> None:
     """Give each column its type. Identifiers and free text are left out."""
     reading.columns = reading.source.learn_columns(reading.rows, reading.problems)
 
 
-def _find_sentinels(reading: Reading) -> None:
+def _find_sentinels(reading: TableReading) -> None:
     columns, target = reading.columns, reading.labels.target if reading.labels else None
     known = [Sentinel(number, []) for number in reading.source.table.precedent.sentinels()]
     if target is not None and target.sentinel is not None:
@@ -120,7 +120,7 @@ def _find_sentinels(reading: Reading) -> None:
     columns.findings += [each.finding() for each in sentinels] + columns.suspect_findings()
 
 
-def _find_group(reading: Reading) -> None:
+def _find_group(reading: TableReading) -> None:
     labels = reading.labels
     found = reading.source.read_named_group(reading.rows) or reading.columns.take_group(
         labels.targets if labels else None, labels is not None and labels.target.classes is not None
@@ -128,12 +128,12 @@ def _find_group(reading: Reading) -> None:
     reading.group, reading.groups = found or (None, None)
 
 
-def _read_times(reading: Reading) -> None:
+def _read_times(reading: TableReading) -> None:
     reading.times, findings = reading.source.read_times(reading.columns, reading.rows)
     reading.columns.findings += findings
 
 
-def _settle_task(reading: Reading) -> None:
+def _settle_task(reading: TableReading) -> None:
     """A few whole numbers were taken as classes. The features can show them to be amounts."""
     labels, options, columns = reading.labels, reading.source.options, reading.columns
     if labels is None or not labels.target.are_classes_guessed:
@@ -150,7 +150,7 @@ def _settle_task(reading: Reading) -> None:
         reading.labels.findings.insert(0, taken_as_amounts(labels.target.feature.name, n_values))
 
 
-def _settle_positive_class(reading: Reading) -> None:
+def _settle_positive_class(reading: TableReading) -> None:
     """It stays the earlier model's, although the other class may have become the rarer."""
     labels, options = reading.labels, reading.source.options
     reading.positive_class = options.positive_class
@@ -167,7 +167,7 @@ def _settle_positive_class(reading: Reading) -> None:
         )
 
 
-def _check_labels(reading: Reading) -> None:
+def _check_labels(reading: TableReading) -> None:
     labels, label = reading.labels, reading.source.label
     if labels is None or label is None:
         return
@@ -178,12 +178,12 @@ def _check_labels(reading: Reading) -> None:
         reading.cautions += rare_class_warnings(labels.target.feature, labels.targets)
 
 
-def _compare_with_precedent(reading: Reading) -> None:
+def _compare_with_precedent(reading: TableReading) -> None:
     target = reading.labels.target if reading.labels else None
     reading.cautions += changes_from(reading.source, reading.columns.features, target)
 
 
-_STEPS: tuple[Callable[[Reading], None], ...] = (
+_STEPS: tuple[Callable[[TableReading], None], ...] = (
     _read_labels,
     _read_columns,
     _find_sentinels,
