@@ -104,8 +104,8 @@ class Training:
     rule: DecisionRule | None
     tallies: Tallies
     warnings: list[ReportedWarning]
-    findings: Sequence[Finding]
     """Of the table and its rows. The model has those about its score too."""
+    findings: Sequence[Finding]
     suspect: str | None
     """A column that is a leak if the score is nearly perfect."""
     seconds: float
