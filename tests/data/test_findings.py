@@ -47,3 +47,9 @@ def test_an_export_keeps_them(client, model, tmp_path):
     (tmp_path / "model.json").write_bytes(content := client.export(model, "json").content)
     assert client.post("/models/import", content=content).json()["findings"] == model["findings"]
     assert cartserve.load(tmp_path / "model.json").findings_ == model["findings"]
+
+
+def test_a_json_list_tells_of_its_assumed_encoding_too(client):
+    file = '[{"a": "bière thé", "b": 1}, {"a": "été"}]'.encode("cp1252")
+    warnings = client.send_table("/preview", file).json()["warnings"]
+    assert [each["code"] for each in warnings] == ["encoding_assumed", "absent_keys"]

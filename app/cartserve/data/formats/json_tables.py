@@ -1,7 +1,7 @@
 """Tables in a JSON request: records, or rows by position."""
 
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, starmap
 from typing import Any
@@ -39,6 +39,7 @@ class Records(Table):
             self._spellings = _spellings_by_name(records, self.names)
             self.names = list(self._spellings)
         self._absent: dict[str, int] = {}
+        self._of_file: Sequence[Finding] = ()
 
     def __len__(self) -> int:
         return len(self._records)
@@ -73,8 +74,8 @@ class Records(Table):
         return super().find(name, role, field)
 
     @property
-    def findings(self) -> list[Finding]:  # type: ignore[override]
-        return [
+    def findings(self) -> Sequence[Finding]:
+        return list(self._of_file) + [
             Finding(
                 topic=Topic.MISSING,
                 value=None,
@@ -85,6 +86,10 @@ class Records(Table):
             for name in self.names
             if (count := self._absent.get(name))
         ]
+
+    @findings.setter
+    def findings(self, of_file: Sequence[Finding]) -> None:
+        self._of_file = of_file
 
     def _lacks(self, name: str, row: int) -> BadCells:
         close = nearest(name, self._records[row])

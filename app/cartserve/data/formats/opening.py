@@ -69,8 +69,7 @@ def open_file(
         if not len(table):
             raise source.refuse("is empty: it has no rows of data.")
         on_failure.pop_all()
-    if table is spool:
-        table.findings = source.findings
+    table.findings = source.findings
     return table
 
 
