@@ -1,21 +1,24 @@
 """Typed rows to learn from, with the schema that they were read by."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
+from cartserve.errors import quoted
 from cartserve.model.schema import Schema
-from cartserve.reports.findings import Finding
-from cartserve.reports.warnings import ReportedWarning
+from cartserve.reports.findings import Finding, Topic, warnings_of
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 FEWEST_ROWS_TO_TUNE = 20
 """A table with fewer rows is taken as it is: no column is left out, and no size is chosen."""
 FEWEST_PARTS = 5
 """How many groups, or different times, it takes to split a table by them."""
+IDENTIFIER = "identifier"
+"""The role of a feature that may turn out to be the `group`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,51 @@ class Dataset:
     test_classes: list[Label] | None = None
     """The training classes, then any that only the test table has."""
     validation: Examples | None = None
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The features that seem to identify a subject. One of them may become the `group`."""
+        roles = (each for each in self.findings if each.topic == Topic.ROLE)
+        found = [each.column or "" for each in roles if each.value == IDENTIFIER]
+        return found if self.schema.group is None else []
+
+    def with_group(self, column: str) -> "Dataset":
+        """Take this feature as the `group`, as if the caller had named it."""
+        index, features = self.schema.index_of(column), self.schema.features
+        values = self.training.features[:, index]
+        codes = np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
+        finding = taken_as_group(column, codes, "that clearly helps for new values")
+
+        def without_it(examples: Examples) -> Examples:
+            return replace(examples, features=np.delete(examples.features, index, axis=1))
+
+        return replace(
+            self,
+            schema=self.schema.changed(
+                features=features[:index] + features[index + 1 :], group=column
+            ),
+            training=replace(without_it(self.training), groups=as_groups(codes)),
+            test=self.test and without_it(self.test),
+            validation=self.validation and without_it(self.validation),
+            warnings=[each for each in self.warnings if each.column != column]
+            + warnings_of([finding]),
+            findings=[*(each for each in self.findings if each.column != column), finding],
+        )
+
+
+def taken_as_group(column: str, codes: Ints, why: str) -> Finding:
+    message = (
+        f"{quoted(column)} has {codes.max() + 1:,} values with some rows each, and is taken as the "
+        f"`group`, since {why}. It is no feature, and its rows stay together when the model is "
+        "chosen and scored. Name it in `column_types` to keep it as a feature."
+    )
+    return Finding(
+        topic=Topic.ROLE,
+        value="group",
+        evidence=message,
+        column=column,
+        warning=WarningCode.GROUPED_ROWS,
+    )
 
 
 def as_groups(codes: Ints) -> Ints:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
 
+NEARLY_EQUAL = 0.9
+"""Rows that are so much alike are all but copies of each other."""
 _DEVIATIONS = 3
 _SMOOTH = 0.75
 """Joining neighbouring codes halves the likeness of unrelated subjects, and keeps a quantity's."""

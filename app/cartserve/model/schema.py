@@ -140,6 +140,10 @@ class Schema(Frozen):
         places = {feature.name: place for place, feature in enumerate(self.features)}
         return [places[feature.name] for feature in self.split_features]
 
+    def index_of(self, column: str) -> int:
+        """The place in `features` of the one that has exactly this name."""
+        return [feature.name for feature in self.features].index(column)
+
     def class_index(self, label: Label) -> int | None:
         return self.target.code_by_key.get(category_key(label, self.target.case_sensitive))
 
