@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label, whole_if_can
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.inference import sentinels
 from cartserve.data.inference.groups import PossibleGroup, confirm_identifiers
-from cartserve.data.inference.identifiers import left_out, names_an_identifier
 from cartserve.data.inference.sentinels import Sentinel
-from cartserve.datasets.dataset import as_groups
 from cartserve.metrics.likeness import Likeness
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding
@@ -105,31 +103,9 @@ class LearnedFeatures:
             if feature.name in self.suspects
         ]
 
-    def take_group(self, targets: Floats | None, is_class: bool) -> tuple[str, Ints] | None:
-        """Find the group, if any. It and every other named identifier stop being features."""
+    def find_identifiers(self, targets: Floats | None, is_class: bool) -> list[PossibleGroup]:
+        """Give those of the possible groups that the rows confirm, with the widest first."""
         if not self.possible_groups:
-            return None
+            return []
         target = None if targets is None else Likeness(targets, is_class)
-        found = confirm_identifiers(self.possible_groups, self.features, self.matrix, target)
-        if not found:
-            return None
-        group = found[0]
-        names = {each.name for each in found if names_an_identifier(each.name)}
-        kept = [
-            index
-            for index, each in enumerate(self.features)
-            if each.name not in names | {group.name}
-        ]
-        if not kept:
-            return None
-        for feature in self.features:
-            if feature.name in names - {group.name}:
-                self.reasons_to_leave_out.append(left_out(feature.name))
-        self._own_matrix()
-        for position, index in enumerate(kept):  # In place, since the matrix may be large.
-            if position != index:
-                self.matrix[:, position] = self.matrix[:, index]
-        self.features, self.matrix = [self.features[i] for i in kept], self.matrix[:, : len(kept)]
-        self.findings = [each for each in self.findings if each.column not in names | {group.name}]
-        self.findings.append(group.finding())
-        return group.name, as_groups(group.codes)
+        return confirm_identifiers(self.possible_groups, self.features, self.matrix, target)

@@ -20,7 +20,8 @@ from cartserve.training.evaluation.intervals import measure_errors, with_later_e
 from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows, units_of
 from cartserve.training.learner import Learner
 from cartserve.training.prepare import Prepared
-from cartserve.training.relations.probe import Probed
+from cartserve.training.relations.probe import Evidence, Probed
+from cartserve.training.uses import Uses
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +53,16 @@ class _Use:
     """The use that a quick tree found clearly easier than this one."""
     is_found_date: bool = False
     """The model was chosen for later rows, and so need not do worse on them."""
+    may_lead: bool = True
+    """It is named, or the table's layout shows it."""
 
     @property
     def is_harder(self) -> bool:
         if self.easier is None:
             return self.is_found_date
-        return self.score.score < self.easier.score.score
+        own, easier = self.score, self.easier.score
+        # With a rare class, the accuracy hardly moves.
+        return own.score < easier.score or (own.roc_auc or 0) < (easier.roc_auc or 0)
 
     @cached_property
     def held_out(self) -> HeldOutPredictions:
@@ -88,14 +93,14 @@ class _Use:
 
 
 def evaluate(
-    learner: Learner[Any, Any], prepared: Prepared
+    learner: Learner[Any, Any], uses: Uses
 ) -> tuple[Evaluation, HeldOutPredictions | None]:
     """Score the test table, else held-out rows, else the training rows.
 
     It also gives the predictions for the test table, or for the learner's own held-out rows.
     """
     dataset, fold_maker, schema = learner.dataset, learner.fold_maker, learner.dataset.schema
-    criterion = learner.params.criterion
+    criterion, prepared = learner.params.criterion, uses.prepared
     baseline = baseline_of(dataset.training, fold_maker.all_rows, schema)
     on_training_rows = score_parts(
         [learner.on_training_rows], "training", fold_maker, schema, criterion
@@ -110,19 +115,19 @@ def evaluate(
         evaluation = Evaluation(score, baseline, errors, prepared.relations.date, importances)
     elif learner.scoring_folds:
         own, random = _own_and_random(learner, prepared)
-        evaluation, unseen = _for_hardest_use(own, random, prepared, baseline), own.held_out
+        evaluation, unseen = _for_leading_use(own, random, uses, baseline), own.held_out
     else:
         evaluation = Evaluation(on_training_rows, baseline)
     score = evaluation.score.model_copy(update={"training_score": on_training_rows.score})
     return replace(evaluation, score=score), unseen
 
 
-def other_fold_makers(prepared: Prepared) -> list[FoldMaker]:
+def other_fold_makers(uses: Uses) -> list[FoldMaker]:
     """Those beside its own that `evaluate` will ask a learner about, as far as is known by now."""
-    own = prepared.fold_maker
+    own = uses.prepared.fold_maker
     is_random = own.groups is None and own.times is None
-    tried = [probed.fold_maker for probed in _worth_measuring(prepared)]
-    return tried if is_random else [prepared.random, *tried]
+    tried = [probed.fold_maker for probed in uses.worth_measuring]
+    return tried if is_random else [uses.prepared.random, *tried]
 
 
 def _own_and_random(learner: Learner[Any, Any], prepared: Prepared) -> tuple[_Use, _Use]:
@@ -137,45 +142,51 @@ def _own_and_random(learner: Learner[Any, Any], prepared: Prepared) -> tuple[_Us
     return own, _Use(learner, replace(fold_maker, groups=None)) if has_copies else own
 
 
-def _for_hardest_use(own: _Use, random: _Use, prepared: Prepared, baseline: float) -> Evaluation:
-    """Measure the model on the hardest subject and the hardest time, and lead with the worse."""
+def _for_leading_use(own: _Use, random: _Use, uses: Uses, baseline: float) -> Evaluation:
+    """Measure the model on the hardest subject and time. The worst that the layout shows leads."""
     learner, schema = own.learner, own.learner.dataset.schema
-    easier = own if own.column is None else random
+    easier = random if uses.prepared.relations.date else own
     tried = [
-        _Use(learner, probed.fold_maker, probed.candidate.column, easier)
-        for probed in _worth_measuring(prepared)
+        _Use(
+            learner,
+            probed.fold_maker,
+            probed.candidate.column,
+            easier,
+            may_lead=probed.candidate.evidence > Evidence.NONE,
+        )
+        for probed in uses.worth_measuring
     ]
-    found = [use for use in tried if use.is_harder]
+    harder = [use for use in tried if use.is_harder]
+    shown = [use for use in harder if use.may_lead]
     # Random folds flatter wherever anything else applies, so they are then no contender.
-    careful = found if found and own.column is None else [own, *found]
-    chosen = max(careful, key=lambda use: use.held_out.mean_squared_error())
+    contenders = shown if shown and own.column is None else [own, *shown]
+    chosen = max(contenders, key=lambda use: use.held_out.mean_squared_error())
 
     checks = [random.check(chosen, "random")]
     checks += [use.check(chosen) for use in (own, *tried) if use is not random]
-    measured = [use.fold_maker for use in tried]
-    checks += [_quick_check(each) for each in prepared.probed if each.fold_maker not in measured]
+    checks += [_quick_check(each) for each in uses.probed if each not in uses.worth_measuring]
     chosen_check = next(check for check in checks if check.chosen)
-    reason = prepared.relations.split_reason(schema, chosen_check, checks)
+    reason = uses.prepared.relations.split_reason(schema, chosen_check, checks)
     score = chosen.score.model_copy(
         update={"split": chosen.fold_maker.kind, "split_reason": reason, "checks": checks}
     )
 
-    later = next((use for use in careful if use.fold_maker.kind == "time"), None)
-    errors = None if schema.classes else _errors_of(own, careful, later, random)
-    return Evaluation(
-        score, baseline, errors, later.column if later else None, chosen.importances()
-    )
+    later = next((use for use in (own, *harder) if use.fold_maker.kind == "time"), None)
+    new_subjects = next((use for use in harder if use is not later), None)
+    errors = None if schema.classes else _errors_of(own, random, later, new_subjects, uses)
+    time = later.column if later and later.may_lead else None
+    return Evaluation(score, baseline, errors, time, chosen.importances())
 
 
-def _errors_of(own: _Use, careful: list[_Use], later: _Use | None, random: _Use) -> Errors:
+def _errors_of(
+    own: _Use, random: _Use, later: _Use | None, new_subjects: _Use | None, uses: Uses
+) -> Errors:
     """Rows of the training period get the errors of the hardest split that is not by time."""
-    within = [use for use in careful if use is not later]
-    if not within and own is later and own.learner.dataset.training.groups is not None:
-        within = [_Use(own.learner, replace(own.fold_maker, times=None))]
-    elif not within:
-        within = [random if own is later else own]
-    hardest = max(within, key=lambda use: use.held_out.mean_squared_error())
-    errors = measure_errors(hardest.held_out, own.learner.examples)
+    within = own
+    if own is later:
+        has_group = own.learner.examples.groups is not None
+        within = _Use(own.learner, replace(own.fold_maker, times=None)) if has_group else random
+    errors = measure_errors((new_subjects or within).held_out, own.learner.examples)
     if later is None:
         return errors
     assert later.fold_maker.times is not None
@@ -189,25 +200,11 @@ def _latest_time(later: _Use) -> float | None:
         return None
     if schema.time is not None:
         return float(times.max())
-    index = [feature.name for feature in schema.features].index(later.column)
-    values = later.learner.examples.features[:, index]
+    values = later.learner.examples.features[:, schema.index_of(later.column)]
     latest = float(np.nanmax(values))
     # Of a year, more rows may still be to come.
     is_open = np.count_nonzero(values == latest) > 1
     return float(np.nextafter(latest, -np.inf)) if is_open else latest
-
-
-def _worth_measuring(prepared: Prepared) -> list[Probed]:
-    """The hardest subject and, unless the model is chosen for later rows, the hardest time."""
-    harder = sorted(
-        (each for each in prepared.probed if each.is_harder), key=lambda each: each.loss
-    )
-    hardest = {each.candidate.split: each for each in harder}
-    return [
-        each
-        for split, each in hardest.items()
-        if split == "group" or prepared.fold_maker.kind != "time"
-    ]
 
 
 def _quick_check(probed: Probed) -> Check:

@@ -1,4 +1,4 @@
-"""Sort a dataset's columns, and find out which of its rows belong together."""
+"""Make a dataset ready to be learned from: its sort, weights, decision rule and folds."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -18,10 +18,8 @@ from cartserve.params.base import Params
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.relations.copies import Repeats, joined_groups
 from cartserve.training.relations.frequencies import expanded, may_hold_counts
-from cartserve.training.relations.probe import Probed
 from cartserve.training.relations.relations import Relations
 from cartserve.training.relations.times import as_times
-from cartserve.training.relations.uses import FEWEST_ROWS_TO_PROBE, Uses
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
@@ -33,21 +31,16 @@ class Prepared(NamedTuple):
     params: Params
     """With the class weights that undo any oversampling."""
     fold_maker: FoldMaker
-    """The model is chosen on its folds, which keep copies, any group, and a named or dated time."""
+    """The model is chosen on its folds, which keep to the copies, the `group` and the `time`."""
     random: FoldMaker
     """For rows like the training rows."""
-    probed: list[Probed]
-    """Other ways to hold rows out. They can change the score, but never the model."""
     relations: Relations
 
 
 def prepare(
     dataset: Dataset, params: Params, holds_rows_out: bool, threads: int | None
 ) -> Prepared:
-    """Groups and times that the dataset states always hold. Others are looked for.
-
-    Where no rows are held out, only what can change the model is looked for.
-    """
+    """Where no rows are held out, copies are looked for only if they can change the model."""
     schema, examples, relations = dataset.schema, dataset.training, Relations()
     rule = _decision_rule(dataset)
     columns, targets = _sorted(examples, schema, params, rule, threads)
@@ -78,21 +71,10 @@ def prepare(
         raise BadInput("No row has both a weight and a class weight above zero.")
     times = None if examples.times is None else as_times(examples.times)
     fold_maker = FoldMaker(TrainingRows(columns, targets, weights, rule), groups, times)
-    dataset, random, probed = replace(dataset, training=scored), fold_maker, []
+    random = fold_maker
     if examples.groups is not None or times is not None:
         random = FoldMaker(fold_maker.data, None if copies is None else copies.groups)
-    is_open = not relations.is_frequency_table and times is None
-    if is_open and may_matter and random.count_independent(random.all_rows) >= FEWEST_ROWS_TO_PROBE:
-        uses = Uses(dataset, random)
-        if (date := uses.try_dates()) is not None:
-            fold_maker, relations.date = replace(fold_maker, times=date.times), date.column
-        if holds_rows_out and dataset.test is None:
-            uses.try_subjects()
-            if date is None:
-                uses.try_other_times()
-        relations.keys = uses.keys()
-        probed = [each for each in uses.probed if each.candidate is not date]
-    return Prepared(dataset, params, fold_maker, random, probed, relations)
+    return Prepared(replace(dataset, training=scored), params, fold_maker, random, relations)
 
 
 def _decision_rule(dataset: Dataset) -> DecisionRule | None:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from cartserve.datasets.checks import checked_params
@@ -35,6 +35,7 @@ from cartserve.training.measuring import Evaluation, evaluate, other_fold_makers
 from cartserve.training.prepare import prepare
 from cartserve.training.relations.relations import harder_split_warning
 from cartserve.training.resources import Resources
+from cartserve.training.uses import Uses, find_uses
 
 _LEARNERS: dict[Algorithm, type[Learner[Any, Any]]] = {
     "tree": CartLearner,
@@ -57,17 +58,25 @@ def train(
     params = checked_params(params, dataset)
     if dataset.schema.task == "regression":
         params = params.with_defaults(criterion="squared_error")
-    prepared = prepare(with_date_parts(dataset, params), params, holds_rows_out, resources.threads)
+    dataset = with_date_parts(dataset, params)
+    prepare_rows = partial(
+        prepare, params=params, holds_rows_out=holds_rows_out, threads=resources.threads
+    )
+    if holds_rows_out or dataset.identifiers:
+        uses = find_uses(dataset, prepare_rows)
+    else:  # Nothing that could be found would change the trees.
+        uses = Uses(prepare_rows(dataset), [])
+    prepared = uses.prepared
     dataset, params, fold_maker = prepared.dataset, prepared.params, prepared.fold_maker
     can_hold_out = len(dataset.training) >= FEWEST_ROWS_TO_HOLD_OUT and dataset.test is None
     folds = fold_maker.scoring_folds() if holds_rows_out and can_hold_out else []
 
-    others = other_fold_makers(prepared) if folds else []
+    others = other_fold_makers(uses) if folds else []
     learner = _learner_for(params)(dataset, params, fold_maker, folds, resources, others)
     learner.fit()
     # A textbook tree's leaves know its training rows, so those need not be predicted.
     is_quick = params.is_textbook and not holds_rows_out
-    evaluation, unseen = (None, None) if is_quick else evaluate(learner, prepared)
+    evaluation, unseen = (None, None) if is_quick else evaluate(learner, uses)
     fit, is_held_out = learner.finish(unseen), unseen is not None
     suspect = suspected_leak(fit.ensemble, dataset, fold_maker, is_held_out)
     return Training(
@@ -79,8 +88,7 @@ def train(
         tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features),
         warnings=dataset.warnings + prepared.relations.warnings(dataset.schema),
         findings=dataset.findings,
-        # A subject or a time is no leak, however much it tells.
-        suspect=None if suspect in prepared.relations.keys else suspect,
+        suspect=None if suspect is None or uses.is_key(suspect) else suspect,
         seconds=time.perf_counter() - started,
     )
 

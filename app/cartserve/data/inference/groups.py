@@ -1,7 +1,7 @@
-"""The identifier whose equal values mark rows that belong together, such as a customer's.
+"""Identifiers whose equal values mark rows that belong together, such as a customer's.
 
-Such a column leaves the features, so the data must confirm it. Any other subject stays a feature,
-and `training/relations/` only makes the score allow for it.
+Only such a feature can leave the model and become its `group`, and only if training finds that
+this clearly helps. Any other subject stays a feature.
 """
 
 from collections.abc import Sequence
@@ -15,12 +15,11 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.data.cells.missing import Missing
 from cartserve.data.inference.identifiers import is_called_id, names_an_identifier
 from cartserve.data.table import Column
-from cartserve.datasets.dataset import FEWEST_PARTS, as_groups
+from cartserve.datasets.dataset import FEWEST_PARTS, IDENTIFIER, as_groups
 from cartserve.errors import BadInput, quoted
-from cartserve.metrics.likeness import Likeness, by_chance, is_smooth
+from cartserve.metrics.likeness import NEARLY_EQUAL, Likeness, by_chance, is_smooth
 from cartserve.model.schema import Feature
 from cartserve.reports.findings import Finding, Topic
-from cartserve.reports.warnings import WarningCode
 
 _FEWEST_GROUPS = 40
 """A column with fewer values is a feature, however it is named: new rows will have them too."""
@@ -29,7 +28,7 @@ _LEAST_SHARING = 0.02
 _DENSE = 0.8
 _LARGEST_GROUP = 0.1
 """As a share of the rows. A value that is commoner than this is a usual amount, not a name."""
-_SOMEWHAT_ALIKE, _NEARLY_EQUAL = 0.25, 0.9
+_SOMEWHAT_ALIKE = 0.25
 _MOST_COMPARED_FEATURES = 20
 
 
@@ -51,17 +50,10 @@ class PossibleGroup:
 
     def finding(self) -> Finding:
         message = (
-            f"{quoted(self.name)} has {self.n_groups:,} values with some rows each, and is "
-            "taken as the `group`. It is no feature, and its rows stay together when the tree is "
-            "chosen and scored. Name it in `column_types` to keep it as a feature."
+            f"{quoted(self.name)} has {self.n_groups:,} values with some rows each, as an "
+            "identifier has. It stays a feature, unless held-out rows show that it does harm."
         )
-        return Finding(
-            topic=Topic.ROLE,
-            value="group",
-            evidence=message,
-            column=self.name,
-            warning=WarningCode.GROUPED_ROWS,
-        )
+        return Finding(topic=Topic.ROLE, value=IDENTIFIER, evidence=message, column=self.name)
 
 
 def spans_groups(span: float, n_rows: int) -> bool:
@@ -129,7 +121,7 @@ def _is_identifier(group: PossibleGroup, others: list[Likeness], target: Likenes
     alike, chance = in_features(group.codes), by_chance(len(group.codes), group.n_groups)
     if not names_an_identifier(group.name):
         # Only near copies will do. Those of one other column could be its mere translation.
-        if alike < _NEARLY_EQUAL or len(others) < 2:
+        if alike < NEARLY_EQUAL or len(others) < 2:
             return False
     elif alike < _SOMEWHAT_ALIKE and not group.has_few_rows_each:
         return False

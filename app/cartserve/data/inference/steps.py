@@ -22,6 +22,7 @@ from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Table
 from cartserve.data.targets import taken_as_amounts
 from cartserve.data.training_table import Labels, TrainingTable
+from cartserve.datasets.dataset import as_groups, taken_as_group
 from cartserve.errors import BadInput
 from cartserve.params.base import task_of
 from cartserve.params.hyperparameters import Hyperparameters
@@ -121,11 +122,20 @@ def _find_sentinels(reading: TableReading) -> None:
 
 
 def _find_group(reading: TableReading) -> None:
-    labels = reading.labels
-    found = reading.source.read_named_group(reading.rows) or reading.columns.take_group(
-        labels.targets if labels else None, labels is not None and labels.target.classes is not None
-    )
-    reading.group, reading.groups = found or (None, None)
+    """An identifier that is left out anyway keeps its rows together. Training judges any other."""
+    source, labels, columns = reading.source, reading.labels, reading.columns
+    if named := source.read_named_group(reading.rows):
+        reading.group, reading.groups = named
+        return
+    is_class = labels is not None and labels.target.classes is not None
+    features, precedent = {each.name for each in columns.features}, source.table.precedent
+    for found in columns.find_identifiers(labels.targets if labels else None, is_class):
+        if found.name not in features and reading.group is None:
+            reading.group, reading.groups = found.name, as_groups(found.codes)
+            why = "it is left out as an identifier"
+            columns.findings.append(taken_as_group(found.name, found.codes, why))
+        elif features > {found.name} and precedent.feature(found.name) is None:
+            columns.findings.append(found.finding())
 
 
 def _read_times(reading: TableReading) -> None:

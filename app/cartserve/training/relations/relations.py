@@ -21,9 +21,7 @@ class Relations:
     """The class weights that would undo it."""
     undid_oversampling: bool = False
     date: str | None = None
-    """The date column by which later rows are harder. It is treated as a named `time` is."""
-    keys: list[str] = field(default_factory=list)
-    """The columns that say whose a row is, or when it was. They are known before any target."""
+    """A date that is treated as a named `time` is, since that clearly helps on later rows."""
 
     def split_reason(self, schema: Schema, chosen: Check, checks: list[Check]) -> str:
         """Say what the score holds for, and what else was tried."""

@@ -1,4 +1,4 @@
-"""Find the columns that look like the time of a row: dates, years and counters."""
+"""Find what looks like the time of a row: dates, years, counters and the order of the rows."""
 
 import numpy as np
 
@@ -6,62 +6,66 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.datasets.dataset import FEWEST_PARTS, Dataset
 from cartserve.metrics.likeness import Likeness, is_smooth
 from cartserve.model.date_parts import calendar_order
-from cartserve.model.schema import ColumnType, Feature
+from cartserve.model.schema import Feature
 from cartserve.training.evaluation.folds import FoldMaker
-from cartserve.training.relations.candidates import Candidate
-from cartserve.training.relations.subjects import has_even_counts
+from cartserve.training.relations.layout import FEWEST_VALUES, Layout
+from cartserve.training.relations.probe import MOST_TESTED, Candidate, Evidence
 from cartserve.training.sorting.kernels.layout import ROW_MASK
+from cartserve.training.sorting.sorted_columns import SortedColumns
 
-_MOST_TESTED = 3
 _MOST_MISSING = 0.1
+"""A record has its time. A date with more gaps is that of some event, which may not have come."""
 _FIRST_YEAR, _LAST_YEAR = 1600, 2100
 _SECONDS_PER_YEAR = 365.25 * 86_400
 _EPOCH_SECONDS = (6e8, 2.2e9)
 """From 1989 to 2039."""
 _YEARS_OF_A_GENERATION = 25
-_FEWEST_STEPS_IF_SORTED, _FEWEST_STEPS = 10, 20
-"""A column with fewer even steps is more likely a dose or a grade than a counter."""
+_FEWEST_UNSORTED_STEPS = 20
+"""A column with fewer even steps, in no order, is more likely a dose or a grade than a counter."""
 _LONGEST_USUAL_STEP = 4
 """Against the shortest usual one. It allows for weekends."""
-_MOST_UNEVEN_SPANS = 2
+_FEW_TURNS = 0.15
+"""The share of steps against the usual direction. A series that wanders has about half."""
+_SMOOTH, _MOST_COMPARED_COLUMNS = 0.97, 40
+"""A measurement moves smoothly if its rank has this correlation with the next row's."""
 
 
-def date_candidates(dataset: Dataset, fold_maker: FoldMaker) -> list[Candidate]:
-    return _candidates("datetime", dataset, fold_maker, tried=[])
-
-
-def number_candidates(
-    dataset: Dataset, fold_maker: FoldMaker, tried: list[Candidate]
-) -> list[Candidate]:
-    """Give years, counters and dates as numbers, unless they order the rows as a `tried` one."""
-    return _candidates("number", dataset, fold_maker, tried)
-
-
-def _candidates(
-    column_type: ColumnType, dataset: Dataset, fold_maker: FoldMaker, tried: list[Candidate]
-) -> list[Candidate]:
-    """Give the likeliest times, with finer ones before coarser ones."""
+def time_candidates(dataset: Dataset, fold_maker: FoldMaker) -> list[Candidate]:
+    """Give the likeliest times: dates before numbers, and finer ones before coarser ones."""
     features, columns, found = dataset.schema.features, fold_maker.data.columns, []
     for index in columns.in_tie_order(columns.is_input):
         feature, info = features[index], columns.info[index]
-        if feature.type != column_type or feature.time_only or info["n_distinct"] < 2:
+        if feature.type == "category" or feature.time_only or info["n_distinct"] < 2:
             continue
-        if info["n_missing"] > _MOST_MISSING * columns.n_rows:
+        if feature.name in dataset.identifiers:
             continue
-        times = _times_by(index, dataset, fold_maker)
-        if times is not None and (n_times := len(np.unique(times))) >= FEWEST_PARTS:
-            found.append((n_times, Candidate(feature.name, times=times), times))
-    candidates = list(tried)
-    for _, candidate, times in sorted(found, key=lambda each: -each[0]):
-        if len(candidates) < _MOST_TESTED and not any(follows(times, each) for each in candidates):
+        if info["n_missing"] <= _MOST_MISSING * columns.n_rows and (
+            candidate := _as_time(index, dataset, fold_maker)
+        ):
+            found.append((feature.type == "number", -len(np.unique(_times(candidate))), candidate))
+    candidates: list[Candidate] = []
+    for *_, candidate in sorted(found, key=lambda each: each[:2]):
+        if len(candidates) < MOST_TESTED and not any(
+            _follows(_times(candidate), each) for each in candidates
+        ):
             candidates.append(candidate)
-    return candidates[len(tried) :]
+    return candidates
 
 
-def follows(times: Floats, candidate: Candidate) -> bool:
-    """Whether these times put the rows in the candidate's order, and so would test the same."""
-    assert candidate.times is not None
-    return bool((np.diff(candidate.times[np.lexsort((candidate.times, times))]) >= 0).all())
+def order_of_rows(
+    dataset: Dataset, columns: SortedColumns, times: list[Candidate]
+) -> Candidate | None:
+    """Give the rows' own order, unless they were sorted by one of these times or by the target."""
+    order = np.arange(columns.n_rows, dtype=np.float64)
+    if any(_follows(each, time) for time in times for each in (order, -order)):
+        return None
+    # New rows will not go on from the end of a table that was sorted afterwards. A series that
+    # only grows looks sorted too, but then other measurements move smoothly along with it.
+    steps = np.diff(dataset.training.targets)
+    n_turns = min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0))
+    if n_turns < _FEW_TURNS * len(steps) and not _has_smooth_measurement(columns):
+        return None
+    return Candidate(None, Evidence.ORDER, times=order)
 
 
 def as_times(values: Floats) -> Floats:
@@ -69,48 +73,88 @@ def as_times(values: Floats) -> Floats:
     return np.where(np.isnan(values), np.nanmin(values), values)
 
 
-def _times_by(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Floats | None:
+def _times(candidate: Candidate) -> Floats:
+    assert candidate.times is not None
+    return candidate.times
+
+
+def _follows(times: Floats, candidate: Candidate) -> bool:
+    """Whether these times put the rows in the candidate's order, and so would test the same."""
+    return bool((np.diff(_times(candidate)[np.lexsort((_times(candidate), times))]) >= 0).all())
+
+
+def _as_time(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Candidate | None:
     feature, values = dataset.schema.features[index], dataset.training.features[:, index]
-    info = fold_maker.data.columns.info[index]
-    low, high = float(info["low"]), float(info["high"])
-    is_year = low >= _FIRST_YEAR and high <= _LAST_YEAR
-    per_year = _units_per_year(feature, low, high, values)
-    if per_year is None and (
-        info["n_distinct"] < _FEWEST_STEPS_IF_SORTED
-        or not _may_be_counter(values, fold_maker.data.columns.in_order(index))
-    ):
-        return None
-    present = values[~np.isnan(values)]
-    distinct, counts = np.unique(present, return_counts=True)
-    if per_year is None:
-        is_time = _is_counter(present, distinct, counts) and (
-            len(distinct) > len(present) / 2 or _moves_smoothly(index, dataset, fold_maker)
-        )
-    elif is_year and not feature.whole and not _has_even_steps(distinct):
-        is_time = False  # A measurement that happens to lie among the years.
+    columns = fold_maker.data.columns
+    low, high = float(columns.info["low"][index]), float(columns.info["high"][index])
+    is_year = feature.type == "number" and low >= _FIRST_YEAR and high <= _LAST_YEAR
+    if is_year and feature.whole:
+        years = values + _month_of_year(dataset)
     else:
-        # Births and building years span decades, and thin out. Records come at a steady pace.
-        is_recent = high - low < _YEARS_OF_A_GENERATION * per_year
+        years = values if is_year else _dates_in_years(feature, low, high, values)
+    if years is None and columns.info["n_distinct"][index] < FEWEST_VALUES:
+        return None
+    # Of a number that is no date, and of a year with fractions, only the steps tell a time.
+    needs_even_steps = years is None or (is_year and not feature.whole)
+    if needs_even_steps and not _has_even_steps(values, columns.in_order(index)):
+        return None
+    times = values if years is None else years
+    is_present = ~np.isnan(times)
+    codes = np.where(is_present, np.unique(times, return_inverse=True)[1], -1)
+    layout, present = Layout(codes, index, fold_maker), times[is_present]
+    if layout.n_values < FEWEST_PARTS:
+        return None
+    if years is None:
+        evidence = _evidence_for_counter(layout, present, dataset)
+        is_time = evidence > Evidence.NONE
+    else:
+        evidence = _evidence_for_calendar(layout, present, is_date=not is_year)
+        # Births and building years span decades, and follow no plan.
+        is_recent = np.ptp(present) < _YEARS_OF_A_GENERATION
         is_in_order = feature.type == "number" and _is_sorted(present)
-        is_time = is_recent or is_in_order or _is_steady(distinct, counts)
+        is_time = is_recent or is_in_order or (layout.has_even_counts and _fills_range(present))
     if not is_time:
         return None
-    return as_times(values + _month_of_year(dataset) if is_year and feature.whole else values)
+    return Candidate(feature.name, evidence, times=as_times(times), is_calendar=years is not None)
 
 
-def _units_per_year(feature: Feature, low: float, high: float, values: Floats) -> float | None:
-    """What a year adds to the column, if it holds dates or numbers that read as dates."""
+def _evidence_for_calendar(layout: Layout, times: Floats, is_date: bool) -> Evidence:
+    """Records come at a steady pace. A year also needs a plan, since it can be a car's."""
+    is_log = is_date and layout.n_values >= FEWEST_VALUES
+    if (is_log or layout.has_even_counts or layout.is_planned) and _fills_range(times):
+        return Evidence.COUNTS
+    is_listed = is_log or layout.is_listed_in_turn
+    return Evidence.ORDER if is_listed and _is_sorted(times) else Evidence.NONE
+
+
+def _evidence_for_counter(layout: Layout, counter: Floats, dataset: Dataset) -> Evidence:
+    if layout.n_values >= _FEWEST_UNSORTED_STEPS and layout.has_even_counts:
+        evidence = Evidence.COUNTS
+    elif _is_sorted(counter) and layout.is_listed_in_turn and _fills_range(counter):
+        evidence = Evidence.ORDER
+    else:
+        return Evidence.NONE
+    if 2 * layout.n_values > len(counter):
+        return evidence
+    # Numbered subjects come at even steps too, but neighbouring ones are not alike.
+    target = Likeness(dataset.training.targets, dataset.schema.classes is not None)
+    return evidence if is_smooth(target.within, layout.codes) else Evidence.NONE
+
+
+def _dates_in_years(feature: Feature, low: float, high: float, values: Floats) -> Floats | None:
+    """Give the column in years, if it holds dates or whole numbers that read as dates."""
     if feature.type == "datetime":
-        return _SECONDS_PER_YEAR
+        return values / _SECONDS_PER_YEAR
+    if not feature.whole:
+        return None
     for unit in (1, 1_000):
-        if feature.whole and _EPOCH_SECONDS[0] * unit <= low and high <= _EPOCH_SECONDS[1] * unit:
-            return _SECONDS_PER_YEAR * unit
-    if low >= _FIRST_YEAR and high <= _LAST_YEAR:
-        return 1.0
-    for unit in (100, 10_000):  # As in 202401 and 20240131.
-        if feature.whole and _FIRST_YEAR * unit <= low and high <= _LAST_YEAR * unit:
-            months = values % unit // (unit // 100)
-            return None if ((months < 1) | (months > 12)).any() else float(unit)
+        if _EPOCH_SECONDS[0] * unit <= low and high <= _EPOCH_SECONDS[1] * unit:
+            return values / (_SECONDS_PER_YEAR * unit)
+    for unit in (1, 100):  # As in 202401 and 20240131.
+        if _FIRST_YEAR * 100 * unit <= low and high <= _LAST_YEAR * 100 * unit:
+            years, months, days = values // (100 * unit), values // unit % 100, values % unit
+            is_wrong = (months < 1) | (months > 12) | (days > 31)
+            return None if is_wrong.any() else years + (months + days / 32) / 12
     return None
 
 
@@ -133,37 +177,25 @@ def _month_of_year(dataset: Dataset) -> Floats | float:
     return 0.0
 
 
-def _may_be_counter(values: Floats, entries: Ints) -> bool:
-    """A quick look at a few neighbours in the column's sorted order rules measurements out."""
-    middle = values[entries[len(entries) // 4 :][:200] & ROW_MASK]
-    distinct = np.unique(middle[~np.isnan(middle)])
-    return len(distinct) < _FEWEST_STEPS or _has_even_steps(distinct)
+def _has_even_steps(values: Floats, entries: Ints) -> bool:
+    """A few neighbours in the column's sorted order rule most measurements out, and come first."""
+    for some in (entries[len(entries) // 4 :][:200], entries):
+        in_order = values[some & ROW_MASK]
+        steps = np.diff(in_order[~np.isnan(in_order)])
+        steps = np.sort(steps[steps > 0])
+        if len(steps) >= _FEWEST_UNSORTED_STEPS or some is entries:
+            # These are quantiles. `np.quantile` takes ten times as long, which a wide table feels.
+            places = np.array([0.25, 0.95]) * (len(steps) - 1)
+            short, long = np.interp(places, np.arange(len(steps)), steps)
+            if long > _LONGEST_USUAL_STEP * short:
+                return False
+    return True
 
 
-def _is_counter(present: Floats, distinct: Floats, counts: Ints) -> bool:
-    if len(distinct) < _FEWEST_STEPS_IF_SORTED or not _has_even_steps(distinct):
-        return False
-    if _is_sorted(present):
-        return _fills_its_range(present)
-    return len(distinct) >= _FEWEST_STEPS and _is_steady(distinct, counts)
-
-
-def _is_steady(distinct: Floats, counts: Ints) -> bool:
-    """Whether the values come at even steps, with about as many rows at each."""
-    return _has_even_steps(distinct) and has_even_counts(counts)
-
-
-def _has_even_steps(distinct: Floats) -> bool:
-    steps = np.sort(np.diff(distinct))
-    # These are quantiles. `np.quantile` takes ten times as long, which a wide table feels.
-    short, long = np.interp(np.array([0.25, 0.95]) * (len(steps) - 1), np.arange(len(steps)), steps)
-    return bool(long <= _LONGEST_USUAL_STEP * short)
-
-
-def _fills_its_range(present: Floats) -> bool:
-    """Whether the rows are spread evenly, rather than thinning out towards the ends."""
-    spans = np.diff(np.quantile(present, [0, 0.25, 0.5, 0.75, 1]))
-    return bool(spans.max() <= _MOST_UNEVEN_SPANS * spans.min())
+def _fills_range(times: Floats) -> bool:
+    """Whether no quarter of the rows spans over twice as long as another one."""
+    spans = np.diff(np.quantile(times, [0, 0.25, 0.5, 0.75, 1]))
+    return bool(spans.max() <= 2 * spans.min())
 
 
 def _is_sorted(values: Floats) -> bool:
@@ -171,7 +203,13 @@ def _is_sorted(values: Floats) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
-def _moves_smoothly(index: int, dataset: Dataset, fold_maker: FoldMaker) -> bool:
-    """Numbered subjects come at even steps too, but neighbouring ones are not alike."""
-    target = Likeness(dataset.training.targets, dataset.schema.classes is not None)
-    return is_smooth(target.within, fold_maker.data.columns.ranks(index))
+def _has_smooth_measurement(columns: SortedColumns) -> bool:
+    info = columns.info
+    has_many_values = info["n_distinct"] >= _FEWEST_UNSORTED_STEPS
+    is_measured = columns.is_input & ~info["is_category"] & has_many_values
+    for index in columns.in_tie_order(is_measured)[:_MOST_COMPARED_COLUMNS]:
+        ranks = columns.ranks(index).astype(np.float64)
+        correlation_with_next = 1 - np.square(np.diff(ranks)).mean() / (2 * ranks.var())
+        if correlation_with_next > _SMOOTH:
+            return True
+    return False
