@@ -3,9 +3,9 @@
 Whatever a table was decoded from (records, rows, a file, tensors or a data frame), it comes here.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.precedent import Precedent
+from cartserve.data.row_kinds import KindReader
 from cartserve.data.table import Table
-from cartserve.errors import BadCells, BadInput
+from cartserve.errors import BadCells
 from cartserve.explain.unusual_inputs import UnusualInputs
 from cartserve.model.model import Model
 from cartserve.model.predictions import Predictions
@@ -79,16 +80,27 @@ class Predictor:
         return PredictedTable(table, matrix, self.model.predict(matrix), warnings, rows)
 
     def intervals(self, predicted: PredictedTable, options: ReadOptions, coverage: float) -> Floats:
-        """Shape (n_rows, 2). A row that does not say when it is counts as later than training."""
-        schema, errors = self.model.schema, self.model.report.errors
-        is_later = np.ones(len(predicted.predictions), dtype=np.bool_)
-        clock = [feature for feature in schema.features if feature.name == schema.time]
-        if clock and errors is not None and errors.latest_time is not None:
-            with suppress(BadInput):  # It lacks the column altogether.
-                times, rows, _ = Encoder(schema, clock).encode_readable(predicted.table, options)
-                is_later = np.ones(len(predicted.table), dtype=np.bool_)
-                is_later[rows] = ~(times[:, 0] <= errors.latest_time)
-                is_later = is_later if predicted.rows is None else is_later[predicted.rows]
-        return self._unusual_inputs.intervals(
-            predicted.matrix, predicted.predictions, is_later, coverage
+        """Shape (n_rows, 2). An interval always holds its prediction, if a target could be that."""
+        errors = self.model.errors_for("interval")
+        errors.check_coverage(coverage)
+        shares = [(1 - coverage) / 2, (1 + coverage) / 2]
+        lows, highs = self.quantiles(predicted, options, shares).T
+        numbers = predicted.predictions.numbers().clip(min=0 if errors.never_negative else -np.inf)
+        return np.column_stack([np.minimum(lows, numbers), np.maximum(highs, numbers)])
+
+    def quantiles(
+        self, predicted: PredictedTable, options: ReadOptions, shares: Sequence[float]
+    ) -> Floats:
+        """Shape (n_rows, len(shares)). Each row gets the errors that rows of its kind had."""
+        self.model.errors_for("quantiles").check_shares(shares)
+        self.limits.check_predictions(len(predicted.table), len(shares))
+        kinds = self._kind_reader.read(predicted.table, options)
+        if predicted.rows is not None:
+            kinds = kinds.take(predicted.rows)
+        return self._unusual_inputs.quantiles(
+            predicted.matrix, predicted.predictions, kinds, shares
         )
+
+    @cached_property
+    def _kind_reader(self) -> KindReader:
+        return KindReader(self.model.schema, self.model.errors_for("quantiles"))

@@ -42,7 +42,7 @@ class Limits(BaseModel):
     def check_predictions(self, n_rows: int, n_outputs: int) -> None:
         if n_rows * n_outputs > self.max_cells:
             raise OverLimit(
-                f"The answer would have over {self.max_cells:,} probabilities, the limit "
+                f"The answer would have over {self.max_cells:,} numbers, the limit "
                 "(CARTSERVE_MAX_CELLS). Send fewer rows at a time."
             )
 

@@ -1,5 +1,6 @@
 """Predictions that rest on something that training never met: a missing value, or one far out."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from operator import le
 
@@ -13,13 +14,14 @@ from cartserve.explain.wording import bound_text
 from cartserve.model.model import Model
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import UNSEEN, Feature
+from cartserve.reports.intervals import RowKinds
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 
 _ANY = (-np.inf, np.inf)
 _ROUNDING = 1e-6
 _FAR = 0.5
 """A value is far out if it lies beyond the training range by this share of that range."""
-_TRIALS_PER_MISS, _MOST_TRIALS = 4, 800
+_TRIALS_PER_MISS, _MOST_TRIALS = 2, 800
 _BLOCK_CELLS = 1_000_000
 
 
@@ -58,31 +60,52 @@ class UnusualInputs:
                 warnings.append(_out_of_range(feature, rows))
         return warnings
 
-    def intervals(
-        self, matrix: Floats, predictions: Predictions, is_later: Flags, coverage: float
+    def quantiles(
+        self, matrix: Floats, predictions: Predictions, kinds: RowKinds, shares: Sequence[float]
     ) -> Floats:
-        """The model's intervals. Where a cell is unknown, they span what it might have been.
+        """The model's quantiles. Where a cell is unknown, they span what it might have been.
 
         The measured errors say nothing of a gap in a column that had none, or of a new category.
         """
-        model = self._model
-        ends = model.intervals(matrix, predictions, is_later, coverage)
+        found = self._model.quantiles(matrix, predictions, kinds, shares)
         is_unknown = (np.isnan(matrix) & self._never_missing) | (
             (matrix == UNSEEN) & self._has_fixed_levels
         )
         if not is_unknown.any():
-            return ends
-        rows, columns = np.flatnonzero(is_unknown.any(axis=1)), is_unknown.any(axis=0)
-        trials = np.zeros((count_trials(coverage), len(columns)))
-        trials[:, columns] = typical_rows(model, len(trials), np.flatnonzero(columns))
-        for some in np.array_split(rows, 1 + len(rows) * trials.size // _BLOCK_CELLS):
-            filled = np.where(is_unknown[some, None], trials, matrix[some, None])
-            filled, later = filled.reshape(-1, len(columns)), is_later[some].repeat(len(trials))
-            found = model.intervals(filled, model.predict(filled), later, coverage)
-            lows, highs = found.T.reshape(2, len(some), len(trials))
-            ends[some, 0] = np.minimum(ends[some, 0], lows.min(axis=1))
-            ends[some, 1] = np.maximum(ends[some, 1], highs.max(axis=1))
-        return ends
+            return found
+        rows, asked = np.flatnonzero(is_unknown.any(axis=1)), np.array(shares)
+        n_trials = np.array([count_trials(share) for share in shares])
+        for count in np.unique(n_trials[asked != 0.5]).tolist():
+            places = np.flatnonzero((n_trials == count) & (asked != 0.5))
+            for some in np.array_split(
+                rows, 1 + len(rows) * count * matrix.shape[1] // _BLOCK_CELLS
+            ):
+                tried = self._tried(matrix, is_unknown, some, count, kinds, asked[places].tolist())
+                cells = np.ix_(some, places)
+                lowest = np.minimum(found[cells], tried.min(axis=1))
+                highest = np.maximum(found[cells], tried.max(axis=1))
+                found[cells] = np.where(asked[places] < 0.5, lowest, highest)
+        # Each share has its own trials, so two could have crossed.
+        found[np.ix_(rows, asked.argsort())] = np.sort(found[rows], axis=1)
+        return found
+
+    def _tried(
+        self,
+        matrix: Floats,
+        is_unknown: Flags,
+        rows: Ints,
+        n_trials: int,
+        kinds: RowKinds,
+        shares: list[float],
+    ) -> Floats:
+        """Shape (len(rows), n_trials, len(shares)), with typical values in the unknown cells."""
+        model, columns = self._model, np.flatnonzero(is_unknown[rows].any(axis=0))
+        trials = np.zeros((n_trials, matrix.shape[1]))
+        trials[:, columns] = typical_rows(model, n_trials, columns)
+        filled = np.where(is_unknown[rows, None], trials, matrix[rows, None])
+        filled, kinds = filled.reshape(-1, matrix.shape[1]), kinds.take(rows.repeat(n_trials))
+        found = model.quantiles(filled, model.predict(filled), kinds, shares)
+        return found.reshape(len(rows), n_trials, len(shares))
 
     @cached_property
     def _never_missing(self) -> Flags:
@@ -91,8 +114,11 @@ class UnusualInputs:
     @cached_property
     def _has_fixed_levels(self) -> Flags:
         """All categories but a subject, whose errors were measured on new ones."""
-        checks = self._model.report.score.checks or []
-        subjects = {check.column for check in checks if check.split == "group" and check.harder}
+        report = self._model.report
+        harder = (each for each in report.score.checks or [] if each.harder)
+        subjects = {check.column for check in harder if check.split == "group"}
+        if report.errors is not None and report.errors.subjects is not None:
+            subjects = set(report.errors.subjects)
         features = self._model.used_features
         return np.array(
             [each.is_nominal and each.name not in subjects for each in features], np.bool_
@@ -109,9 +135,9 @@ class UnusualInputs:
         return list(rows[self._model.depends_on(candidates, column, by_parts)].tolist())
 
 
-def count_trials(coverage: float) -> int:
-    """How many values an interval tries for an unknown cell: forty, if it may miss a tenth."""
-    return min(round(_TRIALS_PER_MISS / (1 - coverage)), _MOST_TRIALS)
+def count_trials(share: float) -> int:
+    """How many values a quantile tries for an unknown cell: forty, if a twentieth lie beyond."""
+    return min(round(_TRIALS_PER_MISS / min(share, 1 - share)), _MOST_TRIALS)
 
 
 def _usual_range(feature: Feature) -> tuple[float, float]:

@@ -171,6 +171,9 @@ def _check_additions(schema: Schema, report: TrainingReport) -> None:
             "`held_out_importances` needs one for each feature.",
             field="outcome.held_out_importances",
         )
+    subjects = report.errors.subjects if report.errors else None
+    if (subjects or {}).keys() - {feature.name for feature in schema.features}:
+        raise BadInput("The `subjects` must be features.", field="outcome.errors")
     if report.profile is not None and not _fits(report.profile, schema):
         raise BadInput("The profile must match the features and classes.", field="outcome.profile")
 

@@ -1,5 +1,6 @@
 """A trained model of any algorithm, with all that is needed to read rows for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -20,6 +21,7 @@ from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 from cartserve.model.walkers import ManyTrees, SingleTree, TreeLayout, Walker
 from cartserve.params.base import Algorithm
+from cartserve.reports.intervals import Errors, RowKinds
 from cartserve.reports.training import TrainingReport, TreeSize
 
 
@@ -145,26 +147,29 @@ class Model:
         columns = [self.schema.column_of_feature[index] for index in self.used_split_features]
         return np.searchsorted(self.used_columns, columns)
 
-    def intervals(
-        self, matrix: Floats, predictions: Predictions, is_later: Flags, coverage: float
-    ) -> Floats:
-        """Shape (n_rows, 2). `is_later` marks the rows that may come after the training rows."""
-        errors = self.report.errors
+    def errors_for(self, field: str) -> Errors:
+        """The measured errors, which the request's `interval` or `quantiles` needs."""
         if self.schema.classes is not None:
-            raise BadInput("Intervals are for regression. Use the probabilities.", field="interval")
-        if errors is None:
+            what = "Intervals" if field == "interval" else "Quantiles"
+            raise BadInput(f"{what} are for regression. Use the probabilities.", field=field)
+        if self.report.errors is None:
             raise BadInput(
                 "This model has no errors to make intervals from: it was stored by an earlier "
                 "version, or held no rows out. Train it again, on 10 rows or more; an estimator "
                 "whose size is given needs `intervals=True`.",
-                field="interval",
+                field=field,
             )
-        numbers = predictions.numbers()
+        return self.report.errors
+
+    def quantiles(
+        self, matrix: Floats, predictions: Predictions, kinds: RowKinds, shares: Sequence[float]
+    ) -> Floats:
+        """Shape (n_rows, len(shares)): the values that a row's target stays below so often."""
+        errors, numbers = self.errors_for("quantiles"), predictions.numbers()
+        scales = np.ones(len(numbers))
         if errors.spread_curve is None:
             scales = self.walker.residual_scales(self.split_matrix(matrix), predictions)
-        else:
-            scales = errors.spread_curve.at(numbers)
-        return errors.intervals(numbers, scales, is_later, coverage)
+        return errors.quantiles_at(numbers, scales, kinds, shares)
 
     def importances(self) -> Floats:
         """Shape (len(schema.features),): each column's share of what all splits and terms gain."""

@@ -1,16 +1,17 @@
-"""Prediction intervals, from how far predictions were off on rows that their tree did not see.
+"""Quantiles and intervals, from how far predictions were off on rows that their tree did not see.
 
 An error is measured in units of its leaf's *residual scale*, so a noisy leaf gets a wide interval.
 """
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from cartserve.basics.arrays import Flags, Floats
+from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.frozen import Frozen, is_unset
 from cartserve.errors import BadInput
 
@@ -45,6 +46,9 @@ class SpreadCurve(Frozen):
         return np.interp(predictions, self.answers, self.spreads)
 
 
+MOST_SHARES = 99
+"""How many quantiles can be asked for at once."""
+_ROUNDING = 1e-9
 TAILS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.375)
 """Chances that a target may lie beyond one end of its interval."""
 _Bound = Annotated[float, Field(ge=-1e100, le=1e100)]
@@ -60,69 +64,115 @@ class FrequentTarget(Frozen):
     above_from: _ByTail
     """And from this prediction on, so many are at or above it."""
 
-    def include(self, ends: Floats, predictions: Floats, coverage: float) -> None:
-        """Move those `ends` out to the value that would leave too many targets beyond them."""
-        tail = max(0, bisect_right(TAILS, (1 - coverage) / 2 + 1e-9) - 1)
-        lows, highs = ends.T
-        np.minimum(lows, self.value, out=lows, where=predictions <= self.below_up_to[tail])
-        np.maximum(highs, self.value, out=highs, where=predictions >= self.above_from[tail])
+    def include(self, quantiles: Floats, predictions: Floats, share: float) -> None:
+        """Move those `quantiles` out to the value that would leave too many targets beyond them."""
+        tail = max(0, bisect_right(TAILS, min(share, 1 - share) + _ROUNDING) - 1)
+        if share < 0.5:
+            is_near = predictions <= self.below_up_to[tail]
+            np.minimum(quantiles, self.value, out=quantiles, where=is_near)
+        elif share > 0.5:
+            is_near = predictions >= self.above_from[tail]
+            np.maximum(quantiles, self.value, out=quantiles, where=is_near)
 
 
-class Errors(Frozen):
+class RowKinds(NamedTuple):
+    """What each row tells of the errors that it must expect. Shape (n_rows,)."""
+
+    is_later: Flags
+    is_of_new_subject: Flags
+
+    def take(self, rows: Ints) -> "RowKinds":
+        return RowKinds(self.is_later[rows], self.is_of_new_subject[rows])
+
+
+class MeasuredErrors(Frozen):
+    """The errors under one way to hold rows out, and those of later rows."""
+
     quantiles: Quantiles
     later_quantiles: Quantiles | None = None
     """In format 4, the scaled errors of later rows."""
     later_errors: Quantiles | None = Field(None, exclude_if=is_unset)
     """Where the table runs in time, the errors of later rows, in the target's own units."""
-    latest_time: float | None = None
-    """Rows after this are later ones. Without it, all new rows are."""
     never_negative: bool
     """No training target was."""
     spread_curve: SpreadCurve | None = Field(None, exclude_if=is_unset)
     """Of a boosted model."""
     frequent_targets: list[FrequentTarget] | None = Field(None, max_length=100, exclude_if=is_unset)
 
-    def can_cover(self, coverage: float) -> bool:
-        """For any row, be it a later one or not."""
+    def _least_tail(self) -> float:
         kinds = self.quantiles, self.later_errors or self.later_quantiles or self.quantiles
-        return all(_can_cover(quantiles, coverage) for quantiles in kinds)
+        return 1 / (min(map(len, kinds)) + 1)
 
-    def intervals(
-        self, predictions: Floats, spreads: Floats, is_later: Flags, coverage: float
+    def _quantile(
+        self, predictions: Floats, leaf_scales: Floats, is_later: Flags, share: float
     ) -> Floats:
-        """Shape (n_rows, 2)."""
-        reach = np.tile(_reach(self.quantiles, coverage), (len(predictions), 1))
-        if self.later_quantiles is not None and is_later.any():
-            reach[is_later] = _reach(self.later_quantiles, coverage)
-        reach *= spreads[:, None]
-        if self.later_errors is not None and is_later.any():
+        curve = self.spread_curve
+        reach = np.full(len(predictions), _at(self.quantiles, share))
+        if self.later_quantiles is not None:
+            reach[is_later] = _at(self.later_quantiles, share)
+        reach *= leaf_scales if curve is None else curve.at(predictions)
+        if self.later_errors is not None and share != 0.5:
             # A later row is never surer than one of the training period.
-            low, high = _reach(self.later_errors, coverage)
-            reach[is_later, 0] = np.minimum(reach[is_later, 0], low)
-            reach[is_later, 1] = np.maximum(reach[is_later, 1], high)
-        ends: Floats = predictions[:, None] + reach
+            outer = np.minimum if share < 0.5 else np.maximum
+            outer(reach, _at(self.later_errors, share), out=reach, where=is_later)
+        quantiles: Floats = predictions + reach
         for frequent in self.frequent_targets or []:
-            frequent.include(ends, predictions, coverage)
-        return np.maximum(ends, 0.0) if self.never_negative else ends
+            frequent.include(quantiles, predictions, share)
+        return np.maximum(quantiles, 0.0) if self.never_negative else quantiles
 
 
-def _most_coverage(quantiles: list[float]) -> float:
-    return 1 - 2 / (len(quantiles) + 1)
+class Errors(MeasuredErrors):
+    """The errors of rows like the training rows, and how to tell the rows that have others."""
+
+    time: str | None = Field(None, exclude_if=is_unset)
+    """The column that tells later rows. Before format 6, that was the schema's `time`."""
+    latest_time: float | None = None
+    """Rows after this are later ones. Without it, all new rows are."""
+    subjects: dict[str, list[float] | None] | None = Field(None, exclude_if=is_unset)
+    """The columns that tell a new subject, each with its known numbers unless it has levels."""
+    of_new_subjects: MeasuredErrors | None = Field(None, exclude_if=is_unset)
+
+    @property
+    def least_tail(self) -> float:
+        """The lowest share that has a quantile, for a row of any kind."""
+        return max(each._least_tail() for each in (self, self.of_new_subjects or self))
+
+    def can_cover(self, coverage: float) -> bool:
+        return coverage > 0 and (1 - coverage) / 2 >= self.least_tail - _ROUNDING
+
+    def check_coverage(self, coverage: float) -> None:
+        if not self.can_cover(coverage):
+            most = np.floor((1 - 2 * self.least_tail) * 1000 + 1e-6) / 1000
+            raise BadInput(
+                "`interval` must be above 0 and, for as many errors as this model has measured, "
+                f"at most {most:g}.",
+                field="interval",
+            )
+
+    def check_shares(self, shares: Sequence[float]) -> None:
+        if not 1 <= len(shares) <= MOST_SHARES:
+            raise BadInput(f"`quantiles` takes 1 to {MOST_SHARES} shares.", field="quantiles")
+        if not all(min(each, 1 - each) >= self.least_tail - _ROUNDING for each in shares):
+            least = np.ceil(self.least_tail * 10_000 - 1e-6) / 10_000
+            raise BadInput(
+                f"For as many errors as this model has measured, `quantiles` must lie from "
+                f"{least:g} to {1 - least:g}.",
+                field="quantiles",
+            )
+
+    def quantiles_at(
+        self, predictions: Floats, leaf_scales: Floats, kinds: RowKinds, shares: Sequence[float]
+    ) -> Floats:
+        """Shape (n_rows, len(shares)). `leaf_scales` count where there is no `spread_curve`."""
+        rows = predictions, leaf_scales, kinds.is_later
+        found = np.column_stack([self._quantile(*rows, share) for share in shares])
+        if self.of_new_subjects is not None and (is_new := kinds.is_of_new_subject).any():
+            rows = predictions[is_new], leaf_scales[is_new], kinds.is_later[is_new]
+            for place, share in enumerate(shares):
+                found[is_new, place] = self.of_new_subjects._quantile(*rows, share)
+        return found
 
 
-def _can_cover(quantiles: list[float], coverage: float) -> bool:
-    return 0 < coverage <= _most_coverage(quantiles) + 1e-9
-
-
-def _reach(quantiles: list[float], coverage: float) -> tuple[float, float]:
-    """Below the prediction and above it, with an equal chance beyond each."""
+def _at(quantiles: list[float], share: float) -> float:
     n_shares = len(quantiles) + 1
-    if not _can_cover(quantiles, coverage):
-        raise BadInput(
-            f"`interval` must be above 0 and, for as many errors as this model has measured, at "
-            f"most {np.floor(_most_coverage(quantiles) * 1000 + 1e-6) / 1000:g}.",
-            field="interval",
-        )
-    tails = np.array([1 - coverage, 1 + coverage]) / 2
-    low, high = np.interp(tails, np.arange(1, n_shares) / n_shares, quantiles)
-    return min(low, 0.0), max(high, 0.0)
+    return float(np.interp(share, np.arange(1, n_shares) / n_shares, quantiles))

@@ -10,7 +10,7 @@ from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Schema
-from cartserve.reports.intervals import Errors
+from cartserve.reports.intervals import Errors, MeasuredErrors
 from cartserve.reports.score import Check, Score, SplitKind
 from cartserve.reports.training import HeldOutImportance
 from cartserve.training.evaluation.folds import FoldMaker
@@ -110,7 +110,9 @@ def evaluate(
         part = PredictedRows(learner.final, dataset.test, np.arange(len(dataset.test)))
         unseen, rows = HeldOutPredictions("test", [part]), scored_rows(part, baseline)
         score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule, criterion)
-        errors = None if schema.classes else measure_errors(unseen, dataset.training)
+        errors = None
+        if schema.classes is None:
+            errors = Errors(**dict(measure_errors(unseen, dataset.training)))
         importances = held_out_importances(unseen, None, dataset.training, schema, criterion)
         evaluation = Evaluation(score, baseline, errors, prepared.relations.date, importances)
     elif learner.scoring_folds:
@@ -181,16 +183,25 @@ def _for_leading_use(own: _Use, random: _Use, uses: Uses, baseline: float) -> Ev
 def _errors_of(
     own: _Use, random: _Use, later: _Use | None, new_subjects: _Use | None, uses: Uses
 ) -> Errors:
-    """Rows of the training period get the errors of the hardest split that is not by time."""
-    within = own
+    """Keep the errors of each kind of row, and what it takes to tell the kinds apart."""
+    examples, within = own.learner.examples, own
     if own is later:
-        has_group = own.learner.examples.groups is not None
+        has_group = examples.groups is not None
         within = _Use(own.learner, replace(own.fold_maker, times=None)) if has_group else random
-    errors = measure_errors((new_subjects or within).held_out, own.learner.examples)
-    if later is None:
-        return errors
-    assert later.fold_maker.times is not None
-    return with_later_errors(errors, later.held_out, later.fold_maker.times, _latest_time(later))
+
+    def errors_under(use: _Use) -> MeasuredErrors:
+        errors = measure_errors(use.held_out, examples)
+        if later is None or later.fold_maker.times is None:
+            return errors
+        return with_later_errors(errors, later.held_out, later.fold_maker.times)
+
+    return Errors(
+        **dict(errors_under(within)),
+        time=later.column if later else None,
+        latest_time=_latest_time(later) if later else None,
+        subjects=_known_subjects(uses) if new_subjects else None,
+        of_new_subjects=errors_under(new_subjects) if new_subjects else None,
+    )
 
 
 def _latest_time(later: _Use) -> float | None:
@@ -202,9 +213,24 @@ def _latest_time(later: _Use) -> float | None:
         return float(times.max())
     values = later.learner.examples.features[:, schema.index_of(later.column)]
     latest = float(np.nanmax(values))
-    # Of a year, more rows may still be to come.
-    is_open = np.count_nonzero(values == latest) > 1
+    # Of a series' last year, more rows may still be to come.
+    is_open = later.may_lead and np.count_nonzero(values == latest) > 1
     return float(np.nextafter(latest, -np.inf)) if is_open else latest
+
+
+def _known_subjects(uses: Uses) -> dict[str, list[float] | None]:
+    """Of the subject that was measured, and of any whose new values are no harder than its."""
+    dataset, measured = uses.prepared.dataset, uses.worth_measuring[0]
+    known: dict[str, list[float] | None] = {}
+    for probed in uses.probed:
+        name, is_subject = probed.candidate.column, probed.candidate.split == "group"
+        is_covered = probed is measured or (probed.is_harder and probed.loss <= measured.loss)
+        if name is not None and is_subject and is_covered:
+            index = dataset.schema.index_of(name)
+            values = np.unique(dataset.training.features[:, index])
+            is_number = dataset.schema.features[index].type == "number"
+            known[name] = values[~np.isnan(values)].tolist() if is_number else None
+    return known
 
 
 def _quick_check(probed: Probed) -> Check:

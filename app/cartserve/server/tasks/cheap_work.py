@@ -33,7 +33,9 @@ def is_cheap_prediction(
     (loaded,), n_rows = work.models, _count_rows(work)
     if n_rows is None or not are_few(loaded.model, n_rows, explain):
         return False
-    if interval is not None and not are_few(loaded.model, n_rows * count_trials(interval)):
+    if interval is not None and not are_few(
+        loaded.model, n_rows * count_trials((1 - interval) / 2)
+    ):
         return False
     is_shapley = explain and (method or loaded.model.usual_method) == "shapley"
     # Only a model whose usual method it is has the kernel loaded.

@@ -5,7 +5,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.rounding import rounded
 from cartserve.datasets.dataset import Examples
-from cartserve.reports.intervals import TAILS, Errors, FrequentTarget, SpreadCurve
+from cartserve.reports.intervals import TAILS, FrequentTarget, MeasuredErrors, SpreadCurve
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 
 _MOST_QUANTILES = 399
@@ -19,13 +19,13 @@ _FREQUENT_SHARE, _FEWEST_FREQUENT_ROWS = 0.05, 10
 _MOST_ROWS_FOR_TIES = 20_000
 
 
-def measure_errors(held_out: HeldOutPredictions, examples: Examples) -> Errors:
+def measure_errors(held_out: HeldOutPredictions, examples: Examples) -> MeasuredErrors:
     """Measure each error against the usual size of the errors of its like."""
     parts = _parts_of(held_out)
     has_scales = parts[0].first(1).residual_scales() is not None
     curve = None if has_scales else _fit_scale_curve(parts)
     residuals = np.concatenate([_scaled_residuals(part, curve) for part in parts])
-    return Errors(
+    return MeasuredErrors(
         quantiles=_quantiles(residuals, np.concatenate([part.weights for part in parts])),
         never_negative=bool(examples.targets.min() >= 0),
         spread_curve=curve,
@@ -34,8 +34,8 @@ def measure_errors(held_out: HeldOutPredictions, examples: Examples) -> Errors:
 
 
 def with_later_errors(
-    errors: Errors, later: HeldOutPredictions, times: Floats, latest: float | None
-) -> Errors:
+    errors: MeasuredErrors, later: HeldOutPredictions, times: Floats
+) -> MeasuredErrors:
     """Add the errors of forecasts, which reach as far as those of the worst period did.
 
     They stay in the target's own units, since a leaf's usual error says little of a new period.
@@ -52,7 +52,7 @@ def with_later_errors(
             by_period.append(_quantiles(mirrored, np.tile(weights[rows], 2), n_quantiles))
     is_lower = np.arange(n_quantiles) < n_quantiles / 2
     widest = np.sort(np.where(is_lower, np.min(by_period, 0), np.max(by_period, 0)))
-    return errors.model_copy(update={"later_errors": widest.tolist(), "latest_time": latest})
+    return errors.model_copy(update={"later_errors": widest.tolist()})
 
 
 def _parts_of(held_out: HeldOutPredictions) -> list[PredictedRows]:

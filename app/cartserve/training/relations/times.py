@@ -88,10 +88,9 @@ def _as_time(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Candidate |
     columns = fold_maker.data.columns
     low, high = float(columns.info["low"][index]), float(columns.info["high"][index])
     is_year = feature.type == "number" and low >= _FIRST_YEAR and high <= _LAST_YEAR
+    years = values if is_year else _dates_in_years(feature, low, high, values)
     if is_year and feature.whole:
         years = values + _month_of_year(dataset)
-    else:
-        years = values if is_year else _dates_in_years(feature, low, high, values)
     if years is None and columns.info["n_distinct"][index] < FEWEST_VALUES:
         return None
     # Of a number that is no date, and of a year with fractions, only the steps tell a time.
@@ -110,7 +109,7 @@ def _as_time(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Candidate |
     else:
         evidence = _evidence_for_calendar(layout, present, is_date=not is_year)
         # Births and building years span decades, and follow no plan.
-        is_recent = np.ptp(present) < _YEARS_OF_A_GENERATION
+        is_recent = float(np.ptp(present)) < _YEARS_OF_A_GENERATION
         is_in_order = feature.type == "number" and _is_sorted(present)
         is_time = is_recent or is_in_order or (layout.has_even_counts and _fills_range(present))
     if not is_time:
