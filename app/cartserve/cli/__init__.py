@@ -70,6 +70,9 @@ def _add_predicting(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("--explain", action="store_true", help="add each row's reasons")
     predict.add_argument("--interval", type=float, help="add a range with this coverage, as 0.9")
     predict.add_argument(
+        "--quantiles", type=_shares, metavar="SHARES", help="add these quantiles, as 0.1,0.9"
+    )
+    predict.add_argument(
         "--on-error", choices=["refuse", "flag"], help="flag answers the rows that can be read"
     )
     _add_fields(predict, "decimal=,")
@@ -94,6 +97,13 @@ def _add_fields(command: argparse.ArgumentParser, example: str) -> None:
         default=[],
         help=f"any other field of the request, such as {example}",
     )
+
+
+def _shares(text: str) -> list[float]:
+    try:
+        return [float(each) for each in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form 0.1,0.9") from None
 
 
 def _field(text: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from cartserve.client.client import USUAL_URL
 from cartserve.errors import BadInput, CartserveWarning
 from cartserve.model.names import check_alias_name
 
-_NO_FIELDS = ("self", "table", "explain", "interval", "on_error")
+_NO_FIELDS = ("self", "table", "explain", "interval", "quantiles", "on_error")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -47,6 +47,7 @@ def _predict(client: Client, arguments: argparse.Namespace) -> None:
         _table(arguments.file),
         explain=arguments.explain,
         interval=arguments.interval,
+        quantiles=arguments.quantiles,
         on_error=arguments.on_error,
         **_fields(arguments),
     )

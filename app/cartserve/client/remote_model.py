@@ -1,6 +1,7 @@
 """A model that the service holds."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -27,6 +28,10 @@ def _query(**fields: Any) -> str:
             for name, value in given.items()
         }
     )
+
+
+def _listed_shares(quantiles: Sequence[float]) -> str:
+    return ",".join(map(str, np.ravel(quantiles).tolist()))
 
 
 class RemoteModel:
@@ -65,6 +70,11 @@ class RemoteModel:
         """Shape (n_rows, 2)."""
         return np.array(self._post(f"predict?interval={coverage}", table, options)["intervals"])
 
+    def predict_quantiles(self, table: Any, quantiles: Sequence[float], **options: Any) -> Floats:
+        """Shape (n_rows, len(quantiles))."""
+        query = _query(quantiles=_listed_shares(quantiles))
+        return np.array(self._post(f"predict?{query}", table, options)["quantiles"])
+
     def counterfactuals(self, table: Any, wanted: Any, **options: Any) -> list[dict[str, Any]]:
         """It takes `fixed`, `only_up`, `only_down` and `limit` too."""
         return list(self._post("counterfactuals", table, options | {"wanted": wanted})["results"])
@@ -75,10 +85,12 @@ class RemoteModel:
         explain: bool = False,
         interval: float | None = None,
         on_error: str | None = None,
+        quantiles: Sequence[float] | None = None,
         **options: Any,
     ) -> bytes:
         """The table's own rows, each with its answer and any warning."""
-        query = _query(explain=explain, interval=interval, on_error=on_error)
+        shares = None if quantiles is None else _listed_shares(quantiles)
+        query = _query(explain=explain, interval=interval, quantiles=shares, on_error=on_error)
         path, headers = f"{self._path}/predict?{query}", {"Accept": "text/csv"}
         with table_body(as_source(table, self._names_for), options) as parts:
             response = self._connection.request("POST", path, headers=headers, **parts)

@@ -308,6 +308,14 @@ class Regressor(TableEstimator):
         """Give shape (n_rows, 2). A model whose size was given needs `intervals=True`."""
         return self._fitted.predictor.intervals(self._predict(X), self._fitted.options, coverage)
 
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float]) -> Floats:
+        """Give the values that each row's target stays below with these chances, such as 0.9.
+
+        Shape (n_rows, len(quantiles)). A model whose size was given needs `intervals=True`.
+        """
+        state, shares = self._fitted, np.ravel(quantiles).astype(np.float64).tolist()
+        return state.predictor.quantiles(self._predict(X), state.options, shares)
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Give R² on these rows."""
         return score_numbers(self._scored_rows(X, y, sample_weight), "test").score

@@ -1,6 +1,7 @@
 """Predict, and ask what would change a prediction."""
 
 import re
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -47,6 +48,13 @@ async def predict(
         float | None,
         Query(gt=0, lt=1, description="In regression, add a range with this coverage."),
     ] = None,
+    quantiles: Annotated[
+        str | None,
+        Query(
+            description="In regression, add the values that the target stays below with these "
+            "chances, such as `0.1,0.9`."
+        ),
+    ] = None,
     for_class: Annotated[
         str | None, Query(description="The class to explain. By default, each row's answer.")
     ] = None,
@@ -67,20 +75,19 @@ async def predict(
         raise BadInput(
             "`for_class`, `method` and `raw_scores` need `explain=true`.", field="explain"
         )
+    shares = None if quantiles is None else _shares_in(quantiles)
     task = partial(
         predictions.predict,
         on_error=on_error,
         asked=asked,
         interval=interval,
+        shares=shares,
         as_csv=as_csv,
         logged_as=logged_as(request),
     )
-    is_cheap = (
-        None
-        if as_csv
-        else partial(is_cheap_prediction, explain=explain, method=method, interval=interval)
-    )
-    result = await perform(request, task, [name], is_cheap)
+    ends = [*(shares or []), *([] if interval is None else [(1 - interval) / 2])]
+    is_cheap = partial(is_cheap_prediction, explain=explain, method=method, shares=ends)
+    result = await perform(request, task, [name], None if as_csv else is_cheap)
     if as_csv:
         headers = {
             "X-Model-Id": request.scope["model_id"],
@@ -111,6 +118,17 @@ router.add_api_route(
 async def counterfactuals(request: Request, name: ModelName) -> Response:
     """For each row, the nearest leaves of the `wanted` class and the changes that reach each."""
     return response_of(await perform(request, partial(suggest_changes), [name]))
+
+
+def _shares_in(text: str) -> list[float]:
+    with suppress(ValueError):
+        shares = [float(each) for each in text.split(",")]
+        if all(0 < each < 1 for each in shares):
+            return shares
+    raise BadInput(
+        "`quantiles` takes numbers between 0 and 1 with commas between them, such as 0.1,0.9.",
+        field="quantiles",
+    )
 
 
 def _prefers_csv(accept: str) -> bool:

@@ -30,5 +30,8 @@ class Predictions(BaseModel):
     classes: list[Label] | None = None
     probabilities: list[list[float] | None] | None = None
     intervals: list[list[float] | None] | None = None
+    quantiles: list[list[float] | None] | None = Field(
+        None, description="For each row, in the order in which they were asked for."
+    )
     warnings: list[ReportedWarning]
     explanations: list[Explanation | EnsembleExplanation | None] | None = None

@@ -1,5 +1,7 @@
 """Which work is known to take only a moment, so that the API process can do it at once."""
 
+from collections.abc import Sequence
+
 from cartserve.data.formats.json_tables import TABLE_FIELDS, json_table
 from cartserve.data.formats.number_matrix import count_number_rows
 from cartserve.explain.unusual_inputs import count_trials
@@ -27,15 +29,13 @@ def is_narrow(model: Model) -> bool:
 
 
 def is_cheap_prediction(
-    work: Work, explain: bool, method: Method | None, interval: float | None = None
+    work: Work, explain: bool, method: Method | None, shares: Sequence[float] = ()
 ) -> bool:
     """A short body with few rows, or a matrix of plain numbers. Nothing else is even decoded."""
     (loaded,), n_rows = work.models, _count_rows(work)
     if n_rows is None or not are_few(loaded.model, n_rows, explain):
         return False
-    if interval is not None and not are_few(
-        loaded.model, n_rows * count_trials((1 - interval) / 2)
-    ):
+    if not are_few(loaded.model, n_rows * sum(map(count_trials, shares))):
         return False
     is_shapley = explain and (method or loaded.model.usual_method) == "shapley"
     # Only a model whose usual method it is has the kernel loaded.

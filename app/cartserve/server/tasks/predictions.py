@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,13 @@ from cartserve.server.tasks.work import Work
 OnError = Literal["refuse", "flag"]
 
 
+class _Range(NamedTuple):
+    """Some numbers for each row that say how sure its prediction is."""
+
+    csv_names: list[str]
+    numbers: Floats
+
+
 def decode_table(
     loaded: LoadedModel, upload: Upload, options: ReadOptions, predicts_each_row: bool = True
 ) -> Table:
@@ -43,6 +50,7 @@ def predict(
     on_error: OnError,
     asked: dict[str, Any] | None,
     interval: float | None,
+    shares: list[float] | None,
     as_csv: bool,
     logged_as: str | None,
 ) -> Served:
@@ -52,13 +60,19 @@ def predict(
     predictor = loaded.predictor
     run = predictor.predict_readable if on_error == "flag" else predictor.predict
     predicted = run(decode_table(loaded, work.upload, options), options)
-    intervals = None if interval is None else predictor.intervals(predicted, options, interval)
+    ranges: dict[str, _Range] = {}
+    if interval is not None:
+        ends = predictor.intervals(predicted, options, interval)
+        ranges["intervals"] = _Range(["interval_low", "interval_high"], ends)
+    if shares is not None:
+        quantiles = predictor.quantiles(predicted, options, shares)
+        ranges["quantiles"] = _Range([f"quantile_{share}" for share in shares], quantiles)
     served = account_for(work, predicted, logged_as)
     if as_csv:
-        _write_csv(loaded, predicted, question, intervals, work.out)
+        _write_csv(loaded, predicted, question, ranges, work.out)
         served.warnings_header = as_header(predicted.warnings)
     else:
-        work.write_json(_as_json(loaded, predicted, question, intervals))
+        work.write_json(_as_json(loaded, predicted, question, ranges))
     return served
 
 
@@ -74,12 +88,12 @@ def _write_csv(
     loaded: LoadedModel,
     predicted: PredictedTable,
     question: Question | None,
-    intervals: Floats | None,
+    ranges: dict[str, _Range],
     out: IO[bytes],
 ) -> None:
     more: dict[str, np.ndarray] = {}
-    if intervals is not None:
-        more["interval_low"], more["interval_high"] = intervals.T
+    for names, numbers in ranges.values():
+        more |= zip(names, numbers.T, strict=True)
     if question is not None:
         reasons = reasons_of(loaded.model, predicted.matrix, question)
         more |= {f"reason_{number}": texts for number, texts in enumerate(reasons.T, 1)}
@@ -95,7 +109,7 @@ def _as_json(
     loaded: LoadedModel,
     predicted: PredictedTable,
     question: Question | None,
-    intervals: Floats | None,
+    ranges: dict[str, _Range],
 ) -> dict[str, Any]:
     model, predictions = loaded.model, predicted.predictions
     result: dict[str, Any] = {"model_id": loaded.id, "predictions": model.labels_of(predictions)}
@@ -105,14 +119,13 @@ def _as_json(
         result["probabilities"] = (
             LongList(probability_blocks(predictions)) if is_long else predictions.probabilities()
         )
-    if intervals is not None:
-        result["intervals"] = intervals
+    result |= {field: each.numbers for field, each in ranges.items()}
     result["warnings"] = listed_warnings(predicted)
     if question is not None:
         result["explanations"] = LongList.of(explanations_of(model, predicted.matrix, question))
     if predicted.rows is not None:
         is_predicted = np.isin(np.arange(len(predicted.table)), predicted.rows).tolist()
-        for key in result.keys() & {"predictions", "probabilities", "intervals", "explanations"}:
+        for key in result.keys() & {"predictions", "probabilities", "explanations", *ranges}:
             result[key] = _with_nulls(result[key], is_predicted)
     return result
 
