@@ -12,9 +12,10 @@ from cartserve.data.table import Table
 from cartserve.metrics.evaluation import score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.model import Model
-from cartserve.predictor import Predictor
+from cartserve.predictor import PredictedTable, Predictor
 from cartserve.reports.score import GroupScore, Score
 
+_COVERAGE = 0.9
 _OF_A_GROUP = {"rows", "score", "interval", "baseline", "roc_auc", "cost", "mae"}
 
 
@@ -44,6 +45,13 @@ def score_table(
     if by is not None:
         groups = groups_by(predictor.encoder, table, by, options, labelled.rows)
         more["groups"] = [_group_score(model, rows, labelled.classes, each) for each in groups]
+    errors = model.report.errors
+    if labelled.classes is None and errors is not None and errors.can_cover(_COVERAGE):
+        matrix = labelled.examples.features
+        predicted = PredictedTable(table, matrix, rows.predictions, [], labelled.rows)
+        lows, highs = predictor.intervals(predicted, options, _COVERAGE).T
+        is_within = (lows <= rows.targets) & (rows.targets <= highs)
+        more["coverage"] = float(np.average(is_within, weights=rows.weights))
     score = score_rows(
         rows, "test", labelled.classes, model.rule, model.report.hyperparameters.get("criterion")
     )

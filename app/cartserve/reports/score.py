@@ -140,6 +140,11 @@ class Score(Frozen):
     )
     rmse: float | None = None
     mae: float | None = None
+    coverage: float | None = Field(
+        None,
+        description="On a table that was sent: the share of rows within their 90% interval.",
+        exclude_if=is_unset,
+    )
     answer_bins: list[AnswerBin] | None = Field(
         None, description="Predicted against actual, from low to high.", exclude_if=is_unset
     )

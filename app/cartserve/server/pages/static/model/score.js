@@ -1,6 +1,6 @@
 import { address } from "../common/api.js";
 import { card, element, note, numberCell, row, table } from "../common/dom.js";
-import { count, counted, figure, score as asScore } from "../common/numbers.js";
+import { count, counted, figure, score as asScore, share } from "../common/numbers.js";
 import { answerCard, calibrationCard, thresholdCards } from "./curves.js";
 import { decisionText } from "./decisions.js";
 
@@ -21,6 +21,7 @@ const FIGURES = [
   ["Log loss", "log_loss", figure],
   ["RMSE", "rmse", figure],
   ["MAE", "mae", figure],
+  ["Rows within their 90% interval", "coverage", share],
 ];
 const COSTS = [["Cost of a row", "cost", figure], ["Cost of the baseline", "baseline_cost", figure]];
 const [MOST_CLASSES, MOST_CLASSES_IN_A_NARROW_CARD] = [30, 3];
