@@ -31,7 +31,7 @@ def score_classes(
     given_to_truth = rows.predictions.probability_of(truth)
     log_losses = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
     is_whole = (confusion == confusion.round()).all() and confusion.max() < EXACT_UP_TO
-    roc_auc = _roc_auc(rows.predictions, truth, given_to_truth, weights / weights.sum())
+    roc_auc = _mean_roc_auc(rows, truth, given_to_truth)
     positive = None if rule is None or rule.positive is None else classes[rule.positive]
     return Score(
         method=method,
@@ -61,6 +61,27 @@ def score_classes(
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> Floats:
     ratio: Floats = np.divide(top, bottom, out=np.zeros(len(top)), where=bottom > 0)
     return ratio
+
+
+def _mean_roc_auc(rows: ScoredRows, truth: Ints, given_to_truth: Floats) -> float | None:
+    """Each fold's rows are ranked among themselves.
+
+    A fold with many rows of a class leaves fewer to learn from, and so gives that class lower
+    probabilities. Ranked across the folds, a model that knows nothing would come out below 0.5.
+    """
+    starts = [] if rows.fold_starts is None else rows.fold_starts.tolist()
+    areas, sizes = [], []
+    for fold in map(slice, starts, starts[1:]):
+        weights = rows.weights[fold]
+        if not (size := weights.sum()):
+            continue
+        area = _roc_auc(rows.predictions[fold], truth[fold], given_to_truth[fold], weights / size)
+        if area is not None:
+            areas.append(area)
+            sizes.append(size)
+    if len(areas) > 1:
+        return float(np.average(areas, weights=sizes))
+    return _roc_auc(rows.predictions, truth, given_to_truth, rows.weights / rows.weights.sum())
 
 
 def _roc_auc(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats
+from cartserve.basics.arrays import Floats, offsets
 from cartserve.basics.labels import Label
 from cartserve.metrics.classification import score_classes
 from cartserve.metrics.own_loss import d2_fields
@@ -31,12 +31,14 @@ def score_rows(
 
 
 def pooled(parts: Sequence[ScoredRows]) -> ScoredRows:
+    sizes = np.array([len(part.targets) for part in parts])
     return ScoredRows(
         predictions=Predictions.concatenated([part.predictions for part in parts]),
         targets=np.concatenate([part.targets for part in parts]),
         weights=np.concatenate([part.weights for part in parts]),
         baselines=np.concatenate([part.baselines for part in parts]),
         repeats=np.concatenate([part.repeats for part in parts]),
+        fold_starts=offsets(sizes) if len(parts) > 1 else None,
     )
 
 

@@ -26,6 +26,8 @@ class ScoredRows:
     """Codes for stretches of time, within which errors may go together."""
     windows: Ints | None = None
     """Codes for the later windows that were forecast. R² takes each about its own mean."""
+    fold_starts: Ints | None = None
+    """Where the rows of each fold start, and then their number, if several models predicted."""
 
     @classmethod
     def of(
