@@ -9,7 +9,7 @@ import pytest
 
 from cartserve.reports.warnings import WarningCode
 from tests.support.server import codes
-from tests.support.tables import applicants, as_csv, drifting_days, repeated
+from tests.support.tables import applicants, as_csv, drifting_days, repeated, scattered_customers
 
 N = 60
 PLAIN = pd.DataFrame({"x": np.arange(N) % 12 + 0.5, "y": ["a", "b"] * (N // 2)})
@@ -74,6 +74,7 @@ IN_TRAINING = {
     "oversampled": table(oversampled()),
     "grouped_rows": table(near_copies()),
     "time_order": table(drifting_days()[:1600]),
+    "uses_identifier": table(scattered_customers()),
     "missing_times": table(day=[*range(9), ""]) | {"time": "day"},
     "optimistic_score": table(PLAIN[:5]),
     "no_better_than_baseline": table(x=[1]),

@@ -36,6 +36,15 @@ def applicants(seed, rows):
     return pd.DataFrame({"income": income, "debt": debt, "home": home, "years": years, "y": y})
 
 
+def scattered_customers(seed=0, n_rows=3000, name="customer_id"):
+    """Customers who come again and again, some far more often, each with a level of their own."""
+    rng = np.random.default_rng(seed)
+    chances = 1 / (10 + np.arange(300))
+    who, x = rng.choice(300, n_rows, p=chances / chances.sum()), rng.normal(size=n_rows)
+    y = x + 2 * np.random.default_rng(99).normal(size=300)[who] + rng.normal(scale=0.3, size=n_rows)
+    return pd.DataFrame({name: [f"C{each}" for each in who], "x": x, "y": y})
+
+
 def drifting_days():
     """Sixteen rows a day. Each day has a level of its own, which no earlier row foretells."""
     rng, day = np.random.default_rng(0), np.arange(4000) // 16

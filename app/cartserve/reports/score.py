@@ -81,6 +81,7 @@ class Check(Frozen):
     )
     score: float
     interval: list[float] = Field(min_length=2, max_length=2, description="95% interval.")
+    roc_auc: float | None = Field(None, exclude_if=is_unset)
     measured_with: Literal["model", "quick_tree"] = Field(
         "model", description="A quick tree's score can be compared only with another quick tree's."
     )

@@ -66,3 +66,5 @@ class TrainingReport(Frozen):
     """A model of an earlier format has neither of these two."""
     held_out_importances: list[HeldOutImportance] | None = Field(None, exclude_if=is_unset)
     """For each feature, if the score is on rows that were held out."""
+    importance_note: str | None = Field(None, exclude_if=is_unset)
+    """Which rows those are measured on, where the table has several uses."""

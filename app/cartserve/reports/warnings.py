@@ -60,6 +60,7 @@ class WarningCode(StrEnum):
     OVERSAMPLED = auto()
     GROUPED_ROWS = auto()
     TIME_ORDER = auto()
+    USES_IDENTIFIER = auto()
     MISSING_TIMES = auto()
 
     # The trained model.

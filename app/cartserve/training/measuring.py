@@ -18,6 +18,7 @@ from cartserve.training.evaluation.held_out import HeldOutPredictions, Predicted
 from cartserve.training.evaluation.importances import held_out_importances
 from cartserve.training.evaluation.intervals import measure_errors, with_later_errors
 from cartserve.training.evaluation.scoring import baseline_of, score_parts, scored_rows, units_of
+from cartserve.training.evaluation.use_wording import importance_note, split_reason
 from cartserve.training.learner import Learner
 from cartserve.training.prepare import Prepared
 from cartserve.training.relations.probe import Evidence, Probed
@@ -33,6 +34,7 @@ class Evaluation:
     time: str | None = None
     """The column that tells later rows, if one was found."""
     importances: list[HeldOutImportance] | None = None
+    importance_note: str | None = None
 
     @classmethod
     def of_summary(cls, rows: ScoredRows, schema: Schema, rule: DecisionRule | None) -> Self:
@@ -87,6 +89,7 @@ class _Use:
             column=self.column,
             score=self.score.score,
             interval=self.score.interval,
+            roc_auc=self.score.roc_auc,
             harder=self.is_harder,
             chosen=self is chosen,
         )
@@ -168,16 +171,16 @@ def _for_leading_use(own: _Use, random: _Use, uses: Uses, baseline: float) -> Ev
     checks += [use.check(chosen) for use in (own, *tried) if use is not random]
     checks += [_quick_check(each) for each in uses.probed if each not in uses.worth_measuring]
     chosen_check = next(check for check in checks if check.chosen)
-    reason = uses.prepared.relations.split_reason(schema, chosen_check, checks)
-    score = chosen.score.model_copy(
-        update={"split": chosen.fold_maker.kind, "split_reason": reason, "checks": checks}
-    )
+    score = chosen.score.model_copy(update={"split": chosen.fold_maker.kind, "checks": checks})
+    reason = split_reason(score, schema, uses.prepared.relations.reasons())
+    score = score.model_copy(update={"split_reason": reason})
 
     later = next((use for use in (own, *harder) if use.fold_maker.kind == "time"), None)
     new_subjects = next((use for use in harder if use is not later), None)
     errors = None if schema.classes else _errors_of(own, random, later, new_subjects, uses)
     time = later.column if later and later.may_lead else None
-    return Evaluation(score, baseline, errors, time, chosen.importances())
+    note = importance_note(own.check(chosen), chosen_check)
+    return Evaluation(score, baseline, errors, time, own.importances(), note)
 
 
 def _errors_of(
@@ -239,6 +242,7 @@ def _quick_check(probed: Probed) -> Check:
         column=probed.candidate.column,
         score=probed.score.score,
         interval=probed.score.interval,
+        roc_auc=probed.score.roc_auc,
         measured_with="quick_tree",
         harder=probed.is_harder,
     )

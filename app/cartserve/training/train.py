@@ -28,12 +28,12 @@ from cartserve.training.evaluation.diagnosis import (
 )
 from cartserve.training.evaluation.drift_bins import Tallies, count_classes, profile_of
 from cartserve.training.evaluation.folds import FEWEST_ROWS_TO_HOLD_OUT
+from cartserve.training.evaluation.use_wording import harder_split_warning, identifier_warnings
 from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
 from cartserve.training.linear.learner import LinearLearner
 from cartserve.training.measuring import Evaluation, evaluate, other_fold_makers
 from cartserve.training.prepare import prepare
-from cartserve.training.relations.relations import harder_split_warning
 from cartserve.training.resources import Resources
 from cartserve.training.uses import Uses, find_uses
 
@@ -89,8 +89,17 @@ def train(
         warnings=dataset.warnings + prepared.relations.warnings(dataset.schema),
         findings=dataset.findings,
         suspect=None if suspect is None or uses.is_key(suspect) else suspect,
+        used_identifiers=_used_identifiers(fit, dataset),
         seconds=time.perf_counter() - started,
     )
+
+
+def _used_identifiers(fit: Fit, dataset: Dataset) -> list[str]:
+    schema, names = dataset.schema, dataset.identifiers
+    if not names:
+        return []
+    gains = fit.ensemble.importances(schema.column_of_feature, len(schema.features))
+    return [name for name in names if gains[schema.index_of(name)] > 0]
 
 
 def _learner_for(params: Params) -> type[Learner[Any, Any]]:
@@ -116,6 +125,7 @@ class Training:
     findings: Sequence[Finding]
     suspect: str | None
     """A column that is a leak if the score is nearly perfect."""
+    used_identifiers: list[str]
     seconds: float
 
     def model(self) -> Model:
@@ -130,13 +140,15 @@ class Training:
         They are known without making the model, and mostly without its score.
         """
         leaks = leak_warnings(self.suspect, self._evaluation.score) if self.suspect else []
-        return self.warnings + leaks + self._class_warnings()
+        of_identifiers = identifier_warnings(self.used_identifiers, self.warnings)
+        return self.warnings + of_identifiers + leaks + self._class_warnings()
 
     def _all_warnings(self) -> list[ReportedWarning]:
         score = self._evaluation.score
+        of_rows = self.warnings + harder_split_warning(score, self.warnings)
         return [
-            *self.warnings,
-            *harder_split_warning(score, self.warnings),
+            *of_rows,
+            *identifier_warnings(self.used_identifiers, of_rows),
             *score_warnings(score),
             *leak_warnings(self.suspect, score),
             *self._class_warnings(),
@@ -179,6 +191,7 @@ class Training:
             training_seconds=self.seconds,
             errors=evaluation.errors,
             held_out_importances=evaluation.importances,
+            importance_note=evaluation.importance_note,
             profile=profile_of(self.tallies, len(schema.features), fit.typical, self.rule),
         )
 

@@ -46,6 +46,9 @@ class Summary(BaseModel):
     classes: list[Label] | None
     rows: int
     features: list[FeatureView]
+    importance_note: str | None = Field(
+        None, description="Which rows `held_out_importance` is measured on, if that could mislead."
+    )
     group: str | None = Field(None, description="Named by the caller, or found.")
     time: str | None = Field(None, description="Named by the caller, or found in training.")
     independent_rows: bool = False
@@ -105,6 +108,7 @@ def model_summary(model: Model) -> str:
         algorithm=model.algorithm,
         rows=model.n_training_rows,
         features=_feature_views(model),
+        importance_note=report.importance_note,
         hyperparameters=report.hyperparameters,
         tree=model.size,
         metric=report.score.metric,

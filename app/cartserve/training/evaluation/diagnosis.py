@@ -12,34 +12,43 @@ from cartserve.model.schema import Schema
 from cartserve.reports.score import Score
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.evaluation.use_wording import MEASURES, easier_use
 
 _NEAR_PERFECT, _NEARLY_ALONE = 0.96, 0.9
 _USEFUL_AUC = 0.6
 
 
 def score_warnings(score: Score) -> list[ReportedWarning]:
-    warnings = []
     if score.method == "training":
         message = "No rows were held out, so the score is on the training rows, which flatters it."
-        warnings.append(ReportedWarning(code=WarningCode.OPTIMISTIC_SCORE, message=message))
-    elif score.cost is not None and score.baseline_cost is not None:
-        if score.cost >= score.baseline_cost:
-            message = (
-                f"The model costs {score.cost:.4g} a row, which is no better than the baseline: "
-                f"always giving one answer costs {score.baseline_cost:.4g}."
-            )
-            warnings.append(
-                ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message)
-            )
-    elif (own := _by_own_loss(score)).interval[0] <= own.baseline and not _ranks_well(score):
-        low, high = own.interval
-        message = (
-            f"The model is not clearly better than the baseline: {own.metric} is "
-            f"{own.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
-            f"scores {own.baseline:.3f}."
+        return [ReportedWarning(code=WarningCode.OPTIMISTIC_SCORE, message=message)]
+    if (shortfall := _against_baseline(score)) is None:
+        return []
+    message = " ".join(filter(None, [shortfall, easier_use(score)]))
+    return [ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message)]
+
+
+def _against_baseline(score: Score) -> str | None:
+    """Say how the model fails to beat one answer for all rows, if it does."""
+    if score.cost is not None and score.baseline_cost is not None:
+        if score.cost < score.baseline_cost:
+            return None
+        return (
+            f"The model costs {score.cost:.4g} a row, which is no better than the baseline: "
+            f"always giving one answer costs {score.baseline_cost:.4g}."
         )
-        warnings.append(ReportedWarning(code=WarningCode.NO_BETTER_THAN_BASELINE, message=message))
-    return warnings
+    own = _by_own_loss(score)
+    if own.interval[0] > own.baseline or _ranks_well(score):
+        return None
+    if score.roc_auc is not None and score.roc_auc_interval is not None:
+        # With a rare class, the accuracy of any model is about the baseline's.
+        own = _Figure("ROC AUC", score.roc_auc, score.roc_auc_interval, 0.5)
+    (low, high), is_above = own.interval, own.interval[0] > own.baseline
+    return (
+        f"The model is {'little' if is_above else 'not clearly'} better than the baseline: "
+        f"{own.metric} is {own.score:.3f} ({low:.3f} to {high:.3f}), and always giving one answer "
+        f"scores {own.baseline:.3f}."
+    )
 
 
 def suspected_leak(
@@ -110,8 +119,8 @@ class _Figure(NamedTuple):
 def _by_own_loss(score: Score) -> _Figure:
     """R² can be near 0 for a good model of rare counts, or of a target with one wild value."""
     if score.d2 is None or score.d2_interval is None or score.d2_baseline is None:
-        return _Figure(score.metric, score.score, score.interval, score.baseline)
-    return _Figure("d2", score.d2, score.d2_interval, score.d2_baseline)
+        return _Figure(MEASURES[score.metric], score.score, score.interval, score.baseline)
+    return _Figure(MEASURES["d2"], score.d2, score.d2_interval, score.d2_baseline)
 
 
 def _is_near_perfect(score: Score) -> bool:

@@ -22,7 +22,7 @@ export function ranked(features) {
   return features.filter((each) => each.importance).sort((one, other) => size(other) - size(one));
 }
 
-export function importanceCard({ features }) {
+export function importanceCard({ features, importance_note: whichRows }) {
   const used = ranked(features);
   const isHeldOut = typeof used[0]?.held_out_importance === "number";
   const most = Math.max(...used.map((each) => each.held_out_importance_interval?.[1] ?? each.importance));
@@ -34,5 +34,6 @@ export function importanceCard({ features }) {
     "Importances",
     table([], used.map((each) => (isHeldOut ? heldOutRow : gainRow)(each, most)), "tall importances"),
     note(`${meaning} ${used.length} of ${features.length} columns count in this model.${more}`),
+    note(whichRows),
   );
 }

@@ -63,15 +63,16 @@ function useOf({ split, column }) {
 }
 
 function checkCard(score) {
+  const ranks = score.checks.every((check) => "roc_auc" in check);
   const rows = score.checks.map((check) => row(
     useOf(check) + (check.chosen ? " (the score)" : "") + (check.measured_with === "quick_tree" ? " (quick tree)" : ""),
-    [asScore(check.score), intervalOf(check)].map(numberCell),
+    [asScore(check.score), intervalOf(check), ...(ranks ? [asScore(check.roc_auc)] : [])].map(numberCell),
   ));
   const hasQuick = score.checks.some((check) => check.measured_with === "quick_tree");
   const made = card(
     "Score by use",
     note("Go by the line that fits the rows you will send.", hasQuick && " A quick tree is a rough stand-in for the model, and often scores lower."),
-    table(["New rows", metricOf(score), "Interval"], rows),
+    table(["New rows", metricOf(score), "Interval", ...(ranks ? ["ROC AUC"] : [])], rows),
   );
   made.classList.add("roomy");
   return made;
