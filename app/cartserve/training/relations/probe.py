@@ -111,7 +111,12 @@ class Probe:
         plain = self._grow_for(probed.candidate, fold_maker, is_sampled).shrunk(shrinkage)
         trees = self._grow(fold_maker, is_sampled, named)
         weights, before, after = _paired_losses(plain, trees.shrunk(trees.best_shrinkage()))
-        return _is_above_zero((before - after) * weights, units_of(plain.parts, fold_maker))
+        gains = [before - after]
+        if probed.candidate.split == "time":
+            # There are only a few periods, so a few wild rows must not be all of the gain.
+            gains.append(np.sqrt(before) - np.sqrt(after))
+        units = units_of(plain.parts, fold_maker)
+        return all(_is_above_zero(each * weights, units) for each in gains)
 
     def are_neighbours_alike(self) -> bool:
         """Whether rows that follow each other agree in the target, beyond what features explain."""
