@@ -26,20 +26,13 @@ class Uses:
     def __init__(self, prepared: Prepared, probed: list[Probed]) -> None:
         self.prepared, self.probed = prepared, probed
 
-    def hardest(self, split: SplitKind) -> Probed | None:
-        """Of the harder uses of this kind, the hardest that the layout shows, or else of all."""
-        return max(
-            (each for each in _harder(self.probed) if each.candidate.split == split),
-            key=lambda each: (each.candidate.evidence > Evidence.NONE, each.loss),
-            default=None,
-        )
-
     @cached_property
     def worth_measuring(self) -> list[Probed]:
         """Those that the model itself is scored on."""
         is_for_later_rows = self.prepared.fold_maker.kind == "time"
-        subject = self.hardest("group") or next(filter(self._is_named_panel, self.probed), None)
-        found = [subject, None if is_for_later_rows else self.hardest("time")]
+        named_panel = next(filter(self._is_named_panel, self.probed), None)
+        subject = _hardest(self.probed, "group") or named_panel
+        found = [subject, None if is_for_later_rows else _hardest(self.probed, "time")]
         return [each for each in found if each is not None]
 
     def is_key(self, column: str) -> bool:
@@ -71,8 +64,9 @@ def find_uses(dataset: Dataset, prepare: Callable[[Dataset], Prepared]) -> Uses:
     probe = Probe(prepared.dataset, own, copies=len(own.data) / n_independent)
     probed = _try_candidates(prepared, probe)
     # The order of the rows must not change the model, so only the counts have a say here.
-    planned = (each for each in _harder(probed) if each.candidate.evidence == Evidence.COUNTS)
-    leading = max(planned, key=lambda each: each.loss, default=None)
+    planned = [each for each in probed if each.candidate.evidence == Evidence.COUNTS]
+    found = filter(None, (_hardest(planned, "group"), _hardest(planned, "time")))
+    leading = max(found, key=lambda each: each.loss, default=None)
     if leading is None or (column := leading.candidate.column) is None:
         return Uses(prepared, probed)
 
@@ -99,6 +93,16 @@ def _try_candidates(prepared: Prepared, probe: Probe) -> list[Probed]:
         if order is not None and probe.are_neighbours_alike():
             probed += probe.test_each([order])
     return probed
+
+
+def _hardest(probed: list[Probed], split: SplitKind) -> Probed | None:
+    """One that the layout shows comes first, and a date before a counter, such as a year's days."""
+
+    def rank(each: Probed) -> tuple[bool, bool, float]:
+        return each.candidate.evidence > Evidence.NONE, each.candidate.is_calendar, each.loss
+
+    of_kind = (each for each in _harder(probed) if each.candidate.split == split)
+    return max(of_kind, key=rank, default=None)
 
 
 def _harder(probed: Iterable[Probed]) -> list[Probed]:

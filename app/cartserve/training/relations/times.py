@@ -127,9 +127,11 @@ def _evidence_for_calendar(layout: Layout, times: Floats, is_date: bool) -> Evid
 
 
 def _evidence_for_counter(layout: Layout, counter: Floats, dataset: Dataset) -> Evidence:
+    if not _fills_range(counter):
+        return Evidence.NONE
     if layout.n_values >= _FEWEST_UNSORTED_STEPS and layout.has_even_counts:
         evidence = Evidence.COUNTS
-    elif _is_sorted(counter) and layout.is_listed_in_turn and _fills_range(counter):
+    elif _is_sorted(counter) and layout.is_listed_in_turn:
         evidence = Evidence.ORDER
     else:
         return Evidence.NONE
