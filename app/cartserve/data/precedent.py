@@ -27,6 +27,12 @@ class Precedent:
         guessed = (each for each in self.findings if each.warning == WarningCode.READ_AS_MISSING)
         return [each.value for each in guessed if isinstance(each.value, float)]
 
+    def found_group(self) -> str | None:
+        """Give the column that became the `group` without having been named."""
+        roles = (each for each in self.findings if each.topic == Topic.ROLE)
+        found = (each for each in roles if each.value == "group" and each.set_by != "user")
+        return next((each.column for each in found), None)
+
     def feature(self, column: str) -> Feature | None:
         return self._features.get(name_key(column))
 

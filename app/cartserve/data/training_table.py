@@ -63,6 +63,10 @@ class TrainingTable:
                 "group or the time.",
                 field="target",
             )
+        earlier_group = table.precedent.found_group()
+        if earlier_group is not None and self.group is None and not options.independent_rows:
+            taken = {in_table, self.weight, self.time, *ignored, *self._types, *self._orders}
+            self.group = name if (name := table.lookup(earlier_group)) not in taken else None
         self.input_columns = [name for name in table.names if name != in_table]
         no_features = {self.weight, self.group, *ignored}
         self.offered = [name for name in self.input_columns if name not in no_features]
@@ -128,7 +132,7 @@ class TrainingTable:
         return self.options.guesses_sentinels(self._markers.get(name))
 
     def read_named_group(self, rows: Ints | None) -> tuple[str, Ints] | None:
-        """The name of the group that the caller named, and each row's code in it."""
+        """The name of the group that the caller or the precedent named, and each row's code in it."""
         if (name := self.group) is None:
             return None
         return name, read_groups(self.table.column(name).take(rows), self._missing(name))

@@ -126,6 +126,8 @@ def _find_group(reading: TableReading) -> None:
     source, labels, columns = reading.source, reading.labels, reading.columns
     if named := source.read_named_group(reading.rows):
         reading.group, reading.groups = named
+        if source.options.group is None:
+            columns.findings.append(as_earlier(Topic.ROLE, "group", reading.group))
         return
     is_class = labels is not None and labels.target.classes is not None
     features, precedent = {each.name for each in columns.features}, source.table.precedent
