@@ -14,16 +14,22 @@ from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 
 _FEWEST_COPIES, _FEWEST_COPIED_ROWS = 10, 3
+"""A few rows that were entered twice hardly move a score."""
 _RARE = 0.3
 """A row is rare if independent columns would give its features to fewer other rows than this."""
 _REPEATED_BEYOND_CHANCE = 0.05
+"""This share of the rare rows must repeat, beside those that nature explains."""
 _EQUAL_PER_DISAGREEING = 3
+"""For each pair with equal features and different targets, so many may agree by nature."""
 _FEWEST_ROWS_FOR_A_PATTERN = 30
+"""The counts of fewer distinct rows can share a factor by chance."""
 _REPEATS_OF_A_LOOK_UP = 20
 _OVERSAMPLED, _NEARLY_EVEN = 1.3, 0.8
-_SMALL_COUNT = 10
-_MOST_EQUAL_ROWS_IN_A_COUNT_TABLE = 5
+"""How much more a class was copied, and how close that came to drawing its rows at random."""
+_SMALL_COUNT, _MOST_EQUAL_ROWS_IN_A_COUNT_TABLE = 10, 5
+"""A table of counts has some small ones, and lists a row only once or a few times."""
 _LARGEST_JOINED_GROUP = 0.2
+"""As a share of the rows. A larger group would not fit into one fold."""
 _ROUNDING = 1e-9
 
 

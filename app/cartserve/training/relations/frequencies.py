@@ -11,7 +11,9 @@ from cartserve.params.base import Params
 
 _MOST_COUNTED_ROWS = 2**31 - 1
 _MANY_REPEATS = 100
+"""So many rows of measurements do not repeat by nature, so their weights are no counts."""
 _MOST_EXPANDED_ROWS, _MOST_EXPANDED_CELLS = 1_000_000, 10_000_000
+"""They bound the memory that a small table of large counts can take."""
 
 
 def may_hold_counts(examples: Examples, schema: Schema, params: Params) -> bool:
