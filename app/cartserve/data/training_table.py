@@ -132,7 +132,7 @@ class TrainingTable:
         return self.options.guesses_sentinels(self._markers.get(name))
 
     def read_named_group(self, rows: Ints | None) -> tuple[str, Ints] | None:
-        """The name of the group that the caller or the precedent named, and each row's code in it."""
+        """The group that the caller or the precedent named, and each row's code in it."""
         if (name := self.group) is None:
             return None
         return name, read_groups(self.table.column(name).take(rows), self._missing(name))

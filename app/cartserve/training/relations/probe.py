@@ -142,8 +142,9 @@ class Probe:
         factor = _CLEARLY_IN_ORDER if candidate.column is None else _CLEARLY
         weights, hard, easy = _paired_losses(held_out, on_plain)
         is_large = loss > _NEGLIGIBLE * self._variance and hard @ weights > factor * easy @ weights
-        # The roots of the losses keep a few wild rows from hiding the rest.
-        is_harder = bool(is_large) and _is_above_zero((np.sqrt(hard) - np.sqrt(easy)) * weights)
+        # A few wild rows can hide the rise of the losses, and a rare class that of their roots.
+        rises = (hard - easy, np.sqrt(hard) - np.sqrt(easy))
+        is_harder = bool(is_large) and any(_is_above_zero(each * weights) for each in rises)
         score = score_parts(held_out.parts, held_out.method, fold_maker, self._dataset.schema)
         return Probed(candidate, fold_maker, score, loss, is_harder)
 
