@@ -1,6 +1,6 @@
 """Draw tables and requests, so that every two features of the product meet in some draw.
 
-A new feature joins with a line in `REQUESTS` or `TABLES`, and says in `cases.py` what it means.
+A new feature joins with a line in `ADDED`, and says in `cases.py` what it means.
 """
 
 import random
@@ -28,6 +28,8 @@ TABLES = {
     "zeros": [None, "zeros"],
     "width": [1, 4, 30],
 }
+ADDED = [{"column": ["subject"]}]
+"""Each gets draws of its own, in which it meets all before it. The other draws stay as they are."""
 WIDE = [1_001, 10_000]
 HAVE_AN_ORDER = {"number", "ordered", "date", "timestamp", "time"}
 
@@ -80,4 +82,9 @@ def covering(choices, seed=0, met_in=()):
 
 NARROW_DRAWS = covering(REQUESTS | TABLES)
 WIDE_DRAWS = covering(REQUESTS | TABLES | {"width": WIDE}, met_in=NARROW_DRAWS)
+CHOICES = REQUESTS | TABLES
+for _added in ADDED:
+    NARROW_DRAWS += covering(CHOICES | _added, met_in=NARROW_DRAWS)
+    WIDE_DRAWS += covering(CHOICES | _added | {"width": WIDE}, met_in=NARROW_DRAWS + WIDE_DRAWS)
+    CHOICES |= {name: CHOICES.get(name, [None]) + more for name, more in _added.items()}
 REAL_DRAWS = covering(REQUESTS | {"table": list(REAL_TABLES)})

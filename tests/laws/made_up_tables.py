@@ -47,6 +47,9 @@ def _main_column(kind, rng, n_rows):
     if kind in ("category", "many_levels"):
         levels = (share**2 * (5 if kind == "category" else 120)).astype(int)
         return [f"town_{level}" for level in levels], levels * 7 % 5 / 2 - 0.8
+    if kind == "subject":  # A panel, whose fresh rows are of the same subjects.
+        subjects = share.argsort() % 20
+        return [f"shop_{each}" for each in subjects], subjects * 7 % 20 / 6 - 1.5
     if kind == "ordered":
         return np.array(GRADES)[(share * 5).astype(int)], rise
     if kind == "time":

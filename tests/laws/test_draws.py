@@ -9,6 +9,6 @@ pytestmark = pytest.mark.quick
 
 def test_every_pair_that_can_meet_does():
     widths = {"width": draws.TABLES["width"] + draws.WIDE}
-    others = draws.valid_draws(draws.REQUESTS | draws.TABLES | widths, seed=1, count=3_000)
+    others = draws.valid_draws(draws.CHOICES | widths, seed=1, count=3_000)
     met = set().union(*map(draws.pairs_of, draws.NARROW_DRAWS + draws.WIDE_DRAWS))
     assert set().union(*map(draws.pairs_of, others)) - met == set()

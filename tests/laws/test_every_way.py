@@ -22,7 +22,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarni
 def rows(case):
     """Fresh rows, of which some have gaps that training may never have met."""
     rows = case.fresh.head(80).copy()
-    rows[:12] = rows[:12].mask(np.random.default_rng(0).random(rows[:12].shape) < 0.3)
+    is_gap = np.random.default_rng(0).random(rows[:12].shape) < 0.3
+    if rows.shape[1] > 1:  # A file's line of nothing but separators is no row.
+        is_gap[:, -1] &= ~(is_gap | rows[:12].isna().to_numpy())[:, :-1].all(axis=1)
+    rows[:12] = rows[:12].mask(is_gap)
     return rows
 
 

@@ -26,10 +26,10 @@ def assert_covered(case, rows, coverage):
 @regressions
 @pytest.mark.parametrize("coverage", [0.5, 0.8, 0.9])
 def test_intervals_cover_fresh_rows_and_no_more_than_ties_force(case, coverage):
-    """A score for new subjects widens them, and so do a forest's few trees out of bag."""
+    """Later rows widen them, and so do a forest's few trees out of bag."""
     least = assert_covered(case, case.fresh, coverage)
     tied = pd.Series(case.y).value_counts(normalize=True).head(2).sum()
-    if case.fitted.score_["split"] == "random":
+    if case.fitted.score_["split"] != "time":
         assert least <= coverage + tied + (0.03 if case.draw["learner"] != "forest" else 0.08)
 
 
@@ -43,9 +43,29 @@ def test_intervals_cover_where_a_column_has_its_first_gaps(case):
 
 
 @regressions
-@only(where=lambda case: case.draw.get("column") == "category")
+@only(where=lambda case: case.draw.get("column") in ("category", "subject"))
 def test_intervals_cover_where_a_level_has_a_new_name(case):
     assert_covered(case, case.fresh.assign(main="new_" + case.fresh["main"]), 0.9)
+
+
+@regressions
+def test_quantiles_rise_hold_their_shares_and_end_the_interval(case, published):
+    shares, rows = np.array([0.9, 0.05, 0.5, 0.25, 0.95]), case.fresh
+    found = case.fitted.predict_quantiles(rows, shares)
+    assert (np.diff(found[:, shares.argsort()]) >= 0).all()
+    weights, slack = case.weights_of(rows, case.fresh_y), 0.2 if case.is_wide else 0.1
+    truth = case.fresh_y[:, None]
+    below, up_to = (np.average(each, 0, weights) for each in (truth < found, truth <= found))
+    if len(set(case.y)) > 100 and not case.draw.get("zeros"):
+        assert (below <= shares + slack).all()
+        assert (up_to >= shares - slack).all()
+    numbers, (low, high) = case.fitted.predict(rows), case.fitted.predict_interval(rows, 0.9).T
+    assert high == pytest.approx(np.maximum(found[:, -1], numbers))
+    assert low == pytest.approx(np.minimum(found[:, 1], np.maximum(numbers, low)))
+    assert published.predict_quantiles(rows.head(20), shares) == pytest.approx(found[:20])
+    covered = np.average((low <= case.fresh_y) & (case.fresh_y <= high), weights=weights)
+    score = case.fitted.evaluate(rows, case.fresh_y, sample_weight=weights)
+    assert score["coverage"] == pytest.approx(covered)
 
 
 def flagged(report):
@@ -55,7 +75,11 @@ def flagged(report):
 
 @pytest.mark.parametrize("n_rows", [30, 2_000])
 def test_fresh_rows_have_not_drifted(case, n_rows):
-    report = case.fitted.drift(case.fresh.head(n_rows))
+    model = case.fitted
+    if case.draw["learner"] == "forest" and (case.draw.get("zeros") or case.draw.get("rare_class")):
+        # A row is out of bag for too few of twenty trees to tell how such answers are spread.
+        model = case.fit(case.estimator(n_estimators=100))
+    report = model.drift(case.fresh.head(n_rows))
     assert (flagged(report), report["drifted"]) == ([], False)
 
 

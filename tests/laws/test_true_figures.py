@@ -148,14 +148,13 @@ def test_no_reason_contradicts_a_constraint(case, sqlite_server, published, meth
 @only(where=lambda case: not case.real and not case.is_wide)
 def test_dependence_is_the_weighted_mean_prediction_and_shows_the_whole_effect(case):
     """The columns are independent, though the weights go with all of them a little."""
-    name, rows = "debt" if "debt" in case.X else "main", case.X.head(500)
-    found, weights = case.fitted.dependence(name, case.for_class), case.learning_weights[:500]
+    name, rows = "debt" if "debt" in case.X else "main", case.X
+    found, weights = case.fitted.dependence(name, case.for_class), case.learning_weights
     slack = 1e-9 + 0.3 * case.numbers(case.X).std()
 
     def mean_at(values):
-        return (
-            case.numbers(with_each(rows, name, values)).reshape(-1, 500) @ weights / weights.sum()
-        )
+        numbers = case.numbers(with_each(rows, name, values)).reshape(-1, len(rows))
+        return numbers @ weights / weights.sum()
 
     step = 1 + len(found["values"]) // 8
     assert found["predictions"][::step] == pytest.approx(
