@@ -86,6 +86,12 @@ def test_a_handful_of_subjects_is_found(client):
     assert chosen(stored) == ("group", "who")
 
 
+def test_a_handful_of_subjects_is_found_though_each_visit_was_measured_twice(client):
+    frame = panel(n_subjects=7, n_visits=40)
+    _, stored = train(client, frame.assign(visit=frame.visit // 2))
+    assert chosen(stored) == ("group", "who")
+
+
 @pytest.mark.parametrize("kind", TIMES)
 def test_a_series_is_scored_on_later_rows_whatever_its_time_looks_like(client, kind):
     frame = series().assign(**TIMES[kind](np.arange(600)))

@@ -24,6 +24,8 @@ _FEWEST_EXPECTED_PAIRS = 10
 """Where chance would make fewer pairs equal, or fewer differ, it says nothing that none do."""
 _RARE, _NEARLY_ALL = 0.1, 0.98
 """Shares that leave room for a few rows which were entered twice, or mistyped."""
+_DEVIATIONS = 4
+"""So far that luck would hardly take any of the compared columns there."""
 
 
 class _EqualPairs(NamedTuple):
@@ -57,7 +59,7 @@ class Layout:
         """
         if self.counts.std() >= self.counts.mean() or not comes_in_runs(self.codes):
             return False
-        return self.n_values >= FEWEST_VALUES or self.has_occasions
+        return self.n_values >= FEWEST_VALUES or self.has_occasions or self._is_crossed
 
     @property
     def has_even_counts(self) -> bool:
@@ -86,6 +88,15 @@ class Layout:
         """Whether the other column is constant within each value of this one."""
         pairs = (self.codes * (other.n_values + 1) + other.codes + 1)[self.codes >= 0]
         return _NEARLY_ALL * len(np.unique(pairs)) <= self.n_values
+
+    @property
+    def _is_crossed(self) -> bool:
+        """Whether some column is spread more evenly within a value than chance would spread it.
+
+        So is a dose that each subject gets twice, though it is no occasion.
+        """
+        _, seen, by_chance = self._equal_pairs
+        return bool((seen < by_chance - _DEVIATIONS * np.sqrt(by_chance)).any())
 
     @cached_property
     def _equal_pairs(self) -> _EqualPairs:
