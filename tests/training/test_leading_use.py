@@ -11,6 +11,7 @@ from tests.support.server import codes, refusal
 from tests.support.tables import applicants, as_csv, drifting_days, scattered_customers
 
 ALGORITHMS = ["tree", "forest", "boosting"]
+SLOW_ENSEMBLES = ["tree", *(pytest.param(each, marks=pytest.mark.slow) for each in ALGORITHMS[1:])]
 
 
 def panel(n_subjects=36, n_visits=10):
@@ -210,7 +211,7 @@ def widths(client, model, rows):
     return np.diff(client.predict(model, "?interval=0.9", file=as_csv(rows))["intervals"])
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", SLOW_ENSEMBLES)
 @pytest.mark.parametrize("name", ["product", "customer_id"])
 @pytest.mark.parametrize("is_sorted", [False, True], ids=["scattered", "sorted"])
 def test_values_in_uneven_numbers_will_come_again(client, algorithm, name, is_sorted):
@@ -269,7 +270,7 @@ def stores(n_stores, seed=0):
     return frame.assign(y=level[store] + offer + 0.3 * noise)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", SLOW_ENSEMBLES)
 @pytest.mark.parametrize("name_of", [int, "S{}".format], ids=["numbers", "text"])
 def test_a_row_gets_the_errors_of_its_own_kind_of_subject(client, algorithm, name_of):
     frame, fresh = (
@@ -331,7 +332,7 @@ def test_a_model_that_knows_nothing_ranks_no_worse_than_chance(client):
     assert stored["roc_auc"] == pytest.approx(0.5)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", SLOW_ENSEMBLES)
 def test_a_date_that_does_not_help_leaves_the_model_alone(client, algorithm):
     frame = series().assign(**TIMES["a date"](np.arange(600)))
     (found, stored), (declared, _) = (

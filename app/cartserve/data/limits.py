@@ -42,8 +42,8 @@ class Limits(BaseModel):
     def check_predictions(self, n_rows: int, n_outputs: int) -> None:
         if n_rows * n_outputs > self.max_cells:
             raise OverLimit(
-                f"The answer would have over {self.max_cells:,} numbers, the limit "
-                "(CARTSERVE_MAX_CELLS). Send fewer rows at a time."
+                f"The answer would have over {self.max_cells:,} probabilities or quantiles, the "
+                "limit (CARTSERVE_MAX_CELLS). Send fewer rows at a time."
             )
 
     def check_unpacked(self, n_bytes: int) -> None:
