@@ -136,7 +136,7 @@ class RemoteModel:
         return self._post("score", table, options)
 
     def export(self, format: str = "json", **query: str | int) -> str | bytes:  # noqa: A002
-        """Text, but bytes for `onnx`. `sql` takes `dialect`, `table` and `probabilities`."""
+        """Text, but bytes for `onnx`. `sql` takes `dialect`, `table`, `probabilities`, `leaf`."""
         query |= {"format": format}
         response = self._connection.request("GET", f"{self._path}/export", params=query)
         return response.content if format == "onnx" else response.text

@@ -31,7 +31,8 @@ from cartserve.explain.paths import Explanation
 from cartserve.explain.questions import Question
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.reading import About
-from cartserve.exports.sql_cells import Dialect
+from cartserve.exports.sql import SqlOptions
+from cartserve.exports.sql_dialects import Dialect
 from cartserve.metrics.regression import score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.ensemble import Method
@@ -150,10 +151,12 @@ class TableEstimator(Estimator):
         table: str = "data",
         tree: int | None = None,
         probabilities: bool = False,
+        leaf: bool = False,
     ) -> str | bytes:
         """Give text, or bytes for `onnx`. `tree` picks one of many. The rest is for `sql`."""
         about = self._fitted.about.model_dump(exclude_none=True)
-        return export_for_python(self.model_, format, dialect, table, tree, about, probabilities)
+        sql = SqlOptions(dialect, table, probabilities, leaf)
+        return export_for_python(self.model_, format, sql, tree, about)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the `json` export, which `cartserve.load` and every later version can read."""

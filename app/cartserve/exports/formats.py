@@ -9,8 +9,8 @@ import orjson
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.exports.document import as_document
 from cartserve.exports.rule_table import as_csv, as_markdown
-from cartserve.exports.sql import as_sql
-from cartserve.exports.sql_cells import Dialect
+from cartserve.exports.sql import SqlOptions, as_sql
+from cartserve.exports.sql_dialects import Dialect
 from cartserve.exports.svg import as_svg
 from cartserve.exports.text import as_dot, as_rules, as_text
 from cartserve.model.model import Model
@@ -51,15 +51,14 @@ _FOR_PEOPLE: dict[Format, Callable[[TreeView], str]] = {
 def export(
     model: Model,
     name: Format,
-    dialect: Dialect,
-    table: str,
+    sql: SqlOptions,
     tree: int | None = None,
     about: Mapping[str, Any] | None = None,
-    probabilities: bool = False,
 ) -> bytes:
     """The formats for people show one `tree` of many. The others hold the whole model."""
-    if probabilities and name != "sql":
-        raise BadInput("`probabilities` is for `sql`.", field="probabilities")
+    if name != "sql" and (sql.probabilities or sql.leaf):
+        field = "leaf" if sql.leaf else "probabilities"
+        raise BadInput(f"`{field}` is for `sql`.", field=field)
     if name in _FOR_PEOPLE:
         return _FOR_PEOPLE[name](TreeView.of(model, tree)).encode()
     if tree is not None:
@@ -71,22 +70,16 @@ def export(
         from cartserve.exports.onnx_graph import as_onnx  # Slow to import, and seldom needed.
 
         return as_onnx(model)
-    return as_sql(model, dialect, table, probabilities).encode()
+    return as_sql(model, sql).encode()
 
 
 def export_for_python(
-    model: Model,
-    name: Format,
-    dialect: Dialect,
-    table: str,
-    tree: int | None,
-    about: Mapping[str, Any],
-    probabilities: bool,
+    model: Model, name: Format, sql: SqlOptions, tree: int | None, about: Mapping[str, Any]
 ) -> str | bytes:
     """With its arguments checked, and as text where the format is text."""
-    for field, value, known in (("format", name, Format), ("dialect", dialect, Dialect)):
+    for field, value, known in (("format", name, Format), ("dialect", sql.dialect, Dialect)):
         if value not in get_args(known):
             choices = listed(get_args(known))
             raise BadInput(f"`{field}` is one of {choices}, not {quoted(value)}.", field=field)
-    content = export(model, name, dialect, table, tree, about, probabilities)
+    content = export(model, name, sql, tree, about)
     return content if name == "onnx" else content.decode()

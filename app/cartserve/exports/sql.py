@@ -1,17 +1,24 @@
-"""One SELECT that adds a column `prediction` to a table, and each class's probability if asked.
+"""One SELECT that adds a column `prediction` to a table and, if asked, probabilities and the leaf.
 
 It works in stages, each of which names some values of one row for the next: the cells, the sums of
 the trees, and the decision.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from cartserve.basics.labels import Label, label_text
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.labels import check_leaves
-from cartserve.exports.sql_cells import CellReader, Dialect, identifier
-from cartserve.exports.sql_decisions import Stage, decision_stages, number_sql
+from cartserve.exports.sql_cells import PREFIX, Stage
+from cartserve.exports.sql_decisions import (
+    PREDICTION,
+    decision_stages,
+    number_sql,
+    probability_name,
+)
+from cartserve.exports.sql_dialects import SYNTAX_OF, Dialect, Syntax
 from cartserve.exports.sql_trees import TreeWriter
 from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
@@ -21,73 +28,87 @@ _MOST_LEAVES = 200_000
 _MOST_TREES, _TERMS_PER_SUM = 20_000, 300
 _MOST_COLUMNS = 1_600
 """PostgreSQL allows few more in one SELECT."""
-_LONGEST_POSTGRES_NAME = 63
-_FENCES = {"sqlite": " LIMIT 1 OFFSET 0", "postgresql": " OFFSET 0", "duckdb": ""}
-"""Without one, an engine would copy a stage's work into each place that names its value."""
+_FEWEST_IN_AN_ARRAY = 3
+"""DuckDB takes minutes to plan thousands of CASEs that look alike."""
+_LEAF = f"{PREFIX}leaf"
 
 
-def as_sql(model: Model, dialect: Dialect, table: str, probabilities: bool = False) -> str:
+@dataclass(frozen=True)
+class SqlOptions:
+    dialect: Dialect = "sqlite"
+    table: str = "data"
+    probabilities: bool = False
+    leaf: bool = False
+
+
+def as_sql(model: Model, options: SqlOptions) -> str:
     check_leaves(model.size.leaves, _MOST_LEAVES, "SQL")
-    if probabilities and model.schema.classes is None:
-        raise BadInput(
-            "`probabilities` are for classes. This model predicts a number.", field="probabilities"
-        )
-    outputs = {"prediction": "prediction"}
-    for index, label in enumerate((model.schema.classes or []) if probabilities else []):
-        outputs[f"p{index}"] = f"probability_{label_text(label)}"
-    _check_names([*outputs.values(), *(feature.name for feature in model.used_features)], dialect)
-
-    cells = CellReader(model.schema, dialect)
-    writer = TreeWriter(model, cells)
-    stages = [writer.cell_columns(), *_stages(model, writer, cells, dialect, probabilities)]
+    syntax, outputs = SYNTAX_OF[options.dialect], _outputs_of(model, options)
+    _check_names([*outputs.values(), *(feature.name for feature in model.used_features)], syntax)
+    writer = TreeWriter(model, syntax)
+    stages = _stages(model, writer, syntax, options.probabilities)
+    if options.leaf:
+        stages[0][_LEAF] = writer.case_of(model.tree, str)
+        stages[1:] = [stage | {_LEAF: _LEAF} for stage in stages[1:]]
+    stages = list(filter(None, writer.cell_stages() + stages))
     if len(model.trees) > _MOST_TREES or max(map(len, stages)) > _MOST_COLUMNS:
         raise BadInput(
             f"The SQL export holds up to {_MOST_TREES:,} trees, and {_MOST_COLUMNS:,} columns, "
             "classes, or trees of a forest of classes. Export `onnx`, or set `n_estimators`.",
             field="format",
         )
-    source = ".".join(map(identifier, table.split(".")))
-    sql = cells.zone_tables() + _beside(source, _nested(stages, dialect), outputs, dialect)
+    source = ".".join(map(syntax.identifier, options.table.split(".")))
+    outputs = {own: (syntax.output_name or syntax.name)(name) for own, name in outputs.items()}
+    sql = (_beside if syntax.all_but is None else _through)(source, stages, outputs, syntax)
     if "\0" in sql:
         raise BadInput("SQL cannot hold the NUL character in one of these names.", field="format")
+    if syntax.longest_query is not None and len(sql) > syntax.longest_query:
+        raise BadInput(
+            f"The query has {len(sql):,} characters, and {syntax.dialect} takes up to "
+            f"{syntax.longest_query:,}. Export `onnx`, or train fewer or smaller trees.",
+            field="format",
+        )
     return sql
 
 
-def _stages(
-    model: Model, writer: TreeWriter, cells: CellReader, dialect: Dialect, probabilities: bool
-) -> list[Stage]:
-    """The last one names `prediction` and, with `probabilities`, p0, p1 and so on."""
-    ensemble, double = model.ensemble, cells.double
-    labels = [_label(label, model, cells) for label in model.schema.classes or []]
+def _outputs_of(model: Model, options: SqlOptions) -> dict[str, str]:
+    """The columns that the query adds, by the names that they have in its last stage."""
+    classes, outputs = model.schema.classes, {PREDICTION: "prediction"}
+    if options.probabilities and classes is None:
+        raise BadInput(
+            "`probabilities` are for classes. This model predicts a number.", field="probabilities"
+        )
+    if options.leaf and not model.is_single_tree:
+        raise BadInput("`leaf` is for a single tree. This model has many.", field="leaf")
+    for index, label in enumerate((classes or []) if options.probabilities else []):
+        outputs[probability_name(index)] = f"probability_{label_text(label)}"
+    return outputs | ({_LEAF: "leaf"} if options.leaf else {})
+
+
+def _stages(model: Model, writer: TreeWriter, syntax: Syntax, probabilities: bool) -> list[Stage]:
+    """The last one names the prediction and, with `probabilities`, those."""
+    ensemble = model.ensemble
+    labels = [_label(label, model, syntax) for label in model.schema.classes or []]
     stages: list[Stage] = []
     if labels and ensemble.average and (probabilities or not model.is_single_tree):
-        places, sums = _class_shares(model, writer, cells)
+        places, sums = _class_shares(model, writer, syntax)
         stages.append(places)
     elif isinstance(ensemble.leaves, LinearLeaves):
-        return [
-            {"prediction": writer.case_of(model.tree, partial(writer.formula, ensemble.leaves))}
-        ]
+        return [{PREDICTION: writer.case_of(model.tree, partial(writer.formula, ensemble.leaves))}]
     elif model.is_single_tree:
         by_node = model.labels_of(model.single_tree.node_predictions)
-        return [
-            {
-                "prediction": writer.case_of(
-                    model.tree, lambda leaf: _label(by_node[leaf], model, cells)
-                )
-            }
-        ]
+        case = writer.case_of(model.tree, lambda leaf: _label(by_node[leaf], model, syntax))
+        return [{PREDICTION: case}]
     else:
-        sums = _scores(model, writer, double)
+        sums = _scores(model, writer, syntax)
     if model.rule is None:
-        return [{"prediction": number_sql(sums[0], ensemble.link, dialect, double)}]
-    return stages + decision_stages(
-        model.rule, sums, ensemble.link, labels, dialect, double, probabilities
-    )
+        return [{PREDICTION: number_sql(sums[0], ensemble.link, syntax)}]
+    return stages + decision_stages(model.rule, sums, ensemble.link, labels, syntax, probabilities)
 
 
-def _scores(model: Model, writer: TreeWriter, double: Callable[[float], str]) -> list[str]:
+def _scores(model: Model, writer: TreeWriter, syntax: Syntax) -> list[str]:
     """Of trees whose leaves hold one number each."""
-    ensemble = model.ensemble
+    ensemble, double = model.ensemble, syntax.double
     terms: list[list[str]] = [[] for _ in ensemble.base_scores]
 
     def case_of(tree: Tree) -> str:
@@ -98,10 +119,12 @@ def _scores(model: Model, writer: TreeWriter, double: Callable[[float], str]) ->
     if ensemble.average:
         return [f"{_sum(terms[0])} / {len(model.trees)}"]
     bases = map(double, ensemble.base_scores.tolist())
-    return [f"{_sum(own)} + {base}" for own, base in zip(terms, bases, strict=True)]
+    return [
+        f"{_sum(own or [double(0.0)])} + {base}" for own, base in zip(terms, bases, strict=True)
+    ]
 
 
-def _class_shares(model: Model, writer: TreeWriter, cells: CellReader) -> tuple[Stage, list[str]]:
+def _class_shares(model: Model, writer: TreeWriter, syntax: Syntax) -> tuple[Stage, list[str]]:
     """Each tree is written once, and numbers its different answers. Each class looks those up."""
     places: Stage = {}
     terms: list[list[str]] = [[] for _ in range(model.schema.n_outputs)]
@@ -115,14 +138,28 @@ def _class_shares(model: Model, writer: TreeWriter, cells: CellReader) -> tuple[
             )
             for leaf in tree.leaves.tolist()
         }
-        places[name := f"tree{number}"] = writer.case_of(tree, place_of_leaf.__getitem__)
+        places[name := f"{PREFIX}tree{number}"] = writer.case_of(tree, place_of_leaf.__getitem__)
         shares: dict[int, dict[int, float]] = {}
         for answer, place in place_of_answer.items():
             for output, share in answer:
                 shares.setdefault(output, {})[place] = share
         for output, own in shares.items():
-            terms[output].append(cells.look_up(name, own))
-    return places, [f"{_sum(own or [cells.double(0.0)])} / {len(model.trees)}" for own in terms]
+            terms[output].append(_look_up(name, own, len(place_of_answer), syntax))
+    return places, [f"{_sum(own or [syntax.double(0.0)])} / {len(model.trees)}" for own in terms]
+
+
+def _look_up(place: str, numbers: dict[int, float], n_places: int, syntax: Syntax) -> str:
+    """Give the number at this place, or 0 if it has none."""
+    double = syntax.double
+    if syntax.item is None or len(numbers) < _FEWEST_IN_AN_ARRAY:
+        whens = " ".join(f"WHEN {key} THEN {double(each)}" for key, each in numbers.items())
+        return f"CASE {place} {whens} ELSE {double(0.0)} END"
+    items = [numbers.get(key, 0) for key in range(n_places)]
+    return syntax.item.format(
+        place=place,
+        digits=",".join(map(repr, items)),
+        numbers=", ".join(double(float(each)) for each in items),
+    )
 
 
 def _sum(terms: list[str]) -> str:
@@ -130,60 +167,75 @@ def _sum(terms: list[str]) -> str:
     if len(terms) > _TERMS_PER_SUM:
         starts = range(0, len(terms), _TERMS_PER_SUM)
         terms = [_sum(terms[start : start + _TERMS_PER_SUM]) for start in starts]
-    return "(" + ("\n  + ".join(terms) or "0") + ")"
+    return "(" + "\n  + ".join(terms) + ")"
 
 
-def _label(label: Label, model: Model, cells: CellReader) -> str:
+def _label(label: Label, model: Model, syntax: Syntax) -> str:
     kind = model.schema.label_type
     if kind is float:
-        return cells.double(float(label))
-    return cells.text(label_text(label)) if kind is str else str(label).upper()
+        return syntax.double(float(label))
+    return syntax.text(label_text(label)) if kind is str else str(label).upper()
 
 
-def _nested(stages: list[Stage], dialect: Dialect) -> str:
-    """SQLite's parser takes a chain of WITH queries, where it would overflow on subqueries."""
-    queries: list[str] = []
-    for stage in filter(None, stages):
-        columns = ",\n  ".join(f"{value} AS {name}" for name, value in stage.items())
-        earlier = f"\nFROM stage{len(queries)}" if queries else ""
+def _columns(stage: Stage) -> str:
+    return ",\n  ".join(f"{value} AS {name}" for name, value in stage.items())
+
+
+def _through(source: str, stages: list[Stage], outputs: dict[str, str], syntax: Syntax) -> str:
+    """Hand the table's columns on from stage to stage, and end with the `outputs` beside them.
+
+    An engine that spreads its work over machines takes this, but no query for each row.
+    """
+    assert syntax.all_but is not None
+    queries, kept = [], "*"
+    for number, stage in enumerate(stages, 1):
         queries.append(
-            f"stage{len(queries) + 1} AS (SELECT\n  {columns}{earlier}{_FENCES[dialect]})"
+            f"{PREFIX}{number} AS (SELECT {kept},\n  {_columns(stage)}\nFROM {source} AS t)"
         )
-    return "WITH " + ",\n".join(queries) + f",\nanswer AS (SELECT * FROM stage{len(queries)})\n"
+        source, kept = f"{PREFIX}{number}", syntax.all_but.format(", ".join(stage))
+    columns = ", ".join(f"{own} AS {name}" for own, name in outputs.items())
+    return "WITH " + ",\n".join(queries) + f"\nSELECT {kept}, {columns}\nFROM {source}\n"
 
 
-def _beside(source: str, stages: str, outputs: dict[str, str], dialect: Dialect) -> str:
-    """Put the `outputs` of the stages, under their public names, beside the table's columns."""
-    if dialect == "sqlite" and len(outputs) == 1:
-        value = f"({stages}SELECT prediction FROM answer)"
-        return f"SELECT t.*, {value} AS prediction\nFROM {source} AS t\n"
-    values = [f"answer.{name}" for name in outputs]
-    joined = f"LATERAL ({stages}SELECT * FROM answer)"
-    if dialect == "postgresql":
+def _beside(source: str, stages: list[Stage], outputs: dict[str, str], syntax: Syntax) -> str:
+    """Work the stages out for each row, and put the `outputs` beside the table's columns."""
+    # SQLite's parser takes a chain of WITH queries, where it would overflow on subqueries.
+    queries = []
+    for number, stage in enumerate(stages, 1):
+        earlier = f"\nFROM stage{number - 1}" if number > 1 else ""
+        queries.append(f"stage{number} AS (SELECT\n  {_columns(stage)}{earlier}{syntax.fence})")
+    chain, last = "WITH " + ",\n".join(queries) + "\nSELECT", f"stage{len(stages)}"
+    if syntax.dialect == "sqlite" and len(outputs) == 1:
+        return f"SELECT t.*, ({chain} {PREDICTION} FROM {last}) AS prediction\nFROM {source} AS t\n"
+    values = [f"answer.{own}" for own in outputs]
+    joined = f"LATERAL ({chain} * FROM {last})"
+    if syntax.dialect == "postgresql":
         # It would compile a query that looks costly, which takes far longer than running it.
-        joined = f"LATERAL ({stages}SELECT *, generate_series(1, 1000000) FROM answer LIMIT 1)"
-    elif dialect == "sqlite":  # It has no LATERAL, and its JSON would keep only 15 digits.
+        joined = f"LATERAL ({chain} *, generate_series(1, 1000000) FROM {last} LIMIT 1)"
+    elif syntax.dialect == "sqlite":  # It has no LATERAL, and its JSON would keep only 15 digits.
         items = "".join(
-            f"\n  || ',\"' || printf('%!.17g', {name}) || '\"'" for name in list(outputs)[1:]
+            f"\n  || ',\"' || printf('%!.17g', {own}) || '\"'" for own in list(outputs)[1:]
         )
-        packed = f"'[[' || json_quote(prediction){items} || ']]'"
-        joined = f"json_each(({stages}SELECT {packed} FROM answer))"
+        # A number that is the prediction needs all its digits too.
+        first = f"printf('%!.17g', {PREDICTION})"
+        first = (
+            f"CASE typeof({PREDICTION}) WHEN 'real' THEN {first} ELSE json_quote({PREDICTION}) END"
+        )
+        joined = f"json_each(({chain} '[[' || {first}{items} || ']]' FROM {last}))"
         values = [f"json_extract(answer.value, '$[{place}]')" for place in range(len(outputs))]
-        values[1:] = [f"CAST({value} AS REAL)" for value in values[1:]]
-    columns = ", ".join(map("{} AS {}".format, values, map(identifier, outputs.values())))
+        kinds = ["INTEGER" if own == _LEAF else "REAL" for own in outputs]
+        values[1:] = map("CAST({} AS {})".format, values[1:], kinds[1:])
+    columns = ", ".join(map("{} AS {}".format, values, outputs.values()))
     return f"SELECT t.*, {columns}\nFROM {source} AS t CROSS JOIN {joined} AS answer\n"
 
 
-def _check_names(names: Sequence[str], dialect: Dialect) -> None:
+def _check_names(names: Sequence[str], syntax: Syntax) -> None:
     seen: dict[str, str] = {}
     for name in names:
-        key = name.lower()
-        if dialect == "postgresql":
-            key = name.encode()[:_LONGEST_POSTGRES_NAME].decode(errors="ignore")
-        if key in seen:
+        if (key := syntax.name_key(name)) in seen:
             raise BadInput(
-                f"{dialect} cannot tell the column {quoted(name)} from {quoted(seen[key])}. "
-                "Rename it, and train again.",
+                f"{syntax.dialect} cannot tell the column {quoted(name)} from "
+                f"{quoted(seen[key])}. Rename it, and train again.",
                 column=name,
             )
         seen[key] = name

@@ -7,7 +7,9 @@ from functools import cache
 import numpy as np
 
 from cartserve.exports.spellings import codes_up_to, missing_spellings, spellings_by_code
-from cartserve.exports.sql_cells import CellReader, drops_zeros, identifier, without_zeros
+from cartserve.exports.sql_cells import PREFIX, CellReader, Stage, drops_zeros, without_zeros
+from cartserve.exports.sql_dialects import Syntax
+from cartserve.exports.sql_times import TimeReader, date_part
 from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
@@ -18,15 +20,27 @@ _LONGEST_NAME = 16
 
 
 class TreeWriter:
-    def __init__(self, model: Model, cells: CellReader) -> None:
-        self._schema, self._cells = model.schema, cells
+    def __init__(self, model: Model, syntax: Syntax) -> None:
+        self._schema, self._syntax = model.schema, syntax
+        self._cells = CellReader(model.schema, syntax)
         self._spellings = cache(lambda index: spellings_by_code(model.schema.features[index]))
         self._listed = cache(self._list_of)
         self._names = {index: self._name_of(index) for index in model.used_split_features}
 
-    def cell_columns(self) -> dict[str, str]:
-        """Give the name and the expression of each cell that the trees ask about."""
-        return {name: self._read(index) for index, name in self._names.items()}
+    def cell_stages(self) -> list[Stage]:
+        """The last one names each cell that the trees ask about. Times take some before it."""
+        schema = self._schema
+        columns = sorted({schema.column_of_feature[index] for index in self._names})
+        readers = [
+            TimeReader(schema.features[column], self._name_of(column), schema, self._syntax)
+            for column in columns
+            if schema.features[column].type == "datetime"
+        ]
+        of_times = [
+            {name: value for stage in stages for name, value in stage.items()}
+            for stages in zip(*(reader.stages() for reader in readers), strict=True)
+        ]
+        return [*of_times, {name: self._read(index) for index, name in self._names.items()}]
 
     def case_of(self, tree: Tree, value_of: Callable[[int], str]) -> str:
         """Give the value of a row's leaf."""
@@ -57,7 +71,11 @@ class TreeWriter:
 
     def formula(self, formulas: LinearLeaves, leaf: int) -> str:
         """Give a linear leaf's prediction."""
-        double, held = self._cells.double, self._cells.held_between
+        double, (least, greatest) = self._syntax.double, self._syntax.extremes
+
+        def held(value: str, low: float, high: float) -> str:
+            return f"{least}({greatest}({value}, {double(low)}), {double(high)})"
+
         parts = [double(float(formulas.intercepts[leaf]))]
         for term in formulas.terms_of(leaf):
             slope, low, high, fill = (
@@ -71,17 +89,17 @@ class TreeWriter:
     def _name_of(self, index: int) -> str:
         feature = self._schema.split_features[index]
         word = re.sub("[^a-z]+", "_", feature.name.lower())[:_LONGEST_NAME].strip("_") or "column"
-        return "_".join([word, *filter(None, [feature.part]), str(index)])
+        return PREFIX + "_".join([word, *filter(None, [feature.part]), str(index)])
 
     def _read(self, index: int) -> str:
-        feature = self._schema.features[self._schema.column_of_feature[index]]
-        # The table's alias keeps SQLite from reading an unknown column as a string.
-        column = f"t.{identifier(feature.name)}"
+        column = self._schema.column_of_feature[index]
+        feature, part = self._schema.features[column], self._schema.split_features[index].part
         if feature.type != "datetime":
-            read = self._cells.number if feature.type == "number" else self._cells.category
-            return read(feature, column)
-        time, part = self._cells.time(feature, column), self._schema.split_features[index].part
-        return time if part is None else self._cells.date_part(part, time)
+            return (self._cells.number if feature.type == "number" else self._cells.category)(
+                feature
+            )
+        seconds = self._name_of(column)
+        return seconds if part is None else date_part(part, seconds)
 
     def _condition(self, tree: Tree, node: int, is_left: bool) -> str:
         """It is true for the rows that go this way, and false or NULL for the others."""
@@ -100,10 +118,7 @@ class TreeWriter:
         if feature.type == "category":
             test = f"{name} {member} ({', '.join(map(str, tree.left_categories(node)))})"
         else:
-            threshold, is_time = float(tree.threshold[node]), feature.type == "datetime"
-            bound = (
-                self._cells.moment(feature, threshold) if is_time else self._cells.double(threshold)
-            )
+            bound = self._syntax.double(float(tree.threshold[node]))
             test = f"{name} {'<=' if is_left else '>'} {bound}"
         return f"({test} OR {name} IS NULL)" if missing_left == is_left else test
 
@@ -124,7 +139,7 @@ class TreeWriter:
         texts = texts.union(*(self._spellings(index)[code] for code in codes))
         if drops_zeros(feature):
             texts = set(map(without_zeros, texts))
-        return ", ".join(self._cells.spellings(texts, folded=not feature.case_sensitive))
+        return self._cells.spellings(texts, folded=not feature.case_sensitive)
 
 
 def _all(conditions: list[str]) -> str:

@@ -8,8 +8,8 @@ from cartserve.basics.labels import Label, category_key, numbers_among
 
 _SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #error!"
 _IN_ANY_COLUMN = frozenset({"", "\\n", *_SPREADSHEET_ERRORS.split()})
-_WORDS_FOR_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "NaT")
-IN_NUMBER_COLUMNS = _IN_ANY_COLUMN | set(map(category_key, _WORDS_FOR_MISSING))
+WORDS_FOR_MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?", "<NA>", "NaT")
+IN_NUMBER_COLUMNS = _IN_ANY_COLUMN | set(map(category_key, WORDS_FOR_MISSING))
 _REGION = re.compile(
     r"(?!NO|OK|NG|HI|LO|UP|ON|NA)[A-Z]{2}|(?i:emea|apac|apj|latam|anz|mena|eur|europe|asia|africa)"
 )
@@ -45,7 +45,7 @@ class Missing:
 def markers_among_labels(cells: Sequence[Label | None]) -> list[Label]:
     """Of a text file's different labels, those that say "no label" rather than name a class."""
     labels = {cell.strip() for cell in cells if isinstance(cell, str)} - {""}
-    markers = labels.intersection(_WORDS_FOR_MISSING)
+    markers = labels.intersection(WORDS_FOR_MISSING)
     if any(map(_REGION.fullmatch, labels)):
         markers.discard("NA")  # North America, or Namibia.
     return [*sorted(markers)] if len(labels - markers) > 1 else []

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from cartserve.errors import BadInput
 from cartserve.exports.formats import FILE_KINDS, Format
 from cartserve.exports.node_list import NodeList
-from cartserve.exports.sql_cells import Dialect
+from cartserve.exports.sql_dialects import Dialect
 from cartserve.model.schema import DatePart
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
@@ -156,20 +156,14 @@ async def export_model(
     probabilities: Annotated[
         bool, Query(description="For `sql`: add a column for each class.")
     ] = False,
+    leaf: Annotated[bool, Query(description="For `sql`: add the leaf of a single tree.")] = False,
 ) -> Response:
     model_id, kind = await check_model(request, name), FILE_KINDS[format]
     about = None
     if format == "json":
         about = await run_in_threadpool(get_about, services_of(request), model_id)
-    task = partial(
-        documents.export_model,
-        name=format,
-        dialect=dialect,
-        table=table,
-        tree=tree,
-        about=about,
-        probabilities=probabilities,
-    )
+    sql = {"dialect": dialect, "table": table, "probabilities": probabilities, "leaf": leaf}
+    task = partial(documents.export_model, name=format, sql=sql, tree=tree, about=about)
     headers = {
         "X-Model-Id": model_id,
         "Content-Disposition": f'inline; filename="{model_id}.{kind.extension}"',

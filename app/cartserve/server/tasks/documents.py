@@ -9,7 +9,7 @@ from cartserve.exports.formats import Format, export
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.outline import as_outline
 from cartserve.exports.reading import read_document
-from cartserve.exports.sql_cells import Dialect
+from cartserve.exports.sql import SqlOptions
 from cartserve.model.stored import write_model
 from cartserve.model.tree_view import TreeView
 from cartserve.server.schemas.about import StoredAbout
@@ -27,14 +27,12 @@ def list_nodes(work: Work, tree: int | None) -> None:
 def export_model(
     work: Work,
     name: Format,
-    dialect: Dialect,
-    table: str,
+    sql: dict[str, Any],
     tree: int | None,
     about: dict[str, Any] | None,
-    probabilities: bool,
 ) -> None:
-    """`about` goes into a JSON export."""
-    work.out.write(export(work.models[0].model, name, dialect, table, tree, about, probabilities))
+    """`sql` has the fields of `SqlOptions`, and `about` goes into a JSON export."""
+    work.out.write(export(work.models[0].model, name, SqlOptions(**sql), tree, about))
 
 
 def outline_tree(work: Work, tree: int) -> None:
