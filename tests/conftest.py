@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from cartserve.training.warm_up import warm_up
+from tests.support.engines import ZONE, local_spark
 from tests.support.front_ends import find_program
 from tests.support.postgres import Cluster, find_programs
 from tests.support.server import Process
@@ -51,6 +52,14 @@ def postgres(postgres_programs):
     cluster = Cluster(postgres_programs)
     yield cluster
     cluster.remove()
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    _needed(shutil.which("java"), "Java")
+    with local_spark(tmp_path_factory.mktemp("spark")) as session:
+        session.conf.set("spark.sql.session.timeZone", ZONE)
+        yield session
 
 
 @pytest.fixture(scope="session")

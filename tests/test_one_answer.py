@@ -3,19 +3,16 @@
 import gzip
 import io
 import json
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
-import psycopg
 import pytest
 from tritonclient import http as triton
 
 from cartserve import Client
+from tests.support.engines import DIALECTS, TRANSLATED, run_query
 from tests.support.files import delimited, ods, xls, xlsx, zipped
 
 SQL_TYPES = {
@@ -164,36 +161,26 @@ def test_every_form_in_any_batch(client, model, expected, form):
         assert found == [expected[row] for row in chosen]
 
 
-def run_in_engine(request, dialect, sql, columns):
-    """These columns of the query's result, on a table of `ROWS` with typed columns."""
-    if dialect == "postgresql":
-        connection, mark = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
-    else:
-        connection, mark = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
-    types = SQL_TYPES | ({"vip": "TEXT"} if dialect == "sqlite" else {})  # It has no booleans.
-    rows = [[place, *row[:4], str(row[4]), *row[5:]] for place, row in enumerate(ROWS)]
-    with closing(connection):
-        cursor = connection.cursor()
-        if dialect != "sqlite":
-            cursor.execute("SET TimeZone = 'Asia/Kolkata'")
-        cursor.execute(f"CREATE TABLE cases (place INT, {', '.join(map(' '.join, types.items()))})")
-        cursor.executemany(f"INSERT INTO cases VALUES ({', '.join([mark] * len(rows[0]))})", rows)
-        cursor.execute(f"SELECT {columns} FROM ({sql}) AS answers ORDER BY place")
-        return cursor.fetchall()
+def run_in_engine(request, client, model, dialect, **query):
+    sql = client.export(model, "sql", dialect=dialect, **query).text
+    without_floats = {"dose": "FLOAT8"} if dialect in TRANSLATED else {}  # Theirs have 64 bits.
+    return run_query(request, dialect, sql, SQL_TYPES | without_floats, ROWS)
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
+@pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_engine_with_typed_columns(request, client, model, expected, dialect):
-    sql = client.export(model, "sql", dialect=dialect, table="cases").text
-    assert [answer for (answer,) in run_in_engine(request, dialect, sql, "prediction")] == expected
+    found = run_in_engine(request, client, model, dialect, leaf=True)
+    explained = client.predict(model, "?explain=true", data=records(ROWS))["explanations"]
+    assert [leaf for _, leaf in found] == [each["leaf"] for each in explained]
+    assert [answer for answer, _ in found] == pytest.approx(expected, rel=1e-15)
+    assert [answer for (answer,) in run_in_engine(request, client, model, dialect)] == expected
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
+@pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_engine_gives_the_probabilities(request, client, classifier, dialect):
-    sql = client.export(classifier, "sql", dialect=dialect, table="cases", probabilities=True).text
-    found = run_in_engine(request, dialect, sql, "probability_a, probability_b, probability_c")
+    found = run_in_engine(request, client, classifier, dialect, probabilities=True)
     expected = client.predict(classifier, data=records(ROWS))["probabilities"]
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+    np.testing.assert_allclose([row[1:] for row in found], expected, rtol=0, atol=1e-12)
 
 
 def test_flagging_answers_the_rows_that_can_be_read(client, model, expected):

@@ -1,18 +1,15 @@
 """Train, store and reload; then the server and every export that runs must agree on every row."""
 
 import math
-import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import duckdb
 import numpy as np
 import onnx
 import onnxruntime
-import psycopg
 import pytest
 
+from tests.support.engines import DIALECTS, run_query
 from tests.support.server import refusal
 from tests.support.tables import mixed_records, slow_job
 
@@ -178,24 +175,6 @@ def kind_of(feature, rows):
     )
 
 
-def run_sql(connection, mark, sql, model, rows):
-    def quote(name):
-        return '"' + name.replace('"', '""') + '"'
-
-    columns = [f"{quote(f['name'])} {kind_of(f, rows)}" for f in model["features"]]
-    with closing(connection):
-        cursor = connection.cursor()
-        if not isinstance(connection, sqlite3.Connection):
-            cursor.execute("SET TimeZone = 'America/Denver'")
-        cursor.execute(f"CREATE TABLE {quote(TABLE)} (place INTEGER, {', '.join(columns)})")
-        cursor.executemany(
-            f"INSERT INTO {quote(TABLE)} VALUES ({', '.join([mark] * (1 + len(columns)))})",
-            [[place, *row.values()] for place, row in enumerate(rows)],
-        )
-        cursor.execute(f"SELECT * FROM ({sql}) AS answers ORDER BY place")
-        return [list(row[1 + len(columns) :]) for row in cursor.fetchall()]
-
-
 def onnx_cell(cell, kind):
     if kind in ("TEXT", "BOOLEAN"):
         return "" if cell is None else str(cell)
@@ -221,16 +200,15 @@ def case(request, client):
     return model, rows, client.predict(model, data=rows)
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
+@pytest.mark.parametrize("dialect", DIALECTS)
 def test_sql(request, client, case, dialect):
     model, rows, answer = case
+    types = {feature["name"]: kind_of(feature, rows) for feature in model["features"]}
+    cells = [list(row.values()) for row in rows]
     for probabilities in {False, "probabilities" in answer}:
         query = {"dialect": dialect, "table": TABLE, "probabilities": probabilities}
-        if dialect == "postgresql":
-            engine = psycopg.connect(request.getfixturevalue("postgres").new_database()), "%s"
-        else:
-            engine = {"sqlite": sqlite3, "duckdb": duckdb}[dialect].connect(":memory:"), "?"
-        found = run_sql(*engine, client.export(model, "sql", **query).text, model, rows)
+        sql = client.export(model, "sql", **query).text
+        found = run_query(request, dialect, sql, types, cells, TABLE)
         assert [row[0] for row in found] == equal_for(model, answer["predictions"])
         expected = answer["probabilities"] if probabilities else [[]] * len(rows)
         np.testing.assert_allclose([row[1:] for row in found], expected, rtol=1e-12)
