@@ -20,6 +20,7 @@ from benchmarks import (
     serving,
     shapes,
     small_trees,
+    spark,
     training,
     waiting,
 )
@@ -45,6 +46,7 @@ runs = {
     "waiting": waiting.run,
     "files": files.run,
     "heavy": heavy.run,
+    "spark": spark.run,
     "honest-scores": honest_scores.run,
 }
 if arguments.tables:

@@ -4,6 +4,7 @@ It works in stages, each of which names some values of one row for the next: the
 the trees, and the decision.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +26,7 @@ from cartserve.model.model import Model
 from cartserve.model.tree import Tree
 
 _MOST_LEAVES = 200_000
-_MOST_TREES, _TERMS_PER_SUM = 20_000, 300
+_MOST_TREES = 20_000
 _MOST_COLUMNS = 1_600
 """PostgreSQL allows few more in one SELECT."""
 _FEWEST_IN_AN_ARRAY = 3
@@ -62,10 +63,16 @@ def as_sql(model: Model, options: SqlOptions) -> str:
     sql = (_beside if syntax.all_but is None else _through)(source, stages, outputs, syntax)
     if "\0" in sql:
         raise BadInput("SQL cannot hold the NUL character in one of these names.", field="format")
-    if syntax.longest_query is not None and len(sql) > syntax.longest_query:
+    return sql if syntax.longest_query is None else _within(sql, syntax.longest_query, syntax)
+
+
+def _within(sql: str, longest: int, syntax: Syntax) -> str:
+    if len(sql) > longest:  # Such an engine has no line ends in its literals.
+        sql = re.sub("\n +", "\n", sql)
+    if len(sql) > longest:
         raise BadInput(
             f"The query has {len(sql):,} characters, and {syntax.dialect} takes up to "
-            f"{syntax.longest_query:,}. Export `onnx`, or train fewer or smaller trees.",
+            f"{longest:,}. Export `onnx`, or train fewer or smaller trees.",
             field="format",
         )
     return sql
@@ -100,14 +107,15 @@ def _stages(model: Model, writer: TreeWriter, syntax: Syntax, probabilities: boo
         case = writer.case_of(model.tree, lambda leaf: _label(by_node[leaf], model, syntax))
         return [{PREDICTION: case}]
     else:
-        sums = _scores(model, writer, syntax)
+        steps, sums = _scores(model, writer, syntax)
+        stages.append(steps)
     if model.rule is None:
-        return [{PREDICTION: number_sql(sums[0], ensemble.link, syntax)}]
+        return [*stages, {PREDICTION: number_sql(sums[0], ensemble.link, syntax)}]
     return stages + decision_stages(model.rule, sums, ensemble.link, labels, syntax, probabilities)
 
 
-def _scores(model: Model, writer: TreeWriter, syntax: Syntax) -> list[str]:
-    """Of trees whose leaves hold one number each."""
+def _scores(model: Model, writer: TreeWriter, syntax: Syntax) -> tuple[Stage, list[str]]:
+    """Of trees whose leaves hold one number each. Some engines need a stage for the trees."""
     ensemble, double = model.ensemble, syntax.double
     terms: list[list[str]] = [[] for _ in ensemble.base_scores]
 
@@ -116,12 +124,21 @@ def _scores(model: Model, writer: TreeWriter, syntax: Syntax) -> list[str]:
 
     for index, tree in enumerate(model.trees):
         terms[0 if ensemble.average else ensemble.output_of(index)].append(case_of(tree))
+    steps: Stage = {}
+    if syntax.kept_apart is not None:
+        per_column = 1 + 2 * len(model.trees) // _MOST_COLUMNS
+        for own in terms:
+            starts = range(0, len(own), per_column)
+            names = [f"{PREFIX}step{len(steps) + number}" for number in range(len(starts))]
+            steps |= zip(
+                names, (_sum(own[i : i + per_column], syntax) for i in starts), strict=True
+            )
+            own[:] = map(syntax.kept_apart.format, names)
     if ensemble.average:
-        return [f"{_sum(terms[0])} / {len(model.trees)}"]
+        return steps, [f"{_sum(terms[0], syntax)} / {len(model.trees)}"]
     bases = map(double, ensemble.base_scores.tolist())
-    return [
-        f"{_sum(own or [double(0.0)])} + {base}" for own, base in zip(terms, bases, strict=True)
-    ]
+    sums = (_sum(own, syntax) for own in terms)
+    return steps, list(map("{} + {}".format, sums, bases))
 
 
 def _class_shares(model: Model, writer: TreeWriter, syntax: Syntax) -> tuple[Stage, list[str]]:
@@ -145,7 +162,7 @@ def _class_shares(model: Model, writer: TreeWriter, syntax: Syntax) -> tuple[Sta
                 shares.setdefault(output, {})[place] = share
         for output, own in shares.items():
             terms[output].append(_look_up(name, own, len(place_of_answer), syntax))
-    return places, [f"{_sum(own or [syntax.double(0.0)])} / {len(model.trees)}" for own in terms]
+    return places, [f"{_sum(own, syntax)} / {len(model.trees)}" for own in terms]
 
 
 def _look_up(place: str, numbers: dict[int, float], n_places: int, syntax: Syntax) -> str:
@@ -162,12 +179,11 @@ def _look_up(place: str, numbers: dict[int, float], n_places: int, syntax: Synta
     )
 
 
-def _sum(terms: list[str]) -> str:
+def _sum(terms: list[str], syntax: Syntax) -> str:
     """In the trees' order, as the server adds. A long sum is grouped, or it would nest too deep."""
-    if len(terms) > _TERMS_PER_SUM:
-        starts = range(0, len(terms), _TERMS_PER_SUM)
-        terms = [_sum(terms[start : start + _TERMS_PER_SUM]) for start in starts]
-    return "(" + "\n  + ".join(terms) + ")"
+    while len(terms) > (most := syntax.terms_per_sum):
+        terms = [_sum(terms[start : start + most], syntax) for start in range(0, len(terms), most)]
+    return "(" + ("\n  + ".join(terms) or syntax.double(0.0)) + ")"
 
 
 def _label(label: Label, model: Model, syntax: Syntax) -> str:

@@ -109,6 +109,10 @@ class Syntax:
     extremes: tuple[str, str] = ("least", "greatest")
     item: str | None = None
     """The double at a `place` from 0, among some `numbers` or, as plain digits, `digits`."""
+    terms_per_sum: int = 300
+    kept_apart: str | None = None
+    """A number as it is, for an engine that needs a column for each tree. Spark compiles a column
+    to one Java method, and merges into it any earlier column that is named only once."""
     fence: str = ""
     """Without one, an engine would copy a stage's work into each place that names its value."""
     all_but: str | None = None
@@ -198,6 +202,8 @@ _SYNTAXES = [
         without_trailing="trim(TRAILING '{1}' FROM {0})",
         matches="{} RLIKE {}",
         item="array({numbers})[{place}]",
+        terms_per_sum=16,
+        kept_apart="nanvl({0}, {0})",
         all_but="* EXCEPT ({})",
     ),
     Syntax(
