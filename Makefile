@@ -8,7 +8,7 @@ SYNC := $(UV) sync --quiet --frozen --python .tools/bin/python
 # Idle BLAS threads would spin at the start of each of some hundred processes.
 PYTEST = OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses 3 --dist worksteal
 
-.PHONY: run test test-quick test-slow test-newest lint install crash-test install-check bench
+.PHONY: run test test-quick test-slow test-newest test-oldest lint install crash-test install-check bench
 
 run: $(UV)
 	$(SYNC) --no-dev --inexact
@@ -29,6 +29,10 @@ test-slow: install
 
 test-newest: $(UV)
 	scripts/test_newest.sh
+
+test-oldest: install
+	$(UV) pip install --quiet --python .venv --no-deps --target .peers/oldest onnxruntime==1.21.0
+	PYTHONPATH=.peers/oldest $(PYTEST) -m "not slow" -k onnx tests/exports tests/laws
 
 lint: install
 	$(UV) lock --check --quiet --offline

@@ -13,6 +13,9 @@ from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
 
 _BRANCH_LEQ = 0
+_UNUSED_LEAVES = 2
+"""Up to 1.23, ONNX Runtime takes a root for a leaf if its two children have the same number, though
+one is a split. With these before them, the leaves' numbers stay ahead of the splits'."""
 _MOST_SIDES = 20_000_000
 _UNSEEN, _MISSING = -2, -1
 """The last two rows of a table of sides."""
@@ -69,6 +72,8 @@ def _walk(inputs: Inputs, all_trees: list[Tree]) -> str:
     )
     # ONNX numbers the splits and the leaves apart.
     number = np.where(is_leaf, is_leaf.cumsum(), (~is_leaf).cumsum()) - 1
+    number[is_leaf] += _UNUSED_LEAVES
+    n_leaves = [tree.leaf_count for tree in trees]
     matrix, columns, thresholds = _as_comparisons(inputs, trees)
     return graph.add(
         "TreeEnsemble",
@@ -86,9 +91,9 @@ def _walk(inputs: Inputs, all_trees: list[Tree]) -> str:
         nodes_trueleafs=is_leaf[left].astype(int).tolist(),
         nodes_falsenodeids=number[right].tolist(),
         nodes_falseleafs=is_leaf[right].astype(int).tolist(),
-        leaf_targetids=np.repeat(numbers, [tree.leaf_count for tree in trees]).tolist(),
+        leaf_targetids=np.repeat([0, *numbers], [_UNUSED_LEAVES, *n_leaves]).tolist(),
         leaf_weights=numpy_helper.from_array(
-            np.concatenate([np.arange(float(tree.leaf_count)) for tree in trees])
+            np.concatenate([np.zeros(_UNUSED_LEAVES), *map(np.arange, n_leaves)])
         ),
     )
 
