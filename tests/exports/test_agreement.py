@@ -9,6 +9,7 @@ import onnx
 import onnxruntime
 import pytest
 
+from cartserve import BoostingRegressor, TreeRegressor
 from tests.support.engines import DIALECTS, run_query
 from tests.support.server import refusal
 from tests.support.tables import mixed_records, slow_job
@@ -248,3 +249,34 @@ def test_json(client, case):
 def test_what_an_engine_cannot_hold_is_refused(client, name, names):
     model = client.train(X=[[0, 0], [0, 1], [1, 0], [1, 1]], y=list("abba"), feature_names=names)
     assert repr(names[1]) in refusal(client.get(f"/models/{model['id']}/export?format={name}"))
+
+
+def run_onnx(estimator, **cells):
+    session = onnxruntime.InferenceSession(estimator.export("onnx"))
+    feeds = {each.name: cells[each.name].reshape(-1, 1) for each in session.get_inputs()}
+    return session.run(["prediction"], feeds)[0]
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize("keeps_case", [False, True])
+def test_onnx_matches_a_category_with_other_spaces_or_in_another_case(keeps_case):
+    levels = ["New York", "New", "York", "São  Paulo", "New York City", "Rome", None]
+    tree = TreeRegressor(case_sensitive={"x": keeps_case})
+    tree.fit([{"x": level} for level in levels], np.arange(7) * 1.5)
+    cells = ["New York ", "New york", " nEW   yORK", "New", "SÃO PAULO", "São Paulo ", "", "  "]
+    cells += ["NewYork", "New York City Hall", "New York  city"]
+    expected = tree.predict([{"x": cell} for cell in cells]).tolist()
+    assert expected[0] == 0
+    assert keeps_case or expected[:6] == [0, 0, 0, 1.5, 4.5, 4.5]
+    assert run_onnx(tree, x=np.array(cells, dtype=object)).tolist() == expected
+    assert run_onnx(tree, x=np.array([""], dtype=object)).tolist() == [9]
+    assert run_onnx(tree, x=np.array([], dtype=object)).tolist() == []
+
+
+def test_onnx_walks_a_second_tree_whose_root_has_a_leaf_on_its_left():
+    x = np.arange(60.0)
+    y = 9.0 * (x < 10) + (x > 40)
+    model = BoostingRegressor(n_estimators=3, max_leaf_nodes=3, min_samples_leaf=5)
+    model.fit(x[:, None], y)
+    assert model.model_.trees[1].right[:2].tolist() == [2, -1]
+    np.testing.assert_allclose(run_onnx(model, x0=x), model.predict(x[:, None]), atol=1e-12)

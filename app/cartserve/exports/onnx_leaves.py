@@ -6,6 +6,7 @@ from onnx import TensorProto, numpy_helper
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.errors import BadInput
 from cartserve.exports.onnx_parts import ML, Graph, Traced
+from cartserve.exports.onnx_texts import look_up_texts
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.model.clocks import offset_changes
 from cartserve.model.date_parts import part_values
@@ -173,13 +174,5 @@ def _codes_of(graph: Graph, schema: Schema, feature: Feature) -> str:
             text: code for code, texts in spellings_by_code(feature).items() for text in texts
         }
         by_text |= dict.fromkeys(missing_spellings(schema, feature), _MISSING)
-        texts = sorted(by_text)
-        codes = graph.add(
-            "LabelEncoder",
-            feature.name,
-            domain=ML,
-            keys_strings=texts,
-            values_int64s=[by_text[text] for text in texts],
-            default_int64=_UNSEEN,
-        )
+        codes = look_up_texts(graph, feature, by_text, _UNSEEN)
     return graph.add("Reshape", codes, graph.constant([-1]))

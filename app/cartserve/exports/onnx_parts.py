@@ -22,9 +22,11 @@ class Graph:
         self.constants.append(numpy_helper.from_array(np.asarray(array), name))
         return name
 
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+    def add(self, operator: str, *inputs: str, n_outputs: int = 1, **attributes: Any) -> str:
+        """Give the name of its first output."""
         name = f"{self._prefix}{operator}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        outputs = [name, *(f"{name}_{number}" for number in range(1, n_outputs))]
+        self.nodes.append(helper.make_node(operator, inputs, outputs, **attributes))
         return name
 
 
