@@ -123,3 +123,12 @@ def test_the_service_gives_the_table_of_a_single_tree_only(client, loans):
     assert client.export(loans, "markdown").text.startswith("| Leaf | Rule | approved | Rows |")
     forest = client.train_loans(algorithm="forest", hyperparameters={"n_estimators": 2})
     assert "single tree" in refusal(client.get(f"/models/{forest['id']}/export?format=csv&tree=0"))
+
+
+@pytest.mark.parametrize("end", ["\r", "\n", "\r\n"])
+def test_a_line_end_in_a_label_starts_no_cell_of_the_csv(client, end):
+    model = client.train(X=[[1], [2]], y=[f"a{end}=1+1", "b"])
+    text = client.export(model, "csv").content.decode()
+    rows = list(csv.reader(io.StringIO(text, newline="")))
+    assert (len(rows), len(set(map(len, rows)))) == (3, 1)
+    assert not any(cell.startswith("=") for row in rows for cell in row)
