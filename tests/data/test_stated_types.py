@@ -83,6 +83,32 @@ def test_row_groups_give_an_order_only_if_they_agree(learn, first, is_ordered):
     assert (feature.categories == BANDS, bool(feature.ordered)) == (is_ordered, is_ordered)
 
 
+@pytest.mark.parametrize("writer", ["polars", "pyarrow"])
+def test_an_order_is_read_beside_columns_of_any_type_and_after_a_gap(learn, writer):
+    bands = pa.DictionaryArray.from_arrays([None, *np.resize([2, 0, 1], 39)], BANDS, ordered=True)
+    frame = pl.DataFrame({"y": Y}).with_columns(
+        text=pl.col("y").cast(pl.String),
+        kind=pl.col("y").cast(pl.String).cast(pl.Categorical),
+        long=pl.lit(1, pl.Decimal(9, 2)),
+        nested=pl.struct(some=pl.lit([1, 2])),
+        half=pl.lit(1, pl.Float16),
+        nothing=None,
+    )
+    if writer == "polars":
+        frame.with_columns(x=pl.Series(bands).cast(pl.Enum(BANDS))).write_parquet(
+            out := io.BytesIO()
+        )
+        file = out.getvalue()
+    else:
+        file = as_parquet(
+            frame.drop("kind")
+            .to_arrow(compat_level=pl.CompatLevel.newest())
+            .append_column("x", bands)
+        )
+    feature = learn(file, target="y", ignore=["nested"])[0].features[-1]
+    assert (feature.categories, feature.ordered) == (BANDS, True)
+
+
 def test_numbers_that_pandas_saved_as_categories_stay_so(learn):
     frame = pd.DataFrame({"x": pd.Categorical(np.repeat([3, 1, 4, 2], 10)), "y": Y})
     assert learn(frame.to_parquet(), target="y")[0].features[0].type == "category"
