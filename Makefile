@@ -51,7 +51,7 @@ crash-test: install
 install-check: $(UV)
 	scripts/check_install.sh wheel
 	scripts/check_install.sh git
-	for platform in windows macos; do \
+	for platform in windows aarch64-apple-darwin; do \
 	  $(UV) pip compile --quiet --only-binary :all: --python .tools/bin/python \
 	    --python-platform $$platform pyproject.toml >/dev/null || exit 1; \
 	done
@@ -68,6 +68,6 @@ bench: install
 	.venv/bin/python -m benchmarks $(ARGS)
 
 $(UV):
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11+: set PYTHON.")'
+	$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "Needs Python 3.11 to 3.14: set PYTHON.")'
 	$(PYTHON) -m venv .tools
 	.tools/bin/pip install --quiet 'uv>=0.14,<0.15'
