@@ -130,7 +130,7 @@ async def answer(
     """Log the rows, count them, and give the response."""
     services, served = services_of(request), result.value
     if services.prediction_log is not None:
-        await run_in_threadpool(services.prediction_log.append, result.output, served.n_log_bytes)
+        await services.prediction_log.append(result.output, served.n_log_bytes)
     services.counter.add(request.scope["model_id"], served)
     monitor_of(request).count_predictions(served)
     return response_of(result, media_type, headers, served.n_log_bytes)

@@ -30,9 +30,9 @@ async def live() -> Health:
 
 @router.get("/health/ready")
 @needs(Right.ANY_HOST)
-def ready(request: Request) -> Health:
-    """The database answers too, and uploads can be read. Needs no key."""
-    check_readiness(services_of(request))
+async def ready(request: Request) -> Health:
+    """The database and any prediction log work too, and uploads can be read. Needs no key."""
+    await check_readiness(services_of(request))
     return Health()
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from anyio import to_thread
 from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
@@ -134,7 +135,13 @@ def job_counts(services: Services) -> tuple[dict[str, int], dict[str, int]]:
     )
 
 
-def check_readiness(services: Services) -> None:
+async def check_readiness(services: Services) -> None:
+    if services.prediction_log is not None:
+        await services.prediction_log.check_readiness()
+    await to_thread.run_sync(_check_database_and_pool, services)
+
+
+def _check_database_and_pool(services: Services) -> None:
     with services.database.read() as connection:
         counters.read_all(connection)
     services.pool.check_started()

@@ -63,8 +63,8 @@ async def server_live() -> ServerState:
 
 @router.get("/v2/health/ready")
 @needs(Right.ANY_HOST)
-def server_ready(request: Request) -> ServerState:
-    check_readiness(services_of(request))
+async def server_ready(request: Request) -> ServerState:
+    await check_readiness(services_of(request))
     return ServerState(ready=True)
 
 
