@@ -1,8 +1,11 @@
 """The prediction log."""
 
+import fcntl
 import io
 import json
+import os
 import resource
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
@@ -13,7 +16,7 @@ import pytest
 
 from tests.support.lending import borrowers
 from tests.support.pages import csv_of
-from tests.support.server import refusal, run_command
+from tests.support.server import eventually, refusal, run_command
 
 ROWS = [row | {"ref": f"L{number}"} for number, row in enumerate(borrowers(1, 6000))]
 
@@ -76,9 +79,62 @@ def test_each_answered_row_gets_a_line_however_it_came(logging, log):
         }
         for name in ("income", "years", "debt", "home", "region")
     ]
-    inferred = client.post("/v2/models/loans/infer", json={"inputs": tensors}).json()
+    inferred = client.post("/v2/models/loans/infer", json={"inputs": tensors, "id": "own-1"}).json()
     refusal(client.send_table(path, data=[{"debt": "much"}]))
-    assert [each["prediction"] for each in taken(log)] == inferred["outputs"][0]["data"]
+    (line,) = taken(log)
+    assert ([line["prediction"]], line["id"]) == (inferred["outputs"][0]["data"], "own-1")
+
+    rows = [ROWS[0] | {"debt": "much"}, *ROWS[1:9]]
+    explained = f"{path}?explain=true&on_error=flag"
+    given = pl.read_csv(
+        client.send_table(explained, headers={"Accept": "text/csv"}, data=rows).content
+    )
+    client.send_table(explained, data=rows)
+    reasons = [list(filter(None, each)) for each in given.select("^reason_.*$").rows()]
+    assert [each.get("reasons", []) for each in taken(log)] == reasons * 2
+    assert all(reasons[1:])
+
+
+@pytest.mark.parametrize("whole", [b"", b'{"row": 0}\n'])
+def test_the_stump_of_a_killed_append_does_not_spoil_the_next_line(logging, log, whole):
+    log.write_bytes(whole + b'{"time": "2025-06-02", "inputs": {"' + b"x" * 3_000_000)
+    logging.client.predict("loans", data=ROWS[:1])
+    assert [each["row"] for each in taken(log)] == [0] * (1 + bool(whole))
+
+
+@pytest.mark.parametrize("stall", ["lock", "disk"])
+def test_a_stalled_log_refuses_predictions_and_holds_nothing_else_up(logging, log, stall):
+    client = logging.client
+
+    def refused(_):
+        return refusal(client.send_table("/models/loans/predict", data=ROWS[:1]), 503)
+
+    with log.open("ab") as holder, ThreadPoolExecutor(60) as pool:
+        if stall == "lock":
+            fcntl.flock(holder, fcntl.LOCK_EX)
+        else:  # To open a pipe that nobody reads takes for ever, as on a frozen disk.
+            log.unlink()
+            os.mkfifo(log)
+        waiting = pool.map(refused, range(60))
+        assert [client.get(path).status_code for path in ("/models", "/metrics")] == [200, 200]
+        assert all("stalled" in each for each in waiting)
+        assert "stalled" in refusal(client.get("/health/ready"), 503)
+        if stall == "disk":
+            assert logging.stop() == 0
+            return
+    eventually(lambda: client.get("/health/ready").status_code == 200)
+    client.predict("loans", data=ROWS[:2])
+    assert len(taken(log)) == 2
+
+
+def test_the_service_is_not_ready_without_the_folder_of_its_log(launch, tmp_path):
+    (folder := tmp_path / "audit").mkdir()
+    client = launch("serve", "--no-worker", prediction_log=folder / "log").client
+    shutil.rmtree(folder)
+    assert "prediction log" in refusal(client.get("/health/ready"), 503)
+    assert client.get("/v2/health/ready").status_code == 503
+    folder.mkdir()
+    assert client.get("/health/ready").status_code == 200
 
 
 @pytest.mark.slow

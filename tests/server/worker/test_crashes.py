@@ -1,5 +1,6 @@
 """Kill processes at random under load. `make crash-test` runs it at full length."""
 
+import json
 import os
 import random
 import re
@@ -44,7 +45,9 @@ def jobs_finished(client):
     return re.search('outcome="ready"} (.*)', client.get("/metrics").text)[1]
 
 
-def test_no_accepted_job_is_lost_or_changed(launch, store):
+def test_no_accepted_job_is_lost_or_changed(launch, store, tmp_path):
+    log, answered = tmp_path / "predictions.jsonl", Counter()
+    store |= {"prediction_log": log}
     if "data_dir" in store:
         processes = [launch(**store)]
     else:
@@ -63,7 +66,10 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
             table, key = len(accepted) % len(TABLES), {"Idempotency-Key": str(len(accepted))}
             with suppress(httpx.TransportError):
                 accepted[client.submit(headers=key, **jobs[table])] = table
-                assert client.predict(calm[table], data=TABLES[table]) == answers[table]
+                path = f"/models/{calm[table]['id']}/predict"
+                response = client.send_table(path, data=TABLES[table])
+                assert response.json() == answers[table]
+                answered[response.headers["x-request-id"]] = len(TABLES[table])
 
     chance, killed = random.Random(0), Counter()
     with ThreadPoolExecutor(1) as pool:
@@ -97,4 +103,7 @@ def test_no_accepted_job_is_lost_or_changed(launch, store):
     stored = [client.ended(model["id"]) for model in every_model(client)]
     assert len(stored) - len(calm) - len(accepted) in (0, 1)
     assert f'outcome="ready"}} {len(stored)}.0' in client.get("/metrics").text
+    client.predict(calm[0], data=TABLES[0][:1])  # It follows whatever the last kill left.
+    with log.open() as lines:
+        assert Counter(json.loads(line)["request_id"] for line in lines) >= answered
     print(f"{KILLS} kills ({dict(killed)}), {len(accepted)} jobs accepted, all ready and unchanged")

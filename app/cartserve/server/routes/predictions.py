@@ -76,6 +76,7 @@ async def predict(
             "`for_class`, `method` and `raw_scores` need `explain=true`.", field="explain"
         )
     shares = None if quantiles is None else _shares_in(quantiles)
+    log_id = logged_as(request)
     task = partial(
         predictions.predict,
         on_error=on_error,
@@ -83,10 +84,12 @@ async def predict(
         interval=interval,
         shares=shares,
         as_csv=as_csv,
-        logged_as=logged_as(request),
+        logged_as=log_id,
     )
     ends = [*(shares or []), *([] if interval is None else [(1 - interval) / 2])]
-    is_cheap = partial(is_cheap_prediction, explain=explain, method=method, shares=ends)
+    is_cheap = partial(
+        is_cheap_prediction, explain=explain, method=method, shares=ends, is_logged=bool(log_id)
+    )
     result = await perform(request, task, [name], None if as_csv else is_cheap)
     if as_csv:
         headers = {

@@ -12,15 +12,16 @@ from cartserve.server.tasks.work import Work
 
 _MOST_STEPS = 100_000
 """A step is a row's way through one split, or one number of its answer."""
-_STEPS_PER_EXPLAINED_STEP = 100
+_STEPS_PER_WORDED_STEP = 100
 _MOST_SHAPLEY_STEPS = 100_000
 _MOST_READ_COLUMNS = 50
 """Cells that need reading cost the same for each column, however few the rows."""
 _MOST_SCORED_CLASSES = 50
 
 
-def are_few(model: Model, n_rows: int, explain: bool = False) -> bool:
-    weight = n_rows * (_STEPS_PER_EXPLAINED_STEP if explain else 1)
+def are_few(model: Model, n_rows: int, in_words: bool = False) -> bool:
+    """Rows that are put `in_words`, to explain or to log them, are written out one by one."""
+    weight = n_rows * (_STEPS_PER_WORDED_STEP if in_words else 1)
     return model.walker.cost_of(weight) + weight * model.schema.n_outputs <= _MOST_STEPS
 
 
@@ -29,11 +30,15 @@ def is_narrow(model: Model) -> bool:
 
 
 def is_cheap_prediction(
-    work: Work, explain: bool, method: Method | None, shares: Sequence[float] = ()
+    work: Work,
+    explain: bool,
+    method: Method | None,
+    shares: Sequence[float] = (),
+    is_logged: bool = False,
 ) -> bool:
     """A short body with few rows, or a matrix of plain numbers. Nothing else is even decoded."""
     (loaded,), n_rows = work.models, _count_rows(work)
-    if n_rows is None or not are_few(loaded.model, n_rows, explain):
+    if n_rows is None or not are_few(loaded.model, n_rows, explain or is_logged):
         return False
     if not are_few(loaded.model, n_rows * sum(map(count_trials, shares))):
         return False

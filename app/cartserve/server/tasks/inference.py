@@ -25,16 +25,16 @@ def infer(work: Work, name: str, json_length: int | None, logged_as: str | None)
     (loaded,) = work.models
     request, table = _decoded(work, json_length)
     predicted = loaded.predictor.predict(table, ReadOptions())
-    served = account_for(work, predicted, logged_as)
+    served = account_for(work, predicted, logged_as, own_id=request.id)
     work.write_json(_as_response(loaded, predicted, name, request))
     return served
 
 
-def is_cheap_inference(work: Work, json_length: int | None) -> bool:
+def is_cheap_inference(work: Work, json_length: int | None, is_logged: bool) -> bool:
     if not work.body.is_short:
         return False
     (loaded,), table = work.models, _decoded(work, json_length)[1]
-    return are_few(loaded.model, len(table)) and (
+    return are_few(loaded.model, len(table), is_logged) and (
         is_narrow(loaded.model) or loaded.predictor.encoder.takes_as_is(table)
     )
 

@@ -12,6 +12,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.explain.explanations import explanations_of, reasons_of
 from cartserve.explain.questions import Question
+from cartserve.explain.reasons import Texts
 from cartserve.model.predictions import BLOCK_NUMBERS, Predictions
 from cartserve.predictor import PredictedTable
 from cartserve.reports.warnings import as_header
@@ -67,9 +68,12 @@ def predict(
     if shares is not None:
         quantiles = predictor.quantiles(predicted, options, shares)
         ranges["quantiles"] = _Range([f"quantile_{share}" for share in shares], quantiles)
-    served = account_for(work, predicted, logged_as)
+    reasons = None
+    if question is not None and (as_csv or logged_as is not None):
+        reasons = reasons_of(loaded.model, predicted.matrix, question)
+    served = account_for(work, predicted, logged_as, reasons=reasons)
     if as_csv:
-        _write_csv(loaded, predicted, question, ranges, work.out)
+        _write_csv(loaded, predicted, reasons, ranges, work.out)
         served.warnings_header = as_header(predicted.warnings)
     else:
         work.write_json(_as_json(loaded, predicted, question, ranges))
@@ -87,15 +91,14 @@ def probability_blocks(predictions: Predictions) -> Iterator[Floats]:
 def _write_csv(
     loaded: LoadedModel,
     predicted: PredictedTable,
-    question: Question | None,
+    reasons: Texts | None,
     ranges: dict[str, _Range],
     out: IO[bytes],
 ) -> None:
     more: dict[str, np.ndarray] = {}
     for names, numbers in ranges.values():
         more |= zip(names, numbers.T, strict=True)
-    if question is not None:
-        reasons = reasons_of(loaded.model, predicted.matrix, question)
+    if reasons is not None:
         more |= {f"reason_{number}": texts for number, texts in enumerate(reasons.T, 1)}
     table, predictions, classes = (
         predicted.table,

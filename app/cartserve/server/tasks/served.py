@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import orjson
 
 from cartserve.audit.bin_counts import BinCounts, answer_numbers, rows_with_new_levels
 from cartserve.basics.labels import label_text
+from cartserve.explain.reasons import Texts
 from cartserve.predictor import PredictedTable
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.plain_rows import plain_rows
@@ -16,11 +18,21 @@ from cartserve.server.tasks.results import Served
 from cartserve.server.tasks.work import Work
 
 
-def account_for(work: Work, predicted: PredictedTable, logged_as: str | None) -> Served:
-    """Call it before the answer is written. `logged_as` is the request's id, if there is a log."""
+def account_for(
+    work: Work,
+    predicted: PredictedTable,
+    logged_as: str | None,
+    own_id: str | None = None,
+    reasons: Texts | None = None,
+) -> Served:
+    """Call it before the answer is written. `logged_as` is the request's id, if there is a log.
+
+    The log also takes the id that a request gave itself, and each row's `reasons`.
+    """
     loaded, n_rows = work.models[0], len(predicted.predictions)
     if logged_as is not None:
-        _write_log_lines(work, loaded, predicted, logged_as)
+        ids = {"request_id": logged_as} | ({} if own_id is None else {"id": own_id})
+        _write_log_lines(work, predicted, ids, reasons)
     n_new = _count_new_levels(predicted) if predicted.warnings else {}
     served = Served(n_rows, n_new, work.out.tell())
     if n_rows and loaded.model.report.profile is not None:
@@ -40,10 +52,14 @@ def _count_new_levels(predicted: PredictedTable) -> dict[str, int]:
 
 
 def _write_log_lines(
-    work: Work, loaded: LoadedModel, predicted: PredictedTable, request_id: str
+    work: Work, predicted: PredictedTable, ids: dict[str, str], reasons: Texts | None
 ) -> None:
-    table, answers = predicted.table, _answers(loaded, predicted)
-    common = {"time": datetime.now(UTC), "request_id": request_id, "model_id": loaded.id}
+    loaded, table = work.models[0], predicted.table
+    answers = _answers(loaded, predicted)
+    if reasons is not None:
+        given = ({"reasons": list(filter(None, own))} for own in reasons)
+        answers = map(or_, answers, given)
+    common = {"time": datetime.now(UTC), **ids, "model_id": loaded.id}
     is_answered = None if predicted.rows is None else set(predicted.rows.tolist())
     for row, cells in enumerate(plain_rows(table)):
         answer = (

@@ -129,8 +129,9 @@ def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
 
 async def _infer(request: Request, model: str, name: str, json_length: int | None) -> Response:
     """`name` is what the caller calls the `model`."""
-    task = partial(
-        inference.infer, name=name, json_length=json_length, logged_as=logged_as(request)
+    log_id = logged_as(request)
+    task = partial(inference.infer, name=name, json_length=json_length, logged_as=log_id)
+    is_cheap = partial(
+        inference.is_cheap_inference, json_length=json_length, is_logged=bool(log_id)
     )
-    is_cheap = partial(inference.is_cheap_inference, json_length=json_length)
     return await answer(request, await perform(request, task, [model], is_cheap))
