@@ -1,9 +1,11 @@
 """Count the rows that models answer. They are added up in memory, and stored every few seconds."""
 
 import asyncio
+import json
 from collections import Counter
 from datetime import UTC, date, datetime
 from time import time
+from uuid import uuid4
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -45,6 +47,9 @@ class ServedCounter:
         self._uncounted: dict[_Key, _Uncounted] = {}
         self._n_uncounted_bytes = 0
         self._unwritten: dict[_Key, BinCounts] = {}
+        self._unconfirmed: dict[_Key, BinCounts] = {}
+        """A batch whose commit may have been made. It is tried again as it is, by its number."""
+        self._id, self._batch_number = uuid4().hex, 0
         self._writing, self._is_failing = asyncio.Lock(), False
 
     def add(self, model_id: str, served: Served) -> None:
@@ -76,17 +81,21 @@ class ServedCounter:
     async def _write(self) -> None:
         async with self._writing:
             self._count()
-            batch, self._unwritten = self._unwritten, {}
             try:
-                if batch:
-                    await asyncio.to_thread(self._store, batch)
+                await self._store_batch()
+                self._unconfirmed, self._unwritten = self._unwritten, {}
+                self._batch_number += 1
+                await self._store_batch()
                 self._is_failing = False
             except Exception as error:  # Predictions go on, whatever the trouble.
-                for key, counts in batch.items():
-                    self._keep(key, counts)
                 if not self._is_failing:
                     log_event("counts_not_written", "warning", error=type(error).__name__)
                 self._is_failing = True
+
+    async def _store_batch(self) -> None:
+        if self._unconfirmed:
+            await asyncio.to_thread(self._store, self._unconfirmed)
+            self._unconfirmed = {}
 
     def _count(self) -> None:
         uncounted, self._uncounted, self._n_uncounted_bytes = self._uncounted, {}, 0
@@ -103,10 +112,18 @@ class ServedCounter:
                 if not served_counts.lock_model(connection, model_id):
                     continue
                 counts, day = batch[model_id, number], _date_of(number)
-                if stored := served_counts.by_day(connection, model_id, day).get(day):
+                stored = served_counts.by_day(connection, model_id, day).get(day)
+                # The number of each process's last batch is kept beside the counts.
+                batches = json.loads(stored or "{}").get("batches", {})
+                if batches.get(self._id) == self._batch_number:
+                    continue
+                if stored:
                     counts = counts.plus(STORED_COUNTS.validate_json(stored))
-                text = STORED_COUNTS.dump_json(counts, ensure_ascii=True).decode()
-                served_counts.put(connection, model_id, day, text)
+                fields = STORED_COUNTS.dump_python(counts, mode="json")
+                fields["batches"] = batches | {self._id: self._batch_number}
+                served_counts.put(
+                    connection, model_id, day, json.dumps(fields, separators=(",", ":"))
+                )
 
 
 def _date_of(day: int) -> date:
