@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from cartserve.errors import StorageUnavailable
 from cartserve.server.services.catalogue import job_counts
 from cartserve.server.services.context import Services
-from cartserve.server.services.served_drift import RECENT_DAYS, recent_drift_by_alias
+from cartserve.server.services.served_drift import RECENT_DAYS, RecentDrift
 from cartserve.server.tasks.results import Served
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
@@ -20,6 +20,7 @@ _MOST_COLUMNS = 50
 class Monitor:
     def __init__(self, services: Services) -> None:
         self._services, self._n_predictions, self._n_unseen = services, 0, 0
+        self._recent_drift = RecentDrift(services)
         self.registry = registry = CollectorRegistry()
         latency = Histogram(
             "cartserve_request_duration_seconds",
@@ -68,7 +69,7 @@ class Monitor:
         drifted = gauge("drifted", "1 if a column or the answers have drifted")
         answers = gauge("drift_answers_psi", "The stability index of the answers")
         columns = gauge("drift_psi", "The stability index of a column", "column")
-        for alias, drift in recent_drift_by_alias(self._services).items():
+        for alias, drift in self._recent_drift.by_alias().items():
             rows.add_metric([alias], drift.rows)
             drifted.add_metric([alias], int(drift.drifted))
             answers.add_metric([alias], drift.answers.psi)
