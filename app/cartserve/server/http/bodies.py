@@ -15,6 +15,7 @@ from cartserve.errors import BadInput, quoted
 from cartserve.server.http.routing import header
 from cartserve.server.pool.messages import IN_MEMORY_BYTES
 from cartserve.server.tasks.bodies import Body, Content
+from cartserve.server.temporary_files import restore_temporary_folder
 
 _MOST_FILES, _MOST_FIELDS = 4, 50
 
@@ -47,6 +48,8 @@ async def _receive_block(receive: Receive) -> Message:
             raise ClientDisconnect
         chunks.append(message.get("body", b""))
         size, has_more = size + len(chunks[-1]), message.get("more_body", False)
+    if size > IN_MEMORY_BYTES:
+        restore_temporary_folder()
     return {"type": "http.request", "body": b"".join(chunks), "more_body": has_more}
 
 

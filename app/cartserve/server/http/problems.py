@@ -16,6 +16,7 @@ from starlette.types import Scope
 
 from cartserve import errors
 from cartserve.data.fields import first_problem
+from cartserve.server.temporary_files import is_temporary_folder_gone
 
 ErrorPage = Callable[[Scope, int, str], Response | None]
 """Shows a status and its cause to a person in a browser. None for all other callers."""
@@ -116,6 +117,8 @@ async def answer_error(error_page: ErrorPage, request: Request, error: Exception
         status, detail = 400, "The request was cut short."
     elif isinstance(error, OSError) and error.errno in _NO_ROOM:
         status, detail = 503, "The disk for temporary files is full."
+    elif isinstance(error, OSError) and is_temporary_folder_gone():
+        status, detail = 503, "The folder for temporary files is gone, and cannot be made again."
     else:
         raise error
     page = error_page(request.scope, status, detail)

@@ -34,6 +34,7 @@ from cartserve.server.tasks.bodies import Body
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import return_type_of
 from cartserve.server.tasks.work import Work
+from cartserve.server.temporary_files import restore_temporary_folder
 
 Order = tuple[dict[str, Any], list[IO[bytes]]]
 
@@ -109,6 +110,7 @@ def _carry_out(
         content, order["content_type"], order["texts"], parts, order["file_name"], order["encoding"]
     )
     try:
+        restore_temporary_folder()
         with closing(body), SpooledTemporaryFile(IN_MEMORY_BYTES) as out:
             for model_id in models.keys() - order["models"]:
                 del models[model_id]

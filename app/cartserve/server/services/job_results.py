@@ -11,10 +11,12 @@ from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.storage import blobs, counters, models
 from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
+from cartserve.server.temporary_files import restore_temporary_folder
 
 
 def load_job(database: Database, attempt: Attempt) -> tuple[Dataset, Params]:
     """A job that was deleted meanwhile reads as damaged, but nobody is left to be told so."""
+    restore_temporary_folder()
     with SpooledTemporaryFile(blobs.IN_MEMORY_BYTES) as file:
         with database.read() as connection:
             blobs.copy_out(connection, attempt.model_id, "job", file)

@@ -9,6 +9,7 @@ from typing import IO, Literal, TypeVar
 import sqlalchemy as sa
 
 from cartserve.server.storage.schema import chunks
+from cartserve.server.temporary_files import restore_temporary_folder
 
 Kind = Literal["job", "model"]
 Content = TypeVar("Content")
@@ -22,6 +23,7 @@ def serialised(
     write: Callable[[Content, IO[bytes]], None], content: Content
 ) -> Iterator[IO[bytes]]:
     """The content as a file, made before a transaction begins so as to keep that short."""
+    restore_temporary_folder()
     with SpooledTemporaryFile(IN_MEMORY_BYTES) as file:
         write(content, file)
         file.seek(0, os.SEEK_END)
