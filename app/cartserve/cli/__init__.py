@@ -68,6 +68,8 @@ def _add_predicting(predict: argparse.ArgumentParser) -> None:
     predict.add_argument("model", help="an id or alias")
     predict.add_argument("file", help="the table, or - for standard input")
     predict.add_argument("--explain", action="store_true", help="add each row's reasons")
+    predict.add_argument("--for-class", metavar="CLASS", help="the class that the reasons are for")
+    predict.add_argument("--method", choices=["path", "shapley"], help="how the reasons are found")
     predict.add_argument("--interval", type=float, help="add a range with this coverage, as 0.9")
     predict.add_argument(
         "--quantiles", type=_shares, metavar="SHARES", help="add these quantiles, as 0.1,0.9"

@@ -6,13 +6,14 @@ import os
 import sys
 import warnings
 from pathlib import Path
+from typing import IO
 
 from cartserve.client import Client
 from cartserve.client.client import USUAL_URL
 from cartserve.errors import BadInput, CartserveWarning
 from cartserve.model.names import check_alias_name
 
-_NO_FIELDS = ("self", "table", "explain", "interval", "quantiles", "on_error")
+_NO_FIELDS = "self table out explain for_class method interval quantiles on_error".split()
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -20,15 +21,19 @@ def run(arguments: argparse.Namespace) -> None:
     warnings.simplefilter("always", CartserveWarning)
     warnings.showwarning = lambda message, *_: print(f"warning: {message}", file=sys.stderr)
     command = {"train": _train, "predict": _predict, "score": _score}[arguments.command]
+    shows_bar = sys.stderr.isatty() and not getattr(arguments, "quiet", False)
     try:
-        with Client(url, key, progress=not getattr(arguments, "quiet", False)) as client:
-            command(client, arguments)
-        sys.stdout.flush()
+        # A buffer writes all or fails. Under PYTHONUNBUFFERED, `sys.stdout` may write just a part.
+        with (
+            open(sys.stdout.fileno(), "wb", closefd=False) as out,
+            Client(url, key, progress=shows_bar) as client,
+        ):
+            command(client, arguments, out)
     except OSError as error:
         raise BadInput(f"{error.filename or 'Standard output'}: {error.strerror}.") from None
 
 
-def _train(client: Client, arguments: argparse.Namespace) -> None:
+def _train(client: Client, arguments: argparse.Namespace, out: IO[bytes]) -> None:
     fields = _fields(arguments, "target", "like", "name")
     tables = {role: Path(path) for role, path in _options(arguments, "test", "validation").items()}
     alias, before = arguments.alias, None
@@ -37,29 +42,33 @@ def _train(client: Client, arguments: argparse.Namespace) -> None:
         # Whoever moves the alias while this trains, to roll back say, must not be overruled.
         before = client.alias_target(alias) or "none"
     model = client.train(_table(arguments.file), **fields | tables)
-    print(model.id, flush=True)
+    out.write(f"{model.id}\n".encode())
+    out.flush()
     if alias is not None:
         client.point_alias(alias, model.id, expect=before)
 
 
-def _predict(client: Client, arguments: argparse.Namespace) -> None:
-    answers = client.model(arguments.model).predict_csv(
+def _predict(client: Client, arguments: argparse.Namespace, out: IO[bytes]) -> None:
+    client.model(arguments.model).predict_csv(
         _table(arguments.file),
         explain=arguments.explain,
         interval=arguments.interval,
         quantiles=arguments.quantiles,
         on_error=arguments.on_error,
+        for_class=arguments.for_class,
+        method=arguments.method,
+        out=out,
         **_fields(arguments),
     )
-    sys.stdout.buffer.write(answers)
 
 
-def _score(client: Client, arguments: argparse.Namespace) -> None:
+def _score(client: Client, arguments: argparse.Namespace, out: IO[bytes]) -> None:
     fields = _fields(arguments, "target", "by")
     if arguments.file is None and fields:
         raise BadInput(f"`{next(iter(fields))}` is for a table. Name a file to score on.")
     table = None if arguments.file is None else _table(arguments.file)
-    print(json.dumps(client.model(arguments.model).score(table, **fields), indent=2))
+    score = client.model(arguments.model).score(table, **fields)
+    out.write(f"{json.dumps(score, indent=2)}\n".encode())
 
 
 def _table(name: str) -> Path | bytes:

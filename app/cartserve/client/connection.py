@@ -1,8 +1,8 @@
 """Requests that are tried again where that is safe, and fail with the server's own words."""
 
 import time
-from contextlib import suppress
-from typing import Any
+from contextlib import closing, suppress
+from typing import IO, Any
 
 import httpx
 
@@ -32,11 +32,28 @@ class Connection:
         self._http.close()
 
     def request(self, method: str, path: str, **arguments: Any) -> httpx.Response:
+        return self._send(method, path, arguments, streams=False)
+
+    def download(self, method: str, path: str, out: IO[bytes], **arguments: Any) -> httpx.Headers:
+        """Write the answer as it comes. Once it has begun, it cannot be tried again."""
+        with closing(self._send(method, path, arguments, streams=True)) as response:
+            try:
+                out.writelines(response.iter_bytes())
+            except httpx.TransportError as error:
+                raise ServerError(f"The answer was cut short: {error}") from error
+        return response.headers
+
+    def _send(
+        self, method: str, path: str, arguments: dict[str, Any], streams: bool
+    ) -> httpx.Response:
         attempt = 0
         while True:
             pause = _FIRST_PAUSE * 2**attempt
             try:
-                response = self._http.request(method, path, **arguments)
+                request = self._http.build_request(method, path, **arguments)
+                response = self._http.send(request, stream=streams)
+                if not response.is_success:
+                    response.read()
             except httpx.TransportError as error:
                 # A request that ran out of time may still be keeping the server busy.
                 is_hopeless = isinstance(error, httpx.ReadTimeout | httpx.UnsupportedProtocol)

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 from urllib.parse import quote, urlencode
 
 import numpy as np
@@ -85,17 +86,30 @@ class RemoteModel:
         explain: bool = False,
         interval: float | None = None,
         on_error: str | None = None,
+        *,
         quantiles: Sequence[float] | None = None,
+        for_class: Any = None,
+        method: str | None = None,
+        out: IO[bytes] | None = None,
         **options: Any,
     ) -> bytes:
-        """The table's own rows, each with its answer and any warning."""
-        shares = None if quantiles is None else _listed_shares(quantiles)
-        query = _query(explain=explain, interval=interval, quantiles=shares, on_error=on_error)
-        path, headers = f"{self._path}/predict?{query}", {"Accept": "text/csv"}
+        """The table's own rows, each with its answer and any warning.
+
+        With a file `out`, they are written to it as they come, and nothing is returned.
+        """
+        query = _query(
+            explain=explain,
+            interval=interval,
+            quantiles=None if quantiles is None else _listed_shares(quantiles),
+            on_error=on_error,
+            for_class=for_class,
+            method=method,
+        )
+        path, wants, held = f"{self._path}/predict?{query}", {"Accept": "text/csv"}, BytesIO()
         with table_body(as_source(table, self._names_for), options) as parts:
-            response = self._connection.request("POST", path, headers=headers, **parts)
-        warn_of(each["message"] for each in json.loads(response.headers.get(WARNINGS_HEADER, "[]")))
-        return response.content
+            headers = self._connection.download("POST", path, out or held, headers=wants, **parts)
+        warn_of(each["message"] for each in json.loads(headers.get(WARNINGS_HEADER, "[]")))
+        return held.getvalue()
 
     def drift(self, table: Any = None, **options: Any) -> dict[str, Any]:
         """Of a table or, without one, of the rows that the model has answered `since` a day."""
