@@ -1,6 +1,9 @@
 """The commands that call a running service."""
 
 import json
+import os
+import pty
+import signal
 import subprocess
 
 import pytest
@@ -20,7 +23,7 @@ def test_a_month_from_the_command_line(run, client):
         "train", LOANS, "--target", "approved", "--alias", "shell", "--set", 'ignore=["city"]'
     )
     assert (first.returncode, first.stdout) == (0, client.read("/aliases/shell")["model_id"] + "\n")
-    assert f"[####################] {first.stdout.strip()}: ready, 100%" in first.stderr
+    assert "ready, 100%" not in first.stderr
     second = run("train", LOANS, "--like", "shell", "--alias", "shell", "--quiet")
     model = client.read("/models/shell")
     assert (second.stdout.strip(), model["ignore"], second.stderr) == (model["id"], ["city"], "")
@@ -28,6 +31,10 @@ def test_a_month_from_the_command_line(run, client):
     table, csv = {"file": LOANS.read_bytes()}, {"Accept": "text/csv"}
     answers = client.send_table("/models/shell/predict?explain=true", headers=csv, **table)
     assert run("predict", "shell", LOANS, "--explain").stdout == answers.text
+    asked = "/models/shell/predict?explain=true&for_class=yes&method=shapley"
+    flags = ("--explain", "--for-class", "yes", "--method", "shapley")
+    expected = client.send_table(asked, headers=csv, **table).text
+    assert run("predict", "shell", LOANS, *flags).stdout == expected != answers.text
     score = client.send_table("/models/shell/score", by="family", **table).json()
     assert json.loads(run("score", "shell", LOANS, "--by", "family").stdout) == score
 
@@ -104,3 +111,52 @@ def test_many_warnings_are_counted_so_that_the_header_stays_short():
     assert json.loads(as_header(many[:1]))[0]["message"] == many[0].message
     assert as_header(many[:1]).isascii()
     assert ["200 times" in each["message"] for each in json.loads(as_header(many))] == [True]
+
+
+def in_shell(server, line, **more):
+    variables = environment({"url": server.url}) | {"CARTSERVE": str(COMMAND), "LOANS": str(LOANS)}
+    return subprocess.run(
+        ["bash", "-c", line], env=variables | more, capture_output=True, text=True
+    )
+
+
+def test_a_table_may_come_through_a_pipe(server, client):
+    trained = in_shell(
+        server, "$CARTSERVE train <(cat $LOANS) --target approved --test <(cat $LOANS)"
+    )
+    assert client.read(f"/models/{trained.stdout.strip()}")["rows"] == 120
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("words", ["predict {} $LOANS", "score {} $LOANS"])
+def test_an_answer_that_does_not_fit_on_the_disk_fails(server, loans, tmp_path, unbuffered, words):
+    line = f"ulimit -f 1; $CARTSERVE {words.format(loans['id'])} > {tmp_path}/answer"
+    result = in_shell(server, line, PYTHONUNBUFFERED=unbuffered, PYTHONDONTWRITEBYTECODE="1")
+    assert (result.returncode, result.stderr) == (
+        1,
+        "cartserve: Standard output: File too large.\n",
+    )
+
+
+def test_the_bar_is_drawn_on_a_terminal(server):
+    ours, theirs = pty.openpty()
+    command = [COMMAND, "train", LOANS, "--target", "approved"]
+    model_id = subprocess.check_output(command, env=environment({"url": server.url}), stderr=theirs)
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        assert b"[####################] %s: ready, 100%%" % model_id.strip() in terminal.read(9999)
+
+
+@pytest.mark.parametrize(
+    "end", [signal.SIGINT, signal.SIGTERM, pytest.param(None, marks=pytest.mark.slow)]
+)
+def test_training_that_loses_sight_of_its_job_names_it(launch, end):
+    service = launch("serve", "--no-worker")
+    command = [COMMAND, "train", LOANS, "--target", "approved"]
+    variables = environment({"url": service.url})
+    with subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True) as process:
+        eventually(lambda: any(each["method"] == "GET" for each in service.events("request")))
+        (job,) = service.client.read("/models")["items"]
+        service.kill() if end is None else process.send_signal(end)
+        assert f"its id is {job['id']}" in process.stderr.read()
+    assert process.returncode == (1 if end is None else 130)

@@ -23,8 +23,10 @@ def main() -> None:
             from cartserve.cli.service_commands import run
         run(arguments)
     except CartserveError as error:
-        sys.exit(f"cartserve: {error.detail}")
-    except KeyboardInterrupt:
+        sys.exit(" ".join(["cartserve:", error.detail, *getattr(error, "__notes__", [])]))
+    except KeyboardInterrupt as interruption:
+        for note in getattr(interruption, "__notes__", []):
+            print(f"cartserve: {note}", file=sys.stderr)
         sys.exit(_INTERRUPTED)
 
 

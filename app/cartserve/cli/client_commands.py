@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import warnings
 from pathlib import Path
@@ -41,6 +42,8 @@ def _train(client: Client, arguments: argparse.Namespace, out: IO[bytes]) -> Non
         check_alias_name(alias)
         # Whoever moves the alias while this trains, to roll back say, must not be overruled.
         before = client.alias_target(alias) or "none"
+    # Whatever ends the wait, it ends as Ctrl-C does, which names the job that goes on.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     model = client.train(_table(arguments.file), **fields | tables)
     out.write(f"{model.id}\n".encode())
     out.flush()

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from http import HTTPStatus
 from typing import Any, Protocol, Self
 from urllib.parse import quote
 from uuid import uuid4
@@ -138,10 +139,15 @@ class Client:
 
     def _when_ready(self, info: dict[str, Any]) -> RemoteModel:
         path, wait = model_path(info["id"]), {"wait": _SECONDS_PER_WAIT}
-        with ProgressLine(self._shows_progress) as line:
-            while info["status"] in ("queued", "training"):
-                info = self._connection.request("GET", path, params=wait).json()
-                line.show(info)
+        try:
+            with ProgressLine(self._shows_progress) as line:
+                while info["status"] in ("queued", "training"):
+                    info = self._connection.request("GET", path, params=wait).json()
+                    line.show(info)
+        except (ServerError, KeyboardInterrupt) as error:
+            if getattr(error, "status", None) != HTTPStatus.NOT_FOUND:
+                error.add_note(f"The job goes on in the service, and its id is {info['id']}.")
+            raise
         if info["status"] == "failed":
             raise ServerError(info["error"])
         return RemoteModel(self._connection, info)
