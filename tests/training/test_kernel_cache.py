@@ -1,10 +1,14 @@
 """One small kernel is compiled in a process of its own, with a cache that is then spoiled."""
 
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+import cartserve
+from cartserve.compiled.cache import sources_of
 from tests.support.server import environment
 
 PROGRAM = """
@@ -44,3 +48,17 @@ def test_the_terminal_is_told_of_a_compilation_but_not_of_a_load(tmp_path):
     first, second = (subprocess.run(command, env=settings, capture_output=True) for _ in range(2))
     assert b"compiling its kernels" in first.stderr
     assert second.stderr == b""
+
+
+def test_the_cache_is_named_by_the_file_of_each_constant_that_kernels_import():
+    for package in Path(cartserve.__file__).parent.rglob("kernels"):
+        sources = sources_of(package)
+        texts = [path.read_text() for path in sources]
+        own = "".join(path.read_text() for path in package.glob("*.py"))
+        imports = "".join(
+            re.findall(r"^from cartserve\S+ import (\([^)]*\)|.*\n)", own, re.MULTILINE)
+        )
+        for constant in set(re.findall(r"\b[A-Z][A-Z_]+\b", imports)):
+            is_set = re.compile(rf"^(\w+, )*{constant}(, \w+)*(: \S+)? = ", re.MULTILINE)
+            assert any(map(is_set.search, texts)), (package, constant)
+        assert any(path.name == "leaves.py" for path in sources) or "MOST_TERMS" not in own

@@ -6,6 +6,7 @@ a damaged file, and works from a folder that is full or read-only.
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -16,16 +17,29 @@ from typing import Any
 from numba.core import caching
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
-_SHARED_PACKAGES = Path(__file__).parent, Path(__file__).parents[1] / "training/sorting/kernels"
-_MIDPOINT_SOURCE = Path(__file__).parents[1] / "basics/rounding.py"
-"""Kernels of other packages call into these."""
+_PACKAGES = Path(__file__).parents[2]
+_IMPORTED = re.compile(rb"^from (cartserve[\w.]+) import", re.MULTILINE)
+
+
+def sources_of(package: Path) -> list[Path]:
+    """Give the files of a package of kernels, and all whose functions or constants they can use.
+
+    Numba misses a change to such a file, although it compiles them in.
+    """
+    found, left = set[Path](), list(package.glob("*.py"))
+    while left:
+        if (path := left.pop()) in found or not path.is_file():
+            continue
+        found.add(path)
+        if path.parent.name in (package.name, "kernels", "compiled"):
+            names = _IMPORTED.findall(path.read_bytes())
+            left += (_PACKAGES / f"{name.decode().replace('.', '/')}.py" for name in names)
+    return sorted(found)
 
 
 @cache
 def _folder_for(package: Path) -> Path:
-    # Numba misses a change to a callee in another file, so the sources of all callees name it.
-    paths = [path for each in (package, *_SHARED_PACKAGES) for path in sorted(each.glob("*.py"))]
-    sources = b"".join(path.read_bytes() for path in [*paths, _MIDPOINT_SOURCE])
+    sources = b"".join(path.read_bytes() for path in sources_of(package))
     user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     root = Path(os.environ.get("CARTSERVE_KERNEL_DIR") or Path(user_cache, "cartserve"))
     folder = root / hashlib.sha256(sources).hexdigest()[:16]
