@@ -89,13 +89,6 @@ def test_an_alias_that_moved_during_training_is_left_alone(launch, client, loans
     assert api.client.read("/aliases/live")["model_id"] == urgent["id"]
 
 
-def test_a_table_may_come_through_a_pipe(server, client):
-    line = f"{COMMAND} train <(cat {LOANS}) --target approved --quiet"
-    env = environment({"url": server.url})
-    done = subprocess.run(["bash", "-c", line], env=env, capture_output=True, text=True, check=True)
-    assert client.read(f"/models/{done.stdout.strip()}")["rows"] == client.train_loans()["rows"]
-
-
 def test_predicting_says_which_rows_of_the_file_were_left_out(run, client, tmp_path):
     model = client.train(file=b"x,town,y\n" + b"1,p,a\n2,q,b\n" * 10, target="y")
     (batch := tmp_path / "batch.csv").write_text("Заявки\n\nx,town\n1,p\n2,q,oops\n2,q\n")

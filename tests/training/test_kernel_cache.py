@@ -1,5 +1,7 @@
 """One small kernel is compiled in a process of its own, with a cache that is then spoiled."""
 
+import os
+import platform
 import re
 import subprocess
 import sys
@@ -59,6 +61,19 @@ def test_the_cache_is_named_by_the_file_of_each_constant_that_kernels_import():
             re.findall(r"^from cartserve\S+ import (\([^)]*\)|.*\n)", own, re.MULTILINE)
         )
         for constant in set(re.findall(r"\b[A-Z][A-Z_]+\b", imports)):
-            is_set = re.compile(rf"^(\w+, )*{constant}(, \w+)*(: \S+)? = ", re.MULTILINE)
+            is_set = re.compile(rf"^(\w+(,| =) )*{constant}(, \w+)*(: \S+)? = ", re.MULTILINE)
             assert any(map(is_set.search, texts)), (package, constant)
         assert any(path.name == "leaves.py" for path in sources) or "MOST_TERMS" not in own
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="It hides a feature of such processors")
+def test_the_images_kernels_are_used_only_on_a_processor_that_can_run_them():
+    def chosen(**variables):
+        script = Path(__file__).parents[2] / "scripts/with_kernels.sh"
+        command = [script, "sh", "-c", "echo $NUMBA_CPU_NAME $CARTSERVE_KERNEL_DIR"]
+        variables |= {"PATH": os.defpath, "CARTSERVE_KERNEL_DIR": "/data/kernels"}
+        return subprocess.check_output(command, env=variables, text=True).split()
+
+    assert chosen(GLIBC_TUNABLES="glibc.cpu.hwcaps=-AVX2") == ["/data/kernels"]
+    if " avx2 " in Path("/proc/cpuinfo").read_text():
+        assert chosen() == ["x86-64-v3", "/opt/cartserve/kernels"]
