@@ -234,6 +234,9 @@ _SYNTAXES = [
         to_double="CAST({} AS DOUBLE)",
         is_text="TYPEOF(TO_VARIANT({})) = 'VARCHAR'",
         fail="CAST({} AS DOUBLE)",
+        # Under an output format with a zone, a time without one would seem to be in UTC.
+        time_to_text="CASE WHEN TYPEOF(TO_VARIANT({0})) = 'TIMESTAMP_NTZ' "
+        "THEN rtrim(CAST({0} AS TEXT), ' Z') ELSE CAST({0} AS TEXT) END",
         days="DATEDIFF(day, TO_DATE('1970-01-01', 'YYYY-MM-DD'), TO_DATE({}, 'YYYY-MM-DD'))",
         matches="REGEXP_LIKE({}, {})",
         all_but="* EXCLUDE ({})",
