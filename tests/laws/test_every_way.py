@@ -14,6 +14,7 @@ import polars as pl
 import pytest
 
 import cartserve
+from tests.support.engines import TRANSLATED, run_query
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 
@@ -78,6 +79,20 @@ def assert_same(case, rows, predictions, probabilities):
         np.testing.assert_allclose(probabilities, case.fitted.predict_proba(rows), atol=1e-12)
     else:
         np.testing.assert_allclose(predictions, case.fitted.predict(rows), rtol=1e-11, atol=1e-12)
+
+
+@pytest.mark.slow
+@pytest.mark.only(where=lambda case: case.draw.get("width") in (1, 4))
+def test_sql_of_a_warehouse(request, case, rows):
+    """Many trees take seconds to plan there, so the three dialects share the draws out."""
+    dialect, table = ["spark", *TRANSLATED][case.seed % 3], rows[case.used_columns]
+    sql = case.fitted.export("sql", dialect, probabilities=case.has_classes)
+    types = {name: "FLOAT8" if table[name].dtype.kind in "if" else "TEXT" for name in table}
+    cells = [
+        [None if pd.isna(cell) else str(cell) for cell in row] for row in table.to_numpy(object)
+    ]
+    found = pd.DataFrame(run_query(request, dialect, sql, types, cells))
+    assert_same(case, rows, found[0], found.iloc[:, 1:].to_numpy(float))
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])

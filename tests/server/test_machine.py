@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import psutil
 import pytest
@@ -8,6 +9,9 @@ from cartserve.basics import machine
 from cartserve.server.settings import MemoryShares
 from cartserve.server.storage import postgres
 from cartserve.server.storage.database import Database
+from tests.support.lending import borrowers
+from tests.support.pages import csv_of
+from tests.support.server import refusal
 
 MIB = 1 << 20
 CGROUPS = {
@@ -54,3 +58,21 @@ def test_a_url_keeps_its_own_connect_timeout(monkeypatch):
     database = Database(sa.make_url("postgresql+psycopg://localhost/db?connect_timeout=40"))
     with pytest.raises(InterruptedError, match="40"):
         database.engine.connect()
+
+
+def test_large_bodies_are_answered_after_the_temporary_folder_was_removed(
+    launch, tmp_path, monkeypatch
+):
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    client, rows = launch().client, borrowers(0, 40_000)
+    model = client.train(data=rows[:300], target="status")
+    for table in ({"data": rows}, {"file": csv_of(rows * 2)}):
+        client.predict(model, **table)
+        shutil.rmtree(folder)
+        assert len(client.predict(model, **table)["predictions"]) >= len(rows)
+    shutil.rmtree(folder)
+    folder.touch()
+    refused = client.send_table(f"/models/{model['id']}/predict", data=rows)
+    assert "temporary files is gone" in refusal(refused, 503)
+    client.predict(model, data=rows[:1])

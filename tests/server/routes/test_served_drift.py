@@ -1,16 +1,22 @@
 """The drift of the rows that a model has answered."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from contextlib import contextmanager
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from cartserve.errors import StorageUnavailable
 from cartserve.reports.profile import Bins
+from cartserve.server.services.counting import STORED_COUNTS, ServedCounter
 from cartserve.server.settings import Settings
+from cartserve.server.storage import served_counts
 from cartserve.server.storage.database import Database, database_url
+from cartserve.server.tasks.results import Served
 from tests.support.lending import borrowers
 from tests.support.pages import csv_of
 from tests.support.server import codes, eventually, refusal
@@ -148,6 +154,43 @@ def test_no_prediction_waits_while_the_counts_cannot_be_written(launch, tmp_path
         server.client.predict(model, data=MOVED[:4])
         connection.exec_driver_sql("ALTER TABLE away RENAME TO cartserve_served_counts")
     assert rows_of(server.client, model) == 7
+
+
+def test_a_commit_that_was_made_but_not_confirmed_counts_once(launch, store, monkeypatch):
+    client = launch(**store).client
+    model, rows = client.train(**TRAINING, target="status"), MOVED[-3:]
+    client.predict(model, data=rows)
+    assert rows_of(client, model) == 3
+    database = Database(database_url(Settings(**store)))
+    with database.read() as connection:
+        (text,) = served_counts.by_day(connection, model["id"], date.min).values()
+    three_rows, write = Served(3, {}, 0, STORED_COUNTS.validate_json(text)), database.write
+
+    @contextmanager
+    def write_unconfirmed():
+        with write() as connection:
+            yield connection
+        raise StorageUnavailable("The connection broke.")
+
+    async def count():
+        counter = ServedCounter(database)
+        for each in (write_unconfirmed, write_unconfirmed, write, write):
+            monkeypatch.setattr(database, "write", each)
+            counter.add(model["id"], three_rows)
+            await counter.write()
+
+    with ThreadPoolExecutor(1) as pool:  # A browser's tests may have left a loop on this thread.
+        pool.submit(asyncio.run, count()).result()
+    assert rows_of(client, model) == 15
+
+
+def test_metrics_follow_the_counts_from_scrape_to_scrape(client):
+    model = client.train(**TRAINING, target="status")
+    client.put("/aliases/scraped", json={"model_id": model["id"]})
+    for n_rows in (0, 2, 4):
+        assert rows_of(client, model) == n_rows
+        assert f'cartserve_drift_rows{{alias="scraped"}} {n_rows}.0' in client.get("/metrics").text
+        client.predict(model, data=MOVED[:2])
 
 
 def test_metrics_have_the_drift_of_aliased_models(client):
