@@ -14,6 +14,7 @@ from benchmarks import (
     forests,
     heavy,
     honest_scores,
+    install,
     large_models,
     memory,
     quality,
@@ -46,6 +47,7 @@ runs = {
     "waiting": waiting.run,
     "files": files.run,
     "heavy": heavy.run,
+    "install": install.run,
     "spark": spark.run,
     "honest-scores": honest_scores.run,
 }
