@@ -8,7 +8,7 @@ import pytest
 
 from cartserve import ForestRegressor, TreeClassifier, TreeRegressor
 from cartserve.errors import BadInput
-from tests.support.engines import DIALECTS, run_query
+from tests.support.engines import DIALECTS, TRANSLATED, run_query
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 each_engine = pytest.mark.parametrize("dialect", DIALECTS)
@@ -100,9 +100,9 @@ UNREADABLE = [
 @each_engine
 def test_a_cell_that_cannot_be_read_ends_the_query(request, dialect):
     careless = ["spark.sql.ansi.enabled=false"] if dialect == "spark" else []
-    # sqlglot keeps the names of types that TYPEOF gives, which are others in DuckDB.
-    commas = [] if dialect in ("bigquery", "snowflake") else [(COMMAS, "1.200")]
-    for cells, cell in UNREADABLE + commas:
+    # In a translation, these would only show what the types and casts of DuckDB do.
+    more = [] if dialect in TRANSLATED else [(COMMAS, "1.200"), (NUMBERS, "0x10"), (NUMBERS, "1_2")]
+    for cells, cell in UNREADABLE + more:
         tree = fitted(cells)
         assert in_engine(request, dialect, tree, "TEXT", [None], careless) == on_server(
             tree, [None]

@@ -13,6 +13,7 @@ Dialect = Literal["sqlite", "postgresql", "duckdb", "spark", "bigquery", "snowfl
 _OTHER_SPACES = "\t\n\r\xa0\u202f\u3000"
 """Tabs, line ends, and no-break and wide spaces."""
 _RUN_OF_SPACES = r"(\s|[" + _OTHER_SPACES[3:] + "])+"
+_NUMBER = "'^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$'"
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _BARRED_IN_BIGQUERY = re.compile(r'[!"$()*,./;?@\[\\\]^`{}~]')
 _LONGEST_POSTGRES_NAME = 63
@@ -90,7 +91,7 @@ class Syntax:
     in which 0.1 stays 0.1. It is None for an engine without such floats."""
     without_nan: str = "nullif({}, 'NaN')"
     is_number: str | None = None
-    """Whether a text is a number, for an engine whose cast would not fail on another."""
+    """Whether a text is a number, for an engine whose cast would take others too."""
     is_boolean: str | None = None
     """Whether a cell is true or false, for an engine that holds them as 1 and 0."""
     fail: str
@@ -164,6 +165,7 @@ _SYNTAXES = [
         name_key=lambda name: name.encode()[:_LONGEST_POSTGRES_NAME].decode(errors="ignore"),
         is_text="pg_typeof({}) IN ('text', 'varchar', 'bpchar')",
         is_exact="pg_typeof({}) IN ('float8', 'numeric', 'int2', 'int4', 'int8')",
+        is_number="{} ~ " + _NUMBER,
         fail="CAST({} AS FLOAT8)",
         # A cast would follow the session's DateStyle.
         time_to_text="(to_json({}) #>> '{{}}')",
@@ -176,6 +178,7 @@ _SYNTAXES = [
         dialect="duckdb",
         is_text="typeof({}) = 'VARCHAR'",
         is_exact="typeof({}) IN ('DOUBLE', 'INTEGER', 'BIGINT')",
+        is_number="{} ~ " + _NUMBER,
         fail="error({})",
         matches="regexp_matches({}, {})",
         replace_all="regexp_replace({}, {}, ' ', 'g')",
@@ -192,7 +195,7 @@ _SYNTAXES = [
         is_text="typeof({}) = 'string'",
         is_exact="typeof({}) IN ('double', 'int', 'bigint')",
         without_nan="nanvl({}, NULL)",
-        is_number="{} RLIKE '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$'",
+        is_number="{} RLIKE " + _NUMBER,
         fail="raise_error({})",
         # A TIMESTAMP is an instant, but its text would have no offset.
         time_to_text="CASE WHEN typeof({0}) = 'timestamp' THEN date_format(CAST({0} AS TIMESTAMP), "
