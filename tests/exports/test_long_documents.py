@@ -11,6 +11,7 @@ from cartserve.data.limits import NO_LIMITS
 from cartserve.errors import BadInput
 from cartserve.exports.formats import export
 from cartserve.exports.reading import read_document
+from cartserve.exports.sql import SqlOptions
 
 X = [[n % 17, ['"]}', "\\", "[{"][n % 3]] for n in range(200)]
 Y = np.random.default_rng(0).integers(3, size=200)
@@ -29,7 +30,7 @@ def text(request, monkeypatch):
 def test_it_comes_back_the_same(text, layout):
     content = json.dumps(json.loads(text), **layout).encode()
     assert len(list(long_json.parse_long_json(content, ["nodes", "trees"], NO_LIMITS)[1])) > 1
-    assert export(read_document(content, NO_LIMITS)[0], "json", "sqlite", "").decode() == text
+    assert export(read_document(content, NO_LIMITS)[0], "json", SqlOptions()).decode() == text
 
 
 def test_a_late_fault_is_named(text):

@@ -10,9 +10,11 @@ from tests.laws.cases import Case
 from tests.laws.draws import NARROW_DRAWS, REAL_DRAWS, WIDE, WIDE_DRAWS
 
 _QUICK_DRAWS = [draw for draw in NARROW_DRAWS if draw["width"] < 30][::6]
+_USUAL_DRAWS, _LATER_DRAWS = NARROW_DRAWS[:56], NARROW_DRAWS[56:]
+"""So many fit into the ten minutes of `make test`."""
 CASES = [
-    *((Case(draw), [pytest.mark.quick] if draw in _QUICK_DRAWS else []) for draw in NARROW_DRAWS),
-    *((Case(draw), [pytest.mark.slow]) for draw in REAL_DRAWS + WIDE_DRAWS),
+    *((Case(draw), [pytest.mark.quick] if draw in _QUICK_DRAWS else []) for draw in _USUAL_DRAWS),
+    *((Case(draw), [pytest.mark.slow]) for draw in _LATER_DRAWS + REAL_DRAWS + WIDE_DRAWS),
 ]
 
 

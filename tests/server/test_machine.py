@@ -60,6 +60,7 @@ def test_a_url_keeps_its_own_connect_timeout(monkeypatch):
         database.engine.connect()
 
 
+@pytest.mark.slow
 def test_large_bodies_are_answered_after_the_temporary_folder_was_removed(
     launch, tmp_path, monkeypatch
 ):
