@@ -136,11 +136,14 @@ class Syntax:
         """Make each run of spaces a single one, and drop those at the ends."""
         if self.matches is not None:
             return f"trim({self.replace_all.format(text, self.text(_RUN_OF_SPACES))})"
+        plain = text
         for space in _OTHER_SPACES:
-            text = f"replace({text}, char({ord(space)}), ' ')"
+            plain = f"replace({plain}, char({ord(space)}), ' ')"
         # Each space becomes a pair of marks. Where two pairs meet, their inner marks go.
-        text = f"replace(replace(trim({text}), ' ', char(1, 2)), char(2, 1), '')"
-        return f"replace({text}, char(1, 2), ' ')"
+        plain = f"replace(replace(trim({plain}), ' ', char(1, 2)), char(2, 1), '')"
+        plain = f"replace({plain}, char(1, 2), ' ')"
+        is_usual = f"{text} NOT GLOB '*[^ -~]*' AND instr({text}, '  ') = 0"
+        return f"CASE WHEN {is_usual} THEN trim({text}) ELSE {plain} END"
 
 
 _SYNTAXES = [
