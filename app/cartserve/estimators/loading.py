@@ -44,6 +44,10 @@ def load(path: str | os.PathLike[str]) -> TableEstimator:
     estimator = _KINDS[model.algorithm, schema.task]()
     values = dict(about) | dict(model.report.hyperparameters)
     values |= schema.model_dump(include=_OF_THE_SCHEMA, exclude_none=True)
+    if any(
+        check.harder and check.column == schema.time for check in model.report.score.checks or []
+    ):
+        values["time"] = None  # It was found. Named, it would change how the model is chosen.
     values["ordered"] = {
         each.name: each.categories for each in schema.features if each.ordered
     } or None
