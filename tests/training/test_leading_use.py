@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cartserve import BoostingRegressor, ForestRegressor, TreeRegressor
+from cartserve import BoostingRegressor, ForestRegressor, TreeRegressor, load
 from tests.support.server import codes, refusal
 from tests.support.tables import applicants, as_csv, drifting_days, scattered_customers
 
@@ -399,3 +399,15 @@ def test_a_classifier_has_no_quantiles_and_no_coverage(client):
         client.send_table(f"{address}/predict?quantiles=0.5", as_csv(frame))
     )
     assert "coverage" not in client.send_table(f"{address}/score", as_csv(frame)).json()
+
+
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize("named", [None, "year"])
+def test_a_time_that_was_found_is_not_named_when_the_model_is_kept(client, tmp_path, named):
+    frame = panel(n_visits=20).assign(year=lambda each: 2000 + each.visit, kind="a")
+    y = frame.y + frame.visit / 2
+    tree = TreeRegressor(pruning="auto", time=named, column_types={"kind": "category"})
+    tree.fit(frame[["who", "year", "dose", "kind"]], y).save(tmp_path / "model.json")
+    imported = client.post("/models/import", content=tree.export()).json()
+    assert (imported["time"], imported["request"].get("time")) == ("year", named)
+    assert load(tmp_path / "model.json").time == named

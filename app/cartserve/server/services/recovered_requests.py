@@ -33,9 +33,12 @@ def likely_request(about: About, summary: Summary, is_trained: bool) -> dict[str
     fields["ordered"] = {
         each.name: each.ordered for each in summary.features if each.ordered
     } or None
+    roles = {(each.value, each.column) for each in summary.findings if each.set_by == "user"}
     for name, code in (("group", WarningCode.GROUPED_ROWS), ("time", WarningCode.TIME_ORDER)):
         column = getattr(summary, name)
-        fields[name] = None if (code, column) in codes else column  # A found one has a warning.
+        # Before there were findings, only its warning told a found one from a named one.
+        is_named = (name, column) in roles if summary.findings else (code, column) not in codes
+        fields[name] = column if is_named else None
     given = summary.hyperparameters.model_dump(exclude_none=True)
     if is_trained:
         is_oversampled = (WarningCode.OVERSAMPLED, summary.target) in codes
