@@ -75,8 +75,7 @@ class Dataset:
     def with_group(self, column: str) -> "Dataset":
         """Take this feature as the `group`, as if the caller had named it."""
         index, features = self.schema.index_of(column), self.schema.features
-        values = self.training.features[:, index]
-        codes = np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
+        codes = codes_of(self.training.features[:, index])
         finding = taken_as_group(column, codes, "that clearly helps for new values")
 
         def without_it(examples: Examples) -> Examples:
@@ -109,6 +108,11 @@ def taken_as_group(column: str, codes: Ints, why: str) -> Finding:
         column=column,
         warning=WarningCode.GROUPED_ROWS,
     )
+
+
+def codes_of(values: Floats) -> Ints:
+    """Number the different values from 0, in their order. A missing one gets -1."""
+    return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
 
 
 def as_groups(codes: Ints) -> Ints:

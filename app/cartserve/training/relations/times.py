@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.datasets.dataset import FEWEST_PARTS, Dataset
+from cartserve.datasets.dataset import FEWEST_PARTS, Dataset, codes_of
 from cartserve.metrics.likeness import Likeness, is_smooth
 from cartserve.model.date_parts import calendar_order
 from cartserve.model.schema import Feature
@@ -98,9 +98,7 @@ def _as_time(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Candidate |
     if needs_even_steps and not _has_even_steps(values, columns.in_order(index)):
         return None
     times = values if years is None else years
-    is_present = ~np.isnan(times)
-    codes = np.where(is_present, np.unique(times, return_inverse=True)[1], -1)
-    layout, present = Layout(codes, index, fold_maker), times[is_present]
+    layout, present = Layout(codes_of(times), index, fold_maker), times[~np.isnan(times)]
     if layout.n_values < FEWEST_PARTS:
         return None
     if years is None:
