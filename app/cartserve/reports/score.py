@@ -151,3 +151,8 @@ class Score(Frozen):
     )
     groups: list[GroupScore] | None = Field(None, description="With `by`, the largest first.")
     warnings: list[ReportedWarning] = []
+
+    @property
+    def chosen_check(self) -> Check | None:
+        """The one of `checks` that gives the score."""
+        return next((each for each in self.checks or [] if each.chosen), None)

@@ -170,7 +170,6 @@ def _for_leading_use(own: _Use, random: _Use, uses: Uses, baseline: float) -> Ev
     checks = [random.check(chosen, "random")]
     checks += [use.check(chosen) for use in (own, *tried) if use is not random]
     checks += [_quick_check(each) for each in uses.probed if each not in uses.worth_measuring]
-    chosen_check = next(check for check in checks if check.chosen)
     score = chosen.score.model_copy(update={"split": chosen.fold_maker.kind, "checks": checks})
     reason = split_reason(score, schema, uses.prepared.relations.reasons())
     score = score.model_copy(update={"split_reason": reason})
@@ -179,7 +178,7 @@ def _for_leading_use(own: _Use, random: _Use, uses: Uses, baseline: float) -> Ev
     new_subjects = next((use for use in harder if use is not later), None)
     errors = None if schema.classes else _errors_of(own, random, later, new_subjects, uses)
     time = later.column if later and later.may_lead else None
-    note = importance_note(own.check(chosen), chosen_check)
+    note = importance_note(own.check(chosen), chosen.check(chosen))
     return Evaluation(score, baseline, errors, time, own.importances(), note)
 
 

@@ -11,8 +11,8 @@ MEASURES = {"accuracy": "accuracy", "r2": "R²", "d2": "D²"}
 
 def split_reason(score: Score, schema: Schema, of_rows: list[str]) -> str:
     """Say what the score holds for, then the sentences `of_rows`, and then what else was tried."""
-    checks = score.checks or []
-    chosen = next(each for each in checks if each.chosen)
+    checks, chosen = score.checks or [], score.chosen_check
+    assert chosen is not None
     reasons = [_what_it_holds_for(chosen)]
     if chosen.split == "time" and schema.group is not None:
         reasons.append(f"They are of {quoted(schema.group)} values that were not learned from.")
@@ -34,8 +34,7 @@ def split_reason(score: Score, schema: Schema, of_rows: list[str]) -> str:
 
 def harder_split_warning(score: Score, given: list[ReportedWarning]) -> list[ReportedWarning]:
     """Warn where the score is that of a split which no warning has named yet."""
-    checks = score.checks or []
-    chosen = next((each for each in checks if each.chosen), None)
+    checks, chosen = score.checks or [], score.chosen_check
     if chosen is None or not chosen.harder:
         return []
     code = WarningCode.GROUPED_ROWS if chosen.split == "group" else WarningCode.TIME_ORDER
@@ -67,8 +66,7 @@ def identifier_warnings(names: list[str], given: list[ReportedWarning]) -> list[
 
 def easier_use(score: Score) -> str | None:
     """Say so if the score's use is beyond the model, but rows like the training rows are not."""
-    checks = score.checks or []
-    chosen = next((each for each in checks if each.chosen), None)
+    checks, chosen = score.checks or [], score.chosen_check
     if chosen is None or (chosen.column is None and chosen.split != "time"):
         return None
     measure, hard, easy = _telling_figures(score, chosen, checks[0])
