@@ -31,19 +31,20 @@ def order_of(column: Any) -> list[Label]:
     return _agreed_order([chunk.dictionary.to_pylist() for chunk in column.chunks])
 
 
-def parquet_orders(file: IO[bytes], frame: pl.LazyFrame, source: Source) -> dict[str, list[Label]]:
-    """`frame` is the file, as polars reads it."""
-    schema = frame.collect_schema()
+def parquet_orders(
+    file: IO[bytes], schema: Mapping[str, pl.DataType], n_rows: int, source: Source
+) -> dict[str, list[Label]]:
+    """`schema` and `n_rows` are the file's, as polars has read it."""
     categorical = {name for name, kind in schema.items() if isinstance(kind, pl.Categorical)}
     try:
-        names = sorted(categorical and categorical & _ordered_in(file))
-        n_rows = frame.select(pl.len()).collect().item() if names else 0
-        return (_read_orders(file, names, n_rows) if n_rows else {}) | enum_orders(schema)
+        names = sorted(categorical & _ordered_in(file)) if categorical else []
+        orders = _read_orders(file, names, n_rows) if names and n_rows else {}
     except Exception as error:  # These libraries raise nothing narrower.
         cause = str(error).partition("\n")[0][:200]
         raise source.refuse(
             f"is a Parquet file whose categories cannot be read ({cause})."
         ) from None
+    return orders | enum_orders(schema)
 
 
 def _ordered_in(file: IO[bytes]) -> set[str]:

@@ -65,7 +65,7 @@ def _read_parquet(file: IO[bytes], source: Source, table: FileTable) -> None:
         table.add(cells, np.arange(batch.height) + len(table) + 1)
     check_names_differ(names, source.field, "Rename one.", exact=True)
     table.name_columns(dict(enumerate(names)))
-    table.orders = parquet_orders(file, frame, source)
+    table.orders = parquet_orders(file, frame.collect_schema(), len(table), source)
     table.index_names, table.category_names = _told_by_pandas(file)
     table.duration_names = {
         name for name, kind in frame.collect_schema().items() if kind == pl.Duration
