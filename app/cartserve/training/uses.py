@@ -55,7 +55,10 @@ class Uses:
 
 def find_uses(dataset: Dataset, prepare: Callable[[Dataset], Prepared]) -> Uses:
     """Prepare the dataset, for the use that leads if that clearly helps, and try the others."""
-    prepared = prepare(dataset)
+    return _uses_of(dataset, prepare(dataset), prepare)
+
+
+def _uses_of(dataset: Dataset, prepared: Prepared, prepare: Callable[[Dataset], Prepared]) -> Uses:
     own, random = prepared.fold_maker, prepared.random
     n_independent = random.count_independent(random.all_rows)
     is_settled = dataset.schema.independent_rows or own.times is not None
@@ -72,8 +75,9 @@ def find_uses(dataset: Dataset, prepare: Callable[[Dataset], Prepared]) -> Uses:
 
     if column in dataset.identifiers and column not in (prepared.params.monotonic or {}):
         with_group = dataset.with_group(column)
-        if probe.does_naming_help(leading, prepare(with_group).fold_maker.data):
-            return find_uses(with_group, prepare)
+        grouped = prepare(with_group)
+        if probe.does_naming_help(leading, grouped.fold_maker.data):
+            return _uses_of(with_group, grouped, prepare)
     is_date = dataset.schema.features[dataset.schema.index_of(column)].type == "datetime"
     if is_date and probe.does_naming_help(leading, own.data):
         relations = replace(prepared.relations, date=column)
