@@ -155,9 +155,14 @@ def test_a_request_past_its_time_limit_is_stopped(launch):
 
 def test_a_request_outlives_its_process_and_the_fork_server(launch):
     server, table = launch("serve", "--no-worker"), heavy.gzip_of_many_rows(2_000_000)
+
+    def at_work():
+        """A process that was only just forked does not have the request yet."""
+        return [each for each in server.task_processes() if sum(each.cpu_times()[:2]) > 0.1]
+
     with ThreadPoolExecutor(1) as thread:
         preview = thread.submit(server.client.send_table, "/preview", file=table)
-        for victim in [*eventually(server.task_processes), *server.fork_servers()]:
+        for victim in [*eventually(at_work), *server.fork_servers()]:
             victim.kill()
         assert preview.result().json()["rows"] == 2_000_000
     assert server.events("task_process_died")
