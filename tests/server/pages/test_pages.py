@@ -115,7 +115,8 @@ def test_the_list_searches_filters_deletes_and_shows_local_times(any_page, clien
 
 def test_progress_has_a_share_and_a_time_and_ends_with_its_job(any_page, client):
     page, asked = any_page, []
-    settings = {"n_estimators": 10_000, "max_leaf_nodes": 30}
+    # With twice the trees, the job would soon fail for the model's size.
+    settings = {"n_estimators": 5_000, "max_leaf_nodes": 30}
     job = client.submit(
         file=noise_file(30_000), target="y", algorithm="boosting", hyperparameters=settings
     )
