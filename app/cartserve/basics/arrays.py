@@ -11,6 +11,13 @@ Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written to. Numba would compile a kernel once for each kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def offsets(lengths: Ints) -> Ints:
     """Where each run starts when runs of these lengths lie end to end, then the total."""
     starts = np.zeros(len(lengths) + 1, dtype=np.int64)
