@@ -10,11 +10,14 @@ from cartserve import (
     BoostingClassifier,
     BoostingRegressor,
     ForestClassifier,
+    ForestRegressor,
     TreeClassifier,
     TreeRegressor,
 )
 from cartserve.errors import CartserveWarning
 from cartserve.model import packing, walkers
+from cartserve.model.kernels.layout import EDGES_PER_LINE
+from cartserve.model.schema import UNSEEN
 from cartserve.params.forest import ForestParams
 from cartserve.training.boosting import row_layout
 from cartserve.training.boosting.booster import Crew
@@ -105,28 +108,48 @@ def answers(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS)
+SMALL_TREES = {
+    "forest": lambda **more: ForestClassifier(n_estimators=9, max_leaf_nodes=256, **more),
+    "forest of numbers": lambda **more: ForestRegressor(n_estimators=9, max_depth=8, **more),
+    "stumps": lambda **more: BoostingRegressor(n_estimators=40, max_depth=1, **more),
+    "three classes": lambda **more: BoostingClassifier(n_estimators=10, **more),
+}
+
+
+@pytest.mark.parametrize("kind", SMALL_TREES)
 def test_sweeping_and_walking_reach_the_leaves_that_numpy_reaches(kind, monkeypatch):
     rng = np.random.default_rng(1)
     X, signal, is_category = table_of_every_kind(rng, 3_000)
-    X[:, 7] = rng.integers(0, 90, len(X))  # Too many levels for one word of bits.
-    signal += 6 * (X[:, 7] % 3 == 0)
-    fitted = ESTIMATORS[kind](categorical=np.flatnonzero(is_category).tolist())
-    model = fitted.fit(X, signal > np.median(signal) if kind != "tree" else signal).model_
+    X[:, 7] = rng.integers(0, 90, len(X))  # Too many levels for one byte, or one word, of bits.
+    signal += 6 * (X[:, 7] % 3 == 0) + 6 * np.sin(9 * X[:, 0]) + 3 * np.isnan(X[:, 6])
+    fitted = SMALL_TREES[kind](categorical=np.flatnonzero(is_category).tolist())
+    y = signal.argsort().argsort() // 1_000 if hasattr(fitted, "predict_proba") else signal
+    model, matrix = fitted.fit(X, y).model_, fitted._predict(X).matrix[:2_500]
+    used, trees = model.used_split_features, model.trees
+    for place, feature in enumerate(model.used_features):
+        edges = trees.nodes.threshold[trees.nodes.feature == used[place]]
+        odd = [np.nan, UNSEEN] if feature.is_nominal else [np.nan, *edges[np.isfinite(edges)]]
+        matrix[::7, place] = rng.choice(odd, len(matrix[::7]))
+    whole, expected = np.zeros((len(matrix), X.shape[1])), 0
+    whole[:, used] = matrix
+    for tree in (trees[number] for number in range(len(trees))):
+        expected += tree.predict(whole).probabilities()
+    compiled = model.walker.compiled
+    assert np.array_equal(compiled.sums(matrix), expected)
+    assert compiled._router._sweeps is not None
+    if kind == "forest of numbers":
+        assert np.diff(compiled._router._sweeps.edge_starts).max() > EDGES_PER_LINE
+    monkeypatch.setattr(packing, "FEWEST_SWEPT_ROWS", 10**9)
+    assert np.array_equal(compiled.sums(matrix), expected)
+
+
+def test_a_tree_is_walked_to_the_leaves_that_numpy_reaches(monkeypatch):
+    X, signal, is_category = table_of_every_kind(np.random.default_rng(1), 3_000)
+    fitted = ESTIMATORS["tree"](categorical=np.flatnonzero(is_category).tolist()).fit(X, signal)
     matrix = fitted._predict(X).matrix
-    matrix[rng.random(matrix.shape) < 0.03] = np.nan
-    trees = model.ensemble.trees if kind != "tree" else None
-    results = []
-    for most_swept_nodes in (0, 10**9):
-        monkeypatch.setattr(packing, "_MOST_SWEPT_NODES", most_swept_nodes)
-        results.append(model.predict(matrix).probabilities() if trees else model.leaves_of(matrix))
-    assert np.array_equal(*results)
-    if trees:
-        singly = [model.predict(row[None]).probabilities()[0] for row in matrix[:50]]
-        assert np.array_equal(results[0][:50], singly)
-    else:
-        monkeypatch.setattr(walkers, "_FEWEST_RAW_ROWS", 10**9)
-        assert np.array_equal(results[0], model.leaves_of(matrix))
+    walked = fitted.model_.leaves_of(matrix)
+    monkeypatch.setattr(walkers, "_FEWEST_RAW_ROWS", 10**9)
+    assert np.array_equal(walked, fitted.model_.leaves_of(matrix))
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS)

@@ -13,6 +13,7 @@ from cartserve.model.kernels.contributions import sum_contributions
 from cartserve.model.kernels.expectations import sum_expectations
 from cartserve.model.kernels.shapley import STEP, Descent, sum_shapley_values
 from cartserve.model.links import log_mean_exp, log_odds_factors, log_odds_of, share_above_zero
+from cartserve.model.packing import FEWEST_SWEPT_ROWS, FEWEST_SWEPT_TREES
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
 
@@ -139,9 +140,11 @@ class Attribution:
 
 
 def load_kernels() -> None:
-    """Load or compile all kernels that predict and explain, by using them on a tree of one leaf."""
+    """Load or compile all kernels that predict and explain, by using them on trees of one leaf."""
     compiled = CompiledEnsemble(Ensemble.mean_of(Trees.only(Tree.leaf())), features=[])
     row, attribution = np.zeros((1, 0)), Attribution(compiled, np.zeros(0, np.int64), 0)
     compiled.predict(row)
     attribution.contributions(row, np.zeros(1, dtype=np.int64), "path")
     attribution.contributions(row, np.zeros(1, dtype=np.int64), "shapley")
+    many = Ensemble.mean_of(Trees.joined([Tree.leaf()] * FEWEST_SWEPT_TREES))
+    CompiledEnsemble(many, features=[]).predict(np.zeros((FEWEST_SWEPT_ROWS, 0)))

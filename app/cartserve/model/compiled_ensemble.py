@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.ensemble import Ensemble
-from cartserve.model.kernels.layout import PackedTrees
 from cartserve.model.kernels.linking import IDENTITY, LOG, NON_NEGATIVE, SOFTMAX, apply_link
 from cartserve.model.links import (
     LARGEST_LOG,
 )
-from cartserve.model.packing import NO_SKIPS, Skips, Walked, count_skips, sum_with_swaps, walk
+from cartserve.model.packing import NO_SKIPS, Router, Skips, Walked, count_skips, sum_with_swaps
 from cartserve.model.raw_rows import RawRows
 from cartserve.model.walked_nodes import for_shown_decimals, pack_trees, walked_nodes
 
@@ -50,38 +50,39 @@ class CompiledEnsemble:
         self.packed = pack_trees(
             ensemble.trees, walked_nodes(ensemble.trees, features) if nodes is None else nodes
         )
+        self._router = Router(self.packed, threads)
 
-    def predict(self, matrix: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
+    def predict(self, matrix: Matrix, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
         """Shape (n_rows, n_outputs)."""
-        return self.linked(self._combined(self.packed, matrix, rows, skips))
+        return self.linked(self._combined(self._router, matrix, rows, skips))
 
     def predict_raw(self, raw: RawRows) -> Walked:
         """Like `predict`, on rows that were not copied to a matrix."""
         n_outputs = len(self.ensemble.base_scores)
-        sums, is_unusual = walk(self._packed_for(raw), raw, n_outputs, self.threads)
+        sums, is_unusual = self._router_for(raw).route(raw, n_outputs)
         return Walked(self.linked(self._averaged(sums, None, NO_SKIPS)), is_unusual)
 
     def leaves(self, raw: RawRows) -> Walked:
         """Give each row's leaf in a lone tree."""
-        return walk(self._packed_for(raw), raw, None, self.threads)
+        return self._router_for(raw).route(raw, None)
 
-    def sums(self, matrix: Floats, skips: Skips = NO_SKIPS) -> Floats:
+    def sums(self, matrix: Matrix, skips: Skips = NO_SKIPS) -> Floats:
         """Each row's sum of the trees' values. Shape (n_rows, n_outputs)."""
-        return self._sums(self.packed, matrix, None, skips)
+        return self._sums(self._router, matrix, None, skips)
 
     def disagreement(
-        self, matrix: Floats, means: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS
+        self, matrix: Matrix, means: Floats, rows: Ints | None = None, skips: Skips = NO_SKIPS
     ) -> Floats:
         """The standard deviation of a regression forest's trees around each row's mean."""
         shifted_means = means - self.packed.value_numbers[0]
-        squares = self._combined(self._packed_squares, matrix, rows, skips)[:, 0]
+        squares = self._combined(self._router_of_squares, matrix, rows, skips)[:, 0]
         deviations: Floats = np.sqrt(
             np.maximum(squares - shifted_means**2, 0) + self._least_variance
         )
         return deviations
 
     def predict_swapped(
-        self, matrix: Floats, rows: Ints, others: Ints, columns: Ints, skips: Skips = NO_SKIPS
+        self, matrix: Matrix, rows: Ints, others: Ints, columns: Ints, skips: Skips = NO_SKIPS
     ) -> Swapped:
         """Predict each row as it is, and with each column in turn taken from its row of `others`.
 
@@ -97,15 +98,13 @@ class CompiledEnsemble:
         sums = self._averaged(sums, rows, skips)
         return Swapped(self.linked(sums), places, swapped_columns, self.linked(swapped))
 
-    def _sums(self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips) -> Floats:
+    def _sums(self, router: Router, matrix: Matrix, rows: Ints | None, skips: Skips) -> Floats:
         n_outputs = len(self.ensemble.base_scores)
-        return walk(packed, RawRows(matrix), n_outputs, self.threads, rows, skips).values
+        return router.route(RawRows(matrix), n_outputs, rows, skips).values
 
-    def _combined(
-        self, packed: PackedTrees, matrix: Floats, rows: Ints | None, skips: Skips
-    ) -> Floats:
+    def _combined(self, router: Router, matrix: Matrix, rows: Ints | None, skips: Skips) -> Floats:
         """The sums of the trees' values, or their means."""
-        return self._averaged(self._sums(packed, matrix, rows, skips), rows, skips)
+        return self._averaged(self._sums(router, matrix, rows, skips), rows, skips)
 
     def _averaged(self, sums: Floats, rows: Ints | None, skips: Skips) -> Floats:
         """Where the trees are averaged, divide each row's sums by its trees, in place."""
@@ -116,12 +115,13 @@ class CompiledEnsemble:
             sums /= len(self.ensemble.trees)
         return sums
 
-    def _packed_for(self, raw: RawRows) -> PackedTrees:
-        return self._packed_for_float32 if raw.as_shown else self.packed
+    def _router_for(self, raw: RawRows) -> Router:
+        return self._router_of_float32 if raw.as_shown else self._router
 
     @cached_property
-    def _packed_for_float32(self) -> PackedTrees:
-        return self.packed._replace(nodes=for_shown_decimals(self.packed.nodes))
+    def _router_of_float32(self) -> Router:
+        nodes = for_shown_decimals(self.packed.nodes)
+        return Router(self.packed._replace(nodes=nodes), self.threads)
 
     def linked(self, sums: Floats) -> Floats:
         """Turn the trees' sums into predictions, in place."""
@@ -129,11 +129,12 @@ class CompiledEnsemble:
         return sums
 
     @cached_property
-    def _packed_squares(self) -> PackedTrees:
+    def _router_of_squares(self) -> Router:
         """Taken from the first root, so that a large offset cannot cancel."""
         numbers = self.packed.value_numbers
-        return self.packed._replace(value_numbers=(numbers - numbers[0]) ** 2)
+        return Router(self.packed._replace(value_numbers=(numbers - numbers[0]) ** 2), self.threads)
 
     @cached_property
     def _least_variance(self) -> float:
-        return float(_LEAST_DISAGREEMENT**2 * self._packed_squares.value_numbers.mean()) or 1.0
+        squares = self._router_of_squares.packed.value_numbers
+        return float(_LEAST_DISAGREEMENT**2 * squares.mean()) or 1.0

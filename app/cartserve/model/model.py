@@ -24,6 +24,9 @@ from cartserve.params.base import Algorithm
 from cartserve.reports.intervals import Errors, RowKinds
 from cartserve.reports.training import TrainingReport, TreeSize
 
+_ROWS_OF_A_BATCH = 100
+"""So many rows take another way through small trees than a single one does."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -187,6 +190,7 @@ class Model:
         row = np.full((1, len(self.used_features)), np.nan)
         self.labels_of(self.predict(row))
         if not self.is_single_tree:
+            self.predict(row.repeat(_ROWS_OF_A_BATCH, axis=0))
             self.contributions(row, np.zeros(1, dtype=np.int64), self.usual_method)
         # Reading a cached property builds it.
         _ = [feature.code_by_key for feature in self.used_features]

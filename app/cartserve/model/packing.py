@@ -1,23 +1,31 @@
 """Rows in the form that the walking kernels take, and the calls of those kernels."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.arrays import Bytes, Flags, Floats, Ints, read_only
+from cartserve.basics.sparse import Matrix, SparseMatrix, dense
 from cartserve.compiled.threads import available_threads, map_on_threads, on_threads
-from cartserve.model.kernels.layout import PackedTrees, Source
+from cartserve.model.kernels.blocks import PADDING
+from cartserve.model.kernels.layout import PackedTrees, Source, SparseSource, Sweeps
 from cartserve.model.kernels.swapping import sum_swaps
-from cartserve.model.kernels.walking import HAS_MISSING, MOST_WALKS, PADDING, sum_leaves
+from cartserve.model.kernels.sweeping import ROWS_AT_ONCE, sum_swept_leaves
+from cartserve.model.kernels.walking import LEAF, MOST_WALKS, sum_walked_leaves
 from cartserve.model.raw_rows import RawRows
+from cartserve.model.sweeps import can_sweep, sweeps_of
 
 Skips = NDArray[np.uint8]
 """For each tree, packed bits that mark the rows which it must not predict."""
 NO_SKIPS: Skips = np.empty((0, 0), dtype=np.uint8)
 _WALKS_PER_THREAD = 50_000
-_MOST_SWEPT_NODES, _FEWEST_SWEPT_ROWS = 200, 16
-"""Up to so many nodes in a usual tree, asking every split is quicker than following a path."""
+FEWEST_SWEPT_ROWS, FEWEST_SWEPT_TREES = 32, 4
+"""With fewer, putting the cells into bins takes longer than following the paths."""
+_SWEPT_ROWS, _SWEPT_CELLS = 8 * ROWS_AT_ONCE, 1 << 15
+_CACHE_LINE = 64
 _CACHED_NODES, _CACHED_CELLS, _MOST_CELLS = 20_000, 8_192, 1 << 19
 """Trees that do not stay in the cache are each given as many rows at a time as can be spared."""
 _NO_DOUBLES, _NO_SINGLES = np.zeros(1), np.empty(0, dtype=np.float32)
@@ -32,49 +40,63 @@ class Walked(NamedTuple):
     has_unusual_cells: bool
 
 
-def walk(
-    packed: PackedTrees,
-    raw: RawRows,
-    n_outputs: int | None,
-    threads: int | None,
-    rows: Ints | None = None,
-    skips: Skips = NO_SKIPS,
-) -> Walked:
-    """Sum the values of each row's leaves or, without `n_outputs`, give its leaf."""
-    source, skips = _source_of(raw), np.ascontiguousarray(skips)
-    chosen = np.arange(len(raw.array)) if rows is None else np.array(rows, dtype=np.int64)
-    n_rows, n_trees, width = len(chosen), len(packed.roots) - 1, len(source.offsets)
-    sums = _NO_SUMS if n_outputs is None else np.zeros((n_rows, n_outputs))
-    leaves = np.empty(n_rows, dtype=np.int64) if n_outputs is None else _NO_LEAVES
-    sweeps = n_rows >= _FEWEST_SWEPT_ROWS and len(packed.nodes) <= _MOST_SWEPT_NODES * n_trees
-    most_cells = _CACHED_CELLS if sweeps or len(packed.nodes) <= _CACHED_NODES else _MOST_CELLS
-    block_rows = min(n_rows, max(most_cells // width // MOST_WALKS * MOST_WALKS, MOST_WALKS))
-    n_threads = n_rows * n_trees // _WALKS_PER_THREAD
-    n_threads = 1 if n_threads < 2 else min(n_threads, threads or available_threads())
-    unusual = [False] * n_threads
+@dataclass(frozen=True, eq=False)
+class Router:
+    """Brings rows to their leaves in these trees: by a sweep where it can, or else by walks."""
 
-    def walk_some(thread: int) -> None:
-        part = slice(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads)
-        cells = np.empty((width, block_rows + PADDING))
-        lists = np.empty((HAS_MISSING + 1, max(MOST_WALKS, width) + PADDING), dtype=np.int64)
-        unusual[thread] = sum_leaves(
-            tuple(packed),
-            tuple(source),
-            chosen[part],
-            skips,
-            raw.usual,
-            sweeps,
-            sums[part],
-            leaves[part],
-            cells,
-            lists,
-        )
+    packed: PackedTrees
+    threads: int | None
 
-    if n_threads == 1:
-        walk_some(0)
-    else:
-        on_threads(walk_some, n_threads)
-    return Walked(leaves if n_outputs is None else sums, any(unusual))
+    def route(
+        self, raw: RawRows, n_outputs: int | None, rows: Ints | None = None, skips: Skips = NO_SKIPS
+    ) -> Walked:
+        """Sum the values of each row's leaves or, without `n_outputs`, give its leaf."""
+        (source, sparse), skips = _source_of(raw), np.ascontiguousarray(skips)
+        chosen = np.arange(len(raw.array)) if rows is None else np.array(rows, dtype=np.int64)
+        n_rows, n_trees, width = len(chosen), len(self.packed.roots) - 1, len(source.offsets)
+        sums = _NO_SUMS if n_outputs is None else np.zeros((n_rows, n_outputs))
+        leaves = np.empty(n_rows, dtype=np.int64) if n_outputs is None else _NO_LEAVES
+        is_batch = n_rows >= FEWEST_SWEPT_ROWS and n_trees >= FEWEST_SWEPT_TREES
+        sweeps = self._sweeps if is_batch else None
+        n_threads = n_rows * n_trees // _WALKS_PER_THREAD
+        n_threads = 1 if n_threads < 2 else min(n_threads, self.threads or available_threads())
+        unusual = [False] * n_threads
+
+        def route_some(thread: int) -> None:
+            part = slice(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads)
+            packed = tuple(self.packed)
+            work = tuple(source), sparse, chosen[part], skips, raw.usual, sums[part]
+            if sweeps is None:
+                space = self._space_for_walks(n_rows, width)
+                unusual[thread] = sum_walked_leaves(packed, *work, leaves[part], *space)
+            else:
+                room = _space_for_sweeps(sweeps, width)
+                unusual[thread] = sum_swept_leaves(packed, tuple(sweeps), *work, *room)
+
+        if n_threads == 1:
+            route_some(0)
+        else:
+            on_threads(route_some, n_threads)
+        return Walked(leaves if n_outputs is None else sums, any(unusual))
+
+    @cached_property
+    def _sweeps(self) -> Sweeps | None:
+        return sweeps_of(self.packed) if can_sweep(self.packed) else None
+
+    def _space_for_walks(self, n_rows: int, width: int) -> tuple[Floats, Ints]:
+        most_cells = _CACHED_CELLS if len(self.packed.nodes) <= _CACHED_NODES else _MOST_CELLS
+        block_rows = min(n_rows, max(most_cells // width // MOST_WALKS * MOST_WALKS, MOST_WALKS))
+        lists = np.empty((LEAF + 1, MOST_WALKS + PADDING), dtype=np.int64)
+        return np.empty((width, block_rows + PADDING)), lists
+
+
+def _space_for_sweeps(sweeps: Sweeps, width: int) -> tuple[Floats, Bytes, Ints]:
+    """Lines start where the cache's do, or every other read of a sweep would span two of those."""
+    tile_rows = int(np.clip(_SWEPT_CELLS // width, 32, MOST_WALKS)) // 32 * 32
+    shape = int(sweeps.line_starts[-1]) + 1, _SWEPT_ROWS + _CACHE_LINE
+    room = np.empty(shape[0] * shape[1] + _CACHE_LINE, dtype=np.uint8)
+    lines = room[-room.ctypes.data % _CACHE_LINE :][: shape[0] * shape[1]].reshape(shape)
+    return np.empty((width, tile_rows + PADDING)), lines, np.empty(_SWEPT_ROWS, dtype=np.int64)
 
 
 def skipped(skips: Skips, rows: Ints) -> Flags:
@@ -93,7 +115,7 @@ def count_skips(skips: Skips, rows: Ints) -> Ints:
 
 def sum_with_swaps(
     packed: PackedTrees,
-    matrix: Floats,
+    matrix: Matrix,
     rows: Ints,
     others: Ints,
     columns: Ints,
@@ -109,7 +131,7 @@ def sum_with_swaps(
 
     def swap(start: int) -> None:
         part, forks = slice(start, start + MOST_WALKS), np.zeros((3, shape[1] + 1), dtype=np.int64)
-        own, other = (np.ascontiguousarray(matrix[each[part]]) for each in (rows, others))
+        own, other = (np.ascontiguousarray(dense(matrix[each[part]])) for each in (rows, others))
         outputs = is_changed[part], changes[part], sums[part]
         sum_swaps(packed, columns, own, other, rows[part], skips, forks, *outputs)
 
@@ -117,15 +139,19 @@ def sum_with_swaps(
     return sums, is_changed, changes
 
 
-def _source_of(raw: RawRows) -> Source:
-    n_rows, width = raw.array.shape
+def _source_of(raw: RawRows) -> tuple[Source, tuple[Ints, ...] | None]:
+    """It comes with the arrays of a `SparseSource`, if the rows are sparse."""
+    matrix, (n_rows, width) = raw.array, raw.array.shape
     columns = np.arange(width) if raw.columns is None else np.array(raw.columns, dtype=np.int64)
     if not len(columns):  # A leaf reads a column, so there must be one.
-        return Source(_NO_DOUBLES, _NO_SINGLES, 0, np.zeros(1, dtype=np.int64))
-    by_column = n_rows > 1 and raw.array.flags.f_contiguous
-    cells = raw.array.ravel("F" if by_column else "C").view()
-    cells.flags.writeable = False
+        return Source(_NO_DOUBLES, _NO_SINGLES, 0, np.zeros(1, dtype=np.int64)), None
+    if isinstance(matrix, SparseMatrix):
+        places = np.full(width, -1, dtype=np.int32)
+        places[columns] = np.arange(len(columns))
+        sparse = SparseSource(read_only(matrix.starts), read_only(matrix.columns), places)
+        return Source(read_only(matrix.values), _NO_SINGLES, 0, columns), tuple(sparse)
+    by_column = n_rows > 1 and matrix.flags.f_contiguous
+    cells = read_only(matrix.ravel("F" if by_column else "C"))
     doubles, singles = (_NO_DOUBLES, cells) if cells.dtype == np.float32 else (cells, _NO_SINGLES)
-    return Source(
-        doubles, singles, 1 if by_column else width, columns * n_rows if by_column else columns
-    )
+    row_step, offsets = (1, columns * n_rows) if by_column else (width, columns)
+    return Source(doubles, singles, row_step, offsets), None

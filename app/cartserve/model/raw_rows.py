@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
+from cartserve.basics.sparse import SparseMatrix
 
 
 class RawRows(NamedTuple):
-    """An array of float32 or float64, of shape (n_rows, any number of columns)."""
+    """A matrix of float32 or float64, of shape (n_rows, any number of columns)."""
 
-    array: NDArray[Any]
+    array: NDArray[Any] | SparseMatrix
     columns: Sequence[int] | None = None
     """Where the model's own columns lie in it, unless it has just those."""
     as_shown: bool = False

@@ -32,6 +32,44 @@ class PackedTrees(NamedTuple):
     value_numbers: Floats
 
 
+STEP = np.dtype(
+    [
+        ("line", "u4"),
+        # A row passes the test if `(byte & mask) + shift <= limit`, where sums wrap round.
+        ("mask", "u1"),
+        ("shift", "u1"),
+        ("limit", "u1"),
+        # A row at `place` that passes goes to `left_place`. The others stay, which is to go right.
+        ("place", "u1"),
+        ("left_place", "u1"),
+    ],
+    align=True,
+)
+EDGES_PER_LINE, MISSING_BYTE, LEVELS_PER_LINE = 254, 255, 8
+MOST_SWEPT_LEAVES = 256
+
+
+class Sweeps(NamedTuple):
+    """Small trees as steps that each test one byte of a row.
+
+    A *scale* is a column with the `edges` that the trees cut it at. It gives one or more *lines*,
+    each with a byte for every row. For a number, the byte counts the line's edges below it. For a
+    category, the edges are the levels that splits list, and the byte has a bit for each.
+
+    A row's *place* in a tree is the number of the last leaf that it may still reach.
+    """
+
+    scale_kinds: Ints  # (n_scales,): the column, above `IS_CATEGORY`, as in a node's `kind`.
+    edge_starts: Ints  # (n_scales + 1,)
+    edges: Floats  # Rising in each scale. A category's gap is a level, at infinity.
+    line_starts: Ints  # (n_scales + 1,)
+    step_starts: Ints  # (n_trees + 1,)
+    steps: Any  # Of STEP, with parents first.
+    leaf_starts: Ints  # (n_trees + 1,)
+    leaf_nodes: Ints
+    leaf_numbers: Floats  # Empty, unless all leaves of a tree add to one and the same output.
+
+
 class Source(NamedTuple):
     """Where the cells lie, in an array of any memory order. One of its two forms is empty."""
 
@@ -39,3 +77,11 @@ class Source(NamedTuple):
     singles: NDArray[np.float32]
     row_step: int
     offsets: Ints  # (n_columns,): of each column that the trees use, within a row.
+
+
+class SparseSource(NamedTuple):
+    """The arrays of a `SparseMatrix`, whose values are the source's `doubles`."""
+
+    starts: Ints
+    columns: Ints
+    place_of_column: Ints  # Among the columns that the trees use, or -1.

@@ -12,7 +12,7 @@ _NO_CODE = 63
 
 
 @helper
-def may_go_left(value: float, threshold: float, kind: int) -> int:
+def _may_go_left(value: float, threshold: float, kind: int) -> int:
     """1 for left. For a category from `HIGH_CODE` up, 1 means only that it may be listed."""
     code = np.int32(min(value, HIGH_CODE) if value >= 0 else _NO_CODE)
     by_code = np.float64(threshold).view(np.int64) >> code & 1
@@ -32,7 +32,7 @@ def _is_listed(starts: Ints, categories: Ints, node: int, code: float) -> bool:
 
 @helper
 def goes_left(value: float, split: Any, node: int, starts: Ints, categories: Ints) -> int:
-    is_left = may_go_left(value, split.threshold, np.int64(split.kind))
+    is_left = _may_go_left(value, split.threshold, np.int64(split.kind))
     if is_left & np.int64(value >= HIGH_CODE) & split.kind >> 1:
         return np.int64(_is_listed(starts, categories, node, value))
     return is_left

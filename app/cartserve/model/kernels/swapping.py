@@ -10,9 +10,9 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
+from cartserve.model.kernels.blocks import is_skipped
 from cartserve.model.kernels.layout import COLUMN_SHIFT, PackedTrees
 from cartserve.model.kernels.steps import goes_left
-from cartserve.model.kernels.walking import is_skipped
 
 
 @inlined

@@ -1,9 +1,4 @@
-"""Walk rows down trees. Sums run in the trees' order, so every caller gets the same bits.
-
-A block of rows is first copied to `cells`, column by column. Large trees are then *walked*: many
-rows take each step together. Small ones are *swept*: each split is asked of all rows at once,
-which a processor does for several rows in one instruction.
-"""
+"""Walk rows down trees of any size. Many rows take each step together, so their waits overlap."""
 
 from typing import Any
 
@@ -11,45 +6,15 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.kernels.layout import COLUMN_SHIFT, HIGH_CODE, IS_CATEGORY, PackedTrees
-from cartserve.model.kernels.steps import goes_left, may_go_left
+from cartserve.model.kernels.blocks import PADDING, add_leaves, is_skipped, load_block, look_at
+from cartserve.model.kernels.layout import COLUMN_SHIFT, PackedTrees
+from cartserve.model.kernels.steps import goes_left
 
 MOST_WALKS = 256
 """A walk is one row in one tree."""
-AT, PLACE, NUMBER, LEAF, HAS_MISSING = range(5)
+AT, PLACE, NUMBER, LEAF = range(4)
 """The lines of `lists`. The first three are of the walks that are under way."""
-PADDING = 8
-"""It keeps the columns of a block from crowding into the same sets of the cache."""
-_STEPS_AT_ONCE, _ROWS_PER_TILE = 3, 32
-
-
-@helper
-def _copy_cells(values: Any, row_step: int, offsets: Ints, rows: Ints, cells: Floats) -> None:
-    for first in range(0, len(rows), _ROWS_PER_TILE):
-        tile = rows[first : first + _ROWS_PER_TILE]
-        for column in range(len(offsets)):
-            own, offset = cells[column][first:], offsets[column]
-            for place in range(len(tile)):
-                own[place] = values[np.uint64(tile[place] * row_step + offset)]
-
-
-@helper
-def _look_at(cells: Floats, n_rows: int, usual: Floats, has_missing: Ints) -> bool:
-    """Mark the columns that have missing values, and tell whether any cell is unusual.
-
-    `usual` is empty, or has for each column its lowest and highest value, and whether it may be
-    missing.
-    """
-    is_unusual = False
-    for column in range(len(cells)):
-        own, n_missing, n_outside = cells[column], 0, 0
-        low, high = (usual[column, 0], usual[column, 1]) if len(usual) else (-np.inf, np.inf)
-        for place in range(n_rows):
-            n_missing += own[place] != own[place]
-            n_outside += (own[place] < low) | (own[place] > high)
-        has_missing[column] = n_missing
-        is_unusual |= n_outside > 0 or (n_missing > 0 and len(usual) > 0 and not usual[column, 2])
-    return is_unusual
+_STEPS_AT_ONCE = 3
 
 
 @helper
@@ -83,64 +48,14 @@ def _walk(
         count = np.int64(n_left)
 
 
-@helper
-def _sweep(trees: PackedTrees, tree: int, cells: Floats, has_missing: Ints, at: Ints) -> None:
-    """Bring each row of the block to its leaf. In preorder, a split comes before those below it."""
-    for place in range(len(at)):
-        at[place] = trees.roots[tree]
-    for node in range(trees.roots[tree], trees.roots[tree + 1]):
-        split = trees.nodes[np.uint64(node)]
-        threshold, right, kind = split.threshold, np.int64(split.right), np.int64(split.kind)
-        if right == node:
-            continue
-        own = cells[np.uint64(kind >> COLUMN_SHIFT)]
-        if not (kind & IS_CATEGORY or has_missing[kind >> COLUMN_SHIFT]):
-            for place in range(len(at)):
-                child = node + 1 if own[place] <= threshold else right
-                at[place] += (child - node) & -np.int64(at[place] == node)
-        elif kind & IS_CATEGORY and np.float64(threshold).view(np.int64) >> HIGH_CODE:
-            for place in range(len(at)):
-                if at[place] == node:
-                    is_left = goes_left(
-                        own[place], split, node, trees.category_starts, trees.categories
-                    )
-                    at[place] = node + 1 if is_left else right
-        else:
-            for place in range(len(at)):
-                child = right + ((node + 1 - right) & -may_go_left(own[place], threshold, kind))
-                at[place] += (child - node) & -np.int64(at[place] == node)
-
-
-@helper
-def _add_leaves(
-    trees: PackedTrees, leaves: Ints, rows: Ints, skips: Any, tree: int, sums: Floats
-) -> None:
-    starts, columns, numbers = trees.value_starts, trees.value_columns, trees.value_numbers
-    if len(numbers) == len(trees.nodes) and not len(skips):  # Each node has just one value.
-        for place in range(len(rows)):
-            leaf = np.uint64(leaves[place])
-            sums[place, np.uint32(columns[leaf])] += numbers[leaf]
-        return
-    for place in range(len(rows)):
-        if not is_skipped(skips, tree, rows[place]):
-            leaf = np.uint64(leaves[place])
-            for item in range(starts[leaf], starts[leaf + np.uint64(1)]):
-                sums[place, np.uint32(columns[np.uint64(item)])] += numbers[np.uint64(item)]
-
-
-@helper
-def is_skipped(skips: Any, tree: int, row: int) -> bool:
-    return len(skips) > 0 and skips[tree, row >> 3] >> (~row & 7) & 1 != 0
-
-
 @kernel
-def sum_leaves(
+def sum_walked_leaves(
     packed: Any,
     source: Any,
+    sparse: Any,
     rows: Ints,
     skips: Any,
     usual: Floats,
-    sweeps: bool,
     sums: Floats,
     found: Ints,
     cells: Floats,
@@ -149,49 +64,32 @@ def sum_leaves(
     """Add each tree's prediction for `rows` to `sums`, and tell whether any cell is not `usual`.
 
     `sums` has the shape (len(rows), n_outputs). For one tree, `found` may take the rows' leaves
-    instead. `packed` and `source` are plain tuples, which Numba takes much sooner. `skips` is
-    empty, or has for each tree a bit for each row of the source that it must not predict.
+    instead. The first three are plain tuples, which Numba takes much sooner. `skips` is empty, or
+    has for each tree a bit for each row of the source that it must not predict.
     """
-    trees, (doubles, singles, row_step, offsets) = PackedTrees(*packed), source
-    n_trees, has_missing, is_unusual = len(trees.roots) - 1, lists[HAS_MISSING], False
-    block_size = MOST_WALKS if sweeps else max(1, cells.shape[1] - PADDING)
+    trees, is_unusual = PackedTrees(*packed), False
+    n_trees, block_size = len(trees.roots) - 1, max(1, cells.shape[1] - PADDING)
+    starts, categories = trees.category_starts, trees.categories
     for first_row in range(0, len(rows), block_size):
         block = rows[first_row : first_row + block_size]
-        if len(singles):
-            _copy_cells(singles, row_step, offsets, block, cells)
-        else:
-            _copy_cells(doubles, row_step, offsets, block, cells)
-        is_unusual |= _look_at(cells, len(block), usual, has_missing)
-        is_plain = not len(trees.categories)
-        for column in range(len(cells)):
-            is_plain &= not has_missing[column]
+        load_block(source, sparse, block, cells)
+        has_missing, has_unusual = look_at(cells, len(block), usual)
+        is_unusual |= has_unusual
+        is_plain = not (len(categories) or has_missing)
         # A long block goes through one tree at a time, which then stays in the cache.
         step = min(len(block), MOST_WALKS)
-        trees_at_once = 1 if sweeps else MOST_WALKS // step
+        trees_at_once = MOST_WALKS // step
         for first_tree in range(0, n_trees, trees_at_once):
             stop_tree = min(first_tree + trees_at_once, n_trees)
             for start in range(0, len(block), step):
                 some = block[start : start + step]
-                if sweeps:
-                    _sweep(trees, first_tree, cells, has_missing, lists[LEAF][: len(some)])
-                else:
-                    count = _start_walks(
-                        trees.roots, first_tree, stop_tree, some, start, skips, lists
-                    )
-                    _walk(
-                        trees.nodes,
-                        trees.category_starts,
-                        trees.categories,
-                        cells,
-                        is_plain,
-                        lists,
-                        count,
-                    )
+                count = _start_walks(trees.roots, first_tree, stop_tree, some, start, skips, lists)
+                _walk(trees.nodes, starts, categories, cells, is_plain, lists, count)
                 for place in range(len(some) if len(found) else 0):
                     found[first_row + start + place] = lists[LEAF, place]
                 for tree in range(first_tree, first_tree if len(found) else stop_tree):
                     leaves = lists[LEAF][(tree - first_tree) * len(some) :]
-                    _add_leaves(trees, leaves, some, skips, tree, sums[first_row + start :])
+                    add_leaves(trees, leaves, some, skips, tree, sums[first_row + start :])
     return is_unusual
 
 
