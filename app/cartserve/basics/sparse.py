@@ -17,6 +17,9 @@ from cartserve.basics.arrays import (
     take_runs,
 )
 
+_COST_OF_A_SEARCH = 100
+"""For one cell, where spreading a column out costs 1 for each row."""
+
 
 @dataclass(frozen=True, eq=False)
 class SparseMatrix:
@@ -36,6 +39,10 @@ class SparseMatrix:
         order = pair_keys(rows, columns).argsort(kind="stable")
         starts = offsets(np.bincount(rows, minlength=shape[0]))
         return cls(starts, columns[order].astype(np.int32), values[order], shape[1])
+
+    @classmethod
+    def zeros(cls, shape: tuple[int, int]) -> Self:
+        return cls(np.zeros(shape[0] + 1, np.int64), np.empty(0, np.int32), np.empty(0), shape[1])
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -58,7 +65,8 @@ class SparseMatrix:
             starts, cells = take_runs(self.starts, np.arange(len(self))[key])
             return SparseMatrix(starts, self.columns[cells], self.values[cells], self.width)
         rows, column = key
-        if np.ndim(column):
+        is_few = isinstance(rows, np.ndarray) and rows.size * _COST_OF_A_SEARCH < len(self)
+        if np.ndim(column) or is_few:
             return self._cells_at(rows, column)
         by_column, values = self._transposed, np.zeros(len(self))
         own = slice(by_column.starts[column], by_column.starts[column + 1])
@@ -68,7 +76,7 @@ class SparseMatrix:
     def rows_of_cells(self) -> Ints:
         return run_of_each_item(self.starts)
 
-    def _cells_at(self, rows: Ints, columns: Ints) -> Floats:
+    def _cells_at(self, rows: Ints, columns: Ints | int) -> Floats:
         wanted = pair_keys(rows, columns)
         if not self.size:
             return np.zeros(wanted.shape)
@@ -107,7 +115,7 @@ def dense(matrix: Matrix) -> Floats:
 
 def take_columns(matrix: Matrix, columns: Sequence[int] | Ints) -> Matrix:
     """Give these columns, of which none may come twice. If they are all, nothing is copied."""
-    if np.array_equal(columns, np.arange(matrix.shape[1])):
+    if len(columns) == matrix.shape[1] and list(columns) == list(range(len(columns))):
         return matrix
     if not isinstance(matrix, SparseMatrix):
         return matrix[:, columns]
@@ -119,17 +127,26 @@ def take_columns(matrix: Matrix, columns: Sequence[int] | Ints) -> Matrix:
     return SparseMatrix.of_cells(*cells, shape=(len(matrix), len(columns)))
 
 
-def with_columns(matrix: Matrix, changes: Iterable[tuple[int, Floats]]) -> Matrix:
-    """Give a copy in which each of these columns has these values."""
+def with_columns(
+    matrix: Matrix, changes: Iterable[tuple[int, Floats]], overwrite: bool = False
+) -> Matrix:
+    """Give the matrix with these values in these columns.
+
+    An array is copied at the first change, unless one may `overwrite` it and it is writeable.
+    """
     if not isinstance(matrix, SparseMatrix):
-        array = matrix.copy(order="F")
+        array = matrix
         for column, values in changes:
+            if array is matrix and not (overwrite and matrix.flags.writeable):
+                array = matrix.copy(order="F")
             array[:, column] = values
         return array
     parts, is_changed = [], np.zeros(matrix.width, dtype=np.bool_)
     for column, values in changes:
         rows, is_changed[column] = np.flatnonzero(values), True
         parts.append((rows, np.full(len(rows), column), values[rows]))
+    if not parts:
+        return matrix
     kept = ~is_changed[matrix.columns]
     parts.append((matrix.rows_of_cells()[kept], matrix.columns[kept], matrix.values[kept]))
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))

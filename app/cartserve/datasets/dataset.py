@@ -1,6 +1,6 @@
 """Typed rows to learn from, with the schema that they were read by."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
+from cartserve.basics.sparse import Matrix, take_columns
 from cartserve.errors import quoted
 from cartserve.model.schema import Schema
 from cartserve.reports.findings import Finding, Topic, warnings_of
@@ -28,7 +29,7 @@ class Examples:
     `targets` holds numbers or class indexes. `weights` is None where all are 1.
     """
 
-    features: Floats
+    features: Matrix
     targets: Floats
     weights: Floats | None = None
     groups: Ints | None = None
@@ -72,23 +73,34 @@ class Dataset:
         found = [each.column or "" for each in roles if each.value == IDENTIFIER]
         return found if self.schema.group is None else []
 
+    def with_features(self, change: Callable[[Matrix], Matrix]) -> "Dataset":
+        """Make the same change to the matrix of each table."""
+
+        def changed(examples: Examples) -> Examples:
+            return replace(examples, features=change(examples.features))
+
+        return replace(
+            self,
+            training=changed(self.training),
+            test=self.test and changed(self.test),
+            validation=self.validation and changed(self.validation),
+        )
+
     def with_group(self, column: str) -> "Dataset":
         """Take this feature as the `group`, as if the caller had named it."""
         index, features = self.schema.index_of(column), self.schema.features
         codes = codes_of(self.training.features[:, index])
         finding = taken_as_group(column, codes, "that clearly helps for new values")
 
-        def without_it(examples: Examples) -> Examples:
-            return replace(examples, features=np.delete(examples.features, index, axis=1))
+        others = np.delete(np.arange(len(features)), index)
 
+        without_it = self.with_features(lambda matrix: take_columns(matrix, others))
         return replace(
-            self,
+            without_it,
             schema=self.schema.changed(
                 features=features[:index] + features[index + 1 :], group=column
             ),
-            training=replace(without_it(self.training), groups=as_groups(codes)),
-            test=self.test and without_it(self.test),
-            validation=self.validation and without_it(self.validation),
+            training=replace(without_it.training, groups=as_groups(codes)),
             warnings=[each for each in self.warnings if each.column != column]
             + warnings_of([finding]),
             findings=[*(each for each in self.findings if each.column != column), finding],

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.predictions import Predictions
 
 MOST_TERMS = 3
@@ -23,7 +24,7 @@ class Leaves(ABC):
 
     @abstractmethod
     def predict(
-        self, reached: Predictions, matrix: Floats, rows: Ints | None = None
+        self, reached: Predictions, matrix: Matrix, rows: Ints | None = None
     ) -> Predictions:
         """For these rows of the matrix, or for all. `reached` has chosen each one's leaf."""
 
@@ -50,7 +51,7 @@ class ConstantLeaves(Leaves):
     are_constant, shapley_cost = True, 1
 
     def predict(
-        self, reached: Predictions, matrix: Floats, rows: Ints | None = None
+        self, reached: Predictions, matrix: Matrix, rows: Ints | None = None
     ) -> Predictions:
         return reached
 
@@ -104,7 +105,7 @@ class LinearLeaves(Leaves):
         return cls(values.copy(), values.copy(), values.copy(), *by_term)
 
     def predict(
-        self, reached: Predictions, matrix: Floats, rows: Ints | None = None
+        self, reached: Predictions, matrix: Matrix, rows: Ints | None = None
     ) -> Predictions:
         rows, leaves = np.arange(len(matrix)) if rows is None else rows, reached.chosen
         numbers = self.results(self.inputs(matrix, rows, leaves), leaves)
@@ -128,7 +129,7 @@ class LinearLeaves(Leaves):
         columns = np.searchsorted(features, self.features)
         return replace(self, features=np.where(self.features == NO_TERM, NO_TERM, columns))
 
-    def inputs(self, matrix: Floats, rows: Ints, leaves: Ints) -> Floats:
+    def inputs(self, matrix: Matrix, rows: Ints, leaves: Ints) -> Floats:
         """What each term's slope multiplies. Shape (len(rows), MOST_TERMS)."""
         if not matrix.shape[1]:
             return np.zeros((len(rows), MOST_TERMS))

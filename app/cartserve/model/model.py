@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label
+from cartserve.basics.sparse import Matrix, dense
 from cartserve.errors import BadInput
 from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
@@ -23,6 +24,8 @@ from cartserve.model.walkers import ManyTrees, SingleTree, TreeLayout, Walker
 from cartserve.params.base import Algorithm
 from cartserve.reports.intervals import Errors, RowKinds
 from cartserve.reports.training import TrainingReport, TreeSize
+
+AnyMatrix = TypeVar("AnyMatrix", bound=Matrix)
 
 _ROWS_OF_A_BATCH = 100
 """So many rows take another way through small trees than a single one does."""
@@ -115,7 +118,7 @@ class Model:
         has_odds = self.ensemble.link == "softmax" and len(self.schema.classes) > 1
         return "log_odds" if has_odds else "probability"
 
-    def predict(self, matrix: Floats) -> Predictions:
+    def predict(self, matrix: Matrix) -> Predictions:
         """Each row's number, or its probabilities and the class that they lead to."""
         return self.walker.predict(self.split_matrix(matrix))
 
@@ -165,7 +168,7 @@ class Model:
         return self.report.errors
 
     def quantiles(
-        self, matrix: Floats, predictions: Predictions, kinds: RowKinds, shares: Sequence[float]
+        self, matrix: Matrix, predictions: Predictions, kinds: RowKinds, shares: Sequence[float]
     ) -> Floats:
         """Shape (n_rows, len(shares)): the values that a row's target stays below so often."""
         errors, numbers = self.errors_for("quantiles"), predictions.numbers()
@@ -178,7 +181,7 @@ class Model:
         """Shape (len(schema.features),): each column's share of what all splits and terms gain."""
         return self.ensemble.importances(self.schema.column_of_feature, len(self.schema.features))
 
-    def depends_on(self, matrix: Floats, column: int, by_parts: bool) -> Flags:
+    def depends_on(self, matrix: Matrix, column: int, by_parts: bool) -> Flags:
         """For each row, whether its prediction may rest on this column, or on its date parts."""
         features = self.column_of_used_feature == column
         if not by_parts:
@@ -195,14 +198,14 @@ class Model:
         # Reading a cached property builds it.
         _ = [feature.code_by_key for feature in self.used_features]
 
-    def split_matrix(self, matrix: Floats) -> Floats:
+    def split_matrix(self, matrix: AnyMatrix) -> AnyMatrix | Floats:
         """The matrix with a column for each of `used_split_features`, such as a date's weekday."""
         if not self.schema.date_parts:
             return matrix
         features = [self.schema.split_features[index] for index in self.used_split_features]
-        return split_matrix(matrix, features, self.column_of_used_feature.tolist())
+        return split_matrix(dense(matrix), features, self.column_of_used_feature.tolist())
 
-    def leaves_of(self, matrix: Floats) -> Ints:
+    def leaves_of(self, matrix: Matrix) -> Ints:
         """Each row's leaf in a single tree."""
         return self.single_tree.leaves_of(self.split_matrix(matrix))
 

@@ -17,6 +17,7 @@ from cartserve.basics.arrays import (
     run_of_each_item,
     take_runs,
 )
+from cartserve.basics.sparse import Matrix, dense
 from cartserve.model.predictions import Predictions
 from cartserve.model.values import ValueTable
 
@@ -145,14 +146,14 @@ class Tree(Nodes):
             below, ancestor = below | below[ancestor], ancestor[ancestor]
         return below
 
-    def predict(self, matrix: Floats, rows: Ints | None = None) -> Predictions:
+    def predict(self, matrix: Matrix, rows: Ints | None = None) -> Predictions:
         return Predictions(self.values, self.leaves_of(matrix, rows))
 
-    def leaves_of(self, matrix: Floats, rows: Ints | None = None) -> Ints:
+    def leaves_of(self, matrix: Matrix, rows: Ints | None = None) -> Ints:
         """The leaf of each row of `matrix`, of shape (n_rows, n_features), or of some rows."""
         if rows is None and len(matrix) <= _MOST_ROWS_ONE_BY_ONE:
             # NumPy's cost per call would outweigh the work.
-            return np.array([self._leaf_of(row) for row in matrix.tolist()], dtype=np.int64)
+            return np.array([self._leaf_of(row) for row in dense(matrix).tolist()], dtype=np.int64)
         rows = np.arange(len(matrix)) if rows is None else rows
         leaves = nodes = np.zeros(len(rows), dtype=np.int64)
         under_way = np.arange(len(rows) if len(self) > 1 else 0)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.leaves import Leaves, LinearLeaves
@@ -60,7 +61,7 @@ class Walker(ABC):
     """For each feature, the table's column that it is, or is a part of."""
 
     @abstractmethod
-    def predict(self, cells: Floats) -> Predictions:
+    def predict(self, cells: Matrix) -> Predictions:
         """Each row's number, or its probabilities and the class that they lead to."""
 
     def takes_raw(self, n_rows: int) -> bool:
@@ -72,11 +73,11 @@ class Walker(ABC):
         """Also tell whether any cell is unusual."""
 
     @abstractmethod
-    def residual_scales(self, cells: Floats, predictions: Predictions) -> Floats:
+    def residual_scales(self, cells: Matrix, predictions: Predictions) -> Floats:
         """The usual size of each prediction's error, as the trees tell it."""
 
     @abstractmethod
-    def reads(self, cells: Floats, features: Flags) -> Flags:
+    def reads(self, cells: Matrix, features: Flags) -> Flags:
         """For each row, whether its prediction may rest on any of these features."""
 
     @abstractmethod
@@ -103,17 +104,17 @@ class Walker(ABC):
 
 
 class ManyTrees(Walker):
-    def predict(self, cells: Floats) -> Predictions:
+    def predict(self, cells: Matrix) -> Predictions:
         return Predictions.from_dense(self.compiled.predict(cells)).decided_by(self.rule)
 
     def predict_raw(self, raw: RawRows) -> tuple[Predictions, bool]:
         values, is_unusual = self.compiled.predict_raw(raw)
         return Predictions.from_dense(values).decided_by(self.rule), is_unusual
 
-    def residual_scales(self, cells: Floats, predictions: Predictions) -> Floats:
+    def residual_scales(self, cells: Matrix, predictions: Predictions) -> Floats:
         return self.compiled.disagreement(cells, predictions.numbers())
 
-    def reads(self, cells: Floats, features: Flags) -> Flags:
+    def reads(self, cells: Matrix, features: Flags) -> Flags:
         return np.full(len(cells), features.any())
 
     def cost_of(self, n_rows: int) -> int:
@@ -127,7 +128,7 @@ class SingleTree(Walker):
 
     details: NodeDetails
 
-    def predict(self, cells: Floats) -> Predictions:
+    def predict(self, cells: Matrix) -> Predictions:
         return self._leaves.predict(self.node_predictions[self.leaves_of(cells)], cells)
 
     def takes_raw(self, n_rows: int) -> bool:
@@ -137,11 +138,11 @@ class SingleTree(Walker):
         leaves, is_unusual = self.compiled.leaves(raw)
         return self.node_predictions[leaves], is_unusual
 
-    def residual_scales(self, cells: Floats, predictions: Predictions) -> Floats:
+    def residual_scales(self, cells: Matrix, predictions: Predictions) -> Floats:
         assert self.details.residual_scales is not None
         return self.details.residual_scales[self.leaves_of(cells)]
 
-    def reads(self, cells: Floats, features: Flags) -> Flags:
+    def reads(self, cells: Matrix, features: Flags) -> Flags:
         tree = self._tree
         is_asked = (tree.right != LEAF) & features[tree.feature]
         return (tree.lies_below(is_asked) | self._leaves.read(features))[self.leaves_of(cells)]
@@ -149,7 +150,7 @@ class SingleTree(Walker):
     def cost_of(self, n_rows: int) -> int:
         return self.layout.size.depth * max(n_rows, _FEWEST_ROWS)
 
-    def leaves_of(self, cells: Floats) -> Ints:
+    def leaves_of(self, cells: Matrix) -> Ints:
         if self._walks_compiled(len(cells)):
             return self.compiled.leaves(RawRows(cells)).values
         return self._tree.leaves_of(cells)
