@@ -7,6 +7,7 @@ a damaged file, and works from a folder that is full or read-only.
 import hashlib
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -19,6 +20,7 @@ from numba.core import caching
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _PACKAGES = Path(__file__).parents[2]
 _IMPORTED = re.compile(rb"^from (cartserve[\w.]+) import", re.MULTILINE)
+_parts_in_use: dict[Any, frozenset[str]] = {}
 
 
 def sources_of(package: Path) -> list[Path]:
@@ -52,6 +54,37 @@ def cache_lacks(kernel: Any) -> bool:
     """The cache can be written to, and this kernel is not yet in it."""
     folder = Path(kernel.stats.cache_path)
     return os.access(folder, os.W_OK) and not any(folder.glob(f"*.{kernel.__name__}-*.nbi"))
+
+
+def parts_to_compile(kernel: Any, needed: frozenset[str], every: frozenset[str]) -> frozenset[str]:
+    """Choose the optional parts of a large kernel, so that it is compiled twice at most.
+
+    The first job gets just those that it needs, and so waits least. Any later job that needs
+    another gets every part.
+    """
+    if (parts := _parts_in_use.get(kernel)) is None or not needed <= parts:
+        try:
+            noted = frozenset(_note_of(kernel).read_text("ascii").split()) & every
+        except (OSError, ValueError):
+            note_parts(kernel, needed if parts is None else every)
+        else:
+            _parts_in_use[kernel] = noted
+            if not needed <= noted:
+                note_parts(kernel, every)
+    return _parts_in_use[kernel]
+
+
+def note_parts(kernel: Any, parts: frozenset[str]) -> None:
+    """Have this and later processes use the kernel with these parts."""
+    _parts_in_use[kernel], note = parts, _note_of(kernel)
+    draft = note.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    with suppress(OSError):
+        draft.write_text(" ".join(sorted(parts)), "ascii")
+        draft.replace(note)
+
+
+def _note_of(kernel: Any) -> Path:
+    return Path(kernel.stats.cache_path, f"{kernel.__name__}.parts")
 
 
 def _is_whole(path: str) -> bool:
