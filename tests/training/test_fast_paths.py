@@ -19,7 +19,6 @@ from cartserve.model import packing, walkers
 from cartserve.model.kernels.layout import EDGES_PER_LINE
 from cartserve.model.schema import UNSEEN
 from cartserve.params.forest import ForestParams
-from cartserve.training.boosting import row_layout
 from cartserve.training.boosting.booster import Crew
 from cartserve.training.cart.growing.grower import grow_tree
 from cartserve.training.sorting.sorted_columns import SortedColumns
@@ -58,7 +57,7 @@ def test_sorting_each_node_anew_grows_the_tree_that_one_sort_grows(criterion, n_
     targets = Targets(ranks * n_classes // rows if n_classes else ranks / 7.0, n_classes)
     presorted, anew = SortedColumns(X, is_category), SortedColumns(X, is_category)
     anew.prepare_for_forest(n_drawn=1)
-    assert len(anew.kept_ranks.rare_rows)
+    assert len(anew.kept_ranks)
     limits = {}, {"min_samples_leaf": 3}, {"min_weight_fraction_leaf": 0.004}
     for seed, (max_features, limit) in enumerate(product((3, 8, 23), limits)):
         params = ForestParams(
@@ -67,14 +66,6 @@ def test_sorting_each_node_anew_grows_the_tree_that_one_sort_grows(criterion, n_
         draws = rng.poisson(1, rows).astype(float)
         arguments = targets, draws if seed % 2 else None, params, np.flatnonzero(draws), 1
         assert_same_tree(grow_tree(anew, *arguments), grow_tree(presorted, *arguments))
-
-
-def test_sparse_histograms_give_the_trees_of_dense_ones(monkeypatch):
-    X, y, is_category = table_of_every_kind(np.random.default_rng(0), 3_000)
-    settings = {"n_estimators": 8, "categorical": np.flatnonzero(is_category).tolist()}
-    sparse = BoostingRegressor(**settings).fit(X, y).predict(X)
-    monkeypatch.setattr(row_layout, "_USUAL_SHARE", 2)
-    assert np.array_equal(BoostingRegressor(**settings).fit(X, y).predict(X), sparse)
 
 
 @pytest.mark.parametrize(("width", "threads"), [(197, 2), (300, 3)])

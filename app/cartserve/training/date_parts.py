@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.basics.arrays import Floats
+from cartserve.basics.sparse import dense
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE, Dataset, Examples
 from cartserve.model.date_parts import DAY, part_feature, part_values, split_matrix
 from cartserve.model.schema import DatePart, Schema
@@ -19,13 +20,11 @@ def with_date_parts(dataset: Dataset, params: Params) -> Dataset:
     schema = _offer_parts(dataset.schema, dataset.training, params)
     if not schema.date_parts:
         return dataset
-    return replace(
-        dataset,
-        schema=schema,
-        training=_with_columns(dataset.training, schema),
-        test=dataset.test and _with_columns(dataset.test, schema),
-        validation=dataset.validation and _with_columns(dataset.validation, schema),
+    features, columns = schema.split_features, schema.column_of_feature
+    with_parts = dataset.with_features(
+        lambda matrix: split_matrix(dense(matrix), features, columns)
     )
+    return replace(with_parts, schema=schema)
 
 
 def _offer_parts(schema: Schema, examples: Examples, params: Params) -> Schema:
@@ -47,9 +46,3 @@ def _comes_round(part: DatePart, times: Floats) -> bool:
     times = times[~np.isnan(times)]
     spans_enough = len(times) and np.ptp(times) >= _SHORTEST_SPAN[part]
     return bool(spans_enough and np.ptp(part_values(part, times)))
-
-
-def _with_columns(examples: Examples, schema: Schema) -> Examples:
-    """With a column for each of the schema's `split_features`."""
-    features = split_matrix(examples.features, schema.split_features, schema.column_of_feature)
-    return replace(examples, features=features)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+from cartserve.basics.sparse import dense
 from cartserve.datasets.checks import checked_params
 from cartserve.datasets.dataset import Dataset
 from cartserve.model.decisions import DecisionRule
@@ -58,6 +59,8 @@ def train(
     params = checked_params(params, dataset)
     if dataset.schema.task == "regression":
         params = params.with_defaults(criterion="squared_error")
+    if _learner_for(params) is LinearLearner:  # Its formulas work on every cell.
+        dataset = dataset.with_features(dense)
     dataset = with_date_parts(dataset, params)
     prepare_rows = partial(
         prepare, params=params, holds_rows_out=holds_rows_out, threads=resources.threads

@@ -1,19 +1,23 @@
 """Compile kernels, or load them from the cache, before the first real job needs them."""
 
 import logging
+import os
 import subprocess
 import sys
-from contextlib import ExitStack
+import threading
+from contextlib import nullcontext
 
 import numpy as np
 
-from cartserve.compiled.cache import cache_lacks
+from cartserve.basics.sparse import Matrix, SparseMatrix
+from cartserve.compiled.cache import cache_lacks, note_parts
 from cartserve.compiled.threads import available_threads
 from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.model.attribution import load_kernels
 from cartserve.model.compiled_ensemble import CompiledEnsemble
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble
+from cartserve.model.packing import FEWEST_SWEPT_TREES
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
@@ -22,11 +26,12 @@ from cartserve.params.forest import ForestParams
 from cartserve.params.tree import TreeParams
 from cartserve.training.cart.growing.flattening import flatten
 from cartserve.training.cart.growing.grower import split_all
-from cartserve.training.cart.growing.workspace import new_growth, new_scratch
-from cartserve.training.cart.kernels.arguments import as_held_out, as_tree_arrays
-from cartserve.training.cart.kernels.layout import LOG_LOSS, NO_NODE
+from cartserve.training.cart.growing.workspace import new_extras, new_growth, new_scratch
+from cartserve.training.cart.kernels.arguments import as_held_out, leaves_of
+from cartserve.training.cart.kernels.growth import split_nodes
+from cartserve.training.cart.kernels.layout import LOG_LOSS, NO_NODE, Extras, Growth
 from cartserve.training.cart.kernels.losses import measure_shrunk_losses
-from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
+from cartserve.training.cart.kernels.routing import sum_subtrees
 from cartserve.training.cart.pruning.levels import Levels
 from cartserve.training.cart.pruning.losses import loss_curve
 from cartserve.training.cart.pruning.monotonic import made_monotonic
@@ -39,24 +44,56 @@ from cartserve.training.sorting.targets import Targets
 from cartserve.training.sorting.training_rows import TrainingRows
 from cartserve.training.train import train
 
-_ALL_BUT_GROWTH = "--all-but-growth"
+_AFTER_GROWTH, _GROWTH = "--after-growth", "--growth"
 _FEATURES, _LABELS = np.arange(80.0).reshape(40, 2), np.repeat([0.0, 1.0], 20)
+_SPARSE_FEATURES = SparseMatrix.of_cells(np.arange(2), np.arange(2), np.ones(2), _FEATURES.shape)
 _RULE = DecisionRule(n_classes=2)
 _IS_CATEGORY = np.zeros(2, dtype=np.bool_)
 
 
 def warm_up() -> None:
-    """Load the kernels of a single tree."""
-    with ExitStack() as stack:
-        # Numba compiles on one core, so a second process takes all kernels but the largest.
-        if cache_lacks(measure_shrunk_losses) and available_threads() > 1:
-            command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", _ALL_BUT_GROWTH]
-            stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=2))
-            _compile_growth()
-        for pruning in ("auto", "reduced_error"):
-            params = TreeParams(class_weight={"0": 2.0}).changed(pruning=pruning)
-            train(_small_dataset(), params, Resources(threads=2), holds_rows_out=False)
-        _walk(Tree.leaf())
+    """Load the kernels of any single tree."""
+    helper = _start_helper(_AFTER_GROWTH) if _is_worth_a_helper() else None
+    with helper or nullcontext():
+        _compile_all_growth()
+        if helper:
+            _small_table().columns.has_repeats()
+            helper.wait()
+    for pruning in ("auto", "reduced_error"):
+        params = TreeParams(class_weight={"0": 2.0}).changed(pruning=pruning)
+        train(_small_dataset(), params, Resources(threads=2), holds_rows_out=False)
+    _walk(Tree.leaf())
+
+
+def warm_up_for_first_job() -> None:
+    """Do as `warm_up` does, unless the kernels must be compiled.
+
+    Then only the sort is, which every job needs. The first job compiles just its own way of
+    growing, while a second process compiles all the rest.
+    """
+    if not cache_lacks(measure_shrunk_losses):
+        warm_up()
+        return
+    if _is_worth_a_helper():
+        helper = _start_helper(_AFTER_GROWTH, _GROWTH)
+        threading.Thread(target=helper.wait, daemon=True).start()
+    FoldMaker(_small_table()).scoring_folds()
+
+
+def _is_worth_a_helper() -> bool:
+    """Numba compiles on one core, so a second process can take some of the kernels."""
+    return cache_lacks(measure_shrunk_losses) and available_threads() > 1
+
+
+def _start_helper(*steps: str) -> subprocess.Popen[bytes]:
+    """It ends with this process at the latest."""
+    command = [sys.executable, "-P", "-m", "cartserve.training.warm_up", *steps]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=2)
+
+
+def _end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
 
 
 def warm_up_the_rest() -> None:
@@ -68,9 +105,12 @@ def warm_up_the_rest() -> None:
     train(_small_dataset(of_numbers=True), constrained, holds_rows_out=False)
     train(_small_dataset(of_numbers=True), TreeParams(leaf_model="linear"), holds_rows_out=False)
     load_kernels()
+    sparse = _small_dataset(of_numbers=True, features=_SPARSE_FEATURES)
+    for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=FEWEST_SWEPT_TREES)):
+        train(sparse, params)
 
 
-def _small_dataset(of_numbers: bool = False) -> Dataset:
+def _small_dataset(of_numbers: bool = False, features: Matrix = _FEATURES) -> Dataset:
     schema = Schema(
         task="classification",
         target=Feature(name="y", type="category", categories=["0", "1"]),
@@ -81,7 +121,7 @@ def _small_dataset(of_numbers: bool = False) -> Dataset:
     if of_numbers:
         target = Feature(name="y", type="number")
         schema = schema.changed(task="regression", target=target, classes=None)
-    return Dataset(schema, Examples(_FEATURES, _LABELS), warnings=[])
+    return Dataset(schema, Examples(features, _LABELS), warnings=[])
 
 
 def _small_table() -> TrainingRows:
@@ -89,23 +129,26 @@ def _small_table() -> TrainingRows:
     return TrainingRows(columns, Targets(_LABELS, n_classes=2), weights=None)
 
 
-def _compile_growth() -> None:
-    """On one row, whose entry is 0, so that the sort need not be compiled here too."""
-    data = _small_table()
+def _one_row_to_grow(data: TrainingRows) -> Growth:
+    """Its entries are 0, so that the sort need not be compiled for them."""
     entries = np.zeros((data.columns.n_features, 1), dtype=np.int64)
-    growth = new_growth(entries, data.columns, data.targets, None, TreeParams(), np.arange(1))
-    split_all(growth, [new_scratch(data.columns, data.targets)], best_first=False)
+    return new_growth(entries, data.columns, data.targets, None, TreeParams(), np.arange(1))
 
 
-def _compile_all_but_growth() -> None:
-    """On a leaf that is made by hand."""
-    data = _small_table()
-    rows = FoldMaker(data).all_rows[:1]
-    entries = data.columns.entries_for_tree(data.targets.classes, rows, threads=1)
-    growth = new_growth(entries, data.columns, data.targets, None, TreeParams(), rows)
+def _compile_all_growth() -> None:
+    data, parts = _small_table(), frozenset(Extras._fields)
+    growth, table = _one_row_to_grow(data), (data.columns, data.targets)
+    split_all(growth, [(new_scratch(*table), new_extras(growth, *table, parts))], False, width=1)
+    note_parts(split_nodes, parts)
+
+
+def _compile_after_growth() -> None:
+    """On a leaf that is made by hand, in the order in which a job comes to them."""
+    data, rows = _small_table(), np.arange(1)
+    growth = _one_row_to_grow(data)
     growth.nodes[0] = 0
     growth.nodes[["left_child", "n_classes", "weight"]][0] = (NO_NODE, 1, 1.0)
-    leaf = flatten(growth, 1, 2, data.columns, new_scratch(data.columns, data.targets))
+    leaf = flatten(growth, 1, 2, data.columns)
     loss_curve(
         leaf,
         as_held_out(data, rows),
@@ -114,12 +157,12 @@ def _compile_all_but_growth() -> None:
         levels=Levels.by_size(1),
         shrinkages=np.zeros(1),
     )
-    prune_by_errors(leaf, as_held_out(data, rows), "gini", _RULE)
-    made_monotonic(leaf, np.ones(2, dtype=np.int64))
-    find_threshold_gaps(leaf, data.columns)
-    find_leaves(as_tree_arrays(leaf), data.columns.matrix, 0, 0, rows)
+    leaves_of(leaf, _FEATURES, rows)
     sum_subtrees(leaf.right, np.zeros(1))
     _walk(leaf)
+    find_threshold_gaps(leaf, data.columns)
+    prune_by_errors(leaf, as_held_out(data, rows), "gini", _RULE)
+    made_monotonic(leaf, np.ones(2, dtype=np.int64))
 
 
 def _walk(leaf: Tree) -> None:
@@ -130,9 +173,12 @@ def _walk(leaf: Tree) -> None:
 
 
 if __name__ == "__main__":
-    if _ALL_BUT_GROWTH in sys.argv:
+    if _AFTER_GROWTH in sys.argv:
         logging.disable()  # The parent has said what the wait is for.
-        _compile_all_but_growth()
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        _compile_after_growth()
+        if _GROWTH in sys.argv:
+            _compile_all_growth()
     else:
         warm_up()
         warm_up_the_rest()

@@ -17,6 +17,8 @@ from cartserve.training.sorting.binning import (
 from cartserve.training.sorting.kernels.layout import MOST_BINS
 from cartserve.training.sorting.sorted_columns import SortedColumns
 
+_FEWEST_ENTRIES_FOR_THREADS = 5_000
+
 
 @dataclass(frozen=True, eq=False)
 class BinnedTable:
@@ -31,11 +33,13 @@ class BinnedTable:
 
         def columns_of(feature: int) -> list[BinnedColumn]:
             if info["is_category"][feature]:
-                return level_columns(feature, sorted_columns.features[:, feature].take(order))
-            return [number_column(feature, sorted_columns, targets, order)]
+                return level_columns(feature, sorted_columns.features[:, feature])
+            return [number_column(feature, sorted_columns, targets)]
 
         features = info["tie_rank"].argsort().tolist()
-        parts = map_on_threads(columns_of, features, sorted_columns.threads)
+        # Short columns are binned in steps so small that threads would only queue for the GIL.
+        is_long = sorted_columns.n_entries > _FEWEST_ENTRIES_FOR_THREADS * len(features)
+        parts = map_on_threads(columns_of, features, sorted_columns.threads if is_long else 1)
         made = [column for part in parts for column in part]
         columns, meanings = np.zeros(len(made), COLUMN), np.zeros((len(made), MOST_BINS))
         columns["feature"] = [column.feature for column in made]
@@ -44,4 +48,4 @@ class BinnedTable:
             columns[name] = info[name][columns["feature"]]
         for own, column in zip(meanings, made, strict=True):
             own[: len(column.meanings)] = column.meanings
-        return cls(laid_out(columns, np.array([column.bins for column in made])), meanings)
+        return cls(laid_out(columns, made, order), meanings)

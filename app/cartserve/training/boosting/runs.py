@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.arrays import Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.predictions import Predictions
@@ -15,6 +16,7 @@ from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
 from cartserve.training.boosting.losses import loss_for
+from cartserve.training.boosting.workspace import count_cells
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.resources import Resources, bytes_of
 
@@ -32,13 +34,13 @@ class FittedBoosting:
     def n_trees(self) -> int:
         return len(self.compiled.ensemble.trees)
 
-    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+    def predict_swapped(self, matrix: Matrix, rows: Ints, others: Ints, columns: Ints) -> Swapped:
         return self.compiled.predict_swapped(matrix, rows, others, columns)
 
-    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+    def predict(self, matrix: Matrix, rows: Ints) -> Predictions:
         return Predictions.from_dense(self.compiled.predict(matrix[rows]))
 
-    def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> None:
+    def residual_scales(self, matrix: Matrix, rows: Ints, predictions: Predictions) -> None:
         """Boosted trees know nothing of the errors that they leave."""
 
 
@@ -73,7 +75,7 @@ class Runner:
 
     def start(self, params: BoostingParams, fold: Fold | None, n_at_once: int = 1) -> "Run":
         """On a fold, or on all rows. It shares the threads with `n_at_once` runs in all."""
-        worthwhile = min(self.table.bins.by_column.size // _CELLS_PER_THREAD, _MOST_THREADS)
+        worthwhile = min(count_cells(self.table.bins) // _CELLS_PER_THREAD, _MOST_THREADS)
         threads = max(1, min(self.columns.most_threads // n_at_once, worthwhile))
         if fold is None:
             everything = np.arange(len(self.targets))

@@ -11,12 +11,11 @@ from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.kernels import layout
 from cartserve.training.boosting.kernels.layout import Bins, Records, RowState, Scratch, Shared
 from cartserve.training.boosting.losses import Loss
-from cartserve.training.boosting.row_layout import histogram_shape
 from cartserve.training.sorting.kernels.layout import MOST_BINS
 
 _LEAST_HISTOGRAM_BYTES = 32 << 20
 """Histograms may take this much, or twice what the bins take. Past that, some are made twice."""
-_CACHE_LINE_CELLS = 8
+_CACHE_LINE_CELLS, _BYTES_PER_BIN = 8, 16
 
 
 def new_settings(
@@ -26,7 +25,7 @@ def new_settings(
     n_rows, max_depth = len(bins.by_row), params.max_depth
     min_samples_leaf = params.min_samples_leaf
     n_leaves = max(1, min(params.max_leaf_nodes, n_rows // min_samples_leaf))
-    room = max(_LEAST_HISTOGRAM_BYTES, 2 * bins.by_column.nbytes)
+    room = max(_LEAST_HISTOGRAM_BYTES, 2 * count_cells(bins))
     values = {
         "loss": loss.code,
         "learning_rate": params.learning_rate,
@@ -40,9 +39,7 @@ def new_settings(
         "max_features": params.count_drawn_features(_count_features(bins)),
         "seed": params.random_state,
         "count_bits": n_rows.bit_length(),
-        "n_kept_histograms": min(
-            n_leaves, room // (8 * int(np.prod(histogram_shape(bins.columns, bins.by_row))))
-        ),
+        "n_kept_histograms": min(n_leaves, room // (_BYTES_PER_BIN * bins.n_bins)),
         "rows_per_threshold": params.rows_per_threshold,
         "path_smoothing": params.path_smoothing,
         "sums_weights": sums_weights,
@@ -65,10 +62,7 @@ def new_rows(targets: Floats, weights: Floats, base_scores: Floats) -> RowState:
 
 
 def new_shared(settings: Records, bins: Bins, n_threads: int) -> Shared:
-    n_nodes, shape = (
-        2 * int(settings["max_leaf_nodes"][0]) - 1,
-        histogram_shape(bins.columns, bins.by_row),
-    )
+    n_nodes, shape = 2 * int(settings["max_leaf_nodes"][0]) - 1, (bins.n_bins, 2)
     return Shared(
         barrier=np.zeros(_CACHE_LINE_CELLS, dtype=np.int64),
         tallies=np.zeros((2, n_threads, 4), dtype=np.int64),
@@ -101,6 +95,7 @@ def new_scratch(bins: Bins) -> Scratch:
         grid=np.zeros(1, dtype=layout.GRID),
         right_side=np.empty(n_rows + 1, dtype=np.int32),
         goes_left=np.empty(n_bins, dtype=np.uint8),
+        bins=np.empty(n_rows if len(bins.sparse_starts) else 0, dtype=np.uint8),
         features=np.empty(n_features, dtype=np.int64),
         is_drawn=np.empty(n_features, dtype=np.bool_),
         levels=np.empty(n_bins, dtype=np.int64),
@@ -108,6 +103,11 @@ def new_scratch(bins: Bins) -> Scratch:
         residuals=np.empty(n_rows),
         residual_weights=np.empty(n_rows, dtype=np.int64),
     )
+
+
+def count_cells(bins: Bins) -> int:
+    """Count those that are visited to fill a histogram of all rows."""
+    return bins.by_column.size + len(bins.sparse_cells)
 
 
 def _count_features(bins: Bins) -> int:

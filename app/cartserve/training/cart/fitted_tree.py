@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.predictions import Predictions
@@ -13,7 +14,7 @@ from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.params.tree import TreeParams
 from cartserve.training.cart.growing.grower import grow_on_rows
-from cartserve.training.cart.kernels.arguments import as_held_out
+from cartserve.training.cart.kernels.arguments import as_held_out, leaves_of
 from cartserve.training.cart.kernels.layout import HeldOut
 from cartserve.training.cart.pruning.cost_complexity import prune_by_cost, prune_to_size
 from cartserve.training.cart.pruning.monotonic import is_monotonic, made_monotonic
@@ -52,13 +53,13 @@ class FittedTree:
     def n_trees(self) -> int:
         return 1
 
-    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+    def predict_swapped(self, matrix: Matrix, rows: Ints, others: Ints, columns: Ints) -> Swapped:
         return self.compiled.predict_swapped(matrix, rows, others, columns)
 
-    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
-        return self.tree.predict(matrix, rows)
+    def predict(self, matrix: Matrix, rows: Ints) -> Predictions:
+        return Predictions(self.tree.values, leaves_of(self.tree, matrix, rows))
 
-    def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+    def residual_scales(self, matrix: Matrix, rows: Ints, predictions: Predictions) -> Floats:
         return self.scales_by_node()[predictions.chosen]
 
     def scales_by_node(self) -> Floats:

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
-from cartserve.compiled.threads import on_threads
 from cartserve.datasets.dataset import Examples
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.values import ValueTable
 from cartserve.training.cart.fitted_tree import FittedTree
-from cartserve.training.cart.kernels.arguments import as_tree_arrays
-from cartserve.training.cart.kernels.routing import find_leaves, sum_subtrees
+from cartserve.training.cart.kernels.arguments import leaves_of
+from cartserve.training.cart.kernels.routing import sum_subtrees
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
@@ -124,11 +123,4 @@ class Observer:
 
 
 def _leaves_of_all(tree: Tree, data: TrainingRows) -> Ints:
-    leaves, threads = np.empty(len(data), dtype=np.int64), data.columns.threads
-
-    def find(thread: int) -> None:
-        start, stop = (len(data) * edge // threads for edge in (thread, thread + 1))
-        find_leaves(as_tree_arrays(tree), data.columns.matrix, start, stop, leaves)
-
-    on_threads(find, threads)
-    return leaves
+    return leaves_of(tree, data.columns.features, np.arange(len(data)), data.columns.threads)

@@ -50,7 +50,7 @@ def measure_paths(
     """`on_progress` hears shares that add up to 1."""
     n_trees = len(candidates) * len(folds) + sum(not each.leaf_budget for each in candidates)
     trees_at_once, threads_per_tree = 1, data.columns.threads
-    if data.columns.features.size in _CELLS_FOR_PARALLEL_TREES:
+    if data.columns.n_entries in _CELLS_FOR_PARALLEL_TREES:
         trees_at_once, threads_per_tree = data.columns.most_threads, 1
 
     def grow(params: TreeParams, some_rows: Ints) -> Tree:

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.datasets.dataset import Examples
 from cartserve.model.compiled_ensemble import Swapped
 from cartserve.model.predictions import Predictions
@@ -21,13 +22,13 @@ class Fitted(Protocol):
     @property
     def n_trees(self) -> int: ...
 
-    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+    def predict_swapped(self, matrix: Matrix, rows: Ints, others: Ints, columns: Ints) -> Swapped:
         """Predict each row as it is, and with each column in turn taken from one of `others`."""
 
-    def predict(self, matrix: Floats, rows: Ints) -> Predictions: ...
+    def predict(self, matrix: Matrix, rows: Ints) -> Predictions: ...
 
     def residual_scales(
-        self, matrix: Floats, rows: Ints, predictions: Predictions
+        self, matrix: Matrix, rows: Ints, predictions: Predictions
     ) -> Floats | None:
         """The usual size of each prediction's error, or None if the trees cannot tell."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.compiled.threads import map_on_threads
 from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
@@ -48,20 +49,20 @@ class FittedForest:
             return np.zeros((len(self.in_bag), len(rows)), dtype=np.bool_)
         return skipped(self.in_bag, rows)
 
-    def means(self, matrix: Floats, rows: Ints) -> Floats:
+    def means(self, matrix: Matrix, rows: Ints) -> Floats:
         return self.compiled.predict(matrix, rows, self.skips)
 
-    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+    def predict(self, matrix: Matrix, rows: Ints) -> Predictions:
         return Predictions.from_dense(self.means(matrix, rows))
 
-    def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+    def residual_scales(self, matrix: Matrix, rows: Ints, predictions: Predictions) -> Floats:
         return self.compiled.disagreement(matrix, predictions.numbers(), rows, self.skips)
 
     @property
     def n_trees(self) -> int:
         return len(self.in_bag)
 
-    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+    def predict_swapped(self, matrix: Matrix, rows: Ints, others: Ints, columns: Ints) -> Swapped:
         return self.compiled.predict_swapped(matrix, rows, others, columns, self.skips)
 
     @property
@@ -84,7 +85,7 @@ def grow_trees(
         return tree, in_bag
 
     columns = data.columns
-    threads = min(columns.most_threads, max(2, _MOST_GROWING_CELLS // columns.features.size))
+    threads = min(columns.most_threads, max(2, _MOST_GROWING_CELLS // columns.n_entries))
     return map_on_threads(grow, numbers, threads) if numbers else []
 
 

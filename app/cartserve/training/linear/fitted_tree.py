@@ -6,6 +6,7 @@ from math import floor, log10
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.compiled_ensemble import Swapped
 from cartserve.model.leaves import LinearLeaves
 from cartserve.model.predictions import Predictions
@@ -34,13 +35,13 @@ class FittedLinearTree:
     """The usual size of each node's errors."""
     n_trees = 1
 
-    def predict(self, matrix: Floats, rows: Ints) -> Predictions:
+    def predict(self, matrix: Matrix, rows: Ints) -> Predictions:
         return self.formulas.predict(self.tree.predict(matrix, rows), matrix, rows)
 
-    def residual_scales(self, matrix: Floats, rows: Ints, predictions: Predictions) -> Floats:
+    def residual_scales(self, matrix: Matrix, rows: Ints, predictions: Predictions) -> Floats:
         return self.scales[self.tree.leaves_of(matrix, rows)]
 
-    def predict_swapped(self, matrix: Floats, rows: Ints, others: Ints, columns: Ints) -> Swapped:
+    def predict_swapped(self, matrix: Matrix, rows: Ints, others: Ints, columns: Ints) -> Swapped:
         used = np.unique(columns[[*self.tree.used_features, *self.formulas.terms()[0]]])
         cells, places = matrix[rows], np.arange(len(rows))
         own, swapped = self.predict(cells, places).numbers(), np.empty((len(used), len(rows)))

@@ -89,7 +89,7 @@ class LinearLearner(Learner[TreeParams, FittedLinearTree]):
             self.resources.on_progress(share / len(folds))
             return grown.errors(self.data.weights_at(fold.test), sizes)
 
-        is_large = self.data.columns.features.size > _MOST_CELLS_FOR_PARALLEL_TREES
+        is_large = self.data.columns.n_entries > _MOST_CELLS_FOR_PARALLEL_TREES
         errors = map_on_threads(
             try_on_fold, folds, 1 if is_large else self.data.columns.most_threads
         )

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.training.sorting.kernels.layout import RANK_SHIFT, ROW_MASK
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 
@@ -97,14 +98,25 @@ class Repeats:
 
         Copying changes no distinct row, so this tells the rare ones with or without copies.
         """
-        rows, info = self._row_of_profile[self._profile], self._columns.info
-        log_shares = np.zeros(len(rows))
-        for feature in self._columns.in_tie_order(self._compared):
-            ranks = self._columns.ranks(feature)[rows]
-            counts = np.bincount(ranks)
-            if not info["is_category"][feature] and not info["is_whole"][feature]:
+        rows, columns = self._row_of_profile[self._profile], self._columns
+        times_counted = np.bincount(rows, minlength=columns.n_rows)
+        log_shares, of_usual_row = np.zeros(columns.n_rows), 0.0
+        for feature in columns.in_tie_order(self._compared):
+            (entries, stand_in), info = columns.in_order(feature), columns.info[feature]
+            ranks, own_rows = (
+                np.minimum(entries >> RANK_SHIFT, info["n_distinct"]),
+                entries & ROW_MASK,
+            )
+            counts = np.bincount(ranks, times_counted[own_rows])
+            if stand_in is not None:
+                counts[ranks[stand_in]] += len(rows) - counts.sum()
+            if not info["is_category"] and not info["is_whole"]:
                 counts = counts - 1  # That a measurement came once does not make it likely again.
-            log_shares += np.log(np.maximum(counts, _ROUNDING) / len(rows)).take(ranks)
+            by_rank = np.log(np.maximum(counts, _ROUNDING) / len(rows))
+            usual = 0.0 if stand_in is None else by_rank[ranks[stand_in]]
+            log_shares[own_rows] += (by_rank - usual).take(ranks)
+            of_usual_row += usual
+        log_shares = log_shares[rows] + of_usual_row
         matches: Floats = len(rows) * np.exp(log_shares)
         return matches
 

@@ -11,6 +11,7 @@ from math import sqrt
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.sparse import with_columns
 from cartserve.compiled.threads import map_on_threads
 from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.params.tree import TreeParams
@@ -166,9 +167,10 @@ class Probe:
         index, groups = schema.index_of(candidate.column), candidate.groups
         if schema.features[index].type != "number":
             return trees  # A level that was held out is unknown as it is.
-        numbers, features = np.empty(groups.max() + 1), trees.examples.features.copy()
+        numbers, features = np.empty(groups.max() + 1), trees.examples.features
         numbers[groups] = features[:, index]
-        features[:, index] = np.random.RandomState(0).permutation(np.sort(numbers))[groups]
+        shuffled = np.random.RandomState(0).permutation(np.sort(numbers))[groups]
+        features = with_columns(features, [(index, shuffled)])
         return replace(trees, examples=replace(trees.examples, features=features))
 
     def _grow(

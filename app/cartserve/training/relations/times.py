@@ -84,10 +84,13 @@ def _follows(times: Floats, candidate: Candidate) -> bool:
 
 
 def _as_time(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Candidate | None:
-    feature, values = dataset.schema.features[index], dataset.training.features[:, index]
-    columns = fold_maker.data.columns
+    feature, columns = dataset.schema.features[index], fold_maker.data.columns
     low, high = float(columns.info["low"][index]), float(columns.info["high"][index])
     is_year = feature.type == "number" and low >= _FIRST_YEAR and high <= _LAST_YEAR
+    entries, stand_in = columns.in_order(index)
+    if stand_in is not None and feature.type == "number" and low < _FIRST_YEAR:
+        return None  # It is no date, and a counter does not mostly stand still.
+    values = dataset.training.features[:, index]
     years = values if is_year else _dates_in_years(feature, low, high, values)
     if is_year and feature.whole:
         years = values + _month_of_year(dataset)
@@ -95,7 +98,7 @@ def _as_time(index: int, dataset: Dataset, fold_maker: FoldMaker) -> Candidate |
         return None
     # Of a number that is no date, and of a year with fractions, only the steps tell a time.
     needs_even_steps = years is None or (is_year and not feature.whole)
-    if needs_even_steps and not _has_even_steps(values, columns.in_order(index)):
+    if needs_even_steps and not _has_even_steps(values, entries):
         return None
     times = values if years is None else years
     layout, present = Layout(codes_of(times), index, fold_maker), times[~np.isnan(times)]
@@ -159,20 +162,23 @@ def _dates_in_years(feature: Feature, low: float, high: float, values: Floats) -
 
 def _month_of_year(dataset: Dataset) -> Floats | float:
     """Each row's part of its year, if some column holds just the twelve months or four quarters."""
+
+    def values_of(index: int) -> Floats:
+        return np.nan_to_num(dataset.training.features[:, index])
+
     by_name = sorted(enumerate(dataset.schema.features), key=lambda each: each[1].name)
     for n_parts in (12, 4):
         for index, feature in by_name:
-            values = np.nan_to_num(dataset.training.features[:, index])
             if (
                 feature.type == "number"
                 and feature.whole
                 and (feature.low, feature.high) == (1, n_parts)
             ):
-                return np.maximum(values - 1, 0) / n_parts
+                return np.maximum(values_of(index) - 1, 0) / n_parts
             if len(feature.categories) == n_parts and (
                 places := calendar_order(feature.categories)
             ):
-                return np.array(places, np.float64)[values.astype(np.int64)] / n_parts
+                return np.array(places, np.float64)[values_of(index).astype(np.int64)] / n_parts
     return 0.0
 
 

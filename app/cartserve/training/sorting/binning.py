@@ -9,6 +9,7 @@ from cartserve.basics.rounding import midpoint
 from cartserve.training.sorting.kernels.binning import cut_into_bins, write_bins
 from cartserve.training.sorting.kernels.layout import (
     COARSE_COLUMN,
+    MISSING_RANK,
     MOST_BINS,
     OTHER_LEVELS,
     RANK_SHIFT,
@@ -24,36 +25,66 @@ _TAIL_BINS, _CLEAR_STEP = 8, 25
 """A few extreme rows can be a class of their own. So among the outer bins at each end, the nearest
 edge moves to a step in the target, if that gains this many times what chance would."""
 _FEWEST_COARSE_BINS, _ROWS_PER_COARSE_BIN = 63, 200
+_FINEST_BINS, _FEWEST_UNUSUAL_BINS = 4096, 32
+"""The other rows of a mostly constant column get their share of so many bins, or the fewest. So a
+histogram grows with the cells that are set, and not with the width of the table."""
 
 
 class BinnedColumn(NamedTuple):
+    """It has a bin for every row, or for the listed `rows`, while all others have `usual_bin`."""
+
     feature: int
     bins: Bytes
     meanings: Floats
+    rows: Ints | None = None
+    usual_bin: int = 0
+
+    def by_row(self, n_rows: int) -> Bytes:
+        if self.rows is None:
+            return self.bins
+        bins = np.full(n_rows, self.usual_bin, dtype=np.uint8)
+        bins[self.rows] = self.bins
+        return bins
 
 
 def number_column(
-    feature: int,
-    columns: SortedColumns,
-    targets: Floats | None,
-    order: Ints,
-    most_bins: int = MOST_BINS,
+    feature: int, columns: SortedColumns, targets: Floats | None, most_bins: int = MOST_BINS
 ) -> BinnedColumn:
     """A threshold lies midway between two bins. The last is infinite, for all present values."""
-    entries, starts = columns.in_order(feature), np.zeros(most_bins, dtype=np.int64)
-    n_present = len(entries) - int(columns.info["n_missing"][feature])
-    starts = starts[: cut_into_bins(entries[:n_present], RANK_SHIFT, starts) if n_present else 1]
-    if targets is not None and columns.info["n_distinct"][feature] > len(starts) > 2 * _TAIL_BINS:
-        for first, stop in ((0, starts[_TAIL_BINS]), (starts[-_TAIL_BINS], n_present)):
-            if step := _clear_step(entries[first:stop], targets):
+    entries, stand_in = columns.in_order(feature)
+    n_present = int(entries.searchsorted(MISSING_RANK << RANK_SHIFT))
+    if stand_in is None:
+        starts = _bin_starts(entries[:n_present], most_bins)
+        if targets is not None and columns.info["n_distinct"][feature] > len(starts):
+            _move_to_clear_steps(starts, entries[:n_present], targets)
+    else:
+        share = max(_FINEST_BINS * len(entries) // columns.n_rows, _FEWEST_UNUSUAL_BINS)
+        starts = _bin_starts(entries[:n_present], min(share, most_bins - 2))
+        own_bin = (place for place in (stand_in, stand_in + 1) if place < n_present)
+        starts = np.array(sorted({*starts.tolist(), *own_bin}))
+    below, above = columns.features[entries[[starts[1:] - 1, starts[1:]]] & ROW_MASK, feature]
+    meanings = np.concatenate([midpoint(below, above), [np.inf]])
+    edges = np.concatenate([starts, [n_present, len(entries)]])
+    if stand_in is None:
+        bins = np.empty(len(entries), dtype=np.uint8)
+        write_bins(entries, ROW_MASK, edges, bins)
+        return BinnedColumn(feature, bins, meanings)
+    bins = np.arange(len(starts) + 1, dtype=np.uint8).repeat(edges[1:] - edges[:-1])
+    is_unusual = bins != bins[stand_in]
+    rows = entries[is_unusual] & ROW_MASK
+    return BinnedColumn(feature, bins[is_unusual], meanings, rows, int(bins[stand_in]))
+
+
+def _bin_starts(present: Ints, most_bins: int) -> Ints:
+    starts = np.zeros(most_bins, dtype=np.int64)
+    return starts[: cut_into_bins(present, RANK_SHIFT, starts) if len(present) else 1]
+
+
+def _move_to_clear_steps(starts: Ints, present: Ints, targets: Floats) -> None:
+    if len(starts) > 2 * _TAIL_BINS:
+        for first, stop in ((0, starts[_TAIL_BINS]), (starts[-_TAIL_BINS], len(present))):
+            if step := _clear_step(present[first:stop], targets):
                 starts[1 + np.abs(starts[1:] - (first + step)).argmin()] = first + step
-    bins = np.empty(len(entries), dtype=np.uint8)
-    write_bins(entries, ROW_MASK, np.append(starts, [n_present, len(entries)]), bins)
-    below, above = (
-        columns.features[entries[at] & ROW_MASK, feature] for at in (starts[1:] - 1, starts[1:])
-    )
-    thresholds = midpoint(below, above)
-    return BinnedColumn(feature, bins.take(order), np.append(thresholds, np.inf))
 
 
 def _clear_step(entries: Ints, targets: Floats) -> int:
@@ -101,15 +132,15 @@ def coarse_bins(columns: SortedColumns) -> CoarseBins:
     most_bins = min(max(columns.n_rows // _ROWS_PER_COARSE_BIN, _FEWEST_COARSE_BINS), MOST_BINS)
     if columns.info["direction"].any():  # No exact tree then competes with the binned one.
         most_bins = MOST_BINS
-    features, rows = columns.info["tie_rank"].argsort(), np.arange(columns.n_rows)
+    features = columns.info["tie_rank"].argsort()
     bins = np.empty((columns.n_rows, len(features)), dtype=np.uint8)
     records, meanings = np.zeros(len(features), COARSE_COLUMN), []
     for place, feature in enumerate(features.tolist()):
         if columns.info["is_category"][feature]:
             made = level_columns(feature, columns.features[:, feature])[0]
         else:
-            made = number_column(feature, columns, None, rows, most_bins)
-        bins[:, place], records["n_bins"][place] = made.bins, len(made.meanings)
+            made = number_column(feature, columns, None, most_bins)
+        bins[:, place], records["n_bins"][place] = made.by_row(columns.n_rows), len(made.meanings)
         meanings.append(made.meanings)
     records["feature"] = features
     for name in ("is_category", "direction"):

@@ -24,6 +24,7 @@ from cartserve.training.binned.kernels.linear_layout import (
 )
 from cartserve.training.binned.kernels.screening import screen_cuts
 from cartserve.training.sorting.kernels.bucket_sort import sort_pairs
+from cartserve.training.sorting.kernels.cells import cell_at
 from cartserve.training.sorting.kernels.layout import Record
 
 _SAMPLED_ROWS = 3_000
@@ -34,8 +35,7 @@ _ROUNDING = 1e-12
 
 @inlined
 def _cell(row: int, column: int, table: Sample, numbers: Numbers) -> float:
-    matrix, feature = numbers.matrix, table.columns[column].feature
-    return matrix.cells[numbers.table_rows[row] * matrix.row_step + feature * matrix.column_step]
+    return cell_at(numbers.matrix, numbers.table_rows[row], table.columns[column].feature)
 
 
 @inlined

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
 from cartserve.model.leaves import MOST_TERMS
-from cartserve.training.sorting.kernels.layout import Matrix, Records, SortSpace, record_type
+from cartserve.training.sorting.kernels.layout import FlatMatrix, Records, SortSpace, record_type
 
 SHORTLIST = 5
 """A node's cuts are first judged by formulas of its so many best columns, and the cut column."""
@@ -51,7 +51,7 @@ class Numbers(NamedTuple):
     targets: Floats
     number_of_column: Ints  # (n_columns,): its place among the numbers, or NO_COLUMN.
     partners: Ints  # (n_numbers,): another that is much like it, or NO_COLUMN.
-    matrix: Matrix  # The whole table, in its own units.
+    matrix: FlatMatrix  # The whole table, in its own units.
     table_rows: Ints  # (n_rows,): each row's place in that.
 
 

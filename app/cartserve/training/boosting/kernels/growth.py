@@ -11,11 +11,12 @@ from cartserve.training.boosting.kernels.histograms import (
     add_histogram,
     add_rows,
     clear_histogram,
-    share_of,
+    fill_usual_bins,
     shares_columns,
 )
 from cartserve.training.boosting.kernels.layout import (
     BY_LEVELS,
+    NO_BIN,
     NO_NODE,
     SAMPLED,
     Bins,
@@ -23,6 +24,7 @@ from cartserve.training.boosting.kernels.layout import (
     Records,
     RowState,
     Scratch,
+    Share,
     Shared,
 )
 from cartserve.training.boosting.kernels.splitting import (
@@ -50,6 +52,16 @@ def _mark_left_bins(split: Record, n_bins: int, goes_left: Bytes) -> None:
         else:
             goes_left[number] = number <= split.last_left_bin
     goes_left[n_bins] = split.missing_left
+
+
+@helper
+def _write_out(column: Record, rows: Ints, bins: Bytes, by_row: Bytes) -> None:
+    """Give each row its bin in a sparse column."""
+    usual_bin = column.usual_bin
+    for row in range(len(by_row)):
+        by_row[row] = usual_bin
+    for cell in range(column.start, column.stop):
+        by_row[np.uint32(rows[np.uint64(cell)])] = bins[np.uint64(cell)]
 
 
 @helper
@@ -86,13 +98,17 @@ def _make_children(
     scratch: Scratch,
 ) -> None:
     left, right = nodes[parent.left_child], nodes[parent.left_child + 1]
-    _mark_left_bins(split, bins.columns[split.column].n_bins, scratch.goes_left)
+    column = bins.columns[split.column]
+    _mark_left_bins(split, column.n_bins, scratch.goes_left)
+    if column.usual_bin == NO_BIN:
+        by_row = bins.by_column[column.slot]
+    else:
+        by_row = scratch.bins
+        _write_out(column, bins.sparse_rows, bins.sparse_bins, by_row)
     for kind in range(len(lists)):
         start, stop = parent.starts[kind], parent.stops[kind]
         n_left = _partition(
-            lists[kind][start:stop],
-            (bins.by_column[split.column], scratch.goes_left),
-            scratch.right_side,
+            lists[kind][start:stop], (by_row, scratch.goes_left), scratch.right_side
         )
         left.starts[kind], right.stops[kind] = start, stop
         left.stops[kind] = right.starts[kind] = start + n_left
@@ -133,12 +149,12 @@ def _most_gaining_leaf(nodes: Records) -> int:
 
 @inlined
 def _fill_histogram(
-    index: int, turn: int, bins: Bins, rows: RowState, shared: Shared, thread: int
+    index: int, turn: int, share: Share, bins: Bins, rows: RowState, shared: Shared, thread: int
 ) -> None:
     """Afterwards, the node's histogram is whole in this thread's share of the columns."""
     n_threads, parts = len(shared.nodes), shared.parts[turn]
     own = whole = shared.histograms[shared.nodes[thread, index].histogram]
-    share, by_columns = share_of(bins, thread, n_threads), shares_columns(bins, n_threads)
+    own_columns, by_columns = bins.columns[share[0] : share[1]], shares_columns(bins, n_threads)
     if by_columns:
         meet(shared.barrier, n_threads)  # The others' rows must be at their nodes.
         start, stop, first_owner, last_owner = share[0], share[1], 0, n_threads - 1
@@ -154,17 +170,25 @@ def _fill_histogram(
     if not by_columns:
         meet(shared.barrier, n_threads)
         for other in range(n_threads - 1):
-            add_histogram(whole, parts[other], np.int64(1), bins.columns, share)
+            add_histogram(whole, parts[other], np.int64(1), own_columns)
+    if len(bins.sparse_starts):
+        fill_usual_bins(whole, shared.nodes[thread, index], own_columns)
 
 
 @inlined
 def grow_tree(
-    settings: Record, bins: Bins, rows: RowState, shared: Shared, thread: int, scratch: Scratch
+    settings: Record,
+    share: Share,
+    bins: Bins,
+    rows: RowState,
+    shared: Shared,
+    thread: int,
+    scratch: Scratch,
 ) -> int:
     """From a root that has its rows and sums. Returns the number of nodes."""
     nodes, n_threads, columns = shared.nodes[thread], len(shared.nodes), bins.columns
     histograms, n_kept = shared.histograms, settings.n_kept_histograms
-    share = share_of(bins, thread, n_threads)
+    own_columns = columns[share[0] : share[1]]
     # The newest nodes, the one with fewer rows first. At first both are the root.
     smaller = larger = n_histograms = 0
     n_nodes, parent_histogram = 1, n_kept
@@ -175,11 +199,13 @@ def grow_tree(
                 node = nodes[larger if turn else smaller]
                 if turn and parent_histogram < n_kept:
                     node.histogram, sibling = parent_histogram, histograms[nodes[smaller].histogram]
-                    add_histogram(histograms[node.histogram], sibling, np.int64(-1), columns, share)
+                    add_histogram(histograms[node.histogram], sibling, np.int64(-1), own_columns)
                     continue
                 node.histogram = n_histograms if n_histograms < n_kept else n_kept + turn
                 n_histograms += 1
-                _fill_histogram(larger if turn else smaller, turn, bins, rows, shared, thread)
+                _fill_histogram(
+                    larger if turn else smaller, turn, share, bins, rows, shared, thread
+                )
             for index in range(n_nodes - n_new, n_nodes):
                 node, best = nodes[index], shared.splits[thread, index]
                 best.leaf_gain = best.gain = 0.0

@@ -26,8 +26,11 @@ COLUMN = _record(
     feature="i8",
     tie_rank="i8",  # Of its feature. Columns lie in this order, and are drawn by it.
     n_bins="i8",
-    slot="i8",  # Its place in a histogram. Dense columns come first.
+    first_bin="i8",  # Its place in a histogram. Dense columns come first.
     usual_bin="i8",  # Of a sparse column: the bin of most rows. Otherwise NO_BIN.
+    slot="i8",  # Of a dense column: its place among those.
+    start="i8",  # Of a sparse column: where its rows lie in `sparse_rows`.
+    stop="i8",
     is_category="?",
     direction="i8",  # Of a monotonic constraint.
 )
@@ -106,10 +109,15 @@ class Bins(NamedTuple):
     """The table twice over: by row for histograms, and by column to part a node's rows."""
 
     columns: Records  # (n_columns,) of COLUMN
+    work_before: Ints  # (n_columns + 1,): of searching all earlier columns.
     by_row: Bytes  # (n_rows, dense columns rounded up to `COLUMNS_AT_ONCE`)
+    by_column: Bytes  # (dense columns, n_rows)
+    bins_per_slot: int  # What each dense column has of a histogram.
+    n_bins: int  # Of a whole histogram.
     sparse_starts: Ints  # (n_rows + 1,), or empty where no column is sparse.
     sparse_cells: Ints  # By row: the histogram's cell for each bin that is not the usual one.
-    by_column: Bytes  # (n_columns, n_rows)
+    sparse_rows: Ints  # By column: the rows that do not have the usual bin.
+    sparse_bins: Bytes  # And theirs.
 
 
 class RowState(NamedTuple):
@@ -131,7 +139,7 @@ class Shared(NamedTuple):
     tallies: Ints  # (2, n_threads, 4): each shard's peaks, and then its sums.
     nodes: Records  # (n_threads, most nodes) of NODE
     splits: Records  # (n_threads, most nodes) of SPLIT_INFO: the best among a thread's columns.
-    histograms: Ints  # (n_histograms, padded columns, bins, 2)
+    histograms: Ints  # (n_histograms, n_bins, 2)
     parts: Ints  # Like `histograms`: the shards' own, for each thread but the first.
 
 
@@ -141,6 +149,7 @@ class Scratch(NamedTuple):
     grid: Records  # One GRID.
     right_side: Ints  # (shard rows + 1,)
     goes_left: Bytes  # By bin.
+    bins: Bytes  # (n_rows,): a sparse column, written out.
     features: Ints  # (n_features,): the order in which a node draws them.
     is_drawn: Flags  # (n_features,)
     levels: Ints  # A category's bins, in order of `keys`.
@@ -149,5 +158,5 @@ class Scratch(NamedTuple):
     residual_weights: Ints
 
 
-Share = tuple[int, int, int]
-"""Some columns, as the start, stop and step of a range."""
+Share = tuple[int, int]
+"""Some columns, as the start and the stop of a range."""

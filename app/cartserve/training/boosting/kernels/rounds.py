@@ -16,6 +16,7 @@ from cartserve.training.boosting.kernels.gradients import (
     set_log_sums,
 )
 from cartserve.training.boosting.kernels.growth import grow_tree
+from cartserve.training.boosting.kernels.histograms import share_of
 from cartserve.training.boosting.kernels.layout import (
     ABSOLUTE_ERROR,
     MULTINOMIAL_LOSS,
@@ -137,6 +138,7 @@ def add_rounds(
     settings, grid, nodes = all_settings[0], scratch.grid[0], shared.nodes[thread]
     n_rows, n_threads, n_written = len(rows.targets), len(shared.nodes), 0
     start, stop = n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads
+    share = share_of(bins, thread, n_threads)
     if not meet(shared.barrier, n_threads):
         return
     for offset in range(len(sizes)):
@@ -146,7 +148,7 @@ def add_rounds(
             set_derivatives(settings.loss, output, rows, start, stop)
             nodes[0].seed = mix(mix(settings.seed, first_round + offset + 1), output + 1)
             _start_root(settings, rows, shared, thread, grid, start, stop)
-            n_nodes = grow_tree(settings, bins, rows, shared, thread, scratch)
+            n_nodes = grow_tree(settings, share, bins, rows, shared, thread, scratch)
             scale = settings.learning_rate * grid.gradient_unit / grid.hessian_unit
             if settings.loss == ABSOLUTE_ERROR:
                 take_medians(n_nodes, settings, rows, shared, thread, scratch)

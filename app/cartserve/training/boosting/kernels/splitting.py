@@ -13,6 +13,7 @@ from cartserve.training.boosting.kernels.layout import (
     BY_LEVELS,
     GRADIENT,
     HESSIAN,
+    NO_BIN,
     Record,
     Records,
     Scratch,
@@ -238,11 +239,15 @@ def find_best_split(
     draws = settings.max_features < len(scratch.features)
     if draws:
         _draw_features(node.seed, settings.max_features, scratch.features, scratch.is_drawn)
-    for index in range(share[0], share[1], share[2]):
-        column = columns[index]
-        own = histogram[column.slot]
+    for index in range(share[0], share[1]):
+        column = columns[np.uint64(index)]
         if draws and not scratch.is_drawn[column.tie_rank]:
             continue
+        if column.usual_bin != NO_BIN:
+            usual = histogram[np.uint64(column.first_bin + column.usual_bin), HESSIAN]
+            if count_of(node.sum_hessians - usual, settings) < settings.min_samples_leaf:
+                continue  # One side of any split would have only rows that are not usual.
+        own = histogram[np.uint64(column.first_bin) :]
         if column.is_category:
             levels, n_bins = scratch.levels, column.n_bins
             n_levels = _order_levels(own, n_bins, node, settings, levels, scratch.keys)
@@ -256,4 +261,4 @@ def find_best_split(
             best.gain = leaf_gain - own_leaf_gain
     if best.column >= 0 and not columns[best.column].is_category:
         column = columns[best.column]
-        _centre_threshold(histogram[column.slot], column.n_bins, node, settings, best)
+        _centre_threshold(histogram[column.first_bin :], column.n_bins, node, settings, best)

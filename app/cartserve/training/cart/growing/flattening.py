@@ -14,10 +14,10 @@ from cartserve.training.cart.kernels.flattening import (
 from cartserve.training.cart.kernels.layout import (
     Growth,
     NodeStatistics,
-    Scratch,
     TreeArrays,
     ValueArrays,
 )
+from cartserve.training.sorting.kernels.arguments import new_sort_space
 from cartserve.training.sorting.sorted_columns import SortedColumns
 
 
@@ -26,12 +26,13 @@ def flatten(
     n_nodes: int,
     n_outputs: int,
     columns: SortedColumns,
-    scratch: Scratch,
     threads: int = 1,
 ) -> Tree:
     records, right = np.empty(n_nodes, dtype=np.int32), np.empty(n_nodes, dtype=np.int32)
     waiting_records, waiting_parents = np.empty((2, n_nodes + 1), dtype=np.int32)
-    n_values, n_categories = order_nodes(growth, records, right, waiting_records, waiting_parents)
+    n_values, n_categories = order_nodes(
+        growth.nodes, columns.info, records, right, waiting_records, waiting_parents
+    )
     splits = TreeArrays(
         right=right,
         split_kind=np.empty(n_nodes, dtype=np.int8),
@@ -52,7 +53,8 @@ def flatten(
         columns=np.empty(n_values, dtype=np.int32),
         numbers=np.empty(n_values),
     )
-    is_listed = np.zeros(len(scratch.levels.on_left), dtype=np.int8)
+    n_levels = columns.most_levels + 1
+    is_listed, space = np.zeros(n_levels, dtype=np.int8), new_sort_space(n_levels)
 
     def read_some(thread: int) -> None:
         part = slice(n_nodes * thread // threads, n_nodes * (thread + 1) // threads)
@@ -61,6 +63,7 @@ def flatten(
         )
 
     on_threads(read_some, threads)
-    read_splits(growth, columns.matrix, records, splits, statistics, is_listed, scratch.sort)
-    read_values(growth, records, values, scratch)
+    table = growth.nodes, columns.info, growth.samples, columns.matrix
+    read_splits(*table, records, splits, statistics, is_listed, space)
+    read_values(growth, records, values, np.zeros(n_outputs, dtype=np.int64))
     return Tree(**splits._asdict(), **statistics._asdict(), values=ValueTable(*values, n_outputs))

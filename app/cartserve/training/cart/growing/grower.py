@@ -6,14 +6,26 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.bounds import MOST_ROWS
+from cartserve.compiled.cache import parts_to_compile
 from cartserve.compiled.threads import on_threads
 from cartserve.model.tree import Tree
 from cartserve.params.tree import ExactTreeParams
 from cartserve.training.cart.growing.flattening import flatten
-from cartserve.training.cart.growing.workspace import most_leaves, new_growth, new_scratch
+from cartserve.training.cart.growing.workspace import (
+    extras_needed,
+    most_leaves,
+    new_extras,
+    new_growth,
+    new_scratch,
+)
 from cartserve.training.cart.kernels import layout
 from cartserve.training.cart.kernels.growth import split_nodes
-from cartserve.training.cart.kernels.layout import ALONE, Growth, Scratch
+from cartserve.training.cart.kernels.layout import (
+    ALONE,
+    Extras,
+    Growth,
+    Scratch,
+)
 from cartserve.training.sorting.kernels.layout import Records
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
@@ -23,6 +35,9 @@ _FEWEST_SHARED_CELLS = 45_000
 """Below this many cells in a node, waking a thread costs more than it saves."""
 _SUBTREES_PER_THREAD = 2
 _NODES_PER_READER = 10_000
+
+Space = tuple[Scratch, Extras]
+"""One thread's own."""
 
 
 class _Subtree(NamedTuple):
@@ -58,18 +73,25 @@ def grow_tree(
     threads = 1 if draws_features else threads or columns.threads
     entries = columns.entries_for_tree(targets.classes, rows, threads)
     growth = new_growth(entries, columns, targets, weights, params, rows)
-    by_median = params.criterion == "absolute_error"
-    scratches = [new_scratch(columns, targets, by_median) for _ in range(threads)]
-    n_nodes = split_all(growth, scratches, best_first=params.max_leaf_nodes is not None)
+    parts = parts_to_compile(split_nodes, extras_needed(growth, columns), frozenset(Extras._fields))
+    spaces = [
+        (new_scratch(columns, targets), new_extras(growth, columns, targets, parts))
+        for _ in range(threads)
+    ]
+    best_first, width = params.max_leaf_nodes is not None, -(-columns.n_entries // columns.n_rows)
+    n_nodes = split_all(growth, spaces, best_first, width)
     readers = min(threads, 1 + n_nodes // _NODES_PER_READER)
-    return flatten(growth, n_nodes, max(1, targets.n_classes), columns, scratches[0], readers)
+    return flatten(growth, n_nodes, max(1, targets.n_classes), columns, readers)
 
 
-def split_all(growth: Growth, scratches: list[Scratch], best_first: bool) -> int:
-    """Fill the node records, with a thread for each scratch space. Returns how many there are."""
-    threads, n_samples, n_leaves = len(scratches), len(growth.samples), len(growth.nodes) // 2
+def split_all(growth: Growth, spaces: list[Space], best_first: bool, width: int) -> int:
+    """Fill the node records, with a thread for each space. Returns how many there are.
+
+    `width` is the number of entries that a usual row has.
+    """
+    threads, n_samples, n_leaves = len(spaces), len(growth.samples), len(growth.nodes) // 2
     order = layout.BEST_FIRST if best_first else layout.LEFT_FIRST
-    most_rows_alone = n_samples if threads == 1 else _FEWEST_SHARED_CELLS // len(growth.columns)
+    most_rows_alone = n_samples if threads == 1 else _FEWEST_SHARED_CELLS // width
     if threads > 1 and not best_first:
         order = layout.LARGEST_FIRST
         most_rows_alone = max(most_rows_alone, n_samples // (_SUBTREES_PER_THREAD * threads))
@@ -78,14 +100,14 @@ def split_all(growth: Growth, scratches: list[Scratch], best_first: bool) -> int
     frontier = frontiers[0]
 
     def search(thread: int) -> None:
-        split_nodes(0, thread, growth, scratches[thread], best_splits, heap, frontiers)
+        split_nodes(0, thread, best_splits, heap, frontiers, growth, *spaces[thread])
 
-    while split_nodes(most_rows_alone, ALONE, growth, scratches[0], best_splits, heap, frontiers):
+    while split_nodes(most_rows_alone, ALONE, best_splits, heap, frontiers, growth, *spaces[0]):
         on_threads(search, threads)
     n_nodes = int(frontier["next_free_node"])
     if order == layout.LARGEST_FIRST:
         subtrees = _reserve_records(heap[: frontier["n_waiting"]], n_nodes, growth)
-        n_nodes += _grow_subtrees(subtrees, growth, scratches)
+        n_nodes += _grow_subtrees(subtrees, growth, spaces)
     return n_nodes
 
 
@@ -101,10 +123,10 @@ def _reserve_records(roots: Ints, first_free_node: int, growth: Growth) -> list[
     return subtrees
 
 
-def _grow_subtrees(subtrees: list[_Subtree], growth: Growth, scratches: list[Scratch]) -> int:
+def _grow_subtrees(subtrees: list[_Subtree], growth: Growth, spaces: list[Space]) -> int:
     """Returns how many records were filled."""
     waiting = iter(subtrees)  # All threads draw from this one iterator.
-    n_filled = [0] * len(scratches)
+    n_filled = [0] * len(spaces)
 
     def take_subtrees(thread: int) -> None:
         # Subtrees' rows are intermixed, so threads would fight over these cache lines.
@@ -114,12 +136,10 @@ def _grow_subtrees(subtrees: list[_Subtree], growth: Growth, scratches: list[Scr
             heap = np.empty(n_leaves, dtype=np.int32)
             heap[0] = root
             frontiers = _new_frontier(layout.LEFT_FIRST, 1, first_free_node, n_leaves)
-            split_nodes(
-                MOST_ROWS, ALONE, own_growth, scratches[thread], best_splits, heap, frontiers
-            )
+            split_nodes(MOST_ROWS, ALONE, best_splits, heap, frontiers, own_growth, *spaces[thread])
             n_filled[thread] += int(frontiers["next_free_node"][0]) - first_free_node
 
-    on_threads(take_subtrees, len(scratches))
+    on_threads(take_subtrees, len(spaces))
     return sum(n_filled)
 
 

@@ -13,19 +13,24 @@ from cartserve.training.cart.kernels.layout import (
     NO_NODE,
     Growth,
     NodeStatistics,
-    Scratch,
     TreeArrays,
     ValueArrays,
 )
 from cartserve.training.cart.kernels.node_statistics import set_int_weights
 from cartserve.training.sorting.kernels.bucket_sort import sort_pairs
+from cartserve.training.sorting.kernels.cells import cell_at
 from cartserve.training.sorting.kernels.entries import class_of, row_of
-from cartserve.training.sorting.kernels.layout import Matrix, Record, Records, SortSpace
+from cartserve.training.sorting.kernels.layout import FlatMatrix, Record, Records, SortSpace
 
 
 @kernel
 def order_nodes(
-    growth: Growth, records: Ints, right: Ints, waiting_records: Ints, waiting_parents: Ints
+    nodes: Records,
+    columns: Records,
+    records: Ints,
+    right: Ints,
+    waiting_records: Ints,
+    waiting_parents: Ints,
 ) -> tuple[int, int]:
     """Fill `records` and `right`. Returns how many values and categories the nodes hold.
 
@@ -38,10 +43,10 @@ def order_nodes(
         records[index], right[index] = waiting_records[n_waiting], LEAF
         if waiting_parents[n_waiting] != NO_NODE:
             right[waiting_parents[n_waiting]] = index
-        node = growth.nodes[records[index]]
+        node = nodes[records[index]]
         n_values += node.n_classes
         if node.left_child != NO_NODE:
-            if growth.columns[node.feature].is_category:
+            if columns[node.feature].is_category:
                 n_categories += node.n_left_levels
             waiting_records[n_waiting], waiting_parents[n_waiting] = node.left_child + 1, index
             n_waiting += 1
@@ -51,11 +56,10 @@ def order_nodes(
 
 
 @helper
-def _threshold_of(node: Record, matrix: Matrix) -> float:
+def _threshold_of(node: Record, matrix: FlatMatrix) -> float:
     """Infinite where the split parts present from missing."""
-    first_cell = node.feature * matrix.column_step
-    below = matrix.cells[first_cell + node.row_below * matrix.row_step]
-    above = matrix.cells[first_cell + node.row_above * matrix.row_step]
+    below = cell_at(matrix, np.int64(node.row_below), np.int64(node.feature))
+    above = cell_at(matrix, np.int64(node.row_above), np.int64(node.feature))
     if above != above:
         return np.inf
     threshold: float = compiled_midpoint(below, above)
@@ -64,12 +68,12 @@ def _threshold_of(node: Record, matrix: Matrix) -> float:
 
 @helper
 def _list_codes(
-    samples: Ints, feature: int, matrix: Matrix, is_listed: Ints, space: SortSpace, codes: Ints
+    samples: Ints, feature: int, matrix: FlatMatrix, is_listed: Ints, space: SortSpace, codes: Ints
 ) -> None:
     """Fill `codes` with the rows' categories, in order. `is_listed` is all 0 before and after."""
     n_codes = 0
     for i in range(len(samples)):
-        code = matrix.cells[row_of(samples[i]) * matrix.row_step + feature * matrix.column_step]
+        code = cell_at(matrix, row_of(samples[i]), feature)
         if code == code and not is_listed[int(code)]:
             is_listed[int(code)] = 1
             space.values[n_codes] = code
@@ -82,7 +86,7 @@ def _list_codes(
 
 @kernel
 def read_thresholds(
-    nodes: Records, columns: Records, matrix: Matrix, records: Ints, thresholds: Floats
+    nodes: Records, columns: Records, matrix: FlatMatrix, records: Ints, thresholds: Floats
 ) -> None:
     """Of the splits of numbers. Its reads miss the cache, so threads share it."""
     for index in range(len(records)):
@@ -93,8 +97,10 @@ def read_thresholds(
 
 @kernel
 def read_splits(
-    growth: Growth,
-    matrix: Matrix,
+    nodes: Records,
+    columns: Records,
+    samples: Ints,
+    matrix: FlatMatrix,
     records: Ints,
     tree: TreeArrays,
     statistics: NodeStatistics,
@@ -104,20 +110,20 @@ def read_splits(
     """Fill `tree`, whose `right` and thresholds are known, and `statistics`."""
     tree.category_starts[0] = n_categories = 0
     for index in range(len(records)):
-        node = growth.nodes[records[index]]
+        node = nodes[records[index]]
         is_split = node.left_child != NO_NODE
         if not is_split:
             kind, threshold = NO_SPLIT, np.nan
-        elif not growth.columns[node.feature].is_category:
+        elif not columns[node.feature].is_category:
             threshold = tree.threshold[index]
             kind = BY_PRESENCE if threshold == np.inf else BY_THRESHOLD
         elif node.n_left_levels == 0:
             kind, threshold = BY_PRESENCE, np.inf
         else:
             kind, threshold = BY_CATEGORIES, np.nan
-            left_samples = growth.samples[node.start : growth.nodes[node.left_child].stop]
+            left_samples = samples[node.start : nodes[node.left_child].stop]
             codes = tree.categories[n_categories:]
-            _list_codes(left_samples, node.feature, matrix, is_listed, space, codes)
+            _list_codes(left_samples, np.int64(node.feature), matrix, is_listed, space, codes)
             n_categories += node.n_left_levels
         tree.split_kind[index], tree.threshold[index] = kind, threshold
         tree.feature[index] = node.feature if is_split else LEAF
@@ -129,9 +135,12 @@ def read_splits(
 
 
 @kernel
-def read_values(growth: Growth, records: Ints, values: ValueArrays, scratch: Scratch) -> None:
-    """Fill `values` with each node's mean, or its share of each class that it holds."""
-    settings, class_weights = growth.settings[0], scratch.tally.total
+def read_values(growth: Growth, records: Ints, values: ValueArrays, class_weights: Ints) -> None:
+    """Fill `values` with each node's mean, or its share of each class that it holds.
+
+    `class_weights` is all 0 before and after.
+    """
+    settings = growth.settings[0]
     values.starts[0] = 0
     for index in range(len(records)):
         node, item = growth.nodes[records[index]], values.starts[index]

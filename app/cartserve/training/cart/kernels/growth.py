@@ -3,6 +3,9 @@
 1. `_make_children` sends the parent's rows to its sides, and measures the two children.
 2. `_search_children` partitions the columns, and finds each child's best split among them.
 3. `_queue_children` keeps the best of all threads' splits, if it gains enough.
+
+Numba drops the code for one of the `Extras` only where that is an argument of its own, and is
+tested with `is not None`. So a function that tests one takes it beside the rest.
 """
 
 import numpy as np
@@ -19,17 +22,21 @@ from cartserve.training.cart.kernels.layout import (
     LARGEST_FIRST,
     NO_FEATURE,
     NO_NODE,
+    NO_STAND_IN,
     ROUNDING,
     ClassTally,
+    Extras,
     Growth,
+    Levels,
+    Listing,
+    MedianSpace,
     Scratch,
 )
 from cartserve.training.cart.kernels.medians import list_rungs
 from cartserve.training.cart.kernels.node_entries import (
-    is_rare,
-    list_rare_samples,
-    mark_samples,
-    sort_samples,
+    has_no_link,
+    list_entries,
+    prepare_sparse_lists,
 )
 from cartserve.training.cart.kernels.node_statistics import (
     clear_tally,
@@ -41,7 +48,7 @@ from cartserve.training.cart.kernels.subsets import as_ranked_levels, best_subse
 from cartserve.training.cart.kernels.thresholds import best_threshold
 from cartserve.training.cart.kernels.ties import beats, rank_gap_between
 from cartserve.training.sorting.kernels.entries import count_present, rank_of, ranks_differ, row_of
-from cartserve.training.sorting.kernels.layout import MISSING_RANK, NO_FLAG, Record, Records
+from cartserve.training.sorting.kernels.layout import MISSING_RANK, SPARSE, Record, Records
 from cartserve.training.sorting.kernels.levels import chance_gains
 
 
@@ -56,13 +63,7 @@ def _side_as_sent(entry: int, goes_left: Bytes) -> int:
     return goes_left[row_of(entry) >> 3] >> (entry & 7) & 1
 
 
-@inlined
-def _side_by_flag(sample: int, clue: tuple[Bytes, int]) -> int:
-    rare_bits, rare_rank = clue
-    return is_rare(sample, rare_bits) ^ rare_rank
-
-
-_partition, _partition_by_flag = partition_by(_side_as_sent), partition_by(_side_by_flag)
+_partition = partition_by(_side_as_sent)
 
 
 @helper
@@ -70,8 +71,8 @@ def _partition_columns(
     parent: Record, thread: int, n_threads: int, entries: Ints, goes_left: Bytes, right_side: Ints
 ) -> None:
     start, stop = np.uint64(parent.start), np.uint64(parent.stop)
-    for feature in range(thread, len(entries), n_threads):
-        own = entries[np.uint64(feature)][start:stop]
+    for slot in range(thread, len(entries), n_threads):
+        own = entries[np.uint64(slot)][start:stop]
         # A constant column stays constant, so its rows are never read again.
         if ranks_differ(own[0], own[-1]):
             _partition(own, goes_left, right_side)
@@ -85,48 +86,45 @@ def _tally_node(node: Record, growth: Growth, tally: ClassTally) -> int:
 
 
 @helper
-def _draw_feature(place: int, seed: int, columns: Records, features: Ints) -> int:
-    """The next step of a shuffle. It starts from the tie order, so the table's cannot show."""
-    if place == 0:
-        for feature in range(len(columns)):
-            features[columns[feature].tie_rank] = feature
+def _swap_drawn(place: int, seed: int, features: Ints) -> int:
+    """Take one step of a shuffle, or take it back. Returns the feature that is then in `place`."""
     other = place + mix(seed, place + 2) % (len(features) - place)
     features[place], features[other] = features[other], features[place]
     return features[place]
 
 
 @inlined
-def _sort_anew(samples: Ints, feature: int, growth: Growth, scratch: Scratch) -> None:
-    """Leaves the entries at the start of `scratch.entries`."""
-    ranks = growth.ranks.by_row[feature]
-    sort_samples(
-        samples,
-        ranks,
-        growth.columns[feature],
-        scratch.entries,
-        scratch.right_side,
-        scratch.digit_counts,
-    )
+def _is_listed_anew(column: Record, listing: Listing) -> bool:
+    return column.slot == SPARSE or len(listing.ranks) > 0
 
 
 @inlined
 def _find_best_split(
-    node: Record, thread: int, n_threads: int, growth: Growth, scratch: Scratch, best: Record
+    node: Record,
+    thread: int,
+    n_threads: int,
+    best: Record,
+    growth: Growth,
+    scratch: Scratch,
+    extras: Extras,
+    levels: Levels | None,
+    listing: Listing | None,
+    medians: MedianSpace | None,
 ) -> None:
     best.penalized_proxy, best.rank_gap, best.feature = -np.inf, np.inf, NO_FEATURE
     if not node.can_split:
         return
-    n_tallied = 0 if growth.settings[0].by_mean else _tally_node(node, growth, scratch.tally)
-    by_median = growth.settings[0].criterion == ABSOLUTE_ERROR
-    if by_median:
-        list_rungs(node, growth, scratch.medians)
-    penalty_per_level = growth.settings[0].category_penalty * node.proxy_of_one_row
-    no_gain = proxy_without_gain(growth.settings[0], node, growth.entropy_table)
-    n_wanted, n_tried = growth.settings[0].max_features, 0
-    is_small = node.stop - node.start <= growth.settings[0].small_node_rows
+    settings, samples = growth.settings[0], growth.samples[node.start : node.stop]
+    n_tallied = 0 if settings.by_mean else _tally_node(node, growth, scratch.tally)
+    by_median = settings.criterion == ABSOLUTE_ERROR
+    if medians is not None and by_median:
+        list_rungs(node, growth, medians)
+    penalty_per_level = settings.category_penalty * node.proxy_of_one_row
+    no_gain = proxy_without_gain(settings, node, growth.entropy_table)
+    is_small = len(samples) <= settings.small_node_rows
     if is_small and search_small_node(
         node,
-        growth.settings[0].min_samples_leaf,
+        settings.min_samples_leaf,
         thread,
         n_threads,
         growth.columns,
@@ -136,80 +134,105 @@ def _find_best_split(
         best,
     ):
         return
-    samples, has_flags = growth.samples[node.start : node.stop], len(growth.ranks.rare_rows) > 0
-    if has_flags:
-        mark_samples(samples, scratch.marks)
+    is_linked = len(samples) <= settings.most_linked_rows
+    if listing is not None and len(listing.sparse_entries):
+        prepare_sparse_lists(samples, is_linked, np.int64(NO_FEATURE), listing)
+    needs_every_row = by_median or settings.min_weight_fraction_leaf > 0
+    n_drawn = n_tried = 0
     for place in range(thread, len(growth.columns), n_threads):
         feature = place
-        if n_wanted < len(growth.columns):
+        if settings.max_features < len(growth.columns):
             # Constant columns do not count. Drawing goes on until some column can split, and
             # gains more than any handicap of its own.
             is_found = best.penalized_proxy > no_gain or best.penalized_proxy == best.proxy
-            if n_tried >= n_wanted and best.feature != NO_FEATURE and is_found:
+            if n_tried >= settings.max_features and best.feature != NO_FEATURE and is_found:
                 break
-            feature = _draw_feature(place, node.seed, growth.columns, scratch.features)
-        column = growth.columns[feature]
-        is_flag = has_flags and not by_median and growth.ranks.rare_rank[feature] != NO_FLAG
-        if is_flag:
-            n_listed = list_rare_samples(
-                samples, feature, growth.ranks, scratch.marks, scratch.entries
+            feature, n_drawn = _swap_drawn(place, node.seed, scratch.features), n_drawn + 1
+        column, stand_in = growth.columns[feature], NO_STAND_IN
+        # The only subset of two levels is found as a threshold too.
+        by_subset = column.is_category and (column.n_distinct > 2 or column.n_missing > 0)
+        by_subset |= column.is_category and (needs_every_row or column.slot != SPARSE)
+        if listing is not None and _is_listed_anew(column, listing):
+            if is_linked and column.slot == SPARSE and has_no_link(feature, listing):
+                continue
+            is_whole = needs_every_row or by_subset
+            start, size, stand_in = list_entries(
+                samples, feature, column, is_linked, is_whole, listing
             )
-            entries = scratch.entries[:n_listed]
-        elif len(growth.ranks.by_row):
-            _sort_anew(samples, feature, growth, scratch)
-            entries = scratch.entries[: len(samples)]
+            entries = listing.entries[start : start + size]
         else:
-            entries = growth.entries[feature][node.start : node.stop]
+            entries = growth.entries[np.uint64(column.slot)][node.start : node.stop]
         if not len(entries) or not ranks_differ(entries[0], entries[-1]):
             continue
-        if is_small and is_plain(column, entries[-1]):
+        if is_small and column.slot != SPARSE and is_plain(column, entries[-1]):
             continue
         n_tried += 1
         n_levels, position, missing_left = 2, 0, False
-        if column.is_category and not (by_median or is_flag):
-            proxy, n_levels = best_subset(entries, node, growth, scratch)
+        if levels is not None and by_subset and not by_median:
+            proxy, n_levels = best_subset(entries, node, growth, levels, scratch.tally)
         else:
-            if column.is_category and not is_flag:
-                n_levels = as_ranked_levels(entries, node, growth, scratch)
+            if medians is not None and levels is not None and by_subset:
+                n_levels = as_ranked_levels(entries, node, growth, levels, scratch)
                 entries = scratch.right_side[: len(entries)]
             proxy, position, missing_left = best_threshold(
-                entries, node, column.direction, growth, scratch, best.penalized_proxy
+                entries,
+                stand_in,
+                node,
+                column.direction,
+                best.penalized_proxy,
+                growth,
+                scratch,
+                medians,
+                extras.means,
+                extras.classes,
+                extras.sums,
             )
         if column.is_category:  # `_send_by_subset` settles the sides.
-            by_chance = chance_gains(n_levels, node.stop - node.start, column.n_distinct)
+            by_chance = chance_gains(n_levels, len(samples), column.n_distinct)
             penalized_proxy = proxy - penalty_per_level * by_chance
             rank_gap = 0.0 if column.is_date_part else 1 / n_levels
-        else:
+        elif proxy >= best.penalized_proxy:
             penalized_proxy = proxy
             rank_gap = rank_gap_between(entries[position - 1], entries[position], column)
-        if is_flag and growth.ranks.rare_rank[feature]:
-            position = len(samples) - position
+        else:
+            continue
         if proxy > -np.inf and beats(penalized_proxy, rank_gap, column.tie_rank, best):
             best.proxy, best.penalized_proxy = proxy, penalized_proxy
             best.rank_gap, best.tie_rank = rank_gap, column.tie_rank
-            best.feature, best.split_position, best.missing_left = feature, position, missing_left
+            best.feature, best.missing_left = feature, missing_left
+            best.split_position = position + (len(samples) - len(entries)) * (position > stand_in)
+    # Each node's draw starts from the tie order, so that the table's own cannot show.
+    for place in range(n_drawn - 1, -1, -1):
+        _swap_drawn(place, node.seed, scratch.features)
     clear_tally(scratch.tally, n_tallied)
 
 
 @inlined
-def _send_by_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> None:
+def _send_by_subset(
+    entries: Ints,
+    node: Record,
+    growth: Growth,
+    scratch: Scratch,
+    levels: Levels,
+    medians: MedianSpace | None,
+) -> None:
     # Finding the subset again is cheaper than keeping one for every column that led for a time.
-    on_left = scratch.levels.best_on_left
-    if growth.settings[0].criterion == ABSOLUTE_ERROR:
-        n_levels, n_passed = as_ranked_levels(entries, node, growth, scratch), 0
-        for item in scratch.sort.items[:n_levels]:
+    on_left = levels.best_on_left
+    if medians is not None and growth.settings[0].criterion == ABSOLUTE_ERROR:
+        n_levels, n_passed = as_ranked_levels(entries, node, growth, levels, scratch), 0
+        for item in levels.sort.items[:n_levels]:
             on_left[item] = n_passed < node.split_position
-            n_passed += scratch.levels.n_samples[item]
+            n_passed += levels.n_samples[item]
     else:
         n_tallied = 0 if growth.settings[0].by_mean else _tally_node(node, growth, scratch.tally)
-        n_levels = best_subset(entries, node, growth, scratch)[1]
+        n_levels = best_subset(entries, node, growth, levels, scratch.tally)[1]
         clear_tally(scratch.tally, n_tallied)
 
     has_missing = rank_of(entries[-1]) == MISSING_RANK
     n_present_levels = n_levels - has_missing
     left_weight = n_left_levels = 0
     for level in range(n_levels):
-        left_weight += scratch.levels.int_weight[level] * on_left[level]
+        left_weight += levels.int_weight[level] * on_left[level]
         n_left_levels += on_left[level] and level < n_present_levels
 
     if n_left_levels == 0 or n_left_levels == n_present_levels:
@@ -246,32 +269,44 @@ def _start_node(node: Record, start: int, stop: int, depth: int, seed: int) -> N
 
 
 @inlined
-def _make_children(parent: Record, left_child: int, growth: Growth, scratch: Scratch) -> None:
-    start, stop = np.int64(parent.start), np.int64(parent.stop)
-    entries = growth.entries[parent.feature][start:stop]
-    samples, ranks = growth.samples[start:stop], growth.ranks
-    is_category, has_missing = growth.columns[parent.feature].is_category, False
-    if len(ranks.rare_rows) and ranks.rare_rank[parent.feature] != NO_FLAG and not is_category:
-        clue = ranks.rare_bits[parent.feature], ranks.rare_rank[parent.feature]
-        middle = start + _partition_by_flag(samples, clue, scratch.right_side)
-        parent.row_below, parent.row_above = row_of(samples[0]), row_of(samples[-1])
+def _make_children(
+    parent: Record,
+    left_child: int,
+    growth: Growth,
+    scratch: Scratch,
+    extras: Extras,
+    levels: Levels | None,
+    listing: Listing | None,
+) -> None:
+    start, stop, feature = np.int64(parent.start), np.int64(parent.stop), np.int64(parent.feature)
+    samples, column = growth.samples[start:stop], growth.columns[feature]
+    if listing is not None and _is_listed_anew(column, listing):
+        is_linked, is_whole = len(samples) <= growth.settings[0].most_linked_rows, len(samples) > 0
+        if column.slot == SPARSE:
+            prepare_sparse_lists(samples, is_linked, feature, listing)
+        first, size, _ = list_entries(samples, feature, column, is_linked, is_whole, listing)
+        entries = listing.entries[first : first + size]
     else:
-        if len(ranks.by_row):
-            _sort_anew(samples, np.int64(parent.feature), growth, scratch)
-            entries = scratch.entries[: len(samples)]
-        if is_category:
-            _send_by_subset(entries, parent, growth, scratch)
-        else:
-            _send_by_threshold(entries, parent, growth.goes_left)
-        has_missing = rank_of(entries[-1]) == MISSING_RANK
-        middle = start + _partition(samples, growth.goes_left, scratch.right_side)
+        entries = growth.entries[np.uint64(column.slot)][start:stop]
+    if levels is not None and column.is_category:
+        _send_by_subset(entries, parent, growth, scratch, levels, extras.medians)
+    else:
+        _send_by_threshold(entries, parent, growth.goes_left)
+    has_missing = rank_of(entries[-1]) == MISSING_RANK
+    middle = start + _partition(samples, growth.goes_left, scratch.right_side)
 
     parent.left_child = left_child
     left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
     _start_node(left, start, middle, parent.depth + 1, mix(parent.seed, np.int64(0)))
     _start_node(right, middle, stop, parent.depth + 1, mix(parent.seed, np.int64(1)))
-    measure_nodes(growth.nodes[left_child : left_child + 2], growth, scratch.tally)
-    if not (is_category or has_missing):
+    measure_nodes(
+        growth.nodes[left_child : left_child + 2],
+        growth,
+        scratch.tally,
+        extras.medians,
+        extras.means,
+    )
+    if not (column.is_category or has_missing):
         parent.missing_left = left.weight > right.weight
 
 
@@ -281,22 +316,34 @@ def _search_children(
     left_child: int,
     thread: int,
     n_threads: int,
+    best_splits: Records,
     growth: Growth,
     scratch: Scratch,
-    best_splits: Records,
+    extras: Extras,
 ) -> None:
     """Do one thread's share of the columns. `best_splits` has the shape (n_threads, 2).
 
     The root is searched as the only child of `NO_NODE`.
     """
     nodes = growth.nodes
-    if parent != NO_NODE and not len(growth.ranks.by_row):
+    if parent != NO_NODE and growth.entries.shape[1]:
         _partition_columns(
             nodes[parent], thread, n_threads, growth.entries, growth.goes_left, scratch.right_side
         )
     for side in range(1 if parent == NO_NODE else 2):
         best = best_splits[thread, side]
-        _find_best_split(nodes[left_child + side], thread, n_threads, growth, scratch, best)
+        _find_best_split(
+            nodes[left_child + side],
+            thread,
+            n_threads,
+            best,
+            growth,
+            scratch,
+            extras,
+            extras.levels,
+            extras.listing,
+            extras.medians,
+        )
 
 
 @inlined
@@ -325,11 +372,12 @@ def _queue_children(growth: Growth, best_splits: Records, heap: Ints, frontier: 
 def split_nodes(
     most_rows: int,
     thread: int,
-    growth: Growth,
-    scratch: Scratch,
     best_splits: Records,
     heap: Ints,
     frontiers: Records,
+    growth: Growth,
+    scratch: Scratch,
+    extras: Extras,
 ) -> bool:
     """Split nodes on this thread until one has over `most_rows` rows, or none is left.
 
@@ -346,9 +394,10 @@ def split_nodes(
             frontier.left_child,
             thread,
             len(best_splits),
+            best_splits,
             growth,
             scratch,
-            best_splits,
+            extras,
         )
         return True
     while True:
@@ -360,7 +409,7 @@ def split_nodes(
             frontier.parent = NO_NODE
             frontier.next_free_node += 1
             _start_node(nodes[0], zero, n_samples, zero, mix(growth.settings[0].seed, one))
-            measure_nodes(nodes[:1], growth, scratch.tally)
+            measure_nodes(nodes[:1], growth, scratch.tally, extras.medians, extras.means)
         else:
             if not (frontier.n_waiting and frontier.splits_left):
                 return False
@@ -370,7 +419,15 @@ def split_nodes(
             frontier.parent = pop(nodes, heap, frontier)
             frontier.splits_left -= 1
             frontier.next_free_node += 2
-            _make_children(nodes[frontier.parent], frontier.left_child, growth, scratch)
+            _make_children(
+                nodes[frontier.parent],
+                frontier.left_child,
+                growth,
+                scratch,
+                extras,
+                extras.levels,
+                extras.listing,
+            )
         children = nodes[frontier.left_child : frontier.next_free_node]
         if not (children[0].can_split or children[-1].can_split):
             frontier.left_child = NO_NODE
@@ -378,5 +435,5 @@ def split_nodes(
         if n_samples > most_rows:
             return True
         _search_children(
-            frontier.parent, frontier.left_child, zero, one, growth, scratch, best_splits
+            frontier.parent, frontier.left_child, zero, one, best_splits, growth, scratch, extras
         )

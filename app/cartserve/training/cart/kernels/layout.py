@@ -3,7 +3,15 @@
 from typing import NamedTuple
 
 from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
-from cartserve.training.sorting.kernels.layout import Matrix, Ranks, Records, SortSpace, record_type
+from cartserve.basics.bounds import MOST_ROWS
+from cartserve.training.sorting.kernels.layout import (
+    ROW_MASK,
+    CellsByRow,
+    FlatMatrix,
+    Records,
+    SortSpace,
+    record_type,
+)
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
 SQUARED_LOSS_OF_NUMBERS, POISSON_LOSS, ABSOLUTE_LOSS = range(3)
@@ -11,6 +19,11 @@ SQUARED_LOSS_OF_SHARES, LOG_LOSS, COST_WEIGHTED_LOSS = range(3, 6)
 
 NO_NODE = NO_FEATURE = ALONE = -1
 
+
+STAND_IN = ROW_MASK
+"""In a node's list of entries, the row of the one that stands for all its usual rows."""
+NO_STAND_IN = MOST_ROWS
+"""As its place in such a list, this lies after all entries."""
 
 EXHAUSTIVE_LEVELS = 10
 """Up to this many levels, every subset can be tried."""
@@ -32,6 +45,7 @@ SETTINGS = record_type(
     category_penalty="f8",
     max_features="i8",  # If it is under their number, the tree must grow on one thread.
     small_node_rows="i8",  # Nodes up to this size take `search_small_node`.
+    most_linked_rows="i8",  # Nodes up to this size find their sparse columns' entries by row.
     seed="i8",
     entropy_scale="f8",
 )
@@ -100,8 +114,7 @@ class Growth(NamedTuple):
     settings: Records  # One SETTINGS.
     nodes: Records  # (2 * most leaves,) of NODE
     columns: Records  # (n_features,) of COLUMN_INFO
-    entries: Ints  # (n_features, n_samples), or without samples where there are `ranks`.
-    ranks: Ranks
+    entries: Ints  # (n_dense, n_samples), or without samples where a `Listing` has ranks.
     samples: Ints  # (n_samples,): entries without a rank, which only list each node's rows.
     # Under absolute error, they lie in order of target.
     targets: Floats  # (n_rows,)
@@ -137,28 +150,52 @@ class Levels(NamedTuple):
     on_left: Flags  # (n_levels,)
     best_on_left: Flags  # (n_levels,)
     direction: Floats  # (n_classes,): levels are ordered by their class shares along this.
+    sort: SortSpace
 
 
 class MedianSpace(NamedTuple):
-    """For absolute error, and otherwise empty."""
+    """For absolute error."""
 
     rungs: Records  # (2, n_rows + 2) of RUNG: the node's, and a copy to take rows out of.
     rung_of_row: Ints  # (n_rows,)
     sides: Records  # (2, n_rows) of SIDE: what is left as rows go from the one end, and the other.
 
 
+class Listing(NamedTuple):
+    """For listing a node's entries anew: in sparse columns, and in dense ones that have ranks."""
+
+    ranks: Ints  # (n_dense, n_rows), or empty.
+    sparse_entries: Ints
+    by_row: CellsByRow
+    # The rest is one thread's own. An array with a *stamp* keeps the latest one in its last cell.
+    entries: Ints  # (2 * n_rows + 4,): two halves, each with room for one column's at one node.
+    digit_counts: Ints
+    marks: Ints  # (n_rows + 1,): each of the node's samples, under a stamp.
+    is_listed: Flags  # (n_rows,), all False between calls.
+    links: Ints  # Two numbers for each of the node's cells: its entry, and the link before it.
+    last_links: Ints  # (n_features + 1,): each column's, under a stamp.
+
+
 class Scratch(NamedTuple):
     """One thread's own space."""
 
     right_side: Ints  # (n_rows + 1,): the entries that go right in a partition, or a scan's blocks.
-    features: Ints  # (n_features,): the order in which a node draws them.
-    entries: Ints  # (n_rows + 1,): one column's at one node. This and the next two are for `Ranks`.
-    digit_counts: Ints
-    marks: Ints  # (n_rows + 1,)
+    features: Ints  # (n_features,): in tie order, but while a node draws them.
     tally: ClassTally
-    levels: Levels
-    sort: SortSpace
-    medians: MedianSpace
+
+
+class Extras(NamedTuple):
+    """What only some trees need: one thread's space for it, or just True.
+
+    Where one is None, Numba leaves all the code that needs it out of the kernel.
+    """
+
+    levels: Levels | None  # For categories.
+    listing: Listing | None
+    medians: MedianSpace | None
+    means: bool | None  # For regression, and for two classes with weights.
+    classes: bool | None  # For entropy, and for more than two classes.
+    sums: bool | None  # For Poisson, constraints and sparse columns.
 
 
 class TreeArrays(NamedTuple):
@@ -193,7 +230,7 @@ class ValueArrays(NamedTuple):
 class HeldOut(NamedTuple):
     """Some `rows` of a table, to measure a tree on. `weights` is empty where all are 1."""
 
-    matrix: Matrix
+    matrix: FlatMatrix
     rows: Ints
     targets: Floats
     weights: Floats

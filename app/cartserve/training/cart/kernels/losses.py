@@ -7,6 +7,8 @@ are the slice from its `RowSlices.starts` to its `RowSlices.stops`.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.tree import LEAF
@@ -21,6 +23,7 @@ from cartserve.training.cart.kernels.layout import (
     ValueArrays,
 )
 from cartserve.training.cart.kernels.routing import goes_left
+from cartserve.training.sorting.kernels.cells import cell_at
 
 _LEAST_PROBABILITY = 1e-6
 """Keeps the log loss finite where a leaf meets a class that it never saw."""
@@ -47,11 +50,11 @@ class ShrinkageSpace(NamedTuple):
 def _send_to_children(tree: TreeArrays, node: int, held: HeldOut, slices: RowSlices) -> None:
     rows, matrix = held.rows, held.matrix
     start, stop = slices.starts[node], slices.stops[node]
-    first_cell, middle = tree.feature[node] * matrix.column_step, start
+    feature, middle = np.int64(tree.feature[node]), start
     for i in range(start, stop):
         row = rows[i]
         rows[i], rows[middle] = rows[middle], row
-        middle += goes_left(tree, node, matrix.cells[first_cell + row * matrix.row_step])
+        middle += goes_left(tree, node, cell_at(matrix, row, feature))
     slices.starts[node + 1], slices.stops[node + 1] = start, middle
     slices.starts[tree.right[node]], slices.stops[tree.right[node]] = middle, stop
 

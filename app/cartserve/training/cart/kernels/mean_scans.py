@@ -112,11 +112,11 @@ def scan_means(
     blocks: Ints,
 ) -> tuple[float, int]:
     """In a large node, only the blocks that could hold the best position are tried."""
-    left_sum = left_weight = 0
+    left_sum = left_weight = np.int64(0)  # A literal would make Numba compile the callees again.
     for entry in missing:
         target, weight = terms_of(entry, int_weights, int_targets)
         left_sum, left_weight = left_sum + target, left_weight + weight
-    sums, best, start = (left_sum, left_weight), (np.int64(NO_PROXY), np.int64(0)), 0
+    sums, best, start = (left_sum, left_weight), (np.int64(NO_PROXY), np.int64(0)), np.int64(0)
     n_blocks = last // _BLOCK_SIZE
     if n_blocks >= _FEWEST_BLOCKS:
         reached = _bound_blocks(

@@ -13,6 +13,7 @@ from cartserve.training.cart.kernels.layout import (
     POISSON,
     ClassTally,
     Growth,
+    MedianSpace,
 )
 from cartserve.training.cart.kernels.medians import measure_median
 from cartserve.training.sorting.kernels.entries import class_of, row_of
@@ -92,7 +93,9 @@ def _measure_deviance(samples: Ints, node: Record, growth: Growth) -> None:
 
 
 @inlined
-def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
+def _measure_targets(
+    samples: Ints, node: Record, growth: Growth, medians: MedianSpace | None
+) -> bool:
     """Also sets the rows' `int_targets`. Tells whether the targets differ."""
     low, high = np.inf, -np.inf
     for i in range(len(samples)):
@@ -106,7 +109,7 @@ def _measure_targets(samples: Ints, node: Record, growth: Growth) -> bool:
     centre, span = low / 2 + high / 2, _power_of_two_above(high - low)
     grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(node.int_weight))
     weighted, criterion = growth.settings[0].is_weighted, growth.settings[0].criterion
-    if criterion == ABSOLUTE_ERROR:
+    if medians is not None and criterion == ABSOLUTE_ERROR:
         measure_median(samples, node, growth, span, grid_steps)
         return True
     if criterion == POISSON:  # It compares means by their ratio.
@@ -167,7 +170,13 @@ def _measure_classes(samples: Ints, node: Record, growth: Growth, tally: ClassTa
 
 
 @helper
-def measure_nodes(nodes: Records, growth: Growth, tally: ClassTally) -> None:
+def measure_nodes(
+    nodes: Records,
+    growth: Growth,
+    tally: ClassTally,
+    medians: MedianSpace | None,
+    means: bool | None,
+) -> None:
     """Fill in new nodes from their rows, and decide whether they may split."""
     settings = growth.settings[0]
     fewest_rows = max(settings.min_samples_split, 2 * settings.min_samples_leaf)
@@ -175,8 +184,8 @@ def measure_nodes(nodes: Records, growth: Growth, tally: ClassTally) -> None:
         samples = growth.samples[node.start : node.stop]
         node.int_weight, weight_step = set_int_weights(samples, growth.weights, growth.int_weights)
         node.weight = node.int_weight * weight_step
-        if settings.is_regression:
-            is_impure = _measure_targets(samples, node, growth)
+        if means is not None and settings.is_regression:
+            is_impure = _measure_targets(samples, node, growth, medians)
         else:
             is_impure = _measure_classes(samples, node, growth, tally)
         has_room = len(samples) >= fewest_rows and node.depth < settings.max_depth

@@ -1,10 +1,13 @@
 """Send rows down a finished tree, and sum them up it."""
 
+import numpy as np
+
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.tree import BY_CATEGORIES, LEAF
 from cartserve.training.cart.kernels.layout import TreeArrays
-from cartserve.training.sorting.kernels.layout import Matrix
+from cartserve.training.sorting.kernels.cells import cell_at
+from cartserve.training.sorting.kernels.layout import FlatMatrix
 
 
 @helper
@@ -21,14 +24,13 @@ def goes_left(tree: TreeArrays, node: int, value: float) -> bool:
 
 
 @kernel
-def find_leaves(tree: TreeArrays, matrix: Matrix, start: int, stop: int, leaves: Ints) -> None:
-    """Fill `leaves[start:stop]`."""
-    for row in range(start, stop):
+def find_leaves(tree: TreeArrays, matrix: FlatMatrix, rows: Ints, leaves: Ints) -> None:
+    for place in range(len(rows)):
         node = 0
         while tree.right[node] != LEAF:
-            value = matrix.cells[row * matrix.row_step + tree.feature[node] * matrix.column_step]
+            value = cell_at(matrix, rows[place], np.int64(tree.feature[node]))
             node = node + 1 if goes_left(tree, node, value) else tree.right[node]
-        leaves[row] = node
+        leaves[place] = node
 
 
 @kernel

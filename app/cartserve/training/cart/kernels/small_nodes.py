@@ -7,12 +7,12 @@ from cartserve.compiled.compiling import helper
 from cartserve.training.cart.kernels.mean_scans import NO_PROXY, try_positions
 from cartserve.training.cart.kernels.ties import beats, rank_gap_between
 from cartserve.training.sorting.kernels.entries import rank_of, ranks_differ
-from cartserve.training.sorting.kernels.layout import MISSING_RANK, Record, Records
+from cartserve.training.sorting.kernels.layout import MISSING_RANK, SPARSE, Record, Records
 
 
 @helper
 def is_plain(column: Record, last_entry: int) -> bool:
-    """It holds numbers, with no constraint and, at this node, none missing."""
+    """A dense column is if it holds numbers, with no constraint and, at this node, none missing."""
     return not (
         column.is_category | (column.direction != 0) | (rank_of(last_entry) == MISSING_RANK)
     )
@@ -39,7 +39,11 @@ def search_small_node(
     is_pair, nothing = node.stop - node.start == 2, (np.int64(NO_PROXY), zero)
     best_bits, are_all_plain = zero, True
     for feature in range(thread, len(columns), n_threads):
-        column, entries = columns[feature], all_entries[feature]
+        column = columns[feature]
+        if column.slot == SPARSE:
+            are_all_plain = False
+            continue
+        entries = all_entries[np.uint64(column.slot)]
         if not is_plain(column, entries[stop - np.uint64(1)]):
             are_all_plain = False
             continue

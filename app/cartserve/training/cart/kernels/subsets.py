@@ -155,9 +155,9 @@ def _plan_every_subset(n_levels: int, levels: Levels) -> int:
 
 
 @helper
-def _plan_in_order(n_levels: int, by_mean: bool, scratch: Scratch) -> int:
+def _plan_in_order(n_levels: int, by_mean: bool, levels: Levels) -> int:
     """Order levels by their mean, or by their class shares along `levels.direction`."""
-    levels, space = scratch.levels, scratch.sort
+    space = levels.sort
     for level in range(n_levels):
         projection = 0  # An integer, so that the order of bins cannot show.
         for index in range(levels.bin_starts[level], levels.bin_starts[level + 1]):
@@ -202,9 +202,11 @@ def _aim_across_best(n_levels: int, node: Record, levels: Levels, tally: ClassTa
 
 
 @helper
-def best_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> tuple[float, int]:
+def best_subset(
+    entries: Ints, node: Record, growth: Growth, levels: Levels, tally: ClassTally
+) -> tuple[float, int]:
     """The best proxy and the number of levels. The subset is left in `levels.best_on_left`."""
-    levels, tally, by_mean = scratch.levels, scratch.tally, growth.settings[0].by_mean
+    by_mean = growth.settings[0].by_mean
     n_levels = _gather_levels(entries, node, growth, levels, tally)
     has_missing = rank_of(entries[-1]) == MISSING_RANK
     can_try_all = n_levels - has_missing <= EXHAUSTIVE_LEVELS
@@ -223,7 +225,7 @@ def best_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -
                 _aim_across_best(n_levels, node, levels, tally)
             elif not by_mean:
                 _aim_at_class(attempt, node, levels, tally)
-            n_moves = _plan_in_order(n_levels, by_mean, scratch)
+            n_moves = _plan_in_order(n_levels, by_mean, levels)
         proxy_before = best_proxy
         best_proxy, ruled_out = _try_moves(
             n_moves, n_levels, best_proxy, node, growth, levels, tally
@@ -242,21 +244,22 @@ def best_subset(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -
 
 
 @helper
-def as_ranked_levels(entries: Ints, node: Record, growth: Growth, scratch: Scratch) -> int:
+def as_ranked_levels(
+    entries: Ints, node: Record, growth: Growth, levels: Levels, scratch: Scratch
+) -> int:
     """For absolute error: copy the entries to `right_side`, as a number column to be cut.
 
     Levels lie in order of their targets' mean rank, as `sort.items` then lists them. No order is
     known to hold the optimum. Returns the number of levels.
     """
-    levels = scratch.levels
     n_levels = _gather_levels(entries, node, growth, levels, scratch.tally)
-    _plan_in_order(n_levels, growth.settings[0].by_mean, scratch)
+    _plan_in_order(n_levels, growth.settings[0].by_mean, levels)
     starts = levels.bin_starts  # The bins have done their work.
     for level in range(n_levels):
         starts[level + 1] = starts[level] + levels.n_samples[level]
     n_copied = 0
     for rank in range(n_levels):
-        level = scratch.sort.items[rank]
+        level = levels.sort.items[rank]
         for entry in entries[starts[level] : starts[level + 1]]:
             scratch.right_side[n_copied] = pack_entry(rank, class_of(entry), row_of(entry))
             n_copied += 1

@@ -2,7 +2,8 @@
 
 Each scan starts with the entries `missing` on the left. It moves `entries` there one by one, and
 tries every position from `first` to `last` that lies between two ranks. It returns the best
-proxy and its position.
+proxy and its position. Only `_scan_sums` and `_scan_classes` take a list with a stand-in: once
+that is on the left, all rows are but those listed after it.
 """
 
 import numpy as np
@@ -19,9 +20,12 @@ from cartserve.training.cart.kernels.impurity import (
 from cartserve.training.cart.kernels.layout import (
     ABSOLUTE_ERROR,
     ENTROPY,
+    NO_STAND_IN,
     POISSON,
+    STAND_IN,
     ClassTally,
     Growth,
+    MedianSpace,
     Scratch,
 )
 from cartserve.training.cart.kernels.mean_scans import scan_means, terms_of
@@ -101,8 +105,14 @@ def _scan_sums(
     left_sum = left_weight = 0
     for i in range(-len(missing), last):
         entry = missing[i] if i < 0 else entries[i]
-        target, weight = terms_of(entry, weights, growth.int_targets)
-        left_sum, left_weight = left_sum + target, left_weight + weight
+        if row_of(entry) == STAND_IN:
+            left_sum, left_weight = target_sum, node_weight
+            for later in entries[i + 1 : len(entries) - len(missing)]:
+                target, weight = terms_of(later, weights, growth.int_targets)
+                left_sum, left_weight = left_sum - target, left_weight - weight
+        else:
+            target, weight = terms_of(entry, weights, growth.int_targets)
+            left_sum, left_weight = left_sum + target, left_weight + weight
         if i + 1 < first or not ranks_differ(entry, entries[np.uint64(i + 1)]):
             continue
         if criterion == POISSON:
@@ -118,6 +128,21 @@ def _scan_sums(
             if is_free or (right_mean - left_sum / left_weight) * direction >= 0:
                 best_proxy, best_position = proxy, i + 1
     return best_proxy, best_position
+
+
+@helper
+def _sum_terms(
+    node: Record, entropy: bool, weighted: bool, table: Ints, tally: ClassTally
+) -> tuple[int, int, int]:
+    """Give the weight in `tally.left`, and the sum of class terms on that side and the other."""
+    node_weight, left_weight, left_terms, right_terms = node.int_weight, 0, 0, 0
+    for i in range(node.n_classes):
+        label = np.uint64(tally.present[i])
+        left, right = tally.left[label], tally.total[label] - tally.left[label]
+        left_weight += left
+        left_terms += class_term(left, node_weight, entropy, weighted, table)
+        right_terms += class_term(right, node_weight, entropy, weighted, table)
+    return left_weight, left_terms, right_terms
 
 
 @helper
@@ -138,15 +163,22 @@ def _scan_classes(
     left_weight, left_terms, right_terms = 0, 0, node.class_terms
     for i in range(-len(missing), last):
         entry = missing[i] if i < 0 else entries[i]
-        label = class_of(entry)
-        weight = int_weights[row_of(entry)] if weighted else 1
-        left, right = tally.left[label], tally.total[label] - tally.left[label]
-        tally.left[label] = left + weight
-        left_weight += weight
-        left_terms += class_term(left + weight, node_weight, entropy, weighted, table)
-        left_terms -= class_term(left, node_weight, entropy, weighted, table)
-        right_terms += class_term(right - weight, node_weight, entropy, weighted, table)
-        right_terms -= class_term(right, node_weight, entropy, weighted, table)
+        if row_of(entry) == STAND_IN:
+            for label in tally.present[: node.n_classes]:
+                tally.left[label] = tally.total[label]
+            for later in entries[i + 1 : len(entries) - len(missing)]:
+                tally.left[class_of(later)] -= int_weights[row_of(later)] if weighted else 1
+            left_weight, left_terms, right_terms = _sum_terms(node, entropy, weighted, table, tally)
+        else:
+            label = class_of(entry)
+            weight = int_weights[row_of(entry)] if weighted else 1
+            left, right = tally.left[label], tally.total[label] - tally.left[label]
+            tally.left[label] = left + weight
+            left_weight += weight
+            left_terms += class_term(left + weight, node_weight, entropy, weighted, table)
+            left_terms -= class_term(left, node_weight, entropy, weighted, table)
+            right_terms += class_term(right - weight, node_weight, entropy, weighted, table)
+            right_terms -= class_term(right, node_weight, entropy, weighted, table)
         if i + 1 >= first and ranks_differ(entry, entries[np.uint64(i + 1)]):
             proxy = class_proxy(
                 left_terms, right_terms, left_weight, node_weight, entropy, weighted, table
@@ -185,13 +217,7 @@ def _scan_runs(
             passed[class_of(entry)] += int_weights[row_of(entry)] if weighted else 1
             at += step
             entry = entries[np.uint64(at)]
-        passed_weight = passed_terms = other_terms = 0
-        for i in range(node.n_classes):
-            label = np.uint64(tally.present[i])
-            other = tally.total[label] - passed[label]
-            passed_weight += passed[label]
-            passed_terms += class_term(passed[label], node_weight, entropy, weighted, table)
-            other_terms += class_term(other, node_weight, entropy, weighted, table)
+        passed_weight, passed_terms, other_terms = _sum_terms(node, entropy, weighted, table, tally)
         proxy = class_proxy(
             passed_terms, other_terms, passed_weight, node_weight, entropy, weighted, table
         )
@@ -219,38 +245,57 @@ def _positions_by_weight(
 
 @inlined
 def best_threshold(
-    entries: Ints, node: Record, direction: int, growth: Growth, scratch: Scratch, to_beat: float
+    entries: Ints,
+    stand_in: int,
+    node: Record,
+    direction: int,
+    to_beat: float,
+    growth: Growth,
+    scratch: Scratch,
+    medians: MedianSpace | None,
+    means: bool | None,
+    classes: bool | None,
+    sums: bool | None,
 ) -> tuple[float, int, bool]:
-    """The best proxy, its position, and whether missing values go left.
+    """The best proxy, its position in `entries`, and whether missing values go left.
 
     A proxy below `to_beat` may not be the column's best.
     """
     settings, weights, table = growth.settings[0], growth.int_weights, growth.entropy_table
     n_samples, n_present, tally = node.stop - node.start, count_present(entries), scratch.tally
-    is_whole = len(entries) == n_samples  # Otherwise they are a flag's rare rows.
+    is_whole, n_unlisted = stand_in == NO_STAND_IN, n_samples - len(entries)
+    needs_sums = (
+        direction != 0 or settings.criterion == POISSON or (settings.by_mean and not is_whole)
+    )
     best_proxy, best_position, best_missing_left = -np.inf, 0, False
     for attempt in range(1 if n_present == len(entries) else 2):
         missing_left = attempt == 1
         missing = entries[n_present if missing_left else len(entries) :]
-        first = max(1, settings.min_samples_leaf - len(missing))
+        n_missing = len(missing) + n_unlisted * (missing_left and stand_in >= n_present)
+        first = max(1, settings.min_samples_leaf - n_missing)
+        last = n_samples - settings.min_samples_leaf - n_missing
+        # So far, these count rows. A position after the stand-in has more of those to its left.
+        first = min(first, max(stand_in + 1, first - n_unlisted))
+        last = min(last, max(stand_in, last - n_unlisted))
         # With missing values on the right, the last position parts present from missing.
-        last = n_present - 1 if missing_left or not is_whole else n_present
-        last = min(last, n_samples - settings.min_samples_leaf - len(missing))
+        last = min(last, n_present - missing_left)
+        if stand_in + 1 < last and not ranks_differ(entries[stand_in + 1], entries[-1]):
+            last = stand_in + 1  # The rest is one run, as in a flag.
         if settings.min_weight_fraction_leaf:
             least_weight = least_child_weight(node, growth)
             lowest, highest = _positions_by_weight(missing, entries, node, least_weight, weights)
             first, last = max(first, lowest), min(last, highest)
         if first > last:
             continue
-        if settings.criterion == ABSOLUTE_ERROR:
+        if medians is not None and settings.criterion == ABSOLUTE_ERROR:
             proxy, position = scan_medians(
-                len(missing), entries, first, last, node, direction, weights, scratch.medians
+                len(missing), entries, first, last, node, direction, weights, medians
             )
-        elif direction or settings.criterion == POISSON:
+        elif sums is not None and needs_sums:
             proxy, position = _scan_sums(
                 missing, entries, first, last, node, to_beat, direction, growth
             )
-        elif not settings.by_mean:
+        elif classes is not None and not settings.by_mean:
             for i in range(node.n_classes):
                 tally.left[tally.present[i]] = 0
             entropy = settings.criterion == ENTROPY
@@ -263,7 +308,7 @@ def best_threshold(
                 proxy, position = _scan_classes(
                     missing, entries, first, last, node, entropy, weights, table, tally
                 )
-        elif settings.is_weighted or settings.is_regression:
+        elif means is not None and (settings.is_weighted or settings.is_regression):
             proxy, position = scan_means(
                 missing,
                 entries,

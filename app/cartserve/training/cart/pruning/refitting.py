@@ -10,6 +10,7 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.tree import LEAF, Tree
 from cartserve.model.values import ValueTable
 from cartserve.params.base import Criterion
+from cartserve.training.cart.kernels.arguments import leaves_of
 from cartserve.training.sorting.training_rows import TrainingRows
 
 
@@ -19,7 +20,7 @@ def refit(tree: Tree, data: TrainingRows, rows: Ints, criterion: Criterion) -> T
     rows, weights = (
         (rows[weights > 0], weights[weights > 0]) if weights.any() else (rows, weights + 1)
     )
-    leaves, targets = tree.leaves_of(data.columns.features, rows), data.targets.values[rows]
+    leaves, targets = leaves_of(tree, data.columns.features, rows), data.targets.values[rows]
     samples, weight = (
         _sums_below(tree, np.bincount(leaves, each, len(tree))) for each in (None, weights)
     )

@@ -2,16 +2,29 @@
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
-from cartserve.training.sorting.kernels.layout import MOST_BUCKETS, SMALL_BUCKET, Matrix, SortSpace
+from cartserve.basics.arrays import Floats, Ints, read_only
+from cartserve.basics.sparse import Matrix, SparseMatrix
+from cartserve.training.sorting.kernels.layout import (
+    MOST_BUCKETS,
+    SMALL_BUCKET,
+    FlatMatrix,
+    SortSpace,
+)
+
+_NO_STARTS, _NO_COLUMNS = (read_only(np.empty(0, kind)) for kind in (np.int64, np.int32))
 
 
-def as_matrix(features: Floats) -> Matrix:
+def as_matrix(features: Matrix) -> FlatMatrix:
+    if isinstance(features, SparseMatrix):
+        cells, starts, columns = map(
+            read_only, (features.values, features.starts, features.columns)
+        )
+        return FlatMatrix(cells, 0, 0, starts, columns)
     n_rows, n_features = features.shape
     by_column = features.flags.f_contiguous
-    cells = features.ravel(order="F" if by_column else "C").view()
-    cells.flags.writeable = False
-    return Matrix(cells, 1, n_rows) if by_column else Matrix(cells, n_features, 1)
+    cells = read_only(features.ravel(order="F" if by_column else "C"))
+    row_step, column_step = (1, n_rows) if by_column else (n_features, 1)
+    return FlatMatrix(cells, row_step, column_step, _NO_STARTS, _NO_COLUMNS)
 
 
 def as_vector(values: Floats | Ints | None) -> Floats:

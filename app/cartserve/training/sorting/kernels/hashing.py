@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import kernel
 from cartserve.compiled.mixing import mix
 from cartserve.training.sorting.kernels.entries import rank_of, row_of
-from cartserve.training.sorting.kernels.layout import Records
+from cartserve.training.sorting.kernels.layout import SPARSE, Records
 
 
 @kernel
@@ -19,10 +19,15 @@ def hash_labels(targets: Floats, weights: Floats, salt: int, hashes: Ints) -> No
 
 
 @kernel
-def add_feature_hashes(entries: Ints, columns: Records, chosen: Flags, hashes: Ints) -> None:
+def add_feature_hashes(entries: Ints, features: Ints, columns: Records, hashes: Ints) -> None:
     """Ranks stand for values, so a change of units changes nothing."""
-    for feature in range(len(columns)):
-        if chosen[feature]:
-            salt = columns[feature].tie_rank + 1
-            for entry in entries[feature]:
-                hashes[row_of(entry)] += mix(rank_of(entry), salt)
+    of_usual_row = 0
+    for feature in features:
+        column = columns[feature]
+        own, salt = entries[column.start : column.stop], column.tie_rank + 1
+        usual = mix(rank_of(own[column.stand_in]), salt) if column.slot == SPARSE else 0
+        of_usual_row += usual
+        for entry in own:
+            hashes[row_of(entry)] += mix(rank_of(entry), salt) - usual
+    for row in range(len(hashes)):
+        hashes[row] += of_usual_row

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartserve.basics.arrays import Bytes, Floats, Ints
+from cartserve.basics.arrays import Floats, Ints
 
 Record = Any
 Records = Any
@@ -32,21 +32,28 @@ COLUMN_INFO = record_type(
     tie_rank="i8",  # Of two columns with equally good splits, the lower wins.
     direction="i8",  # 1 if the mean may only rise with it, and -1 if it may only fall.
     is_date_part="?",
+    slot="i8",  # Its place among the dense columns, or SPARSE.
+    start="i8",  # Of its entries, among those of all dense columns or of all sparse ones.
+    stop="i8",
     # The sort fills in the rest.
+    stand_in="i8",  # Of a sparse column: which of its entries stands for the usual value.
     n_missing="i8",
     n_distinct="i8",
     low="f8",
     high="f8",
     is_whole="?",
 )
+SPARSE = -1
 
 
-class Matrix(NamedTuple):
-    """A 2-D array in either memory order, so that one compiled version serves both."""
+class FlatMatrix(NamedTuple):
+    """A sparse matrix, or a 2-D array in either memory order. One compiled version serves all."""
 
     cells: Floats
     row_step: int
     column_step: int
+    row_starts: Ints  # These two are a `SparseMatrix`'s, and otherwise empty.
+    columns: Ints
 
 
 class SortSpace(NamedTuple):
@@ -63,20 +70,12 @@ class SortSpace(NamedTuple):
     unsorted_stops: Ints
 
 
-class Ranks(NamedTuple):
-    """The sort by row, for trees that sort a node's few drawn columns anew. Otherwise it is empty.
+class CellsByRow(NamedTuple):
+    """The unusual cells of all sparse columns. Row `i` owns `cells[starts[i]:starts[i + 1]]`."""
 
-    A *flag* is a column of two values, of which one is rare, and with none missing.
-    """
+    starts: Ints
+    cells: Ints
 
-    by_row: Ints  # (n_features, n_rows): missing values have the rank `n_distinct`.
-    rare_rank: Ints  # (n_features,): of a flag's rare value, or else NO_FLAG.
-    rare_bits: Bytes  # (n_features, bytes): a bit for each row that has that value.
-    rare_starts: Ints  # (n_features + 1,)
-    rare_rows: Ints  # The rows that have each flag's rare value.
-
-
-NO_FLAG = -1
 
 MOST_BINS = 255
 """For present values. A column's missing values take the bin after its last."""

@@ -1,22 +1,22 @@
 """Sort each column once, into entries, and read from that sort.
 
-`entries` has the shape (n_features, n_rows). A kernel with a `thread` does that thread's columns.
+A kernel that takes `features` works on those columns, whose `entries` lie end to end. The others
+take the dense columns' in the shape (n_dense, n_rows).
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
 from cartserve.training.sorting.kernels.bucket_sort import sort_pairs
+from cartserve.training.sorting.kernels.cells import cell_at
 from cartserve.training.sorting.kernels.entries import pack_entry, rank_of, row_of
 from cartserve.training.sorting.kernels.layout import (
     CLASS_SHIFT,
     LEFT_OUT,
     MISSING_RANK,
     MOST_BUCKETS,
-    Matrix,
+    FlatMatrix,
     Record,
     Records,
     SortSpace,
@@ -26,20 +26,15 @@ _TRANSPOSE_BLOCK = 256
 _MISSING_BUCKET = MOST_BUCKETS - 1
 
 
-class NeighbourSpace(NamedTuple):
-    row_of_rank: Ints  # (n_rows + 1,)
-    splits: Ints  # (n_thresholds + 1,): those of one feature
-    thresholds: Floats  # Like `splits`.
-    ranks: Ints  # (n_thresholds + 1,): of the value at or below each
-
-
 @kernel
-def copy_columns(matrix: Matrix, columns: Floats, start: int, stop: int) -> None:
-    """Copy rows `start:stop` to `columns`, shaped like `entries`, a cache-full at a time."""
+def copy_columns(
+    matrix: FlatMatrix, features: Ints, columns: Floats, start: int, stop: int
+) -> None:
+    """Copy rows `start:stop` of a dense matrix to `columns`, a cache-full at a time."""
     for block in range(start, stop, _TRANSPOSE_BLOCK):
-        for feature in range(len(columns)):
-            out = columns[feature, block : min(block + _TRANSPOSE_BLOCK, stop)]
-            first = block * matrix.row_step + feature * matrix.column_step
+        for slot in range(len(columns)):
+            out = columns[slot, block : min(block + _TRANSPOSE_BLOCK, stop)]
+            first = block * matrix.row_step + features[slot] * matrix.column_step
             for i in range(len(out)):
                 out[i] = matrix.cells[np.uint64(first + i * matrix.row_step)]
 
@@ -111,12 +106,14 @@ def _sort_by_value(entries: Ints, classes: Ints, column: Record, space: SortSpac
 
 @kernel
 def sort_columns(
-    entries: Ints, classes: Ints, columns: Records, thread: int, n_threads: int, space: SortSpace
+    entries: Ints, features: Ints, classes: Ints, columns: Records, space: SortSpace
 ) -> None:
     """Sort in place: `entries` comes with the bits of the values. Also fills in `columns`."""
-    for feature in range(thread, len(columns), n_threads):
-        if not _sort_by_counting(entries[feature], classes, columns[feature], space):
-            _sort_by_value(entries[feature], classes, columns[feature], space)
+    for feature in features:
+        column = columns[feature]
+        own = entries[column.start : column.stop]
+        if not _sort_by_counting(own, classes, column, space):
+            _sort_by_value(own, classes, column, space)
 
 
 @kernel
@@ -125,8 +122,8 @@ def select_rows(entries: Ints, classes: Ints, out: Ints, thread: int, n_threads:
 
     This is how many trees share one sort.
     """
-    for feature in range(thread, len(entries), n_threads):
-        source, selected = entries[feature], out[feature]
+    for slot in range(thread, len(entries), n_threads):
+        source, selected = entries[slot], out[slot]
         n_wanted, n_selected = np.uint64(len(selected)), np.uint64(0)
         for i in range(len(source)):
             if n_selected == n_wanted:
@@ -138,12 +135,12 @@ def select_rows(entries: Ints, classes: Ints, out: Ints, thread: int, n_threads:
 
 
 @kernel
-def select_compact_rows(compact: Ints, columns: Records, classes: Ints, out: Ints) -> None:
+def select_compact_rows(compact: Ints, n_missing: Ints, classes: Ints, out: Ints) -> None:
     """Like `select_rows`, from half the memory: each row, inverted where a new rank starts."""
-    for feature in range(len(compact)):
-        source, selected = compact[feature], out[feature]
+    for slot in range(len(compact)):
+        source, selected = compact[slot], out[slot]
         n_wanted, n_selected = np.uint64(len(selected)), np.uint64(0)
-        n_present, rank = len(source) - columns[feature].n_missing, -1
+        n_present, rank = len(source) - n_missing[slot], -1
         for i in range(len(source)):
             if n_selected == n_wanted:
                 break
@@ -156,44 +153,73 @@ def select_compact_rows(compact: Ints, columns: Records, classes: Ints, out: Int
 @kernel
 def find_neighbours(
     entries: Ints,
-    columns: Records,
-    matrix: Matrix,
     features: Ints,
+    columns: Records,
+    matrix: FlatMatrix,
+    split_starts: Ints,
     thresholds: Floats,
-    below: Floats,
-    above: Floats,
-    space: NeighbourSpace,
-    thread: int,
-    n_threads: int,
+    neighbours: Floats,
+    row_of_rank: Ints,
+    ranks: Ints,
 ) -> None:
     """For each threshold, the nearest values of its feature: one at most it, and one above.
 
-    A column's entries may lie in any order.
+    The thresholds lie by feature, as `split_starts` says. `ranks` starts with a 0 for each, and
+    `neighbours` has two cells for each. A column's entries may lie in any order.
     """
-    row_of_rank, splits, own_thresholds, ranks = space
-    for feature in range(thread, len(columns), n_threads):
-        n_splits = 0
-        for split in range(len(features)):
-            if features[split] == feature:
-                splits[n_splits], ranks[n_splits] = split, 0
-                own_thresholds[n_splits] = thresholds[split]
-                n_splits += 1
-        if not n_splits:
-            continue
-        n_distinct, column_entries = columns[feature].n_distinct, entries[feature]
-        for i in range(len(column_entries)):
-            rank = np.uint64(min(rank_of(column_entries[i]), n_distinct))
-            row_of_rank[rank] = row_of(column_entries[i])
+    for feature in features:
+        column, first, stop = columns[feature], split_starts[feature], split_starts[feature + 1]
+        for entry in entries[column.start : column.stop]:
+            row_of_rank[np.uint64(min(rank_of(entry), column.n_distinct))] = row_of(entry)
 
         # All the binary searches take each step together, so that their cache misses overlap.
-        cells, n_candidates = matrix.cells[feature * matrix.column_step :], n_distinct
+        n_candidates = column.n_distinct
         while n_candidates > 1:
             half = n_candidates // 2
             n_candidates -= half
-            for i in range(n_splits):
-                row = row_of_rank[np.uint64(ranks[i] + half)]
-                value = cells[np.uint64(row * matrix.row_step)]
-                ranks[i] += half * (value <= own_thresholds[i])
-        for i in range(n_splits):
-            below[splits[i]] = cells[row_of_rank[ranks[i]] * matrix.row_step]
-            above[splits[i]] = cells[row_of_rank[ranks[i] + 1] * matrix.row_step]
+            for i in range(first, stop):
+                value = cell_at(matrix, np.int64(row_of_rank[np.uint64(ranks[i] + half)]), feature)
+                ranks[i] += half * (value <= thresholds[i])
+        for i in range(first, stop):
+            for side in range(2):
+                neighbours[i, side] = cell_at(
+                    matrix, np.int64(row_of_rank[ranks[i] + side]), feature
+                )
+
+
+@helper
+def _count_below(entries: Ints, rank: int) -> int:
+    low, high = 0, len(entries)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rank_of(entries[middle]) < rank else (low, middle)
+    return low
+
+
+@kernel
+def find_cuts(
+    entries: Ints,
+    features: Ints,
+    columns: Records,
+    n_rows: int,
+    shares: Floats,
+    counts: Ints,
+    rows: Ints,
+) -> None:
+    """Cut each column after the value that lies at each of these shares of its present rows.
+
+    By feature and share, `counts` gets the rows below that value and those up to it, and `rows`
+    gets a row on each side of the cut.
+    """
+    for feature in features:
+        column = columns[feature]
+        own, stand_in = entries[column.start : column.stop], column.stand_in
+        n_unlisted = n_rows - len(own)
+        for cut in range(len(shares)):
+            last = int((n_rows - column.n_missing) * shares[cut])
+            place = min(last, max(stand_in, last - n_unlisted))
+            rows[feature, cut, 0], rank = row_of(own[place]), rank_of(own[place])
+            for side in range(2):
+                place = _count_below(own, rank + side)
+                counts[feature, cut, side] = place + n_unlisted * (place > stand_in)
+            rows[feature, cut, 1] = row_of(own[min(place, len(own) - 1)])
