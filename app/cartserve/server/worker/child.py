@@ -24,7 +24,7 @@ from cartserve.server.storage.database import Database
 from cartserve.server.storage.models import Attempt
 from cartserve.training.resources import Resources
 from cartserve.training.train import train
-from cartserve.training.warm_up import warm_up
+from cartserve.training.warm_up import warm_up_for_first_job
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 _MOST_PROGRESS = 0.99
@@ -40,7 +40,7 @@ def main() -> None:
     orders: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     threading.Thread(target=_follow_parent, args=(orders,), daemon=True).start()
     event.register("numba:compile", _CompilationReporter())  # type: ignore[no-untyped-call]
-    warm_up()
+    warm_up_for_first_job()
     _report(event="warm")
     database_at = cache(lambda url: Database(sa.make_url(url)))
     while True:
