@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.sparse import Matrix, dense
 from cartserve.data.encoding import Encoder
 from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
@@ -28,18 +29,23 @@ class PredictedTable:
     """A table, and what became of it."""
 
     table: Table
-    _matrix: Floats | Callable[[], Floats]
+    _cells: Matrix | Callable[[], Matrix]
     predictions: Predictions
     warnings: list[ReportedWarning]
     rows: Ints | None = None
     """The table's rows that `matrix` and `predictions` are of, if others could not be read."""
 
     @property
-    def matrix(self) -> Floats:
+    def cells(self) -> Matrix:
         """Shape (n_rows, len(model.used_features)). It may be made only now."""
-        if callable(self._matrix):
-            self._matrix = self._matrix()
-        return self._matrix
+        if callable(self._cells):
+            self._cells = self._cells()
+        return self._cells
+
+    @property
+    def matrix(self) -> Floats:
+        """The `cells` as an array, even if the table is sparse."""
+        return dense(self.cells)
 
 
 class Predictor:
@@ -97,9 +103,7 @@ class Predictor:
         kinds = self._kind_reader.read(predicted.table, options)
         if predicted.rows is not None:
             kinds = kinds.take(predicted.rows)
-        return self._unusual_inputs.quantiles(
-            predicted.matrix, predicted.predictions, kinds, shares
-        )
+        return self._unusual_inputs.quantiles(predicted.cells, predicted.predictions, kinds, shares)
 
     @cached_property
     def _kind_reader(self) -> KindReader:

@@ -1,6 +1,6 @@
 """Encode a table by a schema: a matrix of numbers, with a column for each feature asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import nan
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label, label_text, name_key
+from cartserve.basics.sparse import Matrix, SparseMatrix, take_columns, with_columns
 from cartserve.data.cells.categories import read_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
@@ -68,7 +69,7 @@ class Encoder:
             field="X",
         )
 
-    def encode(self, table: Table, options: ReadOptions) -> tuple[Floats, list[ReportedWarning]]:
+    def encode(self, table: Table, options: ReadOptions) -> tuple[Matrix, list[ReportedWarning]]:
         """Shape (n_rows, len(features)). Two fast paths take cells that need no reading."""
         matrix = self._encode_as_is(table) if options.missing_values is None else None
         return self.encode_by_column(table, options) if matrix is None else (matrix, [])
@@ -88,24 +89,27 @@ class Encoder:
 
     def encode_by_column(
         self, table: Table, options: ReadOptions, rows: Ints | None = None
-    ) -> tuple[Floats, list[ReportedWarning]]:
+    ) -> tuple[Matrix, list[ReportedWarning]]:
         """The plain way to `encode` these rows, or all."""
         names, missing = self._find_columns(table), self._missing_in(table, options)
-        matrix = np.empty((len(table) if rows is None else len(rows), len(names)), order="F")
-        warnings = table.warnings
+        shape, warnings = (len(table) if rows is None else len(rows), len(names)), table.warnings
 
-        def encode(position: int) -> list[ReportedWarning]:
+        def encode(position: int) -> tuple[Floats, list[ReportedWarning]]:
             feature = self._features[position]
             column = table.column(names[position], required=True).take(rows)
             values, of_rows = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
-            matrix[:, position] = _placed(values, feature)
-            return of_rows
+            return _placed(values, feature), of_rows
 
-        for of_rows in side_by_side(encode, range(len(names)), len(matrix)):
-            warnings += of_rows
-        return matrix, warnings
+        def columns() -> Iterator[tuple[int, Floats]]:
+            encoded = side_by_side(encode, range(len(names)), shape[0])
+            for position, (values, of_rows) in enumerate(encoded):
+                warnings.extend(of_rows)
+                yield position, values
+
+        blank = SparseMatrix.zeros(shape) if table.is_sparse else np.empty(shape, order="F")
+        return with_columns(blank, columns(), overwrite=True), warnings
 
     def encode_readable(
         self, table: Table, options: ReadOptions
@@ -171,7 +175,7 @@ class Encoder:
         assert learned.feature is not None
         return learned.feature, learned.values
 
-    def _encode_as_is(self, table: Table) -> Floats | None:
+    def _encode_as_is(self, table: Table) -> Matrix | None:
         matrix = self._encode_plain_rows(table)
         return self._encode_all_numbers(table) if matrix is None else matrix
 
@@ -198,12 +202,14 @@ class Encoder:
             np.array(values, np.float64).reshape(len(rows), len(self._codes))
         )
 
-    def _encode_all_numbers(self, table: Table) -> Floats | None:
+    def _encode_all_numbers(self, table: Table) -> Matrix | None:
         numbers = table.as_numbers() if self.reads_only_numbers else None
         if numbers is None:
             return None
         positions = [table.positions[name] for name in self._find_columns(table)]
-        matrix = numbers if positions == list(range(numbers.shape[1])) else numbers[:, positions]
+        matrix = take_columns(numbers, positions)
+        if isinstance(matrix, SparseMatrix):
+            return None if self._columns_by_sentinel or np.isinf(matrix.values).any() else matrix
         if np.isinf(matrix).any():
             return None  # The plain way names the cell.
         return self._without_sentinels(matrix)

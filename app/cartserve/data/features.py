@@ -1,12 +1,13 @@
 """Learn a table's features: each column by itself, then what only the columns together show."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label, whole_if_can
+from cartserve.basics.sparse import Matrix, take_columns, with_columns
 from cartserve.data.column_types import LearnedColumn, with_range
 from cartserve.data.inference import sentinels
 from cartserve.data.inference.groups import PossibleGroup, confirm_identifiers
@@ -19,7 +20,7 @@ from cartserve.reports.findings import Finding
 @dataclass(eq=False)
 class LearnedFeatures:
     features: list[Feature]
-    matrix: Floats
+    matrix: Matrix
     """Shape (n_rows, n_features)."""
     reasons_to_leave_out: list[Finding] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
@@ -29,32 +30,45 @@ class LearnedFeatures:
 
     @classmethod
     def collect(
-        cls, columns: Iterable[LearnedColumn], shape: tuple[int, int], numbers: Floats | None
+        cls, columns: Iterable[LearnedColumn | Feature], shape: tuple[int, int], sent: Matrix | None
     ) -> "LearnedFeatures":
         """Gather the columns into a matrix of at most this shape.
 
-        If the table has them as a matrix of `numbers`, and all stay numbers, that is not copied.
+        A bare feature has the numbers that were `sent`. If all have, those are not copied.
         """
-        if numbers is not None:
-            columns = list(columns)
-            if not all(each.feature and each.feature.type == "number" for each in columns):
-                numbers = None
-        learned = cls([], np.empty(shape, order="F") if numbers is None else numbers.view())
-        learned.matrix.flags.writeable = numbers is None
-        for column in columns:
-            if column.possible_group is not None:
-                learned.possible_groups.append(column.possible_group)
-            if column.feature is None:
-                learned.reasons_to_leave_out += column.findings
-                continue
-            if numbers is None:
-                learned.matrix[:, len(learned.features)] = column.values
-            learned.features.append(column.feature)
-            learned.findings += column.findings
-            if column.sentinel is not None:
-                learned.suspects[column.feature.name] = column.sentinel
-        learned.matrix = learned.matrix[:, : len(learned.features)]
+        learned, kept = cls([], np.empty((shape[0], 0))), []
+
+        def read_anew() -> Iterator[tuple[int, Floats]]:
+            for place, column in enumerate(columns):
+                if isinstance(column, Feature):
+                    learned.features.append(column)
+                elif not learned._add(column):
+                    continue
+                elif sent is None or not np.array_equal(sent[:, place], column.values, True):
+                    yield place, column.values
+                kept.append(place)
+
+        if sent is None:
+            matrix = np.empty(shape, order="F")
+            for _, values in read_anew():
+                matrix[:, len(kept)] = values
+            learned.matrix = matrix[:, : len(kept)]
+        else:
+            learned.matrix = take_columns(with_columns(sent, read_anew()), kept)
         return learned
+
+    def _add(self, column: LearnedColumn) -> bool:
+        """Keep what was found in the column, and tell whether it is a feature."""
+        if column.possible_group is not None:
+            self.possible_groups.append(column.possible_group)
+        if column.feature is None:
+            self.reasons_to_leave_out += column.findings
+            return False
+        self.features.append(column.feature)
+        self.findings += column.findings
+        if column.sentinel is not None:
+            self.suspects[column.feature.name] = column.sentinel
+        return True
 
     def take_sentinels(
         self, known: list[Sentinel], may_guess: Callable[[str], bool]
@@ -67,28 +81,25 @@ class LearnedFeatures:
             for number in dict.fromkeys([*holders, *sentinels.shared_sentinels(suspects)])
         ]
 
-    def _own_matrix(self) -> None:
-        """Copy the matrix before its first change, if it is the caller's."""
-        if not self.matrix.flags.writeable:
-            self.matrix = self.matrix.copy(order="F")
-
     def _read_as_missing(self, number: float, may_guess: Callable[[str], bool]) -> list[str]:
         """In every column where it stands out, or would. Returns those that hold it."""
-        self._own_matrix()
         holders = []
-        for index, feature in enumerate(self.features):
-            values = self.matrix[:, index]
-            if feature.type != "number" or not may_guess(feature.name):
-                continue
-            if not sentinels.stands_out(number, values):
-                continue
-            is_sentinel = values == number
-            holders += [feature.name] if is_sentinel.any() else []
-            values[is_sentinel] = np.nan
-            markers: list[Label] = [*(feature.missing_values or []), whole_if_can(number)]
-            self.features[index] = with_range(
-                feature.model_copy(update={"missing_values": markers}), values
-            )
+
+        def changes() -> Iterator[tuple[int, Floats]]:
+            for index, feature in enumerate(self.features):
+                if feature.type != "number" or not may_guess(feature.name):
+                    continue
+                if not sentinels.stands_out(number, values := self.matrix[:, index]):
+                    continue
+                if (is_sentinel := values == number).any():
+                    holders.append(feature.name)
+                    yield index, (values := np.where(is_sentinel, np.nan, values))
+                markers: list[Label] = [*(feature.missing_values or []), whole_if_can(number)]
+                self.features[index] = with_range(
+                    feature.model_copy(update={"missing_values": markers}), values
+                )
+
+        self.matrix = with_columns(self.matrix, changes(), overwrite=True)
         self.suspects = {
             name: each
             for name, each in self.suspects.items()

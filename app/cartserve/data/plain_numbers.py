@@ -7,6 +7,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats
 from cartserve.basics.labels import EXACT_UP_TO
+from cartserve.basics.sparse import Matrix, SparseMatrix
 from cartserve.data.inference.groups import spans_groups
 from cartserve.data.inference.identifiers import names_a_date, says_nothing_of_numbering
 from cartserve.data.inference.sentinels import looks_like_one
@@ -19,12 +20,12 @@ _LINE_CELLS = 1 << 11
 """NumPy reduces long lines much faster than short rows."""
 
 
-def plain_features(table: Table, matrix: Floats) -> dict[str, Feature]:
+def plain_features(table: Table, matrix: Matrix) -> dict[str, Feature]:
     """Describe those columns of the table's `matrix` that no inference could say anything of."""
-    lows, highs = _ranges(matrix)
+    (lows, highs), are_whole = _ranges(matrix), _are_whole(matrix)
     features = {}
     for name, low, high, whole in zip(
-        table.names, lows.tolist(), highs.tolist(), _are_whole(matrix).tolist(), strict=True
+        table.names, lows.tolist(), highs.tolist(), are_whole.tolist(), strict=True
     ):
         is_ordinary = -EXACT_UP_TO < low <= high < EXACT_UP_TO and says_nothing_of_numbering(name)
         if not is_ordinary or names_a_date(name) or looks_like_one(low) or looks_like_one(high):
@@ -39,8 +40,14 @@ def plain_features(table: Table, matrix: Floats) -> dict[str, Feature]:
     return features
 
 
-def _ranges(matrix: Floats) -> tuple[Floats, Floats]:
+def _ranges(matrix: Matrix) -> tuple[Floats, Floats]:
     """Each column's lowest and highest value, or NaN if it has none."""
+    if isinstance(matrix, SparseMatrix):
+        has_zero = np.bincount(matrix.columns, minlength=matrix.width) < len(matrix)
+        lows, highs = (np.where(has_zero, 0.0, np.nan) for _ in range(2))
+        np.fmin.at(lows, matrix.columns, matrix.values)
+        np.fmax.at(highs, matrix.columns, matrix.values)
+        return lows, highs
     n_rows, width = matrix.shape
     rows_per_line = max(1, _LINE_CELLS // width)
     if matrix.size <= _BLOCK_CELLS or not matrix.flags.c_contiguous:
@@ -56,8 +63,11 @@ def _ranges(matrix: Floats) -> tuple[Floats, Floats]:
     return np.fmin.reduce(ends), np.fmax.reduce(ends)
 
 
-def _are_whole(matrix: Floats) -> Flags:
+def _are_whole(matrix: Matrix) -> Flags:
     are_whole = np.ones(matrix.shape[1], dtype=np.bool_)
+    if isinstance(matrix, SparseMatrix):
+        are_whole[matrix.columns[np.floor(matrix.values) < matrix.values]] = False
+        return are_whole
     step = max(1, _BLOCK_CELLS // 4 // matrix.shape[1])
     for start in range(0, len(matrix), step):
         block = matrix[start : start + step]

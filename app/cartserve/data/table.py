@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, label_text, name_key
+from cartserve.basics.sparse import Matrix, SparseMatrix
 from cartserve.data.dictionaries import as_dictionary, is_dictionary, repeats_itself
 from cartserve.data.precedent import NO_PRECEDENT, Precedent
 from cartserve.errors import BadCells, BadInput, listed, nearest, quoted
@@ -36,6 +37,8 @@ class Table(ABC):
     """The request field that holds the table."""
     typed = True
     """Cells carry their own type. Otherwise all are text, and `NA` can stand for a gap."""
+    is_sparse = False
+    """Its columns are best kept as the `SparseMatrix` that `as_numbers` gives."""
     separator: str | None = None
     unnamed: frozenset[str] = frozenset()
     index_names: frozenset[str] = frozenset()
@@ -129,11 +132,11 @@ class Table(ABC):
             column=name,
         )
 
-    def as_numbers(self) -> Floats | None:
+    def as_numbers(self) -> Matrix | None:
         """The whole table at once, if it is nothing but numbers. It must not be written to."""
         return None
 
-    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+    def as_floats(self) -> tuple[NDArray[Any] | SparseMatrix, bool] | None:
         """Like `as_numbers`, but float32 may stay so. The flag says to count it as it is shown."""
         numbers = self.as_numbers()
         return None if numbers is None else (numbers, False)

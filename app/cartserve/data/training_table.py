@@ -6,8 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.arrays import Floats, Ints, read_only
 from cartserve.basics.labels import Label, Task
+from cartserve.basics.sparse import take_columns
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.orders import learn_ordered
 from cartserve.data.column_types import LearnedColumn, learn_column
@@ -108,13 +109,13 @@ class TrainingTable:
         looks_for_groups = self.group is None and not self.options.independent_rows
         is_first = table.precedent is NO_PRECEDENT
         is_as_sent = n_rows and self.offered and self.options.missing_values is None and is_first
-        numbers = table.as_numbers() if is_as_sent else None
+        numbers = table.as_numbers() if is_as_sent or table.is_sparse else None
         numbers = numbers if numbers is None or rows is None else numbers[rows]
-        plain = {} if numbers is None else plain_features(table, numbers)
+        plain = plain_features(table, numbers) if numbers is not None and is_as_sent else {}
 
-        def learn(name: str) -> LearnedColumn:
-            if numbers is not None and name in plain and not self._is_declared(name):
-                return LearnedColumn(plain[name], numbers[:, table.positions[name]])
+        def learn(name: str) -> LearnedColumn | Feature:
+            if name in plain and not self._is_declared(name):
+                return plain[name]
             try:
                 return self.learn_one(name, rows, looks_for_groups)
             except BadInput as error:
@@ -123,10 +124,12 @@ class TrainingTable:
                 problems[name] = error
                 return LearnedColumn(None, np.empty(0))
 
-        whole_table = numbers if self.offered == table.names else None
-        shape = n_rows, len(self.offered)
+        if isinstance(numbers, np.ndarray):
+            numbers = read_only(numbers)  # It may be the caller's.
+        positions = [table.positions[name] for name in self.offered]
+        sent = None if numbers is None else take_columns(numbers, positions)
         columns = side_by_side(learn, self.offered, 0 if plain else n_rows)
-        return LearnedFeatures.collect(columns, shape, whole_table)
+        return LearnedFeatures.collect(columns, (n_rows, len(positions)), sent)
 
     def guesses_sentinels_in(self, name: str) -> bool:
         return self.options.guesses_sentinels(self._markers.get(name))

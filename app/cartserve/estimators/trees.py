@@ -39,7 +39,7 @@ class _Tree(ExactTreeEstimator):
 
     def apply(self, X: Any) -> Ints:
         """The id of each row's leaf, as in its explanation."""
-        return self.model_.leaves_of(self._predict(X).matrix)
+        return self.model_.leaves_of(self._predict(X).cells)
 
     def get_depth(self) -> int:
         return self.model_.size.depth

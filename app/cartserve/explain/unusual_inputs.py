@@ -7,6 +7,7 @@ from operator import le
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.sparse import Matrix, SparseMatrix, dense
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.errors import quoted
 from cartserve.explain.typical_values import typical_rows
@@ -42,32 +43,46 @@ class UnusualInputs:
             [lows + abs(lows) * _ROUNDING, highs - abs(highs) * _ROUNDING, may_be_missing]
         )
 
-    def about(self, matrix: Floats) -> list[ReportedWarning]:
+    def about(self, matrix: Matrix) -> list[ReportedWarning]:
         """`matrix` has the shape (n_rows, len(model.used_features))."""
         if len(matrix) == 1:  # NumPy's cost per call would outweigh the work.
-            (row,) = matrix.tolist()
+            (row,) = dense(matrix).tolist()
             if all(map(le, self._lows, row)) and all(map(le, row, self._highs)):
                 return []
-        is_odd = ~((matrix >= self._lows) & (matrix <= self._highs))
         warnings = []
-        for column in np.flatnonzero(is_odd.any(axis=0)).tolist():
-            feature, is_missing = self._model.used_features[column], np.isnan(matrix[:, column])
+        for column in np.flatnonzero(self._may_be_odd(matrix)).tolist():
+            feature, values = self._model.used_features[column], matrix[:, column]
+            is_missing = np.isnan(values)
             if feature.had_missing is False and (
                 rows := self._depending(matrix, column, is_missing, by_parts=True)
             ):
                 warnings.append(_unseen_missing(feature, rows))
-            if rows := self._depending(matrix, column, is_odd[:, column] & ~is_missing):
+            is_far = (values < self._lows[column]) | (values > self._highs[column])
+            if rows := self._depending(matrix, column, is_far):
                 warnings.append(_out_of_range(feature, rows))
         return warnings
 
+    def _may_be_odd(self, matrix: Matrix) -> Flags:
+        """For each column. It is true wherever a cell is missing or far out."""
+        lows, highs = np.array(self._lows), np.array(self._highs)
+        if not isinstance(matrix, SparseMatrix):
+            return np.asarray(~((matrix >= lows) & (matrix <= highs)).all(axis=0))
+        columns, values, is_odd = matrix.columns, matrix.values, (lows > 0) | (highs < 0)
+        is_odd[columns[~((values >= lows[columns]) & (values <= highs[columns]))]] = True
+        return is_odd
+
     def quantiles(
-        self, matrix: Floats, predictions: Predictions, kinds: RowKinds, shares: Sequence[float]
+        self, matrix: Matrix, predictions: Predictions, kinds: RowKinds, shares: Sequence[float]
     ) -> Floats:
         """The model's quantiles. Where a cell is unknown, they span what it might have been.
 
         The measured errors say nothing of a gap in a column that had none, or of a new category.
         """
         found = self._model.quantiles(matrix, predictions, kinds, shares)
+        if isinstance(matrix, SparseMatrix):
+            if not (np.isnan(matrix.values).any() or self._has_fixed_levels.any()):
+                return found
+            matrix = dense(matrix)
         is_unknown = (np.isnan(matrix) & self._never_missing) | (
             (matrix == UNSEEN) & self._has_fixed_levels
         )
@@ -125,7 +140,7 @@ class UnusualInputs:
         )
 
     def _depending(
-        self, matrix: Floats, column: int, is_candidate: Flags, by_parts: bool = False
+        self, matrix: Matrix, column: int, is_candidate: Flags, by_parts: bool = False
     ) -> list[int]:
         """Those of the candidate rows whose path asks about this column, or its date parts."""
         rows: Ints = np.flatnonzero(is_candidate)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label, name_key
+from cartserve.basics.sparse import SparseMatrix
 from cartserve.data.dictionaries import dictionary_type
 from cartserve.data.formats.json_tables import NamesByWidth, Records
 from cartserve.data.formats.series import moments, narrow_floats, plain_cells
@@ -69,6 +70,8 @@ def memory_table(X: Any, names_for: NamesByWidth) -> MemoryTable:
         table = _arrow_frame(X)
     elif isinstance(X, list) and X and all(isinstance(row, Mapping) for row in X):
         table = RecordList(X)
+    elif hasattr(X, "tocsr") and X.ndim == 2 and X.dtype.kind in _NUMBER_KINDS:
+        table = _Sparse(X)
     else:
         table = _Array(_as_2d_array(X))
         if hasattr(X, "columns"):  # A frame of some other library.
@@ -119,7 +122,7 @@ class _PolarsFrame(MemoryTable):
             return self._frame.cast(pl.Float64).to_numpy()
         return None
 
-    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+    def as_floats(self) -> tuple[NDArray[Any] | SparseMatrix, bool] | None:
         if set(self._frame.dtypes) == {pl.Float32()}:
             return self._frame.to_numpy(), True
         return super().as_floats()
@@ -171,7 +174,7 @@ class _PandasFrame(MemoryTable):
             return numbers
         return None
 
-    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+    def as_floats(self) -> tuple[NDArray[Any] | SparseMatrix, bool] | None:
         if set(self._dtypes) == {np.dtype(np.float32)}:
             return self._frame.to_numpy(), True
         return super().as_floats()
@@ -208,11 +211,44 @@ class _Array(MemoryTable):
             return None
         return np.asarray(self._array, dtype=np.float64)
 
-    def as_floats(self) -> tuple[NDArray[Any], bool] | None:
+    def as_floats(self) -> tuple[NDArray[Any] | SparseMatrix, bool] | None:
         return (self._array, False) if self._array.dtype == np.float32 else super().as_floats()
 
     def stated_type(self, name: str) -> ColumnType | None:
         return "number" if self._array.dtype.kind in _NUMBER_KINDS else None
+
+
+class _Sparse(MemoryTable):
+    """A SciPy matrix. What it leaves out is 0, not missing."""
+
+    has_names, is_sparse = False, True
+
+    def __init__(self, X: Any) -> None:
+        rows = X.tocsr()
+        rows.check_format()  # Kernels trust its indexes.
+        if not (rows.has_canonical_format and rows.data.all()):
+            rows = rows.copy()
+            rows.sum_duplicates()
+            rows.eliminate_zeros()
+        self.names = [""] * rows.shape[1]
+        self._matrix = SparseMatrix(
+            starts=np.ascontiguousarray(rows.indptr, np.int64),
+            columns=np.ascontiguousarray(rows.indices, np.int32),
+            values=np.ascontiguousarray(rows.data, np.float64),
+            width=rows.shape[1],
+        )
+
+    def __len__(self) -> int:
+        return len(self._matrix)
+
+    def cells(self, name: str, required: bool) -> Cells:
+        return array_cells(self._matrix[:, self.positions[name]])
+
+    def as_numbers(self) -> SparseMatrix:
+        return self._matrix
+
+    def stated_type(self, name: str) -> ColumnType:
+        return "number"
 
 
 class RecordList(Records, MemoryTable):
@@ -223,7 +259,7 @@ class RecordList(Records, MemoryTable):
 
 def _as_2d_array(X: Any) -> NDArray[Any]:
     if hasattr(X, "toarray"):
-        X = X.toarray()  # What a sparse matrix leaves out is 0, not missing.
+        X = X.toarray()  # It is sparse, and is about to be refused for its shape or its type.
     try:
         array = np.asarray(X)
     except ValueError:

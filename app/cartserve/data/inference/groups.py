@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.data.cells.missing import Missing
 from cartserve.data.inference.identifiers import is_called_id, names_an_identifier
 from cartserve.data.table import Column
@@ -92,7 +93,7 @@ def possible_group(
 def confirm_identifiers(
     possible: Sequence[PossibleGroup],
     features: Sequence[Feature],
-    matrix: Floats,
+    matrix: Matrix,
     target: Likeness | None,
 ) -> list[PossibleGroup]:
     """Give those that the rows show to be identifiers, with the widest first.

@@ -6,6 +6,7 @@ from math import sqrt
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
+from cartserve.basics.sparse import Matrix
 from cartserve.model.schema import Feature
 
 FEWEST_AMOUNTS = 7
@@ -19,7 +20,7 @@ _DEVIATIONS, _LEAST_DIVERGENCE = 5, 0.25
 """That divergence is about that of a column with a ROC AUC of 0.64."""
 
 
-def are_amounts(classes: Ints, features: Sequence[Feature], matrix: Floats) -> bool:
+def are_amounts(classes: Ints, features: Sequence[Feature], matrix: Matrix) -> bool:
     """Whether neighbouring values belong together, as those of a count do, and digits do not.
 
     `classes` numbers the values in rising order.
@@ -49,7 +50,7 @@ def are_amounts(classes: Ints, features: Sequence[Feature], matrix: Floats) -> b
     return share_as_good(-np.square(np.diff(np.log(sizes)[orders])).sum(axis=1)) <= _RARELY
 
 
-def is_predicted(is_flagged: Flags, features: Sequence[Feature], matrix: Floats) -> bool:
+def is_predicted(is_flagged: Flags, features: Sequence[Feature], matrix: Matrix) -> bool:
     """Whether some feature's values tell the flagged rows from the others."""
     for bins in _binned(features, matrix):
         counts = _cross_count(is_flagged.astype(np.int64), 2, bins)
@@ -63,7 +64,7 @@ def is_predicted(is_flagged: Flags, features: Sequence[Feature], matrix: Floats)
     return False
 
 
-def _binned(features: Sequence[Feature], matrix: Floats) -> Iterator[Ints]:
+def _binned(features: Sequence[Feature], matrix: Matrix) -> Iterator[Ints]:
     """Put each feature's values in a few bins, and missing ones in -1.
 
     Dates are left out, since a period says when a sensor failed, but not what a value is.

@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import replace
 from typing import Literal
 
+from cartserve.basics.sparse import dense
 from cartserve.data.dataset import read_dataset, with_other_table
 from cartserve.data.encoding import Encoder
 from cartserve.data.precedent import Precedent
@@ -92,7 +93,9 @@ def _fingerprint(dataset: Dataset, params: Params, naming: Naming) -> str:
     if naming.name or naming.description:
         digest.update(ascii((naming.name, naming.description)).encode())
     for examples in (dataset.training, dataset.test, dataset.validation):
-        arrays = [examples.features, examples.targets, examples.weights] if examples else [None]
+        arrays = (
+            [dense(examples.features), examples.targets, examples.weights] if examples else [None]
+        )
         for array in arrays:
             digest.update(b"none" if array is None else array.ravel(order="F").data)
     for order in (dataset.training.groups, dataset.training.times):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Floats
+from cartserve.basics.sparse import dense
 from cartserve.data.inference.steps import read_table
 from cartserve.errors import BadInput
 from cartserve.explain.wording import plain_value
@@ -34,7 +35,9 @@ def _preview_of(upload: Upload, asked: Asked) -> Preview:
         result.labelled_rows = len(labels.targets)
     described = {
         feature.name: _described(feature, values)
-        for feature, values in zip(reading.columns.features, reading.columns.matrix.T, strict=True)
+        for feature, values in zip(
+            reading.columns.features, dense(reading.columns.matrix).T, strict=True
+        )
     }
     for name in set(table.names) - set(source.offered):
         try:

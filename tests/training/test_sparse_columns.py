@@ -1,0 +1,197 @@
+"""Columns that are kept as their unusual cells give the very models that dense ones give."""
+
+import tracemalloc
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from cartserve import (
+    BoostingClassifier,
+    BoostingRegressor,
+    ForestClassifier,
+    ForestRegressor,
+    TreeClassifier,
+    TreeRegressor,
+)
+from cartserve.errors import BadInput, CartserveWarning
+from cartserve.params.forest import ForestParams
+from cartserve.training.boosting import row_layout
+from cartserve.training.cart.growing.grower import grow_tree
+from cartserve.training.sorting import sparse_columns
+from cartserve.training.sorting.sorted_columns import SortedColumns
+from cartserve.training.sorting.targets import Targets
+from tests.support.oracle import assert_same_tree
+
+pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+
+CRITERIA = [
+    *product(["gini", "entropy"], [2, 4]),
+    *product(["squared_error", "poisson", "absolute_error"], [0]),
+]
+CATEGORIES = [2, 3, 4, 5]
+
+
+def mostly_constant_table(rng, rows):
+    """The usual value lies below, among or above the others, or is a gap. Two columns have none."""
+    kinds = [
+        (0, rng.integers(0, 3, rows)),
+        (1, rng.integers(0, 2, rows)),
+        (2, np.where(rng.random(rows) < 0.2, np.nan, rng.integers(0, 7, rows))),
+        (np.nan, rng.integers(0, 4, rows)),
+        *[(0, np.ones(rows))] * 4,
+        (1, np.zeros(rows)),
+        (0, rng.random(rows)),
+        (0, rng.normal(size=rows)),
+        (0, -rng.poisson(2, rows)),
+        (0.5, rng.integers(-3, 4, rows)),
+        (0, np.where(rng.random(rows) < 0.3, np.nan, rng.normal(size=rows).round(1))),
+        (0, np.full(rows, np.nan)),
+        (np.nan, rng.normal(size=rows)),
+        (3, np.full(rows, 3)),
+    ]
+    shares = rng.uniform(0.02, 0.13, len(kinds))
+    columns = [
+        np.where(rng.random(rows) < share, others, usual)
+        for (usual, others), share in zip(kinds, shares, strict=True)
+    ]
+    X = np.column_stack([rng.normal(size=rows), rng.integers(0, 5, rows), *columns])
+    weights = rng.normal(size=X.shape[1]) * np.where(np.arange(X.shape[1]) < 2, 0.2, 2)
+    return X, np.nan_to_num(X, nan=2) @ weights + rng.normal(size=rows)
+
+
+@pytest.fixture
+def keep_sparse(monkeypatch):
+    """Switch the form on for a table of any size, or off."""
+
+    def switch(is_on):
+        monkeypatch.setattr(sparse_columns, "_FEWEST_CELLS", 0 if is_on else 10**12)
+        monkeypatch.setattr(row_layout, "FEWEST_SPARSE_COLUMNS", 1 if is_on else 10**9)
+
+    return switch
+
+
+@pytest.mark.parametrize("rows", [90, 1_200])
+@pytest.mark.parametrize(("criterion", "n_classes"), CRITERIA)
+def test_sparse_columns_grow_the_tree_of_dense_ones(criterion, n_classes, rows, keep_sparse):
+    rng = np.random.default_rng(rows)
+    X, signal = mostly_constant_table(rng, rows)
+    ranks, is_category = signal.argsort().argsort(), np.isin(np.arange(X.shape[1]), CATEGORIES)
+    targets = Targets(ranks * n_classes // rows if n_classes else ranks / 7.0, n_classes)
+    keep_sparse(False)
+    plain = SortedColumns(X, is_category)
+    keep_sparse(True)
+    kept, for_forest = (
+        SortedColumns(X, is_category),
+        SortedColumns(np.asfortranarray(X), is_category),
+    )
+    for_forest.prepare_for_forest(n_drawn=1)
+    assert len(plain.sparse.features) == 0 < 12 < len(kept.sparse.features)
+    limits = {}, {"min_samples_leaf": 3}, {"min_weight_fraction_leaf": 0.004}
+    for seed, (max_features, limit, weighs) in enumerate(product((4, 1.0), limits, (0, 1))):
+        for columns in (plain, kept, for_forest):
+            columns.info["direction"][[6, 12, 15, 17]] = (n_classes <= 2) * (seed % 5 - 2) // 2
+        params = ForestParams(
+            criterion=criterion, max_features=max_features, random_state=seed, **limit
+        )
+        draws = rng.poisson(1, rows).astype(float)
+        arguments = targets, draws if weighs else None, params, np.flatnonzero(draws), 1 + seed % 3
+        expected = grow_tree(plain, *arguments)
+        assert_same_tree(grow_tree(kept, *arguments), expected)
+        assert_same_tree(grow_tree(for_forest, *arguments), expected)
+
+
+MODELS = {
+    "full tree": TreeClassifier,
+    "default tree": lambda **more: TreeClassifier(pruning="auto", **more),
+    "reduced error": lambda **more: TreeRegressor(pruning="reduced_error", **more),
+    "leaf budget": lambda **more: TreeRegressor(leaf_budget=6, **more),
+    "linear leaves": lambda **more: TreeRegressor(leaf_model="linear", **more),
+    "constrained": lambda **more: TreeRegressor(pruning="auto", monotonic={12: 1}, **more),
+    "forest": lambda **more: ForestClassifier(n_estimators=6, **more),
+    "forest of numbers": lambda **more: ForestRegressor(n_estimators=6, **more),
+    "boosting": lambda **more: BoostingClassifier(n_estimators=6, **more),
+    "boosted medians": lambda **more: BoostingRegressor(
+        n_estimators=6, criterion="absolute_error", **more
+    ),
+}
+
+
+def whole_model(fitted):
+    report = fitted.model_.report.model_dump(exclude={"training_seconds"})
+    return report, fitted.model_.schema, np.nan_to_num(fitted.model_.trees.nodes.threshold).tolist()
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("reading", ["as sent", "categories", "markers", "weights", "copies"])
+def test_a_sparse_matrix_gives_the_whole_model_of_its_array(name, reading, keep_sparse):
+    rng = np.random.default_rng(3)
+    X, y = mostly_constant_table(rng, 800)
+    settings = {
+        "categories": {"categorical": CATEGORIES},
+        "markers": {"missing_values": [-2]},
+    }.get(reading, {})
+    weights = rng.poisson(1.5, 400) / 2 if reading == "weights" else None
+    if hasattr(MODELS[name](), "predict_proba"):
+        y = y.argsort().argsort() // 300
+    rows = rng.integers(0, 400, 400) if reading == "copies" else np.arange(400)
+    keep_sparse(False)
+    plain = MODELS[name](**settings).fit(X[rows], y[rows], weights)
+    keep_sparse(True)
+    for form in (np.array, sparse.csr_array):
+        fitted = MODELS[name](threads=2, **settings).fit(form(X[rows]), y[rows], weights)
+        assert whole_model(fitted) == whole_model(plain)
+    for new in (X[400:], X[400:440], X[:1]):
+        assert np.array_equal(fitted.predict(sparse.csc_matrix(new)), plain.predict(new))
+    assert fitted.evaluate(sparse.coo_array(X), y) == plain.evaluate(X, y)
+    assert fitted.explain(sparse.csr_array(X[:3])) == plain.explain(X[:3])
+
+
+def test_threads_that_share_a_sparse_tables_nodes_grow_the_same_trees():
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((12_000, 300), density=0.05, rng=rng, format="csr")
+    y = X[:, :40] @ rng.normal(size=40) + rng.normal(size=12_000) / 9
+    for make in (TreeRegressor, lambda **more: BoostingRegressor(n_estimators=3, **more)):
+        one, many = (make(threads=n, max_depth=12).fit(X, y).predict(X) for n in (1, 3))
+        assert np.array_equal(one, many)
+
+
+def test_cells_given_twice_add_up_and_a_stored_zero_is_a_zero():
+    values, columns = [1.0, 2.0, 0.0, 5.0, 3.0, -3.0], [1, 1, 0, 0, 1, 1]
+    X = sparse.csr_array((values, columns, [0, 3, 4, 6]), shape=(3, 2))
+    fitted = TreeRegressor().fit(X, [10, 20, 30])
+    assert fitted.predict([[0, 3], [5, 0], [0, 0]]).tolist() == [10, 20, 30]
+    assert X.data.tolist() == values
+
+
+@pytest.mark.parametrize("n_rows", [5, 500])
+def test_odd_cells_of_a_sparse_matrix_are_told_as_those_of_an_array(n_rows):
+    X = np.random.default_rng(0).integers(0, 2, (500, 3)).astype(float)
+    fitted = TreeRegressor().fit(sparse.csr_array(X), X.sum(axis=1))
+    for cell, words in ((90, "far outside its training range"), (np.nan, "never was in training")):
+        X[3, 1] = cell
+        with pytest.warns(CartserveWarning, match=f"'x1'.*{words}"):
+            fitted.predict(sparse.csr_array(X[:n_rows]))
+    X[3, 1] = np.inf
+    for use in (fitted.predict, lambda rows: TreeRegressor().fit(rows, np.arange(n_rows))):
+        with pytest.raises(BadInput, match="row 3, column 'x1'"):
+            use(sparse.csr_array(X[:n_rows]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["full tree", "forest", "boosting"])
+def test_a_sparse_matrix_is_never_written_out(name):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((60_000, 2_000), density=0.001, rng=rng, format="csr")
+    y = X[:, :200].sum(axis=1) > 0
+    MODELS[name]().fit(X[:500], y[:500]).predict(X[:500])
+    tracemalloc.start()
+    try:
+        fitted = MODELS[name](max_depth=30).fit(X, y)
+        fitted.score(3 * X, y)
+        fitted.predict(3 * X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < X.shape[0] * X.shape[1]  # Less than a byte for each cell.
