@@ -1,5 +1,6 @@
 """Each way to grow or walk trees that is chosen for speed gives what the plain way gives."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -15,8 +16,9 @@ from cartserve import (
     TreeRegressor,
 )
 from cartserve.errors import CartserveWarning
-from cartserve.model import packing, walkers
+from cartserve.model import packing, sweeps, walkers
 from cartserve.model.kernels.layout import EDGES_PER_LINE
+from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import UNSEEN
 from cartserve.params.forest import ForestParams
 from cartserve.training.boosting.booster import Crew
@@ -99,21 +101,23 @@ def answers(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
-SMALL_TREES = {
+MANY_TREES = {
     "forest": lambda **more: ForestClassifier(n_estimators=9, max_leaf_nodes=256, **more),
     "forest of numbers": lambda **more: ForestRegressor(n_estimators=9, max_depth=8, **more),
+    "large trees": lambda **more: ForestClassifier(n_estimators=9, min_samples_leaf=1, **more),
     "stumps": lambda **more: BoostingRegressor(n_estimators=40, max_depth=1, **more),
     "three classes": lambda **more: BoostingClassifier(n_estimators=10, **more),
 }
 
 
-@pytest.mark.parametrize("kind", SMALL_TREES)
+@pytest.mark.parametrize("kind", MANY_TREES)
 def test_sweeping_and_walking_reach_the_leaves_that_numpy_reaches(kind, monkeypatch):
+    monkeypatch.setattr(sweeps, "_COST_OF_A_WALKED_SPLIT", 10**9)
     rng = np.random.default_rng(1)
     X, signal, is_category = table_of_every_kind(rng, 3_000)
     X[:, 7] = rng.integers(0, 90, len(X))  # Too many levels for one byte, or one word, of bits.
     signal += 6 * (X[:, 7] % 3 == 0) + 6 * np.sin(9 * X[:, 0]) + 3 * np.isnan(X[:, 6])
-    fitted = SMALL_TREES[kind](categorical=np.flatnonzero(is_category).tolist())
+    fitted = MANY_TREES[kind](categorical=np.flatnonzero(is_category).tolist())
     y = signal.argsort().argsort() // 1_000 if hasattr(fitted, "predict_proba") else signal
     model, matrix = fitted.fit(X, y).model_, fitted._predict(X).matrix[:2_500]
     used, trees = model.used_split_features, model.trees
@@ -127,9 +131,11 @@ def test_sweeping_and_walking_reach_the_leaves_that_numpy_reaches(kind, monkeypa
         expected += tree.predict(whole).probabilities()
     compiled = model.walker.compiled
     assert np.array_equal(compiled.sums(matrix), expected)
-    assert compiled._router._sweeps is not None
+    assert compiled._router._sweeps.are_whole == (kind != "large trees")
     if kind == "forest of numbers":
         assert np.diff(compiled._router._sweeps.edge_starts).max() > EDGES_PER_LINE
+    claimed = replace(compiled._router, samples=rng.permutation(compiled._router.samples))
+    assert np.array_equal(claimed.route(RawRows(matrix), expected.shape[1]).values, expected)
     monkeypatch.setattr(packing, "FEWEST_SWEPT_ROWS", 10**9)
     assert np.array_equal(compiled.sums(matrix), expected)
 

@@ -1,6 +1,7 @@
 """Predict with many trees, in compiled loops. This module brings in Numba, which is slow."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -50,7 +51,7 @@ class CompiledEnsemble:
         self.packed = pack_trees(
             ensemble.trees, walked_nodes(ensemble.trees, features) if nodes is None else nodes
         )
-        self._router = Router(self.packed, threads)
+        self._router = Router(self.packed, ensemble.trees.nodes.samples, threads)
 
     def predict(self, matrix: Matrix, rows: Ints | None = None, skips: Skips = NO_SKIPS) -> Floats:
         """Shape (n_rows, n_outputs)."""
@@ -94,8 +95,8 @@ class CompiledEnsemble:
         )
         places, swapped_columns = np.nonzero(is_changed)
         swapped = sums[places] + changes[places, swapped_columns]
-        swapped = self._averaged(swapped, rows[places], skips)
-        sums = self._averaged(sums, rows, skips)
+        divisors = self._divisors(rows, skips)
+        swapped, sums = swapped / divisors[places], sums / divisors
         return Swapped(self.linked(sums), places, swapped_columns, self.linked(swapped))
 
     def _sums(self, router: Router, matrix: Matrix, rows: Ints | None, skips: Skips) -> Floats:
@@ -109,11 +110,15 @@ class CompiledEnsemble:
     def _averaged(self, sums: Floats, rows: Ints | None, skips: Skips) -> Floats:
         """Where the trees are averaged, divide each row's sums by its trees, in place."""
         if self.ensemble.average and len(skips):
-            n_skips = count_skips(skips, np.arange(len(sums)) if rows is None else rows)
-            sums /= len(self.ensemble.trees) - n_skips[:, None]
+            sums /= self._divisors(np.arange(len(sums)) if rows is None else rows, skips)
         elif self.ensemble.average:
             sums /= len(self.ensemble.trees)
         return sums
+
+    def _divisors(self, rows: Ints, skips: Skips) -> Ints:
+        """Shape (len(rows), 1): the trees that each row's sums are averaged over, or else 1."""
+        n_trees = len(self.ensemble.trees) if self.ensemble.average else 1
+        return n_trees - count_skips(skips, rows)[:, None]
 
     def _router_for(self, raw: RawRows) -> Router:
         return self._router_of_float32 if raw.as_shown else self._router
@@ -121,7 +126,7 @@ class CompiledEnsemble:
     @cached_property
     def _router_of_float32(self) -> Router:
         nodes = for_shown_decimals(self.packed.nodes)
-        return Router(self.packed._replace(nodes=nodes), self.threads)
+        return replace(self._router, packed=self.packed._replace(nodes=nodes))
 
     def linked(self, sums: Floats) -> Floats:
         """Turn the trees' sums into predictions, in place."""
@@ -132,7 +137,9 @@ class CompiledEnsemble:
     def _router_of_squares(self) -> Router:
         """Taken from the first root, so that a large offset cannot cancel."""
         numbers = self.packed.value_numbers
-        return Router(self.packed._replace(value_numbers=(numbers - numbers[0]) ** 2), self.threads)
+        return replace(
+            self._router, packed=self.packed._replace(value_numbers=(numbers - numbers[0]) ** 2)
+        )
 
     @cached_property
     def _least_variance(self) -> float:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from cartserve.basics.arrays import Bytes, Flags, Floats, Ints, read_only
 from cartserve.basics.sparse import Matrix, SparseMatrix, dense
 from cartserve.compiled.threads import available_threads, map_on_threads, on_threads
-from cartserve.model.kernels.blocks import PADDING
+from cartserve.model.kernels.blocks import PADDING, add_skips
 from cartserve.model.kernels.layout import PackedTrees, Source, SparseSource, Sweeps
 from cartserve.model.kernels.swapping import sum_swaps
 from cartserve.model.kernels.sweeping import ROWS_AT_ONCE, sum_swept_leaves
 from cartserve.model.kernels.walking import LEAF, MOST_WALKS, sum_walked_leaves
 from cartserve.model.raw_rows import RawRows
-from cartserve.model.sweeps import can_sweep, sweeps_of
+from cartserve.model.sweeps import sweeps_if_quicker
 
 Skips = NDArray[np.uint8]
 """For each tree, packed bits that mark the rows which it must not predict."""
@@ -26,6 +26,7 @@ FEWEST_SWEPT_ROWS, FEWEST_SWEPT_TREES = 32, 4
 """With fewer, putting the cells into bins takes longer than following the paths."""
 _SWEPT_ROWS, _SWEPT_CELLS = 8 * ROWS_AT_ONCE, 1 << 15
 _CACHE_LINE = 64
+_SHAPE_OF_LISTS = LEAF + 1, MOST_WALKS + PADDING
 _CACHED_NODES, _CACHED_CELLS, _MOST_CELLS = 20_000, 8_192, 1 << 19
 """Trees that do not stay in the cache are each given as many rows at a time as can be spared."""
 _NO_DOUBLES, _NO_SINGLES = np.zeros(1), np.empty(0, dtype=np.float32)
@@ -42,9 +43,11 @@ class Walked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Router:
-    """Brings rows to their leaves in these trees: by a sweep where it can, or else by walks."""
+    """Brings rows to their leaves in these trees, by sweeps and walks."""
 
     packed: PackedTrees
+    samples: Ints
+    """Each node's training rows, which tell where new ones will mostly go."""
     threads: int | None
 
     def route(
@@ -64,14 +67,14 @@ class Router:
 
         def route_some(thread: int) -> None:
             part = slice(n_rows * thread // n_threads, n_rows * (thread + 1) // n_threads)
-            packed = tuple(self.packed)
+            packed, lists = tuple(self.packed), np.empty(_SHAPE_OF_LISTS, dtype=np.int64)
             work = tuple(source), sparse, chosen[part], skips, raw.usual, sums[part]
             if sweeps is None:
-                space = self._space_for_walks(n_rows, width)
-                unusual[thread] = sum_walked_leaves(packed, *work, leaves[part], *space)
+                cells = np.empty((width, min(n_rows, self._rows_to_walk(width)) + PADDING))
+                unusual[thread] = sum_walked_leaves(packed, *work, leaves[part], cells, lists)
             else:
-                room = _space_for_sweeps(sweeps, width)
-                unusual[thread] = sum_swept_leaves(packed, tuple(sweeps), *work, *room)
+                space = _space_for_sweeps(sweeps, width, min(n_rows, self._rows_to_walk(width)))
+                unusual[thread] = sum_swept_leaves(packed, tuple(sweeps), *work, *space, lists)
 
         if n_threads == 1:
             route_some(0)
@@ -81,22 +84,23 @@ class Router:
 
     @cached_property
     def _sweeps(self) -> Sweeps | None:
-        return sweeps_of(self.packed) if can_sweep(self.packed) else None
+        return sweeps_if_quicker(self.packed, self.samples)
 
-    def _space_for_walks(self, n_rows: int, width: int) -> tuple[Floats, Ints]:
+    def _rows_to_walk(self, width: int) -> int:
+        """How many rows go through one tree before the next one has its turn."""
         most_cells = _CACHED_CELLS if len(self.packed.nodes) <= _CACHED_NODES else _MOST_CELLS
-        block_rows = min(n_rows, max(most_cells // width // MOST_WALKS * MOST_WALKS, MOST_WALKS))
-        lists = np.empty((LEAF + 1, MOST_WALKS + PADDING), dtype=np.int64)
-        return np.empty((width, block_rows + PADDING)), lists
+        return max(most_cells // width // MOST_WALKS * MOST_WALKS, MOST_WALKS)
 
 
-def _space_for_sweeps(sweeps: Sweeps, width: int) -> tuple[Floats, Bytes, Ints]:
+def _space_for_sweeps(sweeps: Sweeps, width: int, rows_to_walk: int) -> tuple[Floats, Bytes, Ints]:
     """Lines start where the cache's do, or every other read of a sweep would span two of those."""
-    tile_rows = int(np.clip(_SWEPT_CELLS // width, 32, MOST_WALKS)) // 32 * 32
-    shape = int(sweeps.line_starts[-1]) + 1, _SWEPT_ROWS + _CACHE_LINE
+    tile_rows = block_rows = rows_to_walk + -rows_to_walk % ROWS_AT_ONCE
+    if sweeps.are_whole:
+        tile_rows, block_rows = min(max(_SWEPT_CELLS // width, 32), MOST_WALKS), _SWEPT_ROWS
+    shape = int(sweeps.line_starts[-1]) + 1, block_rows + _CACHE_LINE
     room = np.empty(shape[0] * shape[1] + _CACHE_LINE, dtype=np.uint8)
     lines = room[-room.ctypes.data % _CACHE_LINE :][: shape[0] * shape[1]].reshape(shape)
-    return np.empty((width, tile_rows + PADDING)), lines, np.empty(_SWEPT_ROWS, dtype=np.int64)
+    return np.empty((width, tile_rows // 32 * 32 + PADDING)), lines, np.empty(block_rows, np.int64)
 
 
 def skipped(skips: Skips, rows: Ints) -> Flags:
@@ -108,9 +112,10 @@ def skipped(skips: Skips, rows: Ints) -> Flags:
 
 def count_skips(skips: Skips, rows: Ints) -> Ints:
     """For each of these rows, how many trees skip it."""
-    distinct, place_of_row = np.unique(rows, return_inverse=True)
-    blocks = np.array_split(distinct, 1 + len(skips) * len(distinct) // _MOST_CELLS)
-    return np.concatenate([skipped(skips, block).sum(axis=0) for block in blocks])[place_of_row]
+    counts = np.zeros(len(rows), dtype=np.int64)
+    if len(skips):
+        add_skips(np.ascontiguousarray(skips), np.array(rows, dtype=np.int64), counts)
+    return counts
 
 
 def sum_with_swaps(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.compiled.compiling import helper
+from cartserve.compiled.compiling import helper, kernel
 from cartserve.model.kernels.layout import PackedTrees
 
 PADDING = 8
@@ -93,3 +93,11 @@ def add_leaves(
 @helper
 def is_skipped(skips: Any, tree: int, row: int) -> bool:
     return len(skips) > 0 and skips[tree, row >> 3] >> (~row & 7) & 1 != 0
+
+
+@kernel
+def add_skips(skips: Any, rows: Ints, counts: Ints) -> None:
+    """Add to each row's count the trees that skip it."""
+    for tree in range(len(skips)):
+        for place in range(len(rows)):
+            counts[place] += is_skipped(skips, tree, rows[place])

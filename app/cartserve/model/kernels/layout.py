@@ -50,7 +50,10 @@ MOST_SWEPT_LEAVES = 256
 
 
 class Sweeps(NamedTuple):
-    """Small trees as steps that each test one byte of a row.
+    """The *crowns* of some trees, as steps that each test one byte of a row.
+
+    The crown of a small tree is all of it. That of a large one is the splits that many rows come
+    to, and rows walk on from its leaves.
 
     A *scale* is a column with the `edges` that the trees cut it at. It gives one or more *lines*,
     each with a byte for every row. For a number, the byte counts the line's edges below it. For a
@@ -67,7 +70,8 @@ class Sweeps(NamedTuple):
     steps: Any  # Of STEP, with parents first.
     leaf_starts: Ints  # (n_trees + 1,)
     leaf_nodes: Ints
-    leaf_numbers: Floats  # Empty, unless all leaves of a tree add to one and the same output.
+    leaf_numbers: Floats  # Empty, unless each crown is a whole tree that adds to one output.
+    are_whole: bool
 
 
 class Source(NamedTuple):

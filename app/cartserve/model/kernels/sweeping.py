@@ -1,4 +1,4 @@
-"""Sweep small trees: ask each split of all rows in a block at once. `Sweeps` has the terms.
+"""Sweep the crowns of trees: ask each split of all rows in a block at once. `Sweeps` has the terms.
 
 A row's cells and its place in a tree are single bytes, so one instruction serves dozens of rows.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Bytes, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
-from cartserve.model.kernels.blocks import PADDING, add_leaves, load_block, look_at
+from cartserve.model.kernels.blocks import PADDING, add_leaves, is_skipped, load_block, look_at
 from cartserve.model.kernels.layout import (
     COLUMN_SHIFT,
     EDGES_PER_LINE,
@@ -19,6 +19,7 @@ from cartserve.model.kernels.layout import (
     PackedTrees,
     Sweeps,
 )
+from cartserve.model.kernels.walking import AT, LEAF, MOST_WALKS, NUMBER, PLACE, walk
 
 ROWS_AT_ONCE = 128
 """The compiled loop over bytes is quick only for a multiple of this, so blocks are padded to it."""
@@ -96,6 +97,33 @@ def _sweep(steps: Any, last_leaf: int, lines: Bytes, places: Bytes) -> None:
             places[i] = left_place if goes_left else places[i]
 
 
+@inlined
+def _walk_on(
+    trees: PackedTrees,
+    tree: int,
+    rows: Ints,
+    skips: Any,
+    cells: Floats,
+    has_missing: bool,
+    lists: Ints,
+    nodes: Ints,
+) -> None:
+    """Move each row's node from a leaf of the tree's crown to one of the tree."""
+    for start in range(0, len(rows), MOST_WALKS):
+        n_rows, count = min(MOST_WALKS, len(rows) - start), np.uint64(0)
+        for number in range(n_rows):
+            node = lists[LEAF, number] = nodes[start + number]
+            lists[AT, count], lists[PLACE, count], lists[NUMBER, count] = (
+                node,
+                start + number,
+                number,
+            )
+            count += np.uint64(not is_skipped(skips, tree, rows[start + number]))
+        walk(trees, cells, not (len(trees.categories) or has_missing), lists, np.int64(count))
+        for number in range(n_rows):
+            nodes[start + number] = lists[LEAF, number]
+
+
 @kernel
 def sum_swept_leaves(
     packed: Any,
@@ -109,19 +137,23 @@ def sum_swept_leaves(
     cells: Floats,
     lines: Bytes,
     leaves: Ints,
+    lists: Ints,
 ) -> bool:
     """Do as `sum_walked_leaves` does, for blocks of `len(leaves)` rows.
 
-    The last of `lines` is room for the places. `cells` may hold fewer rows than a block.
+    The last of `lines` is room for the places. If the crowns are whole trees, `cells` may hold
+    fewer rows than a block.
     """
     trees, sweeps, is_unusual = PackedTrees(*packed), Sweeps(*packed_sweeps), False
-    tile_size = cells.shape[1] - PADDING
+    tile_size, has_missing = cells.shape[1] - PADDING, False
     for first_row in range(0, len(rows), len(leaves)):
         block, own_sums = rows[first_row : first_row + len(leaves)], sums[first_row:]
         for start in range(0, len(block), tile_size):
             tile = block[start : start + tile_size]
             load_block(source, sparse, tile, cells)
-            is_unusual |= len(usual) > 0 and look_at(cells, len(tile), usual)[1]
+            if len(usual) or not sweeps.are_whole:
+                has_missing, has_unusual = look_at(cells, len(tile), usual)
+                is_unusual |= has_unusual
             _write_lines(sweeps, cells, leaves[: len(tile)], lines, start)
         places = lines[-1][: len(block) + -len(block) % ROWS_AT_ONCE]
         for tree in range(len(trees.roots) - 1):
@@ -136,5 +168,7 @@ def sum_swept_leaves(
             else:
                 for i in range(len(block)):
                     leaves[i] = nodes[places[i]]
+                if not sweeps.are_whole:
+                    _walk_on(trees, tree, block, skips, cells, has_missing, lists, leaves)
                 add_leaves(trees, leaves, block, skips, tree, own_sums)
     return is_unusual

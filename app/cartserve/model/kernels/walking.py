@@ -18,16 +18,9 @@ _STEPS_AT_ONCE = 3
 
 
 @helper
-def _walk(
-    nodes: Any,
-    starts: Ints,
-    categories: Ints,
-    cells: Floats,
-    is_plain: bool,
-    lists: Ints,
-    count: int,
-) -> None:
+def walk(trees: PackedTrees, cells: Floats, is_plain: bool, lists: Ints, count: int) -> None:
     """Follow each walk to its leaf. With `is_plain`, no cell is a category or missing."""
+    nodes, starts, categories = trees.nodes, trees.category_starts, trees.categories
     at, places, numbers, leaves = lists[AT], lists[PLACE], lists[NUMBER], lists[LEAF]
     while count:
         for _ in range(_STEPS_AT_ONCE):
@@ -69,13 +62,12 @@ def sum_walked_leaves(
     """
     trees, is_unusual = PackedTrees(*packed), False
     n_trees, block_size = len(trees.roots) - 1, max(1, cells.shape[1] - PADDING)
-    starts, categories = trees.category_starts, trees.categories
     for first_row in range(0, len(rows), block_size):
         block = rows[first_row : first_row + block_size]
         load_block(source, sparse, block, cells)
         has_missing, has_unusual = look_at(cells, len(block), usual)
         is_unusual |= has_unusual
-        is_plain = not (len(categories) or has_missing)
+        is_plain = not (len(trees.categories) or has_missing)
         # A long block goes through one tree at a time, which then stays in the cache.
         step = min(len(block), MOST_WALKS)
         trees_at_once = MOST_WALKS // step
@@ -84,7 +76,7 @@ def sum_walked_leaves(
             for start in range(0, len(block), step):
                 some = block[start : start + step]
                 count = _start_walks(trees.roots, first_tree, stop_tree, some, start, skips, lists)
-                _walk(trees.nodes, starts, categories, cells, is_plain, lists, count)
+                walk(trees, cells, is_plain, lists, count)
                 for place in range(len(some) if len(found) else 0):
                     found[first_row + start + place] = lists[LEAF, place]
                 for tree in range(first_tree, first_tree if len(found) else stop_tree):
