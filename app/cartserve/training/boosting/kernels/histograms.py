@@ -3,7 +3,7 @@
 import numpy as np
 
 from cartserve.basics.arrays import Bytes, Ints
-from cartserve.compiled.compiling import helper
+from cartserve.compiled.compiling import helper, inlined
 from cartserve.training.boosting.kernels.instructions import add_pair, prefetch
 from cartserve.training.boosting.kernels.layout import (
     COLUMNS_AT_ONCE,
@@ -43,11 +43,25 @@ def share_of(bins: Bins, thread: int, n_threads: int) -> Share:
     return start, stop
 
 
+@inlined
+def _span_from(index: int, columns: Records) -> tuple[int, int, int]:
+    """Join the columns from this one on, for as long as their bins lie end to end.
+
+    Returns the index of the next one, and where the joined bins start and stop.
+    """
+    start = stop = columns[index].first_bin
+    while index < len(columns) and columns[np.uint64(index)].first_bin == stop:
+        stop, index = stop + columns[np.uint64(index)].n_bins + 1, index + 1
+    return index, start, stop
+
+
 @helper
 def clear_histogram(histogram: Ints, columns: Records) -> None:
-    for column in columns:
-        for number in range(column.first_bin, column.first_bin + column.n_bins + 1):
-            histogram[np.uint64(number), 0] = histogram[np.uint64(number), 1] = 0
+    index = np.int64(0)
+    while index < len(columns):
+        index, start, stop = _span_from(index, columns)
+        for cell in range(2 * start, 2 * stop):
+            histogram.flat[np.uint64(cell)] = 0
 
 
 @helper
@@ -113,7 +127,8 @@ def _add_dense_columns(
 @helper
 def add_histogram(histogram: Ints, other: Ints, sign: int, columns: Records) -> None:
     """Add or subtract, in these columns."""
-    for column in columns:
-        for number in range(column.first_bin, column.first_bin + column.n_bins + 1):
-            gradient, hessian = other[np.uint64(number), 0], other[np.uint64(number), 1]
-            add_pair(histogram, 2 * number, sign * gradient, sign * hessian)
+    index, flip = np.int64(0), sign >> 1  # Flipping all bits and adding 1 changes the sign.
+    while index < len(columns):
+        index, start, stop = _span_from(index, columns)
+        for cell in range(2 * start, 2 * stop):
+            histogram.flat[np.uint64(cell)] += (other.flat[np.uint64(cell)] ^ flip) - flip
