@@ -6,18 +6,13 @@ from typing import Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
-from cartserve.compiled.threads import map_on_threads
 from cartserve.training.boosting.kernels.layout import COLUMN, Bins
 from cartserve.training.boosting.row_layout import laid_out
 from cartserve.training.sorting.binning import (
-    BinnedColumn,
-    level_columns,
-    number_column,
+    binned_columns,
 )
 from cartserve.training.sorting.kernels.layout import MOST_BINS
 from cartserve.training.sorting.sorted_columns import SortedColumns
-
-_FEWEST_ENTRIES_FOR_THREADS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +25,7 @@ class BinnedTable:
     def of(cls, sorted_columns: SortedColumns, targets: Floats, order: Ints) -> Self:
         """Row `i` of the bins is the table's row `order[i]`."""
         info = sorted_columns.info
-
-        def columns_of(feature: int) -> list[BinnedColumn]:
-            if info["is_category"][feature]:
-                return level_columns(feature, sorted_columns.features[:, feature])
-            return [number_column(feature, sorted_columns, targets)]
-
-        features = info["tie_rank"].argsort().tolist()
-        # Short columns are binned in steps so small that threads would only queue for the GIL.
-        is_long = sorted_columns.n_entries > _FEWEST_ENTRIES_FOR_THREADS * len(features)
-        parts = map_on_threads(columns_of, features, sorted_columns.threads if is_long else 1)
-        made = [column for part in parts for column in part]
+        made = [column for own in binned_columns(sorted_columns, targets) for column in own]
         columns, meanings = np.zeros(len(made), COLUMN), np.zeros((len(made), MOST_BINS))
         columns["feature"] = [column.feature for column in made]
         columns["n_bins"] = [len(column.meanings) for column in made]

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartserve.basics.arrays import Bytes, Floats, Ints
+from cartserve.basics.arrays import Bytes, Floats, Ints, offsets
 from cartserve.basics.rounding import midpoint
+from cartserve.compiled.threads import map_on_threads
 from cartserve.training.sorting.kernels.binning import cut_into_bins, write_bins
 from cartserve.training.sorting.kernels.layout import (
     COARSE_COLUMN,
@@ -28,6 +29,8 @@ _FEWEST_COARSE_BINS, _ROWS_PER_COARSE_BIN = 63, 200
 _FINEST_BINS, _FEWEST_UNUSUAL_BINS = 4096, 32
 """The other rows of a mostly constant column get their share of so many bins, or the fewest. So a
 histogram grows with the cells that are set, and not with the width of the table."""
+_FEWEST_ENTRIES_FOR_THREADS = 5_000
+_NO_CUTS, _BELOW_AND_ABOVE = np.empty((2, 0), dtype=np.int64), np.array([[1], [0]])
 
 
 class BinnedColumn(NamedTuple):
@@ -47,32 +50,58 @@ class BinnedColumn(NamedTuple):
         return bins
 
 
-def number_column(
-    feature: int, columns: SortedColumns, targets: Floats | None, most_bins: int = MOST_BINS
-) -> BinnedColumn:
-    """A threshold lies midway between two bins. The last is infinite, for all present values."""
+def binned_columns(
+    columns: SortedColumns, targets: Floats | None, most_bins: int = MOST_BINS
+) -> list[list[BinnedColumn]]:
+    """Give the columns of each feature, in the order that breaks ties.
+
+    A threshold lies midway between two bins. The last is infinite, for all present values.
+    """
+
+    def bin_one(feature: int) -> tuple[list[BinnedColumn], Ints]:
+        if columns.info["is_category"][feature]:
+            return _level_columns(feature, columns.features[:, feature]), _NO_CUTS
+        made, cuts = _number_column(feature, columns, targets, most_bins)
+        return [made], cuts
+
+    features = columns.info["tie_rank"].argsort()
+    # Short columns are binned in steps so small that threads would only queue for the GIL.
+    is_long = columns.n_entries > _FEWEST_ENTRIES_FOR_THREADS * len(features)
+    columns.in_order(0)  # Sort before the threads part.
+    results = map_on_threads(bin_one, features.tolist(), columns.threads if is_long else 1)
+    counts = np.array([cuts.shape[1] for _, cuts in results])
+    rows = np.concatenate([cuts for _, cuts in results], axis=1) & ROW_MASK
+    thresholds = midpoint(*columns.features[rows, features.repeat(counts)])
+    for (made, _), start, stop in zip(results, offsets(counts), counts.cumsum(), strict=False):
+        made[0].meanings[: stop - start] = thresholds[start:stop]
+    return [made for made, _ in results]
+
+
+def _number_column(
+    feature: int, columns: SortedColumns, targets: Floats | None, most_bins: int
+) -> tuple[BinnedColumn, Ints]:
+    """Its thresholds are left to fill in. It comes with the entries below and above each."""
     entries, stand_in = columns.in_order(feature)
     n_present = int(entries.searchsorted(MISSING_RANK << RANK_SHIFT))
     if stand_in is None:
         starts = _bin_starts(entries[:n_present], most_bins)
         if targets is not None and columns.info["n_distinct"][feature] > len(starts):
             _move_to_clear_steps(starts, entries[:n_present], targets)
+        edges = np.concatenate([starts, [n_present, len(entries)]])
     else:
         share = max(_FINEST_BINS * len(entries) // columns.n_rows, _FEWEST_UNUSUAL_BINS)
         starts = _bin_starts(entries[:n_present], min(share, most_bins - 2))
         own_bin = (place for place in (stand_in, stand_in + 1) if place < n_present)
-        starts = np.array(sorted({*starts.tolist(), *own_bin}))
-    below, above = columns.features[entries[[starts[1:] - 1, starts[1:]]] & ROW_MASK, feature]
-    meanings = np.concatenate([midpoint(below, above), [np.inf]])
-    edges = np.concatenate([starts, [n_present, len(entries)]])
+        edges = np.array([*sorted({*starts.tolist(), *own_bin}), n_present, len(entries)])
+    meanings, cuts = np.full(len(edges) - 2, np.inf), entries.take(edges[1:-2] - _BELOW_AND_ABOVE)
     if stand_in is None:
         bins = np.empty(len(entries), dtype=np.uint8)
         write_bins(entries, ROW_MASK, edges, bins)
-        return BinnedColumn(feature, bins, meanings)
-    bins = np.arange(len(starts) + 1, dtype=np.uint8).repeat(edges[1:] - edges[:-1])
+        return BinnedColumn(feature, bins, meanings), cuts
+    bins = np.arange(len(edges) - 1, dtype=np.uint8).repeat(edges[1:] - edges[:-1])
     is_unusual = bins != bins[stand_in]
     rows = entries[is_unusual] & ROW_MASK
-    return BinnedColumn(feature, bins[is_unusual], meanings, rows, int(bins[stand_in]))
+    return BinnedColumn(feature, bins[is_unusual], meanings, rows, int(bins[stand_in])), cuts
 
 
 def _bin_starts(present: Ints, most_bins: int) -> Ints:
@@ -100,7 +129,7 @@ def _clear_step(entries: Ints, targets: Floats) -> int:
     return int(gains.argmax()) + 1 if is_clear else 0
 
 
-def level_columns(feature: int, values: Floats) -> list[BinnedColumn]:
+def _level_columns(feature: int, values: Floats) -> list[BinnedColumn]:
     """The commonest levels share the first column. Only that one tells missing values apart."""
     codes = np.where(np.isnan(values), -1, values).astype(np.int64)
     counts = np.bincount(codes[codes >= 0])
@@ -135,11 +164,7 @@ def coarse_bins(columns: SortedColumns) -> CoarseBins:
     features = columns.info["tie_rank"].argsort()
     bins = np.empty((columns.n_rows, len(features)), dtype=np.uint8)
     records, meanings = np.zeros(len(features), COARSE_COLUMN), []
-    for place, feature in enumerate(features.tolist()):
-        if columns.info["is_category"][feature]:
-            made = level_columns(feature, columns.features[:, feature])[0]
-        else:
-            made = number_column(feature, columns, None, most_bins)
+    for place, (made, *_) in enumerate(binned_columns(columns, None, most_bins)):
         bins[:, place], records["n_bins"][place] = made.by_row(columns.n_rows), len(made.meanings)
         meanings.append(made.meanings)
     records["feature"] = features
