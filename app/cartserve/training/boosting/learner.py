@@ -1,5 +1,6 @@
 """Gradient boosting, whose rounds and tree size are chosen by early stopping."""
 
+from cartserve.compiled.threads import map_on_threads
 from cartserve.model.predictions import Predictions
 from cartserve.params.boosting import BoostingParams
 from cartserve.reports.training import LearningPoint
@@ -7,7 +8,7 @@ from cartserve.training.boosting.defaults import candidates_for, stops_early
 from cartserve.training.boosting.early_stopping import FoldRuns
 from cartserve.training.boosting.runs import FittedBoosting, Run, Runner
 from cartserve.training.evaluation.drift_bins import TypicalPredictions
-from cartserve.training.evaluation.folds import FoldMaker
+from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
 from cartserve.training.learner import Fit, Learner
 
@@ -48,12 +49,14 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
         if fold_maker is self.fold_maker and self._by_folds is not None:
             return self._by_folds
         folds = fold_maker.scoring_folds()
-        fitted = [
-            self._runner.run(
-                self._final_params, fold, on_progress=self._on_progress_of_a_run
-            ).fitted()
-            for fold in folds
-        ]
+        n_at_once = min(len(folds), self.data.columns.most_threads)
+
+        def fit_fold(fold: Fold) -> FittedBoosting:
+            on_progress = self._on_progress_of_a_run
+            return self._runner.run(self._final_params, fold, on_progress, n_at_once).fitted()
+
+        # Runs side by side never wait for each other, as the threads of one run must.
+        fitted = map_on_threads(fit_fold, folds, n_at_once)
         return HeldOutPredictions.by_folds(fitted, folds, fold_maker, self.examples)
 
     def _on_progress_of_a_run(self, share: float) -> None:

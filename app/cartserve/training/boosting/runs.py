@@ -87,9 +87,10 @@ class Runner:
         params: BoostingParams,
         fold: Fold | None = None,
         on_progress: Callable[[float], None] = lambda share: None,
+        n_at_once: int = 1,
     ) -> "Run":
         """Boost a fold, or all rows, for exactly `params.n_estimators` rounds."""
-        run, n_rounds, n_done = self.start(params, fold), params.n_estimators, 0
+        run, n_rounds, n_done = self.start(params, fold, n_at_once), params.n_estimators, 0
         # Sampled or smoothed steps let the total drift. Plain ones are as in other libraries.
         needs_balance = params.subsample < 1 or params.path_smoothing > 0
         for stage in stages(n_rounds):
