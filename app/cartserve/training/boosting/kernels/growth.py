@@ -149,12 +149,22 @@ def _most_gaining_leaf(nodes: Records) -> int:
 
 @inlined
 def _fill_histogram(
-    index: int, turn: int, share: Share, bins: Bins, rows: RowState, shared: Shared, thread: int
+    index: int,
+    n_rows: int,
+    turn: int,
+    share: Share,
+    bins: Bins,
+    rows: RowState,
+    shared: Shared,
+    thread: int,
 ) -> None:
     """Afterwards, the node's histogram is whole in this thread's share of the columns."""
     n_threads, parts = len(shared.nodes), shared.parts[turn]
     own = whole = shared.histograms[shared.nodes[thread, index].histogram]
-    own_columns, by_columns = bins.columns[share[0] : share[1]], shares_columns(bins, n_threads)
+    own_columns, by_columns = (
+        bins.columns[share[0] : share[1]],
+        shares_columns(bins, n_rows, n_threads),
+    )
     if by_columns:
         meet(shared.barrier, n_threads)  # The others' rows must be at their nodes.
         start, stop, first_owner, last_owner = share[0], share[1], 0, n_threads - 1
@@ -203,8 +213,9 @@ def grow_tree(
                     continue
                 node.histogram = n_histograms if n_histograms < n_kept else n_kept + turn
                 n_histograms += 1
+                n_rows = count_of(node.sum_hessians, settings)
                 _fill_histogram(
-                    larger if turn else smaller, turn, share, bins, rows, shared, thread
+                    larger if turn else smaller, n_rows, turn, share, bins, rows, shared, thread
                 )
             for index in range(n_nodes - n_new, n_nodes):
                 node, best = nodes[index], shared.splits[thread, index]

@@ -17,22 +17,34 @@ from cartserve.training.boosting.kernels.layout import (
 _ROWS_AHEAD = 16
 _GROUPS_PER_PASS = 12
 """So many groups of columns keep their histograms in the second-level cache."""
+_FEWEST_UNEVEN_GROUPS = 4
+_BINS_PER_SHARED_ROW = 2
+"""Reading a row that another thread owns costs about as much as merging so many bins."""
 
 
 @helper
-def shares_columns(bins: Bins, n_threads: int) -> bool:
-    """Of a wide table, each thread sums all rows in some columns, so that no sums need merging.
+def _has_whole_groups(bins: Bins, n_threads: int) -> bool:
+    """Whether each thread can own some groups of dense columns, and about as many."""
+    n_groups = bins.by_row.shape[1] // COLUMNS_AT_ONCE
+    is_even = n_groups % n_threads == 0 or n_groups >= n_threads * _FEWEST_UNEVEN_GROUPS
+    return is_even and not len(bins.sparse_starts)
 
-    Otherwise each sums its own rows in all columns.
+
+@helper
+def shares_columns(bins: Bins, n_rows: int, n_threads: int) -> bool:
+    """Each thread sums all of a node's rows in its own columns, so that no sums need merging.
+
+    That pays in a wide table or a small node. Otherwise each sums its own rows in all columns.
     """
     is_wide = bins.by_row.shape[1] >= n_threads * _GROUPS_PER_PASS * COLUMNS_AT_ONCE
-    return is_wide and not len(bins.sparse_starts)
+    is_small = n_rows * _BINS_PER_SHARED_ROW < bins.n_bins
+    return (is_wide or is_small) and _has_whole_groups(bins, n_threads)
 
 
 @helper
 def share_of(bins: Bins, thread: int, n_threads: int) -> Share:
     """The columns in which this thread looks for splits."""
-    if shares_columns(bins, n_threads):
+    if _has_whole_groups(bins, n_threads):
         width = -(-bins.by_row.shape[1] // (n_threads * COLUMNS_AT_ONCE)) * COLUMNS_AT_ONCE
         return thread * width, min((thread + 1) * width, len(bins.columns))
     start = stop = 0
