@@ -10,7 +10,7 @@ tested with `is not None`. So a function that tests one takes it beside the rest
 
 import numpy as np
 
-from cartserve.basics.arrays import Bytes, Ints
+from cartserve.basics.arrays import Bytes, Flags, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
 from cartserve.compiled.mixing import mix
 from cartserve.compiled.partitioning import partition_by
@@ -63,7 +63,13 @@ def _side_as_sent(entry: int, goes_left: Bytes) -> int:
     return goes_left[row_of(entry) >> 3] >> (entry & 7) & 1
 
 
-_partition = partition_by(_side_as_sent)
+@inlined
+def _side_as_listed(sample: int, clue: tuple[Flags, bool]) -> int:
+    is_listed, usual_goes_left = clue
+    return int(is_listed[np.uint64(row_of(sample))] != usual_goes_left)
+
+
+_partition, _partition_by_list = partition_by(_side_as_sent), partition_by(_side_as_listed)
 
 
 @helper
@@ -253,13 +259,37 @@ def _send_by_subset(
 
 
 @helper
+def _is_left(place: int, position: int, n_present: int, node: Record) -> bool:
+    return place < position or (place >= n_present and bool(node.missing_left))
+
+
+@helper
 def _send_by_threshold(entries: Ints, node: Record, goes_left: Bytes) -> None:
-    n_present = count_present(entries)
+    n_present, position = count_present(entries), np.int64(node.split_position)
     for i in range(len(entries)):
-        is_left = i < node.split_position or (i >= n_present and node.missing_left)
-        _send(entries[i], is_left, goes_left)
-    node.row_below = row_of(entries[node.split_position - 1])
-    node.row_above = row_of(entries[node.split_position])
+        _send(entries[i], _is_left(i, position, n_present, node), goes_left)
+    node.row_below, node.row_above = row_of(entries[position - 1]), row_of(entries[position])
+
+
+@helper
+def _part_short_list(
+    entries: Ints, stand_in: int, node: Record, samples: Ints, is_listed: Flags, right_side: Ints
+) -> int:
+    """Part the samples by a threshold, without a list of the usual ones. Returns the left size.
+
+    The stand-in must name a row of the table that has the usual value.
+    """
+    n_present, position = count_present(entries), np.int64(node.split_position)
+    position -= (len(samples) - len(entries)) * (position > stand_in)
+    usual_goes_left = _is_left(stand_in, position, n_present, node)
+    for i in range(len(entries)):
+        if _is_left(i, position, n_present, node) != usual_goes_left:
+            is_listed[row_of(entries[i])] = True
+    n_left = _partition_by_list(samples, (is_listed, usual_goes_left), right_side)
+    for entry in entries:
+        is_listed[row_of(entry)] = False
+    node.row_below, node.row_above = row_of(entries[position - 1]), row_of(entries[position])
+    return n_left
 
 
 @helper
@@ -279,21 +309,30 @@ def _make_children(
     listing: Listing | None,
 ) -> None:
     start, stop, feature = np.int64(parent.start), np.int64(parent.stop), np.int64(parent.feature)
-    samples, column = growth.samples[start:stop], growth.columns[feature]
+    samples, column, stand_in = growth.samples[start:stop], growth.columns[feature], NO_STAND_IN
     if listing is not None and _is_listed_anew(column, listing):
-        is_linked, is_whole = len(samples) <= growth.settings[0].most_linked_rows, len(samples) > 0
+        is_linked, is_whole = (
+            len(samples) <= growth.settings[0].most_linked_rows,
+            column.is_category,
+        )
         if column.slot == SPARSE:
             prepare_sparse_lists(samples, is_linked, feature, listing)
-        first, size, _ = list_entries(samples, feature, column, is_linked, is_whole, listing)
+        first, size, stand_in = list_entries(samples, feature, column, is_linked, is_whole, listing)
         entries = listing.entries[first : first + size]
     else:
         entries = growth.entries[np.uint64(column.slot)][start:stop]
-    if levels is not None and column.is_category:
-        _send_by_subset(entries, parent, growth, scratch, levels, extras.medians)
+    has_missing, right_side = rank_of(entries[-1]) == MISSING_RANK, scratch.right_side
+    if listing is not None and stand_in != NO_STAND_IN:
+        entries[stand_in] = listing.sparse_entries[column.start + column.stand_in]
+        middle = start + _part_short_list(
+            entries, stand_in, parent, samples, listing.is_listed, right_side
+        )
     else:
-        _send_by_threshold(entries, parent, growth.goes_left)
-    has_missing = rank_of(entries[-1]) == MISSING_RANK
-    middle = start + _partition(samples, growth.goes_left, scratch.right_side)
+        if levels is not None and column.is_category:
+            _send_by_subset(entries, parent, growth, scratch, levels, extras.medians)
+        else:
+            _send_by_threshold(entries, parent, growth.goes_left)
+        middle = start + _partition(samples, growth.goes_left, right_side)
 
     parent.left_child = left_child
     left, right = growth.nodes[left_child], growth.nodes[left_child + 1]
