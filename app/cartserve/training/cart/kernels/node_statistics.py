@@ -37,6 +37,16 @@ def _power_of_two_above(value: float) -> float:
 def tally_classes(samples: Ints, int_weights: Ints, weighted: bool, tally: ClassTally) -> int:
     """Add up `tally.total`, which must be clear. Returns the number of classes present."""
     n_classes = 0
+    if len(tally.total) == 2:  # Two sums in registers need not wait for memory.
+        total = of_second = 0
+        for i in range(len(samples)):
+            weight = int_weights[row_of(samples[i])] if weighted else 1
+            total, of_second = total + weight, of_second + weight * class_of(samples[i])
+        tally.total[0], tally.total[1] = total - of_second, of_second
+        for label in range(2):
+            tally.present[n_classes] = label
+            n_classes += tally.total[label] > 0
+        return n_classes
     for i in range(len(samples)):
         label = class_of(samples[i])
         if tally.total[label] == 0:
@@ -57,16 +67,16 @@ def set_int_weights(samples: Ints, weights: Floats, int_weights: Ints) -> tuple[
     """Returns the rows' total integer weight, and the real weight that 1 stands for."""
     if not len(weights):
         return len(samples), 1.0
-    heaviest = 0.0
+    heaviest = 0  # As bits, which sort as the weights do, and are compared much sooner.
     for i in range(len(samples)):
-        heaviest = max(heaviest, weights[row_of(samples[i])])
-    weight_bound = _power_of_two_above(heaviest)
+        heaviest = max(heaviest, np.float64(weights[row_of(samples[i])]).view(np.int64))
+    weight_bound = _power_of_two_above(np.int64(heaviest).view(np.float64))
     grid_steps = _LARGEST_SUM / _power_of_two_above(np.float64(len(samples)))
     total, per_bound = 0, 1 / weight_bound
     for i in range(len(samples)):
         row = row_of(samples[i])
-        int_weights[row] = max(1, int(weights[row] * per_bound * grid_steps))
-        total += int_weights[row]
+        weight = int_weights[row] = max(1, int(weights[row] * per_bound * grid_steps))
+        total += weight
     return total, weight_bound / grid_steps
 
 
