@@ -28,47 +28,58 @@ def _copy_cells(values: Any, row_step: int, offsets: Ints, rows: Ints, cells: Fl
 
 
 @helper
-def _spread_cells(values: Floats, sparse: Any, rows: Ints, cells: Floats) -> None:
+def _look_at(values: Floats, column: int, usual: Floats) -> tuple[bool, bool]:
+    """Tell whether any of a column's values is missing, and whether any is unusual."""
+    n_missing = n_outside = 0
+    low, high = (usual[column, 0], usual[column, 1]) if len(usual) else (-np.inf, np.inf)
+    for i in range(len(values)):
+        n_missing += values[i] != values[i]
+        n_outside += (values[i] < low) | (values[i] > high)
+    is_gap_unusual = n_missing > 0 and len(usual) > 0 and not usual[column, 2]
+    return n_missing > 0, n_outside > 0 or is_gap_unusual
+
+
+@helper
+def _spread_cells(
+    values: Floats, sparse: Any, rows: Ints, usual: Floats, cells: Floats
+) -> tuple[bool, bool]:
     starts, columns, place_of_column = sparse
+    has_missing = is_unusual = False
     for column in range(len(cells)):
         own = cells[column]
         for place in range(len(rows)):
             own[place] = 0.0
+        is_unusual |= _look_at(own[:1], column, usual)[1]
     for place in range(len(rows)):
         for cell in range(starts[rows[place]], starts[rows[place] + 1]):
-            column = place_of_column[np.uint32(columns[np.uint64(cell)])]
+            column = np.int64(place_of_column[np.uint32(columns[np.uint64(cell)])])
             if column >= 0:
                 cells[column, place] = values[np.uint64(cell)]
+                is_missing, is_odd = _look_at(cells[column][place : place + 1], column, usual)
+                has_missing, is_unusual = has_missing | is_missing, is_unusual | is_odd
+    return has_missing, is_unusual
 
 
 @helper
-def load_block(source: Any, sparse: Any, rows: Ints, cells: Floats) -> None:
-    """Copy these rows of a `Source` to `cells`. `sparse` is a `SparseSource`, or None."""
+def load_block(
+    source: Any, sparse: Any, rows: Ints, usual: Floats, cells: Floats
+) -> tuple[bool, bool]:
+    """Copy these rows of a `Source` to `cells`. `sparse` is a `SparseSource`, or None.
+
+    Tells whether any cell is missing, and whether any may be unusual. `usual` is empty, or has
+    for each column its lowest and highest value, and whether it may be missing.
+    """
     doubles, singles, row_step, offsets = source
     if sparse is not None:
-        _spread_cells(doubles, sparse, rows, cells)
-    elif len(singles):
+        return _spread_cells(doubles, sparse, rows, usual, cells)
+    if len(singles):
         _copy_cells(singles, row_step, offsets, rows, cells)
     else:
         _copy_cells(doubles, row_step, offsets, rows, cells)
-
-
-@helper
-def look_at(cells: Floats, n_rows: int, usual: Floats) -> tuple[bool, bool]:
-    """Tell whether any cell is missing, and whether any is unusual.
-
-    `usual` is empty, or has for each column its lowest and highest value, and whether it may be
-    missing.
-    """
     has_missing = is_unusual = False
     for column in range(len(cells)):
-        own, n_missing, n_outside = cells[column], 0, 0
-        low, high = (usual[column, 0], usual[column, 1]) if len(usual) else (-np.inf, np.inf)
-        for place in range(n_rows):
-            n_missing += own[place] != own[place]
-            n_outside += (own[place] < low) | (own[place] > high)
-        has_missing |= n_missing > 0
-        is_unusual |= n_outside > 0 or (n_missing > 0 and len(usual) > 0 and not usual[column, 2])
+        is_missing, is_odd = _look_at(cells[column][: len(rows)], column, usual)
+        has_missing, is_unusual = has_missing | is_missing, is_unusual | is_odd
     return has_missing, is_unusual
 
 

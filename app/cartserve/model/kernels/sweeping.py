@@ -9,7 +9,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Bytes, Floats, Ints
 from cartserve.compiled.compiling import helper, inlined, kernel
-from cartserve.model.kernels.blocks import PADDING, add_leaves, is_skipped, load_block, look_at
+from cartserve.model.kernels.blocks import PADDING, add_leaves, is_skipped, load_block
 from cartserve.model.kernels.layout import (
     COLUMN_SHIFT,
     EDGES_PER_LINE,
@@ -150,10 +150,8 @@ def sum_swept_leaves(
         block, own_sums = rows[first_row : first_row + len(leaves)], sums[first_row:]
         for start in range(0, len(block), tile_size):
             tile = block[start : start + tile_size]
-            load_block(source, sparse, tile, cells)
-            if len(usual) or not sweeps.are_whole:
-                has_missing, has_unusual = look_at(cells, len(tile), usual)
-                is_unusual |= has_unusual
+            has_missing, has_unusual = load_block(source, sparse, tile, usual, cells)
+            is_unusual |= has_unusual
             _write_lines(sweeps, cells, leaves[: len(tile)], lines, start)
         places = lines[-1][: len(block) + -len(block) % ROWS_AT_ONCE]
         for tree in range(len(trees.roots) - 1):

@@ -6,7 +6,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.compiled.compiling import helper, kernel
-from cartserve.model.kernels.blocks import PADDING, add_leaves, is_skipped, load_block, look_at
+from cartserve.model.kernels.blocks import PADDING, add_leaves, is_skipped, load_block
 from cartserve.model.kernels.layout import COLUMN_SHIFT, PackedTrees
 from cartserve.model.kernels.steps import goes_left
 
@@ -64,8 +64,7 @@ def sum_walked_leaves(
     n_trees, block_size = len(trees.roots) - 1, max(1, cells.shape[1] - PADDING)
     for first_row in range(0, len(rows), block_size):
         block = rows[first_row : first_row + block_size]
-        load_block(source, sparse, block, cells)
-        has_missing, has_unusual = look_at(cells, len(block), usual)
+        has_missing, has_unusual = load_block(source, sparse, block, usual, cells)
         is_unusual |= has_unusual
         is_plain = not (len(trees.categories) or has_missing)
         # A long block goes through one tree at a time, which then stays in the cache.
