@@ -1,9 +1,10 @@
 """Count the training rows into the coarse bins that a model keeps of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, Self
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -58,15 +59,12 @@ def profile_of(
     tallies: Tallies, n_features: int, typical: TypicalPredictions, rule: DecisionRule | None
 ) -> Profile:
     """The tallies' columns after the first `n_features` are parts of dates."""
-    columns, middles = [], _edges_between(tallies.cuts)
+    columns, cuts = [], list(zip(*_as_lists(tallies.cuts), strict=True))
     for index, n_missing in enumerate(tallies.n_missing.tolist()):
         if index in tallies.level_counts:
             columns.append(_level_bins(tallies.level_counts[index], n_missing))
         else:
-            cuts = Cuts(*(array[index] for array in tallies.cuts))
-            columns.append(
-                _number_bins(cuts, middles[index], tallies.n_rows - n_missing, n_missing)
-            )
+            columns.append(_number_bins(cuts[index], tallies.n_rows - n_missing, n_missing))
     answers = (
         _answer_bins(typical, Predictions.numbers) if rule is None else _class_bins(typical, rule)
     )
@@ -115,13 +113,18 @@ def _answer_bins(typical: TypicalPredictions, numbers_of: Callable[[Predictions]
     above = numbers[np.minimum(lasts + 1, len(numbers) - 1)]
     # These can come from the folds' models, so the very same prediction need not come again.
     cuts = Cuts(passed[lasts], np.zeros_like(lasts), numbers[lasts], above)
-    bins = _number_bins(cuts, _edges_between(cuts), int(passed[-1]), n_missing=0)
+    bins = _number_bins(_as_lists(cuts), int(passed[-1]), n_missing=0)
     if typical.others is None:
         return bins
     return bins.model_copy(update={"other_counts": bins.count(numbers_of(typical.others)).tolist()})
 
 
-def _number_bins(cuts: Cuts, middles: Floats, n_present: int, n_missing: int) -> Bins:
+def _as_lists(cuts: Cuts) -> list[list[Any]]:
+    """Each cut's rows below, rows equal, value below, and edge. NumPy is slow with so few."""
+    return [each.tolist() for each in (*cuts[:3], _edges_between(cuts))]
+
+
+def _number_bins(cuts: Sequence[list[Any]], n_present: int, n_missing: int) -> Bins:
     edges: list[float] = []
     passed = [0]
 
@@ -130,15 +133,14 @@ def _number_bins(cuts: Cuts, middles: Floats, n_present: int, n_missing: int) ->
             edges.append(edge)
             passed.append(n_below)
 
-    for index in range(len(cuts.below) if n_present else 0):
-        n_below, n_equal = int(cuts.n_below[index]), int(cuts.n_equal[index])
+    for n_below, n_equal, value, middle in zip(*cuts, strict=True) if n_present else ():
         if n_equal >= max(_FEWEST_ROWS, _FREQUENT * n_present):
-            value = float(cuts.below[index])
             cut_at(math.nextafter(value, -math.inf), n_below - n_equal)
             cut_at(value, n_below)
         elif passed[-1] + _FEWEST_ROWS <= n_below <= n_present - _FEWEST_ROWS:
-            cut_at(float(middles[index]), n_below)
-    return Bins(edges=edges, counts=[*np.diff([*passed, n_present]).tolist(), n_missing])
+            cut_at(middle, n_below)
+    counts = [stop - start for start, stop in pairwise([*passed, n_present])]
+    return Bins(edges=edges, counts=[*counts, n_missing])
 
 
 def _edges_between(cuts: Cuts) -> Floats:

@@ -59,11 +59,11 @@ class Repeats:
         profile_hashes = columns.profile_hashes(self._compared)
         self._row_of_profile, self._profile_of_row = _distinct(profile_hashes)
         target_codes = _distinct(targets.values + 0.0)[1]
-        first_rows, self._distinct_of_row = _distinct(
+        rows, self._distinct_of_row = _distinct(
             self._profile_of_row * len(target_codes) + target_codes
         )
-        self._profile = self._profile_of_row[first_rows]
-        self._class = targets.classes[first_rows]
+        self._profile = self._profile_of_row[rows]
+        self._class = targets.classes[rows]
         self._sizes = np.bincount(self._distinct_of_row, counts).astype(np.int64)
 
     def find_copies(self) -> Copies | None:
@@ -200,5 +200,7 @@ def joined_groups(groups: Ints, copies: Ints) -> Ints:
 
 def _distinct(values: np.ndarray) -> tuple[Ints, Ints]:
     """A row that holds each distinct value, and each row's index among those values."""
-    _, first_rows, indexes = np.unique(values, return_index=True, return_inverse=True)
-    return first_rows, indexes
+    distinct, indexes = np.unique(values, return_inverse=True)
+    rows = np.empty(len(distinct), dtype=np.int64)
+    rows[indexes] = np.arange(len(values))  # Asking for the first would need a slow, stable sort.
+    return rows, indexes
