@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from cartserve.basics.arrays import (
+    Flags,
     Floats,
     Ints,
     offsets,
@@ -19,6 +20,7 @@ from cartserve.basics.arrays import (
 
 _COST_OF_A_SEARCH = 100
 """For one cell, where spreading a column out costs 1 for each row."""
+_FEWEST_CELLS, _SAMPLED_ROWS, _CELLS_PER_SET_CELL = 1_000_000, 50, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,28 @@ Matrix = Floats | SparseMatrix
 def stable_order(keys: Ints, n_keys: int) -> Ints:
     """The order that sorts keys below `n_keys`. NumPy sorts the narrowest types in linear time."""
     return keys.astype(np.min_scalar_type(n_keys)).argsort(kind="stable")
+
+
+def sparse_if_mostly_zeros(matrix: Matrix) -> Matrix:
+    """Give a large array in the sparse form, if a sample of its rows shows that this pays."""
+    if isinstance(matrix, SparseMatrix) or matrix.size < _FEWEST_CELLS:
+        return matrix
+    sample = matrix[:: max(1, len(matrix) // _SAMPLED_ROWS)]
+    if np.count_nonzero(sample) * _CELLS_PER_SET_CELL > sample.size:
+        return matrix
+    rows, columns = true_cells(matrix != 0)
+    return SparseMatrix.of_cells(
+        rows, columns, matrix[rows, columns], (len(matrix), matrix.shape[1])
+    )
+
+
+def true_cells(flags: Flags) -> tuple[Ints, Ints]:
+    """Their rows and columns, as they lie in memory. `np.nonzero` takes several times as long."""
+    if flags.flags.c_contiguous:
+        rows, columns = np.divmod(np.flatnonzero(flags), flags.shape[1])
+    else:
+        columns, rows = np.divmod(np.flatnonzero(flags.T), len(flags))
+    return rows, columns
 
 
 def dense(matrix: Matrix) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, read_only
 from cartserve.basics.labels import Label, Task
-from cartserve.basics.sparse import take_columns
+from cartserve.basics.sparse import sparse_if_mostly_zeros, take_columns
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.orders import learn_ordered
 from cartserve.data.column_types import LearnedColumn, learn_column
@@ -110,7 +110,8 @@ class TrainingTable:
         is_first = table.precedent is NO_PRECEDENT
         is_as_sent = n_rows and self.offered and self.options.missing_values is None and is_first
         numbers = table.as_numbers() if is_as_sent or table.is_sparse else None
-        numbers = numbers if numbers is None or rows is None else numbers[rows]
+        if numbers is not None:
+            numbers = sparse_if_mostly_zeros(numbers if rows is None else numbers[rows])
         plain = plain_features(table, numbers) if numbers is not None and is_as_sent else {}
 
         def learn(name: str) -> LearnedColumn | Feature:

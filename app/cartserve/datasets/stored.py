@@ -8,6 +8,7 @@ from pydantic import Field
 from cartserve.basics.frozen import Frozen
 from cartserve.basics.labels import Label
 from cartserve.basics.narrowing import narrowed, widened
+from cartserve.basics.sparse import dense
 from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.model.archive import damaged_if_it_fails, read_archive, write_archive
 from cartserve.model.schema import Schema
@@ -57,7 +58,7 @@ def _arrays_of(dataset: Dataset) -> dict[str, Any]:
     arrays: dict[str, Any] = {}
     for table, examples in tables.items():
         if examples is not None:
-            arrays[f"{table}_features"] = examples.features
+            arrays[f"{table}_features"] = dense(examples.features)
             arrays[f"{table}_targets"] = examples.targets
             arrays[f"{table}_weights"] = examples.weights
             arrays[f"{table}_groups"] = examples.groups

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints, offsets, run_of_each_item
-from cartserve.basics.sparse import Matrix, SparseMatrix, stable_order
+from cartserve.basics.sparse import Matrix, SparseMatrix, stable_order, true_cells
 from cartserve.compiled.threads import map_on_threads, on_threads
 from cartserve.training.sorting.kernels.arguments import new_sort_space
 from cartserve.training.sorting.kernels.cells import group_by_row
@@ -108,10 +108,7 @@ def _unusual_cells(matrix: Matrix, threads: int) -> tuple[_Cells, Floats, Flags]
         block = matrix[first_row : first_row + step]
         is_unusual = _differ(block, usual)
         is_unusual &= has_usual
-        if is_unusual.flags.c_contiguous:
-            rows, features = np.divmod(np.flatnonzero(is_unusual), width)
-        else:
-            features, rows = np.divmod(np.flatnonzero(is_unusual.T), len(block))
+        rows, features = true_cells(is_unusual)
         return _Cells(first_row + rows, features, block[rows, features])
 
     parts = map_on_threads(cells_from, range(0, n_rows, step), threads)
