@@ -311,10 +311,9 @@ def _make_children(
     start, stop, feature = np.int64(parent.start), np.int64(parent.stop), np.int64(parent.feature)
     samples, column, stand_in = growth.samples[start:stop], growth.columns[feature], NO_STAND_IN
     if listing is not None and _is_listed_anew(column, listing):
-        is_linked, is_whole = (
-            len(samples) <= growth.settings[0].most_linked_rows,
-            column.is_category,
-        )
+        is_linked = len(samples) <= growth.settings[0].most_linked_rows
+        # Where dense columns are partitioned too, every row must be sent to its side.
+        is_whole = column.is_category or growth.entries.size > 0
         if column.slot == SPARSE:
             prepare_sparse_lists(samples, is_linked, feature, listing)
         first, size, stand_in = list_entries(samples, feature, column, is_linked, is_whole, listing)
