@@ -27,7 +27,7 @@ from cartserve.training.train import train
 from cartserve.training.warm_up import warm_up_for_first_job
 
 _SECONDS_BETWEEN_REPORTS = 0.1
-_MOST_PROGRESS = 0.99
+_SHARE_OF_TRAINING = 0.95
 """The rest is storing the model."""
 _MOST_ENSEMBLE_BYTES = 256 << 20
 """Every API process holds a model in memory, at about three times this."""
@@ -81,7 +81,7 @@ def _run(database: Database, attempt: Attempt) -> dict[str, object]:
 
     def on_progress(share: float) -> None:
         nonlocal reported_at, progress
-        progress = min(progress + share, _MOST_PROGRESS)
+        progress = min(progress + share * _SHARE_OF_TRAINING, _SHARE_OF_TRAINING)
         if time.monotonic() - reported_at > _SECONDS_BETWEEN_REPORTS:
             reported_at = time.monotonic()
             _report(event="progress", progress=progress)

@@ -21,6 +21,8 @@ from cartserve.training.learner import SAMPLE_ROWS, Fit, Learner
 from cartserve.training.resources import Stage, bytes_of
 
 _MOST_SCORED_ROWS = 200_000
+_WORK_AFTER_GROWING, _STEPS_AFTER_GROWING = 0.3, 3
+"""Predicting out of bag, measuring and finishing take about this much of one forest's growing."""
 
 
 class ForestLearner(Learner[ForestParams, FittedForest]):
@@ -35,6 +37,9 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         self.final = self._fit_rows(rows)
         unseen, unseen_rows = self.final.out_of_bag(rows)
         self._out_of_bag = PredictedRows(unseen, self.examples, unseen_rows[:_MOST_SCORED_ROWS])
+        if len(unseen_rows) and self.fold_maker.kind == "random":
+            _ = self._out_of_bag.predictions  # The score needs them, and here they are progress.
+        self._step_after_growing()
 
     def predict_held_out(self, fold_maker: FoldMaker) -> HeldOutPredictions:
         if fold_maker.kind == "random" and len(self._out_of_bag.rows):
@@ -45,14 +50,21 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         return HeldOutPredictions.by_folds(forests, folds, fold_maker, self.examples)
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
+        self._step_after_growing()
         own = self.on_training_rows
         typical = self._out_of_bag.first(SAMPLE_ROWS) if len(self._out_of_bag.rows) else own
+        curve = learning_curve(own, held_out.parts[0] if held_out else None)
+        self._step_after_growing()
         return Fit(
             params=self.final.params,
             ensemble=self.final.compiled.ensemble,
             typical=TypicalPredictions(typical.predictions, others=own.predictions),
-            learning_curve=learning_curve(own, held_out.parts[0] if held_out else None),
+            learning_curve=curve,
         )
+
+    def _step_after_growing(self) -> None:
+        share = self._share_of_a_forest * _WORK_AFTER_GROWING / _STEPS_AFTER_GROWING
+        self.resources.on_progress(share)
 
     @cached_property
     def _guarded_params(self) -> ForestParams:
@@ -69,7 +81,7 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         data, resources = self.data, self.resources
         params = chosen or forest_defaults(self._guarded_params, data)
         first_trees: list[Grown] = []
-        stage = Stage(resources, 1 / self._n_forests)
+        stage = Stage(resources, self._share_of_a_forest)
         if chosen is None and chooses_leaf_size(self.params):
             n_discarded = most_discarded_trees(params, len(rows), self._may_drop_guard)
             stage.expect(params.n_estimators + n_discarded)
@@ -96,8 +108,9 @@ class ForestLearner(Learner[ForestParams, FittedForest]):
         return as_forest(data, params, first_trees + others)
 
     @cached_property
-    def _n_forests(self) -> int:
-        """All that will be fitted. Random rows are predicted out of bag, and so need none."""
+    def _share_of_a_forest(self) -> float:
+        """Of all the work. Random rows are predicted out of bag, and so need no more forests."""
         n_own = 0 if self.fold_maker.kind == "random" else len(self.scoring_folds)
         others = (each for each in self.other_fold_makers if each.kind != "random")
-        return 1 + n_own + sum(len(each.scoring_folds()) for each in others)
+        n_forests = 1 + n_own + sum(len(each.scoring_folds()) for each in others)
+        return 1 / (n_forests + _WORK_AFTER_GROWING)
