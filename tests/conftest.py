@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+from cartserve.training.boosting import row_layout
+from cartserve.training.sorting import sparse_columns
 from cartserve.training.warm_up import warm_up
 from tests.support.engines import ZONE, local_spark
 from tests.support.front_ends import find_program
@@ -66,6 +68,18 @@ def spark(tmp_path_factory):
 def kernels():
     """Compile once here, so that servers find the kernels in the cache."""
     warm_up()
+
+
+@pytest.fixture
+def keep_sparse(monkeypatch):
+    """Switch the sparse form of mostly constant columns on for a table of any size, or off."""
+
+    def switch(is_on):
+        monkeypatch.setattr(sparse_columns, "_FEWEST_CELLS", 0)
+        for module in (sparse_columns, row_layout):
+            monkeypatch.setattr(module, "FEWEST_SPARSE_COLUMNS", 1 if is_on else 10**9)
+
+    return switch
 
 
 def _store(database, request, folder):

@@ -73,3 +73,22 @@ def test_fit_warns_of_a_column_that_gives_the_target_away(case):
 def test_a_constrained_tree_that_was_published_is_chosen_anew(case, published):
     asked = published.info["request"]["hyperparameters"]
     assert asked.keys().isdisjoint({"max_leaf_nodes", "pruning", "ccp_alpha"})
+
+
+@pytest.mark.slow
+def test_mostly_constant_columns_whether_they_are_kept_sparse_or_dense(case, keep_sparse):
+    rng, n_rows = np.random.default_rng(case.seed), len(case.y)
+    X = case.X.iloc[:, :100].copy()
+    is_high = case.y == case.positive if case.has_classes else case.y > np.median(case.y)
+    is_set = rng.random((4, n_rows)) < np.where(is_high, 0.13, 0.04)
+    X["flag"], X["remark"] = is_set[0], np.where(is_set[1], rng.choice(list("abc"), n_rows), "no")
+    X["fee"] = np.where(is_set[2], rng.normal(size=n_rows).round(2), 0)
+    X["rebate"] = np.where(is_set[3], rng.integers(9, size=n_rows), np.nan)
+    models = []
+    for is_sparse in (False, True):
+        keep_sparse(is_sparse)
+        fitted = case.estimator().fit(X, case.y, case.weights if case.draw["weights"] else None)
+        models.append(
+            (fitted.score_, fitted.feature_importances_.tolist(), fitted.predict(X).tolist())
+        )
+    assert models[0] == models[1]

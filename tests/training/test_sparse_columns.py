@@ -15,11 +15,10 @@ from cartserve import (
     TreeClassifier,
     TreeRegressor,
 )
+from cartserve.basics.sparse import SparseMatrix, sparse_if_mostly_zeros
 from cartserve.errors import BadInput, CartserveWarning
 from cartserve.params.forest import ForestParams
-from cartserve.training.boosting import row_layout
 from cartserve.training.cart.growing.grower import grow_tree
-from cartserve.training.sorting import sparse_columns
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
 from tests.support.oracle import assert_same_tree
@@ -59,17 +58,6 @@ def mostly_constant_table(rng, rows):
     X = np.column_stack([rng.normal(size=rows), rng.integers(0, 5, rows), *columns])
     weights = rng.normal(size=X.shape[1]) * np.where(np.arange(X.shape[1]) < 2, 0.2, 2)
     return X, np.nan_to_num(X, nan=2) @ weights + rng.normal(size=rows)
-
-
-@pytest.fixture
-def keep_sparse(monkeypatch):
-    """Switch the form on for a table of any size, or off."""
-
-    def switch(is_on):
-        monkeypatch.setattr(sparse_columns, "_FEWEST_CELLS", 0 if is_on else 10**12)
-        monkeypatch.setattr(row_layout, "FEWEST_SPARSE_COLUMNS", 1 if is_on else 10**9)
-
-    return switch
 
 
 @pytest.mark.parametrize("rows", [90, 1_200])
@@ -118,13 +106,19 @@ MODELS = {
 }
 
 
+OTHER_READINGS = ["categories", "markers", "weights", "copies"]
+
+
 def whole_model(fitted):
     report = fitted.model_.report.model_dump(exclude={"training_seconds"})
     return report, fitted.model_.schema, np.nan_to_num(fitted.model_.trees.nodes.threshold).tolist()
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("reading", ["as sent", "categories", "markers", "weights", "copies"])
+@pytest.mark.parametrize(
+    "reading",
+    ["as sent", *(pytest.param(each, marks=pytest.mark.slow) for each in OTHER_READINGS)],
+)
 def test_a_sparse_matrix_gives_the_whole_model_of_its_array(name, reading, keep_sparse):
     rng = np.random.default_rng(3)
     X, y = mostly_constant_table(rng, 800)
@@ -155,6 +149,17 @@ def test_threads_that_share_a_sparse_tables_nodes_grow_the_same_trees():
     for make in (TreeRegressor, lambda **more: BoostingRegressor(n_estimators=3, **more)):
         one, many = (make(threads=n, max_depth=12).fit(X, y).predict(X) for n in (1, 3))
         assert np.array_equal(one, many)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_array_of_mostly_zeros_gives_the_model_that_it_gives_unchanged(order, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = np.asarray(rng.poisson(0.03, (5_000, 210)), dtype=float, order=order)
+    y = X[:, :30].sum(axis=1) + rng.random(len(X))
+    assert isinstance(sparse_if_mostly_zeros(X), SparseMatrix)
+    fitted = ForestRegressor(n_estimators=4).fit(X, y)
+    monkeypatch.setattr("cartserve.basics.sparse._FEWEST_CELLS", 10**12)
+    assert whole_model(ForestRegressor(n_estimators=4).fit(X, y)) == whole_model(fitted)
 
 
 def test_cells_given_twice_add_up_and_a_stored_zero_is_a_zero():
