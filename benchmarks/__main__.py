@@ -55,6 +55,7 @@ if arguments.tables:
     runs["quality"] = partial(quality.run, tables=arguments.tables)
     runs["forest-quality"] = partial(forests.run_quality, tables=arguments.tables)
     runs["boosting-quality"] = partial(boosting.run_quality, tables=arguments.tables)
+    runs["jobs"] = partial(waiting.run_jobs, tables=arguments.tables)
     runs["decisions"] = partial(decisions.run, tables=arguments.tables)
 if set(arguments.parts) - set(runs):
     parser.error(f"the parts are {', '.join(runs)}; others need --tables")

@@ -5,10 +5,12 @@ import subprocess
 import sys
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import make_classification
 
 from benchmarks.boosting import EQUAL, PLAIN
 from benchmarks.common import HERE, heading, row
+from benchmarks.shapes import sparse_table
 
 _SCRIPT = """
 import json, os, pathlib, sys, numpy as np, cartserve
@@ -21,6 +23,20 @@ before = peak_memory(os.getpid())
 model.fit(X, y)
 print((peak_memory(os.getpid()) - before) / X.nbytes)
 """
+_SPARSE_SCRIPT = """
+import json, os, sys, time, numpy as np, cartserve
+from scipy import sparse
+from benchmarks.common import peak_memory
+X, y = sparse.load_npz(f"{sys.argv[1]}/sparse.npz"), np.load(f"{sys.argv[1]}/labels.npy")
+started = time.perf_counter()
+getattr(cartserve, sys.argv[2])(**json.loads(sys.argv[3])).fit(X, y)
+print(f"{peak_memory(os.getpid()) >> 20} MiB | {time.perf_counter() - started:.0f} s")
+"""
+SPARSE_CASES = {
+    "a tree of full depth": ("TreeClassifier", {}),
+    "a forest of 20 trees": ("ForestClassifier", {"n_estimators": 20}),
+    "boosting with all defaults": ("BoostingClassifier", {}),
+}
 CASES = {
     "a tree of depth 8": ("TreeClassifier", {"max_depth": 8}),
     "a tree of full depth": ("TreeClassifier", {"max_depth": -1}),
@@ -37,3 +53,10 @@ def run(folder):
     for title, (kind, settings) in CASES.items():
         command = [sys.executable, "-c", _SCRIPT, folder, kind, json.dumps(settings)]
         row(title, f"{float(subprocess.check_output(command, cwd=HERE.parent)):.2f}×")
+    heading("200,000 × 5,000, 0.3% set", "Peak memory of the whole process", "Time")
+    X, y = sparse_table((200_000, 5_000), 0.003, of_flags=False)
+    sparse.save_npz(folder / "sparse.npz", X, compressed=False)
+    np.save(folder / "labels.npy", y)
+    for title, (kind, settings) in SPARSE_CASES.items():
+        command = [sys.executable, "-c", _SPARSE_SCRIPT, folder, kind, json.dumps(settings)]
+        row(title, subprocess.check_output(command, cwd=HERE.parent, text=True).strip())

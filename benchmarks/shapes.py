@@ -1,15 +1,17 @@
 """Every learner on tables of many shapes, fitting and predicting, beside its fastest peer."""
 
 import io
+import math
 import time
 import warnings
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import ensemble, tree
 
 import cartserve
-from benchmarks.common import heading, row, service, timed
+from benchmarks.common import ask_peer, heading, row, service, timed
 from cartserve.training.warm_up import warm_up, warm_up_the_rest
 
 BOOSTING = {"n_estimators": 100, "learning_rate": 0.1}
@@ -21,6 +23,8 @@ _ENOUGH_SECONDS = 1.5
 def table(shape, n_rows):
     """The label rests on ten columns, with some noise. Wide tables get fewer rows."""
     rng, width = np.random.default_rng(0), {"flags": 400, "wide": 700}.get(shape, 24)
+    if shape.startswith("sparse"):
+        return sparse_table((min(n_rows, _MOST_CELLS // 1_200), 1_200), 0.015, "flags" in shape)
     n_rows = min(n_rows, _MOST_CELLS // width)
     X = rng.normal(size=(n_rows, width))
     if shape == "flags":
@@ -33,6 +37,16 @@ def table(shape, n_rows):
     signal += 0.3 * signal.std() * rng.normal(size=n_rows)
     n_classes = 5 if shape == "five classes" else 2
     return X, np.quantile(signal, np.arange(1, n_classes) / n_classes).searchsorted(signal)
+
+
+def sparse_table(shape, density, of_flags):
+    """The label rests on a hundred columns, with some noise."""
+    rng = np.random.default_rng(0)
+    X = sparse.csr_matrix(sparse.random_array(shape, density=density, rng=rng))
+    X.data = np.ones(X.nnz) if of_flags else X.data
+    signal = X[:, :100] @ rng.normal(size=100)
+    signal += 0.3 * signal.std() * rng.normal(size=shape[0])
+    return X, (signal > np.median(signal)).astype(np.int64)
 
 
 def rivals(learner, **changes):
@@ -64,21 +78,29 @@ def best_time(work):
     return min(times)
 
 
-def speed(ours, peers, work):
+def speed(ours, peers, work, seconds_of_another=math.inf):
     """How many times as fast we are as the fastest peer."""
     own = best_time(lambda: work(ours))
-    return (
-        f"{min(best_time(lambda peer=peer: work(peer)) for peer in peers) / own:.1f}× ({own:.3f} s)"
-    )
+    theirs = [best_time(lambda peer=peer: work(peer)) for peer in peers]
+    return f"{min(*theirs, seconds_of_another) / own:.1f}× ({own:.3f} s)"
 
 
-def race(learner, shape, n_rows, **changes):
+def race(folder, learner, shape, n_rows, **changes):
     (X, y), (ours, peers) = table(shape, n_rows), rivals(learner, **changes)
     cells = [speed(ours, peers, lambda model: model.fit(X, y))]
-    frame = pd.DataFrame(X)
-    for rows in (X, frame, frame.astype(np.float32)):
-        cells.append(speed(ours, peers, lambda model, rows=rows: model.predict(rows)))
-    row(learner, shape, f"{len(X):,} × {X.shape[1]}", *cells)
+    forms = [X] if sparse.issparse(X) else [X, pd.DataFrame(X), pd.DataFrame(X, dtype=np.float32)]
+    of_ydf = [math.inf] * len(forms)
+    if learner == "boosting" and not sparse.issparse(X):
+        of_ydf = ydf_seconds(folder, X, y, ours.n_estimators)
+    for rows, seconds in zip(forms, of_ydf, strict=True):
+        cells.append(speed(ours, peers, lambda model, rows=rows: model.predict(rows), seconds))
+    row(learner, shape, f"{X.shape[0]:,} × {X.shape[1]:,}", *cells, *[""] * (3 - len(forms)))
+
+
+def ydf_seconds(folder, X, y, n_rounds):
+    """How long its boosting takes to predict the table in each of the three forms."""
+    np.savez(folder / "table.npz", X=X, y=y)
+    return ask_peer("trees", "predict_with_ydf.py", folder / "table.npz", n_rounds)
 
 
 def over_http(client, learner, n_rows):
@@ -111,21 +133,26 @@ def _start():
     warnings.simplefilter("ignore")
     warm_up()
     warm_up_the_rest()
-    heading("Learner", "Table", "Size", "Fit", "Predict an array", "a frame", "a float32 frame")
+    heading("Learner", "Table", "Size", "Fit", "Predict the matrix", "a frame", "a float32 frame")
 
 
 def run(folder):
     """A few sizes at which a whole run takes minutes."""
     _start()
-    race("tree", "dense", 300_000)
-    race("forest", "dense", 100_000)
-    race("forest", "flags", 30_000, n_estimators=40)
-    race("forest", "wide", 10_000)
-    race("boosting", "dense", 300_000, n_estimators=150)
-    race("boosting", "flags", 60_000)
-    race("boosting", "mixed", 200_000)
-    race("boosting", "wide", 10_000)
-    race("boosting", "five classes", 50_000)
+    race(folder, "tree", "dense", 300_000)
+    race(folder, "forest", "dense", 100_000)
+    race(folder, "forest", "dense", 60_000, n_estimators=40)
+    race(folder, "forest", "flags", 20_000, n_estimators=8)
+    race(folder, "forest", "flags", 30_000, n_estimators=40)
+    race(folder, "forest", "wide", 10_000)
+    race(folder, "boosting", "dense", 300_000, n_estimators=200)
+    race(folder, "boosting", "flags", 40_000)
+    race(folder, "boosting", "mixed", 200_000)
+    race(folder, "boosting", "wide", 10_000)
+    race(folder, "boosting", "five classes", 50_000)
+    for learner in ("tree", "forest", "boosting"):
+        for shape in ("sparse flags", "sparse numbers"):
+            race(folder, learner, shape, 20_000)
 
 
 def run_all(folder, sizes=(1_000, 1_000_000)):
@@ -134,7 +161,7 @@ def run_all(folder, sizes=(1_000, 1_000_000)):
     for n_rows in sizes:
         for learner in ("tree", "forest", "boosting"):
             for shape in ("dense", "flags", "wide", "mixed", "five classes"):
-                race(learner, shape, n_rows)
+                race(folder, learner, shape, n_rows)
     heading("Over HTTP, mixed", "Rows", "Train and score", "Predict a file")
     with service(folder) as server:
         for n_rows in sizes:

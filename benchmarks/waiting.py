@@ -1,12 +1,15 @@
 """How long a user waits, and what an idle service costs."""
 
+import json
 import time
+from functools import partial
 from statistics import median
 
+import numpy as np
 import psutil
 from sklearn.datasets import load_iris
 
-from benchmarks.common import heading, median_time, row, service
+from benchmarks.common import heading, median_time, row, service, timed
 
 IDLE_SECONDS = 20
 
@@ -32,6 +35,30 @@ def run(folder):
     row("start to first answer, new store", f"{answered[0]:.1f} s")
     row("start to first answer, later", f"{median(answered[1:]):.1f} s")
     row("start to first model, cold kernel cache", f"{trained[0]:.1f} s")
+    row("of that, from its POST", f"{trained[0] - answered[0]:.1f} s")
     row("start to first model, later", f"{median(trained[1:]):.1f} s")
     row("iris, POST to `ready`", f"{warm * 1000:.0f} ms")
     row("idle CPU, share of a core", f"{idle / IDLE_SECONDS:.1%}")
+
+
+def run_jobs(folder, tables):
+    """Time default jobs on each NAME.csv.gz that index.json lists with a `name` and `target`."""
+    algorithms = "tree", "forest", "boosting"
+    heading("Upload to `ready`, in seconds", "Size", *algorithms)
+    totals = np.zeros(len(algorithms))
+    with service(folder) as server:
+        for algorithm in algorithms:
+            server.client.train_loans(algorithm=algorithm)
+        for table in json.loads((tables / "index.json").read_text()):
+            fields = {
+                "file": (tables / f"{table['name']}.csv.gz").read_bytes(),
+                "target": table["target"],
+            }
+            runs = [
+                timed(partial(server.client.train, algorithm=each, **fields)) for each in algorithms
+            ]
+            seconds, model = np.array([each for each, _ in runs]), runs[0][1]
+            size = f"{model['rows']:,} × {len(model['features'])}"
+            row(table["name"], size, *(f"{each:.1f}" for each in seconds))
+            totals += seconds
+    row("all", "", *(f"{each:.0f}" for each in totals))
