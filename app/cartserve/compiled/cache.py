@@ -21,6 +21,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 _PACKAGES = Path(__file__).parents[2]
 _IMPORTED = re.compile(rb"^from (cartserve[\w.]+) import", re.MULTILINE)
 _parts_in_use: dict[Any, frozenset[str]] = {}
+_choosing_parts = threading.Lock()
 
 
 def sources_of(package: Path) -> list[Path]:
@@ -62,22 +63,23 @@ def parts_to_compile(kernel: Any, needed: frozenset[str], every: frozenset[str])
     The first job gets just those that it needs, and so waits least. Any later job that needs
     another gets every part.
     """
-    if (parts := _parts_in_use.get(kernel)) is None or not needed <= parts:
-        try:
-            noted = frozenset(_note_of(kernel).read_text("ascii").split()) & every
-        except (OSError, ValueError):
-            note_parts(kernel, needed if parts is None else every)
-        else:
-            _parts_in_use[kernel] = noted
-            if not needed <= noted:
-                note_parts(kernel, every)
-    return _parts_in_use[kernel]
+    with _choosing_parts:
+        parts = _parts_in_use.get(kernel)
+        if parts is not None and needed <= parts:
+            return parts
+        with suppress(OSError, ValueError):  # Another process may have chosen meanwhile.
+            parts = frozenset(_note_of(kernel).read_text("ascii").split()) & every
+        if parts is None or not needed <= parts:
+            parts = needed if parts is None else every
+            note_parts(kernel, parts)
+        _parts_in_use[kernel] = parts
+        return parts
 
 
 def note_parts(kernel: Any, parts: frozenset[str]) -> None:
     """Have this and later processes use the kernel with these parts."""
     _parts_in_use[kernel], note = parts, _note_of(kernel)
-    draft = note.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    draft = note.with_suffix(f".{os.getpid()}")
     with suppress(OSError):
         draft.write_text(" ".join(sorted(parts)), "ascii")
         draft.replace(note)
