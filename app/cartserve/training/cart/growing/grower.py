@@ -57,7 +57,9 @@ def grow_on_rows(
         rows = np.arange(len(data)) if rows is None else rows
         # A fold can be left with none. Its rows then count alike.
         rows, weights = (rows[weights[rows] > 0], weights) if weights[rows].any() else (rows, None)
-    return grow_tree(data.columns, data.targets, weights, params, rows, threads)
+    # A rare class is also tried with entropy, and a first job should have to compile only once.
+    foreseen = frozenset(["classes"] if data.has_rare_class else [])
+    return grow_tree(data.columns, data.targets, weights, params, rows, threads, foreseen)
 
 
 def grow_tree(
@@ -67,13 +69,18 @@ def grow_tree(
     params: ExactTreeParams,
     rows: Ints | None = None,
     threads: int | None = None,
+    foreseen: frozenset[str] = frozenset(),
 ) -> Tree:
-    """The unpruned tree of these rows, or of all. Their weights must be above 0."""
+    """The unpruned tree of these rows, or of all. Their weights must be above 0.
+
+    `foreseen` names `Extras` that the job's next trees may need.
+    """
     draws_features = params.count_drawn_features(columns.n_features) < columns.n_features
     threads = 1 if draws_features else threads or columns.threads
     entries = columns.entries_for_tree(targets.classes, rows, threads)
     growth = new_growth(entries, columns, targets, weights, params, rows)
-    parts = parts_to_compile(split_nodes, extras_needed(growth, columns), frozenset(Extras._fields))
+    needed = extras_needed(growth, columns) | foreseen
+    parts = parts_to_compile(split_nodes, needed, frozenset(Extras._fields))
     spaces = [
         (new_scratch(columns, targets), new_extras(growth, columns, targets, parts))
         for _ in range(threads)
