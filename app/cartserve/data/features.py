@@ -54,7 +54,7 @@ class LearnedFeatures:
                 matrix[:, len(kept)] = values
             learned.matrix = matrix[:, : len(kept)]
         else:
-            learned.matrix = take_columns(with_columns(sent, read_anew()), kept)
+            learned.matrix = take_columns(with_columns(sent, read_anew(), overwrite=True), kept)
         return learned
 
     def _add(self, column: LearnedColumn) -> bool:
