@@ -142,13 +142,16 @@ def test_a_sparse_matrix_gives_the_whole_model_of_its_array(name, reading, keep_
     assert fitted.explain(sparse.csr_array(X[:3])) == plain.explain(X[:3])
 
 
-def test_threads_that_share_a_sparse_tables_nodes_grow_the_same_trees():
+@pytest.mark.parametrize("n_dense", [0, 7, 40])
+@pytest.mark.parametrize("name", ["full tree", "boosting"])
+def test_threads_that_share_a_sparse_tables_nodes_grow_the_same_trees(name, n_dense):
     rng = np.random.default_rng(0)
-    X = sparse.random_array((12_000, 300), density=0.05, rng=rng, format="csr")
-    y = X[:, :40] @ rng.normal(size=40) + rng.normal(size=12_000) / 9
-    for make in (TreeRegressor, lambda **more: BoostingRegressor(n_estimators=3, **more)):
-        one, many = (make(threads=n, max_depth=12).fit(X, y).predict(X) for n in (1, 3))
-        assert np.array_equal(one, many)
+    X = rng.normal(size=(12_000, 150))
+    X[:, rng.permutation(150)[n_dense:]] *= rng.random((12_000, 150 - n_dense)) < 0.06
+    y = np.digitize(X @ rng.normal(size=150), [-1, 1])
+    one, *others = (MODELS[name](threads=n, max_depth=12).fit(X, y) for n in (1, 2, 3))
+    for many in others:
+        assert np.array_equal(many.predict_proba(X), one.predict_proba(X))
 
 
 @pytest.mark.parametrize("order", "CF")

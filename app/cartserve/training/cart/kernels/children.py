@@ -29,7 +29,7 @@ from cartserve.training.cart.kernels.node_statistics import (
 from cartserve.training.cart.kernels.searching import is_listed_anew, tally_node
 from cartserve.training.cart.kernels.subsets import as_ranked_levels, best_subset
 from cartserve.training.sorting.kernels.entries import count_present, rank_of, ranks_differ, row_of
-from cartserve.training.sorting.kernels.layout import MISSING_RANK, SPARSE, Record
+from cartserve.training.sorting.kernels.layout import MISSING_RANK, SPARSE, Record, Records
 
 
 @helper
@@ -54,10 +54,20 @@ _partition, _partition_by_list = partition_by(_side_as_sent), partition_by(_side
 
 @helper
 def partition_columns(
-    parent: Record, thread: int, n_threads: int, entries: Ints, goes_left: Bytes, right_side: Ints
+    parent: Record,
+    thread: int,
+    n_threads: int,
+    columns: Records,
+    entries: Ints,
+    goes_left: Bytes,
+    right_side: Ints,
 ) -> None:
-    start, stop = np.uint64(parent.start), np.uint64(parent.stop)
-    for slot in range(thread, len(entries), n_threads):
+    """Partition the dense ones among the features that this thread is going to search."""
+    start, stop, is_alone = np.uint64(parent.start), np.uint64(parent.stop), n_threads == 1
+    for index in range(thread, len(entries) if is_alone else len(columns), n_threads):
+        slot = index if is_alone else columns[index].slot
+        if slot == SPARSE:
+            continue
         own = entries[np.uint64(slot)][start:stop]
         # A constant column stays constant, so its rows are never read again.
         if ranks_differ(own[0], own[-1]):

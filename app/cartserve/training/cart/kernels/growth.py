@@ -52,7 +52,13 @@ def _search_children(
     nodes = growth.nodes
     if parent != NO_NODE and growth.entries.shape[1]:
         partition_columns(
-            nodes[parent], thread, n_threads, growth.entries, growth.goes_left, scratch.right_side
+            nodes[parent],
+            thread,
+            n_threads,
+            growth.columns,
+            growth.entries,
+            growth.goes_left,
+            scratch.right_side,
         )
     for side in range(1 if parent == NO_NODE else 2):
         best = best_splits[thread, side]
