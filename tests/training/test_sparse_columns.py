@@ -142,7 +142,9 @@ def test_a_sparse_matrix_gives_the_whole_model_of_its_array(name, reading, keep_
     assert fitted.explain(sparse.csr_array(X[:3])) == plain.explain(X[:3])
 
 
-@pytest.mark.parametrize("n_dense", [0, 7, 40])
+@pytest.mark.parametrize(
+    "n_dense", [7, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 40))]
+)
 @pytest.mark.parametrize("name", ["full tree", "boosting"])
 def test_threads_that_share_a_sparse_tables_nodes_grow_the_same_trees(name, n_dense):
     rng = np.random.default_rng(0)
