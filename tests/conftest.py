@@ -6,7 +6,6 @@ import pytest
 from cartserve.training.boosting import row_layout
 from cartserve.training.sorting import sparse_columns
 from cartserve.training.warm_up import warm_up
-from tests.support.engines import ZONE, local_spark
 from tests.support.front_ends import find_program
 from tests.support.postgres import Cluster, find_programs
 from tests.support.server import Process
@@ -58,6 +57,9 @@ def postgres(postgres_programs):
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
+    # `make test-newest` loads this file too, and installs no SQL engines.
+    from tests.support.engines import ZONE, local_spark
+
     _needed(shutil.which("java"), "Java")
     with local_spark(tmp_path_factory.mktemp("spark")) as session:
         session.conf.set("spark.sql.session.timeZone", ZONE)
