@@ -5,6 +5,7 @@ import re
 import subprocess
 from decimal import Decimal
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -73,9 +74,11 @@ def run(script, server):
     env = environment({"url": server.url})
     env["PATH"] = f"{Path(COMMAND).parent}:{env['PATH']}"
     command = ["bash", "-eo", "pipefail", "-c", script]
-    return subprocess.run(
-        command, cwd=ROOT, env=env, capture_output=True, text=True, check=True
-    ).stdout
+    with TemporaryDirectory() as folder:  # An example may write a file.
+        Path(folder, "examples").symlink_to(ROOT / "examples")
+        return subprocess.run(
+            command, cwd=folder, env=env, capture_output=True, text=True, check=True
+        ).stdout
 
 
 @pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
