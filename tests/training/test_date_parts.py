@@ -23,6 +23,7 @@ def test_parts_are_those_of_the_calendar():
     seconds = np.concatenate([days * 86_400 + offset for offset in (0, 30_000, 86_399.999)])
     times = [EPOCH + timedelta(seconds=each) for each in seconds]
     assert part_values("weekday", seconds).tolist() == [time.weekday() for time in times]
+    assert part_values("week", seconds).tolist() == [time.isocalendar().week for time in times]
     assert part_values("month", seconds).tolist() == [time.month - 1 for time in times]
     assert part_values("hour", seconds).tolist() == [time.hour for time in times]
 
@@ -33,6 +34,7 @@ def test_parts_are_those_of_the_calendar():
         (lambda when: when.day_of_week >= 5, "when is a Saturday or Sunday"),
         (lambda when: when.day_of_week < 5, "when is a Monday to Friday"),
         (lambda when: when.month.isin([1, 2, 12]), "when is in January, February or December"),
+        (lambda when: when.isocalendar().week.gt(46).astype(bool), "when is in week 47 to 53"),
         (lambda when: when.hour < 7, "when is between 00:00 and 06:59"),
     ],
 )

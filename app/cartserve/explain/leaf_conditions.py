@@ -11,7 +11,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints, offsets, pair_keys, pos
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.explain.typical_values import median_of
-from cartserve.model.date_parts import DAY, HOUR, part_values
+from cartserve.model.date_parts import DAY, HOUR, all_values_of, part_values
 from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Feature, Schema
 from cartserve.model.tree import BY_THRESHOLD
@@ -28,7 +28,8 @@ class Calendar:
         self._date, self._region = date, region
         self._takes_missing = region.missing and all(each.missing for each in parts.values())
         self._levels = {
-            part: [level for level in range(24) if level in each] for part, each in parts.items()
+            part: [level for level in all_values_of(part) if level in each]
+            for part, each in parts.items()
         }
 
     def met_by(self, times: Floats) -> Flags:

@@ -13,7 +13,7 @@ from cartserve.errors import BadInput, listed, quoted
 from cartserve.explain.questions import label_of, output_for
 from cartserve.explain.typical_values import bins_of, frequent_apart, quantiles_of, typical_rows
 from cartserve.explain.wording import plain_value
-from cartserve.model.date_parts import DAY, part_feature, split_matrix
+from cartserve.model.date_parts import DAY, all_values_of, part_feature, split_matrix
 from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Feature
 from cartserve.reports.profile import Bins
@@ -54,7 +54,7 @@ def partial_dependence(
         shown, values = feature, _values_of(model, index)
     elif feature.type == "datetime" and not feature.time_only and part in get_args(DatePart):
         shown = part_feature(column, part)
-        values = np.arange(len(shown.categories) or (shown.high or 0) + 1, dtype=np.float64)
+        values = np.array(all_values_of(part), dtype=np.float64)
     else:
         raise BadInput(
             f"`part` is one of {listed(get_args(DatePart))}, and needs a column of dates.",

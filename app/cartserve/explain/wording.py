@@ -10,12 +10,13 @@ from math import floor, inf, isnan
 from cartserve.basics.labels import Label
 from cartserve.basics.rounding import without_noise
 from cartserve.explain.regions import Region
+from cartserve.model.date_parts import all_values_of
 from cartserve.model.schema import DURATION, UNSEEN, Feature, Schema
 
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((end - _EPOCH).total_seconds() for end in (datetime.min, datetime(9999, 12, 31)))
 _MOST_NAMED = 8
-_HOURS, _SHORTEST_RUN = 24, 4
+_SHORTEST_RUN = 4
 _GROUP_DIGITS_FROM = 10_000
 """Below this a number may be a year, which reads badly with a comma."""
 
@@ -133,12 +134,15 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
 
 
 def _part_condition(feature: Feature, region: Region) -> str:
-    n_levels = len(feature.categories) or _HOURS
-    codes = [code for code in range(n_levels) if code in region]
-    if len(codes) in (0, n_levels):
+    assert feature.part is not None
+    possible = all_values_of(feature.part)
+    codes = [code for code in possible if code in region]
+    if len(codes) in (0, len(possible)):
         return "is present" if codes else "is missing"
     if feature.part == "hour":
         return f"is between {codes[0]:02}:00 and {codes[-1]:02}:59"
+    if feature.part == "week":
+        return f"is in week {codes[0]}" + f" to {codes[-1]}" * (len(codes) > 1)
     names = []
     for _, members in groupby(enumerate(codes), lambda pair: pair[1] - pair[0]):
         run = [feature.categories[code] for _, code in members]

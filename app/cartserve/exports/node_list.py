@@ -20,7 +20,7 @@ _MOST_PROBABILITIES = 20_000_000
 class Split(TypedDict):
     """Values `<= threshold`, or in `categories`, go left. With neither, all present values do.
 
-    With a `part`, they are those of the date's weekday, month or hour.
+    With a `part`, they are those of the date's weekday, week, month or hour.
     """
 
     feature: str

@@ -114,7 +114,7 @@ class TimeReader:
 
 
 def date_part(part: DatePart, seconds: str) -> str:
-    """Counted from 0, which for weekdays is Monday."""
+    """As `part_values` counts it."""
     return str(part_values(part, _Traced(seconds), lambda each: _Traced(f"floor({each.bare})")).sql)
 
 

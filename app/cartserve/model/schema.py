@@ -21,7 +21,7 @@ from cartserve.model.clocks import Clock
 ColumnType = Literal["number", "category", "datetime"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
-DatePart = Literal["weekday", "month", "hour"]
+DatePart = Literal["weekday", "month", "hour", "week"]
 Costs = dict[str, dict[str, Annotated[float, Field(ge=0, le=1e50)]]]
 """By the true class, and then by the class that is predicted."""
 Threshold = Annotated[float, Field(gt=0, le=1)]

@@ -89,7 +89,7 @@ class Params(BaseModel):
         "`positive_class` can only rise with the column. With -1 it can only fall.",
     )
     date_parts: bool = Field(
-        True, description="Whether a date's weekday, month and hour can be split on too."
+        True, description="Whether a date's weekday, week, month and hour can be split on too."
     )
     max_features: FeatureCount = Field(
         1.0,

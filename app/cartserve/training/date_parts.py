@@ -11,7 +11,12 @@ from cartserve.model.date_parts import DAY, part_feature, part_values, split_mat
 from cartserve.model.schema import DatePart, Schema
 from cartserve.params.base import Params
 
-_SHORTEST_SPAN: dict[DatePart, int] = {"weekday": 13 * DAY, "month": 540 * DAY, "hour": 2 * DAY}
+_SHORTEST_SPAN: dict[DatePart, int] = {
+    "weekday": 13 * DAY,
+    "month": 540 * DAY,
+    "hour": 2 * DAY,
+    "week": 540 * DAY,
+}
 """Over less than that, a part would only stand in for the date itself."""
 
 

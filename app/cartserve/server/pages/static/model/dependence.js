@@ -48,7 +48,7 @@ export function dependenceCard(model, formatAnswer) {
     const query = new URLSearchParams(Object.entries(choices).filter(([, value]) => value));
     fill(plot);
     const found = await api(`/models/${model.id}/dependence?${query}`, { signal: nextSignal() });
-    const hasLevels = found.part ? found.part !== "hour" : columns.find(({ name }) => name === found.column).type === "category";
+    const hasLevels = found.part ? !["hour", "week"].includes(found.part) : columns.find(({ name }) => name === found.column).type === "category";
     const subject = model.classes ? `probability of ${found.class}` : model.target;
     const gap = found.if_missing === null ? "" : ` Where it is missing, that is ${format(found.if_missing)}.`;
     setOptions(part, [["", "the date"], ...found.parts.map((each) => [each, `its ${each}`])], part.value).hidden = !found.parts.length;
