@@ -113,6 +113,13 @@ def sparse_if_mostly_zeros(matrix: Matrix) -> Matrix:
     sample = matrix[:: max(1, len(matrix) // _SAMPLED_ROWS)]
     if np.count_nonzero(sample) * _CELLS_PER_SET_CELL > sample.size:
         return matrix
+    return as_sparse(matrix)
+
+
+def as_sparse(matrix: Matrix) -> SparseMatrix:
+    """The matrix in the sparse form, which it may have already."""
+    if isinstance(matrix, SparseMatrix):
+        return matrix
     rows, columns = true_cells(matrix != 0)
     return SparseMatrix.of_cells(
         rows, columns, matrix[rows, columns], (len(matrix), matrix.shape[1])

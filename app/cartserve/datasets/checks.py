@@ -100,6 +100,13 @@ def find_feature(schema: Schema, name: str, field: str) -> Feature:
 
 
 def check_ordered(feature: Feature, field: str) -> None:
+    if feature.type == "text":
+        raise BadInput(
+            f"`{field.rpartition('.')[2]}` names {quoted(feature.name)}, but that is text, which "
+            "has no order to rise or fall in.",
+            field=field,
+            column=feature.name,
+        )
     if feature.is_nominal:
         raise BadInput(
             f"`{field.rpartition('.')[2]}` names {quoted(feature.name)}, but that is a category, "

@@ -24,7 +24,7 @@ IDENTIFIER = "identifier"
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Labelled rows. `features` has the shape (n_rows, n_features).
+    """Labelled rows. `features` is an encoded matrix, until training splits it into parts.
 
     `targets` holds numbers or class indexes. `weights` is None where all are 1.
     """
@@ -86,20 +86,20 @@ class Dataset:
             validation=self.validation and changed(self.validation),
         )
 
+    def keeping(self, is_kept: Sequence[bool]) -> "Dataset":
+        """Keep only these split features, once the tables have a column for each."""
+        columns = np.flatnonzero(is_kept)
+        narrowed = self.with_features(lambda matrix: take_columns(matrix, columns))
+        return replace(narrowed, schema=self.schema.keeping(is_kept))
+
     def with_group(self, column: str) -> "Dataset":
         """Take this feature as the `group`, as if the caller had named it."""
-        index, features = self.schema.index_of(column), self.schema.features
-        codes = codes_of(self.training.features[:, index])
+        codes = codes_of(self.training.features[:, self.schema.index_of(column)])
         finding = taken_as_group(column, codes, "that clearly helps for new values")
-
-        others = np.delete(np.arange(len(features)), index)
-
-        without_it = self.with_features(lambda matrix: take_columns(matrix, others))
+        without_it = self.keeping([each.name != column for each in self.schema.split_features])
         return replace(
             without_it,
-            schema=self.schema.changed(
-                features=features[:index] + features[index + 1 :], group=column
-            ),
+            schema=without_it.schema.changed(group=column),
             training=replace(without_it.training, groups=as_groups(codes)),
             warnings=[each for each in self.warnings if each.column != column]
             + warnings_of([finding]),

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats
 from cartserve.model.schema import DatePart, Feature
 
 HOUR, DAY = 3_600, 86_400
@@ -60,15 +59,6 @@ def part_values(part: DatePart, seconds: Any, floor: Callable[[Any], Any] = np.f
         return floor(day_of_year(floor((days + 3) / 7) * 7 + _DAYS_SINCE_YEAR_1) / 7) + 1
     # In years that start in March, a leap day comes last.
     return modulo(floor((day_of_year(days + _DAYS_SINCE_MARCH_OF_YEAR_0) * 5 + 2) / 153) + 2, 12)
-
-
-def split_matrix(matrix: Floats, features: Sequence[Feature], columns: Sequence[int]) -> Floats:
-    """A column for each feature: one of `columns` of the matrix, or its date part."""
-    result = np.empty((len(matrix), len(features)), order="F")
-    for place, (feature, column) in enumerate(zip(features, columns, strict=True)):
-        values = matrix[:, column]
-        result[:, place] = values if feature.part is None else part_values(feature.part, values)
-    return result
 
 
 def calendar_order(texts: Sequence[str]) -> list[int] | None:

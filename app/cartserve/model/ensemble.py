@@ -1,14 +1,15 @@
 """All that turns a row into a prediction: trees, their leaves, and a link for their sum."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.leaves import CONSTANT_LEAVES, Leaves
 from cartserve.model.links import Link
-from cartserve.model.tree import BY_THRESHOLD
+from cartserve.model.tree import BY_THRESHOLD, LEAF
 from cartserve.model.trees import Trees
 
 Scale = Literal["value", "probability", "log_odds", "score"]
@@ -72,6 +73,21 @@ class Ensemble:
         counts = np.bincount(np.append(of_splits, self.leaves.terms()[0]))
         used: list[int] = np.flatnonzero(counts).tolist()
         return used
+
+    def renumbered(self, numbers: Ints) -> Self:
+        """The same ensemble, in which each feature has its number among these."""
+        nodes = self.trees.nodes
+        features = np.where(nodes.right == LEAF, nodes.feature, numbers[nodes.feature])
+        trees = replace(self.trees, nodes=replace(nodes, feature=features.astype(np.int32)))
+        return replace(self, trees=trees, leaves=self.leaves.renumbered(numbers))
+
+    def strongest_features(self, features: Sequence[int], count: int) -> list[int]:
+        """Those of these features that gain most in all trees together, strongest first."""
+        nodes, splits = self.trees.nodes, self.trees.splits()
+        gains = np.bincount(nodes.feature[splits], nodes.gain[splits], max(features, default=0) + 1)
+        return sorted((each for each in features if gains[each] > 0), key=lambda i: -gains[i])[
+            :count
+        ]
 
     def strongest_thresholds(self, feature: int, count: int) -> Floats:
         """Those of this feature that gain most in all trees together, rising."""

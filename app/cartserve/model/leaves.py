@@ -37,8 +37,12 @@ class Leaves(ABC):
         """By node, or for all alike: whether it has a term for any of these features."""
 
     @abstractmethod
+    def renumbered(self, numbers: Ints) -> Self:
+        """The same leaves, in which each feature has its number among these."""
+
     def for_columns(self, features: list[int]) -> Self:
         """The same leaves, for a matrix that has a column for each of these rising features."""
+        return self.renumbered(np.searchsorted(features, np.arange(max(features, default=0) + 1)))
 
     @abstractmethod
     def as_arrays(self) -> dict[str, Any]:
@@ -61,7 +65,7 @@ class ConstantLeaves(Leaves):
     def read(self, features: Flags) -> bool:
         return False
 
-    def for_columns(self, features: list[int]) -> Self:
+    def renumbered(self, numbers: Ints) -> Self:
         return self
 
     def as_arrays(self) -> dict[str, Any]:
@@ -125,9 +129,9 @@ class LinearLeaves(Leaves):
     def terms_of(self, node: int) -> range:
         return range(np.count_nonzero(self.features[node] != NO_TERM))
 
-    def for_columns(self, features: list[int]) -> Self:
-        columns = np.searchsorted(features, self.features)
-        return replace(self, features=np.where(self.features == NO_TERM, NO_TERM, columns))
+    def renumbered(self, numbers: Ints) -> Self:
+        features = np.where(self.features == NO_TERM, NO_TERM, numbers[self.features])
+        return replace(self, features=features)
 
     def inputs(self, matrix: Matrix, rows: Ints, leaves: Ints) -> Floats:
         """What each term's slope multiplies. Shape (len(rows), MOST_TERMS)."""

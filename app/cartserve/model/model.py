@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.basics.labels import Label
-from cartserve.basics.sparse import Matrix, dense
+from cartserve.basics.sparse import Matrix
 from cartserve.errors import BadInput
-from cartserve.model.date_parts import split_matrix
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.ensemble import Ensemble, Method, Scale
 from cartserve.model.node_details import NodeDetails
+from cartserve.model.parts import Splitter, starts_of_words
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import Tree
@@ -25,15 +25,13 @@ from cartserve.params.base import Algorithm
 from cartserve.reports.intervals import Errors, RowKinds
 from cartserve.reports.training import TrainingReport, TreeSize
 
-AnyMatrix = TypeVar("AnyMatrix", bound=Matrix)
-
 _ROWS_OF_A_BATCH = 100
 """So many rows take another way through small trees than a single one does."""
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """It takes rows as a matrix of shape (n_rows, len(used_features))."""
+    """It takes rows as an encoded matrix of its `used_features`, of shape (n_rows, `width`)."""
 
     algorithm: Algorithm
     schema: Schema
@@ -93,12 +91,17 @@ class Model:
 
     @cached_property
     def used_columns(self) -> list[int]:
-        """The places in `schema.features` of those, or of the dates that they are parts of."""
+        """The places in `schema.features` of those, or of the columns that they are parts of."""
         return sorted({self.schema.column_of_feature[index] for index in self.used_split_features})
 
     @cached_property
     def used_features(self) -> list[Feature]:
         return [self.schema.features[index] for index in self.used_columns]
+
+    @cached_property
+    def width(self) -> int:
+        """How many cells a row has: one for each of `used_features`, and then their words."""
+        return int(starts_of_words(self.used_features)[-1])
 
     @cached_property
     def rule(self) -> DecisionRule | None:
@@ -138,7 +141,7 @@ class Model:
     ) -> tuple[Floats, Floats]:
         """For one output of each row: the base value, and what each used feature adds."""
         return self.walker.attribution.contributions(
-            self.split_matrix(matrix), outputs, method, raw_scores
+            self.split_array(matrix), outputs, method, raw_scores
         )
 
     def shapley_steps(self, n_rows: int) -> int:
@@ -149,7 +152,7 @@ class Model:
 
     @cached_property
     def column_of_used_feature(self) -> Ints:
-        """For each of `used_split_features`, its place in `used_features`, or that of its date."""
+        """For each of `used_split_features`, the place of its column in `used_features`."""
         columns = [self.schema.column_of_feature[index] for index in self.used_split_features]
         return np.searchsorted(self.used_columns, columns)
 
@@ -182,7 +185,7 @@ class Model:
         return self.ensemble.importances(self.schema.column_of_feature, len(self.schema.features))
 
     def depends_on(self, matrix: Matrix, column: int, by_parts: bool) -> Flags:
-        """For each row, whether its prediction may rest on this column, or on its date parts."""
+        """For each row, whether its prediction may rest on this column, or on its parts."""
         features = self.column_of_used_feature == column
         if not by_parts:
             features &= np.equal(self.used_split_features, self.used_columns[column])
@@ -190,7 +193,8 @@ class Model:
 
     def prepare_to_predict(self) -> None:
         """Build the lookup tables now, so that the first request need not wait for them."""
-        row = np.full((1, len(self.used_features)), np.nan)
+        row = np.zeros((1, self.width))
+        row[:, : len(self.used_features)] = np.nan
         self.labels_of(self.predict(row))
         if not self.is_single_tree:
             self.predict(row.repeat(_ROWS_OF_A_BATCH, axis=0))
@@ -198,12 +202,20 @@ class Model:
         # Reading a cached property builds it.
         _ = [feature.code_by_key for feature in self.used_features]
 
-    def split_matrix(self, matrix: AnyMatrix) -> AnyMatrix | Floats:
+    def split_matrix(self, matrix: Matrix) -> Matrix:
         """The matrix with a column for each of `used_split_features`, such as a date's weekday."""
-        if not self.schema.date_parts:
-            return matrix
+        return matrix if self._splitter is None else self._splitter.split(matrix)
+
+    def split_array(self, matrix: Floats) -> Floats:
+        """The `split_matrix`, as an array however many words it has."""
+        return matrix if self._splitter is None else self._splitter.split_densely(matrix)
+
+    @cached_property
+    def _splitter(self) -> Splitter | None:
+        if len(self.schema.split_features) == len(self.schema.features):
+            return None
         features = [self.schema.split_features[index] for index in self.used_split_features]
-        return split_matrix(dense(matrix), features, self.column_of_used_feature.tolist())
+        return Splitter(self.used_features, features)
 
     def leaves_of(self, matrix: Matrix) -> Ints:
         """Each row's leaf in a single tree."""

@@ -1,7 +1,9 @@
 """What a model knows about its columns."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,7 +20,7 @@ from cartserve.basics.labels import (
 )
 from cartserve.model.clocks import Clock
 
-ColumnType = Literal["number", "category", "datetime"]
+ColumnType = Literal["number", "category", "datetime", "text"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["day_first", "month_first"]
 DatePart = Literal["weekday", "month", "hour", "week"]
@@ -39,7 +41,11 @@ _WITH_DECIMALS = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
 
 
 class Feature(Frozen):
-    """A column as training met it. Trees see categories as codes, and times as seconds."""
+    """A column as training met it, or a part of one.
+
+    Trees see categories as codes, and times as seconds. Of a text they see whether it is missing,
+    and for each of its words a 1 or a 0.
+    """
 
     name: str
     type: ColumnType
@@ -65,6 +71,8 @@ class Feature(Frozen):
     unit: str | None = Field(None, exclude_if=is_unset)
     """What stood beside the numbers, such as `%`, `$` or `kg`; or `FRACTION` or `DURATION`."""
     part: DatePart | None = Field(None, exclude_if=is_unset)
+    words: list[str] | None = Field(None, exclude_if=is_unset)
+    """Those of a text or a category that can be split on. A model keeps only those that are."""
 
     @model_validator(mode="after")
     def _drop_range_of_categories(self) -> Self:
@@ -72,6 +80,30 @@ class Feature(Frozen):
         if self.type == "category":
             vars(self).update(low=None, high=None)
         return self
+
+    @property
+    def word(self) -> str | None:
+        """The word that this part of a column tells of, if it is a `WordFeature`."""
+        return None
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it is a date's part or a word, rather than a column."""
+        return self.part is not None or self.word is not None
+
+    @property
+    def is_read_as_text(self) -> bool:
+        return self.type in ("category", "text")
+
+    @cached_property
+    def place_of_word(self) -> dict[str, int]:
+        return {word: place for place, word in enumerate(self.words or [])}
+
+    def with_words(self, words: list[str]) -> "Feature":
+        """Unlike `model_copy`, this leaves behind what was worked out from the old words."""
+        fields = {name: getattr(self, name) for name in Feature.model_fields}
+        fields["words"] = words or None
+        return Feature.model_construct(**fields)
 
     @property
     def is_nominal(self) -> bool:
@@ -107,6 +139,21 @@ class Feature(Frozen):
         return codes
 
 
+class WordFeature(Feature):
+    """It is 1 where the column of this name contains the word. It is never stored."""
+
+    own_word: str
+
+    @property
+    def word(self) -> str:
+        return self.own_word
+
+    @classmethod
+    def all_of(cls, column: Feature) -> list[Feature]:
+        blank = cls(name=column.name, type="number", whole=True, low=0, high=1, own_word="")
+        return [blank.model_copy(update={"own_word": word}) for word in column.words or []]
+
+
 class Schema(Frozen):
     """The table that a model learns from."""
 
@@ -132,13 +179,30 @@ class Schema(Frozen):
     @cached_property
     def split_features(self) -> list[Feature]:
         """All that a tree can split on, in the order in which it numbers them."""
-        return [*self.features, *(self.date_parts or [])]
+        words = (word for each in self.features if each.words for word in WordFeature.all_of(each))
+        return [*self.features, *(self.date_parts or []), *words]
 
     @cached_property
     def column_of_feature(self) -> list[int]:
-        """For each of `split_features`, its place in `features`, or that of its date."""
+        """For each of `split_features`, its place in `features`, or that of its column."""
         places = {feature.name: place for place, feature in enumerate(self.features)}
         return [places[feature.name] for feature in self.split_features]
+
+    def keeping(self, is_kept: Sequence[bool]) -> "Schema":
+        """Keep only these of the `split_features`. A column's parts must go if it does."""
+        kept = list(compress(self.split_features, is_kept))
+        words: dict[str, list[str]] = {}
+        for feature in kept:
+            if feature.word is not None:
+                words.setdefault(feature.name, []).append(feature.word)
+        return self.changed(
+            features=[
+                each.with_words(words.get(each.name, [])) if each.words else each
+                for each in kept
+                if not each.is_part
+            ],
+            date_parts=[each for each in kept if each.part is not None] or None,
+        )
 
     def index_of(self, column: str) -> int:
         """The place in `features` of the one that has exactly this name."""

@@ -97,10 +97,18 @@ class Walker(ABC):
     def attribution(self) -> "Attribution | LinearAttribution":
         return self._new_attribution()
 
+    @cached_property
+    def attribution_by_feature(self) -> "Attribution":
+        """It takes each feature as a column of its own, and knows nothing of formulas."""
+        return self._of_splits(np.arange(len(self.columns)))
+
     def _new_attribution(self) -> "Attribution | LinearAttribution":
+        return self._of_splits(self.columns)
+
+    def _of_splits(self, columns: Ints) -> "Attribution":
         from cartserve.model.attribution import Attribution  # It imports Numba.
 
-        return Attribution(self.compiled, self.columns, self.layout.size.depth)
+        return Attribution(self.compiled, columns, self.layout.size.depth)
 
 
 class ManyTrees(Walker):
