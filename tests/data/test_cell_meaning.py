@@ -215,10 +215,9 @@ ROWS = range(40)
         ),
         *((name, ROWS, "identifier") for name in ("S.No", "row_number", "Obs", "Loan No", "序号")),
         ("code", [f"K{row}" for row in ROWS], "identifier"),
-        ("remark", [f"called on day {row} again" for row in ROWS], "free_text"),
     ],
 )
-def test_identifiers_and_free_text_are_left_out(column, name, cells, code):
+def test_identifiers_are_left_out(column, name, cells, code):
     feature, _, warnings = column(cells, name)
     assert (feature.name, warnings) == ("k", [code])
     assert column(cells, name, column_types={name or "column_1": "category"})[0].name != "k"

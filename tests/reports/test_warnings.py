@@ -38,7 +38,6 @@ def oversampled():
 ONE_SENTINEL = [*range(1, 12), -999]
 IN_TRAINING = {
     "identifier": table(name=[f"n{row}" for row in range(N)]),
-    "free_text": table(note=[f"called back on day {row}" for row in range(N)]),
     "unreadable_column": table(size=[f"{row} {['g', 'kg'][row % 2]}" for row in range(N)]),
     "merged_spellings": table(city=["Graz", "graz", "Porto"]),
     "case_kept": table(grade=["a", "A", "b"]),
@@ -47,6 +46,7 @@ IN_TRAINING = {
     "unit_dropped": table(rate=["1.5%", "2.5%"]),
     "read_as_seconds": table(finish=["31:25", "28:07"]),
     "likely_dates": table(order_date=[45_000, 45_100]),
+    "free_text": table(note=[f"called back on day {row}" for row in range(N)]),
     "rare_categories": table(sold=[f"{day} mai 2023" for day in range(1, 26)]),
     "century_assumed": table(born=["14/03/50", "21/07/62"]),
     "own_clock": table(at=["2024-01-05T10:00+09:00"]) | {"timezone": "Europe/Berlin"},

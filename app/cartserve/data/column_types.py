@@ -1,4 +1,4 @@
-"""Decide what a training column holds: numbers, times or categories."""
+"""Decide what a training column holds: numbers, times, categories or text."""
 
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,8 +11,10 @@ from cartserve.data.cells.categories import learn_categories
 from cartserve.data.cells.dates import Times, holds_times, scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import Numbers, scan_numbers
+from cartserve.data.cells.texts import read_presence
 from cartserve.data.inference.groups import PossibleGroup
 from cartserve.data.inference.identifiers import (
+    holds_text,
     number_identifier,
     pandas_index,
     serial_dates,
@@ -66,6 +68,8 @@ def learn_column(
     keep: bool = False,
 ) -> LearnedColumn:
     """Unless it is `declared` or to `keep`, a column that would mislead a tree is left out."""
+    if declared == "text":
+        return _text(column, missing)
     may_leave_out = not (declared or keep)
     if may_leave_out and (reason := pandas_index(column)):
         # Dates stay, since they may be all that tells the order of the rows in time.
@@ -99,12 +103,21 @@ def learn_column(
             )
     if declared != "category" and (times := _times(column, missing, options, bool(declared))):
         return times
+    if may_leave_out and holds_text(column, missing):
+        why = "Its cells are phrases, rather than the levels of a category."
+        return _text(column, missing, column.finding(Topic.TYPE, "text", why))
     if may_leave_out and column.kinds and (reason := text_identifier(column)):
         return LearnedColumn(None, np.empty(0), [reason])
     found = learn_categories(column, missing, case_sensitive)
     if may_leave_out and not findings:
         findings += unread_categories(column, found.feature)
     return LearnedColumn(found.feature, found.codes, findings + found.findings)
+
+
+def _text(column: Column, missing: Missing, *findings: Finding) -> LearnedColumn:
+    """Its words are learned later, once all columns are read."""
+    feature = Feature(name=column.name, type="text")
+    return LearnedColumn(feature, read_presence(column, missing), list(findings))
 
 
 def holds_numbers(column: Column, numbers: Numbers, is_target: bool = False) -> bool:

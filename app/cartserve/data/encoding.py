@@ -1,18 +1,23 @@
-"""Encode a table by a schema: a matrix of numbers, with a column for each feature asked for."""
+"""Encode a table by a schema: a matrix of numbers, with a column for each feature asked for.
+
+The cells that hold those features' words come after them.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from math import nan
 
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints
-from cartserve.basics.labels import Label, label_text, name_key
+from cartserve.basics.labels import Label, category_key, label_text, name_key
 from cartserve.basics.sparse import Matrix, SparseMatrix, take_columns, with_columns
 from cartserve.data.cells.categories import read_categories
 from cartserve.data.cells.dates import scan_times
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.numbers import scan_numbers
+from cartserve.data.cells.texts import read_presence, read_words
 from cartserve.data.column_types import learn_column
 from cartserve.data.options import ReadOptions
 from cartserve.data.table import Column, Table
@@ -20,6 +25,7 @@ from cartserve.data.targets import label_column, read_target, read_weights, rows
 from cartserve.data.threads import side_by_side
 from cartserve.datasets.dataset import Examples
 from cartserve.errors import BadCells, BadInput, listed, quoted
+from cartserve.model.parts import starts_of_words, word_cells
 from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import UNSEEN, Feature, Schema
 from cartserve.reports.findings import warnings_of
@@ -50,10 +56,12 @@ class Encoder:
         self._codes = [
             None if feature.type == "number" else feature.code_by_spelling for feature in features
         ]
+        self._with_words = [position for position, each in enumerate(features) if each.words]
+        self._width = int(starts_of_words(features)[-1])
         self._columns_by_sentinel: dict[float, Flags] = {}
         for position, feature in enumerate(features):
             for number in schema.sentinels_of(feature):
-                self._columns_by_sentinel.setdefault(number, np.zeros(len(features), np.bool_))[
+                self._columns_by_sentinel.setdefault(number, np.zeros(self._width, np.bool_))[
                     position
                 ] = True
 
@@ -70,7 +78,7 @@ class Encoder:
         )
 
     def encode(self, table: Table, options: ReadOptions) -> tuple[Matrix, list[ReportedWarning]]:
-        """Shape (n_rows, len(features)). Two fast paths take cells that need no reading."""
+        """Two fast paths take cells that need no reading."""
         matrix = self._encode_as_is(table) if options.missing_values is None else None
         return self.encode_by_column(table, options) if matrix is None else (matrix, [])
 
@@ -92,11 +100,14 @@ class Encoder:
     ) -> tuple[Matrix, list[ReportedWarning]]:
         """The plain way to `encode` these rows, or all."""
         names, missing = self._find_columns(table), self._missing_in(table, options)
-        shape, warnings = (len(table) if rows is None else len(rows), len(names)), table.warnings
+        shape, warnings = (len(table) if rows is None else len(rows), self._width), table.warnings
+        with_words: dict[int, Column] = {}  # They know their different cells by then.
 
         def encode(position: int) -> tuple[Floats, list[ReportedWarning]]:
             feature = self._features[position]
             column = table.column(names[position], required=True).take(rows)
+            if feature.words:
+                with_words[position] = column
             values, of_rows = _read_column(
                 column, feature, missing(feature.name, feature.missing_values), options
             )
@@ -107,6 +118,7 @@ class Encoder:
             for position, (values, of_rows) in enumerate(encoded):
                 warnings.extend(of_rows)
                 yield position, values
+            yield from self._word_cells(with_words.__getitem__, missing)
 
         blank = SparseMatrix.zeros(shape) if table.is_sparse else np.empty(shape, order="F")
         return with_columns(blank, columns(), overwrite=True), warnings
@@ -117,7 +129,7 @@ class Encoder:
         """Only the rows that can be read, with their indexes. Notices list the others."""
         names, missing = self._find_columns(table), self._missing_in(table, options)
         is_readable, warnings = np.ones(len(table), dtype=np.bool_), []
-        matrix = np.empty((len(table), len(names)), order="F")
+        matrix = np.empty((len(table), self._width), order="F")
         for position, (feature, name) in enumerate(zip(self._features, names, strict=True)):
             markers = missing(feature.name, feature.missing_values)
             left = np.ones(len(table), dtype=np.bool_)
@@ -135,6 +147,10 @@ class Encoder:
                     break
             is_readable &= left
         rows = np.flatnonzero(is_readable)
+        if len(rows):
+            of_words = self._word_cells(lambda at: table.column(names[at]).take(rows), missing)
+            for position, values in of_words:
+                matrix[rows, position] = values
         of_table = [
             warning for warning in table.warnings if warning.code != WarningCode.ABSENT_KEYS
         ]
@@ -169,7 +185,9 @@ class Encoder:
         own = next((each for each in known if name_key(each.name) == name_key(name)), None)
         missing = self._missing_in(table, options)(name, own.missing_values if own else None)
         kind, case = (own.type, own.case_sensitive) if own else (None, None)
-        if own and own.type != "category":
+        if own and own.type == "text":
+            kind = "category"  # Its cells are wanted whole.
+        elif own and own.type != "category":
             return own, _read_column(table.column(name), own, missing, options)[0]
         learned = learn_column(table.column(name), missing, options, kind, case, keep=True)
         assert learned.feature is not None
@@ -179,14 +197,25 @@ class Encoder:
         matrix = self._encode_plain_rows(table)
         return self._encode_all_numbers(table) if matrix is None else matrix
 
+    def _word_cells(
+        self, column_at: Callable[[int], Column], missing: _MissingByColumn
+    ) -> Iterator[tuple[int, Floats]]:
+        """Give each column of the matrix that holds words, with its place."""
+        places = count(len(self._features))
+        for position in self._with_words:
+            feature = self._features[position]
+            markers = missing(feature.name, feature.missing_values)
+            for values in read_words(column_at(position), feature, markers).T:
+                yield next(places), values
+
     def _encode_plain_rows(self, table: Table) -> Floats | None:
-        """A few JSON rows of numbers, nulls, and categories that are spelled as in training."""
+        """A few JSON rows of numbers, nulls, texts, and categories as training spelled them."""
         rows = table.json_rows(self._names) if len(table) <= _MOST_ROWS_ONE_BY_ONE else None
         if rows is None:
             return None
         values: list[float] = []
         for cells in rows:
-            for cell, codes in zip(cells, self._codes, strict=True):
+            for cell, codes, feature in zip(cells, self._codes, self._features, strict=True):
                 kind = type(cell)
                 if codes is None and (kind is float or kind is int):
                     values.append(cell)
@@ -196,11 +225,19 @@ class Encoder:
                     return None
                 elif (text := cell if kind is str else label_text(cell)) in codes:
                     values.append(codes[text])
+                elif (
+                    feature.type == "text"
+                    and category_key(text)
+                    and not self._schema.markers_of(feature)
+                ):
+                    values.append(0)
                 else:
                     return None
-        return self._without_sentinels(
-            np.array(values, np.float64).reshape(len(rows), len(self._codes))
-        )
+            for position in self._with_words:
+                text = "" if cells[position] is None else label_text(cells[position])
+                values += word_cells(text, self._features[position])
+        matrix = np.array(values, np.float64).reshape(len(rows), self._width)
+        return self._without_sentinels(matrix)
 
     def _encode_all_numbers(self, table: Table) -> Matrix | None:
         numbers = table.as_numbers() if self.reads_only_numbers else None
@@ -254,6 +291,8 @@ def _read_column(
     if feature.type == "category":
         codes = read_categories(column, feature, missing)
         return codes, _unseen(column, feature, codes)
+    if feature.type == "text":
+        return read_presence(column, missing), []
     if feature.type == "number":
         return scan_numbers(column, missing, options.decimal, feature).checked(column), []
     times = scan_times(column, missing, feature.time_only, options.date_order, feature)
@@ -297,7 +336,13 @@ def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWa
         f"Training never met {listed(new)} in {quoted(feature.name)}. "
         "Such a value follows the larger child at each split of categories."
     )
-    if feature.ordered:
+    if feature.words:
+        message = (
+            f"Training never met {listed(new)} in {quoted(feature.name)}. "
+            "Such a value is answered by its words, and follows the larger child at any split of "
+            "categories."
+        )
+    elif feature.ordered:
         message = (
             f"The order of {quoted(feature.name)} has no place for {listed(new)}. "
             "Such a value is answered as a missing one would be."

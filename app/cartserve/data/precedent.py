@@ -41,10 +41,11 @@ class Precedent:
         return name_key(column) in self._withheld
 
     def spellings(self) -> Iterator[str]:
-        """Give the names of the features, and every way in which their levels were written."""
+        """Give the features' names and words, and every way in which their levels were written."""
         for feature in self.features:
             yield feature.name
             yield from feature.code_by_spelling
+            yield from feature.words or []
 
     @cached_property
     def _values(self) -> dict[tuple[Topic, str], Any]:

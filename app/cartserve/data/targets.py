@@ -60,7 +60,7 @@ def learn_target(
     limits: Limits,
     guesses_sentinel: bool,
 ) -> Target:
-    if declared == "datetime" or (declared, task) == ("category", "regression"):
+    if declared in ("datetime", "text") or (declared, task) == ("category", "regression"):
         raise BadInput(f"The target cannot be a {declared} for this task.", field="column_types")
     # Typed labels of text or booleans are classes, so they are not even scanned for numbers.
     is_typed_text = column.table.typed and not column.kinds & {int, float} and column.kinds

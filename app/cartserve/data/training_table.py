@@ -8,12 +8,13 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, read_only
 from cartserve.basics.labels import Label, Task
-from cartserve.basics.sparse import sparse_if_mostly_zeros, take_columns
+from cartserve.basics.sparse import dense, sparse_if_mostly_zeros, take_columns
 from cartserve.data.cells.missing import Missing
 from cartserve.data.cells.orders import learn_ordered
 from cartserve.data.column_types import LearnedColumn, learn_column
 from cartserve.data.features import LearnedFeatures
 from cartserve.data.inference.groups import possible_group, read_groups
+from cartserve.data.inference.vocabulary import learn_words
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions
 from cartserve.data.plain_numbers import plain_features
@@ -146,11 +147,22 @@ class TrainingTable:
         learned = self._learn_cells(column)
         if learned.feature is not None:
             learned = replace(learned, feature=self._with_markers(learned.feature))
-        is_free_text = any(each.warning == WarningCode.FREE_TEXT for each in learned.findings)
-        if may_be_group and not (self._is_declared(name) or name == self.time or is_free_text):
+        if may_be_group and not (self._is_declared(name) or name == self.time):
             group = possible_group(column, learned.feature, learned.values, self._missing(name))
             return replace(learned, possible_group=group)
         return learned
+
+    def add_words(self, learned: LearnedFeatures, rows: Ints | None) -> None:
+        """Give the features their words, and the matrix the cells that hold them."""
+        word_cells = []
+        for index, feature in enumerate(learned.features):
+            if feature.type == "text" or (feature.is_nominal and len(feature.categories) > 2):
+                column, missing = self.table.column(feature.name), self._missing(feature.name)
+                if found := learn_words(feature, column.take(rows), missing, learned.matrix):
+                    learned.features[index] = found[0]
+                    word_cells.append(found[1])
+        if word_cells:
+            learned.matrix = np.hstack([dense(learned.matrix), *word_cells])
 
     def read_times(
         self, learned: LearnedFeatures, rows: Ints | None
@@ -233,8 +245,8 @@ class TrainingTable:
 
 def check_times(feature: Feature, times: Floats) -> list[Finding]:
     name, is_missing = feature.name, np.isnan(times)
-    if feature.is_nominal:
-        problem = "must hold dates or numbers, not categories without an order"
+    if feature.is_nominal or feature.type == "text":
+        problem = "must hold dates or numbers, not text or categories without an order"
     elif (count := len(np.unique(times[~is_missing]))) < FEWEST_PARTS:
         problem = (
             f"has {count} different values, too few dates to split by. It takes {FEWEST_PARTS}"

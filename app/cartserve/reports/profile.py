@@ -70,6 +70,13 @@ class ClassBins(Bins):
     class_index: Count
 
 
+class WordBins(Bins):
+    """Of the rows without a word of a column, and with it."""
+
+    column: str
+    word: str
+
+
 class Profile(Frozen):
     features: list[Bins]
     answers: Bins
@@ -77,3 +84,5 @@ class Profile(Frozen):
     date_parts: list[Bins] | None = Field(None, exclude_if=is_unset)
     """As the schema lists them."""
     probabilities: list[ClassBins] | None = Field(None, exclude_if=is_unset)
+    words: list[WordBins] | None = Field(None, exclude_if=is_unset)
+    """Of the few words of each column that the trees rest on most."""

@@ -18,7 +18,6 @@ class WarningCode(StrEnum):
 
     # Columns that training leaves out.
     IDENTIFIER = auto()
-    FREE_TEXT = auto()
     UNREADABLE_COLUMN = auto()
 
     # How cells were read.
@@ -29,6 +28,7 @@ class WarningCode(StrEnum):
     UNIT_DROPPED = auto()
     READ_AS_SECONDS = auto()
     LIKELY_DATES = auto()
+    FREE_TEXT = auto()
     RARE_CATEGORIES = auto()
     CENTURY_ASSUMED = auto()
     OWN_CLOCK = auto()

@@ -1,4 +1,4 @@
-"""Columns that would mislead a tree: row counters, identifiers and free text."""
+"""Columns that would mislead a tree, such as identifiers, and how to tell them from text."""
 
 import re
 from functools import lru_cache
@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from cartserve.basics.arrays import Floats
+from cartserve.data.cells.missing import Missing
+from cartserve.data.cells.texts import Phrases
 from cartserve.data.table import Column
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.errors import listed, quoted
@@ -38,7 +40,6 @@ _MADE_UP_NAME = re.compile(r"X(\.\d+)?|(\.\.\.|V|_c|[Cc]olumn ?|[Ff]ield ?|Unnam
 _COUNTS_BY_NATURE = re.compile(
     r"[a-z]\d*|.*(year|quarter|month|week|day|hour|minute|second|time|date|period|step|age|rank).*"
 )
-_PROSE_WORDS = _words_of("comment comments note notes remark remarks description")
 _QUANTITY_OR_DATE = "|".join(
     [
         r"^[^0-9\p{L}]{0,3}[0-9][0-9.,' ]*[^0-9]{0,12}$",  # 500 g beside 3 kg
@@ -55,7 +56,6 @@ _FIRST_SERIAL, _LAST_SERIAL = 3_654, 73_051
 """The years 1910 to 2100."""
 _HOW_TO_WRITE = "Write numbers in one unit, and dates as 2024-01-31."
 _NEARLY_ALL, _MOST = 0.9, 0.5
-_WORDS_IN_PROSE = 4
 _THINNEST_COUNTER = 5
 """A sample of numbered rows still has one in this many of the numbers."""
 _FEWEST_COLUMNS_BESIDE_A_COUNTER = 3
@@ -167,6 +167,21 @@ def _counts_rows(column: Column, values: Floats) -> bool:
     return bool(is_in_range and len(np.unique(values)) == len(values))
 
 
+def holds_text(column: Column, missing: Missing) -> bool:
+    """Whether its cells are sentences, titles or names, and are no category's levels."""
+    earlier = column.table.precedent.feature(column.name)
+    if earlier is not None and earlier.is_read_as_text:
+        return earlier.type == "text"
+    phrases = Phrases.of(column, missing) if len(column) >= FEWEST_ROWS_TO_TUNE else None
+    if phrases is None or phrases.do_repeat():
+        return False
+    if phrases.are_sentences():
+        return not is_called_id(column.name)
+    n_quantities = phrases.sample.str.contains(_QUANTITY_OR_DATE).sum()
+    is_other = n_quantities > _MOST * len(phrases.sample) or names_an_identifier(column.name)
+    return phrases.are_names_or_sentences() and not is_other
+
+
 def text_identifier(column: Column) -> Finding | None:
     if len(column) < FEWEST_ROWS_TO_TUNE:
         return None
@@ -176,10 +191,6 @@ def text_identifier(column: Column) -> Finding | None:
         return None
     distinct, words = texts.filter(is_filled).unique(), _words(column.name) or ("id",)
     share = len(distinct) / n_filled if n_filled >= FEWEST_ROWS_TO_TUNE else 0
-    length = distinct.str.count_matches(r"\S+").cast(pl.Int64).sum() / len(distinct)
-    named_prose = words[-1] in _PROSE_WORDS and len(distinct) > _WORDS_IN_PROSE
-    if length >= _WORDS_IN_PROSE and (share > _MOST or named_prose):
-        return left_out(column.name, "free text", WarningCode.FREE_TEXT)
     if share <= (_MOST if _ID_WORDS & {words[0], words[-1]} else _NEARLY_ALL):
         return None
     n_unread = distinct.str.contains(_QUANTITY_OR_DATE).sum()
@@ -229,10 +240,9 @@ def serial_dates(column: Column, feature: Feature) -> Finding | None:
     return column.finding(Topic.TYPE, "number", message, WarningCode.LIKELY_DATES)
 
 
-def left_out(
-    name: str, what: str = "an identifier", code: WarningCode = WarningCode.IDENTIFIER
-) -> Finding:
+def left_out(name: str, what: str = "an identifier") -> Finding:
     message = (
         f"{quoted(name)} looks like {what}, and is left out. Name it in `column_types` to keep it."
     )
+    code = WarningCode.IDENTIFIER
     return Finding(topic=Topic.LEFT_OUT, value=True, evidence=message, column=name, warning=code)

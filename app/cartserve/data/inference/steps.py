@@ -108,7 +108,7 @@ def _is_real_value(source: TrainingTable, number: float) -> bool:
 
 
 def _read_columns(reading: TableReading) -> None:
-    """Give each column its type. Identifiers and free text are left out."""
+    """Give each column its type. Identifiers are left out."""
     reading.columns = reading.source.learn_columns(reading.rows, reading.problems)
 
 
@@ -195,6 +195,12 @@ def _compare_with_precedent(reading: TableReading) -> None:
     reading.cautions += changes_from(reading.source, reading.columns.features, target)
 
 
+def _learn_words(reading: TableReading) -> None:
+    """It comes last, since the matrix is then wider than the features. A preview needs none."""
+    if reading.problems is None:
+        reading.source.add_words(reading.columns, reading.rows)
+
+
 _STEPS: tuple[Callable[[TableReading], None], ...] = (
     _read_labels,
     _read_columns,
@@ -205,4 +211,5 @@ _STEPS: tuple[Callable[[TableReading], None], ...] = (
     _settle_positive_class,
     _check_labels,
     _compare_with_precedent,
+    _learn_words,
 )
