@@ -15,6 +15,8 @@ class _Boosting(TableEstimator):
     learning_rate: float | None = None
     subsample: float | None = None
     max_features: MaxFeatures | Literal["auto"] | None = "auto"
+    word_share: float | None = None
+    level_means: bool | None = None
     l2_regularization: float | None = None
     path_smoothing: float | None = None
     rows_per_threshold: int | None = None

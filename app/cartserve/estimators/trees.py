@@ -84,7 +84,9 @@ class TreeClassifier(_Tree, Classifier):
             fixed=[*fixed], only_up=[*only_up], only_down=[*only_down], allow_missing=allow_missing
         )
         goal = Goal.of(self._view, np.asarray(wanted).item(), moves)
-        return list(find_counterfactuals(self._view, self._predict(X).matrix, goal, limit))
+        predicted = self._predict(X)
+        texts = self._fitted.predictor.texts_in(predicted.table)
+        return list(find_counterfactuals(self._view, predicted.matrix, texts, goal, limit))
 
 
 @documented

@@ -56,6 +56,17 @@ class BoostingParams(Params):
         description="How many columns each split draws to choose from: a count, a share, `sqrt` "
         "or `log2`. The default is half of them.",
     )
+    word_share: Share = Field(
+        0.5,
+        description="The share of the words that each split draws, beside its `max_features`. By "
+        "default it is a half for small trees and a tenth for large ones, or all where the rounds "
+        "are given.",
+    )
+    level_means: bool = Field(
+        False,
+        description="Whether the levels of a category with over 30 are put in order once, by their "
+        "mean target, and not by each node. By default this is chosen with the rounds.",
+    )
     l2_regularization: Amount = Field(
         0.5,
         description="Damps each leaf's step, by adding to its sum of hessians. The default is "

@@ -147,4 +147,4 @@ class Booster:
         self._sizes.append(sizes)
         self.n_rounds += count
         self.n_nodes += len(self._grown[-1])
-        self.n_categories += count_listed_levels(self._grown[-1])
+        self.n_categories += int(count_listed_levels(self._grown[-1], self._table).sum())

@@ -7,6 +7,7 @@ import numpy as np
 from cartserve.basics.rounding import rounded
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE
 from cartserve.params.boosting import BoostingParams
+from cartserve.training.boosting.level_means import ranked_features
 from cartserve.training.evaluation.folds import N_FOLDS, FoldMaker
 from cartserve.training.sorting.training_rows import TrainingRows
 
@@ -21,6 +22,7 @@ _LEAVES_TO_TRY = (5, 32)
 _LARGE_TABLE, _LEAVES_WHEN_LARGE = 50_000, 48
 """So many rows can feed large trees, and trying a second size would double the time."""
 _MOST_LEAVES_BY_DEPTH = 1024
+_FEW_WORDS = 0.1
 _FEWEST_LEAVES = 6
 """The leaves of a tiny table are so small that it could fill this many."""
 _ROWS_PER_COUNTED_GROUP_ROW = 30
@@ -65,7 +67,21 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
         rows_per_threshold=round(params.rows_per_threshold * group_size),
     )
     sizes = _leaves_to_try(params, is_chosen, n_independent)
-    return [params.changed(max_leaf_nodes=size) for size in sizes]
+    candidates = [params.changed(max_leaf_nodes=size) for size in sizes]
+    if data.columns.info["is_word"].any():
+        candidates = [
+            each.with_defaults(word_share=_word_share(each, is_chosen)) for each in candidates
+        ]
+    if is_chosen and not params.is_set("level_means") and len(ranked_features(data)):
+        return [each.changed(level_means=on) for on in (False, True) for each in candidates]
+    return candidates
+
+
+def _word_share(params: BoostingParams, is_chosen: bool) -> float:
+    """A small tree must find the few strong words. A large one should try the many weak ones."""
+    if not is_chosen:
+        return 1.0
+    return params.word_share if params.max_leaf_nodes <= _LEAVES_TO_TRY[0] else _FEW_WORDS
 
 
 def _hessian_scale(params: BoostingParams, data: TrainingRows) -> float:

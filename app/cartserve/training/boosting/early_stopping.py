@@ -1,4 +1,4 @@
-"""Early stopping: choose the rounds and the size of the trees by the loss on held-out rows."""
+"""Early stopping: choose the rounds and the kind of trees by the loss on held-out rows."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -19,6 +19,8 @@ _TOLERANCE, _TOLERANCE_OF_FIRST_LOSS = 5e-4, 5e-5
 """More rounds must lower the loss by more than these shares of it, and of where it began."""
 _TOLERANCE_OF_GAIN = 5e-3
 """The most of the gain that is given up, since noise or a wild target can dwarf that gain."""
+_PRICE_OF_LEVELS = 0.02
+"""Words answer a new level too, so the levels behind them must save this share of the loss."""
 
 
 class Choice(NamedTuple):
@@ -37,6 +39,7 @@ class FoldRuns:
         stops_early: bool,
     ) -> None:
         self._runner, self._candidates, self._folds = runner, candidates, folds
+        self._hides_levels = bool(runner.columns.info["is_hidden"].any())
         self._stops_early, n_runs = stops_early, len(candidates) * len(folds)
         self._runs = [[runner.start(each, fold, n_runs) for fold in folds] for each in candidates]
 
@@ -84,7 +87,9 @@ class FoldRuns:
         for candidate, runs in enumerate(self._runs):
             losses = _pooled([runs[fold] for fold in folds])
             best = _best_stage(losses) if self._stops_early else -1
-            ends.append((losses[best], Choice(candidate, runs[0].stages[best])))
+            shows_levels = self._hides_levels and self._candidates[candidate].level_means
+            loss = losses[best] + shows_levels * _PRICE_OF_LEVELS * abs(losses[best])
+            ends.append((loss, Choice(candidate, runs[0].stages[best])))
         return min(ends)[1]
 
     def _has_hope(self, candidate: int, n_stages_left: int) -> bool:

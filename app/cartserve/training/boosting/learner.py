@@ -25,7 +25,7 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
     def fit(self) -> None:
         fold_maker, on_progress = self.fold_maker, self.resources.on_progress
         candidates = candidates_for(self.params, fold_maker)
-        self._runner = Runner(fold_maker, self.params.criterion, self.resources)
+        self._runner = Runner(fold_maker, candidates, self.resources)
         is_chosen = stops_early(self.params, len(self.data))
         scoring_folds = fold_maker.scoring_folds() if is_chosen else self.scoring_folds
         folds = scoring_folds + (fold_maker.folds_beside_scoring() if is_chosen else [])

@@ -62,7 +62,7 @@ def laid_out(columns: Records, made: list[BinnedColumn], order: Ints) -> Bins:
 
 def _listed_if_sparse(column: BinnedColumn, order: Ints) -> BinnedColumn:
     """A category's bins come for every row, although most may be the same."""
-    if column.rows is not None:
+    if column.rows is not None or column.is_ranked:
         return column
     counts = np.bincount(column.bins[order[:_SAMPLED_ROWS]])
     if (counts.sum() - counts.max()) * ROWS_PER_UNUSUAL_CELL > counts.sum():

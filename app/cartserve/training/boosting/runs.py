@@ -6,19 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from cartserve.basics.arrays import Ints
+from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.sparse import Matrix
 from cartserve.model.compiled_ensemble import CompiledEnsemble, Swapped
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.predictions import Predictions
-from cartserve.params.base import Criterion
 from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
+from cartserve.training.boosting.level_means import RankedTable, ranked_features
 from cartserve.training.boosting.losses import loss_for
 from cartserve.training.boosting.workspace import count_cells
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.resources import Resources, bytes_of
+from cartserve.training.sorting.binning import binned_columns
 
 _CELLS_PER_THREAD, _MOST_THREADS = 25_000, 16
 _ROWS_FOR_TRAINING_LOSS = 2_000
@@ -59,15 +60,21 @@ class Runner:
     Its rows lie in the fold maker's order, which follows from what they hold, and so do draws.
     """
 
-    def __init__(self, fold_maker: FoldMaker, criterion: Criterion, resources: Resources) -> None:
-        data, order = fold_maker.data, fold_maker.all_rows
+    def __init__(
+        self, fold_maker: FoldMaker, candidates: list[BoostingParams], resources: Resources
+    ) -> None:
+        data, order, criterion = fold_maker.data, fold_maker.all_rows, candidates[0].criterion
         self.columns, self.resources = data.columns, resources
         self.n_outputs = max(1, data.targets.n_classes)
         self.loss = loss_for(criterion, data.targets.n_classes)
         self.link = self.loss.link
         if self.link == "identity" and data.targets.values.min() >= 0:
             self.link = "non_negative"  # Steps that add up can overshoot the lowest target.
-        self.table = BinnedTable.of(data.columns, data.targets.values, order)
+        made = binned_columns(data.columns, data.targets.values)
+        needs = {each.level_means and bool(ranked_features(data)) for each in candidates}
+        self._ranked = RankedTable.of(made, fold_maker) if True in needs else None
+        columns = [column for own in made for column in own]
+        self._table = BinnedTable.of(columns, data.columns, order) if False in needs else None
         data.columns.release()
         self.targets = data.targets.values[order]
         self.weights = data.weights_at(order)
@@ -75,12 +82,18 @@ class Runner:
 
     def start(self, params: BoostingParams, fold: Fold | None, n_at_once: int = 1) -> "Run":
         """On a fold, or on all rows. It shares the threads with `n_at_once` runs in all."""
-        worthwhile = min(count_cells(self.table.bins) // _CELLS_PER_THREAD, _MOST_THREADS)
-        threads = max(1, min(self.columns.most_threads // n_at_once, worthwhile))
-        if fold is None:
-            everything = np.arange(len(self.targets))
-            return Run(self, params, Fold(everything, everything[:0]), threads)
-        return Run(self, params, Fold(*(self._places[rows] for rows in fold)), threads)
+        everything = np.arange(len(self.targets))
+        own = Fold(everything, everything[:0])
+        if fold is not None:
+            own = Fold(*(self._places[rows] for rows in fold))
+        return Run(self, params, own, self.columns.most_threads // n_at_once)
+
+    def table_for(self, params: BoostingParams, weights: Floats) -> BinnedTable:
+        """`weights` are 0 for the rows that the run does not learn from."""
+        if params.level_means and self._ranked is not None:
+            return self._ranked.learned_from(weights)
+        assert self._table is not None
+        return self._table
 
     def run(
         self,
@@ -111,14 +124,19 @@ class Runner:
 class Run:
     """One booster, with its losses after each stage. The `fold` goes by the runner's order."""
 
-    def __init__(self, runner: Runner, params: BoostingParams, fold: Fold, threads: int) -> None:
+    def __init__(
+        self, runner: Runner, params: BoostingParams, fold: Fold, most_threads: int
+    ) -> None:
         weights = np.zeros(len(runner.weights))
         # A fold can be left with no weight. Its rows then count alike.
         weights[fold.train] = runner.weights[fold.train]
         if not weights.any():
             weights[fold.train] = 1
         self._runner = runner
-        self._booster = Booster(runner.table, runner.targets, weights, runner.loss, params, threads)
+        table = runner.table_for(params, weights)
+        worthwhile = min(count_cells(table.bins) // _CELLS_PER_THREAD, _MOST_THREADS)
+        threads = max(1, min(most_threads, worthwhile))
+        self._booster = Booster(table, runner.targets, weights, runner.loss, params, threads)
         own_rows = np.flatnonzero(weights)[:_ROWS_FOR_TRAINING_LOSS]
         self._watched, self._n_own = np.concatenate([own_rows, fold.test]), len(own_rows)
         self._own_shares = weights[own_rows] / weights[own_rows].sum()

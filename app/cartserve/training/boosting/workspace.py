@@ -37,6 +37,8 @@ def new_settings(
         "min_samples_split": params.min_samples_split,
         "min_samples_leaf": min_samples_leaf,
         "max_features": params.count_drawn_features(_count_features(bins)),
+        "n_words": np.count_nonzero(bins.columns["is_word"]),
+        "word_odds": math.ceil(params.word_share * layout.WORD_ODDS),
         "seed": params.random_state,
         "count_bits": n_rows.bit_length(),
         "n_kept_histograms": min(n_leaves, room // (_BYTES_PER_BIN * bins.n_bins)),
@@ -111,4 +113,5 @@ def count_cells(bins: Bins) -> int:
 
 
 def _count_features(bins: Bins) -> int:
-    return int(bins.columns["tie_rank"][-1]) + 1
+    """Words are drawn apart."""
+    return int(bins.columns["tie_rank"][~bins.columns["is_word"]][-1]) + 1

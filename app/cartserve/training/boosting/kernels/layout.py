@@ -16,6 +16,7 @@ COLUMNS_AT_ONCE = 4
 SAMPLED, RIDING = range(2)
 """A tree learns from its sampled rows. The others ride along, so that their scores stay current."""
 GRADIENT, HESSIAN = range(2)
+WORD_ODDS = 1 << 16
 
 
 def _record(**fields: str) -> np.dtype[Any]:
@@ -32,6 +33,8 @@ COLUMN = _record(
     start="i8",  # Of a sparse column: where its rows lie in `sparse_rows`.
     stop="i8",
     is_category="?",
+    is_word="?",
+    is_ranked="?",  # Its bins are ranks of a category's levels, whose order no node may change.
     direction="i8",  # Of a monotonic constraint.
 )
 
@@ -46,6 +49,8 @@ SETTINGS = _record(
     min_samples_split="i8",
     min_samples_leaf="i8",
     max_features="i8",
+    n_words="i8",  # They are the last columns.
+    word_odds="i8",  # That a node tries a word, out of `WORD_ODDS`.
     seed="i8",
     count_bits="i8",
     n_kept_histograms="i8",  # Two more follow them, for nodes that must do without.

@@ -14,6 +14,7 @@ from cartserve.training.boosting.kernels.layout import (
     GRADIENT,
     HESSIAN,
     NO_BIN,
+    WORD_ODDS,
     Record,
     Records,
     Scratch,
@@ -139,9 +140,23 @@ def _order_levels(
 
 
 @helper
+def _list_ranks(histogram: Ints, n_bins: int, node: Record, settings: Record, levels: Ints) -> int:
+    """Like `_order_levels`, for bins that have their order. Gaps join the end that suits them."""
+    missing = histogram[n_bins]
+    own = np.float64(missing[GRADIENT]) * (node.sum_hessians >> settings.count_bits)
+    is_first = own > np.float64(node.sum_gradients) * (missing[HESSIAN] >> settings.count_bits)
+    n_levels = 0
+    for place in range(1, n_bins + 1):
+        number = place if not is_first else place - 1 if place > 1 else n_bins
+        levels[n_levels] = number
+        n_levels += count_of(histogram[number, HESSIAN], settings) > 0
+    return n_levels
+
+
+@helper
 def _scan_levels(
     histogram: Ints,
-    n_bins: int,
+    column: Record,
     levels: Ints,
     node: Record,
     settings: Record,
@@ -153,9 +168,10 @@ def _scan_levels(
 
     It is never the larger side, which all rare and new levels follow.
     """
-    n_rows = count_of(node.sum_hessians, settings)
-    most_rows = n_rows // 2
-    handicap = grid.chance_gain * chance_gains(len(levels), n_rows, n_bins - 1)
+    n_bins, n_rows = column.n_bins, count_of(node.sum_hessians, settings)
+    most_rows, handicap = n_rows // 2, 0.0
+    if not column.is_ranked:
+        handicap = grid.chance_gain * chance_gains(len(levels), n_rows, n_bins - 1)
     first = stop = 0
     for backwards in range(2):
         gradients = hessians = 0
@@ -239,9 +255,12 @@ def find_best_split(
     draws = settings.max_features < len(scratch.features)
     if draws:
         _draw_features(node.seed, settings.max_features, scratch.features, scratch.is_drawn)
+    first_word = len(columns) - settings.n_words
     for index in range(share[0], share[1]):
+        if index >= first_word and mix(node.seed, -1 - index) % WORD_ODDS >= settings.word_odds:
+            continue
         column = columns[np.uint64(index)]
-        if draws and not scratch.is_drawn[column.tie_rank]:
+        if draws and index < first_word and not scratch.is_drawn[column.tie_rank]:
             continue
         if column.usual_bin != NO_BIN:
             usual = histogram[np.uint64(column.first_bin + column.usual_bin), HESSIAN]
@@ -250,9 +269,12 @@ def find_best_split(
         own = histogram[np.uint64(column.first_bin) :]
         if column.is_category:
             levels, n_bins = scratch.levels, column.n_bins
-            n_levels = _order_levels(own, n_bins, node, settings, levels, scratch.keys)
+            if column.is_ranked:
+                n_levels = _list_ranks(own, n_bins, node, settings, levels)
+            else:
+                n_levels = _order_levels(own, n_bins, node, settings, levels, scratch.keys)
             leaf_gain = _scan_levels(
-                own, n_bins, levels[:n_levels], node, settings, grid, best, bar
+                own, column, levels[:n_levels], node, settings, grid, best, bar
             )
         else:
             leaf_gain = _scan_thresholds(own, column, node, settings, grid, best, bar)
