@@ -5,7 +5,11 @@ import pandas as pd
 import pytest
 
 from cartserve import TreeClassifier, TreeRegressor
+from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.model.date_parts import part_values
+from cartserve.model.schema import Feature, Schema
+from cartserve.params.tree import TreeParams
+from cartserve.training.parts import with_parts
 
 pytestmark = pytest.mark.quick
 
@@ -91,3 +95,13 @@ def test_a_suggested_date_meets_the_conditions_on_all_its_parts(only_up):
     assert len(moved) > 100
     assert tree.apply(moved).tolist() == [leaf for leaf, _ in changes]
     assert all(change["value"] > change["current"] for _, change in changes) == bool(only_up)
+
+
+def test_a_column_that_becomes_the_group_leaves_the_parts_of_a_date_in_place():
+    days = np.arange(60.0) * 86_400
+    features = [Feature(name="shop", type="number"), Feature(name="day", type="datetime")]
+    schema = Schema(task="regression", target=features[0], features=features, input_columns=[])
+    dataset = Dataset(schema, Examples(np.column_stack([np.arange(60) % 6, days]), days), [])
+    grouped = with_parts(dataset, TreeParams(), threads=1).with_group("shop")
+    assert [each.part for each in grouped.schema.split_features] == [None, "weekday"]
+    assert grouped.training.features.T.tolist() == [[*days], [*part_values("weekday", days)]]

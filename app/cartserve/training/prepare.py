@@ -3,17 +3,15 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from cartserve.basics.arrays import Floats, Ints
-from cartserve.basics.labels import label_text, name_key
+from cartserve.basics.arrays import Floats
+from cartserve.basics.labels import label_text
 from cartserve.basics.rounding import rounded
 from cartserve.datasets.class_weights import training_weights
 from cartserve.datasets.dataset import Dataset, Examples
 from cartserve.errors import BadInput
 from cartserve.metrics.evaluation import baseline_prediction
 from cartserve.model.decisions import DecisionRule
-from cartserve.model.schema import Feature, Schema
+from cartserve.model.schema import Schema
 from cartserve.params.base import Params
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.relations.copies import Repeats, joined_groups
@@ -93,20 +91,12 @@ def _sorted(
     threads: int | None,
 ) -> tuple[SortedColumns, Targets]:
     features = schema.split_features
-    is_category = np.array([feature.is_nominal for feature in features])
-    columns = SortedColumns(examples.features, is_category, _ranks_by_name(features), threads)
-    columns.info["is_date_part"][len(schema.features) :] = True
+    columns = SortedColumns.of(examples.features, features, threads)
     if directions := params.monotonic:
         # Kernels constrain the second class's probability, which falls as the first one's rises.
         sign = -1 if rule and rule.positive == 0 else 1
         columns.info["direction"] = [sign * directions.get(each.name, 0) for each in features]
     return columns, Targets(examples.targets, len(schema.classes or []))
-
-
-def _ranks_by_name(features: list[Feature]) -> Ints:
-    """Ties go by name, so that the order of the columns changes nothing. Date parts come last."""
-    names = [(feature.part or "", name_key(feature.name), feature.name) for feature in features]
-    return np.argsort(sorted(range(len(names)), key=names.__getitem__))
 
 
 def _reweighted(examples: Examples, factors: Floats) -> Examples:

@@ -11,7 +11,7 @@ from cartserve.datasets.checks import checked_params
 from cartserve.datasets.dataset import Dataset
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.model import Model
-from cartserve.model.schema import Schema
+from cartserve.model.schema import Feature, Schema
 from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import Hyperparameters
 from cartserve.params.tree import TreeParams
@@ -20,7 +20,6 @@ from cartserve.reports.training import TrainingReport
 from cartserve.reports.warnings import ReportedWarning
 from cartserve.training.boosting.learner import BoostingLearner
 from cartserve.training.cart.learner import CartLearner
-from cartserve.training.date_parts import with_date_parts
 from cartserve.training.evaluation.diagnosis import (
     class_warnings,
     leak_warnings,
@@ -34,9 +33,12 @@ from cartserve.training.forest.learner import ForestLearner
 from cartserve.training.learner import Fit, Learner
 from cartserve.training.linear.learner import LinearLearner
 from cartserve.training.measuring import Evaluation, evaluate, other_fold_makers
+from cartserve.training.parts import with_parts
 from cartserve.training.prepare import prepare
 from cartserve.training.resources import Resources
-from cartserve.training.uses import Uses, find_uses
+from cartserve.training.trimming import as_stored
+from cartserve.training.uses import Uses, find_uses, hide_needless_levels
+from cartserve.training.words import with_few_words
 
 _LEARNERS: dict[Algorithm, type[Learner[Any, Any]]] = {
     "tree": CartLearner,
@@ -59,9 +61,9 @@ def train(
     params = checked_params(params, dataset)
     if dataset.schema.task == "regression":
         params = params.with_defaults(criterion="squared_error")
+    offered, dataset = dataset.schema.features, with_parts(dataset, params, resources.threads)
     if _learner_for(params) is LinearLearner:  # Its formulas work on every cell.
-        dataset = dataset.with_features(dense)
-    dataset = with_date_parts(dataset, params)
+        dataset = with_few_words(dataset).with_features(dense)
     prepare_rows = partial(
         prepare, params=params, holds_rows_out=holds_rows_out, threads=resources.threads
     )
@@ -69,7 +71,7 @@ def train(
         uses = find_uses(dataset, prepare_rows)
     else:  # Nothing that could be found would change the trees.
         uses = Uses(prepare_rows(dataset), [])
-    prepared = uses.prepared
+    hide_needless_levels(prepared := uses.prepared)
     dataset, params, fold_maker = prepared.dataset, prepared.params, prepared.fold_maker
     can_hold_out = len(dataset.training) >= FEWEST_ROWS_TO_HOLD_OUT and dataset.test is None
     folds = fold_maker.scoring_folds() if holds_rows_out and can_hold_out else []
@@ -84,11 +86,12 @@ def train(
     suspect = suspected_leak(fit.ensemble, dataset, fold_maker, is_held_out)
     return Training(
         schema=dataset.schema,
+        offered=offered,
         n_rows=dataset.training.n_real_rows,
         evaluation=evaluation,
         fit=fit,
         rule=fold_maker.data.rule,
-        tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features),
+        tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features, fit.ensemble),
         warnings=dataset.warnings + prepared.relations.warnings(dataset.schema),
         findings=dataset.findings,
         suspect=None if suspect is None or uses.is_key(suspect) else suspect,
@@ -118,6 +121,8 @@ class Training:
     """
 
     schema: Schema
+    offered: list[Feature]
+    """The table's features, of which the schema may have lost some."""
     n_rows: int
     fit: Fit
     evaluation: Evaluation | None
@@ -135,7 +140,8 @@ class Training:
         report = self._report()
         details = self.fit.node_details(self.schema, has_intervals=report.errors is not None)
         algorithm, schema = self.fit.params.algorithm, self._completed_schema()
-        return Model(algorithm, schema, report, self.n_rows, self.fit.ensemble, details)
+        model = Model(algorithm, schema, report, self.n_rows, self.fit.ensemble, details)
+        return as_stored(model, self.offered)
 
     def warnings_beside_score(self) -> list[ReportedWarning]:
         """The warnings of a model that held no rows out, but for the one which says just that.

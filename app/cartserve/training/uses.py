@@ -58,6 +58,16 @@ def find_uses(dataset: Dataset, prepare: Callable[[Dataset], Prepared]) -> Uses:
     return _uses_of(dataset, prepare(dataset), prepare)
 
 
+def hide_needless_levels(prepared: Prepared) -> None:
+    """Of each category that has words, try whether those will do."""
+    random, features = prepared.random, prepared.dataset.schema.features
+    if with_words := [i for i, each in enumerate(features) if each.words and each.is_nominal]:
+        copies = len(random.data) / random.count_independent(random.all_rows)
+        probe = Probe(prepared.dataset, random, copies)
+        for index in sorted(with_words, key=lambda index: features[index].name):
+            probe.hide_if_words_will_do(index)
+
+
 def _uses_of(dataset: Dataset, prepared: Prepared, prepare: Callable[[Dataset], Prepared]) -> Uses:
     own, random = prepared.fold_maker, prepared.random
     n_independent = random.count_independent(random.all_rows)

@@ -11,9 +11,10 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.rounding import midpoint, round_numbers
 from cartserve.model.decisions import DecisionRule
+from cartserve.model.ensemble import Ensemble
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Feature
-from cartserve.reports.profile import Bins, ClassBins, Profile, pooled
+from cartserve.reports.profile import Bins, ClassBins, Profile, WordBins, pooled
 from cartserve.training.sorting.sorted_columns import CUT_SHARES, Cuts, SortedColumns
 
 _FEWEST_ROWS = 10
@@ -32,14 +33,31 @@ class Tallies(NamedTuple):
     cuts: Cuts
     level_counts: dict[int, Ints]
     """By category column."""
+    words: list[WordBins]
 
     @classmethod
-    def of(cls, columns: SortedColumns, features: list[Feature]) -> Self:
+    def of(cls, columns: SortedColumns, features: list[Feature], ensemble: Ensemble) -> Self:
         counts = {}
         for index in (i for i, feature in enumerate(features) if feature.type == "category"):
             codes = columns.features[:, index]
             counts[index] = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
-        return cls(columns.n_rows, np.array(columns.info["n_missing"]), columns.cuts, counts)
+        others = slice(sum(each.word is None for each in features))
+        n_missing = np.array(columns.info["n_missing"][others])
+        cuts = Cuts._make(each[others] for each in columns.cuts)
+        return cls(columns.n_rows, n_missing, cuts, counts, _word_bins(columns, features, ensemble))
+
+
+def _word_bins(
+    columns: SortedColumns, features: list[Feature], ensemble: Ensemble
+) -> list[WordBins]:
+    bins = []
+    for name in (each.name for each in features if each.words):
+        own = [i for i, each in enumerate(features) if each.word and each.name == name]
+        for index in ensemble.strongest_features(own, _MOST_LEVELS):
+            n_rows = int(np.count_nonzero(columns.features[:, index]))
+            counts, word = [columns.n_rows - n_rows, n_rows, 0], features[index].word or ""
+            bins.append(WordBins(column=name, word=word, edges=[0.5], counts=counts))
+    return bins
 
 
 class TypicalPredictions(NamedTuple):
@@ -72,6 +90,7 @@ def profile_of(
         features=columns[:n_features],
         answers=answers,
         date_parts=columns[n_features:] or None,
+        words=tallies.words or None,
         probabilities=_probability_bins(typical, rule) or None,
     )
 

@@ -53,7 +53,7 @@ class Standardised:
         """Only the table's own numbers can be terms. Categories and dates are only split on."""
         in_order, info = data.coarse.columns["feature"], data.columns.info
         is_number = np.array(
-            [each.type == "number" and not each.part for each in schema.split_features]
+            [each.type == "number" and not each.is_part for each in schema.split_features]
         )
         with np.errstate(over="ignore"):
             is_tame = np.maximum(-info["low"], info["high"]) < _LARGEST_INPUT

@@ -55,7 +55,7 @@ class Repeats:
         self._columns, self._targets = columns, targets
         # Copies may each have been given a number or a time of their own.
         self._is_serial = ~columns.has_repeats() & columns.info["is_whole"] & (counts is None)
-        self._compared = columns.is_input & ~self._is_serial
+        self._compared = columns.tells_rows_apart & ~self._is_serial
         profile_hashes = columns.profile_hashes(self._compared)
         self._row_of_profile, self._profile_of_row = _distinct(profile_hashes)
         target_codes = _distinct(targets.values + 0.0)[1]

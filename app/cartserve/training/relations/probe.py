@@ -119,6 +119,21 @@ class Probe:
         units = units_of(plain.parts, fold_maker)
         return all(_is_above_zero(each * weights, units) for each in gains)
 
+    def hide_if_words_will_do(self, feature: int) -> None:
+        """Hide a category from the splits, if a tree clearly does as well with its words alone.
+
+        A split of levels would leave the words nothing to learn, and a new level no answer.
+        """
+        is_hidden = self._plain.data.columns.info["is_hidden"]
+        with_levels = self._grow(self._plain, self._in_sample).shrunk(_SHRINKAGE)
+        if not with_levels.parts:
+            return
+        is_hidden[feature] = True
+        without = self._grow(self._plain, self._in_sample).shrunk(_SHRINKAGE)
+        weights, after, before = _paired_losses(without, with_levels)
+        room = _NEGLIGIBLE * self._variance + before - after
+        is_hidden[feature] = _is_above_zero(room * weights, units_of(without.parts, self._plain))
+
     def are_neighbours_alike(self) -> bool:
         """Whether rows that follow each other agree in the target, beyond what features explain."""
         rows = np.flatnonzero(self._in_sample)

@@ -41,6 +41,8 @@ class BinnedColumn(NamedTuple):
     meanings: Floats
     rows: Ints | None = None
     usual_bin: int = 0
+    is_ranked: bool = False
+    """Its bins are ranks of a category's levels, which are filled in for each run."""
 
     def by_row(self, n_rows: int) -> Bytes:
         if self.rows is None:
@@ -60,7 +62,9 @@ def binned_columns(
 
     def bin_one(feature: int) -> tuple[list[BinnedColumn], Ints]:
         if columns.info["is_category"][feature]:
-            return _level_columns(feature, columns.features[:, feature]), _NO_CUTS
+            is_hidden = columns.info["is_hidden"][feature]
+            codes = np.zeros(columns.n_rows) if is_hidden else columns.features[:, feature]
+            return _level_columns(feature, codes), _NO_CUTS
         made, cuts = _number_column(feature, columns, targets, most_bins)
         return [made], cuts
 

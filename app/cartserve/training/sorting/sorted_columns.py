@@ -1,15 +1,18 @@
 """A table's columns, sorted once for every tree that is grown on them."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from cartserve.basics.arrays import Flags, Floats, Ints, offsets
 from cartserve.basics.bounds import MOST_ROWS
+from cartserve.basics.labels import name_key
 from cartserve.basics.sparse import Matrix, SparseMatrix, dense, stable_order, take_columns
 from cartserve.compiled.threads import available_threads, on_threads
 from cartserve.errors import BadInput, OverLimit
+from cartserve.model.schema import Feature
 from cartserve.training.sorting.kernels.arguments import as_matrix, as_vector, new_sort_space
 from cartserve.training.sorting.kernels.hashing import add_feature_hashes, hash_labels
 from cartserve.training.sorting.kernels.layout import (
@@ -99,14 +102,30 @@ class SortedColumns:
         self.kept_ranks = NO_RANKS
         """Where there are any, trees take no entries, and sort each node's columns anew."""
 
+    @classmethod
+    def of(cls, matrix: Matrix, features: Sequence[Feature], threads: int | None) -> Self:
+        """The matrix has a column for each of these split features."""
+        is_category = np.array([each.is_nominal for each in features])
+        columns = cls(matrix, is_category, _ranks_by_name(features), threads)
+        texts = {each.name for each in features if each.type == "text"}
+        columns.info["is_part"] = [each.is_part for each in features]
+        columns.info["is_word"] = [each.word is not None for each in features]
+        columns.info["is_derived"] = [each.is_part and each.name not in texts for each in features]
+        return columns
+
     @cached_property
     def sparse_cells(self) -> CellsByRow:
         return self.sparse.by_row(self.info, self.n_rows)
 
     @property
     def is_input(self) -> Flags:
-        """For each column, whether it is the table's own, rather than a part of a date."""
-        return ~np.array(self.info["is_date_part"], dtype=np.bool_)
+        """For each column, whether it is the table's own, rather than a part of one."""
+        return ~np.array(self.info["is_part"], dtype=np.bool_)
+
+    @property
+    def tells_rows_apart(self) -> Flags:
+        """The table's own columns do, and so do the words of a text."""
+        return ~np.array(self.info["is_derived"], dtype=np.bool_)
 
     @property
     def most_levels(self) -> int:
@@ -142,7 +161,7 @@ class SortedColumns:
     def row_hashes(self, targets: Floats, weights: Floats | None) -> Ints:
         hashes = np.empty(self.n_rows, dtype=np.int64)
         hash_labels(as_vector(targets), as_vector(weights), int(self.is_input.sum()) + 1, hashes)
-        return hashes + self.profile_hashes(self.is_input)
+        return hashes + self.profile_hashes(self.tells_rows_apart)
 
     def profile_hashes(self, compared: Flags) -> Ints:
         """Equal for rows that are equal in these columns."""
@@ -151,10 +170,15 @@ class SortedColumns:
             add_feature_hashes(entries, features, self.info, hashes)
         return hashes
 
+    def count_distinct(self) -> Ints:
+        """For each column, how many different values are present."""
+        self._shared_entries()
+        counts: Ints = self.info["n_distinct"]
+        return counts
+
     def has_repeats(self) -> Flags:
         """For each column, whether some value is in it twice."""
-        self._shared_entries()
-        repeats: Flags = self.info["n_distinct"] + self.info["n_missing"] < self.n_rows
+        repeats: Flags = self.count_distinct() + self.info["n_missing"] < self.n_rows
         return repeats
 
     def in_tie_order(self, chosen: Flags) -> list[int]:
@@ -285,3 +309,17 @@ class SortedColumns:
         values = self.features[rows, np.arange(self.n_features)[:, None, None]]
         n_before, n_below = counts[..., 0], counts[..., 1]
         return Cuts(n_below, n_below - n_before, values[..., 0], values[..., 1])
+
+
+def _ranks_by_name(features: Sequence[Feature]) -> Ints:
+    """Ties go by name, so that the order of the columns changes nothing.
+
+    Parts come after columns, and words last. A longer word comes first, since it mostly says more.
+    """
+
+    def key(feature: Feature) -> tuple[bool, int, str, str, str]:
+        word, name = feature.word or "", feature.name
+        return bool(word), -len(word), word or feature.part or "", name_key(name), name
+
+    names = list(map(key, features))
+    return np.argsort(sorted(range(len(names)), key=names.__getitem__))

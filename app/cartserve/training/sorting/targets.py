@@ -32,6 +32,14 @@ class Targets:
             np.zeros(len(values), np.int16) if n_classes == 0 else values.astype(np.int16)
         )
 
+    def outputs(self, most_classes: int) -> Floats:
+        """In columns: the number, or flags of the commonest classes. Of two, one tells all."""
+        if self.is_regression:
+            return self.values[:, None]
+        commonest = (-np.bincount(self.classes)).argsort(kind="stable")
+        told_apart = commonest[: 1 if len(commonest) == 2 else most_classes]
+        return np.array(self.classes[:, None] == told_apart, dtype=np.float64)
+
     @cached_property
     def entropy_table(self) -> EntropyTable:
         counts = np.arange(len(self.values) + 1.0)

@@ -108,6 +108,8 @@ def find_best_split(
                 break
             feature, n_drawn = _swap_drawn(place, node.seed, scratch.features), n_drawn + 1
         column, stand_in = growth.columns[feature], NO_STAND_IN
+        if column.is_hidden:
+            continue
         # The only subset of two levels is found as a threshold too.
         by_subset = column.is_category and (column.n_distinct > 2 or column.n_missing > 0)
         by_subset |= column.is_category and (needs_every_row or column.slot != SPARSE)
@@ -149,7 +151,7 @@ def find_best_split(
         if column.is_category:  # `_send_by_subset` settles the sides.
             by_chance = chance_gains(n_levels, len(samples), column.n_distinct)
             penalized_proxy = proxy - penalty_per_level * by_chance
-            rank_gap = 0.0 if column.is_date_part else 1 / n_levels
+            rank_gap = 0.0 if column.is_part else 1 / n_levels
         elif proxy >= best.penalized_proxy:
             penalized_proxy = proxy
             rank_gap = rank_gap_between(entries[position - 1], entries[position], column)

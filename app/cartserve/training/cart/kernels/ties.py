@@ -7,9 +7,9 @@ from cartserve.training.sorting.kernels.layout import Record
 
 @helper
 def rank_gap_between(below: int, above: int, column: Record) -> float:
-    """Of a number column's two entries. A date's part must do better than the date, not as well."""
+    """Of a number column's two entries. A part must do better than its column, not as well."""
     gap = min(1.0, (rank_of(above) - rank_of(below)) / column.n_distinct)
-    return 0.0 if column.is_date_part else gap
+    return 0.0 if column.is_part else gap
 
 
 @helper

@@ -1,15 +1,16 @@
-"""Offer a tree the parts of each date that come round often enough to be learned."""
+"""Offer a tree the parts of its columns: of dates that come round often enough, and words."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats
-from cartserve.basics.sparse import dense
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE, Dataset, Examples
-from cartserve.model.date_parts import DAY, part_feature, part_values, split_matrix
+from cartserve.model.date_parts import DAY, part_feature, part_values
+from cartserve.model.parts import Splitter
 from cartserve.model.schema import DatePart, Schema
 from cartserve.params.base import Params
+from cartserve.training.words import with_telling_words
 
 _SHORTEST_SPAN: dict[DatePart, int] = {
     "weekday": 13 * DAY,
@@ -20,19 +21,16 @@ _SHORTEST_SPAN: dict[DatePart, int] = {
 """Over less than that, a part would only stand in for the date itself."""
 
 
-def with_date_parts(dataset: Dataset, params: Params) -> Dataset:
-    """Add the parts to the schema, and a column for each to every table."""
-    schema = _offer_parts(dataset.schema, dataset.training, params)
-    if not schema.date_parts:
-        return dataset
-    features, columns = schema.split_features, schema.column_of_feature
-    with_parts = dataset.with_features(
-        lambda matrix: split_matrix(dense(matrix), features, columns)
-    )
-    return replace(with_parts, schema=schema)
+def with_parts(dataset: Dataset, params: Params, threads: int | None) -> Dataset:
+    """Add the parts to the schema, and give every table a column for each split feature."""
+    schema = _offer_date_parts(dataset.schema, dataset.training, params)
+    if len(schema.split_features) > len(schema.features):
+        splitter = Splitter(schema.features, schema.split_features)
+        dataset = replace(dataset.with_features(splitter.split), schema=schema)
+    return with_telling_words(dataset, threads)
 
 
-def _offer_parts(schema: Schema, examples: Examples, params: Params) -> Schema:
+def _offer_date_parts(schema: Schema, examples: Examples, params: Params) -> Schema:
     """A date with a monotonic constraint gets none, since they would undo it."""
     if not params.date_parts or len(examples) < FEWEST_ROWS_TO_TUNE:
         return schema
