@@ -37,7 +37,7 @@ class PredictedTable:
 
     @property
     def cells(self) -> Matrix:
-        """Shape (n_rows, len(model.used_features)). It may be made only now."""
+        """Shape (n_rows, model.width). It may be made only now."""
         if callable(self._cells):
             self._cells = self._cells()
         return self._cells
@@ -84,6 +84,11 @@ class Predictor:
         for warning in self._unusual_inputs.about(matrix):
             warnings.append(warning.model_copy(update={"rows": rows[warning.rows].tolist()}))
         return PredictedTable(table, matrix, self.model.predict(matrix), warnings, rows)
+
+    def texts_in(self, table: Table) -> dict[str, list[str | None]]:
+        """Give the cells of each text that the model uses."""
+        names = (each.name for each in self.model.used_features if each.type == "text")
+        return {name: table.column(table.find(name, "a feature")).texts.to_list() for name in names}
 
     def intervals(self, predicted: PredictedTable, options: ReadOptions, coverage: float) -> Floats:
         """Shape (n_rows, 2). An interval always holds its prediction, if a target could be that."""

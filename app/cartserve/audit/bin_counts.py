@@ -11,6 +11,7 @@ from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import label_text
 from cartserve.errors import Conflict
 from cartserve.model.model import Model
+from cartserve.model.parts import Splitter
 from cartserve.model.predictions import Predictions
 from cartserve.reports.profile import Bins, Profile
 from cartserve.reports.warnings import ReportedWarning, WarningCode
@@ -27,7 +28,7 @@ class ColumnCounts:
     other_training: list[int] | None = None
     """The `other_counts` of the bins."""
     more: list["ColumnCounts"] = field(default_factory=list)
-    """Of what else is known of the same column: a date's parts, or the answers' probabilities."""
+    """Of what else is known of the same column: its parts, or the answers' probabilities."""
 
     @classmethod
     def of(cls, aspects: Iterable[tuple[Bins, Floats]], n_new: int = 0) -> "ColumnCounts":
@@ -87,16 +88,25 @@ def training_bins(model: Model) -> Profile:
 def _aspects_by_column(
     model: Model, profile: Profile, matrix: Floats
 ) -> dict[str, list[tuple[Bins, Floats]]]:
-    """What the trees ask of each column. Of a date, that may be only its weekday."""
-    used, bins = model.used_split_features, [*profile.features, *(profile.date_parts or [])]
-    if profile.date_parts is None:  # It has none, or an earlier format kept no bins of them.
-        used = model.used_columns
-    else:
-        matrix = model.split_matrix(matrix)
+    """What the trees ask of each column. Of a date, that may be only its weekday.
+
+    Of a column with words, it is the column itself and its strongest words.
+    """
+    features, bins = model.schema.split_features, [*profile.features, *(profile.date_parts or [])]
+    # An earlier format kept no bins of a date's parts.
+    asked = {
+        index if index < len(bins) else model.schema.column_of_feature[index]
+        for index in model.used_split_features
+    }
+    watched = [(features[index], bins[index]) for index in sorted(asked)]
+    of_words = {(each.column, each.word): each for each in profile.words or []}
+    used = (features[index] for index in model.used_split_features) if of_words else ()
+    watched += [(each, own) for each in used if (own := of_words.get((each.name, each.word or "")))]
+    if any(feature.is_part for feature, _ in watched):
+        matrix = Splitter(model.used_features, [each for each, _ in watched]).split_densely(matrix)
     aspects: dict[str, list[tuple[Bins, Floats]]] = {}
-    for index, values in zip(used, matrix.T, strict=True):
-        name = model.schema.split_features[index].name
-        aspects.setdefault(name, []).append((bins[index], values))
+    for (feature, own_bins), values in zip(watched, matrix.T, strict=False):
+        aspects.setdefault(feature.name, []).append((own_bins, values))
     return aspects
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from math import inf
+from typing import NotRequired
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.explain.questions import Question, Shares, direction_for, label_of
 from cartserve.explain.reasons import N_REASONS, NO_REASON, Texts, effect_text
-from cartserve.explain.wording import bound_text, plain_value
+from cartserve.explain.wording import bound_text, plain_value, words_text
+from cartserve.explain.words import LeadingWords, leading_words
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 
@@ -18,37 +20,39 @@ _BLOCK_ROWS = 2_048
 class EnsembleExplanation(Shares):
     """`base_value` plus the contributions is the prediction for `class`, on the `scale` given."""
 
+    words: NotRequired[dict[str, LeadingWords]]
+
 
 def share_out(model: Model, matrix: Floats, question: Question) -> Iterator[EnsembleExplanation]:
-    """`matrix` has the shape (n_rows, len(model.used_features))."""
+    """`matrix` has the shape (n_rows, model.width)."""
     names = np.array([each.name for each in model.used_features], dtype=object)
-    for outputs, bases, amounts in _blocks(model, matrix, question):
+    for outputs, bases, amounts, words in _blocks(model, matrix, question):
         order = np.argsort(-np.abs(amounts), axis=1, kind="stable")
         in_order = np.take_along_axis(amounts, order, axis=1).tolist()
         counts = np.count_nonzero(amounts, axis=1).tolist()
-        for output, base, own_names, own_amounts, count in zip(
-            outputs.tolist(), bases.tolist(), names[order].tolist(), in_order, counts, strict=True
-        ):
-            yield {
+        rows = outputs.tolist(), bases.tolist(), names[order].tolist(), in_order, counts, words
+        for output, base, own_names, own_amounts, count, own_words in zip(*rows, strict=True):
+            explanation: EnsembleExplanation = {
                 "class": label_of(model, output),
                 "method": question.method,
                 "scale": question.scale,
                 "base_value": base,
                 "contributions": dict(zip(own_names[:count], own_amounts, strict=False)),
             }
+            if own_words:
+                explanation["words"] = own_words
+            yield explanation
 
 
 def _blocks(
     model: Model, matrix: Floats, question: Question
-) -> Iterator[tuple[Ints, Floats, Floats]]:
+) -> Iterator[tuple[Ints, Floats, Floats, Iterator[dict[str, LeadingWords]]]]:
     question.check_work(model, len(matrix))
     for start in range(0, len(matrix), _BLOCK_ROWS):
         block = matrix[start : start + _BLOCK_ROWS]
-        outputs = question.outputs_of(model, block)
-        yield (
-            outputs,
-            *model.contributions(block, outputs, question.method, question.scale == "score"),
-        )
+        outputs, is_raw = question.outputs_of(model, block), question.scale == "score"
+        bases, amounts = model.contributions(block, outputs, question.method, is_raw)
+        yield outputs, bases, amounts, leading_words(model, block, outputs, amounts)
 
 
 def reasons_by_value(model: Model, matrix: Floats, question: Question) -> Texts:
@@ -57,7 +61,7 @@ def reasons_by_value(model: Model, matrix: Floats, question: Question) -> Texts:
     reasons[:, 0], is_number = NO_REASON, model.schema.classes is None
     extents = [_constrained_extent(model, column) for column in model.used_columns]
     rows = (row for block in _blocks(model, matrix, question) for row in zip(*block, strict=True))
-    for cells, own_reasons, (output, _, amounts) in zip(matrix, reasons, rows, strict=True):
+    for cells, own_reasons, (output, _, amounts, words) in zip(matrix, reasons, rows, strict=True):
         texts: list[str] = []
         for place in np.argsort(-abs(amounts), kind="stable").tolist():
             feature, value, amount = model.used_features[place], float(cells[place]), amounts[place]
@@ -71,8 +75,8 @@ def reasons_by_value(model: Model, matrix: Floats, question: Question) -> Texts:
             # from how the other columns were averaged.
             is_against = (side > 0 and value <= lowest) or (side < 0 and value > highest)
             if (is_number or amount > 0) and (feature.had_missing or not is_against):
-                text = "present" if is_against else _value_text(feature, value)
-                texts.append(f"{feature.name} is {text}{effect_text(amount) * is_number}")
+                text = "is present" if is_against else _said_of(feature, value, words)
+                texts.append(f"{feature.name} {text}{effect_text(amount) * is_number}")
         own_reasons[: len(texts)] = texts
     return reasons
 
@@ -85,9 +89,14 @@ def _constrained_extent(model: Model, column: int) -> tuple[float, float]:
     return thresholds.min(initial=inf), thresholds.max(initial=-inf)
 
 
-def _value_text(feature: Feature, value: float) -> str:
+def _said_of(feature: Feature, value: float, words: dict[str, LeadingWords]) -> str:
+    """A known level says more than its words do."""
     if np.isnan(value):
-        return "missing"
-    if feature.type == "category":
-        return str(plain_value(feature, value) or "a new category")
-    return bound_text(feature, value)
+        return "is missing"
+    if not feature.is_read_as_text:
+        return f"is {bound_text(feature, value)}"
+    if (level := plain_value(feature, value)) is not None:
+        return f"is {level}"
+    if (own := words.get(feature.name)) is not None:
+        return words_text(own["contains"], own["lacks"])
+    return "is present" if feature.type == "text" else "is a new category"

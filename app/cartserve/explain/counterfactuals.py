@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from math import isnan
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ from cartserve.model.tree_view import TreeView
 
 _MOST_SEARCHED_LEAVES = 50_000_000
 _BLOCK_CELLS = 100_000
+
+TextsByColumn = dict[str, list[str | None]]
 
 
 class Change(TypedDict):
@@ -105,15 +108,16 @@ def _named(schema: Schema, moves: Moves, field: str) -> Flags:
 
 
 def find_counterfactuals(
-    view: TreeView, matrix: Floats, goal: Goal, limit: int
+    view: TreeView, matrix: Floats, texts: TextsByColumn, goal: Goal, limit: int
 ) -> Iterator[RowSuggestions]:
-    """`matrix` has the shape (n_rows, len(model.used_features))."""
+    """`matrix` has the shape (n_rows, model.width). `texts` are what its texts were read from."""
     if len(matrix) * view.tree.leaf_count > _MOST_SEARCHED_LEAVES:
         raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
     search = _Search(view, goal, limit)
     step = max(1, _BLOCK_CELLS // max(1, len(search.conditions)))
     for start in range(0, len(matrix), step):
-        yield from search.for_rows(matrix[start : start + step])
+        block = slice(start, start + step)
+        yield from search.for_rows(matrix[block], {name: own[block] for name, own in texts.items()})
 
 
 class _Search:
@@ -125,10 +129,11 @@ class _Search:
         self._starts: list[int] = self.conditions.starts.tolist()
         self._leaf, self._condition = cache(self._describe_leaf), cache(self._describe_condition)
 
-    def for_rows(self, matrix: Floats) -> Iterator[RowSuggestions]:
+    def for_rows(self, matrix: Floats, texts: TextsByColumn) -> Iterator[RowSuggestions]:
         conditions, view = self.conditions, self._view
         cells = matrix[:, conditions.columns]
-        is_unmet, values = ~conditions.met_by(cells), conditions.values_for(cells, self._directions)
+        is_unmet = ~conditions.met_by(cells, view.model.split_array(matrix))
+        values = conditions.values_for(cells, self._directions)
         has_no_value = np.isinf(values) if self._goal.allow_missing else ~np.isfinite(values)
         # A condition that cannot be met counts as endlessly many changes.
         changes = np.where(self._is_fixed | has_no_value, np.inf, 1.0)
@@ -137,12 +142,15 @@ class _Search:
         demands = conditions.sum_by_leaf(is_unmet * conditions.demands(cells, values))
         best = np.lexsort((demands, distances, n_changes))[:, : self._limit]
         for row, prediction in enumerate(view.model.labels_of(view.model.predict(matrix))):
+            own = {name: each[row] for name, each in texts.items()}
             suggestions: list[Suggestion] = [
                 {
                     **self._leaf(place),
                     "distance": float(distances[row, place]),
                     "changes": [
-                        self._change(index, float(cells[row, index]), float(values[row, index]))
+                        self._change(
+                            index, float(cells[row, index]), float(values[row, index]), own
+                        )
                         for index in range(self._starts[place], self._starts[place + 1])
                         if is_unmet[row, index]
                     ],
@@ -152,12 +160,19 @@ class _Search:
             ]
             yield {"prediction": prediction, "suggestions": suggestions}
 
-    def _change(self, condition: int, current: float, value: float) -> Change:
+    def _change(
+        self, condition: int, current: float, value: float, texts: dict[str, str | None]
+    ) -> Change:
         feature = self._view.schema.features[self.conditions.features[condition]]
+        before, after = plain_value(feature, current), plain_value(feature, value)
+        if feature.type == "text":
+            before = None if isnan(current) else texts[feature.name]
+            words = self.conditions.wanted_words[condition]
+            after = None if isnan(value) else words.reworded(before or "")
         return {
             "feature": feature.name,
-            "current": plain_value(feature, current),
-            "value": plain_value(feature, value),
+            "current": before,
+            "value": after,
             "condition": self._condition(condition, value),
         }
 

@@ -1,6 +1,7 @@
 """What the leaves of one class ask of a row, as arrays, so that many rows are tried at once."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping
 from functools import cache, cached_property
 from weakref import WeakKeyDictionary
@@ -11,6 +12,7 @@ from cartserve.basics.arrays import Flags, Floats, Ints, offsets, pair_keys, pos
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region, leaf_regions
 from cartserve.explain.typical_values import median_of
+from cartserve.explain.wanted_words import WantedWords
 from cartserve.model.date_parts import DAY, HOUR, all_values_of, part_values
 from cartserve.model.model import Model
 from cartserve.model.schema import DatePart, Feature, Schema
@@ -80,7 +82,7 @@ class LeafConditions:
         self.leaves = [leaf for leaf, _ in wanted]
         self.starts = offsets(np.array([len(by_column) for _, by_column in wanted], np.int64))
         self.regions_by_feature = [regions for _, regions in on_paths]
-        """Each condition's regions, by feature. Only a date with its parts has several."""
+        """Each condition's regions, by feature. Only a column with parts has several."""
         self.regions = [region for _, region in conditions]
         self.features = np.array([index for index, _ in conditions], np.int64)
         self.columns = np.searchsorted(view.model.used_columns, self.features)
@@ -89,8 +91,14 @@ class LeafConditions:
             for place, (index, regions) in enumerate(on_paths)
             if (parts := _date_parts(schema, regions))
         }
+        self.wanted_words = {
+            place: WantedWords(schema.features[index], self.regions[place], words)
+            for place, (index, regions) in enumerate(on_paths)
+            if (words := _words(schema, regions)) or schema.features[index].type == "text"
+        }
+        self._word_tests = _word_tests(view, self.regions_by_feature)
         self._spans = np.array([span_of(each) for each in schema.features])[self.features]
-        is_category = np.array([each.is_nominal for each in schema.features])
+        is_category = np.array([each.is_nominal or each.type == "text" for each in schema.features])
         self._is_category = is_category[self.features]
         self._lows = np.array([region.low for region in self.regions])
         self._highs = np.array([region.high for region in self.regions])
@@ -111,6 +119,8 @@ class LeafConditions:
         @cache
         def suggested(index: int, region: Region) -> list[float]:
             feature = schema.features[index]
+            if feature.type == "text":
+                return [0.0] * 3
             sentinels = schema.sentinels_of(feature)
             below, above = (nearest_value(feature, region, side, sentinels) for side in _SIDES)
             for_gap = (
@@ -129,12 +139,17 @@ class LeafConditions:
 
         It is infinite where nothing does.
         """
+        for place, asked in self.wanted_words.items():
+            self._values[place] = asked.value
 
     def __len__(self) -> int:
         return len(self.regions)
 
-    def met_by(self, cells: Floats) -> Flags:
-        """`cells` and the result have the shape (n_rows, n_conditions), as in the next two."""
+    def met_by(self, cells: Floats, split_cells: Floats) -> Flags:
+        """`cells` and the result have the shape (n_rows, n_conditions), as in the next two.
+
+        `split_cells` are the same rows as the tree takes them.
+        """
         is_missing = np.isnan(cells)
         is_met = (self._lows < cells) & (cells <= self._highs) & self._takes_present
         if len(self._listed):
@@ -145,6 +160,9 @@ class LeafConditions:
         is_met = np.where(is_missing, self._takes_missing, is_met)
         for place, calendar in self._calendars.items():
             is_met[:, place] = calendar.met_by(cells[:, place])
+        places, features, flags = self._word_tests
+        rows, failed = np.nonzero(split_cells[:, features] != flags)
+        is_met[rows, places[failed]] = False
         return is_met
 
     def values_for(self, cells: Floats, directions: Ints) -> Floats:
@@ -196,6 +214,23 @@ def _by_column(schema: Schema, regions: dict[int, Region]) -> dict[int, dict[int
 def _date_parts(schema: Schema, regions: dict[int, Region]) -> dict[DatePart, Region]:
     parts = ((schema.split_features[index].part, region) for index, region in regions.items())
     return {part: region for part, region in parts if part is not None}
+
+
+def _words(schema: Schema, regions: dict[int, Region]) -> dict[str, bool]:
+    words = ((schema.split_features[index].word, region) for index, region in regions.items())
+    return {word: 1 in region for word, region in words if word is not None}
+
+
+def _word_tests(view: TreeView, regions_by_feature: list[dict[int, Region]]) -> Ints:
+    """Shape (3, n): a condition, a word's place among the used features, and the flag it needs."""
+    features, used = view.schema.split_features, view.model.used_split_features
+    tests = [
+        (place, bisect_left(used, index), 1 in region)
+        for place, regions in enumerate(regions_by_feature)
+        for index, region in regions.items()
+        if features[index].word is not None
+    ]
+    return np.array(tests, dtype=np.int64).reshape(-1, 3).T
 
 
 def _listed_categories(regions: list[Region]) -> Ints:

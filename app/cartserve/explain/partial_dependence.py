@@ -1,6 +1,7 @@
 """How the mean prediction moves with one column."""
 
 import math
+from itertools import compress
 from typing import get_args
 
 import numpy as np
@@ -13,8 +14,9 @@ from cartserve.errors import BadInput, listed, quoted
 from cartserve.explain.questions import label_of, output_for
 from cartserve.explain.typical_values import bins_of, frequent_apart, quantiles_of, typical_rows
 from cartserve.explain.wording import plain_value
-from cartserve.model.date_parts import DAY, all_values_of, part_feature, split_matrix
+from cartserve.model.date_parts import DAY, all_values_of, part_feature
 from cartserve.model.model import Model
+from cartserve.model.parts import Splitter, encoded_column
 from cartserve.model.schema import DatePart, Feature
 from cartserve.reports.profile import Bins
 
@@ -36,6 +38,7 @@ PartialDependence = TypedDict(
 )
 """`predictions` has a number, or a probability of `class`, for each of `values`.
 
+A text's `values` are its strongest words, each taken as a text of its own.
 `parts` are those of a date that the model uses. `if_missing` is null if training met no gap.
 """
 
@@ -50,7 +53,12 @@ def partial_dependence(
         [model.schema.split_features[each] for each in model.used_split_features],
     )
     is_own = np.array([each.name == column for each in used], dtype=np.bool_)
-    if part is None:
+    if part is None and feature.type == "text":
+        # The words stand for the levels of a category, each as a text of only that word.
+        words = _strongest_words(model, column)
+        shown = Feature(name=column, type="category", categories=words, words=feature.words)
+        values = np.arange(len(words), dtype=np.float64)
+    elif part is None:
         shown, values = feature, _values_of(model, index)
     elif feature.type == "datetime" and not feature.time_only and part in get_args(DatePart):
         shown = part_feature(column, part)
@@ -60,11 +68,13 @@ def partial_dependence(
             f"`part` is one of {listed(get_args(DatePart))}, and needs a column of dates.",
             field="part",
         )
-    cells = np.append(values, np.nan)[:, None]
+    cells = np.append(values, np.nan)
     if part is None:
-        matrix, is_known = split_matrix(cells, used, [0] * len(used)), is_own
+        matrix, is_known = np.zeros((len(cells), len(used))), is_own
+        splitter = Splitter([shown], list(compress(used, is_own)))
+        matrix[:, is_own] = splitter.split_densely(encoded_column(shown, cells))
     else:
-        matrix = np.tile(cells, len(used))
+        matrix = np.tile(cells[:, None], len(used))
         is_known = is_own & np.array([each.part == part for each in used], dtype=np.bool_)
     *predictions, if_missing = _mean_predictions(model, matrix, is_known)[:, output].tolist()
     return {
@@ -96,6 +106,13 @@ def _output_of(model: Model, for_class: Label | None) -> int:
         # Without a positive class, the commonest one stands for them.
         return int(model.report.guess) if model.rule.positive is None else model.rule.positive
     return output or 0
+
+
+def _strongest_words(model: Model, column: str) -> list[str]:
+    features = model.schema.split_features
+    own = [index for index, each in enumerate(features) if each.word and each.name == column]
+    strongest = model.ensemble.strongest_features(own, _MOST_NUMBERS)
+    return [features[index].word or "" for index in strongest]
 
 
 def _values_of(model: Model, index: int) -> Floats:
@@ -165,7 +182,7 @@ def _mean_predictions(model: Model, matrix: Floats, is_known: Flags) -> Floats:
         return means + model.ensemble.base_scores
     compiled = model.walker.compiled
     count = min(max(_MADE_UP_ROWS // len(matrix), _FEWEST_MADE_UP), _MOST_MADE_UP)
-    rows = model.split_matrix(typical_rows(model, count, np.arange(len(model.used_features))))
+    rows = model.split_array(typical_rows(model, count, np.arange(len(model.used_features))))
     for place, cells in enumerate(matrix):
         rows[:, is_known] = cells[is_known]
         sums = compiled.sums(rows)

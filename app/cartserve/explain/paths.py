@@ -53,7 +53,7 @@ def output_at(view: TreeView, leaf: int, question: Question) -> int:
 
 
 def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator[Explanation]:
-    """`matrix` has the shape (n_rows, len(model.used_features))."""
+    """`matrix` has the shape (n_rows, model.width)."""
     tree, features, leaves = view.tree, view.schema.split_features, view.model.leaves_of(matrix)
     if (tree.depths[leaves] + 1).sum() > _MOST_STEPS:
         raise OverLimit(
@@ -81,7 +81,7 @@ def explain_rows(view: TreeView, matrix: Floats, question: Question) -> Iterator
         text = condition_met_by(features[index], region, row[index])
         return {"feature": features[index].name, "condition": text}
 
-    for cells, leaf in zip(view.model.split_matrix(matrix), leaves.tolist(), strict=True):
+    for cells, leaf in zip(view.model.split_array(matrix), leaves.tolist(), strict=True):
         row = dict(zip(view.model.used_split_features, cells.tolist(), strict=True))
         path, shares = along_path(leaf)
         explanation: Explanation = {

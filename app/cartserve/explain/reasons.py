@@ -11,12 +11,14 @@ from cartserve.basics.arrays import Floats
 from cartserve.explain.paths import contributions_to, output_at
 from cartserve.explain.questions import Question, direction_for
 from cartserve.explain.regions import Region, branch_into
-from cartserve.explain.wording import condition_met_by
+from cartserve.explain.wording import condition_met_by, words_text
 from cartserve.model.schema import Feature
 from cartserve.model.tree_view import TreeView
 
 N_REASONS = 3
 NO_REASON = "no column speaks for this answer more than for another"
+
+_MOST_LACKED = 5
 
 Texts = NDArray[np.object_]
 
@@ -28,7 +30,7 @@ def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts
     those that moved it most, either way.
     """
     reasons = np.full((len(matrix), N_REASONS), "", dtype=object)
-    leaves, cells = view.model.leaves_of(matrix), view.model.split_matrix(matrix)
+    leaves, cells = view.model.leaves_of(matrix), view.model.split_array(matrix)
     branch = cache(lambda child: branch_into(view, child))
     order = leaves.argsort(kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(leaves[order])) + 1) if len(order) else []:
@@ -50,13 +52,28 @@ def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts
                     cells[rows, view.tree.used_features.index(index)],
                 )
                 for index, region in regions.items()
-                if (feature := view.schema.split_features[index]).name == name
+                if (feature := view.schema.split_features[index]).name == name and not feature.word
             ]
+            if words := _words_on_path(view, regions, name):
+                parts.append(np.full(len(rows), words, dtype=object))
             texts = parts[0]
-            for more in parts[1:]:  # A date and its parts, which say the same of a gap.
+            for more in parts[1:]:  # A column and its parts, which may say the same of a gap.
                 texts = np.where(more == texts, texts, texts + " and " + more)
             reasons[rows, place] = texts + effect_text(amount) * is_number
     return reasons
+
+
+def _words_on_path(view: TreeView, regions: dict[int, Region], column: str) -> str:
+    """A path can rule out many words before it meets the one that matters, so that is enough."""
+    features = view.schema.split_features
+    is_contained = {
+        word: 1 in region
+        for index, region in regions.items()
+        if (word := features[index].word) and features[index].name == column
+    }
+    contained = [word for word, flag in is_contained.items() if flag]
+    text = words_text(contained, [] if contained else list(is_contained)[:_MOST_LACKED])
+    return text and f"{column} {text}"
 
 
 def _side_of(region: Region, side: float) -> Region:

@@ -1,11 +1,13 @@
 """Values like a column's in training, from the coarse bins that a model keeps of it."""
 
 import zlib
+from itertools import compress
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
 from cartserve.model.model import Model
+from cartserve.model.parts import column_of_cell, encoded_column
 from cartserve.model.schema import Feature
 from cartserve.reports.profile import Bins
 
@@ -22,14 +24,33 @@ def median_of(model: Model, column: int) -> float:
 
 
 def typical_rows(model: Model, count: int, places: Ints) -> Floats:
-    """Made-up rows of these `used_features`, in which each column follows its training bins."""
-    rows = np.empty((count, len(places)))
-    for cells, place in zip(rows.T, places, strict=True):
+    """Made-up encoded rows, in which each of these `used_features` follows its training bins.
+
+    The cells of the others are 0.
+    """
+    rows, owners = np.zeros((count, model.width)), column_of_cell(model.used_features)
+    for place in places.tolist():
         feature, bins = model.used_features[place], bins_of(model, model.used_columns[place])
         # By name, so that neither the other columns nor their order make a difference.
         chance = np.random.default_rng(zlib.crc32(feature.name.encode(errors="replace")))
-        cells[:] = _typical_values(feature, bins, count)[chance.random(count).argsort()]
+        values = _typical_values(feature, bins, count)[chance.random(count).argsort()]
+        if feature.type == "text":
+            texts = _typical_texts(model, feature, chance, count)
+            rows[:, owners == place] = encoded_column(feature, values, texts)
+        else:
+            rows[:, owners == place] = encoded_column(feature, values)
     return rows
+
+
+def _typical_texts(
+    model: Model, feature: Feature, chance: np.random.Generator, count: int
+) -> list[str]:
+    """Each has the strongest words as often as the training rows had, and no others."""
+    watched = (model.report.profile and model.report.profile.words) or []
+    own = [each for each in watched if each.column == feature.name]
+    shares = [each.counts[1] / sum(each.counts) for each in own]
+    drawn = chance.random((count, len(own))) < shares
+    return [" ".join(compress([each.word for each in own], flags)) for flags in drawn]
 
 
 def frequent_apart(bins: Bins | None) -> tuple[Floats, Bins | None]:

@@ -13,6 +13,7 @@ from cartserve.errors import quoted
 from cartserve.explain.typical_values import typical_rows
 from cartserve.explain.wording import bound_text
 from cartserve.model.model import Model
+from cartserve.model.parts import column_of_cell
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import UNSEEN, Feature
 from cartserve.reports.intervals import RowKinds
@@ -44,9 +45,9 @@ class UnusualInputs:
         )
 
     def about(self, matrix: Matrix) -> list[ReportedWarning]:
-        """`matrix` has the shape (n_rows, len(model.used_features))."""
+        """`matrix` has the shape (n_rows, model.width)."""
         if len(matrix) == 1:  # NumPy's cost per call would outweigh the work.
-            (row,) = dense(matrix).tolist()
+            (row,) = dense(matrix).tolist()  # The comparisons stop before the words' cells.
             if all(map(le, self._lows, row)) and all(map(le, row, self._highs)):
                 return []
         warnings = []
@@ -66,7 +67,8 @@ class UnusualInputs:
         """For each column. It is true wherever a cell is missing or far out."""
         lows, highs = np.array(self._lows), np.array(self._highs)
         if not isinstance(matrix, SparseMatrix):
-            return np.asarray(~((matrix >= lows) & (matrix <= highs)).all(axis=0))
+            own = matrix[:, : len(lows)]
+            return np.asarray(~((own >= lows) & (own <= highs)).all(axis=0))
         columns, values, is_odd = matrix.columns, matrix.values, (lows > 0) | (highs < 0)
         is_odd[columns[~((values >= lows[columns]) & (values <= highs[columns]))]] = True
         return is_odd
@@ -83,8 +85,9 @@ class UnusualInputs:
             if not (np.isnan(matrix.values).any() or self._has_fixed_levels.any()):
                 return found
             matrix = dense(matrix)
-        is_unknown = (np.isnan(matrix) & self._never_missing) | (
-            (matrix == UNSEEN) & self._has_fixed_levels
+        own = matrix[:, : len(self._lows)]
+        is_unknown = (np.isnan(own) & self._never_missing) | (
+            (own == UNSEEN) & self._has_fixed_levels
         )
         if not is_unknown.any():
             return found
@@ -114,10 +117,10 @@ class UnusualInputs:
         shares: list[float],
     ) -> Floats:
         """Shape (len(rows), n_trials, len(shares)), with typical values in the unknown cells."""
-        model, columns = self._model, np.flatnonzero(is_unknown[rows].any(axis=0))
-        trials = np.zeros((n_trials, matrix.shape[1]))
-        trials[:, columns] = typical_rows(model, n_trials, columns)
-        filled = np.where(is_unknown[rows, None], trials, matrix[rows, None])
+        model, is_unknown = self._model, is_unknown[rows]
+        trials = typical_rows(model, n_trials, np.flatnonzero(is_unknown.any(axis=0)))
+        is_unknown = is_unknown[:, column_of_cell(model.used_features)]
+        filled = np.where(is_unknown[:, None], trials, matrix[rows, None])
         filled, kinds = filled.reshape(-1, matrix.shape[1]), kinds.take(rows.repeat(n_trials))
         found = model.quantiles(filled, model.predict(filled), kinds, shares)
         return found.reshape(len(rows), n_trials, len(shares))
@@ -142,7 +145,7 @@ class UnusualInputs:
     def _depending(
         self, matrix: Matrix, column: int, is_candidate: Flags, by_parts: bool = False
     ) -> list[int]:
-        """Those of the candidate rows whose path asks about this column, or its date parts."""
+        """Those of the candidate rows whose path asks about this column, or its parts."""
         rows: Ints = np.flatnonzero(is_candidate)
         if not len(rows):
             return []
@@ -163,9 +166,12 @@ def _usual_range(feature: Feature) -> tuple[float, float]:
 
 
 def _unseen_missing(feature: Feature, rows: list[int]) -> ReportedWarning:
+    answer = (
+        "contains none of the words" if feature.words else "follows the larger child at each split"
+    )
     message = (
         f"{quoted(feature.name)} is missing where the answer depends on it, and it never was in "
-        "training. Such a row follows the larger child at each split, which is only a guess."
+        f"training. Such a row {answer}, which is only a guess."
     )
     return ReportedWarning(
         code=WarningCode.UNSEEN_MISSING, column=feature.name, rows=rows, message=message

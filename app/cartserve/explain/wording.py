@@ -39,8 +39,8 @@ def time_text(feature: Feature, seconds: float, separator: str = " ") -> str:
 
 
 def plain_value(feature: Feature, value: float) -> Label | None:
-    """A typed value as a caller would send it. None for missing, and for an unseen category."""
-    if isnan(value) or (feature.type == "category" and value == UNSEEN):
+    """A typed value as a caller would send it. None for missing, a new category, and a text."""
+    if isnan(value) or feature.type == "text" or (feature.type == "category" and value == UNSEEN):
         return None
     if feature.type == "category":
         return feature.categories[int(value)]
@@ -68,6 +68,8 @@ def _duration_text(seconds: float) -> str:
 
 def present_condition(feature: Feature, region: Region) -> str:
     """What the region asks of a value that is present, without the feature's name."""
+    if feature.word is not None:
+        return words_text([feature.word] * (0 not in region), [feature.word] * (1 not in region))
     if not region.present or region.only == frozenset():
         return "is missing"
     if feature.part is not None:
@@ -92,6 +94,8 @@ def condition(schema: Schema, index: int, region: Region, among_others: bool = F
     """
     feature = schema.split_features[index]
     text = f"{feature.name} {present_condition(feature, region)}"
+    if feature.word is not None:  # A missing text contains no word, like any other.
+        return text
     if feature.is_nominal and feature.part is None and region.never and region.present:
         rest = [name for code, name in enumerate(feature.categories) if code not in region.never]
         text = min(text, f"{feature.name} is {_joined([*rest, 'a new value'], 'or')}", key=len)
@@ -113,7 +117,7 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
     """A short condition of this region that is true of the value."""
     if isnan(value):
         return f"{feature.name} is missing"
-    if feature.part is not None or feature.ordered:
+    if feature.is_part or feature.ordered:
         return f"{feature.name} {present_condition(feature, region)}"
     if feature.type != "category":
         exact = region.low, region.high
@@ -131,6 +135,16 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
         own = "a new category" if value == UNSEEN else feature.categories[int(value)]
         return f"{feature.name} is {own}"
     return f"{feature.name} {present_condition(feature, region)}"
+
+
+def words_text(contained: list[str], lacked: list[str]) -> str:
+    """Say, without the column's name, that it has all of some words and none of others."""
+    both = ((contained, "contains", "and"), (lacked, "does not contain", "or"))
+    return " and ".join(
+        verb + " " + _joined([f'"{word}"' for word in words], last_word)
+        for words, verb, last_word in both
+        if words
+    )
 
 
 def _part_condition(feature: Feature, region: Region) -> str:

@@ -81,7 +81,7 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     assert counted is None or client.read("/models/numbers/drift")["rows"] == counted
     assert client.read("/models/numbers")["request"]["target"] == "y"
     alias_by_name = {"classes": "classes", "numbers": "numbers", imported["id"]: "classes"}
-    for alias in expected.keys() & {"forest", "boosting", "linear"}:
+    for alias in expected.keys() & {"forest", "boosting", "linear", "words"}:
         copy = client.post("/models/import", content=(folder / f"{alias}.json").read_bytes()).json()
         alias_by_name |= {alias: alias, copy["id"]: alias}
     for name, alias in alias_by_name.items():

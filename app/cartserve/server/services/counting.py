@@ -35,7 +35,7 @@ class _Uncounted:
 
     def counts(self) -> BinCounts:
         model, answers = self.loaded.model, np.frombuffer(self.answers)
-        matrix = np.frombuffer(self.cells).reshape(self.n_rows, len(model.used_features))
+        matrix = np.frombuffer(self.cells).reshape(self.n_rows, model.width)
         return BinCounts.of(model, matrix, answers, self.n_new)
 
 

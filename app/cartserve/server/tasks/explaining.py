@@ -25,7 +25,8 @@ def suggest_changes(work: Work) -> None:
     goal = Goal.of(view, options.wanted, options)
     table = decode_table(loaded, work.upload, options)
     predicted = loaded.predictor.predict(table, options, with_probabilities=False)
-    results = find_counterfactuals(view, predicted.matrix, goal, options.limit)
+    texts = loaded.predictor.texts_in(table)
+    results = find_counterfactuals(view, predicted.matrix, texts, goal, options.limit)
     work.write_json(
         {
             "model_id": loaded.id,

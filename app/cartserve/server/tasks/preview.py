@@ -62,6 +62,8 @@ def _described(feature: Feature, values: Floats) -> ColumnPreview:
         commonest = (-counts).argsort(kind="stable")[:_SHOWN_LEVELS]
         column.categories = [feature.categories[code] for code in commonest]
         column.ordered = feature.categories if feature.ordered else None
+    elif feature.type == "text":
+        column.levels = None
     elif len(levels):
         column.low, column.high = (plain_value(feature, float(end)) for end in levels[[0, -1]])
     return column
