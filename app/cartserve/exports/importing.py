@@ -8,6 +8,7 @@ import numpy as np
 from cartserve.basics.bounds import MOST_CLASSES
 from cartserve.basics.labels import category_key
 from cartserve.basics.rounding import is_rounding_of, without_noise
+from cartserve.basics.words import words_of
 from cartserve.errors import BadInput, quoted
 from cartserve.exports.document import ModelDocument, checksum_of
 from cartserve.exports.node_columns import NodeColumns
@@ -17,7 +18,7 @@ from cartserve.model.ensemble import Ensemble
 from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
-from cartserve.model.schema import Schema
+from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import BY_THRESHOLD
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
@@ -161,6 +162,8 @@ def _check_additions(schema: Schema, report: TrainingReport) -> None:
         is_known = feature.part and feature == part_feature(feature.name, feature.part)
         if not is_known or feature.name not in dates:
             raise BadInput(f"{quoted(feature.name)} has no such part.", field="table.date_parts")
+    for feature in [schema.target, *schema.features]:
+        _check_words(feature, may_have_any=feature is not schema.target)
     if any(feature.part for feature in [schema.target, *schema.features]):
         raise BadInput("Only `date_parts` can have a `part`.", field="table.features")
     if schema.classes is not None and report.guess not in range(len(schema.classes)):
@@ -178,6 +181,20 @@ def _check_additions(schema: Schema, report: TrainingReport) -> None:
         raise BadInput("The profile must match the features and classes.", field="outcome.profile")
 
 
+def _check_words(feature: Feature, may_have_any: bool) -> None:
+    """An export writes a word into patterns and queries, so it must be no more than a word."""
+    words = feature.words or []
+    is_allowed = may_have_any and (feature.type == "text" or feature.is_nominal)
+    if (words and not is_allowed) or len(set(words)) < len(words):
+        raise BadInput(f"{quoted(feature.name)} cannot have these words.", field="table.features")
+    for word in words:
+        if word not in words_of(word):
+            raise BadInput(
+                f"In {quoted(feature.name)}, {quoted(word)} is not one word in lower case.",
+                field="table.features",
+            )
+
+
 def _fits(profile: Profile, schema: Schema) -> bool:
     classes = list(range(len(schema.classes or [])))
     columns = zip(
@@ -186,7 +203,13 @@ def _fits(profile: Profile, schema: Schema) -> bool:
     of_numbers = [bins for bins, feature in columns if feature.type != "category"]
     return (
         not any(
-            each.pools for each in (*of_numbers, profile.answers, *(profile.probabilities or []))
+            each.pools
+            for each in (
+                *of_numbers,
+                profile.answers,
+                *(profile.probabilities or []),
+                *(profile.words or []),
+            )
         )
         and len(profile.features) == len(schema.features)
         and len(profile.date_parts or []) in (0, len(schema.date_parts or []))

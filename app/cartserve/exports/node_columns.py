@@ -147,6 +147,11 @@ class NodeColumns:
         feature = self._indexes("feature").clip(0, len(features) - 1)
         is_nominal = np.array([each.is_nominal for each in features])[feature]
         yield has_threshold & is_nominal, "has a threshold on a category that has no order"
+        is_word = np.array([each.word is not None for each in features])[feature]
+        parts_flags = (self.fields["threshold"] >= 0) & (self.fields["threshold"] < 1)
+        yield is_split & is_word & ~parts_flags, "needs the threshold 0.5, since it asks for a word"
+        is_text = np.array([each.type == "text" for each in features])[feature]
+        yield has_threshold & is_text, "has a threshold on a text"
         n_levels = np.array([len(each.categories) * each.is_nominal for each in features])[feature]
         yield (
             self._is_disordered("categories", n_levels),

@@ -20,11 +20,13 @@ _MOST_PROBABILITIES = 20_000_000
 class Split(TypedDict):
     """Values `<= threshold`, or in `categories`, go left. With neither, all present values do.
 
-    With a `part`, they are those of the date's weekday, week, month or hour.
+    With a `part`, they are those of the date's weekday, week, month or hour. With a `word`, the
+    rows that do not contain it go left.
     """
 
     feature: str
     part: NotRequired[DatePart]
+    word: NotRequired[str]
     threshold: NotRequired[float | str]
     categories: NotRequired[list[str]]
     missing: Literal["left", "right"]
@@ -85,7 +87,9 @@ def _split(view: TreeView, node: int) -> Split:
     }
     if feature.part is not None:
         split["part"] = feature.part
-    if view.tree.split_kind[node] == BY_CATEGORIES:
+    if feature.word is not None:
+        split["word"], split["missing"] = feature.word, "left"
+    elif view.tree.split_kind[node] == BY_CATEGORIES:
         split["categories"] = [feature.categories[code] for code in sorted(region.only or ())]
     elif view.tree.split_kind[node] == BY_THRESHOLD and feature.ordered:
         split["categories"] = [feature.categories[code] for code in codes_up_to(feature, threshold)]

@@ -61,7 +61,7 @@ def as_onnx(model: Model) -> bytes:
     inputs = [
         helper.make_tensor_value_info(
             feature.name,
-            TensorProto.STRING if feature.type == "category" else TensorProto.DOUBLE,
+            TensorProto.STRING if feature.is_read_as_text else TensorProto.DOUBLE,
             ["N", 1],
         )
         for feature in features

@@ -1,12 +1,15 @@
 """The part of an ONNX graph that finds each row's leaf in each tree."""
 
+from functools import cache
+
 import numpy as np
 from onnx import TensorProto, numpy_helper
 
 from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.words import words_of
 from cartserve.errors import BadInput
 from cartserve.exports.onnx_parts import ML, Graph, Traced
-from cartserve.exports.onnx_texts import look_up_texts
+from cartserve.exports.onnx_texts import look_up_texts, pattern_for, spellings_of
 from cartserve.exports.spellings import missing_spellings, spellings_by_code
 from cartserve.model.clocks import offset_changes
 from cartserve.model.date_parts import part_values
@@ -29,19 +32,38 @@ class Inputs:
         self.graph, self.schema, self.some_name = graph, schema, some_name
         self._added: dict[int, str] = {}
         self._n_rows: str | None = None
+        self._spellings = cache(lambda column: spellings_of(schema.features[column].words or []))
 
     def __getitem__(self, index: int) -> str:
         if index not in self._added:
             feature = self.schema.split_features[index]
-            read = _codes_of if feature.type == "category" else _numbers_of
-            self._added[index] = read(self.graph, self.schema, feature)
+            if feature.word is not None:
+                self._added[index] = self._flags_of(
+                    feature.word, self.schema.index_of(feature.name)
+                )
+            else:
+                read = _codes_of if feature.is_read_as_text else _numbers_of
+                self._added[index] = read(self.graph, self.schema, feature)
         if self._n_rows is None:
             return self._added[index]
-        is_flat = self.schema.split_features[index].type == "category"
+        is_flat = self.schema.split_features[index].is_read_as_text
         shape = [self._n_rows] if is_flat else [self._n_rows, self.graph.constant([1])]
         return self.graph.add(
             "Expand", self._added[index], self.graph.add("Concat", *shape, axis=0)
         )
+
+    def _flags_of(self, word: str, column: int) -> str:
+        """Shape (N, 1). A cell that stands for missing contains no word."""
+        graph, feature = self.graph, self.schema.features[column]
+        pattern = pattern_for(word, self._spellings(column))
+        found = graph.add("RegexFullMatch", feature.name, pattern=pattern)
+        if any(word in words_of(text) for text in missing_spellings(self.schema, feature)):
+            codes = graph.add(
+                "Reshape", _codes_of(graph, self.schema, feature), graph.constant([-1, 1])
+            )
+            is_missing = graph.add("Equal", codes, graph.constant(_MISSING))
+            found = graph.add("And", found, graph.add("Not", is_missing))
+        return graph.add("Cast", found, to=TensorProto.DOUBLE)
 
     def wait_for(self, tensor: str) -> None:
         """Make later uses depend on it. Otherwise a runtime may hold all trees at once."""
@@ -111,7 +133,7 @@ def _as_comparisons(inputs: Inputs, trees: list[Tree]) -> tuple[str, Ints, Float
     columns, blocks, width = np.empty(len(splits), dtype=np.int64), [], 0
     for index in np.unique(features).tolist():
         feature, places = schema.split_features[index], np.flatnonzero(features == index)
-        if feature.type != "category":
+        if not feature.is_read_as_text:
             blocks.append(inputs[index])
             columns[places], width = width, width + 1
             continue

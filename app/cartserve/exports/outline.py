@@ -73,5 +73,9 @@ def _question(view: TreeView, split: int) -> dict[str, Any]:
     return {
         "name": feature.name,
         "test": f"is one of {n_levels:,} values" if is_long else present_condition(feature, region),
-        "missing": None if had_missing is False else "yes" if region.missing else "no",
+        "missing": None
+        if had_missing is False or feature.word
+        else "yes"
+        if region.missing
+        else "no",
     }

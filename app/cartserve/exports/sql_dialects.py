@@ -106,6 +106,8 @@ class Syntax:
     matches: str | None = None
     """Whether a text matches a regular expression. It is None for an engine without them."""
     replace_all: str = "regexp_replace({}, {}, ' ')"
+    knows_categories: bool = False
+    """Whether its regular expressions have Unicode's categories, such as that of letters."""
 
     extremes: tuple[str, str] = ("least", "greatest")
     item: str | None = None
@@ -184,6 +186,7 @@ _SYNTAXES = [
         is_number="{} ~ " + _NUMBER,
         fail="error({})",
         matches="regexp_matches({}, {})",
+        knows_categories=True,
         replace_all="regexp_replace({}, {}, ' ', 'g')",
         item="(CAST('[{digits}]' AS FLOAT8[]))[{place} + 1]",
     ),
@@ -207,6 +210,7 @@ _SYNTAXES = [
         without_leading="trim(LEADING '{1}' FROM {0})",
         without_trailing="trim(TRAILING '{1}' FROM {0})",
         matches="{} RLIKE {}",
+        knows_categories=True,
         item="array({numbers})[{place}]",
         terms_per_sum=16,
         kept_apart="nanvl({0}, {0})",
@@ -226,6 +230,7 @@ _SYNTAXES = [
         time_to_text="CAST({} AS STRING)",
         days="UNIX_DATE(CAST({} AS DATE))",
         matches="REGEXP_CONTAINS({}, {})",
+        knows_categories=True,
         item="[{numbers}][OFFSET({place})]",
         all_but="* EXCEPT ({})",
         longest_query=1_024_000,

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, reduce
+from itertools import zip_longest
+from operator import or_
 
 import numpy as np
 
+from cartserve.basics.arrays import Ints, run_of_each_item
 from cartserve.exports.spellings import codes_up_to, missing_spellings, spellings_by_code
 from cartserve.exports.sql_cells import PREFIX, CellReader, Stage, drops_zeros, without_zeros
 from cartserve.exports.sql_dialects import Syntax
 from cartserve.exports.sql_times import TimeReader, date_part
+from cartserve.exports.sql_words import WordReader
 from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
@@ -17,6 +21,9 @@ from cartserve.model.tree import BY_PRESENCE, LEAF, Tree
 _DEEPEST = 7
 """SQLite's parser overflows on more CASEs inside each other."""
 _LONGEST_NAME = 16
+_MOST_LISTED_LEVELS = 5_000
+"""Engines take minutes to plan many more. A column's levels are then numbered once, and each of
+its splits looks a row's number up in a text of noughts and ones."""
 
 
 class TreeWriter:
@@ -25,22 +32,31 @@ class TreeWriter:
         self._cells = CellReader(model.schema, syntax)
         self._spellings = cache(lambda index: spellings_by_code(model.schema.features[index]))
         self._listed = cache(self._list_of)
-        self._names = {index: self._name_of(index) for index in model.used_split_features}
+        features, used = model.schema.split_features, model.used_split_features
+        self._names = {each: self._name_of(each) for each in used if features[each].word is None}
+        columns = {model.schema.column_of_feature[each] for each in used if features[each].word}
+        self._words = {
+            each: WordReader(features[each], self._name_of(each), model.schema, syntax)
+            for each in sorted(columns)
+        }
+        self._numbered = _levels_to_number(model)
 
     def cell_stages(self) -> list[Stage]:
-        """The last one names each cell that the trees ask about. Times take some before it."""
+        """The last one names each cell that the trees ask about. Times and words take several."""
         schema = self._schema
         columns = sorted({schema.column_of_feature[index] for index in self._names})
-        readers = [
-            TimeReader(schema.features[column], self._name_of(column), schema, self._syntax)
+        chains = [
+            [*TimeReader(feature, self._name_of(column), schema, self._syntax).stages(), {}]
             for column in columns
-            if schema.features[column].type == "datetime"
+            if (feature := schema.features[column]).type == "datetime"
         ]
-        of_times = [
-            {name: value for stage in stages for name, value in stage.items()}
-            for stages in zip(*(reader.stages() for reader in readers), strict=True)
-        ]
-        return [*of_times, {name: self._read(index) for index, name in self._names.items()}]
+        chains += [reader.stages() for reader in self._words.values()]
+        chains += map(self._numbering, self._numbered)
+        names = (each for each in self._names.items() if each[0] not in self._numbered)
+        chains.append([{name: self._read(index) for index, name in names}])
+        # A stage knows only the one before it, so all chains must end together.
+        from_last = zip_longest(*map(reversed, chains), fillvalue=Stage())
+        return [reduce(or_, stages) for stages in from_last][::-1]
 
     def case_of(self, tree: Tree, value_of: Callable[[int], str]) -> str:
         """Give the value of a row's leaf."""
@@ -101,14 +117,35 @@ class TreeWriter:
         seconds = self._name_of(column)
         return seconds if part is None else date_part(part, seconds)
 
+    def _numbering(self, index: int) -> list[Stage]:
+        """A gap is 1, and a level that no split lists is 2. The others follow."""
+        name, text = self._names[index], f"{self._names[index]}_level"
+        lists = {1: self._listed(index, (), True)}
+        for number, code in enumerate(self._numbered[index].tolist(), 3):
+            lists[number] = self._listed(index, (code,), False)
+        whens = (f"WHEN {text} IN ({items}) THEN {each}" for each, items in lists.items() if items)
+        return [{text: self._read(index)}, {name: f"CASE {' '.join(whens)} ELSE 2 END"}]
+
+    def _numbered_condition(self, tree: Tree, node: int, is_left: bool) -> str:
+        index, by_presence = int(tree.feature[node]), tree.split_kind[node] == BY_PRESENCE
+        listed = np.isin(self._numbered[index], tree.left_categories(node))
+        goes_left = [tree.missing_left[node], by_presence, *(listed | by_presence)]
+        flags = "".join("1" if each else "0" for each in goes_left)
+        return f"substr('{flags}', {self._names[index]}, 1) = '{int(is_left)}'"
+
     def _condition(self, tree: Tree, node: int, is_left: bool) -> str:
         """It is true for the rows that go this way, and false or NULL for the others."""
         index, missing_left = int(tree.feature[node]), bool(tree.missing_left[node])
-        feature, name = self._schema.split_features[index], self._names[index]
+        if (feature := self._schema.split_features[index]).word is not None:
+            contains = self._words[self._schema.column_of_feature[index]].contains(feature.word)
+            return f"NOT {contains}" if is_left else contains
+        if index in self._numbered:
+            return self._numbered_condition(tree, node, is_left)
+        name = self._names[index]
         by_presence, member = tree.split_kind[node] == BY_PRESENCE, "IN" if is_left else "NOT IN"
         if feature.ordered:
             return self._rank_condition(tree, node, is_left)
-        if feature.type == "category" and feature.part is None:
+        if feature.is_read_as_text and feature.part is None:
             if by_presence:
                 return f"{name} {'NOT IN' if is_left else 'IN'} ({self._listed(index, (), True)})"
             items = self._listed(index, tuple(tree.left_categories(node)), missing_left)
@@ -140,6 +177,15 @@ class TreeWriter:
         if drops_zeros(feature):
             texts = set(map(without_zeros, texts))
         return self._cells.spellings(texts, folded=not feature.case_sensitive)
+
+
+def _levels_to_number(model: Model) -> dict[int, Ints]:
+    """By column whose splits list very many levels, the codes of all that they list."""
+    nodes = model.trees.nodes
+    owners = nodes.feature[run_of_each_item(nodes.category_starts)]
+    counts = np.bincount(owners, minlength=1)[: len(model.schema.features)]
+    chosen = np.flatnonzero(counts > _MOST_LISTED_LEVELS).tolist()
+    return {index: np.unique(nodes.categories[owners == index]) for index in chosen}
 
 
 def _all(conditions: list[str]) -> str:
