@@ -23,6 +23,7 @@ from tests.support.pages import (
     press,
     until,
 )
+from tests.support.reviews import reviews, salaries
 from tests.support.server import LOANS
 
 CASE = {"income": "15", "debt": "40", "years": "0"}
@@ -357,3 +358,18 @@ def test_the_focus_stays_at_hand_after_each_button(page, client, model):
     press(page, "Rules")
     page.get_by_role("button", name="Show").first.press("Enter")
     expect(page.locator(".node.leaf:focus")).to_have_count(1)
+
+
+def test_a_case_takes_a_text_and_a_new_title(page, client):
+    (X, y), (titles, pay) = reviews(), salaries(600)
+    table = X.join(titles).assign(y=pay + 100 * (y == "unhappy"))
+    open_model(
+        page,
+        client,
+        client.train(file=csv_of(table.to_dict("records")), target="y", algorithm="boosting"),
+    )
+    predict(page, {"review": "<b>Refund</b>", "title": "Chief Cook"})
+    expect(page.locator("#contributions")).to_contain_text('review contains "refund"')
+    expect(page.locator("#contributions")).to_contain_text('title contains "chief"')
+    page.get_by_label("Column to plot").select_option("review")
+    expect(card(page, "Dependence").locator("tr").first).to_contain_text("refund")

@@ -26,7 +26,9 @@ class CaseField:
 
     @property
     def control(self) -> str:
-        """`select`, or the type of an `input`."""
+        """`select`, `textarea`, or the type of an `input`. A category with words takes any text."""
+        if self.feature.type == "text" or self.feature.words:
+            return "textarea" if self.feature.type == "text" else "text"
         if self.feature.type != "datetime":
             return "number" if self.feature.type == "number" else "select"
         if self.feature.time_only:
@@ -55,7 +57,9 @@ def has_intervals(model: Model) -> bool:
 def curl_arguments(fields: list[CaseField], has_key: bool) -> str:
     """All that follows the address."""
     row = {
-        field.feature.name: field.feature.categories[0] if field.feature.categories else field.high
+        field.feature.name: next(
+            iter(field.feature.categories or field.feature.words or []), field.high
+        )
         for field in fields
     }
     key = '-H "Authorization: Bearer $KEY" ' if has_key else ""

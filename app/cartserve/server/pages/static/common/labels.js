@@ -44,6 +44,7 @@ const VALUE_LABELS = {
   number: "Numbers",
   category: "Categories",
   datetime: "Dates or times",
+  text: "Text",
   skip: "Skip them",
   pad: "Pad short ones",
   poisson: "A count",

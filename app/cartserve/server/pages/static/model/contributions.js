@@ -12,8 +12,13 @@ function stepCell(from, to, [low, high]) {
   return element("td", { className: "bar" }, element("i", { className: to < from ? "down" : "", style }));
 }
 
+function wordsText({ contains, lacks }) {
+  const clause = (verb, words, joiner) => words.length && `${verb} ${words.map((word) => `"${word}"`).join(joiner)}`;
+  return [clause("contains", contains, " and "), clause("does not contain", lacks, " or ")].filter(Boolean).join(" and ");
+}
+
 /** The way from the base value to this case's answer, with the largest step first. */
-export function showContributions({ class: label, method, scale, base_value: base, contributions }, formatAnswer) {
+export function showContributions({ class: label, method, scale, base_value: base, contributions, words = {} }, formatAnswer) {
   const changes = Object.entries(contributions).sort((one, other) => Math.abs(other[1]) - Math.abs(one[1]));
   const sums = [base];
   for (const [, change] of changes) sums.push(sums.at(-1) + change);
@@ -29,7 +34,7 @@ export function showContributions({ class: label, method, scale, base_value: bas
     byId("contributions"),
     element("tr", {}, element("th", { colSpan: 3 }, isOdds ? "A typical case" : "All rows"), numberCell(formatLevel(levels[0]))),
     changes.map(([name, change], index) => row(
-      name,
+      Object.hasOwn(words, name) ? `${name} ${wordsText(words[name])}` : name,
       numberCell(formatChange(change)),
       stepCell(levels[index], levels[index + 1], ends),
       numberCell(formatLevel(levels[index + 1])),

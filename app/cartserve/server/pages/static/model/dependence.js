@@ -48,14 +48,15 @@ export function dependenceCard(model, formatAnswer) {
     const query = new URLSearchParams(Object.entries(choices).filter(([, value]) => value));
     fill(plot);
     const found = await api(`/models/${model.id}/dependence?${query}`, { signal: nextSignal() });
-    const hasLevels = found.part ? !["hour", "week"].includes(found.part) : columns.find(({ name }) => name === found.column).type === "category";
+    const { type } = columns.find(({ name }) => name === found.column);
+    const hasLevels = found.part ? !["hour", "week"].includes(found.part) : ["category", "text"].includes(type);
     const subject = model.classes ? `probability of ${found.class}` : model.target;
     const gap = found.if_missing === null ? "" : ` Where it is missing, that is ${format(found.if_missing)}.`;
     setOptions(part, [["", "the date"], ...found.parts.map((each) => [each, `its ${each}`])], part.value).hidden = !found.parts.length;
     fill(
       plot,
       hasLevels ? bars(found, format) : curve(found, subject, Boolean(model.classes)),
-      note(`The mean ${subject} that the model would answer, if every row had that value.${gap}`),
+      note(`The mean ${subject} that the model would answer, if every row had ${type === "text" ? "only that word" : "that value"}.${gap}`),
     );
   }
 

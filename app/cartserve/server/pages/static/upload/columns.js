@@ -7,7 +7,7 @@ import { warningItems } from "../common/warnings.js";
 import { fixButton } from "./fixes.js";
 import { choose, mustBeRead, restingChoices, roleOf, tableOf } from "./state.js";
 
-const TYPES = ["number", "category", "datetime", "ignore"].map((type) => [type, labelOf(type)]);
+const TYPES = ["number", "category", "datetime", "text", "ignore"].map((type) => [type, labelOf(type)]);
 const [SHOWN_LEVELS, SHOWN_PROBLEMS] = [6, 5];
 
 const typeLabel = (name) => `How to read ${name}`;

@@ -16,7 +16,6 @@ const FIXES = {
   likely_missing_value: [({ value }) => `Read ${value} as missing`, addMarker],
   read_as_missing: [({ value }) => `Keep ${value} as a value`, (state) => { state.keepsSentinels = true; }],
   identifier: [() => "Keep as categories", readAs("category")],
-  free_text: [() => "Keep as categories", readAs("category")],
   grouped_rows: [() => "Keep as categories", readAs("category")],
   read_as_codes: [() => "Read as numbers", readAs("number")],
   case_kept: [() => "Merge the spellings", forEach(() => ({ foldsCase: true }))],
