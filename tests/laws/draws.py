@@ -28,10 +28,10 @@ TABLES = {
     "zeros": [None, "zeros"],
     "width": [1, 4, 30],
 }
-ADDED = [{"column": ["subject"]}]
+ADDED = [{"column": ["subject"]}, {"column": ["text", "titles", "season"]}]
 """Each gets draws of its own, in which it meets all before it. The other draws stay as they are."""
 WIDE = [1_001, 10_000]
-HAVE_AN_ORDER = {"number", "ordered", "date", "timestamp", "time"}
+HAVE_AN_ORDER = {"number", "ordered", "date", "timestamp", "time", "season"}
 
 
 def is_valid(draw):

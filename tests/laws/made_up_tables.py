@@ -6,6 +6,8 @@ import pandas as pd
 GRADES = ["poor", "fair", "good", "fine", "best"]
 DIRECTIONS = {"main": 1, "debt": 1, "years": -1}
 """The truth keeps to them only roughly, so that a constraint has work to do."""
+_RANKS = ["Junior", "Staff", "Senior", "Lead", "Chief"]
+_TRADES = "Baker Clerk Driver Nurse Pilot Tailor Welder Writer".split()
 _START = pd.Timestamp("2022-01-03")
 
 
@@ -50,6 +52,17 @@ def _main_column(kind, rng, n_rows):
     if kind == "subject":  # A panel, whose fresh rows are of the same subjects.
         subjects = share.argsort() % 20
         return [f"shop_{each}" for each in subjects], subjects * 7 % 20 / 6 - 1.5
+    if kind == "text":
+        return _reviews(rng, n_rows)
+    if kind == "titles":
+        ranks, trades = rng.integers(len(_RANKS), size=n_rows), (share * len(_TRADES)).astype(int)
+        titles = [
+            f"{_RANKS[rank]} {_TRADES[trade]}" for rank, trade in zip(ranks, trades, strict=True)
+        ]
+        return titles, ranks / 2 + trades % 3 / 2 - 1.4
+    if kind == "season":
+        days = _START + pd.to_timedelta((share * 1500).astype(int), "D")
+        return days, 2.0 * days.isocalendar().week.between(11, 28).to_numpy(float) - 0.6
     if kind == "ordered":
         return np.array(GRADES)[(share * 5).astype(int)], rise
     if kind == "time":
@@ -59,6 +72,18 @@ def _main_column(kind, rng, n_rows):
         return days, 2.0 * (days.day_of_week > 4) - 0.6
     times = days + pd.to_timedelta(rng.integers(1440, size=n_rows), "min")
     return times, 1.5 * (times.hour.to_numpy() > 16) - 0.4
+
+
+def _reviews(rng, n_rows):
+    """Some words tell, in any case and beside any punctuation, and most do not."""
+    telling = {"Refund!": 1.8, "d\u00e9\u00e7u,": 1.0, "(GREAT)": -1.2, "\u9000\u6b3e": 0.8}
+    has = rng.random((n_rows, len(telling))) < 0.25
+    fillers = [f"{a}{b}{c}" for a in "bdkmt" for b in "aeiou" for c in ("ll", "sh", "nd")]
+    texts = [
+        " ".join(rng.permutation([*rng.choice(fillers, 6), *np.array([*telling])[own]]))
+        for own in has
+    ]
+    return texts, has @ np.array([*telling.values()]) - 0.5
 
 
 def _target(draw, signal, rng):

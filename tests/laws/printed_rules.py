@@ -21,6 +21,11 @@ def _meets(term, X):
     term, takes_gaps = re.subn(r"(, or is missing| or missing)$", "", term)
     low, name, test = re.fullmatch(r"(?:(.+) < )?(\w+) (.+)", term).groups()
     cells = X[name]
+    if found := re.fullmatch(r'(contains|does not contain) "(\w+)"', test):
+        edge = "" if found[2] > "\u3000" else r"\b"
+        pattern = re.compile(edge + found[2] + edge, re.IGNORECASE)
+        has_it = np.array([bool(pattern.search(cell)) for cell in cells.fillna("")], bool)
+        return has_it == (found[1] == "contains")
     if test == "is missing":
         return cells.isna().to_numpy()
     present = cells.dropna()
@@ -38,6 +43,8 @@ def _test(test, cells):
         return cells.notna()
     if found := re.fullmatch(r"between (\d\d):00 and (\d\d):59", rest):
         return cells.dt.hour.between(*map(int, found.groups()))
+    if found := re.fullmatch(r"in week (\d+)(?: to (\d+))?", rest):
+        return cells.dt.isocalendar().week.between(int(found[1]), int(found[2] or found[1]))
     if found := re.fullmatch(r"(?:at least (\w+)|at most (\w+)|from (\w+) to (\w+))", rest):
         least, most = found[1] or found[3] or GRADES[0], found[2] or found[4] or GRADES[-1]
         return cells.isin(_run(GRADES, least, most))

@@ -30,7 +30,7 @@ def client(sqlite_server):
 def test_every_row_gets_its_answer_even_with_gaps_and_new_levels(case, published):
     rows = case.fresh.head(60).copy()
     rows.iloc[::7] = np.nan
-    rows = rows.replace({"rent": "boat", "town_1": "town_new"})
+    rows = rows.replace({"rent": "boat", "town_1": "town_new", "Lead Baker": "Lead Chef"})
     numbers = case.numbers(rows)
     assert (len(numbers), np.isfinite(numbers).all()) == (60, True)
     answered = pd.read_csv(io.BytesIO(published.predict_csv(rows, explain=True)))
