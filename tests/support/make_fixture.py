@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.support.reviews import reviews, salaries
 from tests.support.server import Process, run_command
 from tests.support.tables import mixed_records
 
@@ -38,6 +39,18 @@ def fill(server, folder):
         answer = client.predict(model, data=expected["rows"])
         kept = {key: answer[key] for key in ("predictions", "probabilities") if key in answer}
         expected[alias] = {"answer": kept, "score": model["score"]}
+    X, y = reviews()
+    words = X.join(salaries(len(X))[0]).assign(y=salaries(len(X))[1] + 50 * (y == "unhappy"))
+    rows = words.to_dict("records")
+    worded = client.train(
+        data=rows, target="y", algorithm="boosting", hyperparameters={"n_estimators": 5}
+    )
+    client.put("/aliases/words", json={"model_id": worded["id"]})
+    (folder / "words.json").write_bytes(client.export(worded, "json").content)
+    for row, more in zip(expected["rows"], rows, strict=False):
+        row |= {name: more[name] for name in ("review", "title")}
+    answer = client.predict(worded, data=expected["rows"])
+    expected["words"] = {"answer": {"predictions": answer["predictions"]}, "score": worded["score"]}
     expected["counted_rows"] = len(expected["rows"])
     (folder / "model.json").write_bytes(client.export(model, "json").content)
     server.stop()
