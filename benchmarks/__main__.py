@@ -24,6 +24,7 @@ from benchmarks import (
     spark,
     training,
     waiting,
+    words,
 )
 
 parser = argparse.ArgumentParser(prog="benchmarks")
@@ -42,6 +43,7 @@ runs = {
     "optimal-trees": small_trees.run_optimal,
     "linear-leaves": small_trees.run_linear,
     "memory": memory.run,
+    "words": words.run,
     "serving": serving.run,
     "large-models": large_models.run,
     "waiting": waiting.run,
@@ -56,6 +58,7 @@ if arguments.tables:
     runs["forest-quality"] = partial(forests.run_quality, tables=arguments.tables)
     runs["boosting-quality"] = partial(boosting.run_quality, tables=arguments.tables)
     runs["jobs"] = partial(waiting.run_jobs, tables=arguments.tables)
+    runs["business"] = partial(words.run_business, tables=arguments.tables)
     runs["decisions"] = partial(decisions.run, tables=arguments.tables)
 if set(arguments.parts) - set(runs):
     parser.error(f"the parts are {', '.join(runs)}; others need --tables")
