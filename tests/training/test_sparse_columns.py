@@ -18,6 +18,7 @@ from cartserve import (
 from cartserve.basics.sparse import SparseMatrix, sparse_if_mostly_zeros
 from cartserve.errors import BadInput, CartserveWarning
 from cartserve.params.forest import ForestParams
+from cartserve.training.binned.screening import MOST_SPARSE_COLUMNS
 from cartserve.training.cart.growing.grower import grow_tree
 from cartserve.training.sorting.sorted_columns import SortedColumns
 from cartserve.training.sorting.targets import Targets
@@ -189,16 +190,32 @@ def test_odd_cells_of_a_sparse_matrix_are_told_as_those_of_an_array(n_rows):
             use(sparse.csr_array(X[:n_rows]))
 
 
+@pytest.mark.parametrize(
+    "settings", [{"leaf_budget": 4, "look_ahead": True}, {"leaf_budget": 4, "monotonic": {0: 1}}]
+)
+@pytest.mark.parametrize("kind", [TreeClassifier, TreeRegressor])
+def test_a_search_on_bins_finds_the_few_columns_that_tell_among_many(kind, settings):
+    """One tells by its sign, so its set cells have the same mean target as its zeros."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3_000, 3 * MOST_SPARSE_COLUMNS))
+    X *= rng.random(X.shape) < 0.05
+    y = np.sign(X[:, -1]) + 3 * (X[:, 400] != 0)
+    fitted = kind(**settings).fit(
+        sparse.csr_array(X), y.clip(-1, 1) if kind is TreeRegressor else y > 0
+    )
+    assert set(np.flatnonzero(fitted.feature_importances_)) == {400, len(X.T) - 1}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["full tree", "forest", "boosting"])
+@pytest.mark.parametrize("name", ["full tree", "forest", "boosting", "leaf budget", "constrained"])
 def test_a_sparse_matrix_is_never_written_out(name):
     rng = np.random.default_rng(0)
     X = sparse.random_array((60_000, 2_000), density=0.001, rng=rng, format="csr")
-    y = X[:, :200].sum(axis=1) > 0
+    y = (X[:, :200].sum(axis=1) > 0).astype(int)
     MODELS[name]().fit(X[:500], y[:500]).predict(X[:500])
     tracemalloc.start()
     try:
-        fitted = MODELS[name](max_depth=30).fit(X, y)
+        fitted = MODELS[name](max_depth=30, threads=1).fit(X, y)
         fitted.score(3 * X, y)
         fitted.predict(3 * X)
         peak = tracemalloc.get_traced_memory()[1]

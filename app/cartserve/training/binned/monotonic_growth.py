@@ -22,7 +22,7 @@ from cartserve.training.binned.workspace import (
     rows_with_targets,
     weighted_rows,
 )
-from cartserve.training.sorting.kernels.layout import OTHER_LEVELS
+from cartserve.training.sorting.kernels.layout import OTHER_LEVELS, Record
 from cartserve.training.sorting.training_rows import TrainingRows
 
 _HISTOGRAM_BYTES = 32 << 20
@@ -57,7 +57,8 @@ def grow_monotonic(
             right[parent] = len(right)
         feature, split = LEAF, Split(nan, False, [], False)
         if (step := step_of_node.get(node)) is not None:
-            feature, split = _split_of(made["column"][step], goes_left[step], data)
+            column = table.columns[made["column"][step]]
+            feature, split = column["feature"], _split_of(column, goes_left[step], data)
             first, second = (
                 (2 * step + 2, 2 * step + 1) if split.swaps_sides else (2 * step + 1, 2 * step + 2)
             )
@@ -72,18 +73,18 @@ def grow_monotonic(
     )
 
 
-def _split_of(place: int, goes_left: Flags, data: TrainingRows) -> tuple[int, Split]:
+def _split_of(column: Record, goes_left: Flags, data: TrainingRows) -> Split:
     """At the bins' own edges, since a threshold that moved could make new neighbours."""
-    column, meanings = data.coarse.columns[place], data.coarse.meanings[place]
+    meanings = data.coarse.meanings_of(column["feature"])
     is_left, missing_left = goes_left[: len(meanings)], bool(goes_left[len(meanings)])
     if not column["is_category"]:
         threshold = float(meanings[np.count_nonzero(is_left) - 1]) + 0.0
-        return column["feature"], Split(threshold, missing_left, [], swaps_sides=False)
+        return Split(threshold, missing_left, [], swaps_sides=False)
     if is_left.all() or not is_left.any():
-        return column["feature"], Split(inf, False, [], swaps_sides=not is_left.any())
+        return Split(inf, False, [], swaps_sides=not is_left.any())
     swaps = bool(is_left[OTHER_LEVELS])  # New levels go right, so their side cannot be listed.
     codes = meanings[is_left != swaps].astype(np.int64).tolist()
-    return column["feature"], Split(nan, missing_left != swaps, codes, swaps)
+    return Split(nan, missing_left != swaps, codes, swaps)
 
 
 def _new_growth(table: Sample, params: TreeParams, n_leaves: int, n_outputs: int) -> kernels.Growth:

@@ -17,6 +17,7 @@ from cartserve.training.binned.kernels.layout import (
     Sample,
     Scan,
 )
+from cartserve.training.binned.screening import promising_columns
 from cartserve.training.sorting.kernels.layout import Records
 from cartserve.training.sorting.training_rows import TrainingRows
 
@@ -41,11 +42,15 @@ def binned_rows(
     weights: Floats,
     amounts: Floats,
     outputs: Ints,
+    places: Ints | None = None,
 ) -> Sample:
+    """With the coarse columns at these `places`, or else with all."""
     lightest = max(params.min_weight_fraction_leaf * (1 - ROUNDING), ROUNDING) * weights.sum()
     max_depth = params.max_depth if params.max_depth > 0 else MOST_ROWS
     limits = (max_depth, params.min_samples_split, params.min_samples_leaf, lightest)
-    bins, columns = data.coarse.bins[rows], _laid_out(data.coarse.columns)
+    places = np.arange(len(data.coarse.made)) if places is None else places
+    by_column = [data.coarse.made[place].by_row(len(data)).take(rows) for place in places]
+    bins, columns = np.array(by_column).T.copy(), _laid_out(data.coarse.columns[places])
     return Sample(bins, columns, weights, amounts, outputs, np.array([limits], LIMITS))
 
 
@@ -59,7 +64,9 @@ def rows_with_targets(
         classes = data.targets.classes[rows]
         weights = weights * data.class_costs[classes]
         values, outputs = np.ones(len(rows)), _commonest_classes(classes, weights)
-    table = binned_rows(data, rows, params, weights, weights * values, outputs)
+    amounts = weights * values
+    places = promising_columns(data, rows, weights, amounts, outputs)
+    table = binned_rows(data, rows, params, weights, amounts, outputs, places)
     return table, int(outputs.max()) + 1
 
 

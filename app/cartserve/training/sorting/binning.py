@@ -150,14 +150,16 @@ def _level_columns(feature: int, values: Floats) -> list[BinnedColumn]:
 
 
 class CoarseBins(NamedTuple):
-    """A table with one column of few bins for each feature, in the order that breaks ties."""
+    """One column of few bins for each feature, in the order that breaks ties."""
 
-    bins: Bytes
-    """Shape (n_rows, n_columns). A column's missing values take the bin after its last."""
+    made: list[BinnedColumn]
+    """A column's missing values take the bin after its last."""
     columns: Records
     """Of `COARSE_COLUMN`."""
-    meanings: list[Floats]
-    """By column, each bin's upper threshold, or its category."""
+
+    def meanings_of(self, feature: int) -> Floats:
+        """Each bin's upper threshold, or its category."""
+        return self.made[int((self.columns["feature"] == feature).argmax())].meanings
 
 
 def coarse_bins(columns: SortedColumns) -> CoarseBins:
@@ -166,12 +168,9 @@ def coarse_bins(columns: SortedColumns) -> CoarseBins:
     if columns.info["direction"].any():  # No exact tree then competes with the binned one.
         most_bins = MOST_BINS
     features = columns.info["tie_rank"].argsort()
-    bins = np.empty((columns.n_rows, len(features)), dtype=np.uint8)
-    records, meanings = np.zeros(len(features), COARSE_COLUMN), []
-    for place, (made, *_) in enumerate(binned_columns(columns, None, most_bins)):
-        bins[:, place], records["n_bins"][place] = made.by_row(columns.n_rows), len(made.meanings)
-        meanings.append(made.meanings)
-    records["feature"] = features
+    made = [own[0] for own in binned_columns(columns, None, most_bins)]
+    records = np.zeros(len(features), COARSE_COLUMN)
+    records["feature"], records["n_bins"] = features, [len(each.meanings) for each in made]
     for name in ("is_category", "direction"):
         records[name] = columns.info[name][features]
-    return CoarseBins(bins, records, meanings)
+    return CoarseBins(made, records)
