@@ -65,6 +65,14 @@ def test_a_long_list_gives_way_to_the_rest_and_new_values():
     assert "if job is clerk or a new value then" in rules
 
 
+def test_a_level_that_would_read_as_several_stands_in_quotes():
+    X = pd.DataFrame({"food": ["Cafe, Pizza", "Fish or fowl", "Tea"] + ["A", "B", "C", "D"] * 3})
+    tree = TreeClassifier().fit(X, X.index < 3)
+    condition = 'food is "Cafe, Pizza", "Fish or fowl" or Tea'
+    assert f"if {condition} then" in tree.export("rules")
+    assert tree.explain(X[:1])[0]["path"][0]["condition"] == condition
+
+
 def test_the_table_has_the_real_counts_and_wilsons_interval():
     X = applicants(0, 800)
     y = X.pop("y")

@@ -1,5 +1,6 @@
 """Values and conditions in plain words."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -19,6 +20,7 @@ _MOST_NAMED = 8
 _SHORTEST_RUN = 4
 _GROUP_DIGITS_FROM = 10_000
 """Below this a number may be a year, which reads badly with a comma."""
+_PARTS_A_LIST = re.compile(", | n?or ")
 
 
 def moment(seconds: float) -> datetime:
@@ -97,7 +99,7 @@ def condition(schema: Schema, index: int, region: Region, among_others: bool = F
     if feature.word is not None:  # A missing text contains no word, like any other.
         return text
     if feature.is_nominal and feature.part is None and region.never and region.present:
-        rest = [name for code, name in enumerate(feature.categories) if code not in region.never]
+        rest = _levels(feature, set(range(len(feature.categories))) - region.never)
         text = min(text, f"{feature.name} is {_joined([*rest, 'a new value'], 'or')}", key=len)
     elif feature.type != "category" and feature.part is None and _has_two_bounds(region):
         low, high = (bound_text(feature, end) for end in (region.shown_low, region.shown_high))
@@ -132,7 +134,7 @@ def condition_met_by(feature: Feature, region: Region, value: float) -> str:
     ):
         region = Region(only=frozenset(range(len(feature.categories))) - region.never)
     if len(region.only or region.never) > _MOST_NAMED:
-        own = "a new category" if value == UNSEEN else feature.categories[int(value)]
+        own = "a new category" if value == UNSEEN else _levels(feature, [int(value)])[0]
         return f"{feature.name} is {own}"
     return f"{feature.name} {present_condition(feature, region)}"
 
@@ -180,4 +182,10 @@ def _joined(names: list[str], last_word: str) -> str:
 
 
 def _names(feature: Feature, codes: Collection[int], last_word: str) -> str:
-    return _joined([feature.categories[code] for code in sorted(codes)], last_word)
+    return _joined(_levels(feature, codes), last_word)
+
+
+def _levels(feature: Feature, codes: Collection[int]) -> list[str]:
+    """A level that would read as several, such as `Cafe, Pizza`, stands in quotes."""
+    names = (feature.categories[code] for code in sorted(codes))
+    return [f'"{name}"' if _PARTS_A_LIST.search(name) else name for name in names]
