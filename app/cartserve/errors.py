@@ -114,6 +114,11 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(quoted, items[:most])) + rest
 
 
+def counted(count: int, of_one: str, of_many: str) -> str:
+    """A count with the words that fit it, as in `1 row is` and `2,000 rows are`."""
+    return f"{count:,} {of_one if count == 1 else of_many}"
+
+
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that is spelled most like `name`, if it could be a slip for it."""
     by_lowered = {candidate[:100].lower(): candidate for candidate in candidates}

@@ -24,7 +24,7 @@ from cartserve.data.table import Column, Table
 from cartserve.data.targets import label_column, read_target, read_weights, rows_that_count
 from cartserve.data.threads import side_by_side
 from cartserve.datasets.dataset import Examples
-from cartserve.errors import BadCells, BadInput, listed, quoted
+from cartserve.errors import BadCells, BadInput, counted, listed, quoted
 from cartserve.model.parts import starts_of_words, word_cells
 from cartserve.model.raw_rows import RawRows
 from cartserve.model.schema import UNSEEN, Feature, Schema
@@ -320,7 +320,8 @@ def _placed(values: Floats, feature: Feature) -> Floats:
 
 
 def _unreadable(feature: Feature, error: BadCells) -> ReportedWarning:
-    message = f"{len(error.indexes):,} rows get no answer. The first: {error.detail}"
+    opening = counted(len(error.indexes), "row gets no answer:", "rows get no answer. The first:")
+    message = f"{opening} {error.detail}"
     rows = list(error.indexes)
     return ReportedWarning(
         code=WarningCode.UNREADABLE_CELL, column=feature.name, rows=rows, message=message

@@ -18,7 +18,7 @@ from cartserve.data.limits import Limits
 from cartserve.data.options import ReadOptions
 from cartserve.data.precedent import as_earlier
 from cartserve.data.table import Column, Table
-from cartserve.errors import BadInput, OverLimit, listed, quoted
+from cartserve.errors import BadInput, OverLimit, counted, listed, quoted
 from cartserve.model.schema import DURATION, FRACTION, UNSEEN, ColumnType, Feature, Schema
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode
@@ -187,7 +187,8 @@ def rows_that_count(
     """Those with a label and a weight; None if that is all of them."""
     kept, findings, table = ~np.isnan(targets), [], label.table
     if not kept.all():
-        message = f"{(~kept).sum():,} rows of `{table.field}` have no label, and are left out."
+        rows = counted((~kept).sum(), "row", "rows")
+        message = f"Training leaves out {rows} of `{table.field}` with no label."
         findings.append(
             label.finding(
                 Topic.ROWS_LEFT_OUT, int((~kept).sum()), message, WarningCode.MISSING_LABELS

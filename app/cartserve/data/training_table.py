@@ -23,7 +23,7 @@ from cartserve.data.table import Column, Table
 from cartserve.data.targets import Target, label_column, learn_target, read_weights, rows_that_count
 from cartserve.data.threads import side_by_side
 from cartserve.datasets.dataset import FEWEST_PARTS
-from cartserve.errors import BadInput, quoted
+from cartserve.errors import BadInput, counted, quoted
 from cartserve.model.schema import ColumnType, Feature
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.warnings import WarningCode
@@ -252,7 +252,8 @@ def check_times(feature: Feature, times: Floats) -> list[Finding]:
             f"has {count} different values, too few dates to split by. It takes {FEWEST_PARTS}"
         )
     elif is_missing.any():
-        message = f"{is_missing.sum():,} rows have no {quoted(name)}, and count as the earliest."
+        rows = counted(is_missing.sum(), "row counts", "rows count")
+        message = f"{rows} as the earliest, for having no {quoted(name)}."
         return [
             Finding(
                 topic=Topic.MISSING,

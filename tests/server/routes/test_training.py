@@ -119,7 +119,7 @@ def test_rows_without_a_label_or_weight_are_as_good_as_absent(client):
     rows = [[1, 1, "a"], [2, 2, "b"], [3, 0, "c"], [4, 1, None]]
     model = client.train(X=rows, feature_names=["x", "w", "y"], target="y", weight="w")
     assert (model["rows"], model["classes"], len(model["features"])) == (2, ["a", "b"], 1)
-    assert "1 rows" in model["warnings"][codes(model).index("missing_labels")]["message"]
+    assert "1 row of" in model["warnings"][codes(model).index("missing_labels")]["message"]
     assert client.nodes(model)[0]["probabilities"] == [1 / 3, 2 / 3]
 
 

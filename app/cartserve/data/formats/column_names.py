@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cartserve.data.formats.header import Header, count_filled, filled_width, is_like_data
 from cartserve.data.formats.source import Source
 from cartserve.data.inference.rows import count_question_rows
-from cartserve.errors import BadInput, quoted
+from cartserve.errors import BadInput, counted, quoted
 from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode
 
@@ -31,9 +31,8 @@ def name_columns(head: list[list[str]], header: Header, source: Source) -> Colum
     if above := [number for number, row in enumerate(head[:top], 1) if filled_width(row)]:
         first = " ".join(head[above[0] - 1]).strip()
         message = (
-            f"The table starts in row {top + 1}. The "
-            f"{len(above)} rows of text above it, from {quoted(first)} on, "
-            "are left out."
+            f"The table starts in row {top + 1}. Above it, from {quoted(first)} on, "
+            f"{counted(len(above), 'row of text is', 'rows of text are')} left out."
         )
         source.report(
             Topic.ROWS_LEFT_OUT, len(above), message, WarningCode.ROWS_ABOVE_HEADER, above
@@ -49,8 +48,9 @@ def _after_questions(head: list[list[str]], header: Header, source: Source) -> i
     if source.options.header_row is not None or not (n_rows := count_question_rows(head[first:])):
         return first
     message = (
-        f"The data start in row {first + n_rows + 1}. The {n_rows} rows between it and the header "
-        f"describe the columns, and are left out. If they are data, set `header_row` to {first}."
+        f"The data start in row {first + n_rows + 1}. Between it and the header, "
+        f"{counted(n_rows, 'row describes', 'rows describe')} the columns. That is left out. "
+        f"If it is data, set `header_row` to {first}."
     )
     rows = range(first + 1, first + n_rows + 1)
     source.report(Topic.ROWS_LEFT_OUT, n_rows, message, WarningCode.ROWS_BELOW_HEADER, rows)

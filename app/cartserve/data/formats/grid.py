@@ -18,7 +18,7 @@ from cartserve.data.formats.source import Source
 from cartserve.data.formats.spool import FileTable
 from cartserve.data.inference.rows import TAIL_ROWS, count_footer_rows
 from cartserve.data.table import check_names_differ
-from cartserve.errors import quoted
+from cartserve.errors import counted, quoted
 from cartserve.reports.findings import Topic
 from cartserve.reports.warnings import WarningCode
 
@@ -178,11 +178,14 @@ class _Grid:
         check_names_differ(names, source.field, "Rename one, or set `column_names`.", exact=True)
         if ragged := self._ragged:
             fate = "left out" if source.options.ragged_rows == "skip" else "padded"
-            message = f"{len(ragged):,} rows of another length than the header are {fate}."
+            counts = counted(len(ragged), "row is", "rows are")
+            message = f"{counts} {fate}, for having another length than the header."
             n_left_out = 0 if fate == "padded" else len(ragged)
             source.report(Topic.ROWS_LEFT_OUT, n_left_out, message, WarningCode.RAGGED_ROWS, ragged)
         if rows := self._headers:
-            message = f"{len(rows):,} rows repeat the header, and are left out."
+            message = (
+                f"{counted(len(rows), 'row is', 'rows are')} left out, for repeating the header."
+            )
             source.report(
                 Topic.ROWS_LEFT_OUT, len(rows), message, WarningCode.REPEATED_HEADER, rows
             )

@@ -17,7 +17,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.row_subset import RowSubset
 from cartserve.data.table import Cells, Column, Table, as_text
 from cartserve.data.threads import side_by_side
-from cartserve.errors import BadInput, listed
+from cartserve.errors import BadInput, counted, listed
 from cartserve.reports.findings import MOST_LISTED_ROWS, Finding, Topic
 from cartserve.reports.warnings import WarningCode
 
@@ -75,8 +75,9 @@ def without_totals(table: Table, options: ReadOptions) -> Table:
     finding = Finding(
         topic=Topic.ROWS_LEFT_OUT,
         value=len(indexes),
-        evidence=f"{len(indexes):,} rows of `{table.field}` hold totals or averages of other rows, "
-        f"and are left out: row {listed(rows)}{' and more' if len(indexes) > len(rows) else ''}.",
+        evidence=f"In `{table.field}`, {counted(len(indexes), 'row holds', 'rows hold')} totals or "
+        "averages of other rows. Left out: "
+        f"row {listed(rows)}{' and more' if len(indexes) > len(rows) else ''}.",
         rows=indexes[:MOST_LISTED_ROWS].tolist(),
         warning=WarningCode.TOTAL_ROWS,
     )
