@@ -29,7 +29,7 @@ SENTENCES = sentences(np.random.default_rng(0), len(ROWS))
         ("Straße STRASSE ΟΔΟΣ οδος", "strasse οδοσ"),
         ("İyi iyi KIRMIZI kırmızı", "iyi kirmizi"),
         (unicodedata.normalize("NFD", "Déçu 환불"), "déçu 환불"),
-        ("Don't DON’T 'quoted' cats' a''b 好'c", "don't quoted cats a b 好 c"),
+        ("Don't DON’T 'quoted' cats' a''b 好'c", "don't 't quoted 'quoted cats a b 'b 好 c 'c"),
         ("❤️love👍it", "love it"),
         ("बहुत अच्छा।", "बहुत अच्छा"),
         ("要退款。iPhone好", "要 退 款 要退 退款 iphone 好"),

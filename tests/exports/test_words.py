@@ -12,11 +12,11 @@ from cartserve import TreeRegressor
 from tests.support.engines import TRANSLATED, run_query
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
-WORDS = "strasse déçu οδοσ й iyi việt 환불 退款 かな office 7 अच्छा don't".split()
+WORDS = "strasse déçu οδοσ й iyi việt 환불 退款 かな office 7 अच्छा don't 've".split()
 SPELLINGS = [
     *(form(word) for word in WORDS for form in (str, str.upper, str.title)),
     *"Straße STRAẞE οδος İYİ ıyı viê\u0323t oﬃce oﬀice".split(),
-    *"がな かなゃ 退 款 deçu offices 77 ७ x don’t don t".split(),
+    *"がな かなゃ 退 款 deçu offices 77 ७ x don’t don t I’VE we've ve 'very".split(),
 ]
 BETWEEN = [
     *" ,.\n\t'\"\\%_*[]$\xa0’。…😀",

@@ -153,6 +153,15 @@ def test_a_counterfactual_rewords_the_text(tree):
         assert tree.predict(texts(value)).tolist() == [wanted]
 
 
+def test_negations_are_learned_at_once_by_their_ending():
+    verbs = ["don't", "won't", "can't", "do", "will", "can", "t"] * 10
+    X = texts(*(f"I {verb} wear it, number {number}" for number, verb in enumerate(verbs)))
+    fitted = TreeClassifier(max_depth=1).fit(X, ["n'" in verb for verb in verbs])
+    assert fitted.predict(texts("It isn\u2019t good", "A T shirt")).tolist() == [True, False]
+    (change,) = fitted.counterfactuals(texts("Good"), True)[0]["suggestions"][0]["changes"]
+    assert (change["value"], change["condition"]) == ("Good xx't", 'review contains "\'t"')
+
+
 def test_dependence_on_a_text_goes_by_its_words():
     found = BoostingClassifier().fit(*reviews()).dependence("review", for_class="unhappy")
     assert (found["values"][0], found["predictions"][0] > 0.9) == ("refund", True)

@@ -1,7 +1,8 @@
 """What the words of a text are.
 
 A word is a run of letters, digits and marks, by their general categories in the Unicode standard.
-As in that standard's word boundaries, an apostrophe inside a run does not end it.
+As in that standard's word boundaries, an apostrophe inside a run does not end it. What follows one
+is also a word, together with it, since `don't` and `won't` say the same thing by their `'t`.
 Scripts without spaces have no such runs, so there each character is a word, and so is each pair.
 """
 
@@ -33,6 +34,7 @@ def as_class(ranges: Iterable[tuple[int, int]]) -> str:
 
 
 _UNSPACED_RUN = re.compile(f"[{as_class(UNSPACED_SCRIPTS)}]+")
+_ENDING = re.compile("'[^' ]+")
 _SELECTOR = re.compile(f"[{as_class(VARIATION_SELECTORS)}]")
 
 
@@ -51,6 +53,11 @@ def is_in_words(character: str) -> bool:
 def is_unspaced(word: str) -> bool:
     """Whether it is of a script without spaces, and so is found anywhere in a text."""
     return bool(_UNSPACED_RUN.match(word))
+
+
+def is_ending(word: str) -> bool:
+    """Whether it starts with an apostrophe, and so is found whatever stands before it."""
+    return word.startswith("'")
 
 
 class _Spaces(dict[int, int]):
@@ -73,7 +80,9 @@ def words_of(text: str) -> set[str]:
         for run in _UNSPACED_RUN.findall(spaced):
             words.update(run, map(str.__add__, run, run[1:]))
         spaced = _UNSPACED_RUN.sub(" ", spaced)
-    for loose in LOOSE_APOSTROPHES:
-        spaced = spaced.replace(loose, "  ")
+    if "'" in spaced:
+        words.update(_ENDING.findall(spaced))
+        for loose in LOOSE_APOSTROPHES:
+            spaced = spaced.replace(loose, "  ")
     words.update(spaced.split())
     return words

@@ -3,11 +3,11 @@
 import math
 from functools import cached_property
 
-from cartserve.basics.words import words_of
+from cartserve.basics.words import is_ending, words_of
 from cartserve.explain.regions import Region
 from cartserve.model.schema import Feature
 
-_WITHOUT_WORDS = "-"
+_WITHOUT_WORDS, _ANY_STEM = "-", "xx"
 
 
 class WantedWords:
@@ -33,8 +33,12 @@ class WantedWords:
         """Take the barred words out of a text, and put the needed ones at its end."""
         kept = [piece for piece in text.split() if self._barred.isdisjoint(words_of(piece))]
         known = words_of(" ".join(kept))
-        added = [word for word in self._needed if word not in known]
+        added = [self._written(word) for word in self._needed if word not in known]
         return " ".join(kept + added) or _WITHOUT_WORDS
+
+    def _written(self, word: str) -> str:
+        """On its own, an ending such as `'t` would also be the word `t`."""
+        return _ANY_STEM + word if is_ending(word) else word
 
     def _are_met_by(self, words: set[str]) -> bool:
         return words.issuperset(self._needed) and words.isdisjoint(self._barred)

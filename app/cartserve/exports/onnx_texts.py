@@ -8,7 +8,7 @@ from string import ascii_lowercase, ascii_uppercase
 
 import numpy as np
 
-from cartserve.basics.words import is_unspaced
+from cartserve.basics.words import is_ending, is_unspaced
 from cartserve.exports.onnx_parts import ML, Graph
 from cartserve.exports.word_spellings import BETWEEN_WORDS, other_spellings
 from cartserve.model.schema import Feature
@@ -74,6 +74,8 @@ def pattern_for(word: str, spellings: dict[str, list[str]]) -> str:
     if is_unspaced(word):
         return f"(?s).*{own}(?:[^{_VOICING_MARKS}].*)?"
     mark = "['\u2019]"
+    if is_ending(word):
+        return f"(?s).*{own}(?:(?:{BETWEEN_WORDS}|{mark}).*)?"
     between = f"(?:{BETWEEN_WORDS}|{mark}{mark})"
     return f"(?s)(?:.*{between})?{mark}?{own}{mark}?(?:{between}.*)?"
 

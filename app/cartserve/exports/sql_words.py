@@ -1,6 +1,6 @@
 """SQL that finds a column's words as the server does, whatever the engine's own idea of case."""
 
-from cartserve.basics.words import LOOSE_APOSTROPHES, is_unspaced
+from cartserve.basics.words import LOOSE_APOSTROPHES, is_ending, is_unspaced
 from cartserve.exports.spellings import missing_spellings
 from cartserve.exports.sql_cells import CellReader, Stage
 from cartserve.exports.sql_dialects import Syntax
@@ -16,8 +16,8 @@ class WordReader:
 
     def __init__(self, feature: Feature, name: str, schema: Schema, syntax: Syntax) -> None:
         self._feature, self._name, self._schema, self._syntax = feature, name, schema, syntax
-        self._folded, self._spaced, self._between = (
-            f"{name}_{each}" for each in ("text", "words", "between")
+        self._folded, self._spaced, self._endings, self._between = (
+            f"{name}_{each}" for each in ("text", "words", "endings", "between")
         )
 
     def stages(self) -> list[Stage]:
@@ -37,9 +37,10 @@ class WordReader:
         between = BETWEEN_WORDS if syntax.knows_categories else between_words_by_ranges()
         if syntax.matches is not None:
             spaced = syntax.replace_all.format(text, syntax.text(between))
+            endings = self._with_endings_apart(spaced)
             for loose in LOOSE_APOSTROPHES:
                 spaced = f"replace({spaced}, {syntax.text(loose)}, '  ')"
-            return {self._folded: text, self._spaced: spaced}
+            return {self._folded: text, self._spaced: spaced} | endings
         # A long class makes GLOB slow, and most texts need only a short one.
         short = syntax.text("[^'0-9a-z]")
         own = f"CASE WHEN {text} GLOB '*[^ -~]*' THEN {syntax.text(between)} ELSE {short} END"
@@ -47,7 +48,14 @@ class WordReader:
         return {
             self._folded: f"replace({text}, {syntax.text(LOOSE_APOSTROPHES[0])}, '  ')",
             self._between: own,
-        }
+        } | self._with_endings_apart(text)
+
+    def _with_endings_apart(self, text: str) -> Stage:
+        """Give the text with a space before each apostrophe, if any word needs that."""
+        if not any(map(is_ending, self._feature.words or [])):
+            return {}
+        mark, apart = map(self._syntax.text, ("'", " '"))
+        return {self._endings: f"replace({text}, {mark}, {apart})"}
 
     def contains(self, word: str) -> str:
         """No character of a word means anything in a pattern."""
@@ -56,7 +64,10 @@ class WordReader:
         if is_unspaced(word):
             return anywhere
         if self._syntax.matches is not None:
-            return f"{self._spaced} LIKE {quote(f'% {word} %')}"
+            spaced = self._endings if is_ending(word) else self._spaced
+            return f"{spaced} LIKE {quote(f'% {word} %')}"
+        if is_ending(word):
+            return f"{self._endings} GLOB {quote(f'*{word}')} || {self._between} || '*'"
         forms = (word, f"'{word}", f"{word}'", f"'{word}'")
         patterns = (
             f"'*' || {self._between} || {quote(each)} || {self._between} || '*'" for each in forms
