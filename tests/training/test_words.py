@@ -162,6 +162,15 @@ def test_negations_are_learned_at_once_by_their_ending():
     assert (change["value"], change["condition"]) == ("Good xx't", 'review contains "\'t"')
 
 
+@pytest.mark.parametrize(("n_words", "share"), [(50, 1), (400, 0.25), (2_000, 0.1)])
+def test_boosting_draws_a_tenth_of_many_words_and_all_of_a_few(n_words, share):
+    words = np.array([f"w{number}" for number in range(n_words)])
+    drawn = np.random.default_rng(0).integers(n_words, size=(600, 10 + n_words // 20))
+    X = texts(*(" ".join(words[own]) for own in drawn))
+    fitted = BoostingClassifier().fit(X, (drawn < n_words // 200 + 3).any(axis=1))
+    assert fitted.hyperparameters_.word_share == share
+
+
 def test_dependence_on_a_text_goes_by_its_words():
     found = BoostingClassifier().fit(*reviews()).dependence("review", for_class="unhappy")
     assert (found["values"][0], found["predictions"][0] > 0.9) == ("refund", True)

@@ -57,10 +57,9 @@ class BoostingParams(Params):
         "or `log2`. The default is half of them.",
     )
     word_share: Share = Field(
-        0.5,
-        description="The share of the words that each split draws, beside its `max_features`. By "
-        "default it is a half for small trees and a tenth for large ones, or all where the rounds "
-        "are given.",
+        0.1,
+        description="The share of the words that each split draws, beside its `max_features`. "
+        "By default that is at least a hundred words, and all where the rounds are given.",
     )
     level_means: bool = Field(
         False,

@@ -22,7 +22,8 @@ _LEAVES_TO_TRY = (5, 32)
 _LARGE_TABLE, _LEAVES_WHEN_LARGE = 50_000, 48
 """So many rows can feed large trees, and trying a second size would double the time."""
 _MOST_LEAVES_BY_DEPTH = 1024
-_FEW_WORDS = 0.1
+_FEWEST_WORDS = 100
+"""Drawing spreads the trees over many weak words. Among few, it would only take more rounds."""
 _FEWEST_LEAVES = 6
 """The leaves of a tiny table are so small that it could fill this many."""
 _ROWS_PER_COUNTED_GROUP_ROW = 30
@@ -66,22 +67,14 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
         path_smoothing=_short(params.path_smoothing * group_size),
         rows_per_threshold=round(params.rows_per_threshold * group_size),
     )
+    if n_words := int(data.columns.info["is_word"].sum()):
+        share = min(max(params.word_share, _short(_FEWEST_WORDS / n_words)), 1.0)
+        params = params.with_defaults(word_share=share if is_chosen else 1.0)
     sizes = _leaves_to_try(params, is_chosen, n_independent)
     candidates = [params.changed(max_leaf_nodes=size) for size in sizes]
-    if data.columns.info["is_word"].any():
-        candidates = [
-            each.with_defaults(word_share=_word_share(each, is_chosen)) for each in candidates
-        ]
     if is_chosen and not params.is_set("level_means") and len(ranked_features(data)):
         return [each.changed(level_means=on) for on in (False, True) for each in candidates]
     return candidates
-
-
-def _word_share(params: BoostingParams, is_chosen: bool) -> float:
-    """A small tree must find the few strong words. A large one should try the many weak ones."""
-    if not is_chosen:
-        return 1.0
-    return params.word_share if params.max_leaf_nodes <= _LEAVES_TO_TRY[0] else _FEW_WORDS
 
 
 def _hessian_scale(params: BoostingParams, data: TrainingRows) -> float:
