@@ -98,6 +98,10 @@ def test_sql_of_a_warehouse(request, case, rows):
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb"])
 @pytest.mark.widest_too
 def test_sql(case, rows, dialect):
+    if len(case.used_columns) > 1_600:
+        with pytest.raises(ValueError, match="1,600 columns"):
+            case.fitted.export("sql", dialect)
+        return
     table = rows[case.used_columns].assign(place=range(len(rows)))
     sql = case.fitted.export("sql", dialect, probabilities=case.has_classes)
     if dialect == "sqlite":
