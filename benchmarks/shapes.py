@@ -94,7 +94,8 @@ def race(folder, learner, shape, n_rows, **changes):
         of_ydf = ydf_seconds(folder, X, y, ours.n_estimators)
     for rows, seconds in zip(forms, of_ydf, strict=True):
         cells.append(speed(ours, peers, lambda model, rows=rows: model.predict(rows), seconds))
-    row(learner, shape, f"{X.shape[0]:,} × {X.shape[1]:,}", *cells, *[""] * (3 - len(forms)))
+    title = learner if learner == "tree" else f"{learner} of {ours.n_estimators}"
+    row(title, shape, f"{X.shape[0]:,} × {X.shape[1]:,}", *cells, *[""] * (3 - len(forms)))
 
 
 def ydf_seconds(folder, X, y, n_rounds):
