@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 
 import cartserve
 from cartserve import BoostingClassifier, BoostingRegressor, TreeClassifier, TreeRegressor
-from cartserve.errors import BadInput
+from cartserve.errors import BadInput, CartserveWarning
 from tests.support.reviews import RANKS, TRADES, loaded, reviews, salaries, sentences
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
@@ -57,6 +58,28 @@ def test_a_word_needs_five_different_rows(n_rows, n_copies, is_kept):
     secret = [f"Zanzibar {text}" for text in sentences(np.random.default_rng(1), n_rows)] * n_copies
     X, y = pd.concat([X, texts(*secret)]), [*y, *["other"] * len(secret)]
     assert ("zanzibar" in TreeClassifier().fit(X, y).export("json").lower()) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("n_all", "n_rows", "is_kept"),
+    [(3000, 19, False), (3000, 20, True), (1000, 9, False), (1000, 10, True)],
+)
+def test_a_forest_needs_a_word_in_twenty_rows_or_one_in_a_hundred(n_all, n_rows, is_kept):
+    X, y = reviews(n_all - n_rows)
+    rare = [f"Zanzibar {text}" for text in sentences(np.random.default_rng(1), n_rows)]
+    X, y = pd.concat([X, texts(*rare)]), [*y, *["other"] * n_rows]
+    forest = cartserve.ForestClassifier(n_estimators=20).fit(X, y)
+    assert ("zanzibar" in forest.export("json")) == is_kept
+
+
+def test_a_forest_says_so_when_all_words_are_too_rare_for_it():
+    words = np.array(["".join(each) for each in product("abcdefgh", repeat=4)])
+    rng = np.random.default_rng(0)
+    X = texts(*(" ".join(rng.choice(words, 5)) for _ in range(3000)))
+    X["amount"] = rng.normal(size=len(X))
+    with pytest.warns(CartserveWarning, match="are all too rare"):
+        forest = cartserve.ForestClassifier(n_estimators=20).fit(X, X["amount"] > 0)
+    assert forest.predict(pd.DataFrame({"amount": [-1.0, 1.0]})).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

@@ -10,7 +10,8 @@ from cartserve.model.date_parts import DAY, part_feature, part_values
 from cartserve.model.parts import Splitter
 from cartserve.model.schema import DatePart, Schema
 from cartserve.params.base import Params
-from cartserve.training.words import with_telling_words
+from cartserve.params.forest import ForestParams
+from cartserve.training.words import with_common_words, with_telling_words
 
 _SHORTEST_SPAN: dict[DatePart, int] = {
     "weekday": 13 * DAY,
@@ -27,6 +28,8 @@ def with_parts(dataset: Dataset, params: Params, threads: int | None) -> Dataset
     if len(schema.split_features) > len(schema.features):
         splitter = Splitter(schema.features, schema.split_features)
         dataset = replace(dataset.with_features(splitter.split), schema=schema)
+    if isinstance(params, ForestParams):
+        dataset = with_common_words(dataset)
     return with_telling_words(dataset, threads)
 
 

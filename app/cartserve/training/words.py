@@ -34,6 +34,8 @@ _FIRST_PERMUTATIONS, _BEYOND_DOUBT = 20, 3
 """A statistic that is so many times the highest of the first few needs no more."""
 _MOST_CLASSES = 10
 _MOST_DENSE_CELLS = 30_000_000
+_COMMON_ROWS, _COMMON_SHARE = 20, 0.01
+"""A word is common if it is in either so many rows or such a share of them."""
 _QUICK_TREE = TreeParams(max_leaf_nodes=64, min_samples_leaf=20, category_penalty=1.0)
 _ROUNDING = 1e-9
 
@@ -61,6 +63,19 @@ def with_telling_words(dataset: Dataset, threads: int | None) -> Dataset:
     if not any(each.words for each in dataset.schema.features):
         dataset = dataset.with_features(dense)
     return replace(dataset, warnings=dataset.warnings + list(map(_unused_text, texts)))
+
+
+def with_common_words(dataset: Dataset) -> Dataset:
+    """Drop the rare words, which trees that are never pruned would split off one by one."""
+    features = dataset.schema.split_features
+    if not any(each.word for each in features):
+        return dataset
+    cells = as_sparse(dataset.training.features)
+    fewest = min(_COMMON_ROWS, _COMMON_SHARE * len(cells))
+    n_rows = np.bincount(cells.columns, minlength=cells.width)
+    return dataset.keeping(
+        [each.word is None or n >= fewest for each, n in zip(features, n_rows, strict=True)]
+    )
 
 
 def with_few_words(dataset: Dataset) -> Dataset:
