@@ -11,7 +11,11 @@ from cartserve.model.parts import Splitter
 from cartserve.model.schema import DatePart, Schema
 from cartserve.params.base import Params
 from cartserve.params.forest import ForestParams
-from cartserve.training.words import with_common_words, with_telling_words
+from cartserve.training.words import (
+    schema_with_telling_categories,
+    with_common_words,
+    with_telling_texts,
+)
 
 _SHORTEST_SPAN: dict[DatePart, int] = {
     "weekday": 13 * DAY,
@@ -26,11 +30,12 @@ def with_parts(dataset: Dataset, params: Params, threads: int | None) -> Dataset
     """Add the parts to the schema, and give every table a column for each split feature."""
     schema = _offer_date_parts(dataset.schema, dataset.training, params)
     if len(schema.split_features) > len(schema.features):
-        splitter = Splitter(schema.features, schema.split_features)
+        schema = schema_with_telling_categories(replace(dataset, schema=schema))
+        splitter = Splitter(dataset.schema.features, schema.split_features)
         dataset = replace(dataset.with_features(splitter.split), schema=schema)
     if isinstance(params, ForestParams):
         dataset = with_common_words(dataset)
-    return with_telling_words(dataset, threads)
+    return with_telling_texts(dataset, threads)
 
 
 def _offer_date_parts(schema: Schema, examples: Examples, params: Params) -> Schema:

@@ -21,7 +21,8 @@ from cartserve.basics.sparse import (
 )
 from cartserve.datasets.dataset import FEWEST_ROWS_TO_TUNE, Dataset
 from cartserve.errors import quoted
-from cartserve.model.schema import Feature
+from cartserve.model.parts import Splitter
+from cartserve.model.schema import Feature, Schema
 from cartserve.params.tree import TreeParams
 from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.training.cart.growing.grower import grow_tree
@@ -40,21 +41,35 @@ _QUICK_TREE = TreeParams(max_leaf_nodes=64, min_samples_leaf=20, category_penalt
 _ROUNDING = 1e-9
 
 
-def with_telling_words(dataset: Dataset, threads: int | None) -> Dataset:
-    """Drop the words that tell nothing, and with them a text that has nothing else to tell."""
+def schema_with_telling_categories(dataset: Dataset) -> Schema:
+    """Drop the words of each category if they tell nothing of its levels.
+
+    The tables must still be encoded. So only one row of each level is ever parted into its words.
+    """
+    schema = dataset.schema
+    columns = [each for each in schema.features if each.words and each.type == "category"]
+    if not columns or len(dataset.training) < FEWEST_ROWS_TO_TUNE:
+        return schema
+    outputs = _as_outputs(dataset)
+    mute = {each.name for each in columns if not _tells_of_levels(each, dataset, outputs)}
+    return schema.keeping(
+        [each.word is None or each.name not in mute for each in schema.split_features]
+    )
+
+
+def with_telling_texts(dataset: Dataset, threads: int | None) -> Dataset:
+    """Drop a text's words if they tell nothing, and the text if it has nothing else to tell."""
     schema, matrix = dataset.schema, dataset.training.features
-    columns = [each for each in schema.features if each.words or each.type == "text"]
+    columns = [each for each in schema.features if each.type == "text"]
     if not columns or len(matrix) < FEWEST_ROWS_TO_TUNE:
         return dataset
     outputs = _as_outputs(dataset)
     residuals = cache(partial(_residuals, dataset, outputs, threads))
-    mute = [each for each in columns if not _tells(each, dataset, outputs, residuals)]
+    mute = [each for each in columns if not _tells_of_rows(each, dataset, outputs, residuals)]
     if not mute:
         return dataset
-    names, texts = {each.name for each in mute}, [each for each in mute if each.type == "text"]
-    blank = {
-        each.name for each in texts if not np.isnan(matrix[:, schema.index_of(each.name)]).any()
-    }
+    names = {each.name for each in mute}
+    blank = {name for name in names if not np.isnan(matrix[:, schema.index_of(name)]).any()}
     if len(blank) == len(schema.features):
         blank.clear()  # A learner needs a column, even to make one leaf.
     dataset = dataset.keeping(
@@ -62,7 +77,7 @@ def with_telling_words(dataset: Dataset, threads: int | None) -> Dataset:
     )
     if not any(each.words for each in dataset.schema.features):
         dataset = dataset.with_features(dense)
-    return replace(dataset, warnings=dataset.warnings + list(map(_unused_text, texts)))
+    return replace(dataset, warnings=dataset.warnings + list(map(_unused_text, mute)))
 
 
 def with_common_words(dataset: Dataset) -> Dataset:
@@ -92,10 +107,21 @@ def with_few_words(dataset: Dataset) -> Dataset:
     )
 
 
-def _tells(
+def _tells_of_levels(column: Feature, dataset: Dataset, outputs: Floats) -> bool:
+    """Levels that have the same words count as one."""
+    schema, matrix = dataset.schema, dataset.training.features
+    codes = matrix[:, schema.index_of(column.name)]
+    rows = np.flatnonzero(~np.isnan(codes))
+    _, firsts, level_of_row = np.unique(codes[rows], return_index=True, return_inverse=True)
+    words = [each for each in schema.split_features if each.word and each.name == column.name]
+    flags = as_sparse(Splitter(schema.features, words).split(matrix[rows[firsts]]))
+    _, firsts, merged = np.unique(_keys_of_rows(flags), return_index=True, return_inverse=True)
+    return _go_together(flags[firsts], _means_by(merged[level_of_row], outputs[rows]))
+
+
+def _tells_of_rows(
     column: Feature, dataset: Dataset, outputs: Floats, residuals: Callable[[], Floats]
 ) -> bool:
-    """A category's words must tell of its levels, and a text's of its rows."""
     if not column.words:
         return False
     features, matrix = dataset.schema.split_features, dataset.training.features
@@ -103,9 +129,6 @@ def _tells(
     flags = as_sparse(take_columns(matrix, own))
     rows = np.flatnonzero(~np.isnan(matrix[:, dataset.schema.index_of(column.name)]))
     keys = _keys_of_rows(flags)[rows]
-    if column.type == "category":
-        _, firsts, level_of_row = np.unique(keys, return_index=True, return_inverse=True)
-        return _go_together(flags[rows[firsts]], _means_by(level_of_row, outputs[rows]))
 
     def in_canonical_order(values: Floats) -> tuple[SparseMatrix, Floats]:
         order = rows[np.lexsort((*values[rows].T, keys))]
