@@ -31,6 +31,7 @@ def with_parts(dataset: Dataset, params: Params, threads: int | None) -> Dataset
     schema = _offer_date_parts(dataset.schema, dataset.training, params)
     if len(schema.split_features) > len(schema.features):
         schema = schema_with_telling_categories(replace(dataset, schema=schema))
+        # The tables are still encoded with every word, also those that were just dropped.
         splitter = Splitter(dataset.schema.features, schema.split_features)
         dataset = replace(dataset.with_features(splitter.split), schema=schema)
     if isinstance(params, ForestParams):

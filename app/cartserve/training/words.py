@@ -112,11 +112,13 @@ def _tells_of_levels(column: Feature, dataset: Dataset, outputs: Floats) -> bool
     schema, matrix = dataset.schema, dataset.training.features
     codes = matrix[:, schema.index_of(column.name)]
     rows = np.flatnonzero(~np.isnan(codes))
-    _, firsts, level_of_row = np.unique(codes[rows], return_index=True, return_inverse=True)
+    _, first_rows, level_of_row = np.unique(codes[rows], return_index=True, return_inverse=True)
     words = [each for each in schema.split_features if each.word and each.name == column.name]
-    flags = as_sparse(Splitter(schema.features, words).split(matrix[rows[firsts]]))
-    _, firsts, merged = np.unique(_keys_of_rows(flags), return_index=True, return_inverse=True)
-    return _go_together(flags[firsts], _means_by(merged[level_of_row], outputs[rows]))
+    flags = as_sparse(Splitter(schema.features, words).split(matrix[rows[first_rows]]))
+    keys = _keys_of_rows(flags)
+    _, distinct_levels, merged_level = np.unique(keys, return_index=True, return_inverse=True)
+    means = _means_by(merged_level[level_of_row], outputs[rows])
+    return _go_together(flags[distinct_levels], means)
 
 
 def _tells_of_rows(
