@@ -42,6 +42,14 @@ def test_a_panel_is_scored_on_new_subjects_and_keeps_its_subject(client, algorit
     assert stored["checks"][0]["score"] == trusting["score"] > stored["interval"][1]
 
 
+def test_a_subject_that_stays_a_feature_comes_with_the_advice_to_name_it(client):
+    guessed, _ = train(client, panel())
+    assert "name that column as the `group`" in warning(guessed, "grouped_rows")
+    named, stored = train(client, panel(), group="who")
+    assert chosen(stored) == ("group", "who")
+    assert "grouped_rows" not in codes(named)
+
+
 def test_a_handful_of_subjects_is_found(client):
     _, stored = train(client, panel(n_subjects=6, n_visits=40))
     assert chosen(stored) == ("group", "who")

@@ -45,6 +45,8 @@ def harder_split_warning(score: Score, given: list[ReportedWarning]) -> list[Rep
         f"The {measure} is {easy:.3f} for {_easier_than(chosen)}, and {hard:.3f} for "
         f"{_name_of(chosen)}. The score is the more careful one. {IF_INDEPENDENT}"
     )
+    if chosen.split == "group":
+        message += " If the rows to come are of new values, name that column as the `group`."
     return [ReportedWarning(code=code, column=chosen.column, message=message)]
 
 
