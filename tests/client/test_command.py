@@ -140,9 +140,8 @@ def test_the_bar_is_drawn_on_a_terminal(server):
         assert b"[####################] %s: ready, 100%%" % model_id.strip() in terminal.read(9999)
 
 
-@pytest.mark.parametrize(
-    "end", [signal.SIGINT, signal.SIGTERM, pytest.param(None, marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGTERM, None])
 def test_training_that_loses_sight_of_its_job_names_it(launch, end):
     service = launch("serve", "--no-worker")
     command = [COMMAND, "train", LOANS, "--target", "approved"]

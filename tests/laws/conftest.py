@@ -10,7 +10,7 @@ from tests.laws.cases import Case
 from tests.laws.draws import NARROW_DRAWS, REAL_DRAWS, WIDE, WIDE_DRAWS
 
 _QUICK_DRAWS = [draw for draw in NARROW_DRAWS if draw["width"] < 30][::6]
-_USUAL_DRAWS, _LATER_DRAWS = NARROW_DRAWS[:30], NARROW_DRAWS[30:]
+_USUAL_DRAWS, _LATER_DRAWS = NARROW_DRAWS[:22], NARROW_DRAWS[22:]
 """So many fit into the ten minutes of `make test`."""
 CASES = [
     *((Case(draw), [pytest.mark.quick] if draw in _QUICK_DRAWS else []) for draw in _USUAL_DRAWS),

@@ -55,7 +55,8 @@ def wide_table(width):
     return frame.assign(y=np.where(cells[:, -1] > 50, "high", "low"))
 
 
-@pytest.mark.parametrize("width", [1_001, pytest.param(10_000, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [1_001, 10_000])
 @pytest.mark.parametrize("form", [*FILES, "records"])
 def test_a_table_of_many_columns_is_learned_and_answered(client, form, width):
     frame = wide_table(width)
@@ -77,6 +78,7 @@ def test_one_column_more_is_refused(client, form):
     assert "10,001 columns" in refusal(response, 413)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["tree", "forest", "boosting"])
 def test_the_most_classes(client, algorithm):
     def table(n_classes):

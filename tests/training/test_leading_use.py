@@ -21,7 +21,7 @@ from tests.support.uses import (
 )
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", SLOW_ENSEMBLES)
 @pytest.mark.parametrize(
     "name_of", [lambda who: who * 37 % 997, "S{}".format], ids=["numbers", "text"]
 )

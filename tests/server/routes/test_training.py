@@ -123,6 +123,7 @@ def test_rows_without_a_label_or_weight_are_as_good_as_absent(client):
     assert client.nodes(model)[0]["probabilities"] == [1 / 3, 2 / 3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("asked", "pruning"),
     [
