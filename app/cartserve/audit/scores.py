@@ -53,7 +53,7 @@ def score_table(
         is_within = (lows <= rows.targets) & (rows.targets <= highs)
         more["coverage"] = float(np.average(is_within, weights=rows.weights))
     score = score_rows(
-        rows, "test", labelled.classes, model.rule, model.report.hyperparameters.get("criterion")
+        rows, "test", labelled.classes, model.rule, model.report.hyperparameters.objective
     )
     return score.model_copy(update=more | {"warnings": labelled.warnings})
 

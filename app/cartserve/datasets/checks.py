@@ -9,7 +9,7 @@ from cartserve.datasets.dataset import Dataset
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
-from cartserve.params.base import Params
+from cartserve.params.base import Objective, Params
 from cartserve.params.tree import TreeParams
 
 _MONOTONIC = "hyperparameters.monotonic"
@@ -28,10 +28,10 @@ def checked_params(params: Params, dataset: Dataset) -> Params:
             "would distort. Leave it out.",
             field="hyperparameters.class_weight",
         )
-    if params.criterion == "poisson":
+    if params.objective.power is not None:
         # A validation table is pruned on by the criterion's own loss.
         for examples in filter(None, (dataset.training, dataset.validation)):
-            _check_counts(examples.targets, schema.target.name)
+            _check_amounts(examples.targets, schema.target.name, params.objective)
     if not params.monotonic:
         return params
     return params.changed(monotonic=_checked_constraints(params.monotonic, schema))
@@ -116,16 +116,21 @@ def check_ordered(feature: Feature, field: str) -> None:
         )
 
 
-def _check_counts(targets: Floats, name: str) -> None:
-    if (lowest := float(np.min(targets))) < 0:
-        raise BadInput(
-            f"`poisson` is for counts, but {quoted(name)} has the negative value {lowest:g}.",
-            field="hyperparameters.criterion",
-            column=name,
+def _check_amounts(targets: Floats, name: str, objective: Objective) -> None:
+    """Refuse targets that a Tweedie distribution of this power never gives."""
+    lowest, is_count = float(np.min(targets)), objective.criterion == "poisson"
+    many, one = ("counts", "a count") if is_count else ("amounts", "an amount")
+    if lowest < 0:
+        problem = f"is for {many}, but {quoted(name)} has the negative value {lowest:g}"
+    elif not targets.any():
+        problem = f"needs {one} above 0, but {quoted(name)} has none"
+    elif lowest == 0 and objective.power == 2:
+        problem = (
+            f"has the power 2 and so needs every amount above 0, but {quoted(name)} holds a 0. "
+            "Take `tweedie` with a `tweedie_power` below 2"
         )
-    if not targets.any():
-        raise BadInput(
-            f"`poisson` needs a count above 0, but {quoted(name)} has none.",
-            field="hyperparameters.criterion",
-            column=name,
-        )
+    else:
+        return
+    raise BadInput(
+        f"`{objective.criterion}` {problem}.", field="hyperparameters.criterion", column=name
+    )

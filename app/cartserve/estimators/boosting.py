@@ -11,6 +11,7 @@ from cartserve.params.base import MaxFeatures
 class _Boosting(TableEstimator):
     _algorithm = "boosting"
 
+    tweedie_power: float | None = None
     n_estimators: int | None = None
     learning_rate: float | None = None
     subsample: float | None = None

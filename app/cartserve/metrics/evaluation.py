@@ -12,7 +12,7 @@ from cartserve.metrics.regression import bin_predictions, score_numbers
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.predictions import Predictions
-from cartserve.params.base import Criterion
+from cartserve.params.base import Objective
 from cartserve.reports.score import Score, ScoreMethod
 
 
@@ -21,11 +21,11 @@ def score_rows(
     method: ScoreMethod,
     classes: list[Label] | None,
     rule: DecisionRule | None = None,
-    criterion: Criterion | None = None,
+    objective: Objective | None = None,
 ) -> Score:
     """`classes` is None in regression."""
     if classes is None:
-        more = {"answer_bins": bin_predictions(rows), **d2_fields(rows, criterion)}
+        more = {"answer_bins": bin_predictions(rows), **d2_fields(rows, objective)}
         return score_numbers(rows, method).model_copy(update=more)
     return score_classes(rows, method, classes, rule)
 

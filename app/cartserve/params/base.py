@@ -1,7 +1,7 @@
 """The parameters that every algorithm has."""
 
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -10,10 +10,29 @@ from cartserve.basics.labels import Task
 from cartserve.errors import BadInput
 
 Algorithm = Literal["tree", "forest", "boosting"]
-Criterion = Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"]
+Criterion = Literal[
+    "gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma", "tweedie"
+]
 MaxFeatures = int | float | Literal["sqrt", "log2"]
 
 LARGEST_COUNT = 2**31 - 1
+
+
+class Objective(NamedTuple):
+    """A criterion with all that defines its loss."""
+
+    criterion: Criterion | None = None
+    power: float | None = None
+    """Of a Tweedie deviance, which has Poisson's at 1 and the gamma's at 2. Otherwise None."""
+
+    @classmethod
+    def of(cls, criterion: Criterion | None, tweedie_power: float | None) -> Self:
+        powers: dict[str | None, float | None] = {
+            "poisson": 1,
+            "gamma": 2,
+            "tweedie": tweedie_power,
+        }
+        return cls(criterion, powers.get(criterion))
 
 
 def task_of(criterion: Criterion | None) -> Task | None:
@@ -119,6 +138,10 @@ class Params(BaseModel):
     def limits_rows(self) -> bool:
         """Whether a node's size is limited by its number of rows."""
         return self.min_samples_split > 2 or self.min_samples_leaf > 1
+
+    @property
+    def objective(self) -> Objective:
+        return Objective.of(self.criterion, None)
 
     def is_set(self, name: str) -> bool:
         """Whether this field was given or chosen. A model reports only such fields."""

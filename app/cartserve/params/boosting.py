@@ -1,6 +1,6 @@
 """The parameters of gradient boosting."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from cartserve.params.base import (
     CriterionName,
     EstimatorCount,
     FeatureCount,
+    Objective,
     Params,
     Share,
     TwoOrMore,
@@ -21,16 +22,48 @@ from cartserve.params.base import (
 _MOST_LEAVES = 4096
 
 
-class BoostingParams(Params):
-    """Small trees that each correct those before them."""
-
-    algorithm: ClassVar[Algorithm] = "boosting"
+class GradientParams(Params):
+    """The loss of a model whose trees add up to a score."""
 
     criterion: CriterionName = Field(
         "entropy",
         description="The loss. For classes it is `entropy` (also called `log_loss`). For numbers "
-        "it is `squared_error`, which is the default, `absolute_error` or `poisson`.",
+        "it is `squared_error`, which is the default, `absolute_error`, `poisson`, `gamma` or "
+        "`tweedie`.",
     )
+    tweedie_power: Annotated[float, Field(ge=1, le=2)] = Field(
+        1.5,
+        description="Under `tweedie`, the variance grows with this power of the mean. With 1 it "
+        "is `poisson`, and with 2 `gamma`. The default is 1.5.",
+    )
+
+    @property
+    def objective(self) -> Objective:
+        return Objective.of(self.criterion, self.tweedie_power)
+
+    def with_loss(self) -> Self:
+        """Set what defines the loss, so that a model reports it."""
+        return self.with_defaults("criterion", *["tweedie_power"] * (self.criterion == "tweedie"))
+
+    def check(self) -> None:
+        if self.criterion == "gini":
+            raise BadInput(
+                f"With the algorithm `{self.algorithm}`, the `criterion` for classes is `entropy`, "
+                "the log loss, not `gini`.",
+                field="hyperparameters.criterion",
+            )
+        if self.is_set("tweedie_power") and self.criterion != "tweedie":
+            raise BadInput(
+                "`tweedie_power` needs the `criterion` `tweedie`.",
+                field="hyperparameters.tweedie_power",
+            )
+
+
+class BoostingParams(GradientParams):
+    """Small trees that each correct those before them."""
+
+    algorithm: ClassVar[Algorithm] = "boosting"
+
     n_estimators: EstimatorCount = Field(
         1_000,
         description="The number of rounds. By default, early stopping chooses up to 1,000.",
@@ -69,7 +102,7 @@ class BoostingParams(Params):
     l2_regularization: Amount = Field(
         0.5,
         description="Damps each leaf's step, by adding to its sum of hessians. The default is "
-        "half the mean weight of a row, and under `poisson` that times the mean target.",
+        "half the mean weight of a row. Under a Tweedie loss it grows with the mean target too.",
     )
     path_smoothing: Amount = Field(
         30.0,
@@ -87,11 +120,7 @@ class BoostingParams(Params):
         return not self.is_set("n_estimators")
 
     def check(self) -> None:
-        if self.criterion == "gini":
-            raise BadInput(
-                "The `criterion` of boosting for classes is `entropy`, the log loss, not `gini`.",
-                field="hyperparameters.criterion",
-            )
+        super().check()
         if self.max_leaf_nodes > _MOST_LEAVES:
             raise BadInput(
                 f"With boosting, `max_leaf_nodes` is at most {_MOST_LEAVES:,}.",

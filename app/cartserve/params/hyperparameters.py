@@ -6,7 +6,7 @@ from pydantic import Field, create_model
 
 from cartserve.basics.frozen import is_unset
 from cartserve.errors import BadInput
-from cartserve.params.base import Algorithm, Params
+from cartserve.params.base import Algorithm, Objective, Params
 from cartserve.params.boosting import BoostingParams
 from cartserve.params.forest import ForestParams
 from cartserve.params.tree import TreeParams
@@ -60,6 +60,10 @@ class Hyperparameters(_AllOptional):
     def get(self, name: str) -> Any:
         """The value of one parameter, or None if it is not set."""
         return getattr(self, name)
+
+    @property
+    def objective(self) -> Objective:
+        return Objective.of(self.get("criterion"), self.get("tweedie_power"))
 
     def for_algorithm(self, algorithm: Algorithm) -> Params:
         """These values and the algorithm's defaults. A value that it does not take is refused."""

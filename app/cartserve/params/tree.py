@@ -59,6 +59,14 @@ class ExactTreeParams(Params):
             or self.limits_rows
         )
 
+    def check(self) -> None:
+        if self.criterion in ("gamma", "tweedie"):
+            raise BadInput(
+                f"`{self.criterion}` is for the algorithm `boosting` or `additive`. A "
+                f"{self.algorithm} can take `poisson`.",
+                field="hyperparameters.criterion",
+            )
+
 
 class TreeParams(ExactTreeParams):
     """One tree: how it is grown, pruned and shrunk."""
@@ -118,6 +126,7 @@ class TreeParams(ExactTreeParams):
         return self.is_automatic and self.class_weight is None
 
     def check(self) -> None:
+        super().check()
         if self.leaf_model == "linear":
             self._refuse_beside("`leaf_model: linear`", _AGAINST_LINEAR_LEAVES)
             if self.is_set("criterion") and self.criterion != "squared_error":

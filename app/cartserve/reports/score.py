@@ -132,7 +132,7 @@ class Score(Frozen):
     r2: float | None = None
     d2: float | None = Field(
         None,
-        description="Under `poisson` or `absolute_error`, the share of that loss explained.",
+        description="The share of the model's own loss that it explains, unless that is R².",
         exclude_if=is_unset,
     )
     d2_interval: list[float] | None = Field(None, min_length=2, max_length=2, exclude_if=is_unset)

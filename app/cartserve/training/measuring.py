@@ -74,13 +74,13 @@ class _Use:
     def score(self) -> Score:
         held_out, schema = self.held_out, self.learner.dataset.schema
         return score_parts(
-            held_out.parts, held_out.method, self.fold_maker, schema, self.learner.params.criterion
+            held_out.parts, held_out.method, self.fold_maker, schema, self.learner.params.objective
         )
 
     def importances(self) -> list[HeldOutImportance] | None:
         learner, units = self.learner, units_of(self.held_out.parts, self.fold_maker)
         return held_out_importances(
-            self.held_out, units, learner.examples, learner.dataset.schema, learner.params.criterion
+            self.held_out, units, learner.examples, learner.dataset.schema, learner.params.objective
         )
 
     def check(self, chosen: "_Use", split: SplitKind | None = None) -> Check:
@@ -103,20 +103,20 @@ def evaluate(
     It also gives the predictions for the test table, or for the learner's own held-out rows.
     """
     dataset, fold_maker, schema = learner.dataset, learner.fold_maker, learner.dataset.schema
-    criterion, prepared = learner.params.criterion, uses.prepared
+    objective, prepared = learner.params.objective, uses.prepared
     baseline = baseline_of(dataset.training, fold_maker.all_rows, schema)
     on_training_rows = score_parts(
-        [learner.on_training_rows], "training", fold_maker, schema, criterion
+        [learner.on_training_rows], "training", fold_maker, schema, objective
     )
     unseen = None
     if dataset.test is not None:
         part = PredictedRows(learner.final, dataset.test, np.arange(len(dataset.test)))
         unseen, rows = HeldOutPredictions("test", [part]), scored_rows(part, baseline)
-        score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule, criterion)
+        score = score_rows(rows, "test", dataset.test_classes, fold_maker.data.rule, objective)
         errors = None
         if schema.classes is None:
             errors = Errors(**dict(measure_errors(unseen, dataset.training)))
-        importances = held_out_importances(unseen, None, dataset.training, schema, criterion)
+        importances = held_out_importances(unseen, None, dataset.training, schema, objective)
         evaluation = Evaluation(score, baseline, errors, prepared.relations.date, importances)
     elif learner.scoring_folds:
         own, random = _own_and_random(learner, prepared)

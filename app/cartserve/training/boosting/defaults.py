@@ -54,8 +54,7 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
     params = params.with_defaults(n_estimators=max(most_rounds, _FEWEST_ROUNDS))
     rate = params.learning_rate * max(1, n_independent / _ROWS_AT_LOWEST_RATE) ** _RATE_GROWTH
     leaf_scale = min(group_size, n_rows / _ROWS_PER_COUNTED_GROUP_ROW + 1)
-    params = params.with_defaults(
-        "criterion",
+    params = params.with_loss().with_defaults(
         "subsample",
         "max_features",
         "random_state",
@@ -78,11 +77,12 @@ def candidates_for(params: BoostingParams, fold_maker: FoldMaker) -> list[Boosti
 
 
 def _hessian_scale(params: BoostingParams, data: TrainingRows) -> float:
-    """The rows' weight. Poisson's hessians grow with the target too, in whatever unit."""
-    weights = data.weights_at(np.arange(len(data)))
-    if params.criterion == "poisson":
-        weights = weights * data.targets.values
-    return math.fsum(weights.tolist())
+    """The rows' weight. A Tweedie loss's hessians grow with the target too, in whatever unit."""
+    weights, power = data.weights_at(np.arange(len(data))), params.objective.power
+    total = math.fsum(weights.tolist())
+    if power is None:
+        return total
+    return total * math.pow(math.fsum((weights * data.targets.values).tolist()) / total, 2 - power)
 
 
 def _leaves_to_try(params: BoostingParams, is_chosen: bool, n_independent: int) -> tuple[int, ...]:

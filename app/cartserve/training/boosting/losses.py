@@ -10,8 +10,9 @@ import numpy as np
 
 from cartserve.basics.arrays import Floats
 from cartserve.metrics.evaluation import baseline_prediction
+from cartserve.metrics.own_loss import half_deviance
 from cartserve.model.links import LARGEST_LOG, Link, log_sum_exp
-from cartserve.params.base import Criterion
+from cartserve.params.base import Objective
 from cartserve.training.boosting.kernels import layout
 
 _LEAST_SHARE = 1e-9
@@ -26,6 +27,8 @@ class Loss(ABC):
     """Where hessians can be tiny, a full Newton step would overshoot."""
     n_scores = 1
     """How many scores a row has, and so how many trees a round adds."""
+    power = 0.0
+    """A row's variance grows with this power of its mean."""
 
     @abstractmethod
     def base_scores(self, targets: Floats, weights: Floats) -> Floats:
@@ -65,17 +68,19 @@ class AbsoluteError(Loss):
         return losses
 
 
-class Poisson(Loss):
-    code, link, longest_step = layout.POISSON, "log", 2.0
+class Tweedie(Loss):
+    """Half the deviance. With the power 1 it is Poisson's, and with 2 the gamma distribution's."""
+
+    code, link, longest_step = layout.TWEEDIE, "log", 2.0
+
+    def __init__(self, power: float) -> None:
+        self.power = power
 
     def base_scores(self, targets: Floats, weights: Floats) -> Floats:
         return np.log([np.average(targets, weights=weights) or _LEAST_SHARE])
 
     def by_row(self, scores: Floats, targets: Floats) -> Floats:
-        """Half the deviance."""
-        log_ratios = np.log(np.where(targets > 0, targets, 1)) - scores[0]
-        losses: Floats = targets * (log_ratios - 1) + np.exp(scores[0])
-        return losses
+        return half_deviance(targets, np.exp(np.minimum(scores[0], LARGEST_LOG)), self.power)
 
     def balancing_shifts(self, scores: Floats, targets: Floats, weights: Floats) -> Floats:
         predictions = np.exp(np.minimum(scores[0], LARGEST_LOG))
@@ -134,9 +139,9 @@ def _log_shares(targets: Floats, weights: Floats, n_classes: int) -> Floats:
     return shares
 
 
-def loss_for(criterion: Criterion, n_classes: int) -> Loss:
+def loss_for(objective: Objective, n_classes: int) -> Loss:
     if n_classes:
         return LogLoss() if n_classes == 2 else MultinomialLoss(n_classes)
-    if criterion == "absolute_error":
-        return AbsoluteError()
-    return Poisson() if criterion == "poisson" else SquaredError()
+    if objective.power is not None:
+        return Tweedie(objective.power)
+    return AbsoluteError() if objective.criterion == "absolute_error" else SquaredError()

@@ -63,10 +63,10 @@ class Runner:
     def __init__(
         self, fold_maker: FoldMaker, candidates: list[BoostingParams], resources: Resources
     ) -> None:
-        data, order, criterion = fold_maker.data, fold_maker.all_rows, candidates[0].criterion
+        data, order, objective = fold_maker.data, fold_maker.all_rows, candidates[0].objective
         self.columns, self.resources = data.columns, resources
         self.n_outputs = max(1, data.targets.n_classes)
-        self.loss = loss_for(criterion, data.targets.n_classes)
+        self.loss = loss_for(objective, data.targets.n_classes)
         self.link = self.loss.link
         if self.link == "identity" and data.targets.values.min() >= 0:
             self.link = "non_negative"  # Steps that add up can overshoot the lowest target.
@@ -104,8 +104,9 @@ class Runner:
     ) -> "Run":
         """Boost a fold, or all rows, for exactly `params.n_estimators` rounds."""
         run, n_rounds, n_done = self.start(params, fold, n_at_once), params.n_estimators, 0
-        # Sampled or smoothed steps let the total drift. Plain ones are as in other libraries.
-        needs_balance = params.subsample < 1 or params.path_smoothing > 0
+        # Sampled or smoothed steps let the total drift, and a power above 1 does not aim at it.
+        # Other steps are left as in other libraries.
+        needs_balance = params.subsample < 1 or params.path_smoothing > 0 or self.loss.power > 1
         for stage in stages(n_rounds):
             run.advance(stage, balances=needs_balance and stage == n_rounds)
             self.resources.check_size(run.n_bytes * n_rounds / stage)

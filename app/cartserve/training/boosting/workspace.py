@@ -28,6 +28,7 @@ def new_settings(
     room = max(_LEAST_HISTOGRAM_BYTES, 2 * count_cells(bins))
     values = {
         "loss": loss.code,
+        "power": loss.power,
         "learning_rate": params.learning_rate,
         "subsample": params.subsample,
         "l2_regularization": params.l2_regularization / weight_unit,

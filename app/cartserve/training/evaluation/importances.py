@@ -7,7 +7,7 @@ from cartserve.datasets.dataset import Examples
 from cartserve.metrics.intervals import interval_of_sums
 from cartserve.metrics.own_loss import losses_of_numbers
 from cartserve.model.schema import Schema
-from cartserve.params.base import Criterion
+from cartserve.params.base import Objective
 from cartserve.reports.training import HeldOutImportance
 from cartserve.training.evaluation.held_out import HeldOutPredictions, PredictedRows
 
@@ -23,7 +23,7 @@ def held_out_importances(
     units: Ints | None,
     training: Examples,
     schema: Schema,
-    criterion: Criterion,
+    objective: Objective,
 ) -> list[HeldOutImportance] | None:
     """For each column. `units` has equal codes for the scored rows whose errors go together.
 
@@ -39,10 +39,10 @@ def held_out_importances(
     for part in parts:
         places, others = _draw(part, -(-n_trials * len(part.rows) // n_rows), chance)
         rows, weights = part.rows[places], part.weights[places]
-        rises.append(weights[:, None] * _rises(part, rows, others, schema, criterion))
+        rises.append(weights[:, None] * _rises(part, rows, others, schema, objective))
         baseline = np.tile(_baseline(training, part.training_rows, schema), (len(rows), 1))
         of_baseline.append(
-            weights * _losses(baseline, part.examples.targets[rows], schema, criterion)
+            weights * _losses(baseline, part.examples.targets[rows], schema, objective)
         )
         tried.append(n_passed + places)
         n_passed += len(part.rows)
@@ -71,7 +71,7 @@ def _draw(part: PredictedRows, count: int, chance: np.random.RandomState) -> tup
 
 
 def _rises(
-    part: PredictedRows, rows: Ints, others: Ints, schema: Schema, criterion: Criterion
+    part: PredictedRows, rows: Ints, others: Ints, schema: Schema, objective: Objective
 ) -> Floats:
     """Of each row's loss. Shape (len(rows), n_columns)."""
     fitted, columns = part.fitted, np.array(schema.column_of_feature)
@@ -83,8 +83,8 @@ def _rises(
             part.examples.features, rows[block], others[block], columns
         )
         targets = part.examples.targets[rows[block]]
-        before = _losses(swapped.own, targets, schema, criterion)
-        after = _losses(swapped.predictions, targets[swapped.places], schema, criterion)
+        before = _losses(swapped.own, targets, schema, objective)
+        after = _losses(swapped.predictions, targets[swapped.places], schema, objective)
         rises[start + swapped.places, swapped.columns] = after - before[swapped.places]
     return rises
 
@@ -105,10 +105,10 @@ def _baseline(training: Examples, rows: Ints | None, schema: Schema) -> Floats:
     return shares
 
 
-def _losses(predictions: Floats, targets: Floats, schema: Schema, criterion: Criterion) -> Floats:
+def _losses(predictions: Floats, targets: Floats, schema: Schema, objective: Objective) -> Floats:
     """The model's own loss of a number, or the squared error of the probabilities."""
     if schema.classes is None:
-        return losses_of_numbers(targets, predictions[:, 0], criterion)
+        return losses_of_numbers(targets, predictions[:, 0], objective)
     misses = predictions - (targets[:, None] == np.arange(len(schema.classes)))
     losses: Floats = np.einsum("ij,ij->i", misses, misses)
     return losses

@@ -9,7 +9,7 @@ from cartserve.datasets.dataset import Examples
 from cartserve.metrics.evaluation import baseline_prediction, pooled, score_rows
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.schema import Schema
-from cartserve.params.base import Criterion
+from cartserve.params.base import Objective
 from cartserve.reports.score import Score, ScoreMethod
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import PredictedRows
@@ -35,7 +35,7 @@ def score_parts(
     method: ScoreMethod,
     fold_maker: FoldMaker,
     schema: Schema,
-    criterion: Criterion | None = None,
+    objective: Objective | None = None,
 ) -> Score:
     """Pool parts of the fold maker's rows. Each has the baseline of its own training rows."""
     by_part = []
@@ -48,7 +48,7 @@ def score_parts(
     if fold_maker.times is not None and method != "training":
         times = fold_maker.times[rows]
         scored = replace(scored, periods=_periods_of(times), windows=fold_maker.window_of(times))
-    return score_rows(scored, method, schema.classes, fold_maker.data.rule, criterion)
+    return score_rows(scored, method, schema.classes, fold_maker.data.rule, objective)
 
 
 def units_of(parts: list[PredictedRows], fold_maker: FoldMaker) -> Ints | None:

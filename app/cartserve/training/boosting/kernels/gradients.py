@@ -56,7 +56,9 @@ def set_log_sums(scores: Floats, log_sums: Floats, start: int, stop: int) -> Non
 
 
 @helper
-def set_derivatives(loss: int, output: int, rows: RowState, start: int, stop: int) -> None:
+def set_derivatives(
+    loss: int, power: float, output: int, rows: RowState, start: int, stop: int
+) -> None:
     """Of the loss, with respect to one score of each row."""
     scores, targets = rows.scores[output][start:stop], rows.targets[start:stop]
     weights, log_sums = rows.weights[start:stop], rows.log_sums[start:stop]
@@ -79,8 +81,9 @@ def set_derivatives(loss: int, output: int, rows: RowState, start: int, stop: in
             out[2 * i], out[2 * i + 1] = weights[i] * np.sign(scores[i] - targets[i]), weights[i]
     else:
         for i in range(len(scores)):
-            mean = _exp(scores[i])
-            out[2 * i], out[2 * i + 1] = weights[i] * (mean - targets[i]), weights[i] * mean
+            mean, scale = _exp(scores[i]), weights[i] * _exp((1 - power) * scores[i])
+            out[2 * i] = scale * (mean - targets[i])
+            out[2 * i + 1] = scale * ((2 - power) * mean + (power - 1) * targets[i])
 
 
 @helper

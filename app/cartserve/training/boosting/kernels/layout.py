@@ -9,7 +9,7 @@ from cartserve.basics.arrays import Bytes, Flags, Floats, Ints
 Record = Any
 Records = Any
 
-LOG_LOSS, MULTINOMIAL_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(5)
+LOG_LOSS, MULTINOMIAL_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, TWEEDIE = range(5)
 NO_NODE = NO_BIN = -1
 COLUMNS_AT_ONCE = 4
 """Histograms are filled for so many columns in one go, so the row-wise bins are padded."""
@@ -40,6 +40,7 @@ COLUMN = _record(
 
 SETTINGS = _record(
     loss="i8",
+    power="f8",  # Of a Tweedie loss.
     learning_rate="f8",
     subsample="f8",
     l2_regularization="f8",

@@ -145,7 +145,7 @@ def add_rounds(
         if settings.loss == MULTINOMIAL_LOSS:
             set_log_sums(rows.scores, rows.log_sums, start, stop)
         for output in range(len(rows.scores)):
-            set_derivatives(settings.loss, output, rows, start, stop)
+            set_derivatives(settings.loss, settings.power, output, rows, start, stop)
             nodes[0].seed = mix(mix(settings.seed, first_round + offset + 1), output + 1)
             _start_root(settings, rows, shared, thread, grid, start, stop)
             n_nodes = grow_tree(settings, share, bins, rows, shared, thread, scratch)
