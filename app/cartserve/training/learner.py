@@ -10,6 +10,7 @@ from cartserve.datasets.dataset import Dataset
 from cartserve.metrics.scored_rows import ScoredRows
 from cartserve.model.ensemble import Ensemble
 from cartserve.model.node_details import NodeDetails
+from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
 from cartserve.params.base import Params
 from cartserve.reports.training import CurvePoint, LearningPoint
@@ -85,6 +86,16 @@ class Learner(ABC, Generic[OwnParams, OwnFitted]):
     @abstractmethod
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
         """Give the learner's part of the model. `held_out` is what the score rests on."""
+
+    def typical_predictions(self, held_out: HeldOutPredictions | None) -> TypicalPredictions:
+        """Of a model that knows its own rows too well to show what fresh ones will get."""
+        own = self.on_training_rows.predictions
+        if held_out is None:
+            return TypicalPredictions(own, has_true_probabilities=False)
+        by_folds = Predictions.concatenated([part.predictions for part in held_out.parts])
+        # The rows that a split by time holds out show only the latest period.
+        first, second = (own, by_folds) if self.fold_maker.kind == "time" else (by_folds, own)
+        return TypicalPredictions(first, others=second)
 
     @cached_property
     def on_training_rows(self) -> PredictedRows:

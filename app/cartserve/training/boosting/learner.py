@@ -1,13 +1,11 @@
 """Gradient boosting, whose rounds and tree size are chosen by early stopping."""
 
 from cartserve.compiled.threads import map_on_threads
-from cartserve.model.predictions import Predictions
 from cartserve.params.boosting import BoostingParams
 from cartserve.reports.training import LearningPoint
 from cartserve.training.boosting.defaults import candidates_for, stops_early
 from cartserve.training.boosting.early_stopping import FoldRuns
 from cartserve.training.boosting.runs import FittedBoosting, Run, Runner
-from cartserve.training.evaluation.drift_bins import TypicalPredictions
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.evaluation.held_out import HeldOutPredictions
 from cartserve.training.learner import Fit, Learner
@@ -63,17 +61,10 @@ class BoostingLearner(Learner[BoostingParams, FittedBoosting]):
         self.resources.on_progress(share * self._share_of_a_run)
 
     def finish(self, held_out: HeldOutPredictions | None) -> Fit:
-        own = self.on_training_rows.predictions
-        typical = TypicalPredictions(own, has_true_probabilities=False)
-        if self._by_folds is not None:
-            by_folds = Predictions.concatenated([part.predictions for part in self._by_folds.parts])
-            # The rows that a split by time holds out show only the latest period.
-            first, second = (own, by_folds) if self.fold_maker.kind == "time" else (by_folds, own)
-            typical = TypicalPredictions(first, others=second)
         return Fit(
             params=self._final_params,
             ensemble=self.final.compiled.ensemble,
-            typical=typical,
+            typical=self.typical_predictions(self._by_folds),
             learning_curve=self._curve,
         )
 

@@ -139,6 +139,11 @@ def _log_shares(targets: Floats, weights: Floats, n_classes: int) -> Floats:
     return shares
 
 
+def link_for(loss: Loss, targets: Floats) -> Link:
+    """Steps that add up can overshoot the lowest target, so they stop at 0 if all targets do."""
+    return "non_negative" if loss.link == "identity" and targets.min() >= 0 else loss.link
+
+
 def loss_for(objective: Objective, n_classes: int) -> Loss:
     if n_classes:
         return LogLoss() if n_classes == 2 else MultinomialLoss(n_classes)

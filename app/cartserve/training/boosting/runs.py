@@ -15,7 +15,7 @@ from cartserve.params.boosting import BoostingParams
 from cartserve.training.boosting.binning import BinnedTable
 from cartserve.training.boosting.booster import Booster
 from cartserve.training.boosting.level_means import RankedTable, ranked_features
-from cartserve.training.boosting.losses import loss_for
+from cartserve.training.boosting.losses import link_for, loss_for
 from cartserve.training.boosting.workspace import count_cells
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 from cartserve.training.resources import Resources, bytes_of
@@ -67,9 +67,7 @@ class Runner:
         self.columns, self.resources = data.columns, resources
         self.n_outputs = max(1, data.targets.n_classes)
         self.loss = loss_for(objective, data.targets.n_classes)
-        self.link = self.loss.link
-        if self.link == "identity" and data.targets.values.min() >= 0:
-            self.link = "non_negative"  # Steps that add up can overshoot the lowest target.
+        self.link = link_for(self.loss, data.targets.values)
         made = binned_columns(data.columns, data.targets.values)
         needs = {each.level_means and bool(ranked_features(data)) for each in candidates}
         self._ranked = RankedTable.of(made, fold_maker) if True in needs else None

@@ -14,7 +14,7 @@ from cartserve.model.ensemble import Ensemble
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
-from cartserve.model.tree import BY_THRESHOLD, Tree
+from cartserve.model.tree import BY_THRESHOLD, Nodes
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.training.cart.fitted_tree import FittedTree
@@ -91,12 +91,12 @@ class TreeFit(Fit):
         return ScoredRows(Predictions(tree.values, leaves), targets, weights, baselines, repeats)
 
 
-def find_threshold_gaps(tree: Tree, columns: SortedColumns) -> ThresholdGaps:
+def find_threshold_gaps(tree: Nodes, columns: SortedColumns) -> ThresholdGaps:
     nodes = np.flatnonzero(tree.split_kind == BY_THRESHOLD)
     return ThresholdGaps(nodes, *columns.neighbours(tree.feature[nodes], tree.threshold[nodes]))
 
 
-def shown_thresholds(tree: Tree, gaps: ThresholdGaps, schema: Schema) -> Floats:
+def shown_thresholds(tree: Nodes, gaps: ThresholdGaps, schema: Schema) -> Floats:
     """Shape (n_nodes,)."""
     shown = tree.threshold.copy()
     is_time_feature = np.array([feature.type == "datetime" for feature in schema.split_features])
