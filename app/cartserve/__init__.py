@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from cartserve.client import Client
+    from cartserve.estimators.additive import AdditiveClassifier, AdditiveRegressor
     from cartserve.estimators.boosting import BoostingClassifier, BoostingRegressor
     from cartserve.estimators.forests import ForestClassifier, ForestRegressor
     from cartserve.estimators.loading import load
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.4.0"
 __all__ = [
+    "AdditiveClassifier",
+    "AdditiveRegressor",
     "BoostingClassifier",
     "BoostingRegressor",
     "Client",
@@ -24,6 +27,8 @@ __all__ = [
 
 # Each is imported on first use: the service and the client have no need of Numba.
 _MODULES = {
+    "AdditiveClassifier": "cartserve.estimators.additive",
+    "AdditiveRegressor": "cartserve.estimators.additive",
     "BoostingClassifier": "cartserve.estimators.boosting",
     "BoostingRegressor": "cartserve.estimators.boosting",
     "Client": "cartserve.client",

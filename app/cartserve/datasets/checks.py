@@ -9,10 +9,11 @@ from cartserve.datasets.dataset import Dataset
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.model.decisions import DecisionRule
 from cartserve.model.schema import Feature, Schema
+from cartserve.params.additive import AdditiveParams
 from cartserve.params.base import Objective, Params
 from cartserve.params.tree import TreeParams
 
-_MONOTONIC = "hyperparameters.monotonic"
+_MONOTONIC, _INTERACTIONS = "hyperparameters.monotonic", "hyperparameters.interactions"
 
 
 def checked_params(params: Params, dataset: Dataset) -> Params:
@@ -32,9 +33,11 @@ def checked_params(params: Params, dataset: Dataset) -> Params:
         # A validation table is pruned on by the criterion's own loss.
         for examples in filter(None, (dataset.training, dataset.validation)):
             _check_amounts(examples.targets, schema.target.name, params.objective)
-    if not params.monotonic:
-        return params
-    return params.changed(monotonic=_checked_constraints(params.monotonic, schema))
+    if params.monotonic:
+        params = params.changed(monotonic=_checked_constraints(params.monotonic, schema))
+    if isinstance(params, AdditiveParams) and params.named_pairs:
+        params = params.changed(interactions=_checked_pairs(params, schema))
+    return params
 
 
 def check_validation(params: Params, has_validation: bool) -> None:
@@ -67,6 +70,33 @@ def _checked_constraints(monotonic: dict[str, int], schema: Schema) -> dict[str,
     if schema.classes is not None and any(directions.values()):
         _check_two_classes(schema)
     return directions
+
+
+def _checked_pairs(params: AdditiveParams, schema: Schema) -> list[list[str]]:
+    """A pair that is listed twice is taken once."""
+    pairs: dict[frozenset[str], list[str]] = {}
+    for names in params.named_pairs:
+        features = [find_feature(schema, name, _INTERACTIONS) for name in names]
+        for feature in features:
+            if problem := _against_pair(feature, features, params):
+                raise BadInput(
+                    f"`interactions` names {quoted(feature.name)}{problem}.",
+                    field=_INTERACTIONS,
+                    column=feature.name,
+                )
+        own = [feature.name for feature in features]
+        pairs.setdefault(frozenset(own), own)
+    return list(pairs.values())
+
+
+def _against_pair(feature: Feature, pair: list[Feature], params: Params) -> str | None:
+    if pair[0] is pair[1]:
+        return " twice in one pair"
+    if feature.type == "text":
+        return ", but that is text, whose words are terms of their own"
+    if (params.monotonic or {}).get(feature.name):
+        return ", but a pair could undo its `monotonic` constraint"
+    return None
 
 
 def _check_two_classes(schema: Schema) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from cartserve.basics.labels import Task, label_dtype
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.limits import NO_LIMITS
+from cartserve.estimators.additive import AdditiveClassifier, AdditiveRegressor
 from cartserve.estimators.base import TableEstimator
 from cartserve.estimators.boosting import BoostingClassifier, BoostingRegressor
 from cartserve.estimators.fitted import FittedState
@@ -19,8 +20,8 @@ from cartserve.params.base import Algorithm
 _KINDS: dict[tuple[Algorithm, Task], type[TableEstimator]] = {
     (kind._algorithm, kind._task): kind
     for kind in (
-        *(TreeClassifier, ForestClassifier, BoostingClassifier),
-        *(TreeRegressor, ForestRegressor, BoostingRegressor),
+        *(TreeClassifier, ForestClassifier, BoostingClassifier, AdditiveClassifier),
+        *(TreeRegressor, ForestRegressor, BoostingRegressor, AdditiveRegressor),
     )
 }
 _OF_THE_SCHEMA = {

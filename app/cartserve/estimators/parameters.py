@@ -56,8 +56,10 @@ def params_of(estimator: Any, table: Table) -> Params:
     values = {name: getattr(estimator, name) for name in PARAMS_OF[algorithm].model_fields}
     values["random_state"] = _seed(values["random_state"])
     values["monotonic"] = _constraints(values["monotonic"], table)
+    if "interactions" in values:
+        values["interactions"] = _pairs(values["interactions"], table)
     given = {name: as_plain_value(value) for name, value in values.items() if value is not None}
-    if values["max_features"] is None and algorithm != "tree":
+    if values["max_features"] is None and algorithm in ("forest", "boosting"):
         given["max_features"] = 1.0
     elif algorithm == "boosting" and given["max_features"] == "auto":
         del given["max_features"]
@@ -131,6 +133,14 @@ def _constraints(monotonic: Any, table: Table) -> Any:
             field="monotonic",
         )
     return {name: each for name, each in zip(table.names, directions, strict=True) if each != 0}
+
+
+def _pairs(interactions: Any, table: Table) -> Any:
+    """Their columns may come by position."""
+    pairs = as_plain_value(interactions)
+    if not (isinstance(pairs, list) and all(isinstance(pair, list) for pair in pairs)):
+        return pairs
+    return [[_name_of(column, table, "interactions") for column in pair] for pair in pairs]
 
 
 def _categorical_names(categorical: Any, table: Table) -> list[str]:

@@ -23,6 +23,7 @@ class Ensemble:
 
     A forest averages, and so does a single tree. Each of their leaves holds a whole prediction.
     Boosted trees add to one output each, and those of a round take turns at the last `n_scores`.
+    So do the terms of an additive model.
     """
 
     trees: Trees

@@ -39,7 +39,7 @@ class Model:
     n_training_rows: int
     ensemble: Ensemble
     node_details: NodeDetails | None = None
-    """Only a single tree has these."""
+    """A single tree has these, and so has an additive model, for the nodes of all its trees."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy leaves the lookup tables behind, and builds its own."""
@@ -51,14 +51,16 @@ class Model:
 
     @property
     def is_single_tree(self) -> bool:
-        return self.node_details is not None
+        return self.algorithm == "tree"
 
     @cached_property
     def walker(self) -> Walker:
         """It takes the `split_matrix`."""
         parts = self.ensemble, self.layout, self.rule, self.column_of_used_feature
-        details = self.node_details
-        return ManyTrees(*parts) if details is None else SingleTree(*parts, details)
+        if not self.is_single_tree:
+            return ManyTrees(*parts)
+        assert self.node_details is not None
+        return SingleTree(*parts, self.node_details)
 
     @property
     def single_tree(self) -> SingleTree:

@@ -9,7 +9,7 @@ from cartserve.basics.bounds import HEAVIEST_WEIGHT
 from cartserve.basics.labels import Task
 from cartserve.errors import BadInput
 
-Algorithm = Literal["tree", "forest", "boosting"]
+Algorithm = Literal["tree", "forest", "boosting", "additive"]
 Criterion = Literal[
     "gini", "entropy", "squared_error", "absolute_error", "poisson", "gamma", "tweedie"
 ]
@@ -138,6 +138,11 @@ class Params(BaseModel):
     def limits_rows(self) -> bool:
         """Whether a node's size is limited by its number of rows."""
         return self.min_samples_split > 2 or self.min_samples_leaf > 1
+
+    @property
+    def named_columns(self) -> set[str]:
+        """Those that a value speaks of, and that must therefore stay features."""
+        return set(self.monotonic or {})
 
     @property
     def objective(self) -> Objective:

@@ -6,13 +6,14 @@ from pydantic import Field, create_model
 
 from cartserve.basics.frozen import is_unset
 from cartserve.errors import BadInput
+from cartserve.params.additive import AdditiveParams
 from cartserve.params.base import Algorithm, Objective, Params
 from cartserve.params.boosting import BoostingParams
 from cartserve.params.forest import ForestParams
 from cartserve.params.tree import TreeParams
 
 PARAMS_OF: dict[Algorithm, type[Params]] = {
-    kind.algorithm: kind for kind in (TreeParams, ForestParams, BoostingParams)
+    kind.algorithm: kind for kind in (TreeParams, ForestParams, BoostingParams, AdditiveParams)
 }
 
 _SHOWN_WHEN_NULL = (

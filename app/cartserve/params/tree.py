@@ -14,7 +14,7 @@ LeafModel = Literal["constant", "linear"]
 MOST_LEAVES_AHEAD = 64
 """A larger tree gains next to nothing by looking ahead."""
 USUAL_LINEAR_LEAVES = 32
-_LARGEST_BUDGET = 4096
+LeafBudget = Annotated[int, Field(ge=1, le=4096)]
 _AGAINST_A_SMALL_TREE = {
     "pruning": "since it chooses the size by cross-validation itself",
     **dict.fromkeys(
@@ -84,7 +84,7 @@ class TreeParams(ExactTreeParams):
         "value sets the size. `none` does not prune. `cross_validation` chooses only the size, "
         "and `reduced_error` prunes on held-out rows.",
     )
-    leaf_budget: Annotated[int, Field(ge=1, le=_LARGEST_BUDGET)] | None = Field(
+    leaf_budget: LeafBudget | None = Field(
         None,
         description="Asks for the best tree of at most so many leaves. All else is still chosen "
         "by cross-validation.",

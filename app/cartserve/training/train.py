@@ -18,6 +18,7 @@ from cartserve.params.tree import TreeParams
 from cartserve.reports.findings import Finding, Topic
 from cartserve.reports.training import TrainingReport
 from cartserve.reports.warnings import ReportedWarning
+from cartserve.training.additive.learner import AdditiveLearner
 from cartserve.training.boosting.learner import BoostingLearner
 from cartserve.training.cart.learner import CartLearner
 from cartserve.training.evaluation.diagnosis import (
@@ -44,6 +45,7 @@ _LEARNERS: dict[Algorithm, type[Learner[Any, Any]]] = {
     "tree": CartLearner,
     "forest": ForestLearner,
     "boosting": BoostingLearner,
+    "additive": AdditiveLearner,
 }
 
 

@@ -83,7 +83,7 @@ def _uses_of(dataset: Dataset, prepared: Prepared, prepare: Callable[[Dataset], 
     if leading is None or (column := leading.candidate.column) is None:
         return Uses(prepared, probed)
 
-    if column in dataset.identifiers and column not in (prepared.params.monotonic or {}):
+    if column in dataset.identifiers and column not in prepared.params.named_columns:
         with_group = dataset.with_group(column)
         grouped = prepare(with_group)
         if probe.does_naming_help(leading, grouped.fold_maker.data):

@@ -21,6 +21,7 @@ from cartserve.model.packing import FEWEST_SWEPT_TREES
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import Tree
 from cartserve.model.trees import Trees
+from cartserve.params.additive import AdditiveParams
 from cartserve.params.boosting import BoostingParams
 from cartserve.params.forest import ForestParams
 from cartserve.params.tree import TreeParams
@@ -98,7 +99,7 @@ def _end_with_parent() -> None:
 
 def warm_up_the_rest() -> None:
     """A trainer does not wait for these at its start, but leaves them to the first such job."""
-    for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=1)):
+    for params in (ForestParams(n_estimators=1), BoostingParams(n_estimators=1), AdditiveParams()):
         train(_small_dataset(), params).model().prepare_to_predict()
     train(_small_dataset(), TreeParams(leaf_budget=3), holds_rows_out=False)
     constrained = TreeParams(leaf_budget=3, monotonic={"a": 1})

@@ -62,7 +62,7 @@ def _without_choices(
         chosen |= {"n_estimators"} if used.get("n_estimators") in _USUAL_FORESTS else set()
     elif any(point.loss is not None for point in summary.learning_curve or []):
         chosen |= _OPEN_IN_BOOSTING
-    else:
+    elif summary.algorithm == "boosting":
         return used  # Its rounds were given, so nothing was chosen.
     if used.get("criterion") == "squared_error":  # The task says so already.
         chosen.add("criterion")

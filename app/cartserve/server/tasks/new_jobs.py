@@ -23,7 +23,7 @@ from cartserve.server.tasks.work import Work
 
 _OTHER_TABLES: tuple[Literal["test", "validation"], ...] = ("test", "validation")
 _MOST_SMALL_CELLS = 3_000_000
-_USUAL_ESTIMATORS = {"tree": 1, "forest": 100, "boosting": 400}
+_USUAL_ESTIMATORS = {"tree": 1, "forest": 100, "boosting": 400, "additive": 200}
 _TREES_PER_CHOSEN_TREE = 25
 """Choosing one tree's size takes about as long as growing so many of an ensemble."""
 _CELLS_PER_ROW = 10
@@ -79,7 +79,7 @@ def _is_small(dataset: Dataset, params: Params) -> bool:
     n_rows, n_features = dataset.training.features.shape
     given = Hyperparameters.of(params).get("n_estimators")
     n_trees = given or _USUAL_ESTIMATORS[params.algorithm]
-    if params.algorithm == "boosting" and dataset.schema.n_outputs > 2:
+    if params.algorithm in ("boosting", "additive") and dataset.schema.n_outputs > 2:
         n_trees *= dataset.schema.n_outputs
     effort = max(1, n_trees / _TREES_PER_CHOSEN_TREE)
     return bool(effort * n_rows * (n_features + _CELLS_PER_ROW) <= _MOST_SMALL_CELLS)
