@@ -82,7 +82,7 @@ class ModelDocument(Frozen):
     outcome: TrainingReport
     nodes: Nodes | None = Field(None, description="Of a single tree.")
     trees: list[Nodes] | None = Field(
-        None, min_length=1, description="Of a forest, or of boosting."
+        None, min_length=1, description="Of a forest, of boosting, or of an additive model."
     )
     rows: Index | None = Field(None, description="The training rows of many `trees`.")
     base_scores: list[Number] | None = Field(None, description="What boosted `trees` add to.")
@@ -112,7 +112,7 @@ def as_document(model: Model) -> dict[str, Any]:
         "checksum": checksum_of(model),
     }
     ensemble, has_classes = model.ensemble, model.schema.classes is not None
-    if model.node_details is not None:
+    if model.node_details is not None and model.is_single_tree:
         nodes = _nodes_of(model.tree, model.node_details, has_classes)
         if isinstance(ensemble.leaves, LinearLeaves):
             for leaf in model.tree.leaves.tolist():
@@ -121,9 +121,10 @@ def as_document(model: Model) -> dict[str, Any]:
     if not ensemble.average:
         document |= {"link": ensemble.link, "base_scores": ensemble.base_scores.tolist()}
     # Tree by tree, since a node takes ten times the room as an object that it does as text.
-    texts = []
+    texts, observed = [], None if model.node_details is None else model.node_details.observed
     for tree, root in zip(model.trees, model.trees.roots.tolist(), strict=False):
-        nodes = _nodes_of(tree, NodeDetails(tree.threshold), has_classes)
+        own = None if observed is None else observed.take(root + np.arange(len(tree)))
+        nodes = _nodes_of(tree, NodeDetails(tree.threshold, own), has_classes)
         if ensemble.row_weights is not None:
             for node, weight in zip(nodes, ensemble.row_weights[root:], strict=False):
                 node["row_weight"] = weight

@@ -19,7 +19,7 @@ from cartserve.model.leaves import LinearLeaves
 from cartserve.model.model import Model
 from cartserve.model.node_details import NodeDetails
 from cartserve.model.schema import Feature, Schema
-from cartserve.model.tree import BY_THRESHOLD
+from cartserve.model.tree import BY_THRESHOLD, Tree
 from cartserve.model.trees import Trees
 from cartserve.model.values import ValueTable
 from cartserve.params.base import Algorithm
@@ -38,7 +38,7 @@ def model_from(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> Mo
     """`node_lists` stand for the document's `nodes`, or for each of its `trees`."""
     model = _as_written(document, node_lists)
     is_edited = document.checksum not in (None, checksum_of(model))
-    if model.node_details is not None:
+    if model.node_details is not None and model.is_single_tree:
         model = _shown_as_it_predicts(model, model.node_details, is_edited)
     if not is_edited or _EDITED in model.report.warnings:
         return model
@@ -75,20 +75,34 @@ def _as_written(document: ModelDocument, node_lists: Iterable[NodeColumns]) -> M
         details = nodes.details(tree, has_intervals=report.errors is not None)
         ensemble = Ensemble.mean_of(Trees.only(tree), nodes.leaves(tree, schema))
         return Model(algorithm, schema, report, int(tree.samples[0]), ensemble, details)
-    trees, row_weights, is_boosted = [], [], algorithm == "boosting"
+    trees, row_weights, observed, is_boosted = [], [], [], algorithm != "forest"
     for number, nodes in enumerate(node_lists):
         try:
             if nodes.formulas:
                 raise BadInput("Only a single tree can have formulas.")
             trees.append(nodes.tree(schema, is_boosted))
             row_weights.append(nodes.fields["row_weight"])
+            if algorithm == "additive":
+                observed.append(_observed_in_term(nodes, trees[-1]))
         except BadInput as error:
             raise BadInput(f"In tree {number}: {error.detail}", field=f"trees.{number}") from None
     joined = Trees.joined(trees)
     ensemble = _boosted_ensemble(document, joined) if is_boosted else Ensemble.mean_of(joined)
     if is_boosted and not np.isnan(by_node := np.concatenate(row_weights)).any():
         ensemble = replace(ensemble, row_weights=by_node)
-    return Model(algorithm, schema, report, document.rows or 0, ensemble)
+    of_terms = (
+        NodeDetails(joined.nodes.threshold, ValueTable.stacked(observed)) if observed else None
+    )
+    return Model(algorithm, schema, report, document.rows or 0, ensemble, of_terms)
+
+
+def _observed_in_term(nodes: NodeColumns, tree: Tree) -> ValueTable:
+    if len(tree.used_features) > 2:
+        raise BadInput("A term of an additive model has one feature, or two.")
+    observed = nodes.details(tree, has_intervals=False).observed
+    if observed is None or not np.array_equal(observed.columns, tree.values.columns):
+        raise BadInput("Each node of a term needs a `mean`, or the `counts` of its own class.")
+    return observed
 
 
 def _algorithm_of(document: ModelDocument) -> Algorithm:
@@ -99,6 +113,8 @@ def _algorithm_of(document: ModelDocument) -> Algorithm:
         algorithm = "tree"
     elif document.nodes is None and document.trees is not None and document.rows is not None:
         algorithm = "boosting" if is_boosted else "forest"
+        if is_boosted and document.algorithm == "additive":
+            algorithm = "additive"
     else:
         raise BadInput("Send either `nodes`, or `trees` and `rows`.", field="nodes")
     if document.algorithm not in (None, algorithm):
