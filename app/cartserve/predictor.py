@@ -51,7 +51,7 @@ class PredictedTable:
 class Predictor:
     def __init__(self, model: Model, limits: Limits) -> None:
         self.model, self.limits = model, limits
-        self.encoder = Encoder(model.schema, model.used_features)
+        self.encoder = Encoder(model.schema, model.used_features, model.algorithm == "additive")
         self.precedent = Precedent(model.schema.features, model.report.findings)
         self._unusual_inputs = UnusualInputs(model)
 

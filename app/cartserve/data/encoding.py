@@ -49,8 +49,10 @@ class LabelledRows:
 class Encoder:
     """Reads `features`, which are some of the schema's, and pays no heed to other columns."""
 
-    def __init__(self, schema: Schema, features: Sequence[Feature]) -> None:
-        self._schema, self._features = schema, features
+    def __init__(
+        self, schema: Schema, features: Sequence[Feature], for_scorecard: bool = False
+    ) -> None:
+        self._schema, self._features, self._for_scorecard = schema, features, for_scorecard
         self._names = [feature.name for feature in features]
         self.reads_only_numbers = all(feature.type == "number" for feature in features)
         self._codes = [
@@ -109,7 +111,11 @@ class Encoder:
             if feature.words:
                 with_words[position] = column
             values, of_rows = _read_column(
-                column, feature, missing(feature.name, feature.missing_values), options
+                column,
+                feature,
+                missing(feature.name, feature.missing_values),
+                options,
+                self._for_scorecard,
             )
             return _placed(values, feature), of_rows
 
@@ -137,7 +143,9 @@ class Encoder:
                 rows = np.flatnonzero(left)
                 try:
                     column = table.column(name, required=bool(left.all())).take(rows)
-                    values, of_rows = _read_column(column, feature, markers, options)
+                    values, of_rows = _read_column(
+                        column, feature, markers, options, self._for_scorecard
+                    )
                 except BadCells as error:
                     left[list(error.indexes)] = False
                     warnings.append(_unreadable(feature, error))
@@ -285,12 +293,16 @@ class Encoder:
 
 
 def _read_column(
-    column: Column, feature: Feature, missing: Missing, options: ReadOptions
+    column: Column,
+    feature: Feature,
+    missing: Missing,
+    options: ReadOptions,
+    for_scorecard: bool = False,
 ) -> tuple[Floats, list[ReportedWarning]]:
     """Give its values, and the warnings about some of its rows."""
     if feature.type == "category":
         codes = read_categories(column, feature, missing)
-        return codes, _unseen(column, feature, codes)
+        return codes, _unseen(column, feature, codes, for_scorecard)
     if feature.type == "text":
         return read_presence(column, missing), []
     if feature.type == "number":
@@ -328,22 +340,19 @@ def _unreadable(feature: Feature, error: BadCells) -> ReportedWarning:
     )
 
 
-def _unseen(column: Column, feature: Feature, values: Floats) -> list[ReportedWarning]:
+def _unseen(
+    column: Column, feature: Feature, values: Floats, for_scorecard: bool
+) -> list[ReportedWarning]:
     if not len(found := np.flatnonzero(values == UNSEEN)):
         return []
     cells, cell_of_row = column.distinct
     new = [cells[index] for index in np.unique(cell_of_row[found]).tolist()]
-    message = (
-        f"Training never met {listed(new)} in {quoted(feature.name)}. "
-        "Such a value follows the larger child at each split of categories."
-    )
-    if feature.words:
-        message = (
-            f"Training never met {listed(new)} in {quoted(feature.name)}. "
-            "Such a value is answered by its words, and follows the larger child at any split of "
-            "categories."
-        )
-    elif feature.ordered:
+    way = "follows the larger child at each split of categories"
+    if for_scorecard:
+        way = "takes a middling line of the scorecard"
+    way = f"is answered by its words, and {way}" if feature.words else way
+    message = f"Training never met {listed(new)} in {quoted(feature.name)}. Such a value {way}."
+    if feature.ordered:
         message = (
             f"The order of {quoted(feature.name)} has no place for {listed(new)}. "
             "Such a value is answered as a missing one would be."

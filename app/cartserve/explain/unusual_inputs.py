@@ -57,7 +57,7 @@ class UnusualInputs:
             if feature.had_missing is False and (
                 rows := self._depending(matrix, column, is_missing, by_parts=True)
             ):
-                warnings.append(_unseen_missing(feature, rows))
+                warnings.append(_unseen_missing(self._model, feature, rows))
             is_far = (values < self._lows[column]) | (values > self._highs[column])
             if rows := self._depending(matrix, column, is_far):
                 warnings.append(_out_of_range(feature, rows))
@@ -165,10 +165,12 @@ def _usual_range(feature: Feature) -> tuple[float, float]:
     return feature.low - margin, feature.high + margin
 
 
-def _unseen_missing(feature: Feature, rows: list[int]) -> ReportedWarning:
-    answer = (
-        "contains none of the words" if feature.words else "follows the larger child at each split"
-    )
+def _unseen_missing(model: Model, feature: Feature, rows: list[int]) -> ReportedWarning:
+    answer = "follows the larger child at each split"
+    if feature.words:
+        answer = "contains none of the words"
+    elif model.algorithm == "additive":
+        answer = "takes a middling line of the scorecard"
     message = (
         f"{quoted(feature.name)} is missing where the answer depends on it, and it never was in "
         f"training. Such a row {answer}, which is only a guess."
