@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from math import inf
-from typing import NotRequired
+from typing import Annotated, NotRequired
 
 import numpy as np
+from pydantic import Field
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.explain.questions import Question, Shares, direction_for, label_of
@@ -14,13 +15,19 @@ from cartserve.explain.words import LeadingWords, leading_words
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 
-_BLOCK_ROWS = 2_048
+BLOCK_ROWS = 2_048
 
 
 class EnsembleExplanation(Shares):
     """`base_value` plus the contributions is the prediction for `class`, on the `scale` given."""
 
     words: NotRequired[dict[str, LeadingWords]]
+    lines: NotRequired[
+        Annotated[list[int], Field(description="Of the scorecard, one for each term.")]
+    ]
+    reasons: NotRequired[
+        Annotated[list[str], Field(description="The strongest of those, in words.")]
+    ]
 
 
 def share_out(model: Model, matrix: Floats, question: Question) -> Iterator[EnsembleExplanation]:
@@ -48,8 +55,8 @@ def _blocks(
     model: Model, matrix: Floats, question: Question
 ) -> Iterator[tuple[Ints, Floats, Floats, Iterator[dict[str, LeadingWords]]]]:
     question.check_work(model, len(matrix))
-    for start in range(0, len(matrix), _BLOCK_ROWS):
-        block = matrix[start : start + _BLOCK_ROWS]
+    for start in range(0, len(matrix), BLOCK_ROWS):
+        block = matrix[start : start + BLOCK_ROWS]
         outputs, is_raw = question.outputs_of(model, block), question.scale == "score"
         bases, amounts = model.contributions(block, outputs, question.method, is_raw)
         yield outputs, bases, amounts, leading_words(model, block, outputs, amounts)

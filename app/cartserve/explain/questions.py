@@ -49,7 +49,7 @@ class Question:
                 field="method",
             )
         if raw_scores and model.ensemble.average:
-            raise BadInput("Only boosting has raw scores.", field="raw_scores")
+            raise BadInput("Only boosting and additive models have raw scores.", field="raw_scores")
         scale = "score" if raw_scores else model.scale
         return cls(method or model.usual_method, scale, output_for(model, for_class))
 

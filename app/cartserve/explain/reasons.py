@@ -48,7 +48,7 @@ def leading_reasons(view: TreeView, matrix: Floats, question: Question) -> Texts
             parts = [
                 _conditions(
                     feature,
-                    _side_of(region, side),
+                    side_of(region, side),
                     cells[rows, view.tree.used_features.index(index)],
                 )
                 for index, region in regions.items()
@@ -76,7 +76,7 @@ def _words_on_path(view: TreeView, regions: dict[int, Region], column: str) -> s
     return text and f"{column} {text}"
 
 
-def _side_of(region: Region, side: float) -> Region:
+def side_of(region: Region, side: float) -> Region:
     """Only its lower limit, or only its upper one. Under a constraint, the other is no reason."""
     if side > 0:
         return replace(region, high=inf, shown_high=inf)
