@@ -149,8 +149,8 @@ class RemoteModel:
             return dict(self._connection.request("GET", f"{self._path}/score").json())
         return self._post("score", table, options)
 
-    def export(self, format: str = "json", **query: str | int) -> str | bytes:  # noqa: A002
-        """Text, but bytes for `onnx`. `sql` takes `dialect`, `table`, `probabilities`, `leaf`."""
+    def export(self, format: str = "json", **query: str | float) -> str | bytes:  # noqa: A002
+        """Text, but bytes for `onnx`. It takes the same keywords as an estimator's `export`."""
         query |= {"format": format}
         response = self._connection.request("GET", f"{self._path}/export", params=query)
         return response.content if format == "onnx" else response.text

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cartserve.estimators.base import Classifier, Regressor, TableEstimator
+from cartserve.estimators.base import ReadableClassifier, Regressor, TableEstimator
 from cartserve.estimators.keywords import documented, with_keywords
 
 
@@ -16,7 +16,7 @@ class _Additive(TableEstimator):
 
 
 @documented
-class AdditiveClassifier(_Additive, Classifier):
+class AdditiveClassifier(_Additive, ReadableClassifier):
     """A scorecard for classes: a sum of step functions, with the service's defaults."""
 
 

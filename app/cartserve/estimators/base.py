@@ -1,7 +1,7 @@
 """What all estimators do: fit a table, predict one, and tell of the model."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -13,6 +13,7 @@ from cartserve.audit.scores import predict_labelled, score_table
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.data.dataset import read_dataset
+from cartserve.data.fields import validated
 from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.inference.rows import without_totals
@@ -25,12 +26,15 @@ from cartserve.estimators.fitted import FittedState
 from cartserve.estimators.keywords import with_keywords
 from cartserve.estimators.labels import attach_labels, classes_like
 from cartserve.explain.contributions import EnsembleExplanation
+from cartserve.explain.counterfactuals import find_counterfactuals
 from cartserve.explain.explanations import explanations_of
+from cartserve.explain.goals import Goal, Moves, RowSuggestions
 from cartserve.explain.partial_dependence import PartialDependence, partial_dependence
 from cartserve.explain.paths import Explanation
 from cartserve.explain.questions import Question
 from cartserve.exports.formats import Format, export_for_python
 from cartserve.exports.reading import About
+from cartserve.exports.scorecard import PointScale
 from cartserve.exports.sql import SqlOptions
 from cartserve.exports.sql_dialects import Dialect
 from cartserve.metrics.regression import score_numbers
@@ -116,7 +120,7 @@ class TableEstimator(Estimator):
         """Say what each column added to each row's prediction and, in a single tree, its path.
 
         `for_class` fixes the class that is explained. `method` is `shapley` or `path`. With
-        `raw_scores`, boosting explains the sum of its trees, before the link.
+        `raw_scores`, it is the sum of boosted trees or of terms that is explained, before the link.
         """
         question = Question.of(self.model_, self._label_of(for_class), method, raw_scores)
         return list(explanations_of(self.model_, self._predict(X).matrix, question))
@@ -152,11 +156,20 @@ class TableEstimator(Estimator):
         tree: int | None = None,
         probabilities: bool = False,
         leaf: bool = False,
+        *,
+        points: float | None = None,
+        odds: float | None = None,
+        points_to_double: float | None = None,
     ) -> str | bytes:
-        """Give text, or bytes for `onnx`. `tree` picks one of many. The rest is for `sql`."""
+        """Give text, or bytes for `onnx`.
+
+        `tree` picks one of many, the last three are for `scorecard`, and the rest is for `sql`.
+        """
+        given = {"points": points, "odds": odds, "points_to_double": points_to_double}
+        scale = validated(PointScale, given)
         about = self._fitted.about.model_dump(exclude_none=True)
         sql = SqlOptions(dialect, table, probabilities, leaf)
-        return export_for_python(self.model_, format, sql, tree, about)
+        return export_for_python(self.model_, format, sql, tree, about, scale)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the `json` export, which `cartserve.load` and every later version can read."""
@@ -298,6 +311,30 @@ class Classifier(TableEstimator):
         rows = self._scored_rows(X, y, sample_weight)
         hits = rows.predictions.class_indexes() == rows.targets
         return float(np.average(hits, weights=rows.weights))
+
+
+class ReadableClassifier(Classifier):
+    """One whose model is simple enough to say what would change a decision."""
+
+    def counterfactuals(
+        self,
+        X: Any,
+        wanted: Any,
+        fixed: Collection[str] = (),
+        limit: int = 3,
+        *,
+        only_up: Collection[str] = (),
+        only_down: Collection[str] = (),
+        allow_missing: bool = False,
+    ) -> list[RowSuggestions]:
+        """For each row, the fewest and smallest changes that lead to the `wanted` class."""
+        moves = Moves(
+            fixed=[*fixed], only_up=[*only_up], only_down=[*only_down], allow_missing=allow_missing
+        )
+        goal = Goal.of(self.model_, np.asarray(wanted).item(), moves)
+        predicted = self._predict(X)
+        texts = self._fitted.predictor.texts_in(predicted.table)
+        return list(find_counterfactuals(self.model_, predicted.matrix, texts, goal, limit))
 
 
 class Regressor(TableEstimator):

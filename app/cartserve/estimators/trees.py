@@ -1,16 +1,12 @@
 """`TreeClassifier` and `TreeRegressor`."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from cartserve.basics.arrays import Ints
 from cartserve.errors import BadInput
-from cartserve.estimators.base import Classifier, Regressor, TableEstimator
+from cartserve.estimators.base import ReadableClassifier, Regressor, TableEstimator
 from cartserve.estimators.keywords import documented, with_keywords
-from cartserve.explain.counterfactuals import Goal, Moves, RowSuggestions, find_counterfactuals
 from cartserve.exports.notebook import as_notebook_html
 from cartserve.model.tree_view import TreeView
 from cartserve.params.tree import LeafModel, Pruning
@@ -62,31 +58,11 @@ class _Tree(ExactTreeEstimator):
 
 
 @documented
-class TreeClassifier(_Tree, Classifier):
+class TreeClassifier(_Tree, ReadableClassifier):
     """An exact CART tree for classes.
 
     By default it grows in full. With `pruning="auto"` it is the service's default tree.
     """
-
-    def counterfactuals(
-        self,
-        X: Any,
-        wanted: Any,
-        fixed: Collection[str] = (),
-        limit: int = 3,
-        *,
-        only_up: Collection[str] = (),
-        only_down: Collection[str] = (),
-        allow_missing: bool = False,
-    ) -> list[RowSuggestions]:
-        """For each row, the nearest leaves of the `wanted` class, and how to reach each."""
-        moves = Moves(
-            fixed=[*fixed], only_up=[*only_up], only_down=[*only_down], allow_missing=allow_missing
-        )
-        goal = Goal.of(self._view, np.asarray(wanted).item(), moves)
-        predicted = self._predict(X)
-        texts = self._fitted.predictor.texts_in(predicted.table)
-        return list(find_counterfactuals(self._view, predicted.matrix, texts, goal, limit))
 
 
 @documented

@@ -1,116 +1,41 @@
-"""What would change a decision: every leaf of the wanted class is tried."""
+"""What would change a decision. In a single tree, every leaf of the wanted class is tried."""
 
 from collections.abc import Iterator
 from functools import cache
 from math import isnan
-from typing import Annotated, NamedTuple
 
 import numpy as np
-from pydantic import Field
-from typing_extensions import TypedDict
 
-from cartserve.basics.arrays import Flags, Floats, Ints
-from cartserve.basics.frozen import Frozen
-from cartserve.basics.labels import Label, name_key
-from cartserve.datasets.checks import check_ordered
-from cartserve.errors import BadInput, OverLimit, quoted
+from cartserve.basics.arrays import Floats
+from cartserve.errors import OverLimit
+from cartserve.explain.card_changes import change_on_card
+from cartserve.explain.goals import (
+    Change,
+    Destination,
+    Goal,
+    RowSuggestions,
+    Suggestion,
+    TextsByColumn,
+)
 from cartserve.explain.leaf_conditions import conditions_of
-from cartserve.explain.questions import direction_for
 from cartserve.explain.support import support_of
 from cartserve.explain.wording import condition_met_by, plain_value
 from cartserve.model.date_parts import part_values
-from cartserve.model.schema import Schema
+from cartserve.model.model import Model
 from cartserve.model.tree_view import TreeView
 
 _MOST_SEARCHED_LEAVES = 50_000_000
 _BLOCK_CELLS = 100_000
 
-TextsByColumn = dict[str, list[str | None]]
-
-
-class Change(TypedDict):
-    feature: str
-    current: Annotated[Label | None, Field(description="Null if missing, or a category never met.")]
-    value: Annotated[Label | None, Field(description="A value that does it. Null means missing.")]
-    condition: str
-
-
-class _Leaf(TypedDict):
-    leaf: int
-    samples: int
-    counts: Annotated[list[int] | None, Field(description="The real training rows, by class.")]
-    estimated: Annotated[bool, Field(description="`probability` is shrunk or weighted.")]
-    probability: float
-
-
-class Suggestion(_Leaf):
-    """In `distance`, a number counts by its share of the range, and any other change as 1."""
-
-    distance: float
-    changes: list[Change]
-
-
-class RowSuggestions(TypedDict):
-    """Fewest changes first, then nearest. Empty if the allowed moves rule out every leaf."""
-
-    prediction: Label
-    suggestions: list[Suggestion]
-
-
-class Moves(Frozen):
-    """What a suggestion may change, and how."""
-
-    fixed: list[str] = Field([], description="Columns that must not change.")
-    only_up: list[str] = Field([], description="Columns that may only rise.")
-    only_down: list[str] = Field([], description="Columns that may only fall.")
-    allow_missing: bool = Field(False, description="Also suggest leaving a column blank.")
-
-
-class Goal(NamedTuple):
-    """The class to reach, and what may be done to each of the schema's features on the way."""
-
-    label: Label
-    class_index: int
-    is_fixed: Flags
-    directions: Ints
-    """1 where a feature may only rise, and -1 where it may only fall."""
-    allow_missing: bool
-
-    @classmethod
-    def of(cls, view: TreeView, wanted: Label, moves: Moves) -> "Goal":
-        schema = view.schema
-        if schema.classes is None or view.model.rule is None:
-            raise BadInput("Counterfactuals need a classification model.", field="wanted")
-        if (index := schema.class_index(wanted)) is None:
-            raise BadInput(f"`wanted` must be one of the classes {schema.classes}.", field="wanted")
-        is_fixed, up, down = (
-            _named(schema, moves, name) for name in ("fixed", "only_up", "only_down")
-        )
-        for feature, rises, falls in zip(schema.features, up, down, strict=True):
-            if rises or falls:
-                check_ordered(feature, "only_up" if rises else "only_down")
-            if rises and falls:
-                raise BadInput(
-                    f"{quoted(feature.name)} is in both `only_up` and `only_down`.",
-                    field="only_down",
-                )
-        # By default, a constrained column moves only the way that favours the wanted class.
-        favouring = [direction_for(view.model, feature.name, index) for feature in schema.features]
-        directions = np.select([up, down], [1, -1], np.array(favouring))
-        return cls(schema.classes[index], index, is_fixed, directions, moves.allow_missing)
-
-
-def _named(schema: Schema, moves: Moves, field: str) -> Flags:
-    keys = set(map(name_key, getattr(moves, field)))
-    if unknown := keys - set(map(name_key, schema.input_columns)):
-        raise BadInput(f"`{field}` names {quoted(min(unknown))}, which is no column.", field=field)
-    return np.array([name_key(feature.name) in keys for feature in schema.features])
-
 
 def find_counterfactuals(
-    view: TreeView, matrix: Floats, texts: TextsByColumn, goal: Goal, limit: int
+    model: Model, matrix: Floats, texts: TextsByColumn, goal: Goal, limit: int
 ) -> Iterator[RowSuggestions]:
     """`matrix` has the shape (n_rows, model.width). `texts` are what its texts were read from."""
+    if not model.is_single_tree:
+        yield from change_on_card(model, matrix, texts, goal, limit)
+        return
+    view = TreeView.of(model)
     if len(matrix) * view.tree.leaf_count > _MOST_SEARCHED_LEAVES:
         raise OverLimit(f"Rows times leaves is over {_MOST_SEARCHED_LEAVES:,}, the limit.")
     search = _Search(view, goal, limit)
@@ -184,7 +109,7 @@ class _Search:
             texts.append(condition_met_by(feature, region, own))
         return " and ".join(dict.fromkeys(texts))
 
-    def _describe_leaf(self, place: int) -> _Leaf:
+    def _describe_leaf(self, place: int) -> Destination:
         leaf = self.conditions.leaves[place]
         support = support_of(self._view, leaf)
         return {

@@ -9,6 +9,7 @@ import orjson
 from cartserve.errors import BadInput, listed, quoted
 from cartserve.exports.document import as_document
 from cartserve.exports.rule_table import as_csv, as_markdown
+from cartserve.exports.scorecard import PointScale, as_scorecard
 from cartserve.exports.sql import SqlOptions, as_sql
 from cartserve.exports.sql_dialects import Dialect
 from cartserve.exports.svg import as_svg
@@ -16,7 +17,9 @@ from cartserve.exports.text import as_dot, as_rules, as_text
 from cartserve.model.model import Model
 from cartserve.model.tree_view import TreeView
 
-Format = Literal["text", "rules", "markdown", "csv", "svg", "dot", "sql", "onnx", "json"]
+Format = Literal[
+    "text", "rules", "markdown", "csv", "svg", "dot", "scorecard", "sql", "onnx", "json"
+]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ FILE_KINDS: dict[Format, FileKind] = {
     "csv": FileKind("text/csv", "rules.csv"),
     "svg": FileKind("image/svg+xml", "svg"),
     "dot": FileKind("text/vnd.graphviz", "dot"),
+    "scorecard": FileKind("text/csv", "scorecard.csv"),
     "sql": FileKind("text/plain", "sql"),
     "onnx": FileKind("application/octet-stream", "onnx"),
     "json": FileKind("application/json", "json"),
@@ -54,15 +58,20 @@ def export(
     sql: SqlOptions,
     tree: int | None = None,
     about: Mapping[str, Any] | None = None,
+    scale: PointScale = PointScale(),  # noqa: B008 - it is frozen
 ) -> bytes:
     """The formats for people show one `tree` of many. The others hold the whole model."""
     if name != "sql" and (sql.probabilities or sql.leaf):
         field = "leaf" if sql.leaf else "probabilities"
         raise BadInput(f"`{field}` is for `sql`.", field=field)
+    if name != "scorecard" and scale.given:
+        raise BadInput(f"`{scale.given[0]}` is for `scorecard`.", field=scale.given[0])
     if name in _FOR_PEOPLE:
         return _FOR_PEOPLE[name](TreeView.of(model, tree)).encode()
     if tree is not None:
         raise BadInput(f"`{name}` holds the whole model, so it takes no `tree`.", field="tree")
+    if name == "scorecard":
+        return as_scorecard(model, scale).encode()
     if name == "json":
         document = as_document(model) | ({"about": about} if about else {})
         return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -74,12 +83,17 @@ def export(
 
 
 def export_for_python(
-    model: Model, name: Format, sql: SqlOptions, tree: int | None, about: Mapping[str, Any]
+    model: Model,
+    name: Format,
+    sql: SqlOptions,
+    tree: int | None,
+    about: Mapping[str, Any],
+    scale: PointScale,
 ) -> str | bytes:
     """With its arguments checked, and as text where the format is text."""
     for field, value, known in (("format", name, Format), ("dialect", sql.dialect, Dialect)):
         if value not in get_args(known):
             choices = listed(get_args(known))
             raise BadInput(f"`{field}` is one of {choices}, not {quoted(value)}.", field=field)
-    content = export(model, name, sql, tree, about)
+    content = export(model, name, sql, tree, about, scale)
     return content if name == "onnx" else content.decode()

@@ -60,10 +60,10 @@ def as_markdown(view: TreeView) -> str:
 
 def as_csv(view: TreeView) -> str:
     columns, rows = _table_of(view)
-    return "".join(map(_csv_line, [[column.name for column in columns], *rows]))
+    return "".join(map(csv_line, [[column.name for column in columns], *rows]))
 
 
-def _csv_line(cells: list[Any]) -> str:
+def csv_line(cells: list[Any]) -> str:
     # The writer quotes a cell for a carriage return only if its own line end has one.
     csv.writer(out := io.StringIO(), lineterminator="\r\n").writerow(
         inert(cell) if isinstance(cell, str) else cell for cell in cells

@@ -32,15 +32,16 @@ class TreeView:
     def of(cls, model: Model, index: int | None = None) -> Self:
         """Show the tree with this index, which a single tree does not need."""
         count = len(model.trees)
-        if (details := model.node_details) is not None and not index:
+        if (details := model.node_details) is not None and model.is_single_tree and not index:
             classes = model.single_tree.node_predictions.class_indexes()
             return cls(
                 model, model.schema, model.tree, classes, details.shown_threshold, details.observed
             )
         if index is None or not 0 <= index < count:
             trees = "1 tree" if count == 1 else f"{count:,} trees"
+            or_all = " Export `scorecard` for all of them." * (model.algorithm == "additive")
             raise BadInput(
-                f"This model has {trees}. Pick one with `tree`, from 0 to {count - 1}.",
+                f"This model has {trees}. Pick one with `tree`, from 0 to {count - 1}.{or_all}",
                 field="tree",
             )
         schema, tree, rule = model.schema, model.trees[index], model.rule
@@ -50,15 +51,6 @@ class TreeView:
         classes = tree.values.likeliest if rule is None else rule.decide(tree.values)
         shown = np.array(list(map(without_noise, tree.threshold.tolist())))
         return cls(model, schema, tree, classes, shown)
-
-    @classmethod
-    def of_single_tree(cls, model: Model, purpose: str) -> Self:
-        """Refuse a model of many trees, which this `purpose` cannot use."""
-        if not model.is_single_tree:
-            raise BadInput(
-                f"{purpose} need a single tree, but this model's algorithm is {model.algorithm}."
-            )
-        return cls.of(model)
 
     @property
     def is_boosted(self) -> bool:

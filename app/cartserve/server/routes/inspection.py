@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from cartserve.errors import BadInput
 from cartserve.exports.formats import FILE_KINDS, Format
 from cartserve.exports.node_list import NodeList
+from cartserve.exports.scorecard import Points, Positive
 from cartserve.exports.sql_dialects import Dialect
 from cartserve.model.schema import DatePart
 from cartserve.server.http.performing import perform, response_of
@@ -157,13 +158,25 @@ async def export_model(
         bool, Query(description="For `sql`: add a column for each class.")
     ] = False,
     leaf: Annotated[bool, Query(description="For `sql`: add the leaf of a single tree.")] = False,
+    points: Annotated[
+        Points, Query(description="For `scorecard`: the total at those `odds`. By default 600.")
+    ] = None,
+    odds: Annotated[
+        Positive, Query(description="For `scorecard`: against the positive class. By default 50.")
+    ] = None,
+    points_to_double: Annotated[
+        Positive, Query(description="For `scorecard`: what doubles the odds. By default 20.")
+    ] = None,
 ) -> Response:
     model_id, kind = await check_model(request, name), FILE_KINDS[format]
     about = None
     if format == "json":
         about = await run_in_threadpool(get_about, services_of(request), model_id)
     sql = {"dialect": dialect, "table": table, "probabilities": probabilities, "leaf": leaf}
-    task = partial(documents.export_model, name=format, sql=sql, tree=tree, about=about)
+    scale = {"points": points, "odds": odds, "points_to_double": points_to_double}
+    task = partial(
+        documents.export_model, name=format, sql=sql, tree=tree, about=about, scale=scale
+    )
     headers = {
         "X-Model-Id": model_id,
         "Content-Disposition": f'inline; filename="{model_id}.{kind.extension}"',

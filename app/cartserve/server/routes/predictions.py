@@ -59,10 +59,11 @@ async def predict(
         str | None, Query(description="The class to explain. By default, each row's answer.")
     ] = None,
     method: Annotated[
-        Method | None, Query(description="By default `shapley` for boosting, and else `path`.")
+        Method | None,
+        Query(description="By default `path` for a tree or a forest, and else `shapley`."),
     ] = None,
     raw_scores: Annotated[
-        bool, Query(description="Explain the sum of the boosted trees, before its link.")
+        bool, Query(description="Explain the sum of boosted trees or terms, before its link.")
     ] = False,
 ) -> Response:
     """Columns match by name, and those that the model does not use are ignored."""
@@ -119,7 +120,7 @@ router.add_api_route(
 )
 @needs(Right.READ)
 async def counterfactuals(request: Request, name: ModelName) -> Response:
-    """For each row, the nearest leaves of the `wanted` class and the changes that reach each."""
+    """For each row, the fewest and smallest changes that lead to the `wanted` class."""
     return response_of(await perform(request, partial(suggest_changes), [name]))
 
 

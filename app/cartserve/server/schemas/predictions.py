@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.explain.contributions import EnsembleExplanation
-from cartserve.explain.counterfactuals import Moves, RowSuggestions
+from cartserve.explain.goals import Moves, RowSuggestions
 from cartserve.explain.paths import Explanation
 from cartserve.reports.warnings import ReportedWarning
 

@@ -9,6 +9,7 @@ from cartserve.exports.formats import Format, export
 from cartserve.exports.node_list import as_nodes
 from cartserve.exports.outline import as_outline
 from cartserve.exports.reading import read_document
+from cartserve.exports.scorecard import PointScale, as_drawing
 from cartserve.exports.sql import SqlOptions
 from cartserve.model.stored import write_model
 from cartserve.model.tree_view import TreeView
@@ -30,9 +31,15 @@ def export_model(
     sql: dict[str, Any],
     tree: int | None,
     about: dict[str, Any] | None,
+    scale: dict[str, float | None],
 ) -> None:
-    """`sql` has the fields of `SqlOptions`, and `about` goes into a JSON export."""
-    work.out.write(export(work.models[0].model, name, SqlOptions(**sql), tree, about))
+    """`sql` and `scale` have the fields of their options, and `about` goes into a JSON export."""
+    model, points = work.models[0].model, PointScale(**scale)
+    work.out.write(export(model, name, SqlOptions(**sql), tree, about, points))
+
+
+def draw_scorecard(work: Work) -> None:
+    work.write_json(as_drawing(work.models[0].model))
 
 
 def outline_tree(work: Work, tree: int) -> None:

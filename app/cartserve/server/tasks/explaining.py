@@ -1,9 +1,9 @@
 """Explain a model: how its prediction moves with a column, and what would change a decision."""
 
-from cartserve.explain.counterfactuals import Goal, find_counterfactuals
+from cartserve.explain.counterfactuals import find_counterfactuals
+from cartserve.explain.goals import Goal
 from cartserve.explain.partial_dependence import partial_dependence
 from cartserve.model.schema import DatePart
-from cartserve.model.tree_view import TreeView
 from cartserve.server.schemas.predictions import CounterfactualOptions
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.predictions import decode_table
@@ -21,12 +21,11 @@ def write_dependence(work: Work, column: str, for_class: str | None, part: DateP
 def suggest_changes(work: Work) -> None:
     """Writes `Counterfactuals`."""
     (loaded,), options = work.models, work.upload.options(CounterfactualOptions)
-    view = TreeView.of_single_tree(loaded.model, "Counterfactuals")
-    goal = Goal.of(view, options.wanted, options)
+    goal = Goal.of(loaded.model, options.wanted, options)
     table = decode_table(loaded, work.upload, options)
     predicted = loaded.predictor.predict(table, options, with_probabilities=False)
     texts = loaded.predictor.texts_in(table)
-    results = find_counterfactuals(view, predicted.matrix, texts, goal, options.limit)
+    results = find_counterfactuals(loaded.model, predicted.matrix, texts, goal, options.limit)
     work.write_json(
         {
             "model_id": loaded.id,
