@@ -20,7 +20,7 @@ from cartserve.server.services.aliases import list_aliases
 from cartserve.server.services.catalogue import CURSOR_FORM, LONGEST_SEARCH, get_model, list_models
 from cartserve.server.services.views import ModelView
 from cartserve.server.storage.models import Status
-from cartserve.server.tasks.documents import outline_tree
+from cartserve.server.tasks.documents import draw_scorecard, outline_tree
 
 _PAGE_SIZE = 50
 
@@ -78,6 +78,12 @@ async def tree_outline(
     request: Request, name: str, tree: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
     return response_of(await perform(request, partial(outline_tree, tree=tree), [name]))
+
+
+@router.get("/ui/models/{name}/scorecard")
+@needs(Right.READ)
+async def scorecard_drawing(request: Request, name: str) -> Response:
+    return response_of(await perform(request, partial(draw_scorecard), [name]))
 
 
 def _ready_page(request: Request, view: ModelView, model: Model) -> Response:

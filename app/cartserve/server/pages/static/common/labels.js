@@ -21,6 +21,7 @@ export const FIELD_LABELS = {
   max_leaf_nodes: "Most leaves",
   leaf_model: "Leaves hold",
   min_samples_leaf: "Fewest rows in a leaf",
+  interactions: "Pairs of columns",
   n_estimators: "Trees or rounds",
   criterion: "Answer with",
   group: "Group column",

@@ -14,6 +14,7 @@ function costsText(costs) {
 
 const WORDINGS = new Map([
   ["costs", costsText],
+  ["interactions", (pairs) => (Array.isArray(pairs) ? valueText(pairs.map((pair) => pair.join(" × "))) : `up to ${pairs}`)],
   ["max_depth", (depth) => (depth === -1 ? "unlimited" : String(depth))],
   ["max_leaf_nodes", (most) => `${most}, grown split by split`],
   ["independent_rows", (isSo) => (isSo ? "Rows are independent" : "Look for them")],

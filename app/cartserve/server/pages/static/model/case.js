@@ -40,7 +40,7 @@ function choicesMade() {
 }
 
 /** A result is shown only for as long as the form holds the case that it is for. */
-export function offerCase(model, tree, formatAnswer) {
+export function offerCase(model, panel, formatAnswer) {
   const [form, result, nextSignal] = [byId("case"), byId("result"), latestOnly()];
   const query = "intervals" in result.dataset ? `explain=true&interval=${COVERAGE}` : "explain=true";
   const showChanges = offerChanges(model, () => form.requestSubmit());
@@ -48,14 +48,14 @@ export function offerCase(model, tree, formatAnswer) {
   function forget() {
     result.hidden = true;
     clearProblem("case-problem");
-    tree.light(undefined);
+    panel.light({});
     return nextSignal();
   }
 
   async function predict() {
     const signal = forget();
     const answer = await send("POST", `/models/${model.id}/predict?${query}&${choicesMade()}`, { data: [readCase()] }, signal);
-    const [{ path = [], leaf, formula }] = answer.explanations;
+    const [{ path = [], formula }] = answer.explanations;
     fill(byId("answer"), answerText(answer, formatAnswer));
     fill(byId("answer-support"), [decisionText(model), supportText(answer, formatAnswer)].join(" ").trim());
     fill(byId("case-warnings"), warningItems(answer.warnings));
@@ -64,7 +64,7 @@ export function offerCase(model, tree, formatAnswer) {
     showContributions(answer.explanations[0], formatAnswer);
     showChanges(answer.predictions[0], signal);
     result.hidden = false;
-    tree.light(leaf);
+    panel.light(answer.explanations[0]);
     byId("answer-support").parentElement.scrollIntoView({ block: "nearest" });
   }
 

@@ -13,7 +13,7 @@ function suggestionItem({ changes, probability, samples }, wanted, predict) {
     "li", {},
     changes.map(({ feature, current, value }) =>
       element("div", {}, `${feature}: from ${cellText(feature, current)} to `, element("b", {}, cellText(feature, value)))),
-    element("span", { className: "muted" }, `${wanted} with ${share(probability)}, from ${counted(samples, "row")}. `),
+    element("span", { className: "muted" }, `${wanted} with ${share(probability)}${samples === null ? "" : `, from ${counted(samples, "row")}`}. `),
     button("Try it", tryIt, { className: "plain" }),
   );
 }

@@ -5,7 +5,8 @@ import { ownThreshold } from "./decisions.js";
 import { sizeCard } from "./sizes.js";
 
 const FEWEST_ROWS_IN_A_BIN = 5;
-const LOSS_NAMES = { entropy: "log loss", absolute_error: "absolute error", poisson: "half the deviance" };
+const DEVIANCE = "half the deviance";
+const LOSS_NAMES = { entropy: "log loss", absolute_error: "absolute error", poisson: DEVIANCE, gamma: DEVIANCE, tweedie: DEVIANCE };
 
 const pointsOf = (items, x, y) => items.filter((item) => typeof item[y] === "number").map((item) => [item[x], item[y]]);
 const chartCard = (title, words, options) => card(title, chart({ title, ...options }), note(words));

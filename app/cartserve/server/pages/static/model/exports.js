@@ -2,10 +2,10 @@ import { request, save } from "../common/api.js";
 import { all } from "../common/dom.js";
 import { attempt } from "../common/problems.js";
 
-export function offerExports(model, tree) {
+export function offerExports(model, panel) {
   async function download(button) {
     const picksTree = model.algorithm !== "tree" && "oneTree" in button.dataset;
-    const number = picksTree && tree.number;
+    const number = picksTree && panel.number;
     const response = await request(`/models/${model.id}/export?${button.dataset.export}${picksTree ? `&tree=${number}` : ""}`);
     const [, extension] = /\.([a-z.]+)"$/.exec(response.headers.get("Content-Disposition"));
     const stem = model.name.replace(/[^\p{L}\p{N}]+/gu, "-").slice(0, 80);

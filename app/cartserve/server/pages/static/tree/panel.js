@@ -55,8 +55,8 @@ export class TreePanel {
     this.#showPart(part);
   }
 
-  /** The way to the leaf with this number, or to none. */
-  light(leaf) {
+  /** The way to an explanation's leaf, or to none. */
+  light({ leaf }) {
     const node = this.outline?.nodes[leaf];
     if (node) this.#showPart("picture");
     if (node || this.picture.lit?.size) this.picture.light(node);

@@ -1,5 +1,5 @@
 import { readingOptions } from "../common/reading.js";
-import { ROLES, SIZES, choose, costKey, freshState } from "./state.js";
+import { ROLES, SIZES, choose, costKey, freshState, leavesField } from "./state.js";
 
 const TYPED_AS_IS = [
   ...[...ROLES, "task", "name", "description", "algorithm", "independent_rows", "positive_class", "timezone"],
@@ -31,7 +31,7 @@ function takeHyperparameter(state, form, name, value, { algorithm = "tree" }) {
     for (const [column, limit] of Object.entries(value)) choose(state, column, { limit: limit ? String(limit) : "" });
     return true;
   }
-  if (name === (algorithm === "tree" ? "leaf_budget" : "max_leaf_nodes")) return type(state, form, "leaf_budget", value);
+  if (name === leavesField(algorithm)) return type(state, form, "leaf_budget", value);
   return [...SIZES, "leaf_model", "criterion"].includes(name) && type(state, form, name, value);
 }
 

@@ -1,6 +1,6 @@
 import { byId, element, fill, note, removableChip, setOptions } from "../common/dom.js";
 import { settingWords } from "../common/requests.js";
-import { ROLES, choose, classesOf, costKey, orderedColumns, tableOf, takesFormulas } from "./state.js";
+import { ROLES, choose, classesOf, costKey, orderedColumns, tableOf, takesFormulas, takesRounds } from "./state.js";
 
 const LIMITS = [["", "No limit"], ["1", "Only rises"], ["-1", "Only falls"]];
 const MOST_CLASSES_WITH_COSTS = 8;
@@ -45,7 +45,7 @@ export function showOthers(state, change) {
 /** Hides the named controls that do not apply. */
 export function showApplicable(form, state) {
   const showIf = (name, applies) => { form.elements[name].closest("label").hidden = !applies; };
-  showIf("n_estimators", state.typed.algorithm);
+  showIf("n_estimators", takesRounds(state));
   showIf("leaf_model", takesFormulas(state));
   showIf("criterion", tableOf(state)?.task === "regression");
   showIf("positive_class", classesOf(state).length === 2);

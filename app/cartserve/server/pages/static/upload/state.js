@@ -126,6 +126,11 @@ export function orderedColumns(state) {
 
 export const takesFormulas = (state) => tableOf(state)?.task === "regression" && !state.typed.algorithm;
 
+export const takesRounds = (state) => ["forest", "boosting"].includes(state.typed.algorithm);
+
+/** A tree or a scorecard is made to suit its size. The trees of an ensemble just stop there. */
+export const leavesField = (algorithm) => (["forest", "boosting"].includes(algorithm) ? "max_leaf_nodes" : "leaf_budget");
+
 export const costKey = (truth, answer) => JSON.stringify([truth, answer]);
 
 function costs(state) {
@@ -140,7 +145,7 @@ function costs(state) {
 export function trainingFields(state) {
   const { typed } = state;
   const [classes, ordered] = [classesOf(state), orderedColumns(state)];
-  const sizes = SIZES.filter((name) => typed[name] && (typed.algorithm || name !== "n_estimators"));
+  const sizes = SIZES.filter((name) => typed[name] && (takesRounds(state) || name !== "n_estimators"));
   const limits = chosen(state, "limit").filter(([name]) => ordered.includes(name));
   const fields = withOthers({
     ...tableFields(state),
@@ -151,8 +156,7 @@ export function trainingFields(state) {
     positive_class: classes.length === 2 && classes.includes(typed.positive_class) ? typed.positive_class : "",
     hyperparameters: {
       ...asMap(sizes.map((name) => [name, Number(typed[name])])),
-      // One tree is the best of its size. The trees of an ensemble just stop there.
-      [typed.algorithm ? "max_leaf_nodes" : "leaf_budget"]: Number(typed.leaf_budget) || undefined,
+      [leavesField(typed.algorithm)]: Number(typed.leaf_budget) || undefined,
       leaf_model: (takesFormulas(state) && typed.leaf_model) || undefined,
       criterion: (!classes.length && typed.criterion) || undefined,
       monotonic: asMap(limits.map(([name, limit]) => [name, Number(limit)])),
