@@ -6,9 +6,15 @@ from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.tree import Tree
 from cartserve.params.tree import TreeParams
 from cartserve.training.binned.branches import Branch, tree_of
+from cartserve.training.binned.crosses import crossed_cuts
 from cartserve.training.binned.kernels import layout
-from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_NODE, Sample, Search
-from cartserve.training.binned.kernels.look_ahead import MOST_TRIED, OVERGROWTH, choose_cut
+from cartserve.training.binned.kernels.layout import BIN_VALUES, NO_COLUMN, NO_NODE, Sample, Search
+from cartserve.training.binned.kernels.look_ahead import (
+    MOST_GIVEN,
+    MOST_TRIED,
+    OVERGROWTH,
+    choose_cut,
+)
 from cartserve.training.binned.workspace import (
     new_histograms,
     new_scan,
@@ -21,6 +27,7 @@ from cartserve.training.sorting.training_rows import TrainingRows
 
 _MOST_COLUMNS = 64
 """Past these, the search leaves out the weakest columns."""
+_LEAVES_OF_A_CROSS = 4
 ERROR_WEIGHT = 2.0
 """A small tree is read for its decisions. So a wrong class counts so much, beside the impurity."""
 
@@ -61,7 +68,13 @@ class _Searcher:
         return Branch(self._rows[places], self._table.columns["feature"][column], sides)
 
     def _choose(self, places: Ints, n_leaves: int, depth: int) -> tuple[int, int]:
-        return choose_cut(places, n_leaves, depth, self._table, self._search, self._scan)
+        search = self._search
+        search.given_columns[:] = NO_COLUMN
+        # In an XOR no one column gains anything, so no greedy search would come upon its cuts.
+        if n_leaves >= _LEAVES_OF_A_CROSS:
+            for given, (column, goes_left) in enumerate(crossed_cuts(self._table, places)):
+                search.given_columns[given], search.given_cuts[given] = column, goes_left
+        return choose_cut(places, n_leaves, depth, self._table, search, self._scan)
 
     def _new_search(self, table: Sample, n_leaves: int) -> Search:
         n_rows, n_grown = len(self._rows), int(OVERGROWTH * n_leaves)
@@ -77,4 +90,6 @@ class _Searcher:
             column_gains=np.zeros(len(table.columns)),
             tried_columns=np.empty(MOST_TRIED, dtype=np.int64),
             tried_cuts=np.zeros((MOST_TRIED, BIN_VALUES), dtype=np.bool_),
+            given_columns=np.empty(MOST_GIVEN, dtype=np.int64),
+            given_cuts=np.zeros((MOST_GIVEN, BIN_VALUES), dtype=np.bool_),
         )

@@ -72,3 +72,5 @@ class Search(NamedTuple):
     column_gains: Floats  # (n_columns,): of each column's best cut of the node.
     tried_columns: Ints  # (n_tried,)
     tried_cuts: Flags  # (n_tried, BIN_VALUES)
+    given_columns: Ints  # Of cuts that the caller wants tried too, or NO_COLUMN.
+    given_cuts: Flags

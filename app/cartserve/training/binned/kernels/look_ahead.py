@@ -16,7 +16,8 @@ from cartserve.training.binned.kernels.histograms import (
 from cartserve.training.binned.kernels.layout import COUNT, NO_COLUMN, NO_NODE, Sample, Scan, Search
 
 _BEST_COLUMNS, _LATER_SPLITS, _QUARTILES = 4, 4, 3
-MOST_TRIED = _BEST_COLUMNS + _LATER_SPLITS + _QUARTILES
+MOST_GIVEN = 2
+MOST_TRIED = _BEST_COLUMNS + _LATER_SPLITS + _QUARTILES + MOST_GIVEN
 OVERGROWTH = 1.5
 """A greedy tree gets so many times the leaves that will stay, since weak splits can lead on."""
 
@@ -169,6 +170,10 @@ def choose_cut(
     sum_bins(histogram, table.columns[0], scan.total)
     set_chance_gain(rows, table, scan.total, scoring)
     n_tried, trial = _list_first_trials(table, search, scan), 0
+    for given in range(MOST_GIVEN):
+        if search.given_columns[given] != NO_COLUMN:
+            column, given_cut = search.given_columns[given], search.given_cuts[given]
+            n_tried = _add_trial(column, given_cut, n_tried, table, search)
     n_grown = np.int64(OVERGROWTH * n_leaves) if n_leaves > 2 else n_leaves
     for i in range(len(rows)):
         search.rows[i] = rows[i]
