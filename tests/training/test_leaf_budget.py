@@ -1,9 +1,10 @@
-"""`leaf_budget`: the best tree of at most so many leaves."""
+"""`leaf_budget`: a good tree of at most so many leaves."""
 
 from functools import cache
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cartserve
@@ -173,3 +174,22 @@ def test_any_budget_holds_on_a_tiny_table(rows, budget):
 )
 def test_what_cannot_go_with_a_budget_is_refused(client, fields, cause):
     assert cause in refusal(client.send_table("/models", X=[[1], [2]], y=["a", "b"], **fields))
+
+
+def crossed(seed, n_categories):
+    """Twelve columns, of which two decide by their XOR, and so neither tells anything alone."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(0, 100, (1500, 12)).round(1)).add_prefix("x")
+    names = rng.choice(X.columns, 2, replace=False)
+    y = (X[names[0]] >= 50) != (X[names[1]] >= 50)
+    for name in names[:n_categories]:
+        X[name] = (X[name] // 12.5).astype(int).map("hcfadgbee".__getitem__)
+    return X, y
+
+
+@pytest.mark.parametrize("n_categories", [0, 1, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_four_leaves_find_an_xor_exactly(seed, n_categories):
+    X, y = crossed(seed, n_categories)
+    assert TreeClassifier(leaf_budget=4).fit(X, y).score(X, y) == 1
+    assert TreeRegressor(leaf_budget=4).fit(X, y + 0.5).score(X, y + 0.5) > 0.999

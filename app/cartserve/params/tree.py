@@ -86,12 +86,12 @@ class TreeParams(ExactTreeParams):
     )
     leaf_budget: LeafBudget | None = Field(
         None,
-        description="Asks for the best tree of at most so many leaves. All else is still chosen "
+        description="Asks for a good tree of at most so many leaves. All else is still chosen "
         "by cross-validation.",
     )
     look_ahead: bool = Field(
         False,
-        description="With a `leaf_budget`: choose each split for the best tree below it, and not "
+        description="With a `leaf_budget`: choose each split for the tree below it, and not "
         "for its own gain. By default, cross-validation decides.",
     )
 
@@ -103,7 +103,7 @@ class TreeParams(ExactTreeParams):
 
     @property
     def small_tree_field(self) -> str | None:
-        """The field that asks for the best small tree, if one does."""
+        """The field that asks for a small tree, if one does."""
         if self.leaf_model == "linear":
             return "leaf_model"
         return None if self.leaf_budget is None else "leaf_budget"

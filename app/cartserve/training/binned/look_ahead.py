@@ -27,7 +27,7 @@ from cartserve.training.sorting.training_rows import TrainingRows
 
 _MOST_COLUMNS = 64
 """Past these, the search leaves out the weakest columns."""
-_LEAVES_OF_A_CROSS = 4
+_LEAVES_OF_A_CROSS, _DEEPEST_CROSS = 4, 1
 ERROR_WEIGHT = 2.0
 """A small tree is read for its decisions. So a wrong class counts so much, beside the impurity."""
 
@@ -71,7 +71,7 @@ class _Searcher:
         search = self._search
         search.given_columns[:] = NO_COLUMN
         # In an XOR no one column gains anything, so no greedy search would come upon its cuts.
-        if n_leaves >= _LEAVES_OF_A_CROSS:
+        if n_leaves >= _LEAVES_OF_A_CROSS and depth <= _DEEPEST_CROSS:
             for given, (column, goes_left) in enumerate(crossed_cuts(self._table, places)):
                 search.given_columns[given], search.given_cuts[given] = column, goes_left
         return choose_cut(places, n_leaves, depth, self._table, search, self._scan)

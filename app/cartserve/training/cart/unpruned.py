@@ -9,6 +9,7 @@ from cartserve.training.binned.look_ahead import look_ahead
 from cartserve.training.binned.monotonic_growth import grow_monotonic
 from cartserve.training.cart.growing.grower import grow_on_rows
 from cartserve.training.cart.pruning.refitting import refit
+from cartserve.training.cart.sharpening import sharpened
 from cartserve.training.sorting.training_rows import TrainingRows
 
 OVERGROWTH = 4
@@ -21,7 +22,8 @@ def grow_unpruned(
     data: TrainingRows, params: TreeParams, rows: Ints, threads: int | None = None
 ) -> Tree:
     if params.look_ahead:
-        return refit(look_ahead(data, params, rows), data, rows, params.criterion)
+        on_bins = refit(look_ahead(data, params, rows), data, rows, params.criterion)
+        return refit(sharpened(on_bins, data, rows, params), data, rows, params.criterion)
     if params.leaf_budget is not None:
         params = params.changed(max_leaf_nodes=OVERGROWTH * params.leaf_budget)
     if can_grow_monotonic(data, params):
