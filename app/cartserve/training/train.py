@@ -22,6 +22,7 @@ from cartserve.training.additive.learner import AdditiveLearner
 from cartserve.training.boosting.learner import BoostingLearner
 from cartserve.training.cart.learner import CartLearner
 from cartserve.training.evaluation.diagnosis import (
+    Suspect,
     class_warnings,
     leak_warnings,
     score_warnings,
@@ -96,7 +97,7 @@ def train(
         tallies=Tallies.of(fold_maker.data.columns, dataset.schema.split_features, fit.ensemble),
         warnings=dataset.warnings + prepared.relations.warnings(dataset.schema),
         findings=dataset.findings,
-        suspect=None if suspect is None or uses.is_key(suspect) else suspect,
+        suspect=None if suspect is None or uses.is_key(suspect.column) else suspect,
         used_identifiers=_used_identifiers(fit, dataset),
         seconds=time.perf_counter() - started,
     )
@@ -133,8 +134,7 @@ class Training:
     warnings: list[ReportedWarning]
     """Of the table and its rows. The model has those about its score too."""
     findings: Sequence[Finding]
-    suspect: str | None
-    """A column that is a leak if the score is nearly perfect."""
+    suspect: Suspect | None
     used_identifiers: list[str]
     seconds: float
 

@@ -51,25 +51,35 @@ def _against_baseline(score: Score) -> str | None:
     )
 
 
+class Suspect(NamedTuple):
+    """A column that is a leak if the score is nearly perfect, or if it `is_proven`."""
+
+    column: str
+    is_proven: bool
+
+
 def suspected_leak(
     ensemble: Ensemble, dataset: Dataset, fold_maker: FoldMaker, is_held_out: bool
-) -> str | None:
+) -> Suspect | None:
     """The column that brings nearly all of the gain, if there is one.
 
     A full tree can learn even noise by heart from one column. So unless the score `is_held_out`,
-    rows must also have the target of their neighbour in that column.
+    rows must also have the target of their neighbour in that column. A model of logarithms does
+    not aim at R², and can miss a perfect one even with a leak, so there the neighbours decide.
     """
     schema, examples = dataset.schema, dataset.training
     importances = ensemble.importances(schema.column_of_feature, len(schema.features))
     column = int(importances.argmax())
     if importances[column] <= _NEARLY_ALONE or examples.n_real_rows < FEWEST_ROWS_TO_TUNE:
         return None
-    if not is_held_out:
+    share = 0.0
+    if not is_held_out or ensemble.link == "log":
         rows = fold_maker.all_rows  # They are shuffled, so that ties meet by chance.
         rows = rows[examples.features[rows, column].argsort(kind="stable")]
-        if _share_told_by_neighbours(examples.targets[rows], schema) <= _NEARLY_ALONE:
-            return None
-    return schema.features[column].name
+        share = _share_told_by_neighbours(examples.targets[rows], schema)
+    if not is_held_out and share <= _NEARLY_ALONE:
+        return None
+    return Suspect(schema.features[column].name, ensemble.link == "log" and share > _NEAR_PERFECT)
 
 
 def _share_told_by_neighbours(targets: Floats, schema: Schema) -> float:
@@ -83,14 +93,14 @@ def _share_told_by_neighbours(targets: Floats, schema: Schema) -> float:
     return float(1 - near / far) if far else 0.0
 
 
-def leak_warnings(suspect: str | None, score: Score) -> list[ReportedWarning]:
-    if suspect is None or not _is_near_perfect(score):
+def leak_warnings(suspect: Suspect | None, score: Score) -> list[ReportedWarning]:
+    if suspect is None or not (suspect.is_proven or _is_near_perfect(score)):
         return []
     message = (
-        f"{quoted(suspect)} alone all but gives the target away. If it is not known at the "
+        f"{quoted(suspect.column)} alone all but gives the target away. If it is not known at the "
         "time of the decision, list it in `ignore`."
     )
-    return [ReportedWarning(code=WarningCode.TARGET_LEAK, column=suspect, message=message)]
+    return [ReportedWarning(code=WarningCode.TARGET_LEAK, column=suspect.column, message=message)]
 
 
 def class_warnings(schema: Schema, n_predicted: list[int]) -> list[ReportedWarning]:
