@@ -32,6 +32,7 @@ _TAIL_FREEDOM = 4.0
 """The words of a column share a Student's t of this many degrees, since a few tell the most."""
 _LEAST_SQUARES = 1e-10
 """Of all gradients together, so that a perfect fit still leaves the prior a say."""
+_BALANCING_ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,12 +183,17 @@ class Backfit:
         """Of each of these rows, as the scores stand."""
         return self.loss.by_row(self.rows.scores[:, rows], self.rows.targets[rows])
 
-    def balancing_shifts(self) -> Floats:
-        """What to add to each score, so that the predictions are right on the whole."""
-        rows = self.rows
-        if self.loss.link == "identity":
-            return self.loss.base_scores(rows.targets - rows.scores[0], rows.weights)
-        return self.loss.balancing_shifts(rows.scores, rows.targets, rows.weights)
+    def balance(self, lowest: float) -> None:
+        """Move the base, so that predictions that stop at the `lowest` are right on the whole."""
+        rows, loss = self.rows, self.loss
+        if loss.link != "identity":
+            self.move_base(loss.balancing_shifts(rows.scores, rows.targets, rows.weights))
+            return
+        for _ in range(_BALANCING_ROUNDS):
+            answers = np.maximum(rows.scores[0], lowest)
+            self.move_base(loss.base_scores(rows.targets - answers, rows.weights))
+            if rows.scores.min() >= lowest:
+                break
 
     def _dispersion(self, pairs: Floats, layers: list[Layer]) -> float:
         """A class's variance follows from its probability. A number's is read off its residuals."""

@@ -29,8 +29,8 @@ class Card:
     steps: StepsByScore
 
     @classmethod
-    def of(cls, backfit: Backfit, params: AdditiveParams, caution: float) -> Self:
-        """It uses the `backfit` up."""
+    def of(cls, backfit: Backfit, params: AdditiveParams, caution: float, lowest: float) -> Self:
+        """It uses the `backfit` up. No score counts as less than the `lowest`."""
         found, budget = _cut(backfit, params), params.leaf_budget or math.inf
         is_cut_short = sum(steps.n_lines for steps in chain(*found)) > budget
         if is_cut_short:
@@ -49,7 +49,8 @@ class Card:
             ]
             for own, (layer,) in zip(found, backfit.layers, strict=True)
         ]
-        return cls(backfit.base_scores + backfit.balancing_shifts(), with_values)
+        backfit.balance(lowest)
+        return cls(backfit.base_scores, with_values)
 
 
 def _cut(backfit: Backfit, params: AdditiveParams) -> StepsByScore:

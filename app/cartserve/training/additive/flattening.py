@@ -26,6 +26,11 @@ class Scale(NamedTuple):
     unit: float
     link: Link
 
+    @property
+    def lowest(self) -> float:
+        """The fitted score at which predictions stop."""
+        return -self.offset / self.unit if self.link == "non_negative" else -inf
+
 
 @dataclass(frozen=True, eq=False)
 class FlatCard:

@@ -109,7 +109,8 @@ class Run:
         for columns in runner.params.named_pairs:
             self._add_first(runner.search.ranked(backfit, runner.pairs_of_columns(columns)))
         backfit.sweep(_LAST_SWEEPS, self._caution)
-        return FlatCard.of(Card.of(backfit, runner.params, self._caution), runner.data)
+        card = Card.of(backfit, runner.params, self._caution, runner.scale.lowest)
+        return FlatCard.of(card, runner.data)
 
     def _add_first(self, pairs: Ints) -> None:
         if len(pairs):
