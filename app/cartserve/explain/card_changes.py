@@ -58,7 +58,7 @@ class _Search:
     def __init__(self, model: Model, goal: Goal) -> None:
         self._model, self._wanted = model, goal.class_index
         self._options = {
-            place: options_of(model, column, int(goal.directions[column]), goal.allow_missing)
+            place: options_of(model, column, goal)
             for place, column in enumerate(model.used_columns)
             if not goal.is_fixed[column]
         }

@@ -10,6 +10,7 @@ import numpy as np
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.basics.words import words_of
+from cartserve.explain.goals import Goal
 from cartserve.explain.nearest_values import nearest_value, span_of
 from cartserve.explain.regions import Region
 from cartserve.explain.typical_values import median_of
@@ -19,6 +20,7 @@ from cartserve.model.date_parts import DAY, HOUR
 from cartserve.model.model import Model
 from cartserve.model.parts import encoded_column
 from cartserve.model.schema import Feature
+from cartserve.model.tree import BY_THRESHOLD
 
 _MOST_WORDS = 40
 _NEARBY_DAYS = np.array([*range(1, 7), *range(7, 365, 7)]) * DAY
@@ -36,12 +38,11 @@ class Options(NamedTuple):
 
 
 class ColumnOptions(ABC):
-    """`direction` is 1 if the column may only rise, and -1 if it may only fall."""
+    """Of one of the schema's features, as far as the `goal` allows it to move."""
 
-    def __init__(self, model: Model, column: int, direction: int, allow_missing: bool) -> None:
+    def __init__(self, model: Model, column: int, goal: Goal) -> None:
         self.feature: Feature = model.schema.features[column]
-        self._model, self._column, self._direction = model, column, direction
-        self._gaps = [math.nan] * allow_missing
+        self._direction, self._gaps = int(goal.directions[column]), [math.nan] * goal.allow_missing
 
     @abstractmethod
     def for_row(self, own: Value, now: Value) -> Options:
@@ -79,8 +80,8 @@ class _Levels(ColumnOptions):
 class _Numbers(ColumnOptions):
     """Also for dates, and for categories that have an order."""
 
-    def __init__(self, model: Model, column: int, direction: int, allow_missing: bool) -> None:
-        super().__init__(model, column, direction, allow_missing)
+    def __init__(self, model: Model, column: int, goal: Goal) -> None:
+        super().__init__(model, column, goal)
         self._thresholds = model.ensemble.strongest_thresholds(column, model.size.nodes)
         edges = [-math.inf, *self._thresholds.tolist(), math.inf]
         self._regions = [Region(*ends, *ends, missing=False) for ends in pairwise(edges)]
@@ -89,7 +90,12 @@ class _Numbers(ColumnOptions):
             [nearest_value(self.feature, region, side, sentinels) for region in self._regions]
             for side in (-math.inf, math.inf, middle)
         ]
-        self._from_below, self._from_above, self._for_gap = np.array(found, dtype=np.float64)
+        self._from_below, self._from_above, usual = np.array(found, dtype=np.float64)
+        # A gap is filled with the value of each step that asks least.
+        first, second = self._from_below, self._from_above
+        if not _favours_rising(model, column, goal.class_index):
+            first, second = second, first
+        self._for_gap = np.select([first == first, second == second], [first, second], usual)
         used = (model.schema.split_features[index] for index in model.used_split_features)
         parts = {each.part for each in used if each.name == self.feature.name} - {None}
         shifts = [*_NEARBY_DAYS] * bool(parts - {"hour"})
@@ -116,11 +122,21 @@ class _Numbers(ColumnOptions):
         return condition_met_by(self.feature, self._regions[place], float(value))
 
 
+def _favours_rising(model: Model, column: int, class_index: int) -> bool:
+    """Whether higher values speak for the class on the whole."""
+    trees, nodes = model.trees, model.trees.nodes
+    splits = np.flatnonzero((nodes.feature == column) & (nodes.split_kind == BY_THRESHOLD))
+    lefts, rights = splits + 1, trees.right_children(splits)
+    rises = nodes.values.numbers[rights] - nodes.values.numbers[lefts]
+    signs = np.where(nodes.values.columns[splits] == class_index, 1, -1)
+    return bool(signs * rises @ np.minimum(nodes.weight[lefts], nodes.weight[rights]) >= 0)
+
+
 class _Words(ColumnOptions):
     """Each option puts one of the strongest words in, or takes one of the text's own out."""
 
-    def __init__(self, model: Model, column: int, direction: int, allow_missing: bool) -> None:
-        super().__init__(model, column, direction, allow_missing)
+    def __init__(self, model: Model, column: int, goal: Goal) -> None:
+        super().__init__(model, column, goal)
         features, name = model.schema.split_features, self.feature.name
         own = [index for index, each in enumerate(features) if each.word and each.name == name]
         strongest = model.ensemble.strongest_features(own, _MOST_WORDS)
@@ -153,8 +169,7 @@ class _Words(ColumnOptions):
         )
 
 
-def options_of(model: Model, column: int, direction: int, allow_missing: bool) -> ColumnOptions:
-    """Of one of the schema's features."""
+def options_of(model: Model, column: int, goal: Goal) -> ColumnOptions:
     feature = model.schema.features[column]
     kind = _Words if feature.type == "text" else _Levels if feature.is_nominal else _Numbers
-    return kind(model, column, direction, allow_missing)
+    return kind(model, column, goal)
