@@ -18,6 +18,8 @@ _LEARNERS = {
     "leaf_budget": ("Tree", {"leaf_budget": 12}),
     "forest": ("Forest", {"n_estimators": 20}),
     "boosting": ("Boosting", {}),
+    "additive": ("Additive", {}),
+    "short_card": ("Additive", {"leaf_budget": 20, "interactions": 0}),
 }
 
 
@@ -27,7 +29,8 @@ class Case:
         self.name = "-".join(str(value) for value in draw.values() if value)
         self.seed = zlib.crc32(self.name.encode())
         self.has_classes = draw["loss"] in ("gini", "entropy")
-        self.is_single_tree = draw["learner"] not in ("forest", "boosting")
+        self.is_single_tree = _LEARNERS[draw["learner"]][0] == "Tree"
+        self.is_additive = _LEARNERS[draw["learner"]][0] == "Additive"
         self.is_wide = draw.get("width", 0) > 100
         self.positive = self.real.positive if self.real else "bad"
 

@@ -9,9 +9,11 @@ import cartserve
 from tests.laws.cases import Case
 from tests.laws.draws import NARROW_DRAWS, REAL_DRAWS, WIDE, WIDE_DRAWS
 
+_CARDS = ("additive", "short_card")
 _QUICK_DRAWS = [draw for draw in NARROW_DRAWS if draw["width"] < 30][::6]
-_USUAL_DRAWS, _LATER_DRAWS = NARROW_DRAWS[:22], NARROW_DRAWS[22:]
+_USUAL_DRAWS = NARROW_DRAWS[:15] + [d for d in NARROW_DRAWS if d["learner"] in _CARDS][:5]
 """So many fit into the ten minutes of `make test`."""
+_LATER_DRAWS = [draw for draw in NARROW_DRAWS if draw not in _USUAL_DRAWS]
 CASES = [
     *((Case(draw), [pytest.mark.quick] if draw in _QUICK_DRAWS else []) for draw in _USUAL_DRAWS),
     *((Case(draw), [pytest.mark.slow]) for draw in _LATER_DRAWS + REAL_DRAWS + WIDE_DRAWS),

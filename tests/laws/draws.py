@@ -28,9 +28,16 @@ TABLES = {
     "zeros": [None, "zeros"],
     "width": [1, 4, 30],
 }
-ADDED = [{"column": ["subject"]}, {"column": ["text", "titles", "season"]}]
+ADDED = [
+    {"column": ["subject"]},
+    {"column": ["text", "titles", "season"]},
+    {"learner": ["additive", "short_card"]},
+    {"loss": ["tweedie", "gamma"]},
+]
 """Each gets draws of its own, in which it meets all before it. The other draws stay as they are."""
 WIDE = [1_001, 10_000]
+ADD_UP = {"boosting", "additive", "short_card"}
+"""The learners whose trees add up to a score."""
 HAVE_AN_ORDER = {"number", "ordered", "date", "timestamp", "time", "season"}
 
 
@@ -41,7 +48,9 @@ def is_valid(draw):
     is_linear, is_narrow = draw["leaf_model"], draw.get("width") == 1
     conflicts = [
         bool(classes) != (draw["loss"] in ("gini", "entropy")),
-        draw["learner"] == "boosting" and draw["loss"] == "gini",
+        draw["learner"] in ADD_UP and draw["loss"] == "gini",
+        draw["learner"] not in ADD_UP and draw["loss"] in ("tweedie", "gamma"),
+        draw["loss"] == "gamma" and draw.get("zeros"),
         is_linear and draw["learner"] not in ("tree", "leaf_budget"),
         is_linear and (draw["loss"] != "squared_error" or draw["constraints"]),
         not classes and (draw["class_weight"] or draw["decision"] or draw.get("rare_class")),
@@ -88,3 +97,4 @@ for _added in ADDED:
     WIDE_DRAWS += covering(CHOICES | _added | {"width": WIDE}, met_in=NARROW_DRAWS + WIDE_DRAWS)
     CHOICES |= {name: CHOICES.get(name, [None]) + more for name, more in _added.items()}
 REAL_DRAWS = covering(REQUESTS | {"table": list(REAL_TABLES)})
+REAL_DRAWS += covering(REQUESTS | ADDED[2] | {"table": list(REAL_TABLES)}, met_in=REAL_DRAWS)

@@ -94,6 +94,10 @@ def _target(draw, signal, rng):
         return np.where((risk < -0.8) & (draw["classes"] == "3_classes"), "best", y)
     if draw["zeros"]:
         return rng.poisson(0.09 * np.exp(signal / 2)) * rng.uniform(1, 4, n_rows).round(2)
+    if draw["loss"] == "gamma":
+        return rng.gamma(4, 20 * np.exp(signal / 2)).round(3)
+    if draw["loss"] == "tweedie":
+        return rng.gamma(2 * rng.poisson(1.5 * np.exp(signal / 2)), 50).round(2)
     if draw["loss"] == "poisson":
         return rng.poisson(2 * np.exp(signal / 2)).astype(np.float64)
     return (50 + 10 * signal + rng.normal(size=n_rows) * np.where(signal > 0, 8, 3)).round(3)

@@ -13,7 +13,7 @@ _PARTS = {"a": ("day_of_week", list(calendar.day_name)), "in": ("month", list(ca
 
 
 def rows_meeting(text, X):
-    terms = [] if text == "true" else _NEXT_TERM.split(text)
+    terms = [] if text in ("true", "all rows") else _NEXT_TERM.split(text)
     return np.all([np.ones(len(X), bool), *(_meets(term.strip("()"), X) for term in terms)], 0)
 
 

@@ -113,7 +113,10 @@ def test_rows_that_move_to_another_level_have_drifted(case, change):
 @only(where=lambda case: case.draw.get("column") in ("date", "timestamp"))
 def test_later_weeks_have_drifted_only_for_a_model_that_asks_for_the_date_itself(case):
     n_trees = len(case.fitted.model_.trees)
-    rules = "".join(case.fitted.export("rules", tree=tree) for tree in range(min(n_trees, 30)))
+    rules = "".join(
+        case.fitted.export("rules", tree=tree)
+        for tree in range(n_trees if case.is_additive else min(n_trees, 30))
+    )
     later = case.fresh.assign(main=case.fresh["main"] + pd.Timedelta(weeks=60))
     assert case.fitted.drift(later)["drifted"] == ("main <= " in rules)
     if re.search("main is (a|between) ", rules):

@@ -11,7 +11,9 @@ from scipy.special import logit
 from scipy.stats import norm
 
 import cartserve
+from tests.laws.draws import ADD_UP
 from tests.laws.made_up_tables import GRADES
+from tests.laws.printed_cards import assert_card_gives_the_answers, lines_met, read_card
 from tests.laws.printed_rules import read_rules, rows_meeting, worked_out
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
@@ -56,6 +58,28 @@ def test_each_condition_on_a_path_is_true_of_its_row(case):
             assert rows_meeting(step["condition"], rows[place : place + 1]).all(), step
 
 
+@only(where=lambda case: case.is_additive)
+@pytest.mark.widest_too
+def test_a_card_adds_up_by_hand_to_the_answer_and_counts_its_real_rows(case, published):
+    card = read_card(published.export("scorecard"))
+    n_bases, budget = (card["term"] == "base").sum(), case.hyperparameters.get("leaf_budget")
+    assert len(card) - n_bases <= (budget or len(card))
+    fresh = case.fresh.head(150).copy()
+    fresh.iloc[::9, 0] = np.nan
+    assert_card_gives_the_answers(card, case.fitted, fresh)
+    for line, meets in zip(card.to_dict("records"), lines_met(card, case.X), strict=True):
+        assert line["rows"] == meets.sum()
+        if case.has_classes and meets.any():
+            share = (case.y[meets] == line.get("class", case.positive)).mean()
+            assert line.get("share", line.get(f"share_{case.positive}")) == pytest.approx(share)
+        elif meets.any():
+            assert line["mean"] == pytest.approx(np.average(case.y[meets], 0, case.weights[meets]))
+    explained = [each["lines"] for each in case.fitted.explain(fresh)]
+    assert explained == [
+        np.flatnonzero(each)[n_bases:].tolist() for each in lines_met(card, fresh).T
+    ]
+
+
 @pytest.mark.parametrize("method", ["path", "shapley"])
 @pytest.mark.widest_too
 def test_contributions_add_up_to_the_prediction(case, method):
@@ -64,7 +88,7 @@ def test_contributions_add_up_to_the_prediction(case, method):
 
 def test_shapley_values_start_from_the_weighted_mean(case):
     """Boosting's are exact for its scores. It and a forest know the rows only by their samples."""
-    asked = {"method": "shapley", "raw_scores": case.draw["learner"] == "boosting"}
+    asked = {"method": "shapley", "raw_scores": case.draw["learner"] in ADD_UP}
     found = case.fitted.explain(
         case.X.head(1 if case.is_single_tree else None), case.for_class, **asked
     )
@@ -158,7 +182,7 @@ def test_dependence_is_the_weighted_mean_prediction_and_shows_the_whole_effect(c
 
     step = 1 + len(found["values"]) // 8
     assert found["predictions"][::step] == pytest.approx(
-        mean_at(found["values"][::step]), abs=slack, rel=0.12 * (case.draw["learner"] == "boosting")
+        mean_at(found["values"][::step]), abs=slack, rel=0.12 * (case.draw["learner"] in ADD_UP)
     )
     if pd.api.types.is_float_dtype(rows[name]):
         usual = case.X[name][case.X[name] > 0].quantile(np.linspace(0.05, 0.9, 8))
@@ -166,7 +190,7 @@ def test_dependence_is_the_weighted_mean_prediction_and_shows_the_whole_effect(c
         assert np.ptp(found["predictions"]) >= 0.8 * np.ptp(mean_at(usual)) - slack / 3
 
 
-@single_trees
+@only(where=lambda case: case.is_single_tree or case.is_additive)
 @only(where=lambda case: case.has_classes and not case.is_wide)
 def test_a_suggestion_works_and_asks_no_more_than_its_condition(case):
     rows = case.fresh.head(40).copy()
