@@ -10,7 +10,7 @@ from cartserve.errors import BadInput
 from cartserve.metrics.own_loss import half_deviance
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
-KINDS = ["BoostingRegressor"]
+KINDS = ["BoostingRegressor", "AdditiveRegressor"]
 
 
 def policies(n_rows=4_000, seed=0, has_zeros=True):
