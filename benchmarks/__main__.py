@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import (
+    additive,
     boosting,
     decisions,
     explaining,
@@ -59,6 +60,10 @@ if arguments.tables:
     runs["boosting-quality"] = partial(boosting.run_quality, tables=arguments.tables)
     runs["jobs"] = partial(waiting.run_jobs, tables=arguments.tables)
     runs["business"] = partial(words.run_business, tables=arguments.tables)
+    runs["additive"] = partial(additive.run, tables=arguments.tables)
+    runs["cards"] = partial(additive.run_cards, tables=arguments.tables)
+    if (arguments.tables / "belgian_motor_claims.csv.gz").exists():
+        runs["tariff"] = partial(additive.run_tariff, tables=arguments.tables)
     runs["decisions"] = partial(decisions.run, tables=arguments.tables)
 if set(arguments.parts) - set(runs):
     parser.error(f"the parts are {', '.join(runs)}; others need --tables")
