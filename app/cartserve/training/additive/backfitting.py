@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints, offsets
+from cartserve.model.links import LARGEST_LOG
 from cartserve.training.additive.kernels.layout import Entries, Space, Tables
 from cartserve.training.additive.kernels.sweeping import (
     add_values,
@@ -135,7 +136,25 @@ class Backfit:
         self.rows = new_rows(targets, weights, self.base_scores)
         self.dispersions = np.ones(loss.n_scores)
         """For each score, the variance of a gradient for each unit of its hessian."""
+        self._targets = targets
+        self._own_gradients: Floats | None = None
         self.set_layers(copied(layers))
+
+    def aim_at_own_predictions(self) -> None:
+        """From now on, terms are fitted to what the model predicts now, and no longer to targets.
+
+        A shorter model so keeps the caution of the full one. On the targets it would fit the very
+        noise that its steps were picked for.
+        """
+        scores = self.rows.scores
+        if self.loss.link == "softmax":  # A gradient is a probability less a target.
+            outputs = range(len(scores))
+            self._own_gradients = np.array([self.derivatives(k)[:, 0].copy() for k in outputs])
+        else:
+            means = (
+                np.exp(scores[0].clip(max=LARGEST_LOG)) if self.loss.link == "log" else scores[0]
+            )
+            self.rows = self.rows._replace(targets=means.copy())
 
     def set_layers(self, layers: Layers) -> None:
         self.layers, self.rows.scores[:] = layers, self.base_scores[:, None]
@@ -177,6 +196,8 @@ class Backfit:
             width = max(float(np.median(misses)) / 2 if len(misses) else 0.0, _LEAST_SQUARES)
             pairs[:, 1] = rows.weights / np.maximum(sizes, width)
             pairs[:, 0] = residuals * pairs[:, 1]
+        if self._own_gradients is not None:
+            pairs[:, 0] -= self._own_gradients[output]
         return pairs
 
     def losses(self, rows: Ints) -> Floats:
@@ -185,7 +206,7 @@ class Backfit:
 
     def balance(self, lowest: float) -> None:
         """Move the base, so that predictions that stop at the `lowest` are right on the whole."""
-        rows, loss = self.rows, self.loss
+        rows, loss = self.rows._replace(targets=self._targets), self.loss
         if loss.link != "identity":
             self.move_base(loss.balancing_shifts(rows.scores, rows.targets, rows.weights))
             return

@@ -17,6 +17,8 @@ from cartserve.training.additive.terms import Term
 _PRICE_OF_A_STEP = 0.05
 """As a share of what a step gains from noise. Many small steps together can matter."""
 _SWEEPS_ON_FEWER_TERMS, _SWEEPS_ON_STEPS = 4, 8
+_CAUTION = 0.1
+"""The full model's predictions have no noise, so a fit to them needs little caution."""
 
 StepsByScore = list[list[Steps]]
 
@@ -29,19 +31,20 @@ class Card:
     steps: StepsByScore
 
     @classmethod
-    def of(cls, backfit: Backfit, params: AdditiveParams, caution: float, lowest: float) -> Self:
+    def of(cls, backfit: Backfit, params: AdditiveParams, lowest: float) -> Self:
         """It uses the `backfit` up. No score counts as less than the `lowest`."""
         found, budget = _cut(backfit, params), params.leaf_budget or math.inf
         is_cut_short = sum(steps.n_lines for steps in chain(*found)) > budget
         if is_cut_short:
             # The terms that stay take over the work of like ones that go, and are then cut anew.
+            backfit.aim_at_own_predictions()
             kept = _within(found, int(budget))
             _replace_terms(backfit, [[(each.term, each.values) for each in own] for own in kept])
-            backfit.sweep(_SWEEPS_ON_FEWER_TERMS, caution)
+            backfit.sweep(_SWEEPS_ON_FEWER_TERMS, _CAUTION)
             found = _within(_cut(backfit, params), int(budget))
         _replace_terms(backfit, [[steps.as_term() for steps in own] for own in found])
         if is_cut_short:  # Few steps must make up for each other, so they are fitted together.
-            backfit.sweep(_SWEEPS_ON_STEPS, caution)
+            backfit.sweep(_SWEEPS_ON_STEPS, _CAUTION)
         with_values = [
             [
                 steps.with_step_values(values)
@@ -55,11 +58,11 @@ class Card:
 
 def _cut(backfit: Backfit, params: AdditiveParams) -> StepsByScore:
     """Give the steps of each term that has any, strongest first."""
-    is_learned, found = np.sign(backfit.rows.weights), []
+    found = []
     for layers, dispersion in zip(backfit.layers, backfit.dispersions, strict=True):
         price = _PRICE_OF_A_STEP * dispersion
         own = [
-            Steps.of(*table, is_learned, params).worth(price)
+            Steps.of(*table, backfit.rows.weights, params).worth(price)
             for layer in layers
             for table, strength in zip(layer.tables(), layer.strengths(), strict=True)
             if strength > price

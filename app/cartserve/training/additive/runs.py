@@ -109,7 +109,7 @@ class Run:
         for columns in runner.params.named_pairs:
             self._add_first(runner.search.ranked(backfit, runner.pairs_of_columns(columns)))
         backfit.sweep(_LAST_SWEEPS, self._caution)
-        card = Card.of(backfit, runner.params, self._caution, runner.scale.lowest)
+        card = Card.of(backfit, runner.params, runner.scale.lowest)
         return FlatCard.of(card, runner.data)
 
     def _add_first(self, pairs: Ints) -> None:

@@ -46,18 +46,18 @@ class Steps:
         term: Term,
         values: Floats,
         hessians: Floats,
-        is_learned: Floats,
+        row_weights: Floats,
         params: AdditiveParams,
     ) -> Self:
-        """Give as many steps as the `params` allow. `is_learned` is 1 for each row that counts."""
+        """Give as many steps as the `params` allow. A row of weight 0 does not count."""
         table = hessians.reshape(-1, term.axes[-1].n_cells) / hessians.sum()
         table = table + _SHARE_OF_MARGINS * np.outer(table.sum(axis=1), table.sum(axis=0))
         weights = (table.ravel() + _SHARE_OF_ALL / table.size) * hessians.sum()
-        values = _with_unmet_cells_neutral(term, values, hessians)
+        values = _with_unmet_cells_neutral(term, values, term.sums(row_weights))
         limits = TreeParams(criterion="squared_error", max_depth=params.max_depth)
         grown_by = weights
         if params.min_samples_leaf > 1:  # The grower can count rows only as the cells' weights.
-            grown_by = term.sums(is_learned) + _SHARE_OF_ALL
+            grown_by = term.sums(np.sign(row_weights)) + _SHARE_OF_ALL
             share = (params.min_samples_leaf - 0.5) / grown_by.sum()
             limits = limits.changed(min_weight_fraction_leaf=share)
         steps = cls(term, Tree.leaf(), values, weights, grown_by, limits)._grown_on(values)
@@ -130,13 +130,13 @@ class Steps:
         return gains
 
 
-def _with_unmet_cells_neutral(term: Term, values: Floats, hessians: Floats) -> Floats:
+def _with_unmet_cells_neutral(term: Term, values: Floats, by_cell: Floats) -> Floats:
     """Where training met no gap or no other level, those get the mean of the rows that it met."""
     shape = [axis.n_cells for axis in term.axes]
     table = values.reshape(shape).copy()
     for place, axis in enumerate(term.axes):
         along = table.swapaxes(0, place)
-        weights = hessians.reshape(shape).swapaxes(0, place).reshape(axis.n_cells, -1).sum(axis=1)
+        weights = by_cell.reshape(shape).swapaxes(0, place).reshape(axis.n_cells, -1).sum(axis=1)
         unmet = [cell for cell in [-1, *[OTHER_LEVELS] * axis.is_category] if not weights[cell]]
         along[unmet] = np.average(along, axis=0, weights=weights)
     return table.ravel()
