@@ -34,7 +34,7 @@ def model(client, fitted):
 @pytest.mark.parametrize(
     ("scale", "opening"),
     [
-        ({}, "A total of 600 is odds of 50 to 1 for good against bad, and each 20 more"),
+        ({}, "A total of 600 is odds of 50 to 1 for 'good' against 'bad', and each 20 more"),
         ({"points": 0, "odds": 1, "points_to_double": 1000}, "of 0 is odds of 1 to 1"),
         ({"points": 700.5, "odds": 0.25}, "of 700.5 is odds of 0.25 to 1"),
     ],

@@ -42,7 +42,7 @@ def assert_card_gives_the_answers(card, fitted, X):
 
 
 def _assert_points_give_the_odds(totals, note, most, fitted, X):
-    scale = r"total of (\S+) is odds of (\S+) to 1 for (\S+) against \S+, and each (\S+) more"
+    scale = r"total of (\S+) is odds of (\S+) to 1 for '(\S+)' against \S+, and each (\S+) more"
     points, odds, good, to_double = re.search(scale, note).groups()
     shares = fitted.predict_proba(X)[:, list(map(str, fitted.classes_)).index(good)]
     exact = float(points) + float(to_double) * (logit(shares) - np.log(float(odds))) / np.log(2)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from cartserve.basics.labels import label_text
-from cartserve.errors import BadInput
+from cartserve.errors import BadInput, quoted
 from cartserve.explain.scorecard import Line, Scorecard, scorecard_of
 from cartserve.exports.labels import check_leaves, one_line
 from cartserve.exports.rule_table import csv_line
@@ -141,7 +141,7 @@ def _points(
     exact = [line.value * factor * (-1 if positive else 1) for line in card.lines]
     exact[0] += at_even_odds
     whole, rounding = _rounded(card, exact, round)
-    bad, good = labels[positive], labels[1 - positive]
+    bad, good = quoted(labels[positive]), quoted(labels[1 - positive])
     note = (
         f"Add up the base and one line of each term. A total of {points:g} is odds of {odds:g} to "
         f"1 for {good} against {bad}, and each {to_double:g} more double those. "

@@ -4,6 +4,7 @@ import { count, counted, share } from "../common/numbers.js";
 import { attempt } from "../common/problems.js";
 
 const LINES_AT_FIRST = 600;
+const LONGEST_BAR = Math.log(10);
 const LONGEST_CONDITION = 240;
 
 const shortened = (text) => (text.length > LONGEST_CONDITION ? `${text.slice(0, LONGEST_CONDITION)}…` : text);
@@ -85,7 +86,7 @@ export class ScorecardPanel {
       name,
       numberCell(count(line.rows)),
       numberCell(line.observed === null ? "" : format(line.observed)),
-      numberCell(this.#numberText(line, isBase)),
+      numberCell(this.#numberText(line, isBase || this.card.unit === "factor")),
       element("td", { className: "bar" }, !isBase && this.#bars(line)),
     );
     made.dataset.line = place;
@@ -101,8 +102,9 @@ export class ScorecardPanel {
     return [element("i", { className: reach < 0 ? "down" : "", style }), element("b", { style: rows })];
   }
 
+  /** A factor near 0, as for a day when all is closed, would shrink all other bars to nothing. */
   #effectOf({ number }) {
-    return this.card.unit === "factor" ? Math.log(number) : number;
+    return this.card.unit === "factor" ? Math.max(-LONGEST_BAR, Math.min(Math.log(number), LONGEST_BAR)) : number;
   }
 
   /** With the digits of the export, so that both add up alike. */
