@@ -23,6 +23,7 @@ def fill(server, folder):
             "hyperparameters": {"n_estimators": 2, "class_weight": "balanced"},
         },
         "linear": {"algorithm": "tree", "hyperparameters": {"leaf_model": "linear"}},
+        "additive": {"algorithm": "additive", "hyperparameters": {"leaf_budget": 12}},
         "numbers": {},
         "classes": {"costs": {"low": {"high": 4}}},
     }

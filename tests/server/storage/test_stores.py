@@ -81,7 +81,7 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     assert counted is None or client.read("/models/numbers/drift")["rows"] == counted
     assert client.read("/models/numbers")["request"]["target"] == "y"
     alias_by_name = {"classes": "classes", "numbers": "numbers", imported["id"]: "classes"}
-    for alias in expected.keys() & {"forest", "boosting", "linear", "words"}:
+    for alias in expected.keys() & {"forest", "boosting", "linear", "words", "additive"}:
         copy = client.post("/models/import", content=(folder / f"{alias}.json").read_bytes()).json()
         alias_by_name |= {alias: alias, copy["id"]: alias}
     for name, alias in alias_by_name.items():
@@ -89,7 +89,7 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
             client.predict(name, data=expected["rows"]),
             dict(expected[alias]["answer"]),
         )
-        if alias == "boosting":  # Machines may differ in the last digit of `exp`.
+        if alias in ("boosting", "additive"):  # Machines may differ in the last digit of `exp`.
             wanted["probabilities"] = pytest.approx(np.array(wanted["probabilities"]), rel=1e-14)
         assert {key: answer[key] for key in wanted} == wanted
         assert client.read(f"/models/{name}/score")["score"] == expected[alias]["score"]
