@@ -123,6 +123,7 @@ def test_the_monthly_job_runs_and_so_does_its_line_for_cron(launch):
     [
         "method",
         "small-trees",
+        "scorecards",
         "ensembles",
         "decisions",
         "explaining",
@@ -153,5 +154,6 @@ def test_the_lenders_walk_through_runs_and_shows_what_it_says(launch):
     output = run("echo\n".join(examples("docs/lending.md", "sh")), launch())
     for expected in ('"baseline_cost"', '"value":"north"', ",reason_3", '"condition"'):
         assert expected in output
-    first = json.loads(output.splitlines()[-1])["features"][0]
+    assert_shows_its_results("docs/lending.md", output)
+    first = next(each for each in answers_and_lines(output)[0] if "drifted" in each)["features"][0]
     assert (first["name"], first["drifted"]) == ("income", True)
