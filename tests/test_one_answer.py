@@ -81,7 +81,7 @@ def bent_line(dose, amount, grade, city, vip, seen, stock):
     return dose * (9 if vip else -4) + (amount or 0) / 700 + 2 * bends
 
 
-@pytest.fixture(scope="module", params=["tree", "forest", "boosting"])
+@pytest.fixture(scope="module", params=["tree", "forest", "boosting", "additive"])
 def classifier(client, request):
     y = np.random.default_rng(0).choice(list("abc"), 400)
     settings = {"max_depth": 6} | ({} if request.param == "tree" else {"n_estimators": 4})

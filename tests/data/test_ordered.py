@@ -43,7 +43,7 @@ def model(client):
     return client.train(data=table().to_dict("records"), target="y", ordered={"size": SIZES})
 
 
-@pytest.mark.parametrize("algorithm", ["tree", "forest", "boosting"])
+@pytest.mark.parametrize("algorithm", ["tree", "forest", "boosting", "additive"])
 def test_a_level_that_training_never_saw_goes_by_its_place(client, algorithm):
     model = client.train(
         data=table().to_dict("records"), target="y", ordered={"size": SIZES}, algorithm=algorithm
@@ -98,7 +98,7 @@ def test_categories_without_an_order_get_none(client):
     assert "ordered" not in client.train(file=file, target="y")["features"][0]
 
 
-@pytest.mark.parametrize("kind", ["Tree", "Forest", "Boosting"])
+@pytest.mark.parametrize("kind", ["Tree", "Forest", "Boosting", "Additive"])
 def test_a_monotonic_constraint_follows_the_order(kind):
     rng = np.random.default_rng(0)
     places = rng.integers(len(SIZES), size=600)

@@ -14,6 +14,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from cartserve import (
+    AdditiveClassifier,
+    AdditiveRegressor,
     BoostingClassifier,
     BoostingRegressor,
     ForestClassifier,
@@ -46,6 +48,19 @@ def test_ensembles_pass_them_as_far_as_scikit_learns_own_do(kind):
         for form in ("dense", "sparse")
     }
     checks = check_estimator(kind(n_estimators=8), expected_failed_checks=excused)
+    assert [check["status"] for check in checks].count("passed") > 50
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore:Skipping check")
+@pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
+@pytest.mark.parametrize("kind", [AdditiveClassifier, AdditiveRegressor])
+def test_additive_models_pass_them_but_for_repeated_rows(kind):
+    excused = {
+        f"check_sample_weight_equivalence_on_{form}_data": "A weight is no further evidence."
+        for form in ("dense", "sparse")
+    }
+    checks = check_estimator(kind(), expected_failed_checks=excused)
     assert [check["status"] for check in checks].count("passed") > 50
 
 

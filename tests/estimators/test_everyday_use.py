@@ -21,6 +21,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 import cartserve
 from cartserve import (
+    AdditiveClassifier,
+    AdditiveRegressor,
     BoostingClassifier,
     BoostingRegressor,
     ForestClassifier,
@@ -36,8 +38,8 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning"),
 ]
 
-CLASSIFIERS = [TreeClassifier, ForestClassifier, BoostingClassifier]
-REGRESSORS = [TreeRegressor, ForestRegressor, BoostingRegressor]
+CLASSIFIERS = [TreeClassifier, ForestClassifier, BoostingClassifier, AdditiveClassifier]
+REGRESSORS = [TreeRegressor, ForestRegressor, BoostingRegressor, AdditiveRegressor]
 
 
 def split(frame):

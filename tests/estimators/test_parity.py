@@ -65,7 +65,12 @@ FRAMES = {
     "oversampled": (oversampled, "Classifier"),
     "misspelled": (misspelled, "Classifier"),
 }
-CHOSEN = {"tree": {"pruning": "auto"}, "forest": {"n_estimators": 12}, "boosting": {}}
+CHOSEN = {
+    "tree": {"pruning": "auto"},
+    "forest": {"n_estimators": 12},
+    "boosting": {},
+    "additive": {},
+}
 GIVEN = {"tree": {"max_depth": 5}, "boosting": {"n_estimators": 12}}
 
 

@@ -120,6 +120,8 @@ CASES = {
     "forest of numbers": forest(mixed_records(10, regression=True)),
     "forest of date parts": forest(moments()),
     "forest of leaves": forest(records([1, 2], [7, 7])),
+    "additive": {"data": mixed_records(16), "algorithm": "additive"},
+    "additive of date parts": {"data": moments(), "algorithm": "additive"},
     "boosting": boosted(mixed_records(11)),
     "boosting with costs": boosted(mixed_records(12), costs={"low": {"high": 9}}),
     "boosting with a threshold": boosted(
@@ -188,7 +190,7 @@ def onnx_cell(cell, kind):
 
 def equal_for(model, expected):
     """Engines differ in the last digits of `exp`, and SQL adds a long run of trees in groups."""
-    if model["algorithm"] != "boosting" or not isinstance(np.ravel(expected)[0], float):
+    if model["algorithm"] in ("tree", "forest") or not isinstance(np.ravel(expected)[0], float):
         return expected
     return pytest.approx(np.array(expected), rel=1e-12, abs=1e-14)
 

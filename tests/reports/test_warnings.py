@@ -121,7 +121,7 @@ def test_no_row_is_skipped_unsaid_for_an_earlier_files_sake(client, sent, n_skip
     assert ("same_rows_skipped" in codes(again)) == warns
 
 
-@pytest.mark.parametrize("algorithm", ["tree", "forest", "boosting"])
+@pytest.mark.parametrize("algorithm", ["tree", "forest", "boosting", "additive"])
 def test_importing_an_edited_model_warns_and_so_does_its_own_export(client, algorithm):
     document = client.export(client.train_loans(algorithm=algorithm), "json").json()
     assert "edited_model" not in codes(client.post("/models/import", json=document).json())

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.tables import as_csv
 
-ALGORITHMS = ["tree", "forest", "boosting"]
+ALGORITHMS = ["tree", "forest", "boosting", "additive"]
 
 
 SLOW_ENSEMBLES = ["tree", *(pytest.param(each, marks=pytest.mark.slow) for each in ALGORITHMS[1:])]

@@ -11,6 +11,7 @@ from cartserve.data.formats.frames import memory_table
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.limits import NO_LIMITS
 from cartserve.data.options import DatasetOptions
+from cartserve.params.additive import AdditiveParams
 from cartserve.params.boosting import BoostingParams
 from cartserve.params.forest import ForestParams
 from cartserve.training.forest import fitted_forest
@@ -56,7 +57,8 @@ def test_every_tree_of_a_forest_counts_also_in_trials_and_folds(kind, monkeypatc
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_boosting_comes_to_its_end_only_with_its_last_run(kind):
-    shares, params = [], BoostingParams(n_estimators=20)
+@pytest.mark.parametrize("params", [BoostingParams(n_estimators=20), AdditiveParams()])
+def test_a_sum_of_trees_comes_to_its_end_only_with_its_last_run(kind, params):
+    shares = []
     train(dataset_of(kind, params), params, Resources(threads=1, on_progress=shares.append))
     assert list(accumulate(shares))[-1] == pytest.approx(1)

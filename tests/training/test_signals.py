@@ -10,9 +10,9 @@ from sklearn.metrics import d2_absolute_error_score, d2_tweedie_score, r2_score,
 import cartserve
 from tests.support.server import LOANS, codes
 from tests.support.tables import as_csv
+from tests.support.uses import ALGORITHMS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
-ALGORITHMS = ["tree", "forest", "boosting"]
 
 
 def in_library(client, frame, algorithm, **hyperparameters):
@@ -57,6 +57,7 @@ def credit(name, with_noise):
     [
         ("forest", {}),
         ("boosting", {}),
+        ("additive", {}),
         ("tree", {"max_leaf_nodes": 8}),
         ("tree", {"pruning": "cross_validation"}),
     ],
@@ -86,7 +87,7 @@ def policies(n_rows, is_noise=False):
     return pd.DataFrame({"age": age, "value": value, "w": exposure, "y": claims / exposure})
 
 
-@pytest.mark.parametrize("algorithm", ["tree", "boosting"])
+@pytest.mark.parametrize("algorithm", ["tree", "boosting", "additive"])
 def test_a_weak_signal_in_many_rows_is_kept(fit, algorithm):
     model = fit(policies(60_000), algorithm, criterion="poisson")
     young, old = model.predict(pd.DataFrame({"age": [25, 60], "value": 0.0}))

@@ -13,7 +13,7 @@ while "cartserve.server.pool.child" in sys.orig_argv and not pathlib.Path({gate!
 
 def test_long_bodies_and_results_pass_one_after_another(launch):
     server, rows = launch(), [[n / 7] for n in range(150_000)]
-    for algorithm in ("tree", "forest", "boosting"):
+    for algorithm in ("tree", "forest", "boosting", "additive"):
         model = server.client.train(X=rows[:40], y=[x for (x,) in rows[:40]], algorithm=algorithm)
         for _ in range(2):
             assert len(server.client.predict(model, X=rows)["predictions"]) == len(rows)

@@ -15,7 +15,7 @@ ROWS = mixed_records(0)
 FRAME = pd.DataFrame(ROWS).drop(columns="y")
 
 
-@pytest.fixture(scope="module", params=["tree", "forest", "boosting"])
+@pytest.fixture(scope="module", params=["tree", "forest", "boosting", "additive"])
 def model(client, request):
     settings = {} if request.param == "tree" else {"n_estimators": 10}
     return client.train(data=ROWS, target="y", algorithm=request.param, hyperparameters=settings)
