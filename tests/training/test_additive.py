@@ -100,6 +100,15 @@ def test_it_finds_each_shape_and_no_pair_where_effects_add_up(seed):
     assert fitted.feature_importances_[2:4].sum() < 0.005
 
 
+def test_many_classes_that_are_nearly_certain_do_not_make_it_diverge():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 10))
+    scores = X @ rng.normal(size=(10, 30))
+    y = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    fitted = AdditiveClassifier(interactions=0).fit(X[:2000], y[:2000])
+    assert fitted.score(X[2000:], y[2000:]) > (scores.argmax(axis=1) == y).mean() - 0.15
+
+
 def test_a_terms_value_is_its_contribution():
     X, y, _ = shapes()
     fitted = AdditiveRegressor(interactions=0).fit(X, y)

@@ -33,7 +33,7 @@ _TAIL_FREEDOM = 4.0
 """The words of a column share a Student's t of this many degrees, since a few tell the most."""
 _LEAST_SQUARES = 1e-10
 """Of all gradients together, so that a perfect fit still leaves the prior a say."""
-_BALANCING_ROUNDS = 20
+_TOLERATED_OVERSHOOT, _BALANCING_ROUNDS = 0.2, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,15 +174,35 @@ class Backfit:
 
     def sweep(self, count: int, caution: float, only_newest: bool = False) -> None:
         """Fit all layers so many times, as if the noise were `caution` times what it is."""
-        rows, has_several = self.rows, self.loss.n_scores > 1
         for _ in range(count):
-            for output, (layers, scores) in enumerate(zip(self.layers, rows.scores, strict=True)):
-                pairs, before = self.derivatives(output), scores.copy() if has_several else scores
+            for output, layers in enumerate(self.layers):
+                pairs = self.derivatives(output)
                 self.dispersions[output] = self._dispersion(pairs, layers)
-                for layer in layers[-1:] if only_newest else layers:
-                    layer.sweep(caution * self.dispersions[output], pairs, scores)
-                if has_several:
-                    follow_log_sums(before, scores, rows.log_sums)
+                self._sweep_score(output, layers[-1:] if only_newest else layers, caution, pairs)
+
+    def _sweep_score(self, output: int, layers: list[Layer], caution: float, pairs: Floats) -> None:
+        """Newton's method overshoots where the loss bends sharply, so a secant cuts it back."""
+        scores, log_sums = self.rows.scores[output], self.rows.log_sums
+        before, values_before = scores.copy(), [layer.values.copy() for layer in layers]
+        for layer in layers:
+            layer.sweep(caution * self.dispersions[output], pairs, scores)
+        if self.loss.link == "identity":
+            return
+        moves, has_several = scores - before, self.loss.n_scores > 1
+        foreseen, curvature = (pairs[:, 0] * moves).sum(), (pairs[:, 1] * moves * moves).sum()
+        if has_several:
+            log_sums_before = log_sums.copy()
+            follow_log_sums(before, scores, log_sums)
+        excess = (self.derivatives(output)[:, 0] * moves).sum() - foreseen
+        if excess <= _TOLERATED_OVERSHOOT * curvature or not curvature:
+            return
+        share = curvature / (curvature + excess)
+        scores[:] = before + share * moves
+        for layer, values in zip(layers, values_before, strict=True):
+            layer.values[:] = values + share * (layer.values - values)
+        if has_several:
+            log_sums[:] = log_sums_before
+            follow_log_sums(before, scores, log_sums)
 
     def derivatives(self, output: int) -> Floats:
         """Each row's gradient and hessian. Several scores must be asked about in their order."""
