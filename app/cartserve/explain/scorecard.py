@@ -1,6 +1,7 @@
 """An additive model as a card: a line for each step of each term, and the lines that rows meet."""
 
 from collections import Counter
+from dataclasses import fields
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
@@ -42,16 +43,13 @@ class Scorecard:
         self.lines = [self._base(tree) for tree in range(ensemble.n_scores)]
         self.terms: list[range] = []
         """The lines of each."""
-        self._trees: list[tuple[Tree, Ints]] = []
-        numbers = np.searchsorted(
-            model.used_split_features, range(len(model.schema.split_features))
-        )
+        self._line_of_node = np.zeros(model.size.nodes, dtype=np.int64)
         names: Counter[tuple[int, str]] = Counter()
-        for index, tree in enumerate(ensemble.renumbered(numbers).trees):
+        for index, tree in enumerate(model.trees):
             if len(tree) == 1:
                 continue
             regions = dict(leaf_regions(TreeView.of(model, index)))
-            features = [model.schema.split_features[i] for i in model.trees[index].used_features]
+            features = [model.schema.split_features[i] for i in tree.used_features]
             name, output = " × ".join(map(_name_of, features)), ensemble.output_of(index)
             names[output, name] += 1
             name += f" ({names[output, name]})" * (names[output, name] > 1)
@@ -60,9 +58,7 @@ class Scorecard:
                 leaves.sort(key=lambda leaf: tree.values.numbers[leaf])
             self.terms.append(range(len(self.lines), len(self.lines) + len(leaves)))
             self.lines += [self._line(name, index, leaf, regions[leaf]) for leaf in leaves]
-            line_of_node = np.zeros(len(tree), dtype=np.int64)
-            line_of_node[leaves] = self.terms[-1]
-            self._trees.append((tree, line_of_node))
+            self._line_of_node[model.trees.roots[index] + leaves] = self.terms[-1]
 
     def condition(self, line: Line) -> str:
         """A card must answer every row, so it says where gaps go even if training met none."""
@@ -72,11 +68,11 @@ class Scorecard:
 
     def lines_met(self, matrix: Floats) -> Ints:
         """Shape (n_rows, n_terms): the place in `lines` of each row's step in each term."""
-        cells = self._model.split_array(matrix)
-        met = np.empty((len(matrix), len(self.terms)), dtype=np.int64)
-        for place, (tree, line_of_node) in enumerate(self._trees):
-            met[:, place] = line_of_node[tree.leaves_of(cells)]
-        return met
+        roots = self._model.trees.roots
+        starts, n_terms = roots[:-1][np.diff(roots) > 1], len(self.terms)
+        rows, cells = np.arange(len(matrix)).repeat(n_terms), self._model.split_array(matrix)
+        leaves = self._all_terms.leaves_of(cells, rows, np.tile(starts, len(matrix)))
+        return self._line_of_node[leaves].reshape(len(matrix), n_terms)
 
     def reasons(self, matrix: Floats, met: Ints, outputs: Ints) -> Texts:
         """For each row, the lines that speak most for its output's class, or move a number most."""
@@ -123,6 +119,16 @@ class Scorecard:
         value, weight = float(nodes.values.numbers[node]), float(nodes.weight[node])
         output = model.ensemble.output_of(tree)
         return Line(term, regions, output, value, rows, weight, observed if rows else np.nan)
+
+    @cached_property
+    def _all_terms(self) -> Tree:
+        """Their nodes side by side, so that rows take all terms in one walk."""
+        trees = self._model.trees
+        nodes, right = trees.nodes, trees.nodes.right.copy()
+        right[trees.splits()] = trees.right_children(trees.splits())
+        features = np.searchsorted(self._model.used_split_features, nodes.feature)
+        own = {field.name: getattr(nodes, field.name) for field in fields(nodes)}
+        return Tree(**own | {"right": right, "feature": features})
 
     @cached_property
     def _values(self) -> Floats:

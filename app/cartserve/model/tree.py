@@ -149,13 +149,18 @@ class Tree(Nodes):
     def predict(self, matrix: Matrix, rows: Ints | None = None) -> Predictions:
         return Predictions(self.values, self.leaves_of(matrix, rows))
 
-    def leaves_of(self, matrix: Matrix, rows: Ints | None = None) -> Ints:
-        """The leaf of each row of `matrix`, of shape (n_rows, n_features), or of some rows."""
+    def leaves_of(
+        self, matrix: Matrix, rows: Ints | None = None, starts: Ints | None = None
+    ) -> Ints:
+        """The leaf of each row of `matrix`, of shape (n_rows, n_features), or of some rows.
+
+        Each of the `rows` sets out from the root, or from its node among the `starts`.
+        """
         if rows is None and len(matrix) <= _MOST_ROWS_ONE_BY_ONE:
             # NumPy's cost per call would outweigh the work.
             return np.array([self._leaf_of(row) for row in dense(matrix).tolist()], dtype=np.int64)
         rows = np.arange(len(matrix)) if rows is None else rows
-        leaves = nodes = np.zeros(len(rows), dtype=np.int64)
+        leaves = nodes = np.zeros(len(rows), dtype=np.int64) if starts is None else starts.copy()
         under_way = np.arange(len(rows) if len(self) > 1 else 0)
         while len(under_way):
             goes_left = self.goes_left(nodes, matrix[rows, self.feature.take(nodes)])
