@@ -211,6 +211,13 @@ def test_noise_is_not_learned_and_its_score_says_so(width):
     assert fitted.score(X[200:], y[200:]) > -0.08
 
 
+@pytest.mark.parametrize("criterion", ["poisson", "tweedie"])
+def test_a_few_claims_are_not_learned_by_heart(criterion):
+    X = np.random.default_rng(0).normal(size=(400, 4))
+    fitted = AdditiveRegressor(criterion=criterion).fit(X, 5.0 * (np.arange(400) < 2))
+    assert fitted.predict(X).max() < 0.1
+
+
 @pytest.mark.parametrize("scale", [1e-80, 1e80])
 def test_the_units_of_the_target_and_the_weights_do_not_matter(scale):
     X, y, _ = shapes(500)
@@ -238,7 +245,8 @@ def test_a_table_without_noise_is_answered_exactly(X, y):
     has_classes = isinstance(y[0], str)
     fitted = (AdditiveClassifier if has_classes else AdditiveRegressor)().fit(X, y)
     assert fitted.predict(X).tolist() == (y if has_classes else pytest.approx(y, abs=1e-4, rel=0))
-    assert read_card(fitted.export("scorecard"))["rows"][0] == len(y)
+    rows = read_card(fitted.export("scorecard"))["rows"]
+    assert (rows[0], rows.min() > 0) == (len(y), True)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_the_named_losses_are_its_ends(kind, name, power):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("unit", [1, 1e-6, 1e6])
+@pytest.mark.parametrize("unit", [1, 1e-30, 1e30])
 def test_it_finds_the_rates_and_the_total_in_any_unit(kind, unit):
     (X, y, years, _), (fresh, fresh_y, fresh_years, truth) = policies(), policies(seed=1)
     fitted = getattr(cartserve, kind)(criterion="tweedie").fit(X, y * unit, years)

@@ -6,6 +6,7 @@ a strong column gets a detailed table, and one of noise stays all but flat.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,6 +34,8 @@ _TAIL_FREEDOM = 4.0
 """The words of a column share a Student's t of this many degrees, since a few tell the most."""
 _LEAST_SQUARES = 1e-10
 """Of all gradients together, so that a perfect fit still leaves the prior a say."""
+_LEAST_WIDTH = 0.2
+"""Of the rounded kink of absolute error, against the usual miss of a constant."""
 _TOLERATED_OVERSHOOT, _BALANCING_ROUNDS = 0.2, 20
 
 
@@ -136,7 +139,7 @@ class Backfit:
         self.rows = new_rows(targets, weights, self.base_scores)
         self.dispersions = np.ones(loss.n_scores)
         """For each score, the variance of a gradient for each unit of its hessian."""
-        self._targets = targets
+        self._targets, self._first_base = targets, self.base_scores[0]
         self._own_gradients: Floats | None = None
         self.set_layers(copied(layers))
 
@@ -211,10 +214,8 @@ class Backfit:
         pairs = rows.derivatives.reshape(-1, 2)
         if isinstance(loss, AbsoluteError):  # It has no curvature, so its kink is rounded off.
             residuals = rows.scores[0] - rows.targets
-            sizes = np.abs(residuals)
-            misses = sizes[(rows.weights > 0) & (sizes > 0)]
-            width = max(float(np.median(misses)) / 2 if len(misses) else 0.0, _LEAST_SQUARES)
-            pairs[:, 1] = rows.weights / np.maximum(sizes, width)
+            width = max(self._usual_miss(residuals) / 2, self._least_width)
+            pairs[:, 1] = rows.weights / np.maximum(np.abs(residuals), width)
             pairs[:, 0] = residuals * pairs[:, 1]
         if self._own_gradients is not None:
             pairs[:, 0] -= self._own_gradients[output]
@@ -236,11 +237,22 @@ class Backfit:
             if rows.scores.min() >= lowest:
                 break
 
+    @cached_property
+    def _least_width(self) -> float:
+        """Where most targets are equal, the usual miss would shrink without end."""
+        return _LEAST_WIDTH * self._usual_miss(self._targets - self._first_base) or 1.0
+
+    def _usual_miss(self, residuals: Floats) -> float:
+        misses = residuals[(self.rows.weights > 0) & (residuals != 0)]
+        return float(np.median(np.abs(misses))) if len(misses) else 0.0
+
     def _dispersion(self, pairs: Floats, layers: list[Layer]) -> float:
         """A class's variance follows from its probability. A number's is read off its residuals."""
         weights, hessians = self.rows.weights, pairs[:, 1]
         if self.loss.link == "softmax":
             return float((hessians * weights).sum() / hessians.sum())
-        used = sum(layer.freedoms.sum() for layer in layers) / np.count_nonzero(weights)
+        # Among rare claims, the zeros say next to nothing of the noise.
+        telling = weights * self._targets if self.loss.link == "log" else weights
+        used = sum(layer.freedoms.sum() for layer in layers) / max(np.count_nonzero(telling), 1)
         squares = max(float(np.square(pairs[:, 0]).sum()), _LEAST_SQUARES)
         return float(squares / max(1 - used, 0.1) / hessians.sum())

@@ -16,6 +16,8 @@ from cartserve.training.additive.terms import Term
 
 _PRICE_OF_A_STEP = 0.05
 """As a share of what a step gains from noise. Many small steps together can matter."""
+_LEAST_SHARE = 1e-6
+"""Of its term, which a step must gain even where there is no noise."""
 _SWEEPS_ON_FEWER_TERMS, _SWEEPS_ON_STEPS = 4, 8
 _CAUTION = 0.1
 """The full model's predictions have no noise, so a fit to them needs little caution."""
@@ -62,7 +64,9 @@ def _cut(backfit: Backfit, params: AdditiveParams) -> StepsByScore:
     for layers, dispersion in zip(backfit.layers, backfit.dispersions, strict=True):
         price = _PRICE_OF_A_STEP * dispersion
         own = [
-            Steps.of(*table, backfit.rows.weights, params).worth(price)
+            Steps.of(*table, backfit.rows.weights, params).worth(
+                max(price, _LEAST_SHARE * strength)
+            )
             for layer in layers
             for table, strength in zip(layer.tables(), layer.strengths(), strict=True)
             if strength > price

@@ -13,7 +13,7 @@ from cartserve.training.additive.cards import Card
 from cartserve.training.additive.flattening import FlatCard, Scale
 from cartserve.training.additive.pairs import PairSearch
 from cartserve.training.additive.terms import main_terms
-from cartserve.training.boosting.losses import link_for, loss_for
+from cartserve.training.boosting.losses import Loss, link_for, loss_for
 from cartserve.training.evaluation.folds import Fold, FoldMaker
 
 CAUTIONS = (64, 16, 4, 1)
@@ -35,12 +35,7 @@ class Runner:
         """Of each of the table's rows in that order."""
         self.loss = loss_for(params.objective, self.data.targets.n_classes)
         self.weights, targets = self.data.weights_at(self.order), self.data.targets.values
-        offset, unit = 0.0, 1.0
-        if self.loss.link == "identity":  # So that neither the offset nor the unit matters.
-            offset = float(self.loss.base_scores(targets[self.order], self.weights)[0])
-            unit = float(np.abs(targets - offset).max()) or 1.0
-        self.scale = Scale(offset, unit, link_for(self.loss, targets))
-        self.targets = (targets[self.order] - offset) / unit
+        self.scale, self.targets = _scaled(targets[self.order], self.weights, self.loss)
         # A category's levels may be hidden behind its words, but a pair needs them.
         self.data.columns.info["is_hidden"] &= [
             f.name not in params.named_columns for f in features
@@ -67,6 +62,18 @@ class Runner:
         # A fold can be left with no weight. Its rows then count alike.
         weights[rows] = self.weights[rows] if self.weights[rows].any() else 1
         return weights
+
+
+def _scaled(targets: Floats, weights: Floats, loss: Loss) -> tuple[Scale, Floats]:
+    """Bring numbers near 1, so that neither their offset nor their unit matters."""
+    link = link_for(loss, targets)
+    if link == "softmax":
+        return Scale(0.0, 1.0, link), targets
+    offset = float(loss.base_scores(targets, weights)[0])
+    if link == "log":
+        return Scale(offset, 1.0, link), targets / np.exp(offset)
+    unit = float(np.abs(targets - offset).max()) or 1.0
+    return Scale(offset, unit, link), (targets - offset) / unit
 
 
 class Run:
