@@ -53,6 +53,12 @@ def test_the_first_suggestion_has_the_fewest_changes_and_none_can_be_smaller(fit
     assert sizes >= {1, 2}
 
 
+def test_a_class_without_terms_of_its_own_has_the_reasons_against_the_others():
+    x = np.arange(300.0)
+    fitted = AdditiveClassifier(leaf_budget=4).fit(x[:, None], np.digitize(x, [100, 200]))
+    assert sorted(fitted.explain([[150]])[0]["reasons"]) == ["x0 <= 199.5", "x0 > 99.5"]
+
+
 def test_a_row_that_has_the_answer_needs_no_change(fitted):
     (found,) = fitted.counterfactuals([{"a": 5, "b": 5, "c": 0, "d": "q"}], True)
     assert [(each["changes"], each["leaf"]) for each in found["suggestions"]] == [([], None)]

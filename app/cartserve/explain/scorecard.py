@@ -1,7 +1,7 @@
 """An additive model as a card: a line for each step of each term, and the lines that rows meet."""
 
 from collections import Counter
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
@@ -78,8 +78,8 @@ class Scorecard:
         """For each row, the lines that speak most for its output's class, or move a number most."""
         model, is_number = self._model, self._model.schema.classes is None
         amounts, is_own = self._values[met], self._outputs[met] == outputs[:, None]
-        # Of two classes, what speaks against one speaks for the other.
-        amounts = np.where(is_own, amounts, -amounts * (model.schema.n_outputs == 2))
+        # What speaks against one class speaks for all others, which share it.
+        amounts = np.where(is_own, amounts, -amounts / max(model.schema.n_outputs - 1, 1))
         strengths = np.abs(amounts) if is_number else amounts
         leading = (-strengths).argsort(axis=1, kind="stable")[:, :N_REASONS]
         reasons, cells = np.full((len(met), N_REASONS), "", dtype=object), model.split_array(matrix)
@@ -127,8 +127,8 @@ class Scorecard:
         nodes, right = trees.nodes, trees.nodes.right.copy()
         right[trees.splits()] = trees.right_children(trees.splits())
         features = np.searchsorted(self._model.used_split_features, nodes.feature)
-        own = {field.name: getattr(nodes, field.name) for field in fields(nodes)}
-        return Tree(**own | {"right": right, "feature": features})
+        whole = Tree(**{field.name: getattr(nodes, field.name) for field in fields(nodes)})
+        return replace(whole, right=right, feature=features)
 
     @cached_property
     def _values(self) -> Floats:

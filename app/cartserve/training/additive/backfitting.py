@@ -253,6 +253,6 @@ class Backfit:
             return float((hessians * weights).sum() / hessians.sum())
         # Among rare claims, the zeros say next to nothing of the noise.
         telling = weights * self._targets if self.loss.link == "log" else weights
-        used = sum(layer.freedoms.sum() for layer in layers) / max(np.count_nonzero(telling), 1)
+        used = sum(layer.freedoms.sum() for layer in layers) / (np.count_nonzero(telling) or 1)
         squares = max(float(np.square(pairs[:, 0]).sum()), _LEAST_SQUARES)
         return float(squares / max(1 - used, 0.1) / hessians.sum())
