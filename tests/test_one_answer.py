@@ -84,7 +84,9 @@ def bent_line(dose, amount, grade, city, vip, seen, stock):
 @pytest.fixture(scope="module", params=["tree", "forest", "boosting", "additive"])
 def classifier(client, request):
     y = np.random.default_rng(0).choice(list("abc"), 400)
-    settings = {"max_depth": 6} | ({} if request.param == "tree" else {"n_estimators": 4})
+    settings = {"max_depth": 6} | (
+        {} if request.param in ("tree", "additive") else {"n_estimators": 4}
+    )
     return train_on_random_rows(client, y, algorithm=request.param, hyperparameters=settings)
 
 

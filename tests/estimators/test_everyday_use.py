@@ -48,6 +48,7 @@ def split(frame):
 
 def small(kind, **settings):
     size = {"pruning": "auto"} if kind in (TreeClassifier, TreeRegressor) else {"n_estimators": 8}
+    size = {"leaf_budget": 12} if kind in (AdditiveClassifier, AdditiveRegressor) else size
     return kind(**size | settings)
 
 

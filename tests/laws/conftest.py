@@ -11,7 +11,7 @@ from tests.laws.draws import NARROW_DRAWS, REAL_DRAWS, WIDE, WIDE_DRAWS
 
 _CARDS = ("additive", "short_card")
 _QUICK_DRAWS = [draw for draw in NARROW_DRAWS if draw["width"] < 30][::6]
-_USUAL_DRAWS = NARROW_DRAWS[:15] + [d for d in NARROW_DRAWS if d["learner"] in _CARDS][:5]
+_USUAL_DRAWS = NARROW_DRAWS[:11] + [d for d in NARROW_DRAWS if d["learner"] in _CARDS][:4]
 """So many fit into the ten minutes of `make test`."""
 _LATER_DRAWS = [draw for draw in NARROW_DRAWS if draw not in _USUAL_DRAWS]
 CASES = [

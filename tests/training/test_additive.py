@@ -100,6 +100,7 @@ def test_it_finds_each_shape_and_no_pair_where_effects_add_up(seed):
     assert fitted.feature_importances_[2:4].sum() < 0.005
 
 
+@pytest.mark.slow
 def test_many_classes_that_are_nearly_certain_do_not_make_it_diverge():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 10))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cartserve import BoostingRegressor, ForestRegressor, TreeRegressor
+from cartserve import AdditiveRegressor, BoostingRegressor, ForestRegressor, TreeRegressor
 from tests.support.server import codes
 from tests.support.tables import applicants, as_csv, scattered_customers
 from tests.support.uses import (
@@ -130,7 +130,7 @@ def test_a_panels_subject_is_no_leak_but_a_copy_of_the_target_is(client):
 @pytest.mark.filterwarnings("ignore:The model is not clearly better")
 @pytest.mark.parametrize(
     "estimator",
-    [TreeRegressor(pruning="auto"), ForestRegressor(), BoostingRegressor()],
+    [TreeRegressor(pruning="auto"), ForestRegressor(), BoostingRegressor(), AdditiveRegressor()],
     ids=ALGORITHMS,
 )
 def test_the_library_finds_what_the_service_finds(estimator):

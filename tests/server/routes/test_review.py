@@ -17,7 +17,7 @@ FRAME = pd.DataFrame(ROWS).drop(columns="y")
 
 @pytest.fixture(scope="module", params=["tree", "forest", "boosting", "additive"])
 def model(client, request):
-    settings = {} if request.param == "tree" else {"n_estimators": 10}
+    settings = {} if request.param in ("tree", "additive") else {"n_estimators": 10}
     return client.train(data=ROWS, target="y", algorithm=request.param, hyperparameters=settings)
 
 
@@ -43,7 +43,10 @@ def test_reasons_in_a_file_follow_the_class_and_the_method(client, model):
     explanations = client.predict(model, query, data=ROWS[:30])["explanations"]
     for reason, why in zip(pd.read_csv(io.BytesIO(file))["reason_1"], explanations, strict=True):
         raised = [name for name, amount in why["contributions"].items() if amount > 0]
-        assert reason.startswith(f"{raised[0]} is " if raised else "no column")
+        if model["algorithm"] == "additive":  # Its reasons are lines of its card.
+            assert reason == why["reasons"][0]
+        else:
+            assert reason.startswith(f"{raised[0]} is " if raised else "no column")
 
 
 @pytest.mark.parametrize(
