@@ -58,10 +58,7 @@ class Runner:
         """They are 0 for the rows that it holds out."""
         if fold is None:
             return self.weights
-        weights, rows = np.zeros(len(self.weights)), self.places[fold.train]
-        # A fold can be left with no weight. Its rows then count alike.
-        weights[rows] = self.weights[rows] if self.weights[rows].any() else 1
-        return weights
+        return Fold(*(self.places[rows] for rows in fold)).training_weights(self.weights)
 
 
 def _scaled(targets: Floats, weights: Floats, loss: Loss) -> tuple[Scale, Floats]:

@@ -126,11 +126,7 @@ class Run:
     def __init__(
         self, runner: Runner, params: BoostingParams, fold: Fold, most_threads: int
     ) -> None:
-        weights = np.zeros(len(runner.weights))
-        # A fold can be left with no weight. Its rows then count alike.
-        weights[fold.train] = runner.weights[fold.train]
-        if not weights.any():
-            weights[fold.train] = 1
+        weights = fold.training_weights(runner.weights)
         self._runner = runner
         table = runner.table_for(params, weights)
         worthwhile = min(count_cells(table.bins) // _CELLS_PER_THREAD, _MOST_THREADS)

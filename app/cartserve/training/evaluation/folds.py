@@ -41,6 +41,13 @@ class Fold(NamedTuple):
     train: Ints
     test: Ints
 
+    def training_weights(self, weights: Floats) -> Floats:
+        """Give each row its own weight if it is learned from, and else 0."""
+        own = np.zeros(len(weights))
+        # A fold can be left with no weight. Its rows then count alike.
+        own[self.train] = weights[self.train] if weights[self.train].any() else 1
+        return own
+
 
 @dataclass(frozen=True, eq=False)
 class FoldMaker:
