@@ -144,7 +144,7 @@ class Backfit:
         self.set_layers(copied(layers))
 
     def aim_at_own_predictions(self) -> None:
-        """From now on, terms are fitted to what the model predicts now, and no longer to targets.
+        """Make later sweeps fit the model's present predictions in place of the targets.
 
         A shorter model so keeps the caution of the full one. On the targets it would fit the very
         noise that its steps were picked for.
