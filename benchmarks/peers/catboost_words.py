@@ -1,22 +1,14 @@
 """CatBoost, told the categories, texts and dates: catboost_words.py LEARN FRESH ABOUT."""
 
 import json
-import sys
 import time
 
 import catboost
 import pandas as pd
+from business_table import read_table
 from sklearn.metrics import r2_score, roc_auc_score
 
-learn, fresh = (pd.read_csv(path, low_memory=False) for path in sys.argv[1:3])
-about = json.loads(sys.argv[3])
-y, y_fresh = learn.pop(about["target"]), fresh.pop(about["target"])
-for frame in (learn, fresh):
-    for name in about["dates"]:
-        times = pd.to_datetime(frame[name], format="mixed", errors="coerce")
-        frame[name] = (times - pd.Timestamp(0)).dt.total_seconds()
-        for part in ("day_of_week", "month", "hour"):
-            frame[f"{name} {part}"] = getattr(times.dt, part)
+learn, y, fresh, y_fresh, about = read_table()
 strings = [name for name in learn if not pd.api.types.is_numeric_dtype(learn[name])]
 for frame in (learn, fresh):
     frame[strings] = frame[strings].astype(object).fillna("").astype(str)

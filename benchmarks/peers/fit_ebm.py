@@ -4,24 +4,16 @@
 """
 
 import json
-import sys
 import time
 import warnings
 
 import pandas as pd
+from business_table import read_table
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 
 warnings.simplefilter("ignore")
-learn, fresh = (pd.read_csv(path, low_memory=False) for path in sys.argv[1:3])
-about = json.loads(sys.argv[3])
-y, y_fresh = learn.pop(about["target"]), fresh.pop(about["target"])
-for frame in (learn, fresh):
-    for name in about["dates"]:
-        times = pd.to_datetime(frame[name], format="mixed", errors="coerce")
-        frame[name] = (times - pd.Timestamp(0)).dt.total_seconds()
-        for part in ("day_of_week", "month", "hour"):
-            frame[f"{name} {part}"] = getattr(times.dt, part)
+learn, y, fresh, y_fresh, about = read_table()
 strings = [name for name in learn if not pd.api.types.is_numeric_dtype(learn[name])]
 # EBM knows no words, and takes many minutes over a column of thousands of levels.
 texts = [name for name in strings if learn[name].nunique() > 1_000]
