@@ -111,8 +111,10 @@ class Gateway:
             handler: ASGIApp = self._app
             if refusal is not None:
                 handler = self._refuse(scope, *refusal)
-            elif isinstance(route, DirectRoute) and not (
-                scope["query_string"] or self._app.user_middleware
+            elif (
+                isinstance(route, DirectRoute)
+                and route.knows(scope["query_string"])
+                and not self._app.user_middleware
             ):
                 handler = await route.respond(scope, receive, self._error_page)
             await handler(scope, receive, send_marked)
