@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartserve.audit.drift import measure_drift
+from cartserve.audit.groups import Grouping
 from cartserve.audit.scores import predict_labelled, score_table
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.data.dataset import read_dataset
-from cartserve.data.fields import validated
+from cartserve.data.fields import as_plain_value, validated
 from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.inference.rows import without_totals
@@ -135,11 +136,25 @@ class TableEstimator(Estimator):
         return partial_dependence(self.model_, str(column), self._label_of(for_class), part)
 
     def evaluate(
-        self, X: Any, y: Any, by: str | None = None, *, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        by: str | None = None,
+        *,
+        by_edges: Sequence[float] | None = None,
+        reference: Any = None,
+        sample_weight: Any = None,
     ) -> dict[str, Any]:
-        """Give the service's whole score on these rows. `by` names any column of `X`."""
+        """Give the service's whole score on these rows.
+
+        `by` names any column of `X`, to score its groups apart. `by_edges` bands a number, and
+        `reference` is the group that ratios are to.
+        """
         state, table = self._fitted, self._labelled_table(X, y, sample_weight)
-        score = score_table(state.predictor, table, state.options, by=by)
+        asked = as_plain_value({"by": by, "by_edges": by_edges, "reference": reference})
+        score = score_table(
+            state.predictor, table, state.options, grouping=validated(Grouping, asked)
+        )
         return score.model_dump(mode="json", exclude_none=True)
 
     def drift(self, X: Any) -> dict[str, Any]:

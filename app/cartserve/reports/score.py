@@ -1,6 +1,6 @@
 """How well a model predicts some rows."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
@@ -10,6 +10,7 @@ from cartserve.reports.warnings import ReportedWarning
 
 ScoreMethod = Literal["test", "cross_validation", "holdout", "out_of_bag", "training"]
 SplitKind = Literal["random", "group", "time"]
+Interval = Annotated[list[float], Field(min_length=2, max_length=2, description="95% interval.")]
 
 
 class ClassScore(Frozen):
@@ -61,7 +62,7 @@ class OfGroup(Frozen):
 
 class GroupScore(OfGroup):
     score: float
-    interval: list[float] = Field(min_length=2, max_length=2)
+    interval: Interval
     baseline: float
     roc_auc: float | None = None
     cost: float | None = None
@@ -70,6 +71,20 @@ class GroupScore(OfGroup):
     actual: dict[str, float] | None = Field(None, description="The share of each true class.")
     mean_answer: float | None = None
     mean_actual: float | None = None
+    flagged: float | None = Field(None, description="The share that gets `positive_class`.")
+    flagged_interval: Interval | None = None
+    flagged_ratio: float | None = Field(None, description="To that of the `reference` group.")
+    flagged_ratio_interval: Interval | None = None
+    unflagged_ratio: float | None = Field(None, description="The same for the other answer.")
+    unflagged_ratio_interval: Interval | None = None
+    false_positive_rate: float | None = Field(
+        None, description="The share of the truly negative rows that is flagged."
+    )
+    false_positive_rate_interval: Interval | None = None
+    false_negative_rate: float | None = Field(
+        None, description="The share of the truly positive rows that is not flagged."
+    )
+    false_negative_rate_interval: Interval | None = None
 
 
 class Check(Frozen):
@@ -80,7 +95,7 @@ class Check(Frozen):
         None, description="Null for random folds, for copies, and for the order of the rows."
     )
     score: float
-    interval: list[float] = Field(min_length=2, max_length=2, description="95% interval.")
+    interval: Interval
     roc_auc: float | None = Field(None, exclude_if=is_unset)
     measured_with: Literal["model", "quick_tree"] = Field(
         "model", description="A quick tree's score can be compared only with another quick tree's."
@@ -108,7 +123,7 @@ class Score(Frozen):
     rows: int
     metric: Literal["accuracy", "r2"]
     score: float
-    interval: list[float] = Field(min_length=2, max_length=2, description="95% interval.")
+    interval: Interval
     baseline: float = Field(description="The score of the training rows' majority class or mean.")
     training_score: float | None = None
     accuracy: float | None = None
@@ -149,7 +164,12 @@ class Score(Frozen):
     answer_bins: list[AnswerBin] | None = Field(
         None, description="Predicted against actual, from low to high.", exclude_if=is_unset
     )
-    groups: list[GroupScore] | None = Field(None, description="With `by`, the largest first.")
+    groups: list[GroupScore] | None = Field(
+        None, description="With `by`: bands from low to high, and otherwise the largest first."
+    )
+    reference: Label | None = Field(
+        None, description="The `value` of the group that ratios are to.", exclude_if=is_unset
+    )
     warnings: list[ReportedWarning] = []
 
     @property

@@ -80,6 +80,7 @@ class WarningCode(StrEnum):
     OUT_OF_RANGE = auto()
     UNREADABLE_CELL = auto()
     NOT_COMPARED = auto()
+    BANDED = auto()
 
 
 class ReportedWarning(Frozen):

@@ -9,9 +9,6 @@ from cartserve.explain.wording import plain_value
 from cartserve.model.model import Model
 from cartserve.model.schema import Feature
 
-_COVERAGE = 0.9
-"""What the page's script asks for."""
-
 
 @dataclass(frozen=True)
 class CaseField:
@@ -47,11 +44,6 @@ def case_fields(model: Model) -> list[CaseField]:
         )
         fields.append(CaseField(feature, *ends))
     return fields
-
-
-def has_intervals(model: Model) -> bool:
-    errors = model.report.errors
-    return errors is not None and errors.can_cover(_COVERAGE)
 
 
 def curl_arguments(fields: list[CaseField], has_key: bool) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from cartserve.audit.scores import has_intervals
 from cartserve.errors import Damaged
 from cartserve.model.model import Model
 from cartserve.server.http.forwarding import public_url
@@ -14,7 +15,7 @@ from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import status_of
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import loaded_model, services_of
-from cartserve.server.pages.cases import case_fields, curl_arguments, has_intervals
+from cartserve.server.pages.cases import case_fields, curl_arguments
 from cartserve.server.pages.rendering import render
 from cartserve.server.services.aliases import list_aliases
 from cartserve.server.services.catalogue import CURSOR_FORM, LONGEST_SEARCH, get_model, list_models

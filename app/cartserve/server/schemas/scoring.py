@@ -5,6 +5,7 @@ from datetime import date
 from pydantic import BaseModel, Field
 
 from cartserve.audit.drift import Drift
+from cartserve.audit.groups import Grouping
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.explain.partial_dependence import PartialDependence
@@ -12,9 +13,8 @@ from cartserve.reports.score import OfGroup, Score
 from cartserve.reports.warnings import ReportedWarning
 
 
-class ScoreOptions(ReadOptions):
+class ScoreOptions(ReadOptions, Grouping):
     target: str | None = Field(None, description="The label column, if it has another name here.")
-    by: str | None = Field(None, description="Any column, to score each of its values apart.")
 
 
 class ComparisonOptions(ScoreOptions):

@@ -34,7 +34,7 @@ def stored_score(work: Work) -> None:
 def score_table(work: Work) -> None:
     (loaded,), options = work.models, work.upload.options(ScoreOptions)
     table = decode_table(loaded, work.upload, options, predicts_each_row=False)
-    score = scores.score_table(loaded.predictor, table, options, options.target, options.by)
+    score = scores.score_table(loaded.predictor, table, options, options.target, options)
     work.write_view(_with_id(loaded, score), exclude_none=True)
 
 
@@ -75,14 +75,14 @@ def _comparison(first: LoadedModel, second: LoadedModel, upload: Upload) -> Comp
         scored = [
             _with_id(
                 loaded,
-                scores.score_table(loaded.predictor, table, options, options.target, options.by),
+                scores.score_table(loaded.predictor, table, options, options.target, options),
             )
             for loaded in (first, second)
         ]
     groups = None
     if options.by is not None:
         groups = []
-        for value, rows in groups_by(first.predictor.encoder, table, options.by, options):
+        for value, rows in groups_by(first.predictor.encoder, table, options, options).items:
             pairs = ((first.model, before.predictions), (second.model, after.predictions))
             shares = [
                 found for model, each in pairs if (found := predicted_shares(model, each[rows]))
