@@ -8,6 +8,9 @@ import numpy as np
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.model.predictions import Predictions
 
+_PERIODS = 10
+"""Errors go together within a stretch of time, so an interval counts so many stretches."""
+
 
 @dataclass(frozen=True, eq=False)
 class ScoredRows:
@@ -67,3 +70,9 @@ class ScoredRows:
         if self.groups is not None:
             return float(np.square(np.bincount(self.groups, terms)).sum())
         return float((np.square(terms) / self.repeats).sum())
+
+
+def periods_of(times: Floats) -> Ints:
+    """Give the codes of stretches of time that have about as many rows."""
+    edges = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower")
+    return edges.searchsorted(times)

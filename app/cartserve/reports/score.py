@@ -176,3 +176,7 @@ class Score(Frozen):
     def chosen_check(self) -> Check | None:
         """The one of `checks` that gives the score."""
         return next((each for each in self.checks or [] if each.chosen), None)
+
+
+class ModelScore(Score):
+    model_id: str

@@ -13,6 +13,8 @@ from cartserve.exports.node_list import NodeList
 from cartserve.exports.scorecard import Points, Positive
 from cartserve.exports.sql_dialects import Dialect
 from cartserve.model.schema import DatePart
+from cartserve.reports.comparison import Comparison
+from cartserve.reports.score import ModelScore
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
@@ -25,10 +27,8 @@ from cartserve.server.schemas.requests import (
     table_body,
 )
 from cartserve.server.schemas.scoring import (
-    Comparison,
     ModelDependence,
     ModelDrift,
-    ModelScore,
     ServedDrift,
 )
 from cartserve.server.services.catalogue import get_about

@@ -6,11 +6,8 @@ from pydantic import BaseModel, Field
 
 from cartserve.audit.drift import Drift
 from cartserve.audit.groups import Grouping
-from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.explain.partial_dependence import PartialDependence
-from cartserve.reports.score import OfGroup, Score
-from cartserve.reports.warnings import ReportedWarning
 
 
 class ScoreOptions(ReadOptions, Grouping):
@@ -19,17 +16,6 @@ class ScoreOptions(ReadOptions, Grouping):
 
 class ComparisonOptions(ScoreOptions):
     limit: int = Field(1000, ge=0, le=1_000_000, description="The most changed rows to list.")
-
-
-class ModelScore(Score):
-    model_id: str
-
-
-class ChangedRow(BaseModel):
-    row: int = Field(description="Its place among the data rows, counted from 0.")
-    row_number: int = Field(description="As in an error. In a file, what a spreadsheet shows.")
-    before: Label
-    after: Label
 
 
 class ModelDrift(Drift):
@@ -45,25 +31,6 @@ class ServedDrift(ModelDrift):
     """No cell is kept, so `new_levels` are empty. `new_share` still counts them."""
 
     days: list[ServedDay] = Field(description="Those on which it answered, oldest first.")
-
-
-class ComparedGroup(OfGroup):
-    changed: int
-    answers: list[dict[str, float]] | None = Field(
-        None, description="For each model, its answers' shares."
-    )
-
-
-class Comparison(BaseModel):
-    """`before` is the first model in the path, and `after` the second."""
-
-    model_ids: list[str]
-    rows: int
-    scores: list[ModelScore] | None = Field(None, description="Only if the table has labels.")
-    changed: int
-    changes: list[ChangedRow]
-    groups: list[ComparedGroup] | None = None
-    warnings: list[ReportedWarning]
 
 
 class ModelDependence(PartialDependence):

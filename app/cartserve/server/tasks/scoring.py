@@ -10,14 +10,11 @@ from cartserve.data.options import ReadOptions
 from cartserve.errors import BadInput, quoted
 from cartserve.model.predictions import Predictions
 from cartserve.model.schema import Schema
-from cartserve.reports.score import Score
+from cartserve.reports.comparison import ChangedRow, ComparedGroup, Comparison
+from cartserve.reports.score import ModelScore, Score
 from cartserve.server.schemas.scoring import (
-    ChangedRow,
-    ComparedGroup,
-    Comparison,
     ComparisonOptions,
     ModelDrift,
-    ModelScore,
     ScoreOptions,
 )
 from cartserve.server.tasks.loaded_models import LoadedModel

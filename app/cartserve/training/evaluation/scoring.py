@@ -4,18 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from cartserve.basics.arrays import Floats, Ints
+from cartserve.basics.arrays import Ints
 from cartserve.datasets.dataset import Examples
 from cartserve.metrics.evaluation import baseline_prediction, pooled, score_rows
-from cartserve.metrics.scored_rows import ScoredRows
+from cartserve.metrics.scored_rows import ScoredRows, periods_of
 from cartserve.model.schema import Schema
 from cartserve.params.base import Objective
 from cartserve.reports.score import Score, ScoreMethod
 from cartserve.training.evaluation.folds import FoldMaker
 from cartserve.training.evaluation.held_out import PredictedRows
-
-_PERIODS = 10
-"""Errors go together within a stretch of time, so an interval counts so many stretches."""
 
 
 def baseline_of(examples: Examples, rows: Ints, schema: Schema) -> float:
@@ -47,7 +44,7 @@ def score_parts(
         scored = replace(scored, groups=fold_maker.groups[rows])
     if fold_maker.times is not None and method != "training":
         times = fold_maker.times[rows]
-        scored = replace(scored, periods=_periods_of(times), windows=fold_maker.window_of(times))
+        scored = replace(scored, periods=periods_of(times), windows=fold_maker.window_of(times))
     return score_rows(scored, method, schema.classes, fold_maker.data.rule, objective)
 
 
@@ -55,10 +52,5 @@ def units_of(parts: list[PredictedRows], fold_maker: FoldMaker) -> Ints | None:
     """Equal codes for those of the parts' rows whose errors go together."""
     rows = np.concatenate([part.rows for part in parts])
     if fold_maker.times is not None:
-        return _periods_of(fold_maker.times[rows])
+        return periods_of(fold_maker.times[rows])
     return None if fold_maker.groups is None else fold_maker.groups[rows]
-
-
-def _periods_of(times: Floats) -> Ints:
-    edges = np.quantile(times, np.arange(1, _PERIODS) / _PERIODS, method="lower")
-    return edges.searchsorted(times)
