@@ -21,7 +21,7 @@ X, Y = FRESH.drop(columns="status"), FRESH["status"]
 
 @pytest.fixture(scope="module")
 def model():
-    tree = cartserve.TreeClassifier(costs={"bad": {"good": 4}})
+    tree = cartserve.TreeClassifier(max_depth=4, costs={"bad": {"good": 4}})
     return tree.fit(TRAINING.drop(columns=["status", "region"]), TRAINING["status"])
 
 

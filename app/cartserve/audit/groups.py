@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label, category_key, label_text
@@ -28,10 +28,8 @@ _LEEWAY = 0.05
 """The share of the rows by which an edge may move, to become a round number."""
 
 
-class Grouping(BaseModel):
-    """How a score is split into groups."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+class Grouping(ReadOptions):
+    """How a table is read, and split into groups."""
 
     by: str | None = Field(None, description="Any column, to score each of its values apart.")
     by_edges: list[float] | None = Field(
@@ -65,16 +63,12 @@ class Groups(NamedTuple):
 
 
 def groups_by(
-    encoder: Encoder,
-    table: Table,
-    grouping: Grouping,
-    options: ReadOptions,
-    rows: Ints | None = None,
+    encoder: Encoder, table: Table, grouping: Grouping, rows: Ints | None = None
 ) -> Groups:
     """Of these rows, or of all, and counted among them."""
     assert grouping.by is not None
     feature, values = encoder.learn_other(
-        table, table.find(grouping.by, "named in `by`", "by"), options
+        table, table.find(grouping.by, "named in `by`", "by"), grouping
     )
     edges, warnings = grouping.by_edges, []
     if edges and feature.type != "number":

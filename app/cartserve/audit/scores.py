@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from cartserve.audit.groups import Grouping, Groups, groups_by, predicted_shares, shares_of
 from cartserve.basics.arrays import Floats
@@ -21,7 +22,10 @@ from cartserve.reports.score import GroupScore, Score
 COVERAGE = 0.9
 """Of the intervals that a score checks."""
 _OF_A_GROUP = {"rows", "score", "interval", "baseline", "roc_auc", "cost", "mae"}
-_NO_GROUPS = Grouping()
+
+
+class ScoreOptions(Grouping):
+    target: str | None = Field(None, description="The label column, if it has another name here.")
 
 
 def has_intervals(model: Model) -> bool:
@@ -41,37 +45,30 @@ def predict_labelled(
     return rows, labelled
 
 
-def score_table(
-    predictor: Predictor,
-    table: Table,
-    options: ReadOptions,
-    label_name: str | None = None,
-    grouping: Grouping = _NO_GROUPS,
-) -> Score:
+def score_table(predictor: Predictor, table: Table, options: ScoreOptions) -> Score:
     """Score the rows that have a label."""
-    grouping.check()
-    rows, labelled = predict_labelled(predictor, table, options, label_name)
-    return score_predicted(predictor, table, options, rows, labelled, grouping)
+    options.check()
+    rows, labelled = predict_labelled(predictor, table, options, options.target)
+    return score_predicted(predictor, table, options, rows, labelled)
 
 
 def score_predicted(
     predictor: Predictor,
     table: Table,
-    options: ReadOptions,
+    options: ScoreOptions,
     rows: ScoredRows,
     labelled: LabelledRows,
-    grouping: Grouping,
 ) -> Score:
     """Score what `predict_labelled` gave."""
     model, intervals = predictor.model, None
     more: dict[str, Any] = {"warnings": labelled.warnings}
-    if grouping.by is not None:
-        groups = groups_by(predictor.encoder, table, grouping, options, labelled.rows)
+    if options.by is not None:
+        groups = groups_by(predictor.encoder, table, options, labelled.rows)
         more["groups"] = _group_scores(model, rows, labelled.classes, groups)
         more["warnings"] = labelled.warnings + groups.warnings
         if _positive_of(model) is not None:
             more["reference"] = groups.reference.value
-        elif grouping.reference is not None:
+        elif options.reference is not None:
             raise BadInput("`reference` is for a model of two classes.", field="reference")
     if has_intervals(model):
         matrix = labelled.examples.features

@@ -8,13 +8,13 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cartserve.audit.comparison import ComparisonOptions, Contender, compare_models
 from cartserve.audit.drift import measure_drift
-from cartserve.audit.groups import Grouping
-from cartserve.audit.scores import predict_labelled, score_table
+from cartserve.audit.scores import ScoreOptions, predict_labelled, score_table
 from cartserve.basics.arrays import Floats
 from cartserve.basics.labels import Label
 from cartserve.data.dataset import read_dataset
-from cartserve.data.fields import as_plain_value, validated
+from cartserve.data.fields import Fields, as_plain_value, validated
 from cartserve.data.formats.frames import RecordList, memory_table
 from cartserve.data.formats.json_tables import numbered_names
 from cartserve.data.inference.rows import without_totals
@@ -150,12 +150,33 @@ class TableEstimator(Estimator):
         `by` names any column of `X`, to score its groups apart. `by_edges` bands a number, and
         `reference` is the group that ratios are to.
         """
-        state, table = self._fitted, self._labelled_table(X, y, sample_weight)
-        asked = as_plain_value({"by": by, "by_edges": by_edges, "reference": reference})
-        score = score_table(
-            state.predictor, table, state.options, grouping=validated(Grouping, asked)
-        )
+        table = self._labelled_table(X, y, sample_weight)
+        options = self._options(ScoreOptions, by=by, by_edges=by_edges, reference=reference)
+        score = score_table(self._fitted.predictor, table, options)
         return score.model_dump(mode="json", exclude_none=True)
+
+    def compare(
+        self,
+        other: "TableEstimator",
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        **fields: Any,
+    ) -> dict[str, Any]:
+        """Give the service's comparison, in which the two models are called `self` and `other`.
+
+        It takes `metric`, `limit`, `by`, `by_edges` and `reference` too.
+        """
+        table = self._table_of(X) if y is None else self._labelled_table(X, y, sample_weight)
+        first, second = (
+            Contender("self", self._fitted.predictor),
+            Contender("other", other._fitted.predictor),
+        )
+        comparison = compare_models(
+            first, second, table, self._options(ComparisonOptions, **fields)
+        )
+        return comparison.model_dump(mode="json", exclude_none=True)
 
     def drift(self, X: Any) -> dict[str, Any]:
         """Measure how far the columns of `X`, and its predictions, lie from the training rows."""
@@ -242,6 +263,9 @@ class TableEstimator(Estimator):
         names = [feature.name for feature in self.model_.schema.features]
         by_name = dict(zip(names, numbers, strict=True))
         return np.array([by_name.get(name, 0.0) for name in self._fitted.column_names])
+
+    def _options(self, kind: type[Fields], **fields: Any) -> Fields:
+        return validated(kind, dict(self._fitted.options) | as_plain_value(fields))
 
     def _label_of(self, own_class: Any) -> Label | None:
         """The model's label for one of `classes_`."""

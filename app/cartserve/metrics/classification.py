@@ -29,7 +29,6 @@ def score_classes(
     f1 = _ratio(2 * hits, support + predicted)
     accuracy = min(1.0, float(hits.sum() / support.sum()))
     given_to_truth = rows.predictions.probability_of(truth)
-    log_losses = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
     is_whole = (confusion == confusion.round()).all() and confusion.max() < EXACT_UP_TO
     roc_auc = _mean_roc_auc(rows, truth, given_to_truth)
     positive = None if rule is None or rule.positive is None else classes[rule.positive]
@@ -44,7 +43,7 @@ def score_classes(
         balanced_accuracy=float(recall[support > 0].mean()),
         roc_auc=roc_auc,
         roc_auc_interval=None if roc_auc is None else auc_interval(roc_auc, rows),
-        log_loss=float(np.average(log_losses, weights=weights)) + 0.0,
+        log_loss=float(np.average(log_losses(given_to_truth), weights=weights)) + 0.0,
         classes=classes,
         confusion_matrix=(confusion.astype(np.int64) if is_whole else confusion).tolist(),
         per_class=[
@@ -56,6 +55,12 @@ def score_classes(
         positive_class=positive,
         **({} if rule is None else decision_fields(rows, rule, confusion)),
     )
+
+
+def log_losses(given_to_truth: Floats) -> Floats:
+    """From the probability that each row's true class was given."""
+    losses: Floats = -np.log(np.maximum(given_to_truth, _SMALLEST_PROBABILITY))
+    return losses
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> Floats:

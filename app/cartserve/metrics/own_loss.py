@@ -22,7 +22,7 @@ def d2_fields(rows: ScoredRows, objective: Objective | None) -> dict[str, Any]:
     shares = rows.weights / rows.weights.sum()
     errors, of_baseline, of_constant = (
         shares * losses_of_numbers(rows.targets, each, objective)
-        for each in (rows.predictions.numbers(), rows.baselines, _best_constants(rows, objective))
+        for each in (rows.predictions.numbers(), rows.baselines, best_constants(rows, objective))
     )
     if not of_constant.any():
         return {}
@@ -65,15 +65,15 @@ def _has_deviance(targets: Floats, power: float) -> bool:
     return bool((targets > 0).all() if power == 2 else (targets >= 0).all())
 
 
-def _best_constants(rows: ScoredRows, objective: Objective) -> Floats:
+def best_constants(rows: ScoredRows, objective: Objective) -> Floats:
     """For each row, the mean or the median of its window."""
     windows = np.zeros(len(rows.targets), np.int64) if rows.windows is None else rows.windows
     constants = np.zeros(len(windows))
     for window in np.unique(windows[rows.weights > 0]):
         targets, weights = (each[windows == window] for each in (rows.targets, rows.weights))
         constants[windows == window] = (
-            np.average(targets, weights=weights)
-            if objective.power is not None
-            else np.quantile(targets, 0.5, weights=weights, method="inverted_cdf")
+            np.quantile(targets, 0.5, weights=weights, method="inverted_cdf")
+            if objective.criterion == "absolute_error"
+            else np.average(targets, weights=weights)
         )
     return constants

@@ -147,6 +147,11 @@ def read_groups(column: Column, missing: Missing) -> Ints:
     return as_groups(codes)
 
 
+def group_codes(column: Column, missing: Missing) -> Ints:
+    """However few groups there are."""
+    return as_groups(_text_codes(column, missing))
+
+
 def _text_codes(column: Column, missing: Missing) -> Ints:
     """From the cells' text, since long identifiers can round to one double."""
     texts = column.distinct_texts.str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "${1}")

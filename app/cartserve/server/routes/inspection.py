@@ -73,7 +73,7 @@ async def score_table(request: Request, name: ModelName) -> Response:
 async def compare_models(
     request: Request, name: ModelName, other: Annotated[str, Path(description="An id or alias.")]
 ) -> Response:
-    """Both models' scores on one table, and the rows whose decision changes."""
+    """Both models' scores on one table, which is better, and the rows whose decision changes."""
     return response_of(await perform(request, partial(scoring.compare), [name, other]))
 
 

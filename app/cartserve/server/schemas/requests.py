@@ -4,10 +4,11 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from cartserve.audit.comparison import ComparisonOptions
+from cartserve.audit.scores import ScoreOptions
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
 from cartserve.server.schemas.predictions import CounterfactualOptions
-from cartserve.server.schemas.scoring import ComparisonOptions, ScoreOptions
 from cartserve.server.schemas.training import TrainingOptions
 
 

@@ -1,21 +1,11 @@
-"""The requests and responses for scores, drift and comparisons."""
+"""The responses for drift and partial dependence."""
 
 from datetime import date
 
 from pydantic import BaseModel, Field
 
 from cartserve.audit.drift import Drift
-from cartserve.audit.groups import Grouping
-from cartserve.data.options import ReadOptions
 from cartserve.explain.partial_dependence import PartialDependence
-
-
-class ScoreOptions(ReadOptions, Grouping):
-    target: str | None = Field(None, description="The label column, if it has another name here.")
-
-
-class ComparisonOptions(ScoreOptions):
-    limit: int = Field(1000, ge=0, le=1_000_000, description="The most changed rows to list.")
 
 
 class ModelDrift(Drift):
