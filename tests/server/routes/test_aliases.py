@@ -150,3 +150,18 @@ def test_changed_rows_have_the_numbers_that_a_spreadsheet_shows(client):
         "2,changes",
         "3,changes",
     ]
+
+
+@pytest.mark.both_databases
+def test_a_move_keeps_its_comment_and_a_retry_adds_nothing(client):
+    first, second = (client.train(X=[[0]], y=[label])["id"] for label in "ab")
+    moves = [(first, None), (second, "Für Mai\0"), (second, "Für Mai\0"), (second, None)]
+    for model_id, comment in [*moves, (second, "Signed off")]:
+        body = {"model_id": model_id, "comment": comment}
+        assert client.put("/aliases/remarked", json=body).is_success
+    alias = client.post("/aliases/remarked/rollback?comment=Too+many+declines").json()
+    assert alias["model_id"] == first
+    comments = [move["comment"] for move in alias["history"]]
+    assert comments == ["Too many declines", "Signed off", "Für Mai\0", None]
+    long = {"model_id": first, "comment": "x" * 2001}
+    assert "`comment`" in refusal(client.put("/aliases/remarked", json=long))

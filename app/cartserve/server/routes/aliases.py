@@ -11,7 +11,7 @@ from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import services_of
-from cartserve.server.schemas.about import AliasTarget
+from cartserve.server.schemas.about import LONGEST_COMMENT, AliasTarget
 from cartserve.server.schemas.requests import json_body
 from cartserve.server.services import aliases
 from cartserve.server.services.aliases import AliasList, AliasWithHistory
@@ -44,9 +44,7 @@ async def point_alias(request: Request, name: str, expect: Expect = None) -> Ali
     """Create or move it. Every process follows within a second."""
     task = partial(read_alias_target)
     target = (await perform(request, task, is_cheap=lambda work: work.body.is_short)).value
-    return await run_in_threadpool(
-        aliases.point_alias, services_of(request), name, target.model_id, expect
-    )
+    return await run_in_threadpool(aliases.point_alias, services_of(request), name, target, expect)
 
 
 @router.get("/aliases/{name}", responses=documented(404))
@@ -65,9 +63,12 @@ def roll_back_alias(
         str | None,
         Query(max_length=200, description="Refuse with 409 unless it would go back to this id."),
     ] = None,
+    comment: Annotated[
+        str | None, Query(max_length=LONGEST_COMMENT, description="Why, for the alias's history.")
+    ] = None,
 ) -> AliasWithHistory:
     """Undo the latest move. Each further call goes one further back, past deleted models."""
-    return aliases.roll_back_alias(services_of(request), name, expect, to)
+    return aliases.roll_back_alias(services_of(request), name, expect, to, comment)
 
 
 @router.delete("/aliases/{name}", status_code=204, responses=documented(404, 409))

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from cartserve.exports.reading import About
 from cartserve.model.schema import ColumnType
 
+LONGEST_COMMENT = 2000
+
 
 class StoredAbout(About):
     """With the target, so that a search need not read the summary."""
@@ -34,3 +36,6 @@ class AliasTarget(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     model_id: str = Field(max_length=200)
+    comment: str | None = Field(
+        None, max_length=LONGEST_COMMENT, description="Why it moves, for the alias's history."
+    )

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.model.names import NAME_FORM, check_alias_name
+from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import found, ready
 from cartserve.server.storage import aliases, counters, models
@@ -20,6 +21,7 @@ class Move(BaseModel):
     model_id: str
     action: aliases.Action
     moved_at: str
+    comment: str | None = None
 
 
 class Alias(BaseModel):
@@ -48,19 +50,19 @@ def get_alias(services: Services, name: str) -> AliasWithHistory:
 
 
 def point_alias(
-    services: Services, name: str, model_name: str, expect: str | None = None
+    services: Services, name: str, target: AliasTarget, expect: str | None = None
 ) -> AliasWithHistory:
     check_alias_name(name)
 
     def choose(connection: sa.Connection) -> str:
         _check_expected(connection, name, expect)
-        return ready(found(models.find(connection, model_name), model_name)).id
+        return ready(found(models.find(connection, target.model_id), target.model_id)).id
 
-    return _move(services, name, "point", choose)
+    return _move(services, name, "point", choose, target.comment)
 
 
 def roll_back_alias(
-    services: Services, name: str, expect: str | None, to: str | None
+    services: Services, name: str, expect: str | None, to: str | None, comment: str | None
 ) -> AliasWithHistory:
     """Undo the latest move that still stands. Each further call goes one further back."""
 
@@ -76,7 +78,7 @@ def roll_back_alias(
             )
         return previous
 
-    return _move(services, name, "rollback", choose)
+    return _move(services, name, "rollback", choose, comment)
 
 
 def _check_expected(connection: sa.Connection, name: str, expect: str | None) -> None:
@@ -106,7 +108,11 @@ def _previous_model(connection: sa.Connection, newest_first: list[Move]) -> str 
 
 
 def _move(
-    services: Services, name: str, action: aliases.Action, choose: Callable[[sa.Connection], str]
+    services: Services,
+    name: str,
+    action: aliases.Action,
+    choose: Callable[[sa.Connection], str],
+    comment: str | None,
 ) -> AliasWithHistory:
     """Load the chosen model first, so that a damaged one is refused and no writer waits for it."""
     while True:
@@ -116,9 +122,18 @@ def _move(
         with _change(services) as connection:
             if choose(connection) != model_id:
                 continue  # Another change came in between.
-            if action == "rollback" or not aliases.every(connection, name=name, model_id=model_id):
-                aliases.move(connection, name, model_id, action)
+            if action == "rollback" or not _stands(connection, name, model_id, comment):
+                aliases.move(connection, name, model_id, action, comment or None)
             return _alias(connection, name)
+
+
+def _stands(connection: sa.Connection, name: str, model_id: str, comment: str | None) -> bool:
+    """Whether the alias is there already, and the move has nothing new to say."""
+    latest = aliases.history(connection, name)[-1:]
+    return any(
+        move["model_id"] == model_id and (not comment or comment == move["comment"])
+        for move in latest
+    )
 
 
 def delete_alias(services: Services, name: str, expect: str | None) -> None:

@@ -39,8 +39,27 @@ alias_moves = _table(
     model_id=sa.Text,
     action=sa.Text,
     moved_at=sa.Text,
+    comment=sa.Text,
 )
 served_counts = _table("cartserve_served_counts", model_id=sa.Text, day=sa.Text, counts=sa.Text)
+outcomes = _table(
+    "cartserve_outcomes",
+    model=sa.BigInteger,
+    key=sa.Text,
+    day=sa.Text,
+    answer=sa.Text,
+    outcome=sa.Text,
+    answered_again=sa.SmallInteger,
+)
+live_scores = _table(
+    "cartserve_live_scores",
+    model=sa.BigInteger,
+    served=sa.Text,
+    revision=sa.BigInteger,
+    scored_as_of=sa.Text,
+    figures=sa.Text,
+    scores=sa.Text,
+)
 ended_tickets = _table("cartserve_ended_tickets", id=sa.Text, expires_at=sa.BigInteger)
 workers = _table("workers", id=sa.Text, seen_at=sa.Double)
 counters = _table("counters", name=sa.Text, value=sa.BigInteger)
