@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from cartserve.audit.bin_counts import BinCounts
 from cartserve.server.logs import log_event
-from cartserve.server.storage import served_counts
+from cartserve.server.storage import models, served_counts
 from cartserve.server.storage.database import Database
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import Served
@@ -109,7 +109,7 @@ class ServedCounter:
     def _store(self, batch: dict[_Key, BinCounts]) -> None:
         with self._database.write() as connection:
             for model_id, number in sorted(batch):  # Locks in one order cannot deadlock.
-                if not served_counts.lock_model(connection, model_id):
+                if models.lock(connection, model_id) is None:
                     continue
                 counts, day = batch[model_id, number], _date_of(number)
                 stored = served_counts.by_day(connection, model_id, day).get(day)

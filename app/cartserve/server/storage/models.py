@@ -136,6 +136,16 @@ def existing(connection: sa.Connection, ids: Collection[str]) -> set[str]:
     return set(connection.scalars(sa.select(models.c.id).where(models.c.id.in_(ids))))
 
 
+def lock(connection: sa.Connection, model_id: str) -> int | None:
+    """Hold off others who add to what it served, until the commit.
+
+    Give its position, or None if it has been deleted.
+    """
+    query = sa.select(models.c.position).filter_by(id=model_id).with_for_update(key_share=True)
+    position: int | None = connection.scalar(query)
+    return position
+
+
 def unfinished(connection: sa.Connection) -> dict[str, Status]:
     query = sa.select(models.c.id, models.c.status).where(_UNFINISHED).order_by(models.c.position)
     return {row.id: row.status for row in connection.execute(query)}

@@ -5,13 +5,7 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from cartserve.server.storage.schema import aliases, models, served_counts
-
-
-def lock_model(connection: sa.Connection, model_id: str) -> bool:
-    """Hold off others who add to its counts, until the commit. False if it has been deleted."""
-    query = sa.select(models.c.id).filter_by(id=model_id).with_for_update(key_share=True)
-    return connection.scalar(query) is not None
+from cartserve.server.storage.schema import aliases, served_counts
 
 
 def by_day(connection: sa.Connection, model_id: str, since: date) -> dict[date, str]:
