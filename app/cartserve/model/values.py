@@ -94,6 +94,8 @@ class ValueTable:
 
     def at(self, rows: Ints, columns: Ints | int) -> Floats:
         """One number from each of these rows. A column past the last gives 0."""
+        if self._is_full and np.max(columns, initial=0) < self.n_outputs:
+            return self.numbers.take(rows.astype(np.int64) * self.n_outputs + columns)
         positions, found = positions_in(self._keys, pair_keys(rows, columns))
         return np.where(found, self.numbers[positions], 0.0)
 
