@@ -105,11 +105,11 @@ class Predictor:
         """Shape (n_rows, len(shares)). Each row gets the errors that rows of its kind had."""
         self.model.errors_for("quantiles").check_shares(shares)
         self.limits.check_predictions(len(predicted.table), len(shares))
-        kinds = self._kind_reader.read(predicted.table, options)
+        kinds = self.kind_reader.read(predicted.table, options)
         if predicted.rows is not None:
             kinds = kinds.take(predicted.rows)
         return self._unusual_inputs.quantiles(predicted.cells, predicted.predictions, kinds, shares)
 
     @cached_property
-    def _kind_reader(self) -> KindReader:
+    def kind_reader(self) -> KindReader:
         return KindReader(self.model.schema, self.model.errors_for("quantiles"))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.services import aliases, cache, catalogue
 from cartserve.server.services.context import Services
 from cartserve.server.settings import Settings
@@ -117,6 +118,8 @@ def test_others_go_on_while_an_alias_waits_for_its_model(store, monkeypatch):
 
     monkeypatch.setattr(cache.LoadedModel, "read", read_slowly)
     with ThreadPoolExecutor(1) as thread:
-        assert aliases.point_alias(services, "large", forest).model_id == forest
+        assert (
+            aliases.point_alias(services, "large", AliasTarget(model_id=forest)).model_id == forest
+        )
     assert services.cache.get("large").id == forest
     assert meanwhile == [tree]

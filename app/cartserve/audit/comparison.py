@@ -17,7 +17,7 @@ from cartserve.data.options import ReadOptions
 from cartserve.data.table import Table
 from cartserve.datasets.dataset import FEWEST_PARTS
 from cartserve.errors import BadInput, listed, quoted
-from cartserve.metrics.differences import influences_on, paired_interval
+from cartserve.metrics.differences import are_enough_rows, influences_on, paired_interval
 from cartserve.metrics.scored_rows import ScoredRows, periods_of
 from cartserve.model.model import Model
 from cartserve.model.predictions import Predictions
@@ -33,8 +33,6 @@ from cartserve.reports.comparison import (
 )
 from cartserve.reports.score import ModelScore
 
-_FEWEST_ROWS = 20
-"""Of the table, and for ROC AUC half as many of each class. Fewer give no verdict."""
 _ROUNDING = 1e-12
 
 
@@ -168,7 +166,8 @@ def _difference(pair: list[_Scored], table: Table, options: ComparisonOptions) -
     units = [each[shared] for each in _units(pair, table, options)]
     low, high = paired_interval(before, after, units)
     winner, noise = None, _ROUNDING * max(abs(before.figure), abs(after.figure))
-    if (low > noise or high < -noise) and _are_enough(rows[0], measure):
+    commonest = np.unique(rows[0].targets, return_counts=True)[1].max() / len(shared)
+    if (low > noise or high < -noise) and are_enough_rows(measure, len(shared), commonest):
         winner = pair[(low > 0) != (measure in LOSSES)].contender.id
     value = after.figure - before.figure
     return Difference(metric=measure, value=value, interval=[low, high], better=winner)
@@ -198,13 +197,6 @@ def _have_same_costs(first: Model, second: Model) -> bool:
         return {(keys[i], keys[j]): cost for (i, j), cost in np.ndenumerate(model.rule.costs)}
 
     return bool(costs := costs_of(first)) and costs == costs_of(second)
-
-
-def _are_enough(rows: ScoredRows, measure: Measure) -> bool:
-    if measure == "roc_auc":
-        commonest = np.bincount(rows.targets.astype(np.int64)).max()
-        return bool(2 * min(commonest, rows.count - commonest) >= _FEWEST_ROWS)
-    return rows.count >= _FEWEST_ROWS
 
 
 def _units(pair: list[_Scored], table: Table, options: ReadOptions) -> list[Ints]:

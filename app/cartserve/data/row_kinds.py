@@ -1,6 +1,7 @@
 """Tell from a row's own cells whether it is a later one, and whether its subject is new."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class KindReader:
             for name in (self._time, *self._known)
             if name in self._features
         }
+        self.reads_cells = bool(self._encoders)
 
     def read(self, table: Table, options: ReadOptions) -> RowKinds:
         is_later, is_new = np.ones(len(table), np.bool_), np.zeros(len(table), np.bool_)
@@ -40,6 +42,16 @@ class KindReader:
             is_usual_gap = np.isnan(values) & bool(self._features[name].had_missing)
             is_new |= ~((is_known & np.isfinite(values)) | is_usual_gap)
         return RowKinds(is_later, is_new)
+
+    def records_of(self, table: Table) -> list[dict[str, Any]]:
+        """Of a few rows of JSON, just the cells that `read` looks at."""
+        records: list[dict[str, Any]] = [{} for _ in range(len(table))]
+        for name in self._encoders:
+            with suppress(BadInput):  # Like a column that is absent, it says nothing.
+                if own := name if name in table.names else table.lookup(name):
+                    for record, cell in zip(records, table.cells(own, required=False), strict=True):
+                        record[name] = cell
+        return records
 
     def _values(
         self, name: str | None, table: Table, options: ReadOptions, unread: float

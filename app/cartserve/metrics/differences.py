@@ -19,6 +19,8 @@ from cartserve.model.model import Model
 from cartserve.params.base import Objective
 from cartserve.reports.comparison import Measure
 
+_FEWEST_ROWS = 20
+
 
 class Influences(NamedTuple):
     """A figure, and how far each row moves it. Those terms add up to 0."""
@@ -49,6 +51,13 @@ def paired_interval(before: Influences, after: Influences, units: list[Ints]) ->
     sums = [terms, *(np.bincount(np.unique(each, return_inverse=True)[1], terms) for each in units)]
     reach = max(_reach(np.asarray(each, np.float64)) for each in sums)
     return [difference - reach, difference + reach]
+
+
+def are_enough_rows(measure: Measure, n_rows: int, commonest_share: float) -> bool:
+    """Whether an interval can be trusted for a verdict. ROC AUC needs rows on both sides."""
+    if measure == "roc_auc":
+        return round(2 * n_rows * min(commonest_share, 1 - commonest_share)) >= _FEWEST_ROWS
+    return n_rows >= _FEWEST_ROWS
 
 
 def _reach(terms: Floats) -> float:

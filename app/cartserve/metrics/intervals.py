@@ -7,7 +7,7 @@ import numpy as np
 from cartserve.basics.arrays import Flags, Floats, Ints
 from cartserve.metrics.scored_rows import ScoredRows
 
-_Z = 1.959963984540054
+Z = 1.959963984540054
 _FIRST_STUDENT_QUANTILES = (12.7062, 4.3027, 3.1824, 2.7764)
 _WIDEST_LOG_RATIO = 50.0
 
@@ -22,24 +22,30 @@ def share_interval(share: float, hits: Flags, rows: ScoredRows) -> list[float]:
 
 
 def wilson_interval(share: float, count: float) -> list[float]:
-    pull = _Z * _Z / count
+    pull = Z * Z / count
     spread = math.sqrt(pull * share * (1 - share) + pull * pull / 4)
     low, high = ((share + pull / 2 + sign * spread) / (1 + pull) for sign in (-1, 1))
     return [max(0.0, min(low, share)), min(1.0, max(high, share))]
+
+
+def count_behind(share: float, interval: list[float]) -> float:
+    """Give the count that a `wilson_interval` was made with."""
+    end = max(interval, key=lambda each: abs(each - share))
+    return Z * Z * end * (1 - end) / (end - share) ** 2
 
 
 def student_quantile(freedom: int) -> float:
     """How many standard errors an interval reaches each way: from a table, or a series."""
     if freedom <= len(_FIRST_STUDENT_QUANTILES):
         return _FIRST_STUDENT_QUANTILES[freedom - 1]
-    return _Z + 2.37227 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 1.59 / freedom**4
+    return Z + 2.37227 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3 + 1.59 / freedom**4
 
 
 def r2_interval(errors: Floats, deviations: Floats, rows: ScoredRows) -> list[float]:
     """The delta method on log(1 - R²), from each row's weighted squared error and deviation."""
     ratio = float(errors.sum() / deviations.sum())
     influence = errors / errors.sum() - deviations / deviations.sum()
-    reach = min(_Z * math.sqrt(rows.variance_of_sum(influence)), _WIDEST_LOG_RATIO)
+    reach = min(Z * math.sqrt(rows.variance_of_sum(influence)), _WIDEST_LOG_RATIO)
     return [1 - ratio * math.exp(reach), 1 - ratio * math.exp(-reach)]
 
 
@@ -56,7 +62,7 @@ def auc_interval(auc: float, rows: ScoredRows) -> list[float]:
     ) / (positives * negatives)
     # Two classes give one curve twice, and the rarer says how sure it is.
     variance = variances.max() if len(variances) == 2 else variances.mean() / len(variances)
-    reach = _Z * math.sqrt(max(variance, 0.0))
+    reach = Z * math.sqrt(max(variance, 0.0))
     return [max(0.0, auc - reach), min(1.0, auc + reach)]
 
 

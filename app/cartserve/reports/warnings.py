@@ -82,6 +82,12 @@ class WarningCode(StrEnum):
     NOT_COMPARED = auto()
     BANDED = auto()
 
+    # Answers that are kept under keys, and their outcomes.
+    MISSING_KEY = auto()
+    UNKNOWN_KEYS = auto()
+    ANSWERED_AGAIN = auto()
+    OTHER_TARGET = auto()
+
 
 class ReportedWarning(Frozen):
     """Something the caller should know. `rows` count from 0, without a file's header."""

@@ -19,7 +19,7 @@ from cartserve.server.openapi import complete_openapi
 from cartserve.server.pages import routes as pages
 from cartserve.server.pages import signing
 from cartserve.server.pages.rendering import STATIC, error_page
-from cartserve.server.routes import aliases, health, inspection, models, predictions
+from cartserve.server.routes import aliases, health, inspection, models, outcomes, predictions
 from cartserve.server.services.context import Services
 from cartserve.server.v2 import routes as protocol
 
@@ -53,7 +53,8 @@ def build_api(services: Services) -> FastAPI:
         needs(Right.NONE)(handler_of(route))
     # One flat list, with the busiest first, is the quickest to search.
     api.routes.clear()
-    for module in (predictions, protocol, models, inspection, aliases, health, pages, signing):
+    api_modules = (predictions, protocol, models, inspection, outcomes, aliases, health)
+    for module in (*api_modules, pages, signing):
         api.routes.extend(module.router.routes)
     api.mount("/static", needs(Right.NONE)(StaticFiles(directory=STATIC)))
     api.routes.extend(docs_routes)
@@ -67,13 +68,12 @@ async def _background_work(app: FastAPI) -> AsyncIterator[None]:
     services: Services = app.state.services
     services.pool.start()
     await asyncio.to_thread(services.sign_outs.refresh)
-    tasks = [
-        asyncio.create_task(work)
-        for work in (_follow_other_processes(services), services.counter.keep_writing())
-    ]
+    writing = services.counter.keep_writing(), services.keeper.keep_writing()
+    tasks = [asyncio.create_task(work) for work in (_follow_other_processes(services), *writing)]
     yield
     for task in tasks:
         task.cancel()
+    await services.keeper.close()
     with suppress(TimeoutError):
         await asyncio.wait_for(services.counter.write(), _SECONDS_FOR_LAST_COUNTS)
 

@@ -66,6 +66,7 @@ class Settings(BaseSettings, Limits):
     cache_bytes: PositiveInt = Field(default_factory=lambda: _shares().cache)
     access_log: bool = True
     prediction_log: Path | None = None
+    key_days: Annotated[int, Field(ge=1, le=36_500)] = 730
 
     @field_validator("api_key", "predict_key")
     @classmethod

@@ -35,7 +35,7 @@ def services(tmp_path):
 def expected_right(method, path):
     if path in OPEN:
         return Right.ANY_HOST if "/health" in path else Right.NONE
-    if path == "/ui/new":
+    if path == "/ui/new" or "/keys/" in path:
         return Right.WRITE
     only_reads = method in ("GET", "HEAD") or path.endswith(POSTS_THAT_ONLY_READ)
     return Right.READ if only_reads else Right.WRITE
@@ -56,7 +56,7 @@ def test_every_route_of_the_app_lets_in_just_the_keys_that_it_should(launch, ser
     holders |= {"reader-secret": Right.READ, "master-secret": Right.WRITE}
     with httpx.Client(base_url=server.url, **DIRECT) as caller:
         for route in routes:
-            path = re.sub(r"\{\w+\}", "predict", route.path) + "/x" * isinstance(route, Mount)
+            path = re.sub(r"\{[\w:]+\}", "predict", route.path) + "/x" * isinstance(route, Mount)
             methods = {"GET"} if isinstance(route, Mount) else route.methods
             for method in methods | ({"HEAD"} if "GET" in methods else set()):
                 needed = expected_right(method, route.path)

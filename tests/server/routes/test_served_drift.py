@@ -164,7 +164,7 @@ def test_a_commit_that_was_made_but_not_confirmed_counts_once(launch, store, mon
     database = Database(database_url(Settings(**store)))
     with database.read() as connection:
         (text,) = served_counts.by_day(connection, model["id"], date.min).values()
-    three_rows, write = Served(3, {}, 0, STORED_COUNTS.validate_json(text)), database.write
+    three_rows, write = Served(3, {}, 0, 0, STORED_COUNTS.validate_json(text)), database.write
 
     @contextmanager
     def write_unconfirmed():

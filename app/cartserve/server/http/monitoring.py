@@ -10,17 +10,27 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from cartserve.errors import StorageUnavailable
 from cartserve.server.services.catalogue import job_counts
 from cartserve.server.services.context import Services
+from cartserve.server.services.live_scores import Figures, LiveScores
 from cartserve.server.services.served_drift import RECENT_DAYS, RecentDrift
 from cartserve.server.tasks.results import Served
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 _MOST_COLUMNS = 50
+_LIVE_MEANINGS = {
+    "served": "Keys that the alias's model has answered.",
+    "matched": "Those that have an outcome.",
+    "score": "The accuracy or R2 on those.",
+    "worse": "1 if the live score is worse than the stored one by more than luck.",
+    "latest_worse": "1 if that of the latest month with outcomes is.",
+}
 
 
 class Monitor:
     def __init__(self, services: Services) -> None:
         self._services, self._n_predictions, self._n_unseen = services, 0, 0
         self._recent_drift = RecentDrift(services)
+        self.live_scores = LiveScores(services)
+        self._live_figures: dict[str, tuple[int, Figures]] = {}
         self.registry = registry = CollectorRegistry()
         latency = Histogram(
             "cartserve_request_duration_seconds",
@@ -39,6 +49,13 @@ class Monitor:
         if served.n_new:
             self._n_unseen += sum(served.n_new.values())
 
+    async def update_live_scores(self) -> None:
+        """Call it before a scrape."""
+        try:
+            self._live_figures = await self.live_scores.by_alias()
+        except StorageUnavailable:
+            self._live_figures = {}
+
     def collect(self) -> Iterator[Metric]:
         """Jobs and drift are counted in the database, so any API process reports for all."""
         yield CounterMetricFamily("cartserve_predictions", "Rows answered.", self._n_predictions)
@@ -50,6 +67,7 @@ class Monitor:
         with suppress(StorageUnavailable):
             yield from self._jobs()
             yield from self._drift()
+        yield from self._live()
 
     def _jobs(self) -> Iterator[Metric]:
         unfinished, ended = job_counts(self._services)
@@ -76,3 +94,11 @@ class Monitor:
             for feature in drift.features[:_MOST_COLUMNS]:
                 columns.add_metric([alias, feature.name], feature.psi)
         return [rows, drifted, answers, columns]
+
+    def _live(self) -> Iterator[Metric]:
+        for name, meaning in _LIVE_MEANINGS.items():
+            gauge = GaugeMetricFamily(f"cartserve_live_{name}", meaning, labels=["alias"])
+            for alias, (served, figures) in self._live_figures.items():
+                if (value := served if name == "served" else getattr(figures, name)) is not None:
+                    gauge.add_metric([alias], float(value))
+            yield gauge

@@ -18,6 +18,7 @@ from cartserve.server.services.catalogue import earlier_request
 from cartserve.server.services.context import Services
 from cartserve.server.tasks.bodies import size_of
 from cartserve.server.tasks.results import Result, Served, Value
+from cartserve.server.tasks.served import Accounting
 from cartserve.server.tasks.work import Work
 
 _SENT_BYTES = 1 << 20
@@ -116,9 +117,9 @@ def _blocks(file: IO[bytes], start: int) -> Iterator[bytes]:
         yield from iter(lambda: file.read(_SENT_BYTES), b"")
 
 
-def logged_as(request: Request) -> str | None:
-    """The request's id, if predictions are logged."""
-    return request.scope["request_id"] if services_of(request).prediction_log else None
+def accounting_of(request: Request, key: str | None, count: bool) -> Accounting:
+    logged_as = request.scope["request_id"] if services_of(request).prediction_log else None
+    return {"logged_as": logged_as, "counts": count, "key": key}
 
 
 async def answer(
@@ -127,10 +128,14 @@ async def answer(
     media_type: str = "application/json",
     headers: Mapping[str, str] | None = None,
 ) -> Response:
-    """Log the rows, count them, and give the response."""
+    """Log the rows, keep those with a key, count them, and give the response."""
     services, served = services_of(request), result.value
     if services.prediction_log is not None:
         await services.prediction_log.append(result.output, served.n_log_bytes)
+    if served.unwritten is not None:
+        services.keeper.hold(request.scope["model_id"], served)
+    elif served.n_kept_bytes:
+        await services.keeper.take_batches(request.scope["model_id"], result)
     services.counter.add(request.scope["model_id"], served)
     monitor_of(request).count_predictions(served)
-    return response_of(result, media_type, headers, served.n_log_bytes)
+    return response_of(result, media_type, headers, served.n_log_bytes + served.n_kept_bytes)

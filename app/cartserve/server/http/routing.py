@@ -4,7 +4,7 @@ import asyncio
 from typing import Annotated
 from weakref import WeakValueDictionary
 
-from fastapi import Path, Request
+from fastapi import Path, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from cartserve.server.http.monitoring import Monitor
@@ -12,6 +12,13 @@ from cartserve.server.services.context import Services
 from cartserve.server.tasks.loaded_models import LoadedModel
 
 ModelName = Annotated[str, Path(alias="id", description="A model's id, or an alias.")]
+KeyColumn = Annotated[
+    str | None,
+    Query(min_length=1, description="Keep each answer under this column's value, for its outcome."),
+]
+Counts = Annotated[
+    bool, Query(description="With `false` it is a trial, which leaves no drift counts and no keys.")
+]
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 

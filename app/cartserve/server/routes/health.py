@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
@@ -38,7 +39,8 @@ async def ready(request: Request) -> Health:
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 @needs(Right.READ)
-def metrics(request: Request) -> Response:
+async def metrics(request: Request) -> Response:
     """For Prometheus."""
-    text = generate_latest(monitor_of(request).registry)
+    await monitor_of(request).update_live_scores()
+    text = await run_in_threadpool(generate_latest, monitor_of(request).registry)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -11,14 +11,11 @@ from cartserve.errors import BadInput
 from cartserve.model.ensemble import Method
 from cartserve.reports.warnings import WARNINGS_HEADER
 from cartserve.server.http.direct_routes import DirectRoute
-from cartserve.server.http.performing import answer, logged_as, perform, response_of
+from cartserve.server.http.performing import accounting_of, answer, perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import (
-    ModelName,
-    header,
-)
+from cartserve.server.http.routing import Counts, KeyColumn, ModelName, header
 from cartserve.server.schemas.predictions import Counterfactuals, Predictions
 from cartserve.server.schemas.requests import CounterfactualRequest, PredictionRequest, table_body
 from cartserve.server.tasks import predictions
@@ -65,6 +62,8 @@ async def predict(
     raw_scores: Annotated[
         bool, Query(description="Explain the sum of boosted trees or terms, before its link.")
     ] = False,
+    key: KeyColumn = None,
+    count: Counts = True,
 ) -> Response:
     """Columns match by name, and those that the model does not use are ignored."""
     as_csv = _prefers_csv(header(request, b"accept"))
@@ -77,7 +76,7 @@ async def predict(
             "`for_class`, `method` and `raw_scores` need `explain=true`.", field="explain"
         )
     shares = None if quantiles is None else _shares_in(quantiles)
-    log_id = logged_as(request)
+    accounting = accounting_of(request, key, count)
     task = partial(
         predictions.predict,
         on_error=on_error,
@@ -85,11 +84,15 @@ async def predict(
         interval=interval,
         shares=shares,
         as_csv=as_csv,
-        logged_as=log_id,
+        accounting=accounting,
     )
     ends = [*(shares or []), *([] if interval is None else [(1 - interval) / 2])]
     is_cheap = partial(
-        is_cheap_prediction, explain=explain, method=method, shares=ends, is_logged=bool(log_id)
+        is_cheap_prediction,
+        explain=explain,
+        method=method,
+        shares=ends,
+        is_logged=bool(accounting["logged_as"]),
     )
     result = await perform(request, task, [name], None if as_csv else is_cheap)
     if as_csv:

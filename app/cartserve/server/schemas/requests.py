@@ -8,6 +8,7 @@ from cartserve.audit.comparison import ComparisonOptions
 from cartserve.audit.scores import ScoreOptions
 from cartserve.basics.labels import Label
 from cartserve.data.options import ReadOptions
+from cartserve.server.schemas.outcomes import OutcomeOptions
 from cartserve.server.schemas.predictions import CounterfactualOptions
 from cartserve.server.schemas.training import TrainingOptions
 
@@ -44,6 +45,10 @@ class ComparisonRequest(ComparisonOptions, JsonTable):
     pass
 
 
+class OutcomesRequest(OutcomeOptions, JsonTable):
+    pass
+
+
 class CounterfactualRequest(CounterfactualOptions, JsonTable):
     pass
 
@@ -66,6 +71,7 @@ EXAMPLES: dict[type[BaseModel], dict[str, Any]] = {
     PredictionRequest: {"data": _APPLICANT},
     ScoreRequest: {"data": _LOANS},
     ComparisonRequest: {"data": _LOANS},
+    OutcomesRequest: {"data": [{"loan": "L-1041", "approved": "no"}], "key": "loan"},
     CounterfactualRequest: {"data": _APPLICANT, "wanted": "yes", "fixed": ["family"]},
 }
 

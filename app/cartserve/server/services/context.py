@@ -5,6 +5,7 @@ from collections.abc import Callable
 from cartserve.server.pool.pool import TaskPool
 from cartserve.server.services.cache import ModelCache
 from cartserve.server.services.counting import ServedCounter
+from cartserve.server.services.keeping import AnswerKeeper
 from cartserve.server.services.prediction_log import PredictionLog
 from cartserve.server.services.sign_outs import SignOuts
 from cartserve.server.services.waiting import Waiters
@@ -30,6 +31,7 @@ class Services:
         self.queue = JobQueue(database)
         self.cache = ModelCache(database, settings.cache_bytes, settings)
         self.counter = ServedCounter(database)
+        self.keeper = AnswerKeeper(database, settings.key_days)
         log_path = settings.prediction_log
         self.prediction_log = None if log_path is None else PredictionLog(log_path)
         self.sign_outs = SignOuts(database)

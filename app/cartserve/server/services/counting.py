@@ -18,7 +18,7 @@ from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import Served
 
 STORED_COUNTS = TypeAdapter(BinCounts)
-_SECONDS_BETWEEN_WRITES, _SECONDS_PER_DAY = 2, 86_400
+SECONDS_BETWEEN_WRITES, _SECONDS_PER_DAY = 2, 86_400
 _MOST_UNCOUNTED_BYTES = 1 << 19
 
 _Key = tuple[str, int]
@@ -53,7 +53,7 @@ class ServedCounter:
         self._writing, self._is_failing = asyncio.Lock(), False
 
     def add(self, model_id: str, served: Served) -> None:
-        key = model_id, int(time()) // _SECONDS_PER_DAY
+        key = model_id, today()
         if served.counts is not None:
             self._keep(key, served.counts)
         elif served.uncounted is not None:
@@ -71,7 +71,7 @@ class ServedCounter:
 
     async def keep_writing(self) -> None:
         while True:
-            await asyncio.sleep(_SECONDS_BETWEEN_WRITES)
+            await asyncio.sleep(SECONDS_BETWEEN_WRITES)
             await self.write()
 
     async def write(self) -> None:
@@ -111,7 +111,7 @@ class ServedCounter:
             for model_id, number in sorted(batch):  # Locks in one order cannot deadlock.
                 if models.lock(connection, model_id) is None:
                     continue
-                counts, day = batch[model_id, number], _date_of(number)
+                counts, day = batch[model_id, number], date_of(number)
                 stored = served_counts.by_day(connection, model_id, day).get(day)
                 # The number of each process's last batch is kept beside the counts.
                 batches = json.loads(stored or "{}").get("batches", {})
@@ -126,5 +126,10 @@ class ServedCounter:
                 )
 
 
-def _date_of(day: int) -> date:
+def today() -> int:
+    """In UTC, as counted from 1970."""
+    return int(time()) // _SECONDS_PER_DAY
+
+
+def date_of(day: int) -> date:
     return datetime.fromtimestamp(day * _SECONDS_PER_DAY, UTC).date()

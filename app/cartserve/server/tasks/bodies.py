@@ -17,7 +17,7 @@ Content = bytes | IO[bytes]
 _TEXT_FIELDS = frozenset(
     "target task weight group time wanted positive_class by algorithm name description".split()
     + "decimal date_order encoding separator sheet ragged_rows timezone like".split()
-    + "reference metric".split()
+    + "reference metric key".split()
 )
 _FILE_TYPES = ("text/csv", "text/tab-separated-values", "application/vnd.")
 _SHORT_BYTES = 1 << 14

@@ -16,16 +16,16 @@ from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import listed_warnings, probability_blocks
 from cartserve.server.tasks.results import Served
-from cartserve.server.tasks.served import account_for
+from cartserve.server.tasks.served import Accounting, account_for
 from cartserve.server.tasks.work import Work
 
 
-def infer(work: Work, name: str, json_length: int | None, logged_as: str | None) -> Served:
+def infer(work: Work, name: str, json_length: int | None, accounting: Accounting) -> Served:
     """`name` is what the caller calls the model."""
     (loaded,) = work.models
     request, table = _decoded(work, json_length)
-    predicted = loaded.predictor.predict(table, ReadOptions())
-    served = account_for(work, predicted, logged_as, own_id=request.id)
+    predicted = loaded.predictor.predict(table, options := ReadOptions())
+    served = account_for(work, predicted, options, accounting, own_id=request.id)
     work.write_json(_as_response(loaded, predicted, name, request))
     return served
 

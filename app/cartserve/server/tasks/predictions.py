@@ -20,7 +20,7 @@ from cartserve.server.tasks.csv_output import write_predictions
 from cartserve.server.tasks.json_output import LongList
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.results import Served
-from cartserve.server.tasks.served import account_for
+from cartserve.server.tasks.served import Accounting, account_for
 from cartserve.server.tasks.uploads import Upload
 from cartserve.server.tasks.work import Work
 
@@ -35,14 +35,19 @@ class _Range(NamedTuple):
 
 
 def decode_table(
-    loaded: LoadedModel, upload: Upload, options: ReadOptions, predicts_each_row: bool = True
+    loaded: LoadedModel,
+    upload: Upload,
+    options: ReadOptions,
+    predicts_each_row: bool = True,
+    key: str | None = None,
 ) -> Table:
     """What the model knows of its columns helps to find a file's header, and names bare rows.
 
     Totals are left out, except where a program expects a prediction for each row that it sent.
     """
     names, names_for = loaded.model.schema.all_columns, loaded.predictor.encoder.names_for
-    table = upload.table(options, names, names_for, precedent=loaded.predictor.precedent)
+    known_names = names if key is None else [*names, key]
+    table = upload.table(options, known_names, names_for, precedent=loaded.predictor.precedent)
     return table if predicts_each_row and table.typed else without_totals(table, options)
 
 
@@ -53,14 +58,14 @@ def predict(
     interval: float | None,
     shares: list[float] | None,
     as_csv: bool,
-    logged_as: str | None,
+    accounting: Accounting,
 ) -> Served:
     """`asked` holds the arguments of a `Question`, if the rows are to be explained."""
     (loaded,), options = work.models, work.upload.options(ReadOptions)
     question = None if asked is None else Question.of(loaded.model, **asked)
     predictor = loaded.predictor
     run = predictor.predict_readable if on_error == "flag" else predictor.predict
-    predicted = run(decode_table(loaded, work.upload, options), options)
+    predicted = run(decode_table(loaded, work.upload, options, key=accounting["key"]), options)
     ranges: dict[str, _Range] = {}
     if interval is not None:
         ends = predictor.intervals(predicted, options, interval)
@@ -69,9 +74,9 @@ def predict(
         quantiles = predictor.quantiles(predicted, options, shares)
         ranges["quantiles"] = _Range([f"quantile_{share}" for share in shares], quantiles)
     reasons = None
-    if question is not None and (as_csv or logged_as is not None):
+    if question is not None and (as_csv or accounting["logged_as"] is not None):
         reasons = reasons_of(loaded.model, predicted.matrix, question)
-    served = account_for(work, predicted, logged_as, reasons=reasons)
+    served = account_for(work, predicted, options, accounting, reasons=reasons)
     if as_csv:
         _write_csv(loaded, predicted, reasons, ranges, work.out)
         served.warnings_header = as_header(predicted.warnings)

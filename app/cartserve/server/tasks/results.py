@@ -22,18 +22,22 @@ class Result(Generic[Value]):
 
 @dataclass(slots=True)
 class Served:
-    """What a model answered, for the metrics, the drift counts and the prediction log."""
+    """What a model answered, for the metrics, the drift counts, the keys and the prediction log."""
 
     n_rows: int
     n_new: dict[str, int]
     """By column, the rows with a category that training never met."""
     n_log_bytes: int
-    """The output starts with so many bytes of lines for the log, and the answer follows."""
+    """The output starts with so many bytes of lines for the log."""
+    n_kept_bytes: int = 0
+    """Then come the batches of answers that have a key, and then the response."""
     counts: BinCounts | None = None
     warnings_header: str | None = None
     """For an answer that has no room for its warnings."""
     uncounted: Any = None
     """In the API process: the loaded model, its matrix and its answers, in place of `counts`."""
+    unwritten: Any = None
+    """In the API process: the loaded model, its `PredictedTable` and keys, not batches."""
 
 
 @dataclass(frozen=True, slots=True)

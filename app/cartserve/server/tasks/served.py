@@ -3,39 +3,61 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from operator import or_
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import orjson
 
 from cartserve.audit.bin_counts import BinCounts, answer_numbers, rows_with_new_levels
 from cartserve.basics.labels import label_text
+from cartserve.data.options import ReadOptions
 from cartserve.explain.reasons import Texts
 from cartserve.predictor import PredictedTable
+from cartserve.server.tasks.kept_answers import keys_of, write_answers
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.plain_rows import plain_rows
 from cartserve.server.tasks.results import Served
 from cartserve.server.tasks.work import Work
 
 
+class Accounting(TypedDict):
+    """What becomes of a request's rows, besides that they are answered."""
+
+    logged_as: str | None
+    """The request's id, if there is a log."""
+    counts: bool
+    """False for a trial, which leaves no drift counts and no keys."""
+    key: str | None
+
+
 def account_for(
     work: Work,
     predicted: PredictedTable,
-    logged_as: str | None,
+    options: ReadOptions,
+    accounting: Accounting,
     own_id: str | None = None,
     reasons: Texts | None = None,
 ) -> Served:
-    """Call it before the answer is written. `logged_as` is the request's id, if there is a log.
+    """Call it before the answer is written, since it may add a warning.
 
     The log also takes the id that a request gave itself, and each row's `reasons`.
     """
-    loaded, n_rows = work.models[0], len(predicted.predictions)
-    if logged_as is not None:
+    loaded, n_rows, key = work.models[0], len(predicted.predictions), accounting["key"]
+    keys = None if key is None else keys_of(predicted, key)
+    if (logged_as := accounting["logged_as"]) is not None:
         ids = {"request_id": logged_as} | ({} if own_id is None else {"id": own_id})
         _write_log_lines(work, predicted, ids, reasons)
+    if not (n_rows and accounting["counts"]):
+        return Served(n_rows, {}, work.out.tell())
     n_new = _count_new_levels(predicted) if predicted.warnings else {}
     served = Served(n_rows, n_new, work.out.tell())
-    if n_rows and loaded.model.report.profile is not None:
+    if keys is not None:
+        if work.is_in_api_process and predicted.rows is None and not options.model_fields_set:
+            served.unwritten = loaded, predicted, keys
+        else:
+            write_answers(loaded.predictor, predicted, options, keys, work.out)
+            served.n_kept_bytes = work.out.tell() - served.n_log_bytes
+    if loaded.model.report.profile is not None:
         answers = answer_numbers(loaded.model, predicted.predictions)
         if work.is_in_api_process:
             served.uncounted = loaded, predicted.matrix, answers

@@ -6,11 +6,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Header, Request, Response
 
 from cartserve.errors import NotFound, quoted
-from cartserve.server.http.performing import answer, logged_as, perform
+from cartserve.server.http.performing import accounting_of, answer, perform
 from cartserve.server.http.problems import documented_for_protocol
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import (
+    Counts,
+    KeyColumn,
     check_model,
     loaded_model,
     services_of,
@@ -21,6 +23,7 @@ from cartserve.server.schemas.requests import json_body
 from cartserve.server.services.catalogue import check_readiness
 from cartserve.server.tasks import inference
 from cartserve.server.tasks.loaded_models import LoadedModel
+from cartserve.server.tasks.served import Accounting
 
 router = APIRouter(
     dependencies=KNOWN_QUERY_ONLY,
@@ -99,17 +102,29 @@ async def version_ready(request: Request, name: str, version: str) -> ModelState
 
 @router.post("/v2/models/{name}/infer", **_INFER)
 @needs(Right.READ)
-async def infer(request: Request, name: str, json_length: JsonLength = None) -> Response:
+async def infer(
+    request: Request,
+    name: str,
+    json_length: JsonLength = None,
+    key: KeyColumn = None,
+    count: Counts = True,
+) -> Response:
     """Send one tensor for each feature, or one numeric matrix with all features in order."""
-    return await _infer(request, name, name, json_length)
+    return await _infer(request, name, name, json_length, accounting_of(request, key, count))
 
 
 @router.post("/v2/models/{name}/versions/{version}/infer", **_INFER)
 @needs(Right.READ)
 async def infer_version(
-    request: Request, name: str, version: str, json_length: JsonLength = None
+    request: Request,
+    name: str,
+    version: str,
+    json_length: JsonLength = None,
+    key: KeyColumn = None,
+    count: Counts = True,
 ) -> Response:
-    return await _infer(request, await _id_at_version(request, name, version), name, json_length)
+    model_id = await _id_at_version(request, name, version)
+    return await _infer(request, model_id, name, json_length, accounting_of(request, key, count))
 
 
 async def _id_at_version(request: Request, name: str, version: str) -> str:
@@ -127,11 +142,14 @@ def _metadata(loaded: LoadedModel, name: str) -> ModelMetadata:
     )
 
 
-async def _infer(request: Request, model: str, name: str, json_length: int | None) -> Response:
+async def _infer(
+    request: Request, model: str, name: str, json_length: int | None, accounting: Accounting
+) -> Response:
     """`name` is what the caller calls the `model`."""
-    log_id = logged_as(request)
-    task = partial(inference.infer, name=name, json_length=json_length, logged_as=log_id)
+    task = partial(inference.infer, name=name, json_length=json_length, accounting=accounting)
     is_cheap = partial(
-        inference.is_cheap_inference, json_length=json_length, is_logged=bool(log_id)
+        inference.is_cheap_inference,
+        json_length=json_length,
+        is_logged=bool(accounting["logged_as"]),
     )
     return await answer(request, await perform(request, task, [model], is_cheap))
