@@ -13,6 +13,8 @@ from cartserve.reports.live import Change
 from cartserve.reports.score import Score
 
 _ROUNDING = 1e-9
+_TO_99_PERCENT = 2.5758293035489 / Z
+"""An alarm is looked at every month and for several figures, so 95% would ring too often."""
 
 
 class _Figure(NamedTuple):
@@ -25,14 +27,16 @@ class _Figure(NamedTuple):
 
 def changes_since(stored: Score, live: Score, rule: DecisionRule | None) -> list[Change]:
     """For each leading figure that both have. Both scores had their luck, on different rows."""
-    before, after = _leading_figures(stored, rule), _leading_figures(live, rule)
+    by_d2 = stored.d2 is not None and live.d2 is not None
+    before, after = (_leading_figures(each, rule, by_d2) for each in (stored, live))
     supports = [each.support for each in live.per_class or []] or [1.0]
     changes = []
     for measure in (each for each in before if each in after):
         old, new = before[measure], after[measure]
         # Newcombe's interval, which keeps the lopsided shape of the two that it is made of.
-        low = new.value - old.value - math.hypot(new.value - new.low, old.high - old.value)
-        high = new.value - old.value + math.hypot(new.high - new.value, old.value - old.low)
+        change = new.value - old.value
+        low = change - _TO_99_PERCENT * math.hypot(new.value - new.low, old.high - old.value)
+        high = change + _TO_99_PERCENT * math.hypot(new.high - new.value, old.value - old.low)
         is_worse = low > _ROUNDING if measure in LOSSES else high < -_ROUNDING
         is_worse &= are_enough_rows(measure, live.rows, max(supports) / sum(supports))
         changes.append(
@@ -47,12 +51,14 @@ def changes_since(stored: Score, live: Score, rule: DecisionRule | None) -> list
     return changes
 
 
-def _leading_figures(score: Score, rule: DecisionRule | None) -> dict[Measure, _Figure]:
+def _leading_figures(
+    score: Score, rule: DecisionRule | None, by_d2: bool
+) -> dict[Measure, _Figure]:
     """How good the decisions or numbers are and, for classes, how good the ranking is."""
     figures: dict[Measure, _Figure] = {}
     if score.cost is not None and rule is not None:
         figures["cost"] = _cost(score, rule)
-    elif score.d2 is not None and score.d2_interval is not None:
+    elif by_d2 and score.d2 is not None and score.d2_interval is not None:
         figures["d2"] = _Figure(score.d2, *score.d2_interval)
     else:
         figures[score.metric] = _Figure(score.score, *score.interval)
