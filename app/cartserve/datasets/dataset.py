@@ -1,14 +1,16 @@
 """Typed rows to learn from, with the schema that they were read by."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 
 from cartserve.basics.arrays import Floats, Ints
 from cartserve.basics.labels import Label
-from cartserve.basics.sparse import Matrix, take_columns
+from cartserve.basics.sparse import Matrix, SparseMatrix, take_columns
 from cartserve.errors import quoted
 from cartserve.model.schema import Schema
 from cartserve.reports.findings import Finding, Topic, warnings_of
@@ -20,6 +22,8 @@ FEWEST_PARTS = 5
 """How many groups, or different times, it takes to split a table by them."""
 IDENTIFIER = "identifier"
 """The role of a feature that may turn out to be the `group`."""
+_HASHED_CELLS, _FEWEST_HASHED_ROWS = 1 << 15, 16
+"""A change to these would change every fingerprint."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +76,26 @@ class Dataset:
         roles = (each for each in self.findings if each.topic == Topic.ROLE)
         found = [each.column or "" for each in roles if each.value == IDENTIFIER]
         return found if self.schema.group is None else []
+
+    def fingerprint(self) -> str:
+        """The SHA-256 of the training rows, and of what their columns and codes stand for."""
+        rows, columns = self.training, [*self.schema.features, self.schema.target]
+        meanings = [(each.name, each.type, each.categories, each.words) for each in columns]
+        digest, matrix = sha256(json.dumps(meanings).encode()), rows.features
+        arrays: list[Any] = [rows.targets, rows.weights]
+        if isinstance(matrix, SparseMatrix):
+            arrays += [
+                matrix.starts.astype(np.int64),
+                matrix.columns.astype(np.int32),
+                matrix.values,
+            ]
+        else:
+            # Blocks that fit a cache are quick to lay out in one way, however the matrix lies.
+            step = max(_FEWEST_HASHED_ROWS, _HASHED_CELLS // matrix.shape[1])
+            arrays += [matrix[start : start + step].T for start in range(0, len(rows), step)]
+        for array in arrays:
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     def with_features(self, change: Callable[[Matrix], Matrix]) -> "Dataset":
         """Make the same change to the matrix of each table."""

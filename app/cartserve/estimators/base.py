@@ -98,13 +98,14 @@ class TableEstimator(Estimator):
         dataset = read_dataset(table, options, NO_LIMITS)
         dataset = parameters.with_implied_positive_class(dataset, params)
 
+        about = About.of(options, dataset, None)
         holds_rows_out = params.holds_rows_out or bool(settings.intervals)
         training = train(dataset, params, Resources(settings.threads), holds_rows_out)
         self._state = FittedState(
             source=training.model() if holds_rows_out else training,
             has_names=table.has_names,
             classes=classes_like(labels, dataset.schema) if dataset.schema.classes else None,
-            about=About.of(options, None),
+            about=about,
         )
         # Whoever gives a size has asked for no score, and need not hear that it flatters.
         found = self.model_.report.warnings if holds_rows_out else training.warnings_beside_score()
@@ -204,6 +205,8 @@ class TableEstimator(Estimator):
         given = {"points": points, "odds": odds, "points_to_double": points_to_double}
         scale = validated(PointScale, given)
         about = self._fitted.about.model_dump(exclude_none=True)
+        if format == "report":
+            about.setdefault("request", self._changed_parameters())
         sql = SqlOptions(dialect, table, probabilities, leaf)
         return export_for_python(self.model_, format, sql, tree, about, scale)
 

@@ -34,12 +34,13 @@ class Estimator:
         return self
 
     def __repr__(self) -> str:
-        changed = [
-            f"{name}={getattr(self, name)!r}"
-            for name, default in self._defaults().items()
-            if repr(getattr(self, name)) != repr(default)
-        ]
+        changed = (f"{name}={text}" for name, text in self._changed_parameters().items())
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _changed_parameters(self) -> dict[str, str]:
+        """Those that are not at their default, as Python writes them."""
+        shown = {name: repr(getattr(self, name)) for name in self._defaults()}
+        return {name: text for name, text in shown.items() if text != repr(self._defaults()[name])}
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags

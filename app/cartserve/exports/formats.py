@@ -16,9 +16,10 @@ from cartserve.exports.svg import as_svg
 from cartserve.exports.text import as_dot, as_rules, as_text
 from cartserve.model.model import Model
 from cartserve.model.tree_view import TreeView
+from cartserve.reports.live import ServiceRecord
 
 Format = Literal[
-    "text", "rules", "markdown", "csv", "svg", "dot", "scorecard", "sql", "onnx", "json"
+    "text", "rules", "markdown", "csv", "svg", "dot", "scorecard", "report", "sql", "onnx", "json"
 ]
 
 
@@ -36,6 +37,7 @@ FILE_KINDS: dict[Format, FileKind] = {
     "svg": FileKind("image/svg+xml", "svg"),
     "dot": FileKind("text/vnd.graphviz", "dot"),
     "scorecard": FileKind("text/csv", "scorecard.csv"),
+    "report": FileKind("text/html", "report.html"),
     "sql": FileKind("text/plain", "sql"),
     "onnx": FileKind("application/octet-stream", "onnx"),
     "json": FileKind("application/json", "json"),
@@ -59,6 +61,7 @@ def export(
     tree: int | None = None,
     about: Mapping[str, Any] | None = None,
     scale: PointScale = PointScale(),  # noqa: B008 - it is frozen
+    record: ServiceRecord | None = None,
 ) -> bytes:
     """The formats for people show one `tree` of many. The others hold the whole model."""
     if name != "sql" and (sql.probabilities or sql.leaf):
@@ -72,6 +75,10 @@ def export(
         raise BadInput(f"`{name}` holds the whole model, so it takes no `tree`.", field="tree")
     if name == "scorecard":
         return as_scorecard(model, scale).encode()
+    if name == "report":
+        from cartserve.exports.report import as_report  # A library fit has no use for templates.
+
+        return as_report(model, about or {}, record).encode(errors="replace")
     if name == "json":
         document = as_document(model) | ({"about": about} if about else {})
         return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from mmap import mmap
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
@@ -11,6 +11,7 @@ from cartserve.data.fields import first_problem, validated
 from cartserve.data.formats.long_json import parse_long_json
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions, ReadOptions
+from cartserve.datasets.dataset import Dataset
 from cartserve.exports.document import DocumentNode, ModelDocument, Nodes
 from cartserve.exports.importing import model_from
 from cartserve.exports.node_columns import NodeColumns
@@ -19,6 +20,7 @@ from cartserve.model.model import Model
 from cartserve.model.schema import ColumnType
 
 Item = TypeVar("Item")
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 _LONGEST_SOURCE = 255
 _NODES, _TREES = TypeAdapter(list[DocumentNode]), TypeAdapter(list[Nodes])
 
@@ -33,10 +35,13 @@ class Naming(BaseModel):
 
 
 class About(Naming, ReadOptions):
-    """The fields after `source` are as they were sent."""
+    """The fields after `fingerprint` are as they were sent."""
 
     source: str | None = Field(
         None, max_length=_LONGEST_SOURCE, description="The name of the uploaded file."
+    )
+    fingerprint: Sha256 | None = Field(
+        None, description="Of the training rows as they were read, in whatever form they came."
     )
     ignore: list[str] | None = None
     weight: str | None = None
@@ -54,12 +59,16 @@ class About(Naming, ReadOptions):
     )
 
     @classmethod
-    def of(cls, options: DatasetOptions, file_name: str | None) -> "About":
+    def of(cls, options: DatasetOptions, dataset: Dataset, file_name: str | None) -> "About":
         """Some clients send a file's whole path, which is theirs to keep."""
         source = (file_name or "").replace("\\", "/").rpartition("/")[2][-_LONGEST_SOURCE:]
         sent = {name: getattr(options, name, None) for name in cls.model_fields}
         return cls.model_validate(
-            sent | {"source": source.encode(errors="replace").decode() or None}
+            sent
+            | {
+                "source": source.encode(errors="replace").decode() or None,
+                "fingerprint": dataset.fingerprint(),
+            }
         )
 
 

@@ -33,29 +33,35 @@ class _Column(NamedTuple):
     name: str
     """In CSV."""
     title: str
-    """In Markdown."""
+    """For people."""
     number_text: Callable[[Any], str] | None = None
-    """How Markdown shows its cells, unless they are text."""
+    """How people are shown its cells, unless they are text."""
 
 
 _LEAF, _RULE = _Column("leaf", "Leaf", str), _Column("rule", "Rule")
 _ROWS = _Column("rows", "Rows", "{:,}".format)
 
 
-def as_markdown(view: TreeView) -> str:
+def as_texts(
+    view: TreeView, text_of: Callable[[str], str] = str
+) -> tuple[list[tuple[str, bool]], list[list[str]]]:
+    """Give each column's title with whether it holds numbers, and the rows as people read them."""
     columns, rows = _table_of(view)
     lines = [
-        [_escaped(column.title) for column in columns],
-        ["---:" if column.number_text else "---" for column in columns],
+        [
+            "" if cell is None else (column.number_text or text_of)(cell)
+            for column, cell in zip(columns, cells, strict=True)
+        ]
+        for cells in rows
     ]
-    for cells in rows:
-        lines.append(
-            [
-                "" if cell is None else (column.number_text or _escaped)(cell)
-                for column, cell in zip(columns, cells, strict=True)
-            ]
-        )
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    return [(text_of(each.title), each.number_text is not None) for each in columns], lines
+
+
+def as_markdown(view: TreeView) -> str:
+    columns, rows = as_texts(view, _escaped)
+    titles = [title for title, _ in columns]
+    rulers = ["---:" if has_numbers else "---" for _, has_numbers in columns]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [titles, rulers, *rows])
 
 
 def as_csv(view: TreeView) -> str:

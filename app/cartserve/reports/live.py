@@ -1,9 +1,9 @@
-"""How a model's answers turned out."""
+"""A model's life in the service: its releases, and how its answers turned out."""
 
 from pydantic import BaseModel, Field
 
 from cartserve.reports.comparison import Measure
-from cartserve.reports.score import Interval, ModelScore
+from cartserve.reports.score import ModelScore
 from cartserve.reports.warnings import ReportedWarning
 
 
@@ -13,7 +13,7 @@ class Change(BaseModel):
     metric: Measure
     stored: float
     live: float
-    interval: Interval = Field(description="The 95% interval of `live` less `stored`.")
+    interval: list[float] = Field(description="The 99% interval of `live` less `stored`.")
     worse: bool
 
 
@@ -35,3 +35,26 @@ class LiveScore(Turnout):
     stored: ModelScore = Field(description="The score from training.")
     periods: list[Period] = Field(description="Oldest first.")
     warnings: list[ReportedWarning]
+
+
+class Release(BaseModel):
+    """A time for which an alias pointed at a model."""
+
+    alias: str
+    since: str
+    until: str | None
+    is_rollback: bool
+    comment: str | None
+    closing_comment: str | None
+    """That of the move to another model."""
+
+
+class ServiceRecord(BaseModel):
+    """What the service knows of a model, beyond the model itself."""
+
+    model_id: str
+    name: str
+    created_at: str
+    source_sha256: str | None
+    releases: list[Release]
+    live: LiveScore

@@ -19,7 +19,13 @@ from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import documented
 from cartserve.server.http.queries import KNOWN_QUERY_ONLY
 from cartserve.server.http.rights import Right, needs
-from cartserve.server.http.routing import ModelName, check_model, loaded_model, services_of
+from cartserve.server.http.routing import (
+    ModelName,
+    check_model,
+    loaded_model,
+    monitor_of,
+    services_of,
+)
 from cartserve.server.schemas.requests import (
     ComparisonRequest,
     PredictionRequest,
@@ -31,7 +37,7 @@ from cartserve.server.schemas.scoring import (
     ModelDrift,
     ServedDrift,
 )
-from cartserve.server.services.catalogue import get_about
+from cartserve.server.services.catalogue import for_report, get_about, training_files
 from cartserve.server.services.served_drift import served_drift
 from cartserve.server.tasks import documents, scoring
 from cartserve.server.tasks.cheap_work import is_cheap_score
@@ -74,7 +80,9 @@ async def compare_models(
     request: Request, name: ModelName, other: Annotated[str, Path(description="An id or alias.")]
 ) -> Response:
     """Both models' scores on one table, which is better, and the rows whose decision changes."""
-    return response_of(await perform(request, partial(scoring.compare), [name, other]))
+    files = await run_in_threadpool(training_files, services_of(request), [name, other])
+    task = partial(scoring.compare, training_files=files)
+    return response_of(await perform(request, task, [name, other]))
 
 
 @router.post(
@@ -169,13 +177,23 @@ async def export_model(
     ] = None,
 ) -> Response:
     model_id, kind = await check_model(request, name), FILE_KINDS[format]
-    about = None
+    about = record = None
     if format == "json":
         about = await run_in_threadpool(get_about, services_of(request), model_id)
+    elif format == "report":
+        about, record = await run_in_threadpool(for_report, services_of(request), model_id)
+        loaded = await loaded_model(request, model_id)
+        record["live"] = await monitor_of(request).live_scores.report(loaded)
     sql = {"dialect": dialect, "table": table, "probabilities": probabilities, "leaf": leaf}
     scale = {"points": points, "odds": odds, "points_to_double": points_to_double}
     task = partial(
-        documents.export_model, name=format, sql=sql, tree=tree, about=about, scale=scale
+        documents.export_model,
+        name=format,
+        sql=sql,
+        tree=tree,
+        about=about,
+        scale=scale,
+        record=record,
     )
     headers = {
         "X-Model-Id": model_id,

@@ -14,6 +14,8 @@ class StoredAbout(About):
     """With the target, so that a search need not read the summary."""
 
     target: str
+    source_sha256: str | None = None
+    """Of the uploaded file."""
 
     def as_text(self) -> str:
         """In plain ASCII, which a database of any encoding can hold."""

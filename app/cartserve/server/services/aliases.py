@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.model.names import NAME_FORM, check_alias_name
+from cartserve.reports.live import Release
 from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import found, ready
@@ -47,6 +49,27 @@ def list_aliases(services: Services) -> AliasList:
 def get_alias(services: Services, name: str) -> AliasWithHistory:
     with services.database.read() as connection:
         return _alias(connection, name)
+
+
+def releases_of(connection: sa.Connection, model_id: str) -> list[Release]:
+    """The times for which an alias pointed at this model, oldest first."""
+    releases = []
+    for name in aliases.ever_pointed_at(connection, model_id):
+        moves = [Move(**move) for move in aliases.history(connection, name)]
+        for move, following in zip_longest(moves, moves[1:]):
+            if move.model_id == model_id:
+                has_left = following is not None and following.model_id != model_id
+                releases.append(
+                    Release(
+                        alias=name,
+                        since=move.moved_at,
+                        until=following and following.moved_at,
+                        is_rollback=move.action == "rollback",
+                        comment=move.comment,
+                        closing_comment=following.comment if has_left else None,
+                    )
+                )
+    return sorted(releases, key=lambda each: each.since)
 
 
 def point_alias(

@@ -9,9 +9,10 @@ from pydantic import BaseModel, Field
 
 from cartserve.basics.labels import name_key
 from cartserve.errors import Conflict, Damaged, NotFound, listed
-from cartserve.exports.reading import Naming
+from cartserve.exports.reading import About, Naming
 from cartserve.reports.findings import Finding, Topic
 from cartserve.server.schemas.about import EarlierRequest, StoredAbout
+from cartserve.server.services.aliases import releases_of
 from cartserve.server.services.context import Services
 from cartserve.server.services.views import ModelView, about_in, found, name_of, view_of
 from cartserve.server.storage import aliases, counters, models
@@ -60,7 +61,29 @@ def get_about(services: Services, model_id: str) -> dict[str, Any]:
     """Only what is set."""
     with services.database.read() as connection:
         row = found(models.find(connection, model_id), model_id)
-    return about_in(row.about).model_dump(exclude_none=True, exclude={"target"})
+    return about_in(row.about).model_dump(exclude_none=True, exclude={"target", "source_sha256"})
+
+
+def training_files(services: Services, names: list[str]) -> dict[str, str | None]:
+    """Give the SHA-256 of the file that each of these models learned from, by its id."""
+    with services.database.read() as connection:
+        rows = [found(models.find(connection, name), name) for name in names]
+    return {row.id: about_in(row.about).source_sha256 for row in rows}
+
+
+def for_report(services: Services, model_id: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Give its `About`, with a request in any case, and its `ServiceRecord` but for `live`."""
+    with services.database.read() as connection:
+        row = found(models.find(connection, model_id), model_id)
+        releases = releases_of(connection, model_id)
+    view = view_of(row)
+    return view.model_dump(include=set(About.model_fields), exclude_none=True), {
+        "model_id": row.id,
+        "name": view.name,
+        "created_at": row.created_at,
+        "source_sha256": about_in(row.about).source_sha256,
+        "releases": [each.model_dump() for each in releases],
+    }
 
 
 def list_models(

@@ -25,7 +25,7 @@ _OPEN_IN_BOOSTING = set(
 def likely_request(about: About, summary: Summary, is_trained: bool) -> dict[str, Any]:
     """Until it `is_trained`, a summary holds only what was asked."""
     codes = {(warning.code, warning.column) for warning in summary.warnings}
-    fields = about.model_dump(exclude={"source", "like"}) | {
+    fields = about.model_dump(exclude={"source", "source_sha256", "fingerprint", "like"}) | {
         name: getattr(summary, name) for name in ("target", "task", "costs", "threshold")
     }
     fields["independent_rows"] = summary.independent_rows or None

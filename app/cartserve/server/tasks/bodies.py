@@ -3,7 +3,9 @@
 import os
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import IO, Any
+from hashlib import file_digest
+from io import BufferedReader
+from typing import IO, Any, cast
 
 from cartserve.data.formats.json_text import json_too_large, parse_json
 from cartserve.data.formats.kinds import GZIP
@@ -64,6 +66,13 @@ class Body:
         content = self.content
         is_plain = self.texts is None and not self.encoding
         return is_plain and isinstance(content, bytes) and len(content) < _SHORT_BYTES
+
+    def file_sha256(self) -> str | None:
+        """Of the part `file`, if there is one."""
+        if (file := self.files.get("file")) is None:
+            return None
+        file.seek(0)
+        return file_digest(cast(BufferedReader, file), "sha256").hexdigest()
 
     def decoded(self, limits: Limits) -> Upload:
         if self.texts is not None:

@@ -13,6 +13,7 @@ from cartserve.exports.scorecard import PointScale, as_drawing
 from cartserve.exports.sql import SqlOptions
 from cartserve.model.stored import write_model
 from cartserve.model.tree_view import TreeView
+from cartserve.reports.live import ServiceRecord
 from cartserve.server.schemas.about import StoredAbout
 from cartserve.server.schemas.summaries import model_summary
 from cartserve.server.tasks.results import NewEntry
@@ -32,10 +33,12 @@ def export_model(
     tree: int | None,
     about: dict[str, Any] | None,
     scale: dict[str, float | None],
+    record: dict[str, Any] | None,
 ) -> None:
-    """`sql` and `scale` have the fields of their options, and `about` goes into a JSON export."""
+    """`sql` and `scale` have the fields of their options, and `record` is for a `report`."""
     model, points = work.models[0].model, PointScale(**scale)
-    work.out.write(export(model, name, SqlOptions(**sql), tree, about, points))
+    known = None if record is None else ServiceRecord.model_validate(record)
+    work.out.write(export(model, name, SqlOptions(**sql), tree, about, points, known))
 
 
 def draw_scorecard(work: Work) -> None:

@@ -43,14 +43,16 @@ def prepare_job(
     dataset = _dataset_from(work.upload, asked, params)
     dataset = replace(dataset, warnings=dataset.warnings + asked.warnings)
     params = checked_params(params, dataset)
-    about = About.of(options, work.body.file_name).model_copy(
+    about = About.of(options, dataset, work.body.file_name).model_copy(
         update={"request": asked.fields, "request_note": asked.note}
     )
     work.close_upload()
     write_job(dataset, params, work.out)
     return NewEntry(
         summary=job_summary(dataset, params),
-        about=StoredAbout(**dict(about), target=dataset.schema.target.name).as_text(),
+        about=StoredAbout(
+            **dict(about), target=dataset.schema.target.name, source_sha256=work.body.file_sha256()
+        ).as_text(),
         fingerprint=_fingerprint(dataset, params, about) if with_fingerprint else "",
         is_small=_is_small(dataset, params),
     )

@@ -6,6 +6,7 @@ from cartserve.audit.drift import measure_drift
 from cartserve.audit.scores import ScoreOptions
 from cartserve.data.options import ReadOptions
 from cartserve.reports.score import ModelScore, Score
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.server.schemas.scoring import ModelDrift
 from cartserve.server.tasks.loaded_models import LoadedModel
 from cartserve.server.tasks.predictions import decode_table
@@ -31,11 +32,26 @@ def check_drift(work: Work) -> None:
     work.write_view(ModelDrift(model_id=loaded.id, **dict(drift)))
 
 
-def compare(work: Work) -> None:
+def compare(work: Work, training_files: dict[str, str | None]) -> None:
+    """`training_files` has the SHA-256 of the file that each model learned from."""
     options = work.upload.options(ComparisonOptions)
     table = decode_table(work.models[0], work.upload, options, predicts_each_row=False)
     first, second = (Contender(loaded.id, loaded.predictor) for loaded in work.models)
-    work.write_view(compare_models(first, second, table, options), exclude_none=True)
+    comparison = compare_models(first, second, table, options)
+    work.close_upload()
+    if comparison.scores and (own := work.body.file_sha256()):
+        comparison.warnings += [
+            _has_learned(each) for each in comparison.model_ids if training_files.get(each) == own
+        ]
+    work.write_view(comparison, exclude_none=True)
+
+
+def _has_learned(model_id: str) -> ReportedWarning:
+    message = (
+        f"The model {model_id} learned from this very file, so its score here flatters it. "
+        "Compare on rows that neither model has seen."
+    )
+    return ReportedWarning(code=WarningCode.OPTIMISTIC_SCORE, message=message)
 
 
 def _with_id(loaded: LoadedModel, score: Score) -> ModelScore:
