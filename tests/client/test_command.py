@@ -9,6 +9,9 @@ import subprocess
 import pytest
 
 from cartserve.reports.warnings import ReportedWarning, as_header
+from tests.support.lending import borrowers
+from tests.support.outcomes import loans
+from tests.support.pages import csv_of
 from tests.support.server import COMMAND, LOANS, environment, eventually, run_command
 from tests.support.tables import noise_file
 
@@ -152,3 +155,47 @@ def test_training_that_loses_sight_of_its_job_names_it(launch, end):
         service.kill() if end is None else process.send_signal(end)
         assert f"its id is {job['id']}" in process.stderr.read()
     assert process.returncode == (1 if end is None else 130)
+
+
+@pytest.mark.slow
+def test_only_a_winner_on_fresh_rows_is_released(run, client, tmp_path):
+    files = {}
+    for name, seed, n_rows in (("old", 0, 3000), ("fresh", 1, 3000), ("few", 2, 15)):
+        (files.setdefault(name, tmp_path / f"{name}.csv")).write_bytes(
+            csv_of(borrowers(seed, n_rows))
+        )
+    stump, better = (
+        client.train(file=files["old"].read_bytes(), target="status", **fields)["id"]
+        for fields in ({"hyperparameters": {"max_depth": 1}}, {"algorithm": "additive"})
+    )
+    assert run("alias", "contest", stump, "--comment", "The first").returncode == 0
+    attempts = [
+        (("contest", better, files["old"]), 1, "has learned from this table"),
+        (("contest", better, files["few"]), 3, "too close to call"),
+        ((stump, better, files["fresh"]), 1, "moves an alias"),
+        (("contest", better, files["fresh"], "--comment", "Approved."), 0, ""),
+        (("contest", stump, files["fresh"]), 3, "It is worse"),
+    ]
+    for arguments, code, words in attempts:
+        result = run("compare", *arguments, "--release")
+        assert (result.returncode, words in result.stderr) == (code, True)
+    latest, first = client.read("/aliases/contest")["history"]
+    assert (latest["model_id"], first["comment"]) == (better, "The first")
+    assert latest["comment"].startswith(f"Approved. It beat {stump} on 3,000 rows: roc_auc +0.")
+
+
+@pytest.mark.slow
+def test_keys_and_outcomes_from_the_command_line(run, client, tmp_path):
+    model, file = client.train(data=borrowers(0, 300), target="status")["id"], tmp_path / "rows.csv"
+    file.write_bytes(csv_of([*loans(1, 60), loans(1, 1)[0] | {"loan": ".."}]))
+    run("predict", model, file, "--key", "loan", "--no-count")
+    assert json.loads(run("outcomes", model).stdout)["served"] == 0
+    run("predict", model, file, "--key", "loan")
+    assert json.loads(run("outcomes", model, file, "--key", "loan").stdout)["matched"] == 61
+    assert (
+        json.loads(run("outcomes", model, "--find", "..").stdout)["items"][0]["model_id"] == model
+    )
+    assert [run("outcomes", model, "--delete", "..").returncode for _ in range(2)] == [0, 1]
+    assert "60 keys, of which 60" in run("export", model, "--format", "report").stdout
+    banded = run("score", model, file, "--by", "years", "--by-edges", "5,20", "--reference", "3")
+    assert json.loads(banded.stdout)["reference"] == "years < 5"

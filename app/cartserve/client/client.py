@@ -115,20 +115,26 @@ class Client:
 
     def model(self, name: str) -> RemoteModel:
         """By id or alias. It waits for one that is still training."""
-        return self._when_ready(self._connection.request("GET", model_path(name)).json())
+        return self._when_ready(self._connection.request("GET", model_path(name)).json(), name)
 
     def alias_target(self, alias: str) -> str | None:
         """The id that an alias points at, or None if there is no such alias."""
         items = self._connection.request("GET", "/aliases").json()["items"]
         return next((each["model_id"] for each in items if each["name"] == alias), None)
 
-    def point_alias(self, alias: str, model: RemoteModel | str, expect: str | None = None) -> None:
+    def point_alias(
+        self,
+        alias: str,
+        model: RemoteModel | str,
+        expect: str | None = None,
+        comment: str | None = None,
+    ) -> None:
         """Create or move it. It is refused unless it now points at `expect`, if that is given."""
         self._connection.request(
             "PUT",
             f"/aliases/{quote(alias, safe='')}",
             params={} if expect is None else {"expect": expect},
-            json={"model_id": model if isinstance(model, str) else model.id},
+            json={"model_id": model if isinstance(model, str) else model.id, "comment": comment},
         )
 
     def _request_of(self, name: str | None) -> dict[str, Any]:
@@ -137,7 +143,7 @@ class Client:
         info = self._connection.request("GET", model_path(name)).json()
         return {"target": info["target"], **(info["request"] or {})}
 
-    def _when_ready(self, info: dict[str, Any]) -> RemoteModel:
+    def _when_ready(self, info: dict[str, Any], name: str = "") -> RemoteModel:
         path, wait = model_path(info["id"]), {"wait": _SECONDS_PER_WAIT}
         try:
             with ProgressLine(self._shows_progress) as line:
@@ -150,7 +156,7 @@ class Client:
             raise
         if info["status"] == "failed":
             raise ServerError(info["error"])
-        return RemoteModel(self._connection, info)
+        return RemoteModel(self._connection, info, name)
 
 
 def _with_own_types(
