@@ -37,6 +37,9 @@ export const FIELD_LABELS = {
   column_types: "Read as",
   ignore: "Leave out",
   by: "Score by column",
+  by_edges: "Bands start at",
+  reference: "Reference group",
+  key: "Key column",
 };
 
 const VALUE_LABELS = {
@@ -66,6 +69,8 @@ const REWORDINGS = [
   [/`costs` or a `threshold`/, "`costs`"],
   [/ To favour a class, set `class_weight`\./, " To favour a class, set `costs`."],
   [/set `independent_rows`/, "say so under `independent_rows`"],
+  [/, or send an empty list there for a group of each number/, ""],
+  [/ If it is a real class, list it in `new_classes`\./, ""],
   [/"(day_first|month_first)"/g, "`$1`"],
 ];
 

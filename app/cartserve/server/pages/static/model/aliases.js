@@ -1,5 +1,5 @@
 import { Problem, address, api, request, send } from "../common/api.js";
-import { button, byId, element, fill } from "../common/dom.js";
+import { button, byId, element, fill, setOptions } from "../common/dom.js";
 import { attempt } from "../common/problems.js";
 import { localTime } from "../common/times.js";
 
@@ -24,13 +24,13 @@ async function stillHere(name, model) {
 // Each change gives the words that tell of it, or nothing if it was not confirmed. It sends what
 // it expects, since the alias can still move while the question is open.
 
-async function point(name, model) {
+async function point(name, model, comment) {
   const holderId = (await readAliases()).find((alias) => alias.name === name)?.model_id;
   if (holderId && holderId !== model.id) {
     const question = `Move “${name}” from ${titleOf(await readModel(holderId))} to ${titleOf(model)}? Its callers get this model at once.`;
     if (!confirm(question)) return null;
   }
-  await send("PUT", `${pathOf(name)}?expect=${holderId ?? "none"}`, { model_id: model.id });
+  await send("PUT", `${pathOf(name)}?expect=${holderId ?? "none"}`, { model_id: model.id, comment });
   return `${name} now points at this model.`;
 }
 
@@ -53,19 +53,21 @@ async function remove(name, model) {
 export function offerAliases(model) {
   const form = byId("alias-form"); // There is none for a key that only reads.
 
-  function item({ name, updated_at: since }) {
+  function item({ name, updated_at: since, history: [{ comment }] }) {
     const action = (text, change) => button(text, () => apply(() => change(name, model)), { ariaLabel: `${text} ${name}` });
     const age = element("span", { className: "muted small" }, `since ${localTime(since)}`);
-    return element("li", { className: "toolbar" }, badge(name), age, form && [action("Roll back", rollBack), action("Remove", remove)]);
+    return element("li", { className: "toolbar" }, badge(name), age, form && [action("Roll back", rollBack), action("Remove", remove)], comment && element("span", { className: "small comment", dir: "auto" }, comment));
   }
 
   async function show() {
     const aliases = await readAliases();
-    const own = aliases.filter((alias) => alias.model_id === model.id);
+    const own = await Promise.all(aliases.filter((alias) => alias.model_id === model.id).map(({ name }) => api(pathOf(name))));
     fill(byId("aliases"), own.length ? own.map(item) : element("li", {}, "No alias points at this model."));
     fill(byId("alias-badges"), own.map(({ name }) => [badge(name), " "]));
     fill(byId("curl-name"), own[0]?.name ?? model.id);
-    if (form) fill(byId("alias-list"), aliases.map(({ name }) => new Option(name, name)));
+    if (!form) return;
+    fill(byId("alias-list"), aliases.map(({ name }) => new Option(name, name)));
+    setOptions(byId("outcomes-to"), [...own.map(({ name }) => [name, `To all that answered as ${name}`]), [model.id, "To this model"]]);
   }
 
   const apply = (change) => attempt("alias-problem", async () => {
@@ -75,7 +77,7 @@ export function offerAliases(model) {
 
   form?.addEventListener("submit", (event) => {
     event.preventDefault();
-    apply(() => point(form.elements.alias.value.trim(), model));
+    apply(() => point(form.elements.alias.value.trim(), model, form.elements.comment.value.trim()));
   });
   attempt("alias-problem", show);
 }

@@ -54,7 +54,7 @@ export function offerCase(model, panel, formatAnswer) {
 
   async function predict() {
     const signal = forget();
-    const answer = await send("POST", `/models/${model.id}/predict?${query}&${choicesMade()}`, { data: [readCase()] }, signal);
+    const answer = await send("POST", `/models/${model.id}/predict?count=false&${query}&${choicesMade()}`, { data: [readCase()] }, signal);
     const [{ path = [], formula }] = answer.explanations;
     fill(byId("answer"), answerText(answer, formatAnswer));
     fill(byId("answer-support"), [decisionText(model), supportText(answer, formatAnswer)].join(" ").trim());

@@ -1,11 +1,18 @@
 import { card, element, note, numberCell, row, table } from "../common/dom.js";
 import { count, counted, share } from "../common/numbers.js";
 import { warningList } from "../common/warnings.js";
+import { MEASURES, signedIn } from "./measures.js";
 import { figureRows } from "./score.js";
 
 const OTHER_COSTS = "The two models were given different costs, and each is judged by its own. So their costs cannot be compared.";
 
-export function comparisonParts({ rows, scores, changed, changes, warnings }, model, other, formatAnswer) {
+function verdictText({ metric, value, interval, better }, model, other) {
+  const verdict = better === null ? "It is too close to call." : better === model.id ? "This model is better." : `“${other.name}” is better.`;
+  const signed = signedIn(metric);
+  return [element("b", {}, verdict), ` ${MEASURES[metric].title} changes by ${signed(value)} with the other model (95% interval ${interval.map(signed).join(" to ")}).`];
+}
+
+export function comparisonParts({ rows, scores, difference, changed, changes, warnings }, model, other, formatAnswer) {
   const hasOtherCosts = JSON.stringify(model.costs) !== JSON.stringify(other.costs);
   const names = ["This model", other.name];
   const changedRows = changes.map((each) =>
@@ -15,6 +22,7 @@ export function comparisonParts({ rows, scores, changed, changes, warnings }, mo
     figureRows(scores),
   );
   return [
+    difference && element("p", { id: "verdict" }, verdictText(difference, model, other)),
     element("p", {}, element("b", {}, `The answer differs in ${count(changed)} of ${counted(rows, "row")} (${share(changed / (rows || 1))}).`)),
     warningList(warnings),
     element(

@@ -51,10 +51,10 @@ export function thresholdCards(score, model) {
   ];
 }
 
-export function calibrationCard({ calibration, positive_class: positive }) {
+export function calibrationCard({ calibration, positive_class: positive }, title = "Calibration") {
   const bins = calibration.filter(({ rows }) => rows >= FEWEST_ROWS_IN_A_BIN);
   const subject = positive === undefined ? "each row's likeliest class" : positive;
-  return bins.length > 0 && chartCard("Calibration", `The probability of ${subject}, against how often it was right. On the dashed line, it is true.`, {
+  return bins.length > 0 && chartCard(title, `The probability of ${subject}, against how often it was right. On the dashed line, it is true.`, {
     x: { title: "predicted", isShare: true },
     y: { title: "observed", isShare: true },
     series: [{ colour: BLUE, hasDots: true, points: pointsOf(bins, "predicted", "observed") }],
@@ -62,8 +62,8 @@ export function calibrationCard({ calibration, positive_class: positive }) {
   });
 }
 
-export function answerCard({ answer_bins: bins }) {
-  return chartCard("Predicted against actual", "Each dot is the mean of rows with similar answers. Its bar reaches one standard deviation of their errors each way.", {
+export function answerCard({ answer_bins: bins }, title = "Predicted against actual") {
+  return chartCard(title, "Each dot is the mean of rows with similar answers. Its bar reaches one standard deviation of their errors each way.", {
     x: { title: "predicted" },
     y: { title: "actual" },
     series: [{ colour: BLUE, hasDots: true, points: bins.map((bin) => [bin.predicted, bin.actual, bin.deviation]) }],

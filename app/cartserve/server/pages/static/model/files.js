@@ -8,6 +8,7 @@ import { localTime } from "../common/times.js";
 import { warningList } from "../common/warnings.js";
 import { comparisonParts } from "./comparison.js";
 import { driftParts } from "./drift.js";
+import { takenParts } from "./outcomes.js";
 import { scoreCards } from "./score.js";
 
 const [MOST_OTHER_MODELS, LONGEST_SEARCH] = [200, 200];
@@ -23,16 +24,25 @@ async function offerOtherModels(model) {
   return others;
 }
 
+function groupingFields() {
+  const by = byId("by").value.trim();
+  const edges = byId("by-edges").value.split(/;|,\s|\s/).filter(Boolean).map(Number);
+  if (by && edges.some(Number.isNaN)) throw new Problem("Type where the bands start as numbers with semicolons between them, such as 25; 40; 60.");
+  return by ? { by, by_edges: edges.length ? edges : undefined, reference: byId("reference")?.value.trim() } : {};
+}
+
 function answerTheRest() {
   byId("flag-rows").checked = true;
   all("[data-tool=answer]")[0].click();
 }
 
 /** Each tool takes the file and a way to send it, and gives what is to be shown. */
-function toolsFor(model, formatAnswer, otherModels) {
+function toolsFor(model, formatAnswer, otherModels, showLiveScore) {
   return {
     async answer(file, post) {
-      const query = `explain=${byId("with-reasons").checked}&on_error=${byId("flag-rows").checked ? "flag" : "refuse"}`;
+      const key = byId("answer-key").value.trim();
+      const asked = { explain: byId("with-reasons").checked, on_error: byId("flag-rows").checked ? "flag" : "refuse" };
+      const query = new URLSearchParams({ ...asked, ...(key ? { key } : { count: false }) });
       const response = await post(`predict?${query}`, {}, "text/csv").catch((problem) => {
         const canFlag = problem.row !== undefined && problem.column !== undefined && !byId("flag-rows").checked;
         throw canFlag ? withWayOut(problem, "Flag such rows, and answer the rest", answerTheRest) : problem;
@@ -42,10 +52,11 @@ function toolsFor(model, formatAnswer, otherModels) {
       save(answers, name);
       const [header] = (await answers.slice(0, 1 << 20).text()).split(/\r?\n/, 1);
       const caution = header.endsWith(",warning") ? " Some rows have a warning, in its last column." : "";
+      if (key) showLiveScore();
       return element("p", {}, `Saved as ${name}.${caution}`);
     },
     async score(file, post) {
-      const score = await (await post("score", { by: byId("by").value.trim() })).json();
+      const score = await (await post("score", groupingFields())).json();
       return [warningList(score.warnings), element("div", { className: "cards" }, scoreCards(score, model))];
     },
     drift: async (file, post) => driftParts(await (await post("drift")).json()),
@@ -55,18 +66,26 @@ function toolsFor(model, formatAnswer, otherModels) {
       const comparison = await (await post(`compare/${other.id}`, { limit: LISTED_CHANGES })).json();
       return comparisonParts(comparison, model, other, model.classes ? String : formatAnswer);
     },
+    async outcomes(file, post) {
+      const key = byId("outcome-key").value.trim();
+      if (!key) throw new Problem("Name the file’s key column.");
+      const taken = await (await post("outcomes", { key }, "application/json", byId("outcomes-to").value)).json();
+      showLiveScore();
+      return takenParts(taken);
+    },
   };
 }
 
-export function offerFileTools(model, formatAnswer) {
+export function offerFileTools(model, formatAnswer, showLiveScore) {
   const [form, nextSignal] = [byId("file-form"), latestOnly()];
-  const tools = toolsFor(model, formatAnswer, attempt("file-problem", () => offerOtherModels(model)));
+  const tools = toolsFor(model, formatAnswer, attempt("file-problem", () => offerOtherModels(model)), showLiveScore);
   let file;
 
   /** What is shown is always of the file and the options that the form now has. */
   function forget() {
     for (const id of ["file-result", "file-state"]) fill(byId(id));
     showChips(form);
+    byId("grouping").hidden = !byId("by").value.trim();
     clearProblem("file-problem");
     return nextSignal();
   }
@@ -76,7 +95,7 @@ export function offerFileTools(model, formatAnswer) {
     await checkFile(file);
     checkControls(form);
     const options = readingOptions(Object.fromEntries(new FormData(form)));
-    const post = (route, fields = {}, Accept = "application/json") => request(`/models/${model.id}/${route}`, {
+    const post = (route, fields = {}, Accept = "application/json", name = model.id) => request(`/models/${name}/${route}`, {
       method: "POST", body: formWith(file, { ...options, ...fields }), headers: { Accept }, signal,
     });
     fill(byId("file-state"), "Working…");

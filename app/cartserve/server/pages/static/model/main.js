@@ -14,6 +14,7 @@ import { dependenceCard } from "./dependence.js";
 import { offerExports } from "./exports.js";
 import { offerFileTools } from "./files.js";
 import { importanceCard } from "./importances.js";
+import { showLiveScore } from "./outcomes.js";
 import { scoreCards, targetSpread } from "./score.js";
 import { ScorecardPanel } from "./scorecard.js";
 import { showServed } from "./served.js";
@@ -41,7 +42,7 @@ await attempt("page-problem", async () => {
   fill(byId("quality"), first, importanceCard(model), dependenceCard(model, formatAnswer), curveCard(model), others);
   showSettings(model);
   offerExports(model, panel);
-  offerFileTools(model, formatAnswer);
+  offerFileTools(model, formatAnswer, showLiveScore(model));
   offerAliases(model);
   showServed(model);
   await panel.load();

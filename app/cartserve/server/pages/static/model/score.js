@@ -103,11 +103,36 @@ function groupCard(score) {
   return made;
 }
 
+/** Of two classes: who gets the positive one, and who wrongly. */
+function fairnessCard({ groups, reference, positive_class: positive }) {
+  const ratio = (number) => figure(number, { maximumSignificantDigits: 3 });
+  const columns = [
+    ["Flagged", "flagged", share],
+    ["Ratio", "flagged_ratio", ratio],
+    ["Ratio of the rest", "unflagged_ratio", ratio],
+    ["False positives", "false_positive_rate", share],
+    ["False negatives", "false_negative_rate", share],
+  ];
+  const cell = (group, name, format) => numberCell(name in group && [
+    format(group[name]),
+    !(format === ratio && group.value === reference) && element("div", { className: "muted small" }, group[`${name}_interval`].map((end) => format(end)).join(" to ")),
+  ]);
+  const rows = groups.map((group) => row(String(group.value ?? "(missing)"), columns.map(([, ...rest]) => cell(group, ...rest))));
+  const made = card(
+    "Who is flagged",
+    table(["Value", ...columns.map(([title]) => title)], rows, "tall"),
+    note(`A flagged row is answered ${positive}. The ratios are to ${reference ?? "(missing)"}, and one whose 95% interval leaves out 1 is no luck. False positives are the flagged among those who are not ${positive}, and false negatives the unflagged among those who are.`),
+  );
+  made.classList.add("roomy");
+  return made;
+}
+
 /** For the score from training, and for one on a file. */
 export function scoreCards(score, model) {
   return [
     figureCard(score, model),
     score.checks?.length > 1 && checkCard(score),
+    score.groups && "flagged" in score.groups[0] && fairnessCard(score),
     score.groups && groupCard(score),
     score.confusion_matrix && confusionCard(score, model),
     score.thresholds?.length > 1 && thresholdCards(score, model),
