@@ -128,6 +128,7 @@ def test_the_monthly_job_runs_and_so_does_its_line_for_cron(launch):
         "decisions",
         "explaining",
         "review",
+        "outcomes",
         "tables",
         "words",
         "dependent-rows",

@@ -90,12 +90,15 @@ IN_USE = {
     "unreadable_cell": ("predict?on_error=flag", {"x": "many", "city": "Graz"}),
     "not_compared": ("drift", {"x": 1, "city": "Graz"}),
 }
+TESTED_ELSEWHERE = ["banded", "missing_key", "unknown_keys", "answered_again", "other_target"]
+"""With the groups, and with the outcomes."""
 
 
 def test_the_codes_are_those_of_the_docs_and_of_these_cases():
     page = (Path(__file__).parents[2] / "docs" / "warnings.md").read_text()
     assert re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE) == list(WarningCode)
-    assert [*IN_TRAINING, *OF_A_REQUEST, "edited_model", *IN_USE] == list(WarningCode)
+    tested = [*IN_TRAINING, *OF_A_REQUEST, "edited_model", *IN_USE, *TESTED_ELSEWHERE]
+    assert tested == list(WarningCode)
 
 
 @pytest.mark.parametrize("code", IN_TRAINING)

@@ -53,6 +53,11 @@ def fill(server, folder):
     answer = client.predict(worded, data=expected["rows"])
     expected["words"] = {"answer": {"predictions": answer["predictions"]}, "score": worded["score"]}
     expected["counted_rows"] = len(expected["rows"])
+    keyed = [row | {"case": place} for place, row in enumerate(table)]
+    client.predict("classes", "?key=case", data=keyed)
+    client.post("/models/classes/outcomes", json={"data": keyed[:100], "key": "case"})
+    client.put("/aliases/commented", json={"model_id": model["id"], "comment": "Für"})
+    expected["live_accuracy"] = client.read("/models/classes/outcomes")["score"]["score"]
     (folder / "model.json").write_bytes(client.export(model, "json").content)
     server.stop()
     server.arguments = ("serve", "--no-worker")

@@ -134,7 +134,7 @@ def test_an_unknown_key_is_told_and_meets_an_answer_that_was_on_its_way(client, 
     client.predict(model, "?key=loan", data=ROWS[:5])
     taken = post_outcomes(client, model, outcomes_of(ROWS[:8]))
     assert (taken["matched"], taken["unknown"]) == (5, 3)
-    assert "'L-5'" in taken["warnings"][0]["message"]
+    assert (codes(taken), "'L-5'" in taken["warnings"][0]["message"]) == (["unknown_keys"], True)
     assert counts(live(client, model)) == (5, 5)
     client.predict(model, "?key=loan", data=ROWS[4:7])
     assert counts(live(client, model)) == (7, 7)

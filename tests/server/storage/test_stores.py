@@ -79,6 +79,13 @@ def test_what_each_format_stored_still_opens_whole(launch, tmp_path, folder):
     assert len(client.read("/aliases/classes")["history"]) == 2
     counted = expected.get("counted_rows")
     assert counted is None or client.read("/models/numbers/drift")["rows"] == counted
+    assert "<h2>Releases</h2>" in client.export({"id": "classes"}, "report").text
+    if "live_accuracy" in expected:
+        client.delete("/models/classes/keys/149")  # The rest are then scored anew.
+        live = client.read("/models/classes/outcomes")
+        assert (live["served"], live["matched"]) == (149, 100)
+        assert live["score"]["score"] == expected["live_accuracy"]
+        assert client.read("/aliases/commented")["history"][0]["comment"] == "Für"
     assert client.read("/models/numbers")["request"]["target"] == "y"
     alias_by_name = {"classes": "classes", "numbers": "numbers", imported["id"]: "classes"}
     for alias in expected.keys() & {"forest", "boosting", "linear", "words", "additive"}:
