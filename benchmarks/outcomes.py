@@ -16,7 +16,7 @@ from benchmarks.serving import CONNECTIONS
 from tests.support.lending import borrowers
 from tests.support.postgres import Cluster, find_programs
 
-N_ROWS, SECONDS, REPEATS = 1_000_000, 6, 5
+N_ROWS, SECONDS, REPEATS = 1_000_000, 4, 5
 MODELS = {
     "a tree of classes": {"target": "status"},
     "boosted classes": {"target": "status", "algorithm": "boosting"},
