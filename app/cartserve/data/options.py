@@ -55,10 +55,6 @@ class ReadOptions(BaseModel):
         """The `missing_values` of every column."""
         return self.missing_values if isinstance(self.missing_values, list) else None
 
-    def guesses_sentinels(self, column_markers: list[Label] | None) -> bool:
-        """Markers add to what is guessed. Only an empty list says that nothing is missing."""
-        return [] not in (self.missing_values, column_markers)
-
     @property
     def markers_by_column(self) -> dict[str, list[Label]]:
         return self.missing_values if isinstance(self.missing_values, dict) else {}
@@ -71,6 +67,9 @@ class DatasetOptions(ReadOptions):
     ignore: list[str] | None = Field(None, description="Columns to leave out.")
     column_types: dict[str, ColumnType] | None = Field(
         None, description="Overrides inference, and keeps a column that looks like an identifier."
+    )
+    guess_missing: bool | None = Field(
+        None, description="With false, no number such as -999 is taken for missing unless listed."
     )
     ordered: dict[str, list[Label]] | None = Field(
         None,
@@ -105,6 +104,10 @@ class DatasetOptions(ReadOptions):
         description="Of two classes, the one that `threshold` and `monotonic` speak of. They need "
         "it named. Otherwise it is the rarer.",
     )
+
+    def guesses_sentinels(self, column_markers: list[Label] | None) -> bool:
+        """Markers add to what is guessed. An empty list says that nothing is missing."""
+        return self.guess_missing is not False and [] not in (self.missing_values, column_markers)
 
     def findings(self) -> Iterator[Finding]:
         """Give what the caller has settled, so that no step need guess it."""

@@ -77,6 +77,7 @@ class TableEstimator(Estimator):
     ordered: Mapping[str, Sequence[Label]] | None = None
     case_sensitive: Mapping[str, bool] | None = None
     missing_values: Sequence[Label] | Mapping[str, Sequence[Label]] | None = None
+    guess_missing: bool | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     timezone: str | None = None

@@ -18,7 +18,8 @@ from cartserve.params.base import Algorithm, Params
 from cartserve.params.hyperparameters import PARAMS_OF, Hyperparameters
 
 _OPTIONS = (
-    "column_types case_sensitive missing_values decimal date_order group time independent_rows "
+    "column_types case_sensitive missing_values guess_missing decimal date_order group time "
+    "independent_rows "
     "costs threshold positive_class timezone ordered"
 ).split()
 _SET_NOTHING = {

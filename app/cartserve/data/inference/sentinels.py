@@ -32,7 +32,7 @@ class Sentinel:
         names = self.column_names
         message = (
             f"{label_text(self.number)} lies far from the other values of {listed(names)}, and is "
-            "read as missing. To keep it as a value, set `missing_values` to an empty list."
+            "read as missing. To keep it as a value, set `guess_missing` to false."
         )
         if not names:
             message = f"{label_text(self.number)} is read as missing, as in the earlier model."
