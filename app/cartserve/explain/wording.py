@@ -20,6 +20,7 @@ _MOST_NAMED = 8
 _SHORTEST_RUN = 4
 _GROUP_DIGITS_FROM = 10_000
 """Below this a number may be a year, which reads badly with a comma."""
+_NEGATION = re.compile(r"(no|non|none|not|false)\b", re.IGNORECASE)
 _PARTS_A_LIST = re.compile(", | n?or ")
 
 
@@ -88,11 +89,18 @@ def present_condition(feature: Feature, region: Region) -> str:
     return f" and {feature.name} ".join(parts) or "is present"
 
 
-def condition(schema: Schema, index: int, region: Region, among_others: bool = False) -> str:
+def condition(
+    schema: Schema,
+    index: int,
+    region: Region,
+    among_others: bool = False,
+    with_new_values: bool = True,
+) -> str:
     """The shortest words for all that a region asks of one of the `split_features`.
 
     They say where missing values go, unless the column never had one. To stand `among_others`,
-    words with an "or" for those are put in brackets.
+    words with an "or" for those are put in brackets. Without `with_new_values`, they are true
+    only of the categories that training met.
     """
     feature = schema.split_features[index]
     text = f"{feature.name} {present_condition(feature, region)}"
@@ -100,7 +108,10 @@ def condition(schema: Schema, index: int, region: Region, among_others: bool = F
         return text
     if feature.is_nominal and feature.part is None and region.never and region.present:
         rest = _levels(feature, set(range(len(feature.categories))) - region.never)
-        text = min(text, f"{feature.name} is {_joined([*rest, 'a new value'], 'or')}", key=len)
+        named = [*rest, "a new value"] if with_new_values or not rest else rest
+        other = f"{feature.name} is {_joined(named, 'or')}"
+        is_plainer = len(rest) == 1 and not (with_new_values and _reads_well_negated(feature))
+        text = other if is_plainer else min(text, other, key=len)
     elif feature.type != "category" and feature.part is None and _has_two_bounds(region):
         low, high = (bound_text(feature, end) for end in (region.shown_low, region.shown_high))
         text = f"{low} < {feature.name} <= {high}"
@@ -109,6 +120,11 @@ def condition(schema: Schema, index: int, region: Region, among_others: bool = F
         return text
     text += ", or is missing" if region.never or len(region.only or ()) > 1 else " or missing"
     return f"({text})" if among_others else text
+
+
+def _reads_well_negated(feature: Feature) -> bool:
+    """Of two levels, `is not married` is plain enough. `is not No` is not."""
+    return len(feature.categories) == 2 and not any(map(_NEGATION.match, feature.categories))
 
 
 def _has_two_bounds(region: Region) -> bool:

@@ -51,7 +51,8 @@ def rows_text(view: TreeView, node: int) -> str:
 def support_text(view: TreeView, node: int, brief: bool = False) -> str:
     """The real training rows. A prediction other than their share or mean is called an estimate.
 
-    The `brief` form counts only the class that is predicted, and leaves out a formula's limits.
+    The `brief` form counts only a rare class or the one that is predicted, and
+    leaves out a formula's limits.
     """
     support, classes = support_of(view, node, with_counts=False), view.schema.classes
     rows = rows_text(view, node)
@@ -63,6 +64,9 @@ def support_text(view: TreeView, node: int, brief: bool = False) -> str:
         mean = f" with mean {number_text(view, support['mean'])}" if "mean" in support else ""
         return f"estimated, {rows}{mean}"
 
+    if brief and (rare := view.rare_class) is not None:
+        share = share_text(view.share_of(node, rare))
+        return f"({one_line(label_text(classes[rare]))}: {share} of {rows})"
     prediction = int(view.node_classes[node])
     share = share_text(view.tree.values.items(node).get(prediction, 0.0))
     share = f"estimated {share}" if support["estimated"] else share

@@ -13,7 +13,7 @@ from cartserve.model.tree import LEAF
 from cartserve.model.tree_view import TreeView
 
 _MOST_LEAVES = 25_000
-_MOST_LEVELS_IN_A_QUESTION = 2
+_MOST_LEVELS_IN_A_QUESTION, _LONGEST_BRANCH = 2, 12
 
 
 def as_outline(view: TreeView) -> dict[str, Any]:
@@ -33,12 +33,15 @@ def as_outline(view: TreeView) -> dict[str, Any]:
     for child, parent in enumerate(tree.parent.tolist()[1:], 1):
         index, region = branch_into(view, child)
         regions.append(regions[parent] | {index: regions[parent].get(index, Region()) & region})
-        term = condition(view.schema, index, regions[child][index])
+        term = condition(view.schema, index, regions[child][index], with_new_values=False)
         nodes.append(_node(view, child) | {"parent": parent, "feature": index, "term": term})
     return {
         "target": view.schema.target.name,
         "classes": classes and list(map(label_text, classes)),
         "colours": class_colours(view),
+        "positive": view.model.rule.positive if classes and view.model.rule else None,
+        "is_rare": view.rare_class is not None,
+        "has_categories": any(each.is_nominal for each in view.model.used_features),
         "is_boosted": view.is_boosted,
         "nodes": nodes,
     }
@@ -64,15 +67,27 @@ def _node(view: TreeView, index: int) -> dict[str, Any]:
 
 
 def _question(view: TreeView, split: int) -> dict[str, Any]:
-    """Yes goes left. Where gaps go is only said if training met any."""
+    """Yes goes left, and two short levels name their own branches.
+
+    Where gaps go is only said if training met any.
+    """
     index, region = branch_into(view, split + 1)
     feature = view.schema.split_features[index]
     had_missing = view.schema.features[view.schema.column_of_feature[index]].had_missing
     n_levels = 0 if feature.part else len(region.only or ())
     is_long = n_levels > _MOST_LEVELS_IN_A_QUESTION
+    test = f"is one of {n_levels:,} values" if is_long else present_condition(feature, region)
+    branches = ["yes", "no"]
+    if (
+        n_levels == 1
+        and len(levels := feature.categories) == 2
+        and max(map(len, levels)) <= _LONGEST_BRANCH
+    ):
+        test, branches = "", levels if 0 in region else levels[::-1]
     return {
         "name": feature.name,
-        "test": f"is one of {n_levels:,} values" if is_long else present_condition(feature, region),
+        "test": test,
+        "branches": branches,
         "missing": None
         if had_missing is False or feature.word
         else "yes"

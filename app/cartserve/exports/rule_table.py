@@ -114,6 +114,7 @@ def _class_columns(view: TreeView) -> list[_Column]:
         if shown is None
         else _Column(f"share_{labels[shown]}", f"Share of {labels[shown]}", share_text),
         *_interval_columns(share_text),
+        *([] if shown is None else [_Column("lift", "Lift", "{:.2f}".format)]),
     ]
 
 
@@ -129,6 +130,9 @@ def _class_cells(view: TreeView, leaf: int) -> list[Any]:
     if n_rows := sum(counts):
         share = counts[view.node_classes[leaf] if shown is None else shown] / n_rows
         figures = [share, *wilson_interval(share, n_rows)]
+    if shown is not None:
+        overall = view.share_of(0, shown)
+        figures.append(figures[0] / overall if n_rows and overall else None)
     return [label_text(view.node_prediction(leaf)), n_rows, *counts, *figures]
 
 

@@ -1,6 +1,7 @@
 """One tree of any model, with what people need to read it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from cartserve.model.model import Model
 from cartserve.model.schema import Feature, Schema
 from cartserve.model.tree import Tree
 from cartserve.model.values import ValueTable
+
+_RARE_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,21 @@ class TreeView:
     def is_boosted(self) -> bool:
         """Whether its values only add to a score. Its nodes then have no impurity."""
         return not self.model.ensemble.average
+
+    @cached_property
+    def rare_class(self) -> int | None:
+        """Of two classes, the positive one, if so few rows have it that most leaves say no."""
+        positive = (
+            None if self.schema.classes is None or not self.model.rule else self.model.rule.positive
+        )
+        return (
+            positive if positive is not None and self.share_of(0, positive) < _RARE_SHARE else None
+        )
+
+    def share_of(self, node: int, class_index: int) -> float:
+        """Among its real training rows, as far as the tree knows them."""
+        amounts = (self.observed or self.tree.values).items(node)
+        return amounts.get(class_index, 0.0) / (sum(amounts.values()) or 1.0)
 
     def node_prediction(self, node: int) -> Label:
         values, classes = self.tree.values, self.schema.classes
