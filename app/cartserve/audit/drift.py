@@ -75,11 +75,32 @@ def measure_drift(predictor: Predictor, table: Table, options: ReadOptions) -> D
                 # Time moves on, which is no news to a model that does not ask. Gaps still are.
                 bins = Bins(counts=[sum(bins.counts[:-1]), bins.counts[-1]])
             unused[feature.name] = ColumnCounts.of([(bins, matrix[:, 0])], n_new)
-    drift = drift_of(counts, unused, warnings)
+    drift = drift_of(counts, unused, warnings + _unlabelled_rows(predictor, table, options))
     for each in drift.features:
         if each.name in new_rows:
             each.new_levels = _commonest_cells(table, each.name, new_rows[each.name])
     return drift
+
+
+def _unlabelled_rows(
+    predictor: Predictor, table: Table, options: ReadOptions
+) -> list[ReportedWarning]:
+    """Training left those out, so its own table can differ from the rows that it learned from."""
+    schema, code = predictor.model.schema, WarningCode.MISSING_LABELS
+    if not any(each.code == code for each in predictor.model.report.warnings):
+        return []
+    try:
+        labelled = Encoder(schema, []).encode_labelled(table, options)
+    except BadInput:  # Drift needs no labels, so most tables have none.
+        return []
+    if not any(each.code == code for each in labelled.warnings):
+        return []
+    message = (
+        f"Only {len(labelled.examples):,} of these {len(table):,} rows have a label in "
+        f"{quoted(schema.target.name)}. Training left out the rows without one, and they count "
+        "here. So even the model's own table can show drift."
+    )
+    return [ReportedWarning(code=code, column=schema.target.name, message=message)]
 
 
 def drift_of(
