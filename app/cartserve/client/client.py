@@ -130,12 +130,13 @@ class Client:
         comment: str | None = None,
     ) -> None:
         """Create or move it. It is refused unless it now points at `expect`, if that is given."""
-        self._connection.request(
+        response = self._connection.request(
             "PUT",
             f"/aliases/{quote(alias, safe='')}",
             params={} if expect is None else {"expect": expect},
             json={"model_id": model if isinstance(model, str) else model.id, "comment": comment},
         )
+        warn_of(warning["message"] for warning in response.json()["warnings"])
 
     def _request_of(self, name: str | None) -> dict[str, Any]:
         if name is None:

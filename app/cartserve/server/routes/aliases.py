@@ -35,7 +35,7 @@ def list_aliases(request: Request) -> AliasList:
 
 
 @router.put(
-    "/aliases/{name}",
+    "/aliases/{name:path}",  # So that a name with a slash is told what is wrong with it.
     responses=documented(400, 404, 409, 413),
     openapi_extra=json_body(AliasTarget),
 )

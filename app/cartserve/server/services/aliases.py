@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.model.names import NAME_FORM, check_alias_name
 from cartserve.reports.live import Release
+from cartserve.reports.warnings import ReportedWarning, WarningCode
 from cartserve.server.schemas.about import AliasTarget
 from cartserve.server.services.context import Services
-from cartserve.server.services.views import found, ready
+from cartserve.server.services.views import found, ready, view_of
 from cartserve.server.storage import aliases, counters, models
 
 NOTHING = "none"
@@ -35,6 +36,7 @@ class Alias(BaseModel):
 class AliasWithHistory(Alias):
     previous_model_id: str | None = Field(description="What a rollback would point it at.")
     history: list[Move] = Field(description="Newest first.")
+    warnings: list[ReportedWarning] = Field(description="About its latest move.")
 
 
 class AliasList(BaseModel):
@@ -182,5 +184,16 @@ def _alias(connection: sa.Connection, name: str) -> AliasWithHistory:
     if not rows:
         raise NotFound(f"There is no alias {quoted(name)}.")
     moves = [Move(**move) for move in reversed(aliases.history(connection, name))]
-    previous = _previous_model(connection, moves)
-    return AliasWithHistory(**rows[0], previous_model_id=previous, history=moves)
+    previous, warnings = _previous_model(connection, moves), _changed_target(connection, moves)
+    return AliasWithHistory(**rows[0], previous_model_id=previous, history=moves, warnings=warnings)
+
+
+def _changed_target(connection: sa.Connection, newest_first: list[Move]) -> list[ReportedWarning]:
+    """Callers of an alias expect its answers to go on meaning the same."""
+    rows = [models.find(connection, move.model_id) for move in newest_first[:2]]
+    views = [view_of(row) for row in rows if row is not None]
+    if len({view.purpose for view in views}) < 2:
+        return []
+    now, before = (f"{quoted(view.target)} by {view.task}" for view in views)
+    message = f"This alias now predicts {now}, where it predicted {before}."
+    return [ReportedWarning(code=WarningCode.OTHER_TARGET, message=message)]

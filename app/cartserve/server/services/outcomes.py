@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import sqlalchemy as sa
 
-from cartserve.basics.labels import Label, name_key
+from cartserve.basics.labels import Label
 from cartserve.data.keys import key_of
 from cartserve.errors import NotFound, counted, listed, quoted
 from cartserve.reports.warnings import ReportedWarning, WarningCode
@@ -41,8 +41,7 @@ def reach_of(services: Services, name: str) -> Reach:
     with services.database.read() as connection:
         rows, moves = _models_behind(connection, name), aliases.history(connection, name)
     views = {row.id: view_of(row) for row in rows}
-    purposes = {key: (view.task, name_key(view.target)) for key, view in views.items()}
-    others = [row.id for row in rows if purposes[row.id] != purposes[rows[0].id]]
+    others = [key for key, view in views.items() if view.purpose != views[rows[0].id].purpose]
     reached = [row for row in rows if row.id not in others]
     lately = datetime.now(UTC) - timedelta(DAYS_TO_AWAIT_AN_ANSWER)
     awaiting = {rows[0].id} | {

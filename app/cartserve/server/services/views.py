@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 from pydantic import BaseModel, ConfigDict, Field
 
+from cartserve.basics.labels import name_key
 from cartserve.errors import Conflict, NotFound, quoted
 from cartserve.exports.reading import About
 from cartserve.server.schemas.about import StoredAbout
@@ -34,6 +35,11 @@ class ModelView(About, Summary, _Progress):
     waiting_for: str | None = Field(
         None, description="While it is training but makes no progress yet: why, in a sentence."
     )
+
+    @property
+    def purpose(self) -> tuple[str, str]:
+        """The same for models whose answers mean the same."""
+        return self.task, name_key(self.target)
 
 
 _DAMAGED: dict[str, Any] = {
