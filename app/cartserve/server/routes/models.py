@@ -74,7 +74,7 @@ def list_models(
         str,
         Query(
             max_length=LONGEST_SEARCH,
-            description="Words, each in the name, description, source, target or an alias.",
+            description="Words, each in the name, description, source, target, kind or an alias.",
         ),
     ] = "",
     status: Status | None = None,

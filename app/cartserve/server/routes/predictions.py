@@ -98,6 +98,7 @@ async def predict(
     if as_csv:
         headers = {
             "X-Model-Id": request.scope["model_id"],
+            "X-Rows-Answered": str(result.value.n_rows),
             WARNINGS_HEADER: result.value.warnings_header or "[]",
         }
         return await answer(request, result, "text/csv", headers)

@@ -21,6 +21,7 @@ from cartserve.server.storage.models import Status
 CURSOR_FORM = r"^[0-9]{1,18}$"
 LONGEST_SEARCH = 200
 _SHORTEST_ID = 6
+_OTHER_WORDS = {"additive": ("scorecard",), "boosting": ("boosted",)}
 
 
 class ModelPage(BaseModel):
@@ -97,20 +98,25 @@ def list_models(
             alias_names.setdefault(alias["model_id"], []).append(alias["name"])
         fitting = (
             model_id
-            for model_id, text in models.newest_abouts(connection, before, status)
-            if not words or _fits(words, model_id, about_in(text), alias_names.get(model_id, []))
+            for model_id, text, algorithm in models.newest_abouts(connection, before, status)
+            if not words
+            or _fits(words, model_id, about_in(text), algorithm, alias_names.get(model_id, []))
         )
         rows = models.with_ids(connection, list(islice(fitting, limit + 1)))
     more = str(rows[limit - 1].position) if len(rows) > limit else None
     return ModelPage(items=[view_of(row) for row in rows[:limit]], next=more)
 
 
-def _fits(words: list[str], model_id: str, about: StoredAbout, alias_names: list[str]) -> bool:
+def _fits(
+    words: list[str], model_id: str, about: StoredAbout, algorithm: str, alias_names: list[str]
+) -> bool:
     texts = [name_of(about), about.description, about.source, about.target, *alias_names]
     text = name_key(" ".join(filter(None, texts)))
     # A short word, such as a year, would be in some ids by chance.
+    kinds = (algorithm, *_OTHER_WORDS.get(algorithm, ()))
     return all(
-        word in text or (len(word) >= _SHORTEST_ID and model_id.startswith(word)) for word in words
+        word in text or word in kinds or (len(word) >= _SHORTEST_ID and model_id.startswith(word))
+        for word in words
     )
 
 

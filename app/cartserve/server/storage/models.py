@@ -1,6 +1,7 @@
 """The rows of `models`. A job's writes name their attempt, so a superseded one changes nothing."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -15,6 +16,8 @@ from cartserve.server.storage.schema import aliases, models, timestamp
 Status = Literal["queued", "training", "ready", "failed"]
 
 _BATCH_ROWS = 500
+_ALGORITHM = re.compile(r'\{"algorithm": ?"(\w+)"')
+"""A summary starts with it, and can be too long to read for each search."""
 _UNFINISHED = models.c.status.in_(["queued", "training"])
 
 
@@ -109,16 +112,19 @@ def _one(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> ModelR
 
 def newest_abouts(
     connection: sa.Connection, before: int | None, status: Status | None
-) -> Iterator[tuple[str, str]]:
-    """Ids, each with its `about` or else its summary. They are read a batch at a time."""
-    columns = models.c.position, models.c.id, sa.func.coalesce(models.c.about, models.c.summary)
+) -> Iterator[tuple[str, str, str]]:
+    """Ids, each with its `about` or else its summary, and its algorithm. Read a batch at a time."""
+    about = sa.func.coalesce(models.c.about, models.c.summary)
+    columns = models.c.position, models.c.id, about, sa.func.substr(models.c.summary, 1, 30)
     query = sa.select(*columns).order_by(models.c.position.desc()).limit(_BATCH_ROWS)
     if status is not None:
         query = query.where(models.c.status == status)
     while rows := connection.execute(
         query if before is None else query.where(models.c.position < before)
     ).all():
-        yield from ((model_id, text) for _, model_id, text in rows)
+        for _, model_id, text, start in rows:
+            named = _ALGORITHM.match(start)
+            yield model_id, text, named[1] if named else "tree"
         before = rows[-1].position
 
 
