@@ -69,6 +69,12 @@ def train(page, client):
     return client.ended(page.url.rpartition("/")[2])
 
 
+def train_again(page, client, model):
+    page.goto(f"{client.base_url}/ui/models/{model['id']}")
+    page.get_by_role("link", name="Train again").click()
+    expect(page.get_by_label("Column to predict")).not_to_have_value("")
+
+
 def hold_back(page, pattern):
     """Requests that fit wait in the list that is returned, until the test lets them go on."""
     held = []

@@ -41,11 +41,11 @@ def build_api(services: Services) -> FastAPI:
         title="cartserve",
         version=__version__,
         description=_DESCRIPTION,
+        docs_url=None,  # The pages serve it, with a way back to them.
         redoc_url=None,
         redirect_slashes=False,
         lifespan=_background_work,
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
-        swagger_ui_parameters={"validatorUrl": None},
     )
     api.state.services, api.state.monitor = services, Monitor(services)
     docs_routes = api.routes.copy()

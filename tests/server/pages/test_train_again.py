@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.lending import borrowers
-from tests.support.pages import csv_of, open_model, pick, press, train
+from tests.support.pages import csv_of, open_model, pick, press, train, train_again
 
 pytestmark = pytest.mark.slow
 
@@ -42,12 +42,6 @@ FOREST = {
 }
 
 
-def train_again(page, client, model):
-    page.goto(f"{client.base_url}/ui/models/{model['id']}")
-    page.get_by_role("link", name="Train again").click()
-    expect(page.get_by_label("Column to predict")).to_have_value(model["target"])
-
-
 @pytest.mark.parametrize("asked", [SHOWN, NOT_SHOWN, FOREST], ids=["shown", "not shown", "forest"])
 def test_the_form_needs_only_the_file_to_send_the_same_request(any_page, client, asked):
     train_again(any_page, client, client.train(file=csv_of(MAY), **asked))
@@ -62,10 +56,10 @@ def test_what_has_no_control_can_be_dropped_and_what_cannot_apply_is_named(page,
     asked = {
         "ignore": ["region"],
         "costs": {"bad": {"good": 5}},
-        "hyperparameters": {"shrinkage": 3},
+        "hyperparameters": {"max_depth": -1},
     }
     train_again(page, client, client.train(data=MAY, target="status", **asked))
-    press(page, "Undo: shrinkage: 3")
+    press(page, "Undo: Greatest depth: unlimited")
     pick(page, csv_of({"STATUS": row["status"].upper(), "debt": row["debt"]} for row in JUNE))
     expect(page.locator("#resting")).to_contain_text("no column region")
     assert train(page, client)["request"] == {"target": "STATUS", "costs": {"BAD": {"GOOD": 5}}}

@@ -26,7 +26,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters["label"] = label_text
+_templates.filters |= {"label": label_text, "zip": zip}
 
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:

@@ -6,17 +6,21 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 
 from cartserve.audit.scores import has_intervals
 from cartserve.errors import Damaged
 from cartserve.model.model import Model
-from cartserve.server.http.forwarding import public_url
+from cartserve.model.names import ALIAS_RULE
+from cartserve.server.http.forwarding import public_path, public_url
 from cartserve.server.http.performing import perform, response_of
 from cartserve.server.http.problems import status_of
 from cartserve.server.http.rights import Right, needs
 from cartserve.server.http.routing import loaded_model, services_of
 from cartserve.server.pages.cases import case_fields, curl_arguments
 from cartserve.server.pages.rendering import render
+from cartserve.server.pages.training_form import for_the_form, more_settings
 from cartserve.server.services.aliases import list_aliases
 from cartserve.server.services.catalogue import CURSOR_FORM, LONGEST_SEARCH, get_model, list_models
 from cartserve.server.services.views import ModelView
@@ -24,6 +28,7 @@ from cartserve.server.storage.models import Status
 from cartserve.server.tasks.documents import draw_scorecard, outline_tree
 
 _PAGE_SIZE = 50
+_WAY_BACK = '<p style="margin: 1em; font: 15px system-ui"><a href="./">Back to the models</a></p>'
 
 router = APIRouter(include_in_schema=False)
 
@@ -50,12 +55,28 @@ def models_page(
     )
 
 
+@router.get("/docs")
+@needs(Right.NONE)
+def api_docs_page(request: Request) -> Response:
+    root = public_path(request, "")
+    page = get_swagger_ui_html(
+        openapi_url=f"{root}/openapi.json",
+        title="API · cartserve",
+        swagger_js_url=f"{root}/static-offline-docs/swagger-ui-bundle.js",
+        swagger_css_url=f"{root}/static-offline-docs/swagger-ui.css",
+        swagger_favicon_url=f"{root}/static/icon.svg",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    return HTMLResponse(bytes(page.body).decode().replace("<body>", f"<body>{_WAY_BACK}", 1))
+
+
 @router.get("/ui/new")
 @needs(Right.WRITE)
 def upload_page(request: Request, like: str | None = None) -> Response:
     """With `like`, the form starts out with that model's request."""
     earlier = None if like is None else get_model(services_of(request), like)
-    return render(request, "upload", earlier=earlier)
+    known = None if earlier is None else for_the_form(earlier)
+    return render(request, "upload", earlier=earlier, known=known, more_settings=more_settings())
 
 
 @router.get("/ui/models/{name}")
@@ -94,6 +115,7 @@ def _ready_page(request: Request, view: ModelView, model: Model) -> Response:
         "model",
         view=view,
         fields=fields,
+        alias_rule=ALIAS_RULE,
         n_trees=len(model.trees),
         has_intervals=has_intervals(model),
         models_url=public_url(request, "/models/"),

@@ -28,7 +28,10 @@ def _preview_of(upload: Upload, asked: Asked) -> Preview:
     reading = read_table(sent, options, upload.limits, options.hyperparameters, problems)
     source, table, labels = reading.source, reading.source.table, reading.labels
     result = Preview(
-        rows=len(table), columns=[], warnings=reading.warnings, findings=reading.findings
+        rows=len(table),
+        columns=[],
+        warnings=reading.warnings + asked.warnings,
+        findings=reading.findings,
     )
     if labels is not None:
         result.task, result.classes = labels.target.task, labels.target.classes

@@ -1,3 +1,5 @@
+import { all, element, fill } from "./dom.js";
+
 /** What the pages call the API's fields. */
 export const FIELD_LABELS = {
   missing_values: "Values that mean missing",
@@ -23,7 +25,9 @@ export const FIELD_LABELS = {
   min_samples_leaf: "Fewest rows in a leaf",
   interactions: "Pairs of columns",
   n_estimators: "Trees or rounds",
-  criterion: "Answer with",
+  criterion: "Criterion",
+  tweedie_power: "Tweedie power",
+  guess_missing: "Numbers such as -999",
   group: "Group column",
   time: "Time column",
   weight: "Weight column",
@@ -31,8 +35,8 @@ export const FIELD_LABELS = {
   costs: "Costs of wrong answers",
   monotonic: "Monotonic limits",
   threshold: "Threshold",
-  ordered: "Order",
-  case_sensitive: "Case counts",
+  ordered: "Ordered categories",
+  case_sensitive: "Columns where case counts",
   positive_class: "Positive class",
   column_types: "Read as",
   ignore: "Leave out",
@@ -61,13 +65,18 @@ const VALUE_LABELS = {
 
 /** Advice that the form has no field for, and what stands in its place. */
 const REWORDINGS = [
-  [/^`file`/, "The file"],
-  [/ To keep it as a value, set `missing_values` to an empty list\./, ""],
+  [/^In `data`, row 0, column/, "In"],
+  [/^In `(file|data)`, (\w)/, (whole, field, letter) => letter.toUpperCase()],
+  [/^`(file|data)`/, "The file"],
+  [/`file`/g, "the file"],
+  [/`test_file`/g, "the table to score on"],
+  [/`validation_file`/g, "the table to prune on"],
+  [/ To keep it as a value, set `guess_missing` to false\./, ""],
+  [/give it in `ordered`/, "choose `ordered` under `column_types`"],
+  [/ because [0-9a-f]{32} left them out of its own file\..*/, ", as they were from the earlier model’s own file."],
   [/ Set `case_sensitive` to false for the column to merge them\./, ""],
   [/Name it in `column_types` to keep it/, "Choose its type under “Read as” to keep it"],
   [/list it in `ignore`/, "leave it out"],
-  [/`costs` or a `threshold`/, "`costs`"],
-  [/ To favour a class, set `class_weight`\./, " To favour a class, set `costs`."],
   [/set `independent_rows`/, "say so under `independent_rows`"],
   [/, or send an empty list there for a group of each number/, ""],
   [/ If it is a real class, list it in `new_classes`\./, ""],
@@ -82,15 +91,21 @@ export const labelOf = (name) =>
 /** A message of the API, in the form's words. */
 export function inLabels(message) {
   const reworded = REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), message);
-  return reworded.replace(API_NAME, (whole, name) => `“${labelOf(name) ?? whole.slice(1, -1)}”`);
+  return reworded.replace(API_NAME, (whole, name) => `“${labelOf(name) ?? whole.slice(1, -1)}”`).replace(/`([^`]*)`/g, "“$1”");
 }
+
+/** The same for the messages that a page came with. */
+export function showMessages() {
+  for (const place of all("[data-message]")) fill(place, inLabels(place.textContent));
+}
+
+/** A text about the API's own names, which then stand as code. */
+export const inCode = (text) => text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
 
 export const fieldsNamedIn = (message) => [...message.matchAll(API_NAME)].map((match) => match[1]);
 
-
 /** The service takes names that differ only in case or spacing for one. */
 export const spellingKey = (name) => String(name).normalize("NFKC").trim().replace(/\s+/g, " ").toLowerCase();
-
 
 /** So it does with classes, of which 1 and 1.0 are one too. */
 export const isSameClass = (one, other) => spellingKey(one) === spellingKey(other) || Number(String(one)) === Number(String(other));

@@ -1,8 +1,8 @@
 import { button, byId, element, fill } from "./dom.js";
-import { FIELD_LABELS, fieldsNamedIn, inLabels } from "./labels.js";
+import { fieldsNamedIn, inLabels, labelOf } from "./labels.js";
 
 export function goTo(control) {
-  control.closest("details")?.setAttribute("open", "");
+  for (let part = control.closest("details"); part; part = part.parentElement.closest("details")) part.open = true;
   control.focus();
   control.scrollIntoView({ block: "center" });
 }
@@ -11,8 +11,9 @@ export function goTo(control) {
 function waysToMend(problem, form) {
   const names = new Set([problem.field?.split(".").at(-1), ...fieldsNamedIn(problem.message)]);
   return [...names].map((name) => {
-    const control = Object.hasOwn(FIELD_LABELS, name) && form?.elements.namedItem(name);
-    return control instanceof HTMLElement && button(`Go to “${FIELD_LABELS[name]}”`, () => goTo(control));
+    const control = name && form?.elements.namedItem(name);
+    const isOffered = control instanceof HTMLElement && control.name === name && !control.closest("[hidden]");
+    return isOffered && button(`Go to “${labelOf(name) ?? name}”`, () => goTo(control));
   });
 }
 
@@ -40,6 +41,16 @@ export async function attempt(id, work, form) {
   } catch (problem) {
     if (problem.name !== "AbortError") showProblem(id, problem, form);
   }
+}
+
+/** A second click does nothing while the first one's work goes on. */
+export function oneAtATime(work) {
+  let isBusy = false;
+  return async (...given) => {
+    if (isBusy) return;
+    isBusy = true;
+    await work(...given).finally(() => { isBusy = false; });
+  };
 }
 
 /** Gives a signal for new work, and calls off the work that had the one before. */

@@ -3,7 +3,7 @@ import { element, fill } from "./dom.js";
 
 const PLAIN = ["decimal", "date_order", "separator", "ragged_rows", "sheet", "encoding"];
 const MOST_SKIPPED = 100_000;
-const itemsOf = (text, separator) => text.split(separator).map((item) => item.trim()).filter(Boolean);
+export const itemsOf = (text, separator) => text.split(separator).map((item) => item.trim()).filter(Boolean);
 
 /** A comma between digits belongs to a number. So -200,0 is one marker, and covers -200 too. */
 function markers(text, decimal) {

@@ -17,6 +17,7 @@ const WORDINGS = new Map([
   ["interactions", (pairs) => (Array.isArray(pairs) ? valueText(pairs.map((pair) => pair.join(" × "))) : `up to ${pairs}`)],
   ["max_depth", (depth) => (depth === -1 ? "unlimited" : String(depth))],
   ["max_leaf_nodes", (most) => `${most}, grown split by split`],
+  ["guess_missing", (guesses) => (guesses ? "May mean missing" : "Are real values")],
   ["independent_rows", (isSo) => (isSo ? "Rows are independent" : "Look for them")],
 ]);
 
@@ -25,5 +26,5 @@ export function settingsOf({ hyperparameters, ...fields }) {
   return Object.entries({ ...fields, ...hyperparameters }).filter(([, value]) => value !== null && value !== undefined);
 }
 
-/** A setting's label, and its value in words. The form's label for the criterion fits only numbers. */
-export const settingWords = ([name, value]) => [(name !== "criterion" && labelOf(name)) || name, (WORDINGS.get(name) ?? valueText)(value)];
+/** A setting's label, and its value in words. */
+export const settingWords = ([name, value]) => [labelOf(name) ?? name, (WORDINGS.get(name) ?? valueText)(value)];

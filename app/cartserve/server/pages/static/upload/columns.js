@@ -2,25 +2,40 @@ import { all, button, byId, element, fill, numberCell, removableChip, row, setOp
 import { FIELD_LABELS, inLabels, labelOf } from "../common/labels.js";
 import { count, counted, typed } from "../common/numbers.js";
 import { goTo } from "../common/problems.js";
-import { showChips } from "../common/reading.js";
+import { itemsOf, showChips } from "../common/reading.js";
 import { warningItems } from "../common/warnings.js";
 import { fixButton } from "./fixes.js";
 import { choose, mustBeRead, restingChoices, roleOf, tableOf } from "./state.js";
 
-const TYPES = ["number", "category", "datetime", "text", "ignore"].map((type) => [type, labelOf(type)]);
-const [SHOWN_LEVELS, SHOWN_PROBLEMS] = [6, 5];
+const TYPES = ["number", "category", "ordered", "datetime", "text", "ignore"].map((type) => [type, labelOf(type)]);
+const [SHOWN_LEVELS, SHOWN_PROBLEMS, MOST_ORDER_ROWS] = [6, 5, 12];
 
 const typeLabel = (name) => `How to read ${name}`;
 
+/** An order starts out with the known categories, sorted. An empty one drops the file's own. */
+function choiceOf(type, { ordered, categories }, chosenOrder) {
+  if (type !== "ordered") return { type: type || undefined, order: type === "category" && ordered && !chosenOrder ? [] : undefined };
+  return { type: undefined, order: ordered ?? categories.toSorted(new Intl.Collator(undefined, { numeric: true }).compare) };
+}
+
+function orderControl({ name }, state, change) {
+  const levels = state.columns.get(name).order;
+  const area = element("textarea", { ariaLabel: `Order of ${name}`, rows: Math.min(levels.length + 1, MOST_ORDER_ROWS), value: levels.join("\n") });
+  area.onchange = () => change((changed) => choose(changed, name, { order: itemsOf(area.value, "\n") }));
+  return [area, element("div", { className: "small" }, "One to a line, from low to high.")];
+}
+
 function typeControl(column, state, change) {
   const role = roleOf(state, column.name);
-  const own = state.columns.get(column.name)?.type;
-  const types = mustBeRead(state, column.name) ? TYPES.filter(([each]) => each !== "ignore") : TYPES;
-  const found = column.type ?? (column.problem ? "" : "ignore");
+  const { type: chosen, order } = state.columns.get(column.name) ?? {};
+  const own = order?.length && chosen !== "ignore" ? "ordered" : chosen;
+  const canBeOrdered = own === "ordered" || Boolean(!role && (column.categories ?? column.ordered));
+  const types = TYPES.filter(([each]) => !(each === "ignore" && mustBeRead(state, column.name)) && (each !== "ordered" || canBeOrdered));
+  const found = column.ordered ? "ordered" : column.type ?? (column.problem ? "" : "ignore");
   // A role settles how its column is read, unless a type was chosen.
   const [type, unset] = role ? [own, "Work it out"] : [own ?? found, "Choose a type"];
   const select = element("select", { ariaLabel: typeLabel(column.name) });
-  select.onchange = () => change((changed) => choose(changed, column.name, { type: select.value || undefined }));
+  select.onchange = () => change((changed) => choose(changed, column.name, choiceOf(select.value, column, order)));
   setOptions(select, type && !role ? types : [["", unset], ...types], type);
   return [role && element("b", {}, `${FIELD_LABELS[role]} `), select];
 }
@@ -33,11 +48,12 @@ function valuesOf({ problem, categories, ordered, low, high }) {
 }
 
 function columnRow(column, state, change) {
+  const hasOwnOrder = state.columns.get(column.name)?.order?.length > 0;
   return row(
     column.name,
     element("td", {}, typeControl(column, state, change)),
     [column.missing, column.levels].map((number) => numberCell(number === null ? "" : count(number))),
-    element("td", { className: column.problem ? "problem" : "muted" }, valuesOf(column)),
+    element("td", { className: column.problem ? "problem" : "muted" }, hasOwnOrder ? [column.problem && valuesOf(column), orderControl(column, state, change)] : valuesOf(column)),
   );
 }
 
@@ -56,7 +72,7 @@ function markerChips(state, change) {
     literal.length > 0 && chip(`no number is taken for missing in ${counted(literal.length, "column")}`, (own) => {
       for (const name of literal) choose(own, name, { markers: undefined });
     }),
-    state.keepsSentinels && chip("no number is taken for missing where no markers are set", (own) => { own.keepsSentinels = false; }),
+    state.typed.guess_missing && chip("no other number is taken for missing", (own) => { own.typed.guess_missing = ""; }),
   ];
 }
 

@@ -1,25 +1,38 @@
 import { Problem, address, api, formWith } from "../common/api.js";
 import { all, byId, fill } from "../common/dom.js";
+import { showMessages } from "../common/labels.js";
 import { count, counted } from "../common/numbers.js";
 import { checkFile, isStale, onPicked, showPicked } from "../common/picker.js";
 import { attempt, latestOnly, withWayOut } from "../common/problems.js";
 import { READING_FIELDS, checkControls } from "../common/reading.js";
 import { showColumns, unreadableColumns } from "./columns.js";
-import { stateLike } from "./earlier.js";
+import { changesBetween, stateLike, untouchedState } from "./earlier.js";
 import { showApplicable, showOptions, showOthers } from "./options.js";
-import { ROLES, bareFields, freshState, tableFields, takeClasses, takeNames, trainingFields } from "./state.js";
+import { asJson } from "./settings.js";
+import { ROLES, bareFields, freshState, requestOf, takeClasses, takeNames } from "./state.js";
 
 const RENAMING = ["encoding", "separator", "sheet", "header_row", "skip_rows", "column_names"];
-const REREADING = [...READING_FIELDS, ...ROLES, "task", "independent_rows", "timezone"];
+const REREADING = [...READING_FIELDS, ...ROLES, "task", "criterion", "independent_rows", "timezone", "guess_missing", "case_sensitive"];
+const OTHER_TABLES = ["test_file", "validation_file"];
+const MOST_READINGS = 3;
 
 const form = byId("upload");
 const nextSignal = latestOnly();
 const earlier = byId("earlier") && JSON.parse(byId("earlier").dataset.model);
-const firstState = () => (earlier ? stateLike(earlier, form) : freshState());
-let state = history.state ? { ...freshState(), ...history.state } : firstState();
+let state = history.state ? { ...freshState(), ...history.state } : earlier ? stateLike(earlier, form) : freshState();
 let namesReadWith; // The file and options that `state.names` came from.
 let reading = Promise.resolve();
 let hasFailed = false; // The last reading.
+
+/** Beside `like`, only what differs from the form as it was first filled in. */
+function fieldsToSend(fieldsOf = requestOf) {
+  let fields = fieldsOf(state);
+  if (earlier) {
+    const confirmed = state.confirmsSkipped && fields.skip_rows && { skip_rows: fields.skip_rows };
+    fields = { ...changesBetween(fieldsOf(untouchedState(earlier, form)), fields), ...confirmed, like: earlier.id };
+  }
+  return { ...fields, hyperparameters: fields.hyperparameters && asJson(fields.hyperparameters) };
+}
 
 const say = (text) => fill(byId("state"), text);
 
@@ -59,19 +72,27 @@ function show() {
 async function readTable(signal) {
   const preview = (fields) => api("/preview", { method: "POST", body: formWith(state.file, fields), signal });
   await checkFile(state.file);
-  const [bare, source] = [bareFields(state), JSON.stringify(RENAMING.map((name) => state.typed[name]))];
-  const hasNewNames = namesReadWith !== source;
-  if (hasNewNames) {
-    const first = await preview(bare).catch((problem) => {
+  const source = JSON.stringify(RENAMING.map((name) => state.typed[name]));
+  let sent;
+
+  async function read(fields) {
+    state.preview = await preview(fields);
+    sent = JSON.stringify(fields);
+    takeClasses(state);
+  }
+
+  if (namesReadWith !== source) {
+    // The earlier request helps to find the header, but may name a column that this file lacks.
+    const readBare = () => read(bareFields(state));
+    await (earlier ? read(fieldsToSend(bareFields)).catch(readBare) : readBare()).catch((problem) => {
       if (!signal.aborted) state.preview = null;
       throw problem;
     });
-    takeNames(state, first.columns.map(({ name }) => name));
-    [state.preview, namesReadWith] = [first, source];
+    takeNames(state, state.preview.columns.map(({ name }) => name));
+    namesReadWith = source;
   }
-  const fields = tableFields(state);
-  if (!hasNewNames || JSON.stringify(fields) !== JSON.stringify(bare)) state.preview = await preview(fields);
-  takeClasses(state);
+  // What is sent depends on the classes that were read, which can depend on what was sent.
+  for (let round = 0; round < MOST_READINGS && sent !== JSON.stringify(fieldsToSend()); round += 1) await read(fieldsToSend());
   state.isRead = true;
 }
 
@@ -84,7 +105,11 @@ function reread() {
     try {
       await readTable(signal);
     } catch (problem) {
-      if (!signal.aborted) throw withWayOut(problem, "Read it again", reread);
+      if (signal.aborted) return;
+      const mayBeCriterion = state.typed.criterion && problem.column === state.typed.target;
+      throw mayBeCriterion
+        ? withWayOut(problem, "Use the usual criterion", () => change((own) => { own.typed.criterion = ""; }))
+        : withWayOut(problem, "Read it again", reread);
     } finally {
       if (!signal.aborted) {
         hasFailed = !state.isRead;
@@ -106,7 +131,8 @@ function change(apply) {
 
 /**
  * Only the same file, or one that was corrected on disk, keeps its choices. The rows of a corrected
- * one may have moved, so none is skipped unasked. Back on this page, the name alone tells.
+ * one may have moved, so none is skipped unasked. Back on this page, the name alone tells. Training
+ * again is meant for another file, so there all choices stay.
  */
 async function takeFile(file) {
   nextSignal();
@@ -114,8 +140,9 @@ async function takeFile(file) {
   const isSame = JSON.stringify(state.picked) === JSON.stringify({ name, size, lastModified });
   const isBack = !state.file || state.wasSent;
   const isCorrected = !isSame && state.picked?.name === name && (isBack || (await isStale(state.file)));
-  if (isCorrected) edit((own) => { own.typed.skip_rows = ""; });
-  else if (state.picked && !isSame) state = firstState();
+  if (!isSame) edit((own) => { own.confirmsSkipped = false; });
+  if (isCorrected && !earlier) state.typed.skip_rows = "";
+  else if (state.picked && !isSame && !earlier) state = freshState();
   Object.assign(state, { file, picked: { name, size, lastModified }, isRead: false, wasSent: false });
   hasFailed = false;
   namesReadWith = undefined;
@@ -125,7 +152,8 @@ async function takeFile(file) {
 
 async function submit() {
   state.requestKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
-  const body = formWith(state.file, trainingFields(state));
+  const body = formWith(state.file, fieldsToSend());
+  for (const part of OTHER_TABLES) for (const table of byId(part).files) body.set(part, table);
   return api("/models", { method: "POST", body, headers: { "Idempotency-Key": state.requestKey } });
 }
 
@@ -159,6 +187,7 @@ function takeTyped({ target: { name, value } }) {
 form.addEventListener("input", takeTyped);
 form.addEventListener("change", (event) => {
   takeTyped(event);
+  if (OTHER_TABLES.includes(event.target.id)) state.requestKey = null;
   if (REREADING.includes(event.target.name)) reread();
   else showApplicable(form, state);
   remember();
@@ -170,6 +199,7 @@ byId("train").addEventListener("click", async ({ target }) => {
   target.disabled = false;
   say(summary(state));
 });
+showMessages();
 show();
 if (earlier) for (const part of all("details", form)) part.open = all("input, select", part).some((control) => control.value);
 onPicked(takeFile);

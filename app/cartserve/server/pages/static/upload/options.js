@@ -1,6 +1,8 @@
 import { byId, element, fill, note, removableChip, setOptions } from "../common/dom.js";
+import { inCode } from "../common/labels.js";
 import { settingWords } from "../common/requests.js";
-import { ROLES, choose, classesOf, costKey, orderedColumns, tableOf, takesFormulas, takesRounds } from "./state.js";
+import { SETTINGS } from "./settings.js";
+import { ROLES, algorithmOf, applies, choose, classesOf, costKey, orderedColumns } from "./state.js";
 
 const LIMITS = [["", "No limit"], ["1", "Only rises"], ["-1", "Only falls"]];
 const MOST_CLASSES_WITH_COSTS = 8;
@@ -44,11 +46,11 @@ export function showOthers(state, change) {
 
 /** Hides the named controls that do not apply. */
 export function showApplicable(form, state) {
-  const showIf = (name, applies) => { form.elements[name].closest("label").hidden = !applies; };
-  showIf("n_estimators", takesRounds(state));
-  showIf("leaf_model", takesFormulas(state));
-  showIf("criterion", tableOf(state)?.task === "regression");
-  showIf("positive_class", classesOf(state).length === 2);
+  for (const name of [...SETTINGS.keys(), "positive_class", "threshold"]) {
+    const place = form.elements[name].closest("[data-setting]") ?? form.elements[name].closest("label");
+    place.hidden = !applies(state, name);
+    if (place.dataset.setting) fill(place.querySelector("p"), inCode(SETTINGS.get(name).meanings[algorithmOf(state)] ?? ""));
+  }
 }
 
 /** The controls that depend on the table. `edit` changes the state without reading it again. */

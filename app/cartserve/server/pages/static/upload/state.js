@@ -1,9 +1,9 @@
 import { Problem } from "../common/api.js";
-import { isSameClass, spellingKey } from "../common/labels.js";
-import { READING_FIELDS, readingOptions } from "../common/reading.js";
+import { inLabels, isSameClass, spellingKey } from "../common/labels.js";
+import { READING_FIELDS, itemsOf, readingOptions } from "../common/reading.js";
+import { SETTINGS } from "./settings.js";
 
 export const ROLES = ["target", "group", "time", "weight"];
-export const SIZES = ["max_depth", "min_samples_leaf", "n_estimators"];
 
 /**
  * All that the form knows. But for the file it is plain data, so the browser's history can hold it.
@@ -15,11 +15,11 @@ export function freshState() {
     file: null,
     picked: null, // The file's name, size and time.
     typed: {}, // What each named control holds.
-    columns: new Map(), // To { type, limit, markers, foldsCase }.
+    columns: new Map(), // To { type, order, limit, markers, foldsCase }.
     costs: new Map(), // From the JSON of a true class and an answer.
-    keepsSentinels: false,
-    names: [], // The columns as last read, and the sheet that they came from.
-    sheet: undefined,
+    confirmsSkipped: false, // Whether an earlier file's rows to skip were said to hold for this one.
+    names: [], // The columns as last read, and the file and the sheet that they came from.
+    namesFrom: undefined,
     preview: null,
     isRead: false, // Whether the preview is of this file, under these choices.
     expected: null, // Stands in for the preview, by an earlier model, until there is a file.
@@ -36,20 +36,21 @@ export function choose(state, name, choice) {
 }
 
 /**
- * A new header or encoding can rename the same columns. Their choices then go by position. They also
- * follow a name that is spelled in another case.
+ * A new header or encoding can rename the same columns of the same file. Only then do their choices
+ * go by position. They also follow a name that is spelled in another case.
  */
 export function takeNames(state, names) {
-  const isSameTable = names.length === state.names.length && state.sheet === state.typed.sheet;
+  const namesFrom = JSON.stringify([state.picked, state.typed.sheet ?? ""]);
+  const isSameTable = names.length === state.names.length && state.namesFrom === namesFrom;
   const moved = isSameTable ? state.names.map((old, place) => [old, names[place]]) : [];
   const byKey = new Map(names.map((name) => [spellingKey(name), name]));
   const respelled = namesWithChoices(state).map((old) => [old, byKey.get(spellingKey(old))]);
   for (const [old, name] of [...respelled, ...moved].filter(([old, name]) => name && !names.includes(old))) {
-    if (state.columns.has(old)) state.columns.set(name, state.columns.get(old));
+    if (state.columns.has(old)) choose(state, name, state.columns.get(old));
     state.columns.delete(old);
     for (const role of ROLES) if (state.typed[role] === old) state.typed[role] = name;
   }
-  Object.assign(state, { names, sheet: state.typed.sheet });
+  Object.assign(state, { names, namesFrom });
 }
 
 export const roleOf = (state, name) => ROLES.find((role) => state.typed[role] === name);
@@ -70,12 +71,12 @@ const chosen = (state, kind) => state.names
   .filter(([, value]) => value);
 const asMap = (pairs) => (pairs.length ? Object.fromEntries(pairs) : undefined);
 
-/** The API takes one list for all columns, or a list for each. An empty one keeps sentinels. */
+/** The API takes one list for all columns, or a list for each. */
 function missingValues(state, shared) {
   const own = new Map(chosen(state, "markers"));
-  if (!own.size) return shared ?? (state.keepsSentinels ? [] : undefined);
+  if (!own.size) return shared;
   const lists = state.names.map((name) => [name, [...(shared ?? []), ...(own.get(name) ?? [])]]);
-  return asMap(lists.filter(([name, list]) => list.length || own.has(name) || state.keepsSentinels));
+  return asMap(lists.filter(([name, list]) => list.length || own.has(name)));
 }
 
 /** A column that is the time can still be left out of the features, but these two must be read. */
@@ -91,30 +92,12 @@ function withOthers(fields, others) {
   return fields;
 }
 
-const isForTraining = ({ field }) => ["hyperparameters", "threshold"].includes(field);
-
 /** Those that name no column, and so can be sent before the names are known. */
 export const bareFields = ({ typed, others }) =>
   withOthers(readingOptions(typed), others.filter(({ field }) => READING_FIELDS.includes(field)));
 
-/** The fields that bear on how the table is read. */
-export function tableFields(state) {
-  const { typed, names } = state;
-  const reading = readingOptions(typed);
-  const types = chosen(state, "type").filter(([name, type]) => type !== "ignore" || !mustBeRead(state, name));
-  const ignored = types.filter(([, type]) => type === "ignore").map(([name]) => name);
-  return withOthers({
-    ...reading,
-    ...asMap(ROLES.map((role) => [role, typed[role]]).filter(([, name]) => names.includes(name))),
-    task: typed.task,
-    timezone: typed.timezone?.trim(),
-    independent_rows: typed.independent_rows ? true : undefined,
-    missing_values: missingValues(state, reading.missing_values),
-    ignore: ignored.length ? ignored : undefined,
-    column_types: asMap(types.filter(([, type]) => type !== "ignore")),
-    case_sensitive: asMap(chosen(state, "foldsCase").map(([name]) => [name, false])),
-  }, state.others.filter((each) => !isForTraining(each)));
-}
+/** Until the target has been read, nothing can be said not to fit it. */
+const isTaskKnown = (state) => Boolean(tableOf(state)?.task);
 
 /** The columns that can have a monotonic limit. */
 export function orderedColumns(state) {
@@ -124,45 +107,75 @@ export function orderedColumns(state) {
   return takesLimits ? tableOf(state).columns.filter(isOrdered).map(({ name }) => name) : [];
 }
 
-export const takesFormulas = (state) => tableOf(state)?.task === "regression" && !state.typed.algorithm;
+export const algorithmOf = ({ typed }) => typed.algorithm || "tree";
 
-export const takesRounds = (state) => ["forest", "boosting"].includes(state.typed.algorithm);
+/** Whether a named control is shown, and so is sent. */
+export function applies(state, name) {
+  const task = tableOf(state)?.task;
+  if (["positive_class", "threshold"].includes(name)) return !task || classesOf(state).length === 2;
+  if (name === "tweedie_power" && state.typed.criterion !== "tweedie") return false;
+  if ((name === "leaf_model" && task === "classification") || (name === "class_weight" && task === "regression")) return false;
+  return SETTINGS.get(name).algorithms.includes(algorithmOf(state));
+}
 
 /** A tree or a scorecard is made to suit its size. The trees of an ensemble just stop there. */
 export const leavesField = (algorithm) => (["forest", "boosting"].includes(algorithm) ? "max_leaf_nodes" : "leaf_budget");
 
 export const costKey = (truth, answer) => JSON.stringify([truth, answer]);
 
+const isClass = (state, label) => !isTaskKnown(state) || classesOf(state).includes(label);
+
 function costs(state) {
-  const classes = classesOf(state);
   const given = [...state.costs].map(([key, cost]) => [...JSON.parse(key), cost])
-    .filter(([truth, answer, cost]) => cost !== "" && classes.includes(truth) && classes.includes(answer));
+    .filter(([truth, answer, cost]) => cost !== "" && isClass(state, truth) && isClass(state, answer));
   const answersFor = (truth) => asMap(given.filter(([own]) => own === truth).map(([, answer, cost]) => [answer, Number(cost)]));
   return asMap(given.map(([truth]) => [truth, answersFor(truth)]));
 }
 
-/** Only what the form now shows is sent. */
-export function trainingFields(state) {
+function hyperparameters(state) {
   const { typed } = state;
-  const [classes, ordered] = [classesOf(state), orderedColumns(state)];
-  const sizes = SIZES.filter((name) => typed[name] && (takesRounds(state) || name !== "n_estimators"));
-  const limits = chosen(state, "limit").filter(([name]) => ordered.includes(name));
-  const fields = withOthers({
-    ...tableFields(state),
+  const ordered = orderedColumns(state);
+  const limits = chosen(state, "limit").filter(([name]) => !isTaskKnown(state) || ordered.includes(name));
+  const given = [...SETTINGS].filter(([name]) => typed[name]?.trim() && applies(state, name));
+  return asMap([
+    ...given.map(([name, { read }]) => [name, read(typed[name].trim())]),
+    ...(typed.leaf_budget ? [[leavesField(typed.algorithm), Number(typed.leaf_budget)]] : []),
+    ...(limits.length ? [["monotonic", asMap(limits.map(([name, limit]) => [name, Number(limit)]))]] : []),
+  ]);
+}
+
+function caseSensitive(state) {
+  const named = itemsOf(state.typed.case_sensitive ?? "", ";").map((name) => [name, true]);
+  return asMap([...chosen(state, "foldsCase").map(([name]) => [name, false]), ...named]);
+}
+
+/** The whole request, as far as the form shows it. A preview is sent the same as training is. */
+export function requestOf(state) {
+  const { typed, names } = state;
+  const reading = readingOptions(typed);
+  const types = chosen(state, "type").filter(([name, type]) => type !== "ignore" || !mustBeRead(state, name));
+  const ignored = types.filter(([, type]) => type === "ignore").map(([name]) => name);
+  const ifItApplies = (name, value) => (typed[name] && applies(state, name) ? value : undefined);
+  return withOthers({
+    ...reading,
+    ...asMap(ROLES.map((role) => [role, typed[role]]).filter(([, name]) => names.includes(name))),
     name: typed.name,
     description: typed.description,
+    task: typed.task,
     algorithm: typed.algorithm,
+    timezone: typed.timezone?.trim(),
+    independent_rows: typed.independent_rows ? true : undefined,
+    guess_missing: typed.guess_missing ? false : undefined,
+    missing_values: missingValues(state, reading.missing_values),
+    ignore: ignored.length ? ignored : undefined,
+    column_types: asMap(types.filter(([, type]) => type !== "ignore")),
+    ordered: asMap(chosen(state, "order").filter(([name]) => !ignored.includes(name))),
+    case_sensitive: caseSensitive(state),
     costs: costs(state),
-    positive_class: classes.length === 2 && classes.includes(typed.positive_class) ? typed.positive_class : "",
-    hyperparameters: {
-      ...asMap(sizes.map((name) => [name, Number(typed[name])])),
-      [leavesField(typed.algorithm)]: Number(typed.leaf_budget) || undefined,
-      leaf_model: (takesFormulas(state) && typed.leaf_model) || undefined,
-      criterion: (!classes.length && typed.criterion) || undefined,
-      monotonic: asMap(limits.map(([name, limit]) => [name, Number(limit)])),
-    },
-  }, state.others.filter(isForTraining));
-  return { ...fields, hyperparameters: asMap(Object.entries(fields.hyperparameters).filter(([, value]) => value !== undefined)) };
+    positive_class: ifItApplies("positive_class", isClass(state, typed.positive_class) ? typed.positive_class : undefined),
+    threshold: ifItApplies("threshold", Number(typed.threshold)),
+    hyperparameters: hyperparameters(state),
+  }, state.others);
 }
 
 /** In words, the choices that this table has no place for, and that are therefore not sent. */
@@ -178,6 +191,9 @@ export function restingChoices(state) {
   return [
     ...sentences,
     strangers.length > 0 && `The target has no class ${strangers.join(", ")}, so the costs for that are not sent.`,
+    ...["positive_class", "threshold", "leaf_model", "class_weight"]
+      .filter((name) => state.typed[name] && !(applies({ ...state, typed: {} }, name) && (name !== "positive_class" || isClass(state, state.typed[name]))))
+      .map((name) => inLabels(`\`${name}\` does not fit this target, so it is not sent.`)),
     unlimited.length > 0 && `No limit can apply to ${unlimited.join(", ")} here, so none is sent.`,
   ].filter(Boolean);
 }
