@@ -1,7 +1,7 @@
 import { offerDeletion } from "./common/deletion.js";
 import { all, byId, element, fill } from "./common/dom.js";
 import { figure, score } from "./common/numbers.js";
-import { clearProblem, showProblem } from "./common/problems.js";
+import { attempt, clearProblem, latestOnly, showProblem } from "./common/problems.js";
 import { refreshPart } from "./common/refresh.js";
 import { settingWords, settingsOf } from "./common/requests.js";
 import { showLocalTimes } from "./common/times.js";
@@ -31,8 +31,25 @@ function complete() {
   for (const data of all("data")) data.textContent = ("cost" in data.dataset ? figure : score)(Number(data.value));
 }
 
+const nextSignal = latestOnly();
+
 async function refresh() {
-  if (await refreshPart("listing", `/${location.search}`)) complete();
+  if (await refreshPart("listing", `/${location.search}`, nextSignal())) complete();
+}
+
+/** The focus goes on to the next model, or else to the one before. */
+async function afterDeletion(button) {
+  const buttons = all("[data-delete]");
+  const place = buttons.findIndex((each) => each.dataset.delete === button.dataset.delete);
+  (buttons[place + 1] ?? buttons[place - 1])?.focus({ preventScroll: true });
+  await refresh();
+}
+
+/** In place, so that the focus stays in the form. */
+function narrow(event) {
+  event.preventDefault();
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(byId("search")))}`);
+  attempt("list-problem", refresh);
 }
 
 async function follow() {
@@ -45,6 +62,7 @@ async function follow() {
       clearProblem("list-problem");
       isFailing = false;
     } catch (problem) {
+      if (problem.name === "AbortError") continue;
       if (!isFailing) showProblem("list-problem", Object.assign(problem, { message: `This list may be out of date. ${problem.message}` }));
       isFailing = true;
     }
@@ -52,6 +70,7 @@ async function follow() {
 }
 
 complete();
-offerDeletion(refresh);
-byId("search")?.elements.status.addEventListener("change", (event) => event.target.form.submit());
+offerDeletion(afterDeletion);
+byId("search")?.addEventListener("submit", narrow);
+byId("search")?.elements.status.addEventListener("change", narrow);
 follow();

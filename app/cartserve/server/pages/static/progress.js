@@ -1,7 +1,7 @@
 import { address, api } from "./common/api.js";
 import { offerDeletion } from "./common/deletion.js";
 import { all, byId, element, fill } from "./common/dom.js";
-import { inLabels } from "./common/labels.js";
+import { showMessages } from "./common/labels.js";
 import { counted } from "./common/numbers.js";
 import { clearProblem, showProblem } from "./common/problems.js";
 import { duration, showLocalTimes } from "./common/times.js";
@@ -19,7 +19,10 @@ function timeLeft({ progress }) {
   lastProgress = progress;
   while (steps.length > ENOUGH_TO_GO_BY.steps && now() - steps[0].at > RECENT_SECONDS) steps.shift();
   if (steps.length < ENOUGH_TO_GO_BY.steps || now() - steps[0].at < ENOUGH_TO_GO_BY.seconds) return "";
-  const pace = (progress - steps[0].progress) / (now() - steps[0].at);
+  const [first, last] = [steps[0], steps.at(-1)];
+  const pace = (progress - first.progress) / (now() - first.at);
+  // What was promised at the last step has passed without another, so nothing more can be promised.
+  if (now() - last.at > ((1 - progress) * (last.at - first.at)) / (progress - first.progress)) return " The last steps are taking longer.";
   return ` About ${duration((1 - progress) / pace)} to go.`;
 }
 
@@ -57,5 +60,5 @@ async function follow() {
 
 showLocalTimes();
 offerDeletion();
-if (byId("failure")) fill(byId("failure"), inLabels(byId("failure").textContent));
-else follow();
+showMessages();
+if (!byId("failure")) follow();
