@@ -17,18 +17,26 @@ function bar(outline, node) {
   return line("mix", mix.map(([index, amount]) => part((100 * amount) / total, outline.colours[index])));
 }
 
-function leafBox(outline, node) {
-  const colour = outline.colours[outline.classes ? node.answer : 0];
-  const strength = outline.classes ? 26 : 6 + 40 * outline.heightOf(node);
-  const box = line("node leaf", [
+/** Where a class is rare, most leaves give the other answer, and only its share tells them apart. */
+function leafLines(outline, node) {
+  if (outline.isRare) {
+    return [line("answer", `${outline.classes[outline.positive]}: ${share(outline.positiveShareOf(node))}`), line("test", `answers ${outline.answerOf(node)}`)];
+  }
+  return [
     line("answer", node.formula ? `about ${outline.format(node.answer)}` : outline.answerOf(node)),
     node.formula?.terms.length && line("terms", breakable(`by ${node.formula.terms.map(({ feature }) => feature).join(", ")}`)),
     outline.classes && line("test", share(node.probability)),
-    line("rows-count", counted(node.samples, "row")),
-  ]);
+  ];
+}
+
+function leafBox(outline, node) {
+  const colour = outline.colours[outline.isRare ? outline.positive : outline.classes ? node.answer : 0];
+  const strength = outline.classes && !outline.isRare ? 26 : 6 + 40 * outline.heightOf(node);
+  const box = line("node leaf", [leafLines(outline, node), line("rows-count", counted(node.samples, "row"))]);
   box.style.background = `color-mix(in srgb, ${colour} ${strength}%, white)`;
   box.style.borderColor = colour;
-  box.ariaLabel = `${outline.answerOf(node)}, ${counted(node.samples, "row")}`;
+  const ofRare = outline.isRare ? `${outline.classes[outline.positive]}: ${share(outline.positiveShareOf(node))}, answers ` : "";
+  box.ariaLabel = `${ofRare}${outline.answerOf(node)}, ${counted(node.samples, "row")}`;
   return box;
 }
 
@@ -45,7 +53,7 @@ function splitBox(outline, node, isOpen) {
     fold,
   ]);
   box.ariaExpanded = String(isOpen);
-  box.ariaLabel = `${name} ${test}?`;
+  box.ariaLabel = `${name} ${test}`.trim() + "?";
   return box;
 }
 
@@ -59,6 +67,6 @@ export function boxOf(outline, node, isOpen) {
 
 /** What stands on the branch into a node. */
 export function branchText(node) {
-  const side = node === node.parent.children[0] ? "yes" : "no";
-  return node.parent.question.missing === side ? `${side}, or missing` : side;
+  const [{ branches, missing }, place] = [node.parent.question, node.parent.children.indexOf(node)];
+  return missing === ["yes", "no"][place] ? `${branches[place]}, or missing` : branches[place];
 }

@@ -17,7 +17,7 @@ function outcome(outline, node) {
 export function detailsOf(outline, node) {
   const terms = outline.ruleOf(node).map((term) => element("li", {}, term));
   return [
-    element("div", {}, element("h3", {}, terms.length ? "Where all of these hold" : "All rows start here"), element("ul", {}, terms)),
+    element("div", {}, element("h4", {}, terms.length ? "Where all of these hold" : "All rows start here"), element("ul", {}, terms)),
     element("div", {}, element("p", {}, outcome(outline, node)), element("p", {}, `${outline.supportOf(node)}.`)),
   ];
 }

@@ -4,8 +4,8 @@ const MOST_NAMED_CLASSES = 8;
 
 /** The server's outline, with each node linked to its parent and children. */
 export class Outline {
-  constructor({ nodes, classes, colours, target, is_boosted: isBoosted }, formatAnswer) {
-    Object.assign(this, { nodes, classes, colours, target, isBoosted });
+  constructor({ nodes, classes, colours, target, positive, is_rare: isRare, is_boosted: isBoosted, has_categories: hasCategories }, formatAnswer) {
+    Object.assign(this, { nodes, classes, colours, target, positive, isRare, isBoosted, hasCategories });
     this.format = isBoosted ? signed : formatAnswer;
     nodes.forEach((node, id) => {
       const parent = nodes[node.parent] ?? null;
@@ -17,7 +17,7 @@ export class Outline {
     }
     [this.root] = nodes;
     this.leaves = nodes.filter((node) => !node.children.length);
-    const answers = this.leaves.map((leaf) => leaf.answer);
+    const answers = this.leaves.map((leaf) => this.#levelOf(leaf));
     this.range = [Math.min(...answers), Math.max(...answers)];
   }
 
@@ -53,9 +53,25 @@ export class Outline {
     return `${rows}: ${parts.join(", ")}${rest ? ` and ${counted(rest, "other class", "other classes")}` : ""}`;
   }
 
-  /** From 0 to 1: how high a number lies among the leaves'. */
-  heightOf({ answer }) {
+  /** Of two classes, the positive one's share of the node's rows. */
+  positiveShareOf(node) {
+    const mix = node.counts ?? node.shares;
+    const total = mix.reduce((sum, [, amount]) => sum + amount, 0) || 1;
+    return (mix.find(([index]) => index === this.positive)?.[1] ?? 0) / total;
+  }
+
+  /** How many times as common the positive class is here as among all rows. */
+  liftOf(node) {
+    return this.positiveShareOf(node) / (this.positiveShareOf(this.root) || 1);
+  }
+
+  /** From 0 to 1: how high its number, or its share of a rare class, lies among the leaves'. */
+  heightOf(node) {
     const [low, high] = this.range;
-    return high > low ? Math.min(1, Math.max(0, (answer - low) / (high - low))) : 1;
+    return high > low ? Math.min(1, Math.max(0, (this.#levelOf(node) - low) / (high - low))) : 1;
+  }
+
+  #levelOf(node) {
+    return this.isRare ? this.positiveShareOf(node) : node.answer;
   }
 }

@@ -1,5 +1,5 @@
 import { Problem, api } from "../common/api.js";
-import { all, byId, fill, legend } from "../common/dom.js";
+import { all, byId, element, fill, legend } from "../common/dom.js";
 import { attempt, latestOnly } from "../common/problems.js";
 import { detailsOf } from "./details.js";
 import { Outline } from "./nodes.js";
@@ -8,11 +8,11 @@ import { showRules } from "./rules.js";
 
 const MOST_LEAVES_AT_ONCE = 3000;
 
-function legendOf({ classes, colours, target, isBoosted }) {
+function legendOf({ classes, colours, target, positive, isRare, isBoosted }) {
   if (!classes) return `Darker leaves and longer bars are a higher ${isBoosted ? target : "answer"}.`;
   const names = new Map();
   classes.forEach((name, index) => names.set(colours[index], names.has(colours[index]) ? "other classes" : name));
-  return legend([...names]);
+  return [legend([...names]), isRare && element("span", { className: "muted" }, `Each leaf has its share of ${classes[positive]}.`)];
 }
 
 /** The card that shows one tree, as a picture or as rules. */
@@ -46,11 +46,12 @@ export class TreePanel {
     this.#showPart("picture"); // It is laid out for the width that it has.
     if (!this.outline) return;
     fill(byId("legend"), legendOf(this.outline));
+    byId("new-categories").hidden = !this.outline.hasCategories;
     this.picture.show(this.outline);
     all("[data-action=expandAll]")[0].disabled = this.outline.leaves.length > MOST_LEAVES_AT_ONCE;
     showRules(byId("rules"), this.outline, (leaf) => {
       this.#showPart("picture");
-      this.picture.goTo(leaf);
+      this.picture.zoomTo(leaf);
     });
     this.#showPart(part);
   }

@@ -3,16 +3,18 @@ import { boxOf, branchText } from "./boxes.js";
 import { listenForGestures } from "./gestures.js";
 import { columnsOf, shownNodes, topSplits } from "./layout.js";
 
-const [LEAST_BOX_HEIGHT, BETWEEN_LEVELS, GAP, MARGIN] = [86, 38, 10, 14];
+const [LEAST_BOX_HEIGHT, BETWEEN_LEVELS, GAP, MARGIN] = [82, 34, 10, 14];
 const [WIDE_BOX, NARROW_BOX, NARROW_FRAME] = [128, 102, 600];
-const [LEVELS_AT_FIRST, MOST_SCALE] = [5, 2];
+const [FEWEST_LEVELS_AT_FIRST, MOST_LEVELS_AT_FIRST, MOST_SCALE] = [3, 5, 2];
+
+const BESIDE_THE_CASE = matchMedia("(min-width: 901px)");
 
 /** How far to scroll, to have what lies from `start` to `end` within the `room`. */
 const beyond = (start, end, room) => Math.min(start - MARGIN, Math.max(0, end + MARGIN - room));
 
 /** The tree from the top down, in a frame that scrolls no further than the tree goes. */
 export class Picture {
-  /** `details` tell of the selected box, and stay at the foot of the screen. */
+  /** `details` tell of the selected box, right below the frame. */
   constructor(frame, details, onSelect) {
     Object.assign(this, { frame, details, onSelect });
     this.canvas = element("div", { className: "canvas" });
@@ -32,7 +34,9 @@ export class Picture {
   showTop() {
     this.boxWidth = this.frame.clientWidth < NARROW_FRAME ? NARROW_BOX : WIDE_BOX;
     const mostColumns = (this.frame.clientWidth - 2 * MARGIN + GAP) / (this.boxWidth + GAP);
-    this.#reopen(topSplits(this.outline.root, mostColumns, LEVELS_AT_FIRST), this.outline.root);
+    const fitting = Math.floor((this.#mostHeight() - 2.5 * MARGIN + BETWEEN_LEVELS) / (LEAST_BOX_HEIGHT + BETWEEN_LEVELS));
+    const levels = Math.min(MOST_LEVELS_AT_FIRST, Math.max(FEWEST_LEVELS_AT_FIRST, fitting));
+    this.#reopen(topSplits(this.outline.root, mostColumns, levels), this.outline.root);
   }
 
   expandAll() {
@@ -49,7 +53,9 @@ export class Picture {
     this.lit = new Set(path);
     if (leaf && !this.places.has(leaf)) this.#reopen(new Set(path.slice(0, -1)), leaf);
     else this.#draw();
-    if (leaf) this.select(leaf);
+    if (!leaf) return;
+    this.select(leaf);
+    if (BESIDE_THE_CASE.matches) this.#revealOnPage(leaf);
   }
 
   /** Opens what it must to show the node. */
@@ -69,6 +75,13 @@ export class Picture {
     this.select(node);
     this.#markSelected(true);
     this.#revealOnPage(node);
+  }
+
+  /** Goes to the node at a size at which it can be read. */
+  zoomTo(node) {
+    this.select(node);
+    this.#reopen(this.open, node);
+    this.goTo(node);
   }
 
   #reopen(open, nodeInSight) {
@@ -140,9 +153,12 @@ export class Picture {
     for (const side of ["width", "height"]) this.extent.style[side] = `${Math.floor(this.size[side] * this.scale)}px`;
   }
 
+  #mostHeight() {
+    return parseFloat(getComputedStyle(this.frame).maxHeight) - 2;
+  }
+
   #scaleToFit() {
-    const mostHeight = parseFloat(getComputedStyle(this.frame).maxHeight) - 2;
-    return Math.min(1, (this.frame.offsetWidth - 2) / this.size.width, mostHeight / this.size.height);
+    return Math.min(1, (this.frame.offsetWidth - 2) / this.size.width, this.#mostHeight() / this.size.height);
   }
 
   /** Keeps what is at this point of the drawing in its place, while `change` moves or scales it. */
@@ -175,14 +191,9 @@ export class Picture {
     );
   }
 
-  /** The card may stick to the top of the screen for a while, so one step need not be enough. */
+  /** With its details if both fit the screen, which the frame's height sees to on a wide one. */
   #revealOnPage(node) {
-    for (let before; before !== scrollY;) {
-      const { top, bottom } = this.boxes.get(node).getBoundingClientRect();
-      const distance = beyond(top, bottom, innerHeight - this.details.offsetHeight);
-      before = scrollY;
-      if (Math.abs(distance) >= 1) scrollBy(0, distance);
-    }
+    for (const each of [this.details, this.boxes.get(node)]) each.scrollIntoView({ block: "nearest", inline: "nearest" });
   }
 
   #toggle(node) {

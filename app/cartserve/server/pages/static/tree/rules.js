@@ -9,7 +9,8 @@ function columnsFor(outline) {
   return [
     { title: "Rule", key: (leaf) => leaf.id },
     { title: "Answer", key: outline.classes ? byClass : (leaf) => leaf.answer },
-    outline.classes && { title: "Probability", key: (leaf) => leaf.probability, falls: true },
+    outline.classes && outline.positive === null && { title: "Probability", key: (leaf) => leaf.probability, falls: true },
+    ...(outline.positive === null ? [] : [`Share of ${outline.classes[outline.positive]}`, "Lift"]).map((title) => ({ title, key: (leaf) => outline.liftOf(leaf), falls: true })),
     { title: "Rows", key: (leaf) => leaf.samples, falls: true },
   ].filter(Boolean);
 }
@@ -22,7 +23,8 @@ function ruleRow(outline, leaf, onShow) {
     "tr", {},
     element("td", {}, terms.length ? element("ul", {}, terms) : "Every case", element("div", {}, support, show)),
     element("td", { className: "answer" }, outline.answerOf(leaf)),
-    outline.classes && numberCell(share(leaf.probability)),
+    outline.classes && outline.positive === null && numberCell(share(leaf.probability)),
+    outline.positive !== null && [share(outline.positiveShareOf(leaf)), `${outline.liftOf(leaf).toFixed(2)}×`].map(numberCell),
     numberCell(count(leaf.samples)),
   );
 }
