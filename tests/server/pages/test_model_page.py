@@ -40,7 +40,7 @@ def test_an_answer_goes_when_its_case_does_and_advice_holds_when_tried(any_page,
     page = any_page
     open_model(page, client, model)
     assert predict(page, CASE).startswith("bad")
-    expect(page.locator(".node.lit")).to_have_count(page.locator("#path li").count() + 1)
+    expect(page.locator(".node.lit")).to_have_count(model["tree"]["depth"] + 1)
     expect(page.locator(".node.split", has_text=re.compile("good|bad"))).to_have_count(0)
     page.get_by_label("debt", exact=True).fill("41")
     expect(page.locator("#answer")).to_be_hidden()
@@ -110,7 +110,7 @@ def test_a_file_is_answered_scored_compared_and_checked_for_drift(any_page, clie
     result, path = page.locator("#file-result"), f"/models/{model['id']}"
     page.get_by_label("Score by column").fill("region")
     press(page, "Score it")
-    score = client.send_table(f"{path}/score", data=FRESH).json()["score"]
+    score = client.send_table(f"{path}/score", data=FRESH).json()["roc_auc"]
     expect(result.locator(".figure")).to_have_text(f"{score:.3f}")
     expect(card(page, "By group")).to_contain_text("north")
 
@@ -120,7 +120,7 @@ def test_a_file_is_answered_scored_compared_and_checked_for_drift(any_page, clie
     expect(result).to_contain_text(f"differs in {changed} of 300 rows")
 
     press(page, "Check drift")
-    expect(result).to_contain_text("no drift")
+    expect(result).to_contain_text("show no drift")
     pick(page, csv_of(row | {"debt": row["debt"] * 12} for row in FRESH))
     expect(result).to_be_empty()
     press(page, "Check drift")
@@ -139,7 +139,7 @@ def test_an_alias_is_set_moved_and_rolled_back(any_page, client):
     press(page, "Delete this model")
     expect(page.get_by_role("alert")).to_contain_text("Move or delete it first")
     press(page, f"Roll back {alias}")
-    expect(page.locator("#alias-state")).to_contain_text("now points at First")
+    expect(page.locator("#alias-state")).to_contain_text("now points at “First”")
     expect(page.locator("#curl")).to_contain_text(second["id"])
     assert client.read(f"/aliases/{alias}")["model_id"] == first["id"]
 
@@ -171,6 +171,7 @@ def test_many_trees_show_a_curve_contributions_and_any_one_tree(any_page, client
     expect(card(page, "Importances")).to_contain_text("income")
     predict(page, CASE)
     expect(page.locator("#contributions")).to_contain_text("income")
+    page.get_by_text("Look at one of its").click()
     page.get_by_role("spinbutton", name="Tree").fill("7")
     page.keyboard.press("Enter")
     root = client.read(f"/models/{model['id']}/tree?tree=7")["nodes"][0]
@@ -214,6 +215,7 @@ def test_many_classes_columns_and_fields_fit_or_scroll(any_page, client):
     )
     open_model(page, client, model)
     expect(card(page, "Importances").locator("tr")).to_have_count(30)
+    page.locator("#case input").last.scroll_into_view_if_needed()
     assert lies_within(page.locator("#case input").last, page.locator("#case-card"))
     for title in ("Importances", "Confusion matrix"):
         frame = card(page, title).locator(".scroll")
@@ -226,7 +228,7 @@ def test_many_classes_columns_and_fields_fit_or_scroll(any_page, client):
 def test_the_page_shows_the_score_for_new_subjects_beside_that_for_known_ones(any_page, client):
     shops = client.train(file=(LOANS.parent / "shops.csv").read_bytes(), target="sales")
     open_model(any_page, client, shops)
-    rows = card(any_page, "Score by use").locator("tbody tr")
+    rows = any_page.locator("#uses tbody tr")
     expect(rows).to_have_text(
         [
             re.compile(r"like the training rows0\.91"),
@@ -269,11 +271,11 @@ def test_dependence_is_plotted_for_numbers_categories_and_dates(any_page, client
 def test_a_model_with_costs_leads_with_them_and_states_its_cut_off(page, client):
     model = client.train(data=FRESH, target="status", costs={"BAD": {"good": 5}})
     open_model(page, client, model)
-    assert float(page.locator("#quality .figure").inner_text()) == pytest.approx(
+    assert float(page.locator("#overview .figure").inner_text()) == pytest.approx(
         model["cost"], abs=1e-4
     )
     predict(page, {})
-    for place in ("#answer-support", "#cut-off", "#quality"):
+    for place in ("#answer-support", "#cut-off"):
         expect(page.locator(place)).to_contain_text("answers bad from a probability of 16.7% on")
 
 
@@ -325,6 +327,7 @@ def test_no_tree_is_shown_under_anothers_number(page, client):
     fields = {"algorithm": "forest", "hyperparameters": {"n_estimators": 9}}
     model = client.train(data=FRESH, target="status", **fields)
     open_model(page, client, model)
+    page.get_by_text("Look at one of its").click()
     held, number = hold_back(page, "**/outline?tree=3"), page.get_by_role("spinbutton", name="Tree")
     number.fill("3")
     until(page, lambda: held)

@@ -58,7 +58,7 @@ def test_a_comparison_has_a_verdict_and_a_score_says_who_is_flagged(any_page, cl
     pick(page, csv_of(ROWS))
     page.get_by_label("Model to compare with").select_option(other["id"])
     press(page, "Compare")
-    expect(page.locator("#verdict")).to_contain_text("“The card”")
+    expect(page.locator("#file-result")).to_contain_text("“The card”")
     expect(page.locator("#verdict")).to_contain_text("is better. Cost of a row changes by -0.")
     for label, text in (
         ("Score by column", "debt"),

@@ -162,3 +162,6 @@ def test_the_time_left_goes_by_the_pace_since_the_work_began(page, client):
         shown.append(page.get_by_role("status").inner_text())
     assert ["to go" in text for text in shown] == [False] * 5 + [True] * 2
     assert shown[-1].endswith("About 4 min to go.")
+    page.clock.set_fixed_time(400)
+    held.pop().fulfill(json=view | {"progress": 5 / 250})
+    expect(page.get_by_role("status")).to_contain_text("The last steps are taking longer.")

@@ -53,7 +53,7 @@ def test_the_question_names_what_goes_live_past_a_deleted_model(page, client, re
     open_model(page, client, july)
     page.on("dialog", lambda dialog: questions.append(dialog.message))
     page.get_by_role("button", name=f"Roll back {alias}").press("Enter")
-    expect(page.locator("#alias-state")).to_contain_text("now points at May")
+    expect(page.locator("#alias-state")).to_contain_text("now points at “May”")
     assert ("“May”" in questions[0], may["id"][:8] in questions[0]) == (True, True)
     expect(page.locator("#aliases")).to_be_focused()
 

@@ -84,6 +84,8 @@ def test_rules_sort_and_lead_to_their_leaf(any_page, client, model):
 def test_two_fingers_zoom_the_tree_and_one_scrolls_the_page(phone, client, model):
     open_model(phone, client, model)
     device, root = phone.context.new_cdp_session(phone), phone.locator(".node").first
+    phone.locator("#tree").evaluate("(frame) => frame.scrollIntoView({ block: 'center' })")
+    before = phone.evaluate("scrollY")
     top, width = phone.locator("#tree").bounding_box()["y"], root.bounding_box()["width"]
 
     def touch(*steps):
@@ -100,7 +102,7 @@ def test_two_fingers_zoom_the_tree_and_one_scrolls_the_page(phone, client, model
     assert phone.evaluate("visualViewport.scale") == 1
     press(phone, "Top only")
     touch(*([(195, y)] for y in range(200, 19, -30)))
-    phone.wait_for_function("() => scrollY > 50")
+    phone.wait_for_function("(before) => scrollY > before + 50", arg=before)
 
 
 def test_right_to_left_names_leave_signs_and_figures_in_their_order(any_page, client):

@@ -36,7 +36,7 @@ export const removableChip = (text, remove) =>
   element("li", {}, text, button("×", remove, { className: "plain", ariaLabel: `Undo: ${text}` }));
 
 export const card = (title, ...children) =>
-  element("section", { className: "card" }, element("h2", {}, title), children);
+  element("section", { className: "card" }, element("h3", {}, title), children);
 
 export const note = (...children) => element("p", { className: "muted small" }, children);
 export const numberCell = (text) => element("td", { className: "number" }, text);

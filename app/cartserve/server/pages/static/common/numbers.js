@@ -34,7 +34,7 @@ export function answerFormat(spread) {
 
 function withMargin(number, leastDecimals) {
   const margin = Math.min(Math.abs(number), Math.abs(1 - number));
-  return Math.max(leastDecimals, margin < 1e-12 ? 0 : decimalsToShow(margin));
+  return Math.max(leastDecimals, margin < 1e-9 ? 0 : decimalsToShow(margin));
 }
 
 export function score(number) {

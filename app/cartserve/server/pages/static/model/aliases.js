@@ -1,18 +1,22 @@
 import { Problem, address, api, request, send } from "../common/api.js";
 import { button, byId, element, fill, setOptions } from "../common/dom.js";
-import { attempt } from "../common/problems.js";
+import { spellingKey } from "../common/labels.js";
+import { attempt, oneAtATime } from "../common/problems.js";
 import { localTime } from "../common/times.js";
-
-const SHORT_ID = 8;
+import { titleOf } from "../common/titles.js";
 
 const pathOf = (name) => `/aliases/${encodeURIComponent(name)}`;
 const badge = (name) => element("span", { className: "badge" }, name);
 const readAliases = async () => (await api("/aliases")).items;
 const readModel = (id) => api(`/models/${id}`);
-const linkTo = ({ id, name }) => element("a", { href: address(`/ui/models/${id}`) }, name);
+const linkTo = (model) => element("a", { href: address(`/ui/models/${model.id}`) }, titleOf(model));
 
-/** Models that were trained alike can share a name. */
-const titleOf = ({ id, name, created_at: created }) => `“${name}” (${localTime(created)}, ${id.slice(0, SHORT_ID)})`;
+const purposeOf = ({ target, task }) => `${target} (${task === "regression" ? "a number" : "classes"})`;
+
+function caution(from, to) {
+  const isAlike = from.task === to.task && spellingKey(from.target) === spellingKey(to.target);
+  return isAlike ? "" : ` Careful: it predicts ${purposeOf(from)} now, and would then predict ${purposeOf(to)}.`;
+}
 
 /** The alias, unless it has moved since this page showed it. */
 async function stillHere(name, model) {
@@ -25,9 +29,12 @@ async function stillHere(name, model) {
 // it expects, since the alias can still move while the question is open.
 
 async function point(name, model, comment) {
+  // A browser takes dots alone for a step in the address, so the API would never hear of them.
+  if (/^\.*$/.test(name)) throw new Problem(byId("alias-form").elements.alias.dataset.rule);
   const holderId = (await readAliases()).find((alias) => alias.name === name)?.model_id;
   if (holderId && holderId !== model.id) {
-    const question = `Move “${name}” from ${titleOf(await readModel(holderId))} to ${titleOf(model)}? Its callers get this model at once.`;
+    const holder = await readModel(holderId);
+    const question = `Move “${name}” from ${titleOf(holder)} to ${titleOf(model)}? Its callers get this model at once.${caution(holder, model)}`;
     if (!confirm(question)) return null;
   }
   await send("PUT", `${pathOf(name)}?expect=${holderId ?? "none"}`, { model_id: model.id, comment });
@@ -38,7 +45,7 @@ async function rollBack(name, model) {
   const { previous_model_id: previousId } = await stillHere(name, model);
   if (!previousId) throw new Problem(`“${name}” has no earlier model that still exists.`);
   const previous = await readModel(previousId);
-  if (!confirm(`Roll “${name}” back to ${titleOf(previous)}? Its callers get that model at once.`)) return null;
+  if (!confirm(`Roll “${name}” back to ${titleOf(previous)}? Its callers get that model at once.${caution(model, previous)}`)) return null;
   await request(`${pathOf(name)}/rollback?expect=${model.id}&to=${previousId}`, { method: "POST" });
   return [`${name} now points at `, linkTo(previous), "."];
 }
@@ -67,13 +74,13 @@ export function offerAliases(model) {
     fill(byId("curl-name"), own[0]?.name ?? model.id);
     if (!form) return;
     fill(byId("alias-list"), aliases.map(({ name }) => new Option(name, name)));
-    setOptions(byId("outcomes-to"), [...own.map(({ name }) => [name, `To all that answered as ${name}`]), [model.id, "To this model"]]);
+    setOptions(byId("outcomes-to"), [...own.map(({ name }) => [name, `To the alias ${name}`]), [model.id, "To this model"]]);
   }
 
-  const apply = (change) => attempt("alias-problem", async () => {
+  const apply = oneAtATime((change) => attempt("alias-problem", async () => {
     fill(byId("alias-state"));
     fill(byId("alias-state"), await change().finally(show));
-  });
+  }));
 
   form?.addEventListener("submit", (event) => {
     event.preventDefault();

@@ -1,6 +1,6 @@
 import { send } from "../common/api.js";
 import { byId, element, fill, setOptions } from "../common/dom.js";
-import { count, counted, ofClass, share } from "../common/numbers.js";
+import { count, counted, ofClass, share, typed } from "../common/numbers.js";
 import { attempt, clearProblem, latestOnly } from "../common/problems.js";
 import { warningItems } from "../common/warnings.js";
 import { readCase, usesOwnZone } from "./case_form.js";
@@ -24,6 +24,22 @@ function supportText({ classes, intervals, explanations: [{ samples, counts, mea
     const held = parts ? `: ${parts.join(", ")}` : estimated && mean !== undefined ? ` with mean ${formatAnswer(mean)}` : "";
     sentences.push(`From ${counted(samples, "training row")}${held}.`);
   }
+  return sentences.join(" ");
+}
+
+/** Why the formula, worked out with the case's own cells, need not give the answer. */
+function heldText({ intercept, terms, low, high }, cells, formatAnswer) {
+  const sentences = [];
+  let sum = intercept;
+  for (const term of terms) {
+    const cell = cells[term.feature];
+    const used = Math.min(term.high, Math.max(term.low, cell ?? term.if_missing));
+    const why = cell === null ? "since it is missing" : `the ${used < cell ? "most" : "least"} among this leaf’s rows`;
+    if (used !== cell) sentences.push(`Here ${term.feature} counts as ${typed(used)}, ${why}.`);
+    sum += term.slope * used;
+  }
+  const limit = terms.length && (sum > high ? ["above", high] : sum < low && ["below", low]);
+  if (limit) sentences.push(`The formula gives ${formatAnswer(sum)}, but this leaf never answers ${limit[0]} ${formatAnswer(limit[1])}.`);
   return sentences.join(" ");
 }
 
@@ -54,18 +70,20 @@ export function offerCase(model, panel, formatAnswer) {
 
   async function predict() {
     const signal = forget();
-    const answer = await send("POST", `/models/${model.id}/predict?count=false&${query}&${choicesMade()}`, { data: [readCase()] }, signal);
+    const cells = readCase();
+    const answer = await send("POST", `/models/${model.id}/predict?count=false&${query}&${choicesMade()}`, { data: [cells] }, signal);
     const [{ path = [], formula }] = answer.explanations;
     fill(byId("answer"), answerText(answer, formatAnswer));
     fill(byId("answer-support"), [decisionText(model), supportText(answer, formatAnswer)].join(" ").trim());
     fill(byId("case-warnings"), warningItems(answer.warnings));
-    fill(byId("path"), path.map(({ condition }) => element("li", {}, condition)), formula && element("li", {}, `${model.target} = ${formula.text}`));
+    fill(byId("path"), [...new Set(path.map(({ condition }) => condition))].map((text) => element("li", {}, text)), formula && element("li", {}, `${model.target} = ${formula.text}`));
+    fill(byId("held"), formula && heldText(formula, cells, formatAnswer));
     byId("path-clock").hidden = !(path.length && usesOwnZone());
     showContributions(answer.explanations[0], formatAnswer);
     showChanges(answer.predictions[0], signal);
     result.hidden = false;
+    result.scrollIntoView({ block: "nearest" });
     panel.light(answer.explanations[0]);
-    byId("answer-support").parentElement.scrollIntoView({ block: "nearest" });
   }
 
   offerClasses(model);

@@ -11,8 +11,10 @@ function suggestionItem({ changes, probability, samples }, wanted, predict) {
   };
   return element(
     "li", {},
-    changes.map(({ feature, current, value }) =>
-      element("div", {}, `${feature}: from ${cellText(feature, current)} to `, element("b", {}, cellText(feature, value)))),
+    changes.map(({ feature, current, value, condition }) => [
+      element("div", {}, `${feature}: from ${cellText(feature, current)} to `, element("b", {}, cellText(feature, value))),
+      element("div", { className: "condition" }, `What it takes: ${condition}`),
+    ]),
     element("span", { className: "muted" }, `${wanted} with ${share(probability)}${samples === null ? "" : `, from ${counted(samples, "row")}`}. `),
     button("Try it", tryIt, { className: "plain" }),
   );

@@ -46,8 +46,11 @@ export function dependenceCard(model, formatAnswer) {
   async function show() {
     const choices = { column: column.value, for_class: label.value, part: part.value };
     const query = new URLSearchParams(Object.entries(choices).filter(([, value]) => value));
-    fill(plot);
-    const found = await api(`/models/${model.id}/dependence?${query}`, { signal: nextSignal() });
+    fill(plot, element("p", { className: "muted waiting", role: "status" }, "Working it out…"));
+    const found = await api(`/models/${model.id}/dependence?${query}`, { signal: nextSignal() }).catch((failure) => {
+      if (failure.name !== "AbortError") fill(plot);
+      throw failure;
+    });
     const { type } = columns.find(({ name }) => name === found.column);
     const hasLevels = found.part ? !["hour", "week"].includes(found.part) : ["category", "text"].includes(type);
     const subject = model.classes ? `probability of ${found.class}` : model.target;

@@ -1,10 +1,11 @@
 import { Problem, api, formWith, request, save } from "../common/api.js";
 import { all, byId, element, fill, setOptions } from "../common/dom.js";
 import { spellingKey } from "../common/labels.js";
+import { counted } from "../common/numbers.js";
 import { checkFile, onPicked, showPicked } from "../common/picker.js";
 import { attempt, clearProblem, latestOnly, withWayOut } from "../common/problems.js";
 import { checkControls, readingOptions, showChips } from "../common/reading.js";
-import { localTime } from "../common/times.js";
+import { titleOf } from "../common/titles.js";
 import { warningList } from "../common/warnings.js";
 import { comparisonParts } from "./comparison.js";
 import { driftParts } from "./drift.js";
@@ -19,7 +20,7 @@ async function offerOtherModels(model) {
   const query = new URLSearchParams({ status: "ready", limit: MOST_OTHER_MODELS, q: [...model.target].slice(0, LONGEST_SEARCH).join("") });
   const { items } = await api(`/models?${query}`);
   const others = items.filter((each) => each.id !== model.id && each.task === model.task && spellingKey(each.target) === spellingKey(model.target));
-  const options = others.map((each) => [each.id, `${each.name} · ${each.algorithm} · ${localTime(each.created_at)}`]);
+  const options = others.map((each) => [each.id, `${each.algorithm}: ${titleOf(each)}`]);
   setOptions(byId("other"), options.length ? options : [["", "No other model"]]);
   return others;
 }
@@ -48,16 +49,15 @@ function toolsFor(model, formatAnswer, otherModels, showLiveScore) {
         throw canFlag ? withWayOut(problem, "Flag such rows, and answer the rest", answerTheRest) : problem;
       });
       const name = `${file.name.replace(/(\.\w{1,8})+$/, "")}-answers.csv`;
-      const answers = await response.blob();
-      save(answers, name);
-      const [header] = (await answers.slice(0, 1 << 20).text()).split(/\r?\n/, 1);
-      const caution = header.endsWith(",warning") ? " Some rows have a warning, in its last column." : "";
+      save(await response.blob(), name);
+      const nAnswered = Number(response.headers.get("X-Rows-Answered"));
+      const outcome = nAnswered ? `${counted(nAnswered, "row")} got an answer.` : element("b", {}, "No row could be answered.");
       if (key) showLiveScore();
-      return element("p", {}, `Saved as ${name}.${caution}`);
+      return [element("p", {}, `Saved as ${name}. `, outcome), warningList(JSON.parse(response.headers.get("X-Warnings")))];
     },
     async score(file, post) {
       const score = await (await post("score", groupingFields())).json();
-      return [warningList(score.warnings), element("div", { className: "cards" }, scoreCards(score, model))];
+      return [warningList(score.warnings), element("div", { className: "packed" }, scoreCards(score, model, true))];
     },
     drift: async (file, post) => driftParts(await (await post("drift")).json()),
     async compare(file, post) {

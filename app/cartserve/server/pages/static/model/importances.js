@@ -1,4 +1,5 @@
 import { card, element, note, numberCell, row, table } from "../common/dom.js";
+import { inLabels } from "../common/labels.js";
 import { share } from "../common/numbers.js";
 
 const ROWS_IN_SIGHT = 11;
@@ -22,18 +23,27 @@ export function ranked(features) {
   return features.filter((each) => each.importance).sort((one, other) => size(other) - size(one));
 }
 
+const isHeldOut = (used) => typeof used[0]?.held_out_importance === "number";
+
+/** A bar for each of these `ranked` columns. */
+export function importanceTable(used, withFigures = true) {
+  const most = Math.max(...used.map((each) => each.held_out_importance_interval?.[1] ?? each.importance));
+  const rows = used.map((each) => (isHeldOut(used) ? heldOutRow : gainRow)(each, most));
+  if (!withFigures) for (const each of rows) each.lastChild.remove();
+  return table([], rows, "tall importances");
+}
+
 export function importanceCard({ features, importance_note: whichRows }) {
   const used = ranked(features);
-  const isHeldOut = typeof used[0]?.held_out_importance === "number";
-  const most = Math.max(...used.map((each) => each.held_out_importance_interval?.[1] ?? each.importance));
-  const meaning = isHeldOut
+  if (!used.length) return false;
+  const meaning = isHeldOut(used)
     ? "How much the loss on held-out rows rises when a column is shuffled, against the baseline's loss, with a line for its uncertainty. A grey bar may be chance."
     : "Each column's share of what the splits gain on the training rows, where noise can look useful.";
   const more = used.length > ROWS_IN_SIGHT ? " Scroll the list for all of them." : "";
   return card(
     "Importances",
-    table([], used.map((each) => (isHeldOut ? heldOutRow : gainRow)(each, most)), "tall importances"),
+    importanceTable(used),
     note(`${meaning} ${used.length} of ${features.length} columns count in this model.${more}`),
-    note(whichRows),
+    note(inLabels(whichRows ?? "")),
   );
 }

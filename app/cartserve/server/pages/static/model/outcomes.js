@@ -39,7 +39,7 @@ function liveParts(live) {
     element("p", {}, element("b", {}, `${matched} ${verdict}`)),
     warningList(live.warnings),
     element(
-      "div", { className: "cards halves" },
+      "div", { className: "packed" },
       card("Live score", table(["", "Stored", "Live", "Change, 99% interval", ""], live.changes.map(changeRow))),
       monthCard(live),
       live.score.calibration && calibrationCard(live.score, "Live calibration"),

@@ -1,8 +1,10 @@
 import { address } from "../common/api.js";
 import { card, element, note, numberCell, row, table } from "../common/dom.js";
+import { inLabels } from "../common/labels.js";
 import { count, counted, figure, score as asScore, share } from "../common/numbers.js";
 import { answerCard, calibrationCard, thresholdCards } from "./curves.js";
 import { decisionText } from "./decisions.js";
+import { MEASURES } from "./measures.js";
 
 const METHODS = {
   test: "on a table of",
@@ -11,9 +13,14 @@ const METHODS = {
   out_of_bag: "out of bag on",
   training: "on its own training rows, which flatters it:",
 };
+const COMMONEST_BESIDE_A_RARE_CLASS = 0.75;
+
+/** An R² of always one answer is 0 but for rounding, which need not be shown. */
+const asBaseline = (number) => asScore(Math.abs(number) < 0.0005 ? 0 : number);
+
 const FIGURES = [
   ["D², the share of its own loss explained", "d2", asScore],
-  ["Baseline, always one answer", "baseline", asScore],
+  ["Baseline, always one answer", "baseline", asBaseline],
   ["On the training rows", "training_score", asScore],
   ["Balanced accuracy", "balanced_accuracy", asScore],
   ["ROC AUC", "roc_auc", asScore],
@@ -26,33 +33,53 @@ const FIGURES = [
 const COSTS = [["Cost of a row", "cost", figure], ["Cost of the baseline", "baseline_cost", figure]];
 const [MOST_CLASSES, MOST_CLASSES_IN_A_NARROW_CARD] = [30, 3];
 
-export const metricOf = ({ metric }) => (metric === "r2" ? "R²" : "accuracy");
+const titleOfMetric = ({ metric }) => MEASURES[metric].title;
+const leadsWithRanking = (score) => "roc_auc" in score && score.baseline > COMMONEST_BESIDE_A_RARE_CLASS;
 export const intervalOf = ({ interval }) => interval.map(asScore).join(" to ");
 
 /** About the standard deviation of the target, in regression. */
 export const targetSpread = ({ rmse, r2 }) => (r2 < 1 ? rmse / Math.sqrt(1 - r2) : 0);
 
-/** A row for each figure that the scores have, but for one that is `shownElsewhere`. Any cost leads. */
-export function figureRows(scores, shownElsewhere) {
-  const own = [[metricOf(scores[0]).replace(/^a/, "A"), "score", asScore], ["95% interval", "interval", (interval) => intervalOf({ interval })]];
+/** A row for each figure that the scores have. Any cost leads. */
+export function figureRows(scores) {
+  const own = [[titleOfMetric(scores[0]), "score", asScore], ["95% interval", "interval", (interval) => intervalOf({ interval })]];
   const cells = (name, format) => scores.map((each) => numberCell(name in each ? format(each[name]) : ""));
   return [...COSTS, ...own, ...FIGURES]
-    .filter(([, name]) => name !== shownElsewhere && scores.some((each) => name in each))
+    .filter(([, name]) => scores.some((each) => name in each))
     .map(([title, ...rest]) => row(title, cells(...rest)));
 }
 
-function figureCard(score, model) {
-  const [lead, text, meaning] = "cost" in score
-    ? ["cost", figure(score.cost), `mean cost of a row, against ${figure(score.baseline_cost)} for always one answer,`]
-    : ["score", asScore(score.score), metricOf(score)];
+/** How many of a rare class are among the tenth of the rows that the model puts first, or near that. */
+function catchText({ thresholds = [], positive_class: positive }) {
+  const distance = ({ flagged }) => Math.abs(Math.log(flagged / 0.1));
+  const [nearest] = thresholds.filter(({ flagged }) => flagged > 0 && flagged < 0.5).sort((one, other) => distance(one) - distance(other));
+  return nearest && `The ${share(nearest.flagged)} of the rows that it ranks first hold ${share(nearest.recall)} of all that are ${positive}.`;
+}
+
+/** The figure that says most, in words. Where one class is most rows, accuracy says next to nothing. */
+export function leadParts(score) {
   const isLater = score.split === "time" && score.method === "holdout";
   const method = isLater ? `on ${counted(score.rows, "later row")}` : `${METHODS[score.method]} ${counted(score.rows, "row")}`;
+  const lead = (text, meaning) => element("p", {}, element("b", { className: "figure" }, text), ` ${meaning}`);
+  const measured = (interval) => note(`Measured ${method}${interval ? `, and likely from ${intervalOf({ interval })}` : ""}.`);
+  const ranks = leadsWithRanking(score);
+  if ("cost" in score) {
+    const words = `is the mean cost of a row, against ${figure(score.baseline_cost)} for always one answer.`;
+    return [lead(figure(score.cost), words), ranks && element("p", {}, catchText(score)), measured()];
+  }
+  if (ranks) return [lead(asScore(score.roc_auc), "is its ROC AUC: how well it ranks, where guessing has 0.5."), element("p", {}, catchText(score)), measured(score.roc_auc_interval)];
+  if ("d2" in score) return [lead(asScore(score.d2), "is its D²: the share of its own loss that it explains."), measured(score.d2_interval)];
+  const words = score.metric === "r2" ? "is its R²: the share of the variation that it explains." : `is its accuracy, against ${asBaseline(score.baseline)} for always one answer.`;
+  return [lead(asScore(score.score), words), measured(score.interval)];
+}
+
+function figureCard(score, model, hasLead) {
   return card(
     "Score",
-    element("p", {}, element("b", { className: "figure" }, text), ` ${meaning} ${method}`),
-    note(decisionText(model), decisionText(model) && " It gives up accuracy for that, and may have less than the baseline."),
-    note(score.split_reason),
-    table([], figureRows([score], lead)),
+    hasLead && leadParts(score),
+    note(inLabels(score.split_reason ?? "")),
+    table([], figureRows([score])),
+    note(decisionText(model) && "It gives up accuracy for its costs or its threshold, and may have less than the baseline."),
   );
 }
 
@@ -62,20 +89,18 @@ function useOf({ split, column }) {
   return column === null ? "Rows that are no copy of a training row" : `New values of ${column}`;
 }
 
-function checkCard(score) {
-  const ranks = score.checks.every((check) => "roc_auc" in check);
+/** The score for each kind of new rows. */
+export function useTable(score) {
+  const ranks = leadsWithRanking(score) && score.checks.every((check) => "roc_auc" in check);
   const rows = score.checks.map((check) => row(
     useOf(check) + (check.chosen ? " (the score)" : "") + (check.measured_with === "quick_tree" ? " (quick tree)" : ""),
-    [asScore(check.score), intervalOf(check), ...(ranks ? [asScore(check.roc_auc)] : [])].map(numberCell),
+    (ranks ? [asScore(check.roc_auc)] : [asScore(check.score), intervalOf(check)]).map(numberCell),
   ));
   const hasQuick = score.checks.some((check) => check.measured_with === "quick_tree");
-  const made = card(
-    "Score by use",
+  return [
+    Object.assign(table(["For which new rows", ...(ranks ? ["ROC AUC"] : [titleOfMetric(score), "Likely"])], rows, "small"), { id: "uses" }),
     note("Go by the line that fits the rows you will send.", hasQuick && " A quick tree is a rough stand-in for the model, and often scores lower."),
-    table(["New rows", metricOf(score), "Interval", ...(ranks ? ["ROC AUC"] : [])], rows),
-  );
-  made.classList.add("roomy");
-  return made;
+  ];
 }
 
 function confusionCard({ classes, confusion_matrix: matrix, method }, model) {
@@ -96,9 +121,9 @@ function confusionCard({ classes, confusion_matrix: matrix, method }, model) {
 function groupCard(score) {
   const rows = score.groups.map((group) => row(
     String(group.value ?? "(missing)"),
-    [count(group.rows), asScore(group.score), intervalOf(group), asScore(group.baseline)].map(numberCell),
+    [count(group.rows), asScore(group.score), intervalOf(group), asBaseline(group.baseline)].map(numberCell),
   ));
-  const made = card("By group", table(["Value", "Rows", metricOf(score), "95% interval", "Baseline"], rows, "tall"));
+  const made = card("By group", table(["Value", "Rows", titleOfMetric(score), "95% interval", "Baseline"], rows, "tall"));
   made.classList.add("roomy");
   return made;
 }
@@ -128,10 +153,9 @@ function fairnessCard({ groups, reference, positive_class: positive }) {
 }
 
 /** For the score from training, and for one on a file. */
-export function scoreCards(score, model) {
+export function scoreCards(score, model, hasLead = false) {
   return [
-    figureCard(score, model),
-    score.checks?.length > 1 && checkCard(score),
+    figureCard(score, model, hasLead),
     score.groups && "flagged" in score.groups[0] && fairnessCard(score),
     score.groups && groupCard(score),
     score.confusion_matrix && confusionCard(score, model),

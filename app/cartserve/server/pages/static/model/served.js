@@ -1,5 +1,6 @@
 import { api } from "../common/api.js";
 import { byId, element, fill, note } from "../common/dom.js";
+import { inLabels } from "../common/labels.js";
 import { count } from "../common/numbers.js";
 import { attempt, latestOnly } from "../common/problems.js";
 import { driftParts } from "./drift.js";
@@ -28,7 +29,7 @@ export function showServed(model) {
       fill(result, servedParts(await api(`/models/${model.id}/drift${query}`, { signal: nextSignal() })));
     } catch (problem) {
       if (problem.status !== 409) throw problem;
-      fill(result, note(problem.message)); // An early model has no bins, which is nobody's mistake.
+      fill(result, note(inLabels(problem.message))); // An early model has no bins, which is nobody's mistake.
     }
   }
 

@@ -11,9 +11,14 @@ function showTerms(id, settings) {
   fill(byId(id), settings.map(settingWords).map(([term, text]) => [element("dt", {}, term), element("dd", {}, text)]));
 }
 
+/** Only what was changed here is sent, since another tab may have changed the rest. */
 async function rename(model, form) {
   fill(byId("naming-state"));
-  model.name = (await send("PATCH", `/models/${model.id}`, Object.fromEntries(new FormData(form)))).name;
+  const controls = NAMING.map((name) => form.elements[name]);
+  const changed = controls.filter(({ value, defaultValue }) => value !== defaultValue.replace(/\r\n?/g, "\n"));
+  const saved = await send("PATCH", `/models/${model.id}`, Object.fromEntries(changed.map(({ name, value }) => [name, value])));
+  for (const control of controls) control.value = control.defaultValue = saved[control.name] ?? "";
+  model.name = saved.name;
   await refreshPart("heading", `/ui/models/${model.id}`);
   showLocalTimes();
   document.title = `${model.name} · cartserve`;
