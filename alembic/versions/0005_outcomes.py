@@ -35,4 +35,5 @@ def upgrade() -> None:
 
 def _model_column() -> sa.Column[int]:
     reference = sa.ForeignKey("models.position", ondelete="CASCADE")
-    return sa.Column("model", sa.BigInteger, reference, primary_key=True, autoincrement=False)
+    position = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    return sa.Column("model", position, reference, primary_key=True, autoincrement=False)

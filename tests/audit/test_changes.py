@@ -28,6 +28,7 @@ def share_called_worse(measure, n_stored, n_live, shuffled_share=0.0):
     return np.mean(alarms)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("measure", ["cost", "r2", "d2"])
 def test_luck_seldom_raises_an_alarm_and_a_real_fall_does(measure):
     for sizes in ((200, 3000), (3000, 200), (1000, 25), (1000, 3)):

@@ -163,3 +163,10 @@ def test_a_models_group_widens_the_interval_where_its_rows_repeat():
         for rows in (once, repeated, repeated.drop(columns="person"))
     ]
     assert widths == pytest.approx([widths[0], widths[0], widths[0] / 3], rel=0.1)
+
+
+def test_a_time_that_the_models_do_not_read_need_not_be_readable():
+    X, y = TRAINING.drop(columns="status"), TRAINING["status"]
+    X["day"] = np.arange(len(X)) // 100
+    pair = [cartserve.TreeClassifier(max_depth=each, time="day").fit(X, y) for each in (1, 2)]
+    assert difference(*pair, rows=FRESH.assign(day="soon")) == difference(*pair)

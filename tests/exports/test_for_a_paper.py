@@ -118,7 +118,7 @@ def test_the_interval_of_a_mean_is_students(settings):
 def test_names_stay_text_in_both_tables():
     tree = TreeClassifier().fit([{"=a|b": "<i>*x*"}, {"=a|b": "plain_text"}], ["@one", "two"])
     assert tree.export("markdown").splitlines()[2] == (
-        r"| 1 | =a\|b is \<i>\*x\* | @one | 1 | 1 | 0 | 0% | 0% | 79% |"
+        r"| 1 | =a\|b is \<i>\*x\* | @one | 1 | 1 | 0 | 0% | 0% | 79% | 0.00 |"
     )
     assert [table_of(tree)[0][name] for name in ("rule", "prediction")] == [
         "'=a|b is <i>*x*",

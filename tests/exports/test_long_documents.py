@@ -30,7 +30,9 @@ def text(request, monkeypatch):
 def test_it_comes_back_the_same(text, layout):
     content = json.dumps(json.loads(text), **layout).encode()
     assert len(list(long_json.parse_long_json(content, ["nodes", "trees"], NO_LIMITS)[1])) > 1
-    assert export(read_document(content, NO_LIMITS)[0], "json", SqlOptions()).decode() == text
+    model, about = read_document(content, NO_LIMITS)
+    again = export(model, "json", SqlOptions(), about=about.model_dump(exclude_none=True))
+    assert again.decode() == text
 
 
 def test_a_late_fault_is_named(text):

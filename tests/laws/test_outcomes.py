@@ -12,6 +12,7 @@ from tests.support.outcomes import assert_same_score
 pytestmark = pytest.mark.filterwarnings("ignore::cartserve.errors.CartserveWarning")
 
 
+@pytest.mark.slow
 def test_the_live_score_is_the_score_on_the_same_rows(case, service):
     """It has a copy of its own, since the keys stay with a model."""
     model, rows = service.publish(case.fitted), case.fresh.head(300)
@@ -26,6 +27,7 @@ def test_the_live_score_is_the_score_on_the_same_rows(case, service):
     assert_same_score(live["score"], expected)
 
 
+@pytest.mark.slow
 def test_a_difference_is_that_of_the_two_scores(case):
     smaller = case.fit(case.estimator(), rows=slice(len(case.y) // 2))
     weights = case.weights_of(case.fresh, case.fresh_y)

@@ -40,6 +40,7 @@ def test_the_service_and_a_model_like_that_one(case, service):
     assert_same_model(case, first)
     again = service.train(case.table.to_csv(index=False).encode(), like=first.id)
     assert_same_model(case, again)
+    assert again.info["fingerprint"] == first.info["fingerprint"]
     assert "changed_column" not in [each["code"] for each in again.info["warnings"]]
     assert first.info["request"].items() >= case.request.items()
 

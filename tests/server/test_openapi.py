@@ -16,12 +16,12 @@ def test_every_example_runs(client):
             response = client.post(re.sub(r"\{\w+\}", str(model_id), path), json=example)
             assert response.is_success, (path, response.text)
             model_id, ran = model_id or client.ended(response.json()["id"])["id"], ran + 1
-    assert ran == 9
+    assert ran == 10
 
 
 def test_the_docs_need_no_internet(client):
     links = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
-    assert len(links) == 3
+    assert len(links) == 4
     assert all(link.startswith("/") and client.get(link).is_success for link in links)
 
 

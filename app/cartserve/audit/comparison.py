@@ -1,5 +1,6 @@
 """Compare two models on one table: which decisions change, and which model is better."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -208,9 +209,12 @@ def _units(pair: list[_Scored], table: Table, options: ReadOptions) -> list[Ints
         columns = {"group": schema.group, "time": schema.time}
         if check is not None and check.column is not None:
             columns[check.split] = check.column
-        if name := table.lookup(columns["group"]) if columns["group"] else None:
-            units.append(group_codes(table.column(name), Missing.of([], table.typed)))
-        if name := table.lookup(columns["time"]) if columns["time"] else None:
-            times = predictor.encoder.learn_other(table, name, options)[1]
-            units.append(periods_of(np.nan_to_num(times, nan=np.inf)))
+        for split, column in ((split, each) for split, each in columns.items() if each):
+            with suppress(BadInput):  # The model does without this column, and so may the table.
+                name = table.find(column, "a subject or a time")
+                if split == "group":
+                    units.append(group_codes(table.column(name), Missing.of([], table.typed)))
+                else:
+                    times = predictor.encoder.learn_other(table, name, options)[1]
+                    units.append(periods_of(np.nan_to_num(times, nan=np.inf)))
     return [each for each in units if len(np.unique(each)) >= FEWEST_PARTS]

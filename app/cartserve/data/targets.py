@@ -187,8 +187,8 @@ def rows_that_count(
     """Those with a label and a weight; None if that is all of them."""
     kept, findings, table = ~np.isnan(targets), [], label.table
     if not kept.all():
-        rows = counted((~kept).sum(), "row has no label and is", "rows have no label and are")
-        message = f"In `{table.field}`, {rows} left out."
+        rows = counted((~kept).sum(), "row", "rows")
+        message = f"What has no label is left out: {rows} of `{table.field}`."
         findings.append(
             label.finding(
                 Topic.ROWS_LEFT_OUT, int((~kept).sum()), message, WarningCode.MISSING_LABELS

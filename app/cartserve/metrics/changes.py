@@ -9,7 +9,7 @@ from cartserve.metrics.differences import are_enough_rows
 from cartserve.metrics.intervals import Z, count_behind
 from cartserve.model.decisions import DecisionRule
 from cartserve.reports.comparison import LOSSES, Measure
-from cartserve.reports.live import Change
+from cartserve.reports.live import ScoreChange
 from cartserve.reports.score import Score
 
 _ROUNDING = 1e-9
@@ -25,7 +25,7 @@ class _Figure(NamedTuple):
     high: float
 
 
-def changes_since(stored: Score, live: Score, rule: DecisionRule | None) -> list[Change]:
+def changes_since(stored: Score, live: Score, rule: DecisionRule | None) -> list[ScoreChange]:
     """For each leading figure that both have. Both scores had their luck, on different rows."""
     by_d2 = stored.d2 is not None and live.d2 is not None
     before, after = (_leading_figures(each, rule, by_d2) for each in (stored, live))
@@ -40,7 +40,7 @@ def changes_since(stored: Score, live: Score, rule: DecisionRule | None) -> list
         is_worse = low > _ROUNDING if measure in LOSSES else high < -_ROUNDING
         is_worse &= are_enough_rows(measure, live.rows, max(supports) / sum(supports))
         changes.append(
-            Change(
+            ScoreChange(
                 metric=measure,
                 stored=old.value,
                 live=new.value,

@@ -7,7 +7,7 @@ from cartserve.reports.score import ModelScore
 from cartserve.reports.warnings import ReportedWarning
 
 
-class Change(BaseModel):
+class ScoreChange(BaseModel):
     """One figure of the live score, beside that of the stored score."""
 
     metric: Measure
@@ -23,7 +23,7 @@ class Turnout(BaseModel):
     matched_share: float | None
     score: ModelScore | None = Field(description="On the matched rows, if there are any.")
     worse: bool = Field(description="Whether any of `changes` is worse by more than luck.")
-    changes: list[Change]
+    changes: list[ScoreChange]
 
 
 class Period(Turnout):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.laws.printed_cards import read_card
@@ -57,6 +58,7 @@ def test_a_tariff_multiplies_to_its_answer_and_its_names_stay_text(page, client)
     expect(page.locator("#terms img")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_form_trains_a_card_of_so_many_lines_and_trains_it_again(page, client):
     table = csv_of(borrowers(0, 600))
     page.goto(f"{client.base_url}/ui/new")

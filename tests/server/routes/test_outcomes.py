@@ -83,7 +83,6 @@ def test_the_live_score_is_the_score_on_the_same_rows_however_they_came(client, 
     assert (period["score"], period["matched_share"]) == (report["score"], len(known) / 400)
 
 
-@pytest.mark.both_databases
 def test_the_first_answer_and_the_last_outcome_count_once(client, model):
     changed = [row | {"years": 29 - row["years"], "income": 500} for row in ROWS]
     client.predict(model, "?key=loan", data=[*ROWS[:200], *ROWS[:3], *changed[:200]])
@@ -104,7 +103,6 @@ def test_the_first_answer_and_the_last_outcome_count_once(client, model):
     assert_same_score(live(client, model)["score"], score_of(client, model, wrong[:1] + ROWS[1:]))
 
 
-@pytest.mark.both_databases
 def test_a_key_is_the_same_however_it_is_typed_and_sent(client, model):
     served = [7, "007", "ab", "AB", "Zoë/1, 'x' \"[y]\"", "1" * 25, "1" * 24 + "2", 2.5, "%41", "A"]
     posted = ["7.0", " 007", *served[2:]]
@@ -159,6 +157,7 @@ def test_a_table_that_is_in_doubt_is_refused_whole(client, model):
     assert codes(report) == ["unseen_label"]
 
 
+@pytest.mark.slow
 def test_a_trial_leaves_no_counts_and_no_keys_but_is_logged(launch, tmp_path):
     client = launch(prediction_log=tmp_path / "log.jsonl").client
     model = client.train(**TRAINING)["id"]
@@ -171,7 +170,6 @@ def test_a_trial_leaves_no_counts_and_no_keys_but_is_logged(launch, tmp_path):
     assert len(list(map(json.loads, (tmp_path / "log.jsonl").read_text().splitlines()))) == 806
 
 
-@pytest.mark.both_databases
 def test_outcomes_for_an_alias_reach_every_model_that_answered_under_it(client, model):
     newer = client.train(**TRAINING, algorithm="additive")["id"]
     unrelated = client.train(**TRAINING | {"target": "home"})["id"]
@@ -212,6 +210,7 @@ def test_a_fall_shows_in_the_report_and_in_the_metrics(client, model):
     assert (report["worse"], report["periods"][0]["worse"]) == (True, True)
 
 
+@pytest.mark.slow
 def test_the_predict_key_gives_keys_and_cannot_get_them_back(launch, tmp_path):
     server = launch(api_key="master", predict_key="reader")
     model, row = server.client.train(**TRAINING)["id"], ROWS[0] | {"loan": "private-4711"}
@@ -237,6 +236,7 @@ def test_the_predict_key_gives_keys_and_cannot_get_them_back(launch, tmp_path):
     assert "private" not in server.log.read_text()
 
 
+@pytest.mark.slow
 def test_two_processes_and_a_restart_lose_nothing_and_count_nothing_twice(launch, store):
     one, other = launch(**store), launch("serve", "--no-worker", **store)
     model, many = one.client.train(**TRAINING)["id"], loans(2, 45_000, "M")

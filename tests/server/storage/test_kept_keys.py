@@ -19,6 +19,8 @@ from tests.support.lending import borrowers
 from tests.support.outcomes import assert_same_score, live, loans, outcomes_of, post_outcomes
 from tests.support.server import eventually
 
+pytestmark = pytest.mark.slow
+
 TRAINING = {"data": borrowers(0, 1500), "target": "status"}
 ROWS = loans(1, 900)
 
@@ -64,7 +66,6 @@ def test_each_month_has_its_own_score_until_its_keys_expire(launch, store):
     assert [each.status_code for each in found] == [404, 404, 200]
 
 
-@pytest.mark.slow
 def test_no_prediction_waits_while_its_answer_cannot_be_written(launch, tmp_path):
     server = launch()
     client, model = server.client, server.client.train(**TRAINING)["id"]

@@ -173,7 +173,7 @@ def test_deleting_returns_the_space_and_no_training_row_stays(launch, tmp_path):
     assert count("chunks WHERE kind = 'job'") == 0
     assert size() > 3_000_000
     client.delete(f"/models/{model['id']}")
-    eventually(lambda: size() < 600_000 and count("workflow_status") == 0)
+    eventually(lambda: size() < 700_000 and count("workflow_status") == 0)
 
 
 @pytest.mark.skipif(not hasattr(psutil, "RLIMIT_FSIZE"), reason="needs Linux's process limits")

@@ -1,6 +1,7 @@
 """The pages' routes. All that a page changes, it changes through the API."""
 
 from functools import partial
+from html import escape
 from typing import Annotated, Literal
 from urllib.parse import urlencode
 
@@ -28,7 +29,7 @@ from cartserve.server.storage.models import Status
 from cartserve.server.tasks.documents import draw_scorecard, outline_tree
 
 _PAGE_SIZE = 50
-_WAY_BACK = '<p style="margin: 1em; font: 15px system-ui"><a href="./">Back to the models</a></p>'
+_WAY_BACK = '<p style="margin: 1em; font: 15px system-ui"><a href="{}/">Back to the models</a></p>'
 
 router = APIRouter(include_in_schema=False)
 
@@ -67,7 +68,8 @@ def api_docs_page(request: Request) -> Response:
         swagger_favicon_url=f"{root}/static/icon.svg",
         swagger_ui_parameters={"validatorUrl": None},
     )
-    return HTMLResponse(bytes(page.body).decode().replace("<body>", f"<body>{_WAY_BACK}", 1))
+    way_back = _WAY_BACK.format(escape(root))
+    return HTMLResponse(bytes(page.body).decode().replace("<body>", f"<body>{way_back}", 1))
 
 
 @router.get("/ui/new")

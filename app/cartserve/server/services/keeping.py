@@ -76,22 +76,22 @@ class AnswerKeeper:
 
     async def _write(self) -> None:
         async with self._writing:
-            self._open, n_due = {}, len(self._waiting)
+            self._open, due = {}, list(self._waiting)
             try:
-                if n_due:
-                    await asyncio.to_thread(self._store, list(self._waiting))
-                if self._swept_on != (day := today()):
-                    await asyncio.to_thread(self._forget_expired, date_of(day))
-                    self._swept_on = day
+                if due or self._swept_on != today():
+                    await asyncio.to_thread(self._catch_up, due)
                 self._is_failing = False
             except Exception as error:  # Predictions go on, whatever the trouble.
                 if not self._is_failing:
                     log_event("answers_not_written", "warning", **describe_error(error))
                 self._is_failing = True
 
-    def _store(self, due: list[_Waiting]) -> None:
+    def _catch_up(self, due: list[_Waiting]) -> None:
         # Batches are smaller than what is held, so all become those, whatever the database does.
         files = [(each, _as_file(each)) for each in due]
+        if self._swept_on != (day := today()):
+            self._database.even_if_full(lambda: self._forget_expired(date_of(day)))
+            self._swept_on = day
         for waiting, file in files:
             self._store_batches(waiting.model_id, date_of(waiting.day), file)
             self._waiting.popleft()

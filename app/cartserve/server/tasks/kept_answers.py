@@ -5,6 +5,7 @@ is some numbers with commas between them: the probabilities, or else the predict
 any interval that a score checks.
 """
 
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
@@ -93,7 +94,7 @@ class HeldAnswers:
     def __init__(self, loaded: LoadedModel) -> None:
         self._loaded, self._has_intervals = loaded, has_intervals(loaded.model)
         self._keys: list[str | None] = []
-        self._numbers: list[float] = []
+        self._numbers = array("d")
         # Only an interval needs these two.
         self._cells = bytearray()
         self._kinds: list[dict[str, Any]] = []
@@ -103,9 +104,9 @@ class HeldAnswers:
         predictions = predicted.predictions
         self._keys += keys
         if len(keys) == 1:  # NumPy's cost per call would outweigh the work.
-            self._numbers += predictions.options.row(predictions.chosen[0])
+            self._numbers.fromlist(predictions.options.row(predictions.chosen[0]))
         else:
-            self._numbers += predictions.probabilities().ravel().tolist()
+            self._numbers.frombytes(predictions.probabilities().tobytes())
         if self._has_intervals:
             self._cells += predicted.matrix.tobytes()
             if (reader := self._loaded.predictor.kind_reader).reads_cells:
