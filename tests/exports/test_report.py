@@ -81,7 +81,9 @@ def test_it_runs_nothing_fetches_nothing_and_keeps_text_as_text(sqlite_server, a
 
 
 def fingerprint_of(X, y, **weights):
-    report = cartserve.TreeRegressor(max_depth=1).fit(X, y, **weights).export("report")
+    report = (
+        cartserve.TreeRegressor(max_depth=1, intervals=True).fit(X, y, **weights).export("report")
+    )
     return re.search(r"<code>([0-9a-f]{64})</code>", report)[1]
 
 

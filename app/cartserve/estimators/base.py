@@ -99,14 +99,15 @@ class TableEstimator(Estimator):
         dataset = read_dataset(table, options, NO_LIMITS)
         dataset = parameters.with_implied_positive_class(dataset, params)
 
-        about = About.of(options, dataset, None)
         holds_rows_out = params.holds_rows_out or bool(settings.intervals)
+        # It would add an eighth to the time of a tree that is fitted only once.
+        fingerprint = dataset.fingerprint() if holds_rows_out else None
         training = train(dataset, params, Resources(settings.threads), holds_rows_out)
         self._state = FittedState(
             source=training.model() if holds_rows_out else training,
             has_names=table.has_names,
             classes=classes_like(labels, dataset.schema) if dataset.schema.classes else None,
-            about=about,
+            about=About.of(options, fingerprint, None),
         )
         # Whoever gives a size has asked for no score, and need not hear that it flatters.
         found = self.model_.report.warnings if holds_rows_out else training.warnings_beside_score()

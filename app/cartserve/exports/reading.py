@@ -11,7 +11,6 @@ from cartserve.data.fields import first_problem, validated
 from cartserve.data.formats.long_json import parse_long_json
 from cartserve.data.limits import Limits
 from cartserve.data.options import DatasetOptions, ReadOptions
-from cartserve.datasets.dataset import Dataset
 from cartserve.exports.document import DocumentNode, ModelDocument, Nodes
 from cartserve.exports.importing import model_from
 from cartserve.exports.node_columns import NodeColumns
@@ -59,7 +58,7 @@ class About(Naming, ReadOptions):
     )
 
     @classmethod
-    def of(cls, options: DatasetOptions, dataset: Dataset, file_name: str | None) -> "About":
+    def of(cls, options: DatasetOptions, fingerprint: str | None, file_name: str | None) -> "About":
         """Some clients send a file's whole path, which is theirs to keep."""
         source = (file_name or "").replace("\\", "/").rpartition("/")[2][-_LONGEST_SOURCE:]
         sent = {name: getattr(options, name, None) for name in cls.model_fields}
@@ -67,7 +66,7 @@ class About(Naming, ReadOptions):
             sent
             | {
                 "source": source.encode(errors="replace").decode() or None,
-                "fingerprint": dataset.fingerprint(),
+                "fingerprint": fingerprint,
             }
         )
 

@@ -43,7 +43,7 @@ def prepare_job(
     dataset = _dataset_from(work.upload, asked, params)
     dataset = replace(dataset, warnings=dataset.warnings + asked.warnings)
     params = checked_params(params, dataset)
-    about = About.of(options, dataset, work.body.file_name).model_copy(
+    about = About.of(options, dataset.fingerprint(), work.body.file_name).model_copy(
         update={"request": asked.fields, "request_note": asked.note}
     )
     work.close_upload()
