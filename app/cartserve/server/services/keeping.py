@@ -89,13 +89,15 @@ class AnswerKeeper:
     def _catch_up(self, due: list[_Waiting]) -> None:
         # Batches are smaller than what is held, so all become those, whatever the database does.
         files = [(each, _as_file(each)) for each in due]
-        if self._swept_on != (day := today()):
-            self._database.even_if_full(lambda: self._forget_expired(date_of(day)))
-            self._swept_on = day
-        for waiting, file in files:
-            self._store_batches(waiting.model_id, date_of(waiting.day), file)
-            self._waiting.popleft()
-            file.close()
+        try:
+            for waiting, file in files:
+                self._store_batches(waiting.model_id, date_of(waiting.day), file)
+                self._waiting.popleft()
+                file.close()
+        finally:  # On a full disk, this may be what makes room.
+            if self._swept_on != (day := today()):
+                self._database.even_if_full(lambda: self._forget_expired(date_of(day)))
+                self._swept_on = day
 
     def _store_batches(self, model_id: str, day: date, file: IO[bytes]) -> None:
         for number, batch in enumerate(iter(file.readline, b"")):
