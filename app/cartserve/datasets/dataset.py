@@ -80,7 +80,11 @@ class Dataset:
     def fingerprint(self) -> str:
         """The SHA-256 of the training rows, and of what their columns and codes stand for."""
         rows, columns = self.training, [*self.schema.features, self.schema.target]
-        meanings = [(each.name, each.type, each.categories, each.words) for each in columns]
+        # A flag is `true` in a frame, and `True` in the file that pandas saves of it.
+        meanings = [
+            (each.name, each.type, json.dumps(each.categories).lower(), each.words)
+            for each in columns
+        ]
         digest, matrix = sha256(json.dumps(meanings).encode()), rows.features
         arrays: list[Any] = [rows.targets, rows.weights]
         if isinstance(matrix, SparseMatrix):
